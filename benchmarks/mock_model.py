@@ -1,0 +1,47 @@
+"""A chat-completions server on loopback that costs almost no CPU: `mock_model.py DELAY_MS`.
+
+It prints its port. `GET /count` gives the number of calls since it was last asked.
+"""
+
+import asyncio
+import json
+import re
+import sys
+
+ANSWER = json.dumps({"title": "Summer Sale", "align": "center"})
+COMPLETION = json.dumps(
+    {
+        "choices": [{"message": {"role": "assistant", "content": ANSWER}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 20, "completion_tokens": 10, "total_tokens": 30},
+    }
+).encode()
+
+
+async def serve(delay: float) -> None:
+    calls = 0
+
+    async def connection(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        nonlocal calls
+        try:
+            while head := await reader.readuntil(b"\r\n\r\n"):
+                if length := re.search(rb"(?i)content-length: (\d+)", head):
+                    await reader.readexactly(int(length[1]))
+                    calls += 1
+                    await asyncio.sleep(delay)
+                    body = COMPLETION
+                else:
+                    body, calls = str(calls).encode(), 0
+                writer.write(
+                    b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n"
+                    b"content-length: %d\r\n\r\n%s" % (len(body), body)
+                )
+        except (asyncio.IncompleteReadError, ConnectionError):
+            writer.close()
+
+    server = await asyncio.start_server(connection, "127.0.0.1", 0, backlog=1024)
+    print(server.sockets[0].getsockname()[1], flush=True)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(serve(int(sys.argv[1]) / 1000))

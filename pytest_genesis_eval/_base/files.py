@@ -1,0 +1,72 @@
+"""Reading users' files, and writing ours so that a crash never leaves half of one."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .jsondata import parse
+
+MAX_FILE_BYTES = 50 * 1024 * 1024
+
+
+def shown(path: Path) -> str:
+    """The path as the user would type it."""
+    here = Path.cwd()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+
+
+def read_text(path: Path) -> str:
+    """The file's text, without a byte-order mark and with every line end as `\\n`."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{shown(path)} is over the limit of 50 MB. Split it.")
+        return path.read_text(encoding="utf-8").removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise InputError(f"{shown(path)} is not UTF-8 text ({error}). Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {shown(path)}: {error.strerror}. Check the path.") from None
+
+
+def write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        aside.write_bytes(text.encode())
+        aside.replace(path)
+    except BaseException:
+        aside.unlink(missing_ok=True)
+        raise
+
+
+def state_folder(root: Path) -> Path:
+    """`.genesis/` under the project's root, created so that it ignores itself in git."""
+    folder = root / ".genesis"
+    if not (folder / ".gitignore").exists():
+        write_atomically(folder / ".gitignore", "*\n")
+    return folder
+
+
+def parse_json_file(text: str, path: Path) -> Any:
+    try:
+        return parse(text)
+    except json.JSONDecodeError as error:
+        start = max(error.colno - 60, 0)
+        line = text.split("\n", error.lineno)[error.lineno - 1][start : start + 100]
+        remedy = "JSON has no comments, single quotes or trailing commas."
+        if not text.strip():
+            raise InputError(f"{shown(path)} is empty. Fill it in, or delete it.") from None
+        if re.search(r"^(<{7} |={7}$)", text, re.MULTILINE):
+            remedy = "The file holds merge-conflict marks."
+        raise InputError(
+            f"{shown(path)}:{error.lineno}:{error.colno}: not JSON: {error.msg}. {remedy}\n"
+            f"  {line}\n  {'^':>{error.colno - start}}"
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{shown(path)}: {error}. Correct the file.") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json_file(read_text(path), path)

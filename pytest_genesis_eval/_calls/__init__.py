@@ -1,0 +1,1 @@
+"""One model call: replayed from a recording, or made within the run's limits."""

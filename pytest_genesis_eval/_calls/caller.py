@@ -1,0 +1,71 @@
+"""Decides whether a call is replayed or live, and records the live ones."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from .._base.errors import NoMeasurement
+from .._base.files import shown
+from .._formats.recording import Recording
+from .._providers.contract import Provider, Request
+from .live import LiveCalls
+from .recordings import Place, read_recording, recording_name, write_recording
+
+
+@dataclass(frozen=True)
+class CallPolicy:
+    mode: Literal["auto", "replay", "live"] = "auto"
+    replace_recordings: bool = False
+
+
+@dataclass(frozen=True)
+class Model:
+    """A provider, and what is known of it for recording keys."""
+
+    provider: Provider
+    identity: dict[str, Any] | None
+
+
+class Answered(NamedTuple):
+    recording: Recording
+    replayed: bool
+
+
+class Caller:
+    def __init__(self, model: Model, live: LiveCalls, folder: Path, policy: CallPolicy) -> None:
+        self._model = model
+        self._live = live
+        self._folder = folder
+        self._policy = policy
+
+    async def call(self, request: Request, place: Place) -> Answered:
+        path, mode = self._path(request, place), self._policy.mode
+        if path and mode != "live" and (recording := read_recording(path)):
+            return Answered(recording, replayed=True)
+        if mode == "replay":
+            raise self._miss(place)
+        recording = await self._live.call(request)
+        if path and (self._policy.replace_recordings or not path.exists()):
+            write_recording(path, recording)
+        return Answered(recording, replayed=False)
+
+    def _path(self, request: Request, place: Place) -> Path | None:
+        provider, identity = self._model.provider, self._model.identity
+        if identity is None:
+            return None
+        sent = {"provider": provider.settings.provider, **identity, **provider.sent(request)}
+        return self._folder / recording_name(place, sent)
+
+    def _miss(self, place: Place) -> NoMeasurement:
+        if self._model.identity is None:
+            return NoMeasurement(
+                f"Provider {self._model.provider.settings.provider!r} cannot be replayed: its "
+                "prompt is where we cannot see it change. List the files that shape its answers "
+                "in model.depends_on, or run with --genesis-mode auto.",
+                stops_run=True,
+            )
+        return NoMeasurement(
+            f"No recording of sample {place.sample}, call {place.call} in {shown(self._folder)}: "
+            "the case is new, or the prompt, model or settings changed. "
+            "Record it with --genesis-mode auto."
+        )

@@ -1,0 +1,147 @@
+"""Live calls to one provider: in their turn, timed, and repeated when that can help."""
+
+import asyncio
+import os
+import random
+import time
+
+from pydantic import ValidationError
+
+from .._base.errors import NoMeasurement
+from .._base.jsondata import as_text
+from .._base.secrets import learn_environment, redact
+from .._formats.recording import Recording
+from .._providers.contract import (
+    MAX_REPLY_BYTES,
+    Provider,
+    Reply,
+    Request,
+    TransientFault,
+    oversized_reply,
+)
+from .limits import Pace, Traffic
+
+_LONGEST_WAIT = 120
+_CALLS_THAT_SHOW_AN_OUTAGE = 3
+_REMEDIES = {
+    "unreachable": "Check the URL and that the server is running, then run again.",
+    "throttled": "This is a rate limit. Lower run.concurrency, or run again later.",
+    "other": "Run again later; what was answered is recorded.",
+}
+
+
+class LiveCalls:
+    def __init__(self, provider: Provider, traffic: Traffic, concurrency: int) -> None:
+        self._provider = provider
+        self._traffic = traffic
+        self._slots = asyncio.Semaphore(concurrency)
+        self._run_slots = traffic.slots(concurrency)
+        self._pace = Pace(traffic, 0.0)
+        self._opening = asyncio.Lock()
+        self._open = False
+        self._random = random.Random()  # pytest-randomly reseeds the global one
+        self.answered = 0
+        self._failing: set[object] = set()
+        """The calls that have failed since the last success."""
+
+    async def call(self, request: Request) -> Recording:
+        async with self._slots, self._run_slots:
+            try:
+                await self._ensure_open()
+                return await self._with_retries(request)
+            except NoMeasurement as error:
+                if error.stops_run:
+                    self._traffic.stop(error)
+                raise
+
+    async def close(self) -> None:
+        if self._open:
+            self._open = False
+            await self._provider.close()
+
+    async def _ensure_open(self) -> None:
+        async with self._opening:
+            self._traffic.check()
+            if not self._open:
+                learn_environment()
+                await self._provider.open()
+                self._open = True
+
+    async def _with_retries(self, request: Request) -> Recording:
+        this_call, failures, tries = object(), 0, 0
+        retries = self._provider.settings.retries
+        while True:
+            successes = self.answered
+            await self._pace.wait()
+            self._traffic.check()
+            started = time.monotonic()
+            try:
+                recording = await self._once(request)
+            except TransientFault as fault:
+                tries += 1
+                self._failing.add(this_call)
+                # While other calls get through, a rate limit only means "wait your turn".
+                waiting = fault.kind == "throttled" and self.answered > successes
+                failures += not waiting or tries > 5 * retries
+                backoff = min(0.5 * 2 ** min(tries - 1, 4), 8) * self._random.uniform(0.75, 1)
+                wait = fault.retry_after if fault.retry_after and fault.retry_after > 0 else backoff
+                if failures > retries or wait > _LONGEST_WAIT:
+                    raise self._give_up(fault, tries, wait) from None
+                self._traffic.counts["retried"] += 1
+                if fault.kind == "throttled":
+                    self._pace.slow_down(started, wait)
+                else:
+                    await self._traffic.sleep(wait)
+            else:
+                self.answered += 1
+                self._failing.clear()
+                self._pace.speed_up()
+                return recording
+
+    def _give_up(self, fault: TransientFault, tries: int, wait: float) -> NoMeasurement:
+        asked = f", and it asks us to wait {wait:.0f} s" if wait > _LONGEST_WAIT else ""
+        outage = fault.kind == "unreachable" or len(self._failing) >= _CALLS_THAT_SHOW_AN_OUTAGE
+        return NoMeasurement(
+            f"{fault} (tries: {tries}{asked})\n{_REMEDIES[fault.kind]}",
+            retryable=True,
+            stops_run=outage or bool(asked),
+        )
+
+    async def _once(self, request: Request) -> Recording:
+        limit = self._provider.settings.timeout
+        started = time.perf_counter()
+        self._traffic.counts["in flight"] += 1
+        try:
+            async with asyncio.timeout(None if self._provider.keeps_own_time else limit):
+                reply = await self._provider.complete(request)
+        except TimeoutError:
+            raise TransientFault(f"No answer within model.timeout, {limit:g} s") from None
+        finally:
+            self._traffic.counts["in flight"] -= 1
+        self._traffic.counts["answered"] += 1
+        return self._recording(request, reply, (time.perf_counter() - started) * 1000)
+
+    def _recording(self, request: Request, reply: Reply, elapsed: float) -> Recording:
+        text = redact(as_text(reply.output))
+        if len(text.encode()) > MAX_REPLY_BYTES:
+            raise oversized_reply()
+        try:
+            recording = Recording(
+                id=os.urandom(8).hex(),
+                case_id=request.case_id,
+                model=self._provider.settings.label,
+                reply=text,
+                finish=reply.finish,
+                input_tokens=reply.input_tokens,
+                output_tokens=reply.output_tokens,
+                total_tokens=reply.total_tokens,
+                cost=reply.cost,
+                duration=round(elapsed if reply.duration is None else reply.duration),
+            )
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise NoMeasurement(f"Reply.{problem['loc'][0]}: {problem['msg']}.") from None
+        parts = [n for n in (recording.input_tokens, recording.output_tokens) if n is not None]
+        if recording.total_tokens is None and parts:
+            recording.total_tokens = sum(parts)
+        return recording

@@ -1,0 +1,53 @@
+"""Recorded replies: a small file each, so that writers share nothing and branches merge."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._base import jsondata
+from .._base.errors import InputError, NoMeasurement
+from .._base.files import read_text, shown, write_atomically
+from .._formats.base import check_version, validated
+from .._formats.recording import RECORDING_VERSION, Recording
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a call stands in a run. Sample and call count from 1."""
+
+    case_id: str
+    sample: int
+    call: int
+
+
+def recording_name(place: Place, sent: dict[str, Any]) -> str:
+    """Legal on every system. The hash is the key; the rest helps people to find the file."""
+    key = jsondata.digest([place.case_id, place.sample, place.call, sent], 20)
+    stem = re.sub(r"[^a-z0-9]+", "-", place.case_id.lower())[:40].strip("-") or "case"
+    return f"{stem}-s{place.sample}-c{place.call}-{key}.json"
+
+
+def read_recording(path: Path) -> Recording | None:
+    if not path.exists():
+        return None
+    try:
+        data = jsondata.parse(read_text(path))
+        check_version(data, RECORDING_VERSION, "it")
+        return validated(Recording, data, "")
+    except (ValueError, InputError) as error:
+        raise NoMeasurement(
+            f"The recording {shown(path)} cannot be read: {error}\n"
+            "Restore it from git, or delete it to record the reply again."
+        ) from None
+
+
+def write_recording(path: Path, recording: Recording) -> None:
+    try:
+        write_atomically(path, recording.model_dump_json(indent=1, exclude_none=True) + "\n")
+    except OSError as error:
+        raise NoMeasurement(
+            f"Cannot record a reply in {shown(path.parent)}: {error.strerror}. "
+            "Free some space, or point run.recordings at a folder that can be written.",
+            stops_run=True,
+        ) from None

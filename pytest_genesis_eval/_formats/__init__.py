@@ -1,0 +1,1 @@
+"""What users write and what we store, as types. No behaviour lives here."""

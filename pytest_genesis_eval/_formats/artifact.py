@@ -1,0 +1,133 @@
+"""The artifact: everything that one run found."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from .base import Stored
+from .record import Record, SampleError
+from .settings import Targets
+
+ARTIFACT_VERSION = 1
+Status = Literal["passed", "failed", "errored", "skipped"]
+Verdict = Literal["fail", "incomplete", "no-baseline", "partial", "pass"]
+Number = int | float
+
+
+class Decision(Stored):
+    """What became of a case's pytest item."""
+
+    outcome: Literal["passed", "failed", "xfail", "error", "skipped"]
+    reason: str = ""
+
+
+class CaseInfo(Stored):
+    id: str
+    node_id: str
+    file: str
+    line: int
+    category: str | None = None
+    tags: list[str] = Field(default_factory=list)
+
+
+class CaseResult(CaseInfo):
+    status: Status
+    """What the model did, whatever the gate then excuses."""
+    gate: Decision
+    error: SampleError | None = None
+    marked_xfail: bool = False
+    samples: list[Record] = Field(default_factory=list)
+
+
+class ErrorCount(Stored):
+    error: str
+    count: int
+
+
+class CorrectionGain(Stored):
+    """What the attempts after the first bought and cost, in samples and their usage."""
+
+    invalid_at_first: int
+    rescued: int
+    rescued_cases: int
+    rescued_by_attempt: dict[int, int]
+    extra_tokens: int | None
+    extra_time: int
+    extra_cost: float | None
+    tokens_per_rescue: float | None
+    time_per_rescue: float | None
+    cost_per_rescue: float | None
+    surviving_errors: list[ErrorCount]
+
+
+class Statistics(Stored):
+    measured_cases: int
+    measured_samples: int
+    errored_samples: int
+    """These are in no rate."""
+    metrics: dict[str, Number | None]
+    intervals: dict[str, tuple[float, float]]
+    """95% Wilson intervals."""
+    attempts: dict[int, float]
+    """Cases by number of attempts; a case with several samples is split among them."""
+    score_buckets: dict[str, dict[str, float]]
+    total_time: int
+    top_errors: list[ErrorCount]
+    error_types: dict[str, int]
+    correction: CorrectionGain
+
+
+class Counts(Stored):
+    cases: int
+    passed: int = 0
+    failed: int = 0
+    errored: int = 0
+    skipped: int = 0
+
+
+class Calls(Stored):
+    live: int = 0
+    replayed: int = 0
+
+
+class GateResult(Stored):
+    verdict: Verdict
+    regressed: list[str] = Field(default_factory=list)
+    improved: list[str] = Field(default_factory=list)
+
+
+class SuiteInfo(Stored):
+    path: str
+    variant: str | None = None
+    model: str
+    targets: Targets
+    max_attempts: int
+    suite_cases: int
+    """How many cases the suite has; `counts.cases` were selected."""
+    unreadable_files: int = 0
+
+
+class SuiteResult(Statistics, SuiteInfo):
+    counts: Counts
+    calls: Calls
+    gate: GateResult
+    advice: list[str]
+    by_category: dict[str, Statistics]
+    by_tag: dict[str, Statistics]
+    cases: list[CaseResult]
+
+
+class Git(Stored):
+    commit: str | None = None
+    branch: str | None = None
+
+
+class Artifact(Stored):
+    """The result of one pytest-genesis-eval run."""
+
+    format_version: int = ARTIFACT_VERSION
+    run_id: str
+    started_at: str
+    complete: bool
+    git: Git
+    suites: list[SuiteResult]

@@ -1,0 +1,142 @@
+"""A record: one sample of a case, or one request in production."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from .base import Stored
+
+FEEDBACK_KEYWORD = "assert"
+
+
+class AnswerError(Stored):
+    path: str
+    keyword: str
+    """The schema's keyword, or: json, empty, refusal, truncated, assert."""
+    message: str
+    rule: str
+    """The message without what was found, so that equal faults can be counted together."""
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}"
+
+
+class ValidationResult(Stored):
+    success: bool
+    errors: list[AnswerError]
+    warnings: list[str] = Field(default_factory=list)
+    report: str
+
+
+class Attempt(Stored):
+    attempt_number: int
+    reply: str
+    generated_config: Any = None
+    validation_result: ValidationResult
+    correction_prompt: str | None = None
+    """The correction that asked for this attempt."""
+    success: bool
+    tokens: int | None = None
+    cost: float | None = None
+    duration: int
+    recording_id: str | None = None
+    replayed: bool = False
+
+    @property
+    def schema_errors(self) -> list[AnswerError]:
+        return [e for e in self.validation_result.errors if e.keyword != FEEDBACK_KEYWORD]
+
+
+class SelfCorrection(Stored):
+    enabled: bool
+    attempts: int
+    history: list[Attempt]
+    final_success: bool
+    total_tokens: int | None = None
+    total_cost: float | None = None
+    total_time: int
+
+
+class ErrorTypes(Stored):
+    type_errors: int = 0
+    missing_required: int = 0
+    enum_mismatch: int = 0
+    format_error: int = 0
+    other: int = 0
+
+
+class Correctness(Stored):
+    schema_valid: bool
+    validation_errors: list[AnswerError]
+    error_types: ErrorTypes
+    auto_fixable: bool
+    score: int
+
+
+class IntentMatch(Stored):
+    method: Literal["rule", "llm", "human"] = "rule"
+    component_type_match: bool | None = None
+    property_match: float | None = None
+    structure_match: float | None = None
+    confidence: float
+    score: int | None
+    reason: str
+
+
+class Quality(Stored):
+    completeness: float
+    reasonableness: float
+    consistency: float
+    score: int
+    issues: list[str]
+
+
+class AutoEval(Stored):
+    correctness: Correctness | None = None
+    intent_match: IntentMatch | None = None
+    quality: Quality | None = None
+
+    def scores(self) -> dict[str, int | None]:
+        """By metric name."""
+        return {
+            "correctness": self.correctness.score if self.correctness else None,
+            "intentMatch": self.intent_match.score if self.intent_match else None,
+            "quality": self.quality.score if self.quality else None,
+        }
+
+
+class AssertionResult(Stored):
+    type: str
+    passed: bool
+    reason: str
+
+
+class SampleError(Stored):
+    """Why there is no measurement."""
+
+    message: str
+    retryable: bool
+    stops_run: bool = False
+
+
+class Context(Stored):
+    conversation_id: str | None = None
+    user_id: str | None = None
+    session_id: str | None = None
+
+
+class Record(Stored):
+    id: str
+    timestamp: int
+    prompt: str | None
+    vars: dict[str, Any] = Field(default_factory=dict)
+    current_config: Any = None
+    context: Context = Field(default_factory=Context)
+    generated_config: Any = None
+    self_correction: SelfCorrection
+    auto_eval: AutoEval = Field(default_factory=AutoEval)
+    assertions: list[AssertionResult] = Field(default_factory=list)
+    passed: bool | None = None
+    """Null when the sample errored."""
+    failures: list[str] = Field(default_factory=list)
+    error: SampleError | None = None

@@ -1,0 +1,23 @@
+"""One model reply, as it is kept on disk."""
+
+from typing import Literal
+
+from .base import Stored
+
+RECORDING_VERSION = 1
+
+
+class Recording(Stored):
+    format_version: int = RECORDING_VERSION
+    id: str
+    """Random, so that the gate can tell a replay from an equal reply."""
+    case_id: str
+    model: str
+    reply: str
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+    cost: float | None = None
+    """Only what the provider itself reported."""
+    duration: int

@@ -1,0 +1,1 @@
+"""Decides what blocks a merge."""

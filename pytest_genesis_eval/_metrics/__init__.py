@@ -1,0 +1,1 @@
+"""From records to rates, breakdowns and advice."""

@@ -1,0 +1,100 @@
+"""The metrics' definitions, for test runs and production alike."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from .._formats.artifact import CorrectionGain, ErrorCount, Statistics
+from .._formats.record import ErrorTypes
+from .tally import SCORES, Tally
+
+RATES = ("passRate", "validRate", "firstShotCorrectness", "correctionSuccessRate")
+Z_95 = 1.959964
+Weights = Mapping[float, float]
+
+
+def mean(weights: Weights) -> float | None:
+    total = sum(weights.values())
+    return round(sum(v * w for v, w in weights.items()) / total, 6) if total else None
+
+
+def wilson(rate: float, count: float) -> tuple[float, float]:
+    z2 = Z_95**2 / count
+    centre, spread = rate + z2 / 2, math.sqrt(z2 * rate * (1 - rate) + z2**2 / 4)
+    return round(max(0, (centre - spread) / (1 + z2)), 4), round((centre + spread) / (1 + z2), 4)
+
+
+def nearest_rank(weights: Weights, share: float) -> float | None:
+    left = share * sum(weights.values()) * (1 - 1e-12)
+    for value in sorted(weights):
+        left -= weights[value]
+        if left <= 0:
+            return value
+    return None
+
+
+def _buckets(weights: Weights) -> dict[str, float]:
+    tens: dict[int, float] = defaultdict(float)
+    for value, weight in weights.items():
+        tens[min(int(value) // 10, 9)] += weight
+    return {f"{10 * n}-{10 * n + 9 + (n == 9)}": round(tens[n], 4) for n in range(10)}
+
+
+def _commonest(counts: Counter[str]) -> list[ErrorCount]:
+    ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    return [ErrorCount(error=error, count=count) for error, count in ranked[:10]]
+
+
+def _whole(amount: float | None) -> int | None:
+    return None if amount is None else round(amount)
+
+
+def _dollars(amount: float | None) -> float | None:
+    return None if amount is None else round(amount, 10)
+
+
+def _correction(tally: Tally) -> CorrectionGain:
+    rescued = tally.rescued_by_attempt.total()
+
+    def per_rescue(name: str) -> float | None:
+        extra = tally.sums.get(f"extra {name}")
+        return round(extra / rescued, 10) if rescued and extra is not None else None
+
+    return CorrectionGain(
+        invalid_at_first=tally.invalid_at_first,
+        rescued=rescued,
+        rescued_cases=tally.rescued_cases,
+        rescued_by_attempt=dict(sorted(tally.rescued_by_attempt.items())),
+        extra_tokens=_whole(tally.sums.get("extra tokens")),
+        extra_time=round(tally.sums.get("extra time", 0)),
+        extra_cost=_dollars(tally.sums.get("extra cost")),
+        tokens_per_rescue=per_rescue("tokens"),
+        time_per_rescue=per_rescue("time"),
+        cost_per_rescue=per_rescue("cost"),
+        surviving_errors=_commonest(tally.surviving),
+    )
+
+
+def statistics(tally: Tally) -> Statistics:
+    values = tally.values
+    metrics = {name: mean(values[name]) for name in (*RATES, "averageAttempts", *SCORES)}
+    metrics |= {"totalTokens": _whole(tally.sums.get("tokens"))}
+    metrics |= {"cost": _dollars(tally.sums.get("cost")), "meanTime": mean(values["time"])}
+    metrics |= {f"p{n}": nearest_rank(values["time"], n / 100) for n in (50, 90, 99)}
+    return Statistics(
+        measured_cases=tally.cases,
+        measured_samples=tally.samples,
+        errored_samples=tally.errored,
+        metrics=metrics,
+        intervals={
+            name: wilson(rate, sum(values[name].values()))
+            for name in RATES
+            if (rate := metrics[name]) is not None
+        },
+        attempts={int(n): round(w, 4) for n, w in sorted(values["averageAttempts"].items())},
+        score_buckets={name: _buckets(values[name]) for name in SCORES if values[name]},
+        total_time=round(tally.sums.get("time", 0)),
+        top_errors=_commonest(tally.errors),
+        error_types=ErrorTypes.model_validate(tally.error_types).model_dump(),
+        correction=_correction(tally),
+    )

@@ -1,0 +1,142 @@
+"""The side that judges: it gathers results, then writes the artifact and the summary."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+import pytest
+
+from .._base.files import shown
+from .._formats.artifact import Artifact, CaseInfo, CaseResult, Decision, SuiteResult
+from .._formats.record import SampleError
+from .._gate.cases import unmeasured
+from .._gate.verdict import EXIT_TRY_AGAIN, exit_status
+from .._report.summary import summary, title
+from .._report.text import Block, Line, printable, terminal_lines
+from .._runs.artifacts import new_artifact, write_artifact
+from .._runs.assembly import assemble_suite
+from .messages import Plan
+from .options import output_path
+
+NOT_REACHED = "not reached: the run was stopped"
+_MARKUP: dict[str, dict[str, bool]] = {
+    "plain": {},
+    "good": {"green": True, "bold": True},
+    "bad": {"red": True, "bold": True},
+    "warning": {"yellow": True},
+}
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, plan: Plan, stop: Callable[[str], None]) -> None:
+        self._config = config
+        self._plan = plan
+        self._stop_workers = stop
+        self._started = time.time()
+        self._cases = {case.node_id: case for suite in plan.suites for case in suite.cases}
+        self._results: dict[str, CaseResult] = {}
+        self._live_calls = [0] * len(plan.suites)
+        self._stopped_by: SampleError | None = None
+        self._failures = 0
+        self._other_failure = False
+        self._artifact: Artifact | None = None
+        self._closing: list[Block] = []
+
+    @classmethod
+    def start(
+        cls, config: pytest.Config, plan: Plan, stop: Callable[[str], None] = lambda _: None
+    ) -> Self:
+        controller = cls(config, plan, stop)
+        config.pluginmanager.register(controller, "genesis-controller")
+        return controller
+
+    def add_live_calls(self, counts: list[int]) -> None:
+        self._live_calls = [a + b for a, b in zip(self._live_calls, counts, strict=True)]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if info := self._cases.get(report.nodeid):
+            self._take(info, report)
+        elif report.failed:
+            self._other_failure = True
+        self._failures += report.failed
+        if report.failed and self._failures == self._config.option.maxfail:
+            self._stop_workers(f"stopping after {self._failures} failures")
+
+    def _take(self, info: CaseInfo, report: pytest.TestReport) -> None:
+        result = self._results.get(report.nodeid)
+        if text := vars(report).pop("genesis", None):
+            result = self._results[report.nodeid] = CaseResult.model_validate_json(text)
+            if result.error and result.error.stops_run:
+                self._stop(result.error, report)
+        elif report.when == "setup" and report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "xfail"
+            if NOT_REACHED not in reason:
+                decision = Decision(outcome="skipped", reason=reason.removeprefix("Skipped: "))
+                self._results[report.nodeid] = CaseResult(
+                    **dict(info), status="skipped", gate=decision
+                )
+        elif report.when not in ("call", "teardown") and report.failed:
+            lost = report.when != "setup"
+            message = "Its worker was lost." if lost else "Its setup failed or timed out."
+            error = SampleError(message=message, retryable=lost)
+            self._results[report.nodeid] = unmeasured(info, error)
+        elif result and report.when == "call" and hasattr(report, "wasxfail"):
+            if result.gate.outcome != "xfail":  # a mark that a hook added
+                result.marked_xfail = True
+            if result.gate.outcome == "failed":
+                result.gate = Decision(outcome="xfail", reason=report.wasxfail)
+        elif report.failed and not (result and result.gate.outcome == "failed"):
+            self._other_failure = True
+
+    def _stop(self, error: SampleError, report: pytest.TestReport) -> None:
+        if self._stopped_by is None:
+            self._stopped_by = error
+            self._stop_workers("genesis stopped the run")
+        elif report.failed:  # another worker met the same fault: one message is enough
+            report.outcome = "skipped"
+            report.longrepr = (report.location[0], report.location[1] or 0, NOT_REACHED)
+
+    def _assemble(self) -> list[SuiteResult]:
+        retryable = self._stopped_by.retryable if self._stopped_by else True
+        unreached = SampleError(message="Not reached: the run ended first.", retryable=retryable)
+        return [
+            assemble_suite(
+                suite.info,
+                [self._results.get(c.node_id) or unmeasured(c, unreached) for c in suite.cases],
+                live_calls,
+            )
+            for suite, live_calls in zip(self._plan.suites, self._live_calls, strict=True)
+        ]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        config, suites = self._config, self._assemble()
+        stopped = self._stopped_by or self._failures >= (config.option.maxfail or float("inf"))
+        # xdist reports an orderly stop as an interruption.
+        ordinary = session.exitstatus in (0, 1, 5) or (session.exitstatus == 2 and bool(stopped))
+        cut = self._plan.collection_failed or not ordinary
+        self._artifact = new_artifact(config.rootpath, self._started, suites, cut=cut)
+        status = exit_status(suites)
+        path = output_path(config, "genesis_report") or config.rootpath / ".genesis/report.json"
+        try:
+            write_artifact(self._artifact, config.rootpath, path)
+            self._closing.append(Line(f"Artifact: {shown(path)}"))
+        except OSError as error:
+            self._closing.append(Line(f"Cannot write {shown(path)}: {error.strerror}.", "bad"))
+            status = status or EXIT_TRY_AGAIN
+        if self._plan.collection_failed and not suites and session.exitstatus != 4:
+            session.exitstatus = pytest.ExitCode.INTERRUPTED  # as it is without workers
+        elif ordinary and (self._other_failure or session.testsfailed > self._failures):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif ordinary and status:
+            session.exitstatus = status
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        suites = self._artifact.suites if self._artifact else []
+        for suite in suites:
+            terminalreporter.write_sep("=", printable(title(suite)))
+            closing = self._closing if suite is suites[-1] else []
+            for line in terminal_lines([*summary(suite), *closing]):
+                terminalreporter.write_line(line.text, **_MARKUP[line.tone])

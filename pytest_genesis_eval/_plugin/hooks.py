@@ -1,0 +1,70 @@
+"""The entry point. Every pytest run loads it, so the rest loads only when a suite turns up."""
+
+from collections.abc import Generator
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from .._suite.layout import CASE_SUFFIXES, SETTINGS_FILE, suite_folder
+from .options import add_options
+
+if TYPE_CHECKING:
+    from .collection import Suites
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "genesis: a prompt case, collected by pytest-genesis-eval")
+    config.pluginmanager.register(SuiteFinder(config), "genesis-finder")
+
+
+class SuiteFinder:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._suite_folder = cache(suite_folder)
+        self._suites: Suites | None = None
+
+    def _suites_of(self, folder: Path) -> "Suites | None":
+        if self._suite_folder(folder) is None:
+            return None
+        if self._suites is None:
+            from .collection import Suites
+
+            self._suites = Suites(self._config, self._suite_folder)
+        return self._suites
+
+    def pytest_collect_file(
+        self, file_path: Path, parent: pytest.Collector
+    ) -> pytest.Collector | None:
+        if file_path.name == SETTINGS_FILE or file_path.suffix.lower() in CASE_SUFFIXES:
+            suites = self._suites_of(file_path.parent)
+            return suites.collector(file_path, parent) if suites else None
+        return None
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        # pytest passes over folders such as `build`; cases there must not vanish in silence.
+        config, name = self._config, collection_path.name
+        if any(fnmatch(name, pattern) for pattern in config.getini("norecursedirs")):
+            ignored = map(config.invocation_params.dir.joinpath, config.getoption("ignore") or ())
+            suites = not name.startswith(".") and self._suites_of(collection_path.parent)
+            if suites and collection_path not in ignored and suites.has_cases_in(collection_path):
+                return False
+        return None
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        from .distribution import Distributor
+
+        Distributor.of(self._config).connect(node)
+
+    @pytest.hookimpl(optionalhook=True, wrapper=True)
+    def pytest_xdist_make_scheduler(self, log: Any) -> Generator[None, Any, Any]:
+        from .distribution import Distributor
+
+        return Distributor.of(self._config).scheduler((yield), log)

@@ -1,0 +1,17 @@
+"""The ways to reach a model. Each provider's module loads only when a suite names it."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .._formats.settings import ModelSettings
+    from .contract import Provider
+
+_CLASSES = {"openai": "OpenAI", "python": "PythonTarget", "local": "Local"}
+
+
+def create_provider(settings: "ModelSettings", folders: tuple[Path, Path]) -> "Provider":
+    module = import_module(f".{settings.provider}", __name__)
+    provider: Provider = getattr(module, _CLASSES[settings.provider])(settings, folders)
+    return provider

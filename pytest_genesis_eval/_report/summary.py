@@ -1,0 +1,111 @@
+"""A suite's results in about 25 lines."""
+
+from collections.abc import Iterator
+
+from .._base.jsondata import shorten
+from .._formats.artifact import Statistics, SuiteResult
+from .._metrics.advice import CEILINGS, missed_targets
+from .._metrics.statistics import RATES
+from .._metrics.tally import SCORES
+from .text import Block, Line, Table, metric_text, plural
+
+_CATEGORIES_SHOWN = 6
+
+
+def _counts(suite: SuiteResult) -> Line:
+    counts = suite.counts
+    text = (
+        f"{plural(counts.cases, 'case')}: {counts.passed} passed, {counts.failed} failed, "
+        f"{counts.errored} errored, {counts.skipped} skipped"
+    )
+    if suite.measured_samples > suite.measured_cases:
+        text += f" ({suite.measured_samples} samples)"
+    return Line(text)
+
+
+def _metrics(suite: SuiteResult) -> Table:
+    targets = suite.targets.model_dump(exclude_none=True)
+    missed = missed_targets(suite.metrics, suite.targets)
+    unmeasured = f" ({suite.counts.errored} errored)" if suite.counts.errored else ""
+    rows = []
+    for name in (*RATES, *CEILINGS):
+        if (value := suite.metrics[name]) is None or (name == "cost" and name not in targets):
+            continue
+        interval = suite.intervals.get(name)
+        target = ""
+        if name in targets:
+            target = f"{'<=' if name in CEILINGS else '>'} {metric_text(name, targets[name])}"
+            target += " MISSED" if name in missed else " met"
+        rows.append(
+            [
+                name,
+                metric_text(name, value) + (unmeasured if interval else ""),
+                f"{interval[0]:.0%} to {interval[1]:.0%}" if interval else "",
+                target,
+            ]
+        )
+    return Table(["metric", "value", "95% interval", "target"], rows)
+
+
+def _categories(categories: dict[str, Statistics]) -> Table:
+    measured = {name: stats for name, stats in categories.items() if stats.measured_cases}
+    weakest = sorted(measured, key=lambda name: measured[name].metrics["passRate"] or 0)
+    columns = [
+        column
+        for column in ("passRate", "firstShotCorrectness", "intentMatch")
+        if any(stats.metrics[column] is not None for stats in measured.values())
+    ]
+    rows = [
+        [shorten(name, 40), str(measured[name].measured_cases)]
+        + [metric_text(column, measured[name].metrics[column]) for column in columns]
+        for name in weakest[:_CATEGORIES_SHOWN]
+    ]
+    title = "category" if len(rows) == len(measured) else f"weakest of {len(measured)} categories"
+    return Table([title, "cases", *columns], rows)
+
+
+def _correction(suite: SuiteResult) -> Line:
+    gain = suite.correction
+    text = f"Correction rescued {gain.rescued} of {plural(gain.invalid_at_first, 'invalid answer')}"
+    each = [
+        metric_text(name, value) + unit
+        for name, value, unit in (
+            ("totalTokens", gain.tokens_per_rescue, " tokens"),
+            ("meanTime", gain.time_per_rescue, ""),
+            ("cost", gain.cost_per_rescue, ""),
+        )
+        if value is not None
+    ]
+    return Line(f"{text}, for {' and '.join(each)} a rescue." if each else f"{text}.")
+
+
+def _calls(suite: SuiteResult) -> Line:
+    tokens, cost = suite.metrics["totalTokens"], suite.metrics["cost"]
+    return Line(
+        f"Calls: {suite.calls.live:,} live, {suite.calls.replayed:,} replayed. "
+        f"Tokens: {'unknown' if tokens is None else metric_text('totalTokens', tokens)}. "
+        f"Cost: {'unknown' if cost is None else metric_text('cost', cost)}."
+    )
+
+
+def title(suite: SuiteResult) -> str:
+    return f"genesis: {suite.path}{f' [{suite.variant}]' if suite.variant else ''} on {suite.model}"
+
+
+def summary(suite: SuiteResult) -> Iterator[Block]:
+    yield _counts(suite)
+    if suite.measured_cases:
+        yield _metrics(suite)
+        means = [(n, suite.metrics[n]) for n in (*SCORES, "averageAttempts")]
+        yield Line(
+            "Means: " + ", ".join(f"{n} {metric_text(n, v)}" for n, v in means if v is not None)
+        )
+        if (categories := _categories(suite.by_category)).rows:
+            yield categories
+    if suite.top_errors:
+        rows = [[str(item.count), shorten(item.error, 100)] for item in suite.top_errors[:3]]
+        yield Table(["times", "top errors, over all attempts"], rows)
+    if suite.correction.invalid_at_first:
+        yield _correction(suite)
+    yield from (Line(f"Advice: {line}", "warning") for line in suite.advice)
+    yield _calls(suite)

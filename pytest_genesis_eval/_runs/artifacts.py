@@ -1,0 +1,42 @@
+"""Artifacts on disk."""
+
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+from .._base.errors import InputError
+from .._base.files import state_folder, write_atomically
+from .._base.git import git
+from .._formats.artifact import Artifact, Git, SuiteResult
+
+_KEPT_RUNS = 50
+
+
+def _git(root: Path) -> Git:
+    try:
+        commit, branch = git(root, "rev-parse", "HEAD", "--abbrev-ref", "HEAD").split("\n")
+    except InputError:
+        return Git()
+    return Git(commit=commit, branch=None if branch == "HEAD" else branch)
+
+
+def new_artifact(root: Path, started: float, suites: list[SuiteResult], *, cut: bool) -> Artifact:
+    errored = any(s.unreadable_files or any(case.error for case in s.cases) for s in suites)
+    return Artifact(
+        run_id=str(uuid.uuid4()),
+        started_at=datetime.fromtimestamp(started, UTC).isoformat(timespec="milliseconds"),
+        complete=not (cut or errored),
+        git=_git(root),
+        suites=suites,
+    )
+
+
+def write_artifact(artifact: Artifact, root: Path, path: Path) -> None:
+    """Writes it to `path`, and keeps it among the latest runs."""
+    text = artifact.model_dump_json() + "\n"
+    write_atomically(path, text)
+    runs = state_folder(root) / "runs"
+    stamp = "".join(filter(str.isdigit, artifact.started_at))[:17]
+    write_atomically(runs / f"{stamp}-{artifact.run_id}.json", text)
+    for old in sorted(runs.glob("*.json"))[:-_KEPT_RUNS]:
+        old.unlink(missing_ok=True)

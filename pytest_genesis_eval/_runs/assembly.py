@@ -1,0 +1,44 @@
+"""Puts cases' results together into a suite's."""
+
+from collections import Counter, defaultdict
+
+from .._formats.artifact import Calls, CaseResult, Counts, SuiteInfo, SuiteResult
+from .._gate.verdict import judge_suite
+from .._metrics.advice import advice
+from .._metrics.statistics import statistics
+from .._metrics.tally import Tally
+
+
+def _calls(cases: list[CaseResult], live_calls: int) -> Calls:
+    replayed = Counter(
+        attempt.replayed
+        for case in cases
+        for sample in case.samples
+        for attempt in sample.self_correction.history
+    )
+    return Calls(live=max(replayed[False], live_calls), replayed=replayed[True])
+
+
+def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0) -> SuiteResult:
+    """`live_calls` also counts those made ahead for cases that were then never reached."""
+    cases = sorted(cases, key=lambda case: (case.file, case.line, case.id))
+    whole = Tally()
+    categories: dict[str, Tally] = defaultdict(Tally)
+    tags: dict[str, Tally] = defaultdict(Tally)
+    for case in cases:
+        groups = [tags[tag] for tag in set(case.tags)]
+        for tally in (whole, *groups, *([categories[case.category]] if case.category else ())):
+            tally.add_case(case.samples)
+    stats = statistics(whole)
+    by_category = {name: statistics(categories[name]) for name in sorted(categories)}
+    return SuiteResult(
+        **dict(info),
+        **dict(stats),
+        counts=Counts(cases=len(cases), **Counter[str](case.status for case in cases)),
+        calls=_calls(cases, live_calls),
+        gate=judge_suite(info, cases),
+        advice=advice(stats, by_category, info.targets, info.max_attempts),
+        by_category=by_category,
+        by_tag={name: statistics(tags[name]) for name in sorted(tags)},
+        cases=cases,
+    )

@@ -1,0 +1,79 @@
+"""Turns a case into chat messages."""
+
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import InputError
+from .._base.files import read_json, read_text, shown
+from .._base.jsondata import digest, dump
+from .._formats.base import validated
+from .._formats.case import Case, Message
+from .._formats.record import Attempt
+from .._formats.settings import PromptSettings
+from .layout import named_path
+
+Messages = list[dict[str, Any]]
+
+# Part of recording keys: rewording it makes users record again.
+_CORRECTION = (
+    "That answer is not valid:\n{report}\n"
+    "Answer the same request again, in full, with these errors corrected and nothing else."
+)
+
+
+def _read_examples(path: Path) -> Messages:
+    turns = read_json(path)
+    if not isinstance(turns, list):
+        raise InputError(f"{shown(path)} must hold a list of {{role, content}} messages.")
+    return [
+        validated(Message, turn, f"{shown(path)}: message {number}").model_dump(exclude_unset=True)
+        for number, turn in enumerate(turns, 1)
+    ]
+
+
+class Prompts:
+    def __init__(self, settings: PromptSettings, folder: Path) -> None:
+        self._settings = settings
+        names = [n for n in (settings.system, settings.user, settings.correction) if n]
+        if names:
+            from .templates import Templates
+
+            self._templates = Templates(folder)
+        for name in names:
+            self._templates.check(name)
+        examples = settings.examples
+        self._examples = _read_examples(named_path(folder, examples)) if examples else []
+        self.hash = digest([[read_text(named_path(folder, n)) for n in names], self._examples])
+
+    def _render(self, name: str, case: Case, schema: Any, **more: Any) -> str:
+        values = {"vars": case.vars, "currentConfig": case.current_config}
+        values |= {k: v for k, v in (("prompt", case.prompt), ("schema", schema)) if v is not None}
+        return self._templates.render(name, values | case.vars | more)
+
+    def messages(self, case: Case, schema: Any) -> Messages:
+        system, user = self._settings.system, self._settings.user
+        messages = (
+            [{"role": "system", "content": self._render(system, case, schema)}] if system else []
+        )
+        messages += self._examples
+        messages += [turn.model_dump(exclude_unset=True) for turn in case.history]
+        if user:
+            text = self._render(user, case, schema)
+        else:
+            config = None if case.current_config is None else dump(case.current_config)
+            text = "\n\n".join(filter(None, (case.prompt, config)))
+        return [*messages, {"role": "user", "content": text}] if text else messages
+
+    def correction(self, case: Case, schema: Any, previous: Attempt) -> str:
+        result = previous.validation_result
+        if not self._settings.correction:
+            return _CORRECTION.format(report=result.report)
+        return self._render(
+            self._settings.correction,
+            case,
+            schema,
+            report=result.report,
+            errors=[error.model_dump() for error in result.errors],
+            reply=previous.reply,
+            attempt=previous.attempt_number + 1,
+        )

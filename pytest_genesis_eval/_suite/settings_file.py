@@ -1,0 +1,80 @@
+"""Reads `genesis.toml` and lays overrides on it."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import InputError
+from .._base.files import read_text, shown
+from .._formats.base import validated
+from .._formats.settings import COMMON_MODEL_KEYS, Settings
+from .._providers.dependencies import matching_files
+from .layout import SETTINGS_FILE, named_path
+
+_PATH_KEYS = (
+    "schema",
+    "prompt.system",
+    "prompt.user",
+    "prompt.correction",
+    "prompt.examples",
+    "run.recordings",
+)
+
+
+def _parse_override(override: str) -> dict[str, Any]:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    if not equals or not key:
+        raise InputError(f"--genesis-set {override}: write KEY=VALUE, such as model.name=x.")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return dict(value)
+
+
+def overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    if "provider" in base and top.get("provider", base["provider"]) != base["provider"]:
+        # One provider's URL and key must not go to another.
+        base = {key: value for key, value in base.items() if key in COMMON_MODEL_KEYS}
+    merged = base | top
+    for key, value in top.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict) and value:
+            merged[key] = overlay(base[key], value)
+    return merged
+
+
+def _at(table: Any, key: str) -> Any:
+    for part in key.split("."):
+        table = table.get(part) if isinstance(table, dict) else None
+    return table
+
+
+def _named_paths(table: dict[str, Any], folder: Path) -> Iterator[Path]:
+    names = [_at(table, key) for key in _PATH_KEYS]
+    if _at(table, "model.provider") == "local":
+        names.append(_at(table, "model.name"))
+    patterns = _at(table, "model.depends_on")
+    for pattern in patterns if isinstance(patterns, list) else ():
+        names += matching_files(str(pattern), folder)
+    return (named_path(folder, name) for name in names if isinstance(name, str))
+
+
+def read_settings(folder: Path, overrides: Sequence[str] = ()) -> tuple[Settings, set[Path]]:
+    """The settings, and the paths that they name, with or without the overrides."""
+    path = folder / SETTINGS_FILE
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{shown(path)} is not TOML: {error}. Text needs quotes, and a key stands only once."
+        ) from None
+    changes: dict[str, Any] = {}
+    for override in overrides:
+        changes = overlay(changes, _parse_override(override))
+    merged = overlay(table, changes)
+    where = shown(path) + (" with --genesis-set" if overrides else "")
+    named = {*_named_paths(table, folder), *_named_paths(merged, folder)}
+    return validated(Settings, merged, where), named

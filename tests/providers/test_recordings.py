@@ -1,0 +1,92 @@
+import itertools
+import json
+
+import pytest
+
+from ..support.project import case
+from ..support.server import Raw, closed_port
+
+
+def recordings(project):
+    return sorted((project.root / ".genesis/recordings").rglob("*.json"))
+
+
+def replies(result):
+    return [s["selfCorrection"]["history"][0]["reply"] for s in result.suite["cases"][0]["samples"]]
+
+
+def test_the_three_modes(project, server):
+    numbers = itertools.count()
+    server.reply = lambda _: f"reply {next(numbers)}"
+    project.suite(case("a"), "[run]\nsamples = 3")
+
+    missing = project.run("--genesis-mode", "replay")
+    assert (missing.code, server.requests) == (78, [])
+    assert "Record it with --genesis-mode auto" in missing.out
+
+    first = replies(project.run())
+    assert len(set(first)) == 3
+    assert set(replies(project.run("--genesis-mode", "live"))).isdisjoint(first)
+    replayed = project.run()
+    assert replies(replayed) == first
+    assert replayed.suite["calls"] == {"live": 0, "replayed": 3}
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["model.name=other", "model.params.temperature=1", "model.base_url=http://127.0.0.1:9"],
+)
+def test_what_shapes_an_answer_is_in_the_key(project, change):
+    project.suite(case("a"))
+    project.records()
+    assert project.records("model.timeout=5", "thresholds.intent=1", mode="replay")[0].passed
+    assert "No recording" in project.records(change, mode="replay")[0].error.message
+
+
+def test_recording_id_stands_in_for_the_url(project):
+    project.suite(case("a"))
+    project.records("model.recording_id=staging")
+    moved = f"model.base_url=http://127.0.0.1:{closed_port()}"
+    assert project.records("model.recording_id=staging", moved)[0].passed
+
+
+def test_scores_are_computed_afresh_and_time_is_the_recorded_one(project, server):
+    server.delay = 0.05
+    project.suite(case("a"))
+    [live] = project.records()
+    project.suite(case("a") | {"assert": [{"type": "equals", "value": "no"}]})
+    [replayed] = project.records(mode="replay")
+    assert (live.passed, replayed.passed) == (True, False)
+    assert replayed.self_correction.total_time == live.self_correction.total_time >= 50
+
+
+def test_any_id_gets_a_legal_file_of_its_own(project):
+    project.suite(
+        [case(id, prompt="p") for id in ("x" * 400, "x" * 401, "../CON", "红色", "A", "a")]
+    )
+    project.records()
+    names = {path.name.lower() for path in recordings(project)}
+    assert len(names) == 6
+    assert all(len(name) < 80 and name.isascii() for name in names)
+
+
+def test_errors_are_not_recorded(project, server):
+    server.reply = Raw("down", 500)
+    project.suite(case("a"))
+    assert project.records()[0].error
+    assert recordings(project) == []
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [("<<<<<<< HEAD", "cannot be read"), (json.dumps({"formatVersion": 2}), "newer")],
+)
+def test_a_damaged_recording_is_named_and_kept(project, damage, cause):
+    project.suite(case("a"))
+    project.records()
+    [path] = recordings(project)
+    path.write_text(damage, encoding="utf-8")
+    message = project.records()[0].error.message
+    assert cause in message
+    assert path.name in message
+    assert path.read_text(encoding="utf-8") == damage

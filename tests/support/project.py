@@ -1,0 +1,156 @@
+"""A small project in a folder of its own, run as a user would run it."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pytest_genesis_eval._calls.caller import CallPolicy
+from pytest_genesis_eval._calls.limits import Share, Traffic
+from pytest_genesis_eval._engine.engine import Engine
+from pytest_genesis_eval._suite.contents import read_contents
+from pytest_genesis_eval._suite.suite import Suite
+
+REPOSITORY = Path(__file__).parents[2]
+SAYS_OK = [{"type": "equals", "value": "ok"}]
+_OUTER = ("PYTEST_", "GITHUB_", "GENESIS_", "DIFY_", "OPENAI_", "ANTHROPIC_", "COV_")
+
+
+def shared(name):
+    path = REPOSITORY.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"../shared/{name} is absent")
+    return path
+
+
+def case(id, **fields):
+    """A case that asks for its own id, and passes when the model says "ok"."""
+    return {"id": id, "prompt": id, "assert": SAYS_OK} | fields
+
+
+def floor(id, type, **data):
+    return {"id": id, "type": type, "data": data}
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    root: Path
+
+    @property
+    def artifact(self):
+        return json.loads((self.root / ".genesis/report.json").read_bytes())
+
+    @property
+    def suite(self):
+        return self.artifact["suites"][0]
+
+    @property
+    def verdict(self):
+        return self.suite["gate"]["verdict"]
+
+    @property
+    def last_line(self):
+        return self.out.strip().split("\n")[-1]
+
+    def case(self, id):
+        return next(case for case in self.suite["cases"] if case["id"] == id)
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.out}"
+
+
+class Project:
+    def __init__(self, root, server):
+        self.root = root
+        self.server = server
+        self.env = {}
+        self.write("pytest.ini", "[pytest]\n")
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content, indent=1, ensure_ascii=False)
+        path.write_bytes(
+            content if isinstance(content, bytes) else textwrap.dedent(content).encode()
+        )
+        return path
+
+    def suite(self, cases=None, settings="", model=None, folder="cases"):
+
+        if model is None:
+            model = (
+                f'provider = "openai"\nname = "mock"\nbase_url = "{self.server.url}"\nretries = 0'
+            )
+        self.write(f"{folder}/genesis.toml", f"{textwrap.dedent(settings)}\n[model]\n{model}\n")
+        if cases is not None:
+            self.write(f"{folder}/all.json", cases)
+
+    def _environment(self):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_OUTER) and k != "CI"}
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)
+        return inherited | {"COLUMNS": "200", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | self.env
+
+    def start(self, *command):
+        return subprocess.Popen(
+            command,
+            cwd=self.root,
+            env=self._environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        )
+
+    def start_pytest(self, *arguments):
+        plugins = (
+            () if self.env.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") == "" else ("-pgenesis", "-pxdist")
+        )
+        return self.start(sys.executable, "-m", "pytest", *plugins, *arguments)
+
+    def finish(self, process, timeout=120):
+        try:
+            out, _ = process.communicate(timeout=timeout)
+        finally:
+            process.kill()
+        return Result(process.returncode, out, self.root)
+
+    def run(self, *arguments):
+        return self.finish(self.start_pytest(*arguments))
+
+    def load(self, *overrides):
+        suite = Suite(self.root / "cases", self.root, overrides)
+        return suite, read_contents(suite)
+
+    def errors(self):
+        return "\n".join(self.load()[1].errors.values())
+
+    def records(self, *overrides, mode="auto"):
+        """Runs the suite in this process, where pytest itself is not what is tested."""
+        suite, contents = self.load(*overrides)
+        assert not contents.errors
+
+        async def run():
+            engine = Engine(suite, CallPolicy(mode), Traffic(), Share())
+            try:
+                return await asyncio.gather(*(engine.run(e.task) for e in contents.entries))
+            finally:
+                await engine.close()
+
+        return asyncio.run(run())
+
+    def answer(self, reply, settings="", **fields):
+        """The record of one case that gets this reply."""
+        self.server.reply = reply
+        self.suite({"prompt": "do it"} | fields, settings)
+        return self.records(mode="live")[0]

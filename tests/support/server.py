@@ -1,0 +1,122 @@
+"""A scripted model behind real HTTP on loopback."""
+
+import json
+import socket
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Seen:
+    method: str
+    path: str
+    headers: dict
+    body: dict
+    at: float = field(default_factory=time.monotonic)
+
+    @property
+    def prompt(self):
+        return next(m["content"] for m in self.body["messages"] if m["role"] == "user")
+
+
+@dataclass
+class Raw:
+    """A whole HTTP response. `body` is JSON data, or text that is sent as it is."""
+
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def completion(text, finish="stop", **message):
+    choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": finish}
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+    return Raw({"choices": [choice], "usage": usage})
+
+
+def in_turn(*replies):
+    """Gives the replies one after another, and then the last for ever."""
+    left = list(replies)
+    return lambda _: left.pop(0) if len(left) > 1 else left[0]
+
+
+def closed_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        server = self.server
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        seen = Seen(self.command, self.path, headers, json.loads(body) if body else {})
+        with server.lock:
+            server.requests.append(seen)
+            server.in_flight += 1
+            server.most_in_flight = max(server.most_in_flight, server.in_flight)
+        try:
+            server.closing.wait(server.delay)
+            reply = server.reply(seen) if callable(server.reply) else server.reply
+        finally:
+            with server.lock:
+                server.in_flight -= 1
+        if not isinstance(reply, Raw):
+            reply = completion(reply if isinstance(reply, str) else json.dumps(reply))
+        data = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
+        self.send_response(reply.status)
+        sent = {"content-type": "application/json", "content-length": len(data)} | reply.headers
+        for name, value in sent.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+        self.close_connection |= sent["content-length"] != len(data)
+
+    do_GET = do_POST
+
+    def log_message(self, *_):
+        pass
+
+
+class ModelServer(ThreadingHTTPServer):
+    """Set `reply` to text, JSON data, a Raw, or a function from a Seen to any of those."""
+
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.reply = "ok"
+        self.delay = 0
+        self.requests = []
+        self.in_flight = self.most_in_flight = 0
+        self.lock = threading.Lock()
+        self.closing = threading.Event()
+
+    @property
+    def prompts(self):
+        return [seen.prompt for seen in self.requests]
+
+    def wait_for(self, count):
+        deadline = time.monotonic() + 60
+        while len(self.requests) < count:
+            assert time.monotonic() < deadline, f"only {len(self.requests)} requests came"
+            time.sleep(0.01)
+
+    def handle_error(self, *_):
+        pass  # clients hang up on purpose
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()

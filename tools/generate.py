@@ -1,0 +1,48 @@
+"""Writes the files that are made from the code. A test fails when one is out of date."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from pytest_genesis_eval._formats.artifact import Artifact
+from pytest_genesis_eval._formats.case import Case, Dataset
+from pytest_genesis_eval._scoring.assertions import KINDS
+
+ROOT = Path(__file__).parent.parent
+DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+
+
+def _without_titles(schema: dict[str, Any]) -> dict[str, Any]:
+    for model in (schema, *schema["$defs"].values()):
+        for field in model.get("properties", {}).values():
+            field.pop("title", None)
+    return schema
+
+
+def case_schema() -> dict[str, Any]:
+    schema = _without_titles(TypeAdapter(Case | list[Case] | Dataset).json_schema())
+    models = schema["$defs"]
+    models["Assertion"]["properties"]["type"] = {
+        "enum": [prefix + name for prefix in ("", "not-") for name in sorted(KINDS)]
+    }
+    return DIALECT | {"title": "A pytest-genesis-eval case file"} | schema
+
+
+def artifact_schema() -> dict[str, Any]:
+    return DIALECT | _without_titles(Artifact.model_json_schema(mode="serialization"))
+
+
+def generated() -> dict[Path, str]:
+    schemas = {"case": case_schema(), "artifact": artifact_schema()}
+    return {
+        ROOT / f"pytest_genesis_eval/schemas/{name}.schema.json": json.dumps(schema, indent=1)
+        + "\n"
+        for name, schema in schemas.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_bytes(text.encode())
