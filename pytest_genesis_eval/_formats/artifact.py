@@ -5,12 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from .base import Stored
+from .gate import BaselineCase, GateBasis, GateResult
 from .record import Record, SampleError
 from .settings import Targets
 
 ARTIFACT_VERSION = 1
 Status = Literal["passed", "failed", "errored", "skipped"]
-Verdict = Literal["fail", "incomplete", "no-baseline", "partial", "pass"]
 Number = int | float
 
 
@@ -28,6 +28,8 @@ class CaseInfo(Stored):
     line: int
     category: str | None = None
     tags: list[str] = Field(default_factory=list)
+    fingerprint: str
+    baseline: BaselineCase | None = None
 
 
 class CaseResult(CaseInfo):
@@ -37,6 +39,8 @@ class CaseResult(CaseInfo):
     error: SampleError | None = None
     marked_xfail: bool = False
     samples: list[Record] = Field(default_factory=list)
+    redraws: list[Record] = Field(default_factory=list)
+    """Drawn to confirm a failure; in no metric."""
 
 
 class ErrorCount(Stored):
@@ -90,12 +94,6 @@ class Calls(Stored):
     replayed: int = 0
 
 
-class GateResult(Stored):
-    verdict: Verdict
-    regressed: list[str] = Field(default_factory=list)
-    improved: list[str] = Field(default_factory=list)
-
-
 class SuiteInfo(Stored):
     path: str
     variant: str | None = None
@@ -105,6 +103,7 @@ class SuiteInfo(Stored):
     suite_cases: int
     """How many cases the suite has; `counts.cases` were selected."""
     unreadable_files: int = 0
+    basis: GateBasis
 
 
 class SuiteResult(Statistics, SuiteInfo):
@@ -115,6 +114,10 @@ class SuiteResult(Statistics, SuiteInfo):
     by_category: dict[str, Statistics]
     by_tag: dict[str, Statistics]
     cases: list[CaseResult]
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.cases) == self.suite_cases
 
 
 class Git(Stored):

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from .._base.errors import suggest
 from .base import CodeName, Written, WrittenJson
 from .case import Assertion, Thresholds
+from .gate import GateSettings
 
 Rate = Annotated[float, Field(ge=0, le=1)]
 
@@ -121,6 +122,7 @@ class Settings(Written):
     correction: CorrectionSettings = Field(default_factory=CorrectionSettings)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     run: RunSettings = Field(default_factory=RunSettings)
+    gate: GateSettings = Field(default_factory=GateSettings)
     targets: Targets = Field(default_factory=Targets)
     components: dict[str, Component] = {}
     assertions: list[Assertion] = Field([], alias="assert")

@@ -5,17 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from .._formats.artifact import CorrectionGain, ErrorCount, Statistics
+from .._formats.gate import RATES
 from .._formats.record import ErrorTypes
-from .tally import SCORES, Tally
+from .names import SCORES
+from .tally import Tally
 
-RATES = ("passRate", "validRate", "firstShotCorrectness", "correctionSuccessRate")
 Z_95 = 1.959964
 Weights = Mapping[float, float]
 
 
-def mean(weights: Weights) -> float | None:
+def mean(weights: Weights, digits: int = 6) -> float | None:
     total = sum(weights.values())
-    return round(sum(v * w for v, w in weights.items()) / total, 6) if total else None
+    return round(sum(v * w for v, w in weights.items()) / total, digits) if total else None
 
 
 def wilson(rate: float, count: float) -> tuple[float, float]:

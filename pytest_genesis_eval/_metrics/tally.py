@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from .._formats.record import AnswerError, Record
 from .._scoring.correctness import count_error_types
 
-SCORES = ("correctness", "intentMatch", "quality")
 _INDEX = re.compile(r"\[\d+\]")
 
 

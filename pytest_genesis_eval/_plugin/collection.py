@@ -1,7 +1,7 @@
-"""Case files as pytest collectors."""
+"""Case files as pytest collectors, and the selection that comes of them."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +9,13 @@ import pytest
 
 from .._base.errors import InputError
 from .._report.text import printable
-from .._suite.contents import Contents, read_contents
+from .._runs.loaded import LoadedSuite
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
 from .items import CaseItem
-from .options import overrides
+from .messages import Plan, SuitePlan
+from .options import gate_options, overrides, runs_tests
 from .worker import Worker
-
-
-@dataclass
-class _Loaded:
-    suite: Suite
-    contents: Contents
 
 
 class Suites:
@@ -29,53 +24,98 @@ class Suites:
     def __init__(self, config: pytest.Config, folder_of: Callable[[Path], Path | None]) -> None:
         self._config = config
         self._folder_of = folder_of
-        self._loaded: dict[Path, _Loaded | InputError] = {}
+        self._loaded: dict[Path, LoadedSuite | InputError] = {}
         self._reported: set[InputError] = set()
+        self._unreadable: Counter[LoadedSuite] = Counter()
+        """Has a key for every suite of which pytest collected a file."""
         self._worker = Worker(config)
+        config.pluginmanager.register(self, "genesis-suites")
         config.pluginmanager.register(self._worker, "genesis-worker")
 
-    def _load(self, path: Path) -> _Loaded | InputError:
-        folder = self._folder_of(path.parent)
+    def _load(self, path: Path) -> LoadedSuite | InputError:
+        folder, config = self._folder_of(path.parent), self._config
         assert folder is not None
         if folder not in self._loaded:
             try:
-                suite = Suite(folder, self._config.rootpath, overrides(self._config))
-                self._loaded[folder] = _Loaded(suite, read_contents(suite))
+                suite = Suite(folder, config.rootpath, overrides(config))
+                self._loaded[folder] = LoadedSuite(suite, gate_options(config))
             except InputError as error:
                 self._loaded[folder] = error
         return self._loaded[folder]
 
     def has_cases_in(self, folder: Path) -> bool:
-        loaded = self._load(folder)
-        files = (
-            ()
-            if isinstance(loaded, InputError)
-            else (*loaded.contents.files, *loaded.contents.errors)
+        if isinstance(loaded := self._load(folder), InputError):
+            return False
+        return any(
+            p.is_relative_to(folder) for p in (*loaded.contents.files, *loaded.contents.errors)
         )
-        return any(path.is_relative_to(folder) for path in files)
 
     def collector(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         loaded = self._load(path)
-        if isinstance(loaded, InputError) or path.name == SETTINGS_FILE:
-            return SuiteFile.from_parent(parent, path=path, suites=self)
-        is_case_file = path in loaded.contents.files or path in loaded.contents.errors
-        return SuiteFile.from_parent(parent, path=path, suites=self) if is_case_file else None
+        ours = (
+            isinstance(loaded, InputError)
+            or path.name == SETTINGS_FILE
+            or path in loaded.contents.files
+            or path in loaded.contents.errors
+        )
+        return SuiteFile.from_parent(parent, path=path, suites=self) if ours else None
 
     def items(self, file: "SuiteFile") -> Iterator[CaseItem]:
         loaded = self._load(file.path)
         if isinstance(loaded, InputError):
             if loaded not in self._reported:  # once a suite, not once a file
                 self._reported.add(loaded)
-                self._worker.collection_failed = True
                 raise file.CollectError(printable(str(loaded)))
             return
-        self._worker.suites[loaded.suite] = loaded.contents
-        if error := loaded.contents.errors.get(file.path):
-            self._worker.collection_failed = True
-            self._worker.unreadable[loaded.suite] += 1
+        error = loaded.contents.errors.get(file.path)
+        self._unreadable[loaded] += error is not None
+        if error:
             raise file.CollectError(printable(error))
         for entry in loaded.contents.files.get(file.path, ()):
-            yield CaseItem.create(file, loaded.suite, entry, self._worker.outcome_of)
+            yield CaseItem.create(file, loaded, entry, self._worker.outcome_of)
+
+    def _selected(self, items: list[pytest.Item]) -> dict[LoadedSuite, list[CaseItem]]:
+        selected: dict[LoadedSuite, list[CaseItem]] = {loaded: [] for loaded in self._unreadable}
+        for item in items:
+            if isinstance(item, CaseItem):
+                selected[item.loaded].append(item)
+        # A suite whose cases were all deleted must still meet its gate.
+        return {
+            loaded: own for loaded, own in selected.items() if own or not loaded.contents.entries
+        }
+
+    def _aborted(self, session: pytest.Session) -> bool:
+        return bool(session.testsfailed) and not self._config.option.continue_on_collection_errors
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        yield
+        for loaded, own in self._selected(items).items():
+            if (damage := loaded.gate.damage) and len(own) < loaded.size:
+                self._reported.add(damage)
+                report = pytest.CollectReport(
+                    loaded.suite.name, "failed", printable(str(damage)), []
+                )
+                self._config.hook.pytest_collectreport(report=report)
+        # Without workers a collection error ends the run; with them, cases would still be paid for.
+        if hasattr(self._config, "workerinput") and self._aborted(session):
+            items[:] = [item for item in items if not isinstance(item, CaseItem)]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        aborted = self._aborted(session)
+        selected = {} if aborted else self._selected(session.items)
+        failed = self._reported or self._unreadable.total() or (aborted and self._unreadable)
+        if runs_tests(self._config) and (selected or failed):
+            suites = [
+                SuitePlan(info=loaded.info(self._unreadable[loaded]), cases=[i.info for i in own])
+                for loaded, own in selected.items()
+            ]
+            self._worker.start(
+                session, Plan(suites=suites, collection_failed=bool(failed)), selected
+            )
 
 
 class SuiteFile(pytest.File):

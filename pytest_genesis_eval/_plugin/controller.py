@@ -1,22 +1,22 @@
 """The side that judges: it gathers results, then writes the artifact and the summary."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any, Self
 
 import pytest
 
-from .._base.files import shown
-from .._formats.artifact import Artifact, CaseInfo, CaseResult, Decision, SuiteResult
+from .._formats.artifact import CaseInfo, CaseResult, Decision, SuiteResult
 from .._formats.record import SampleError
-from .._gate.cases import unmeasured
-from .._gate.verdict import EXIT_TRY_AGAIN, exit_status
-from .._report.summary import summary, title
-from .._report.text import Block, Line, printable, terminal_lines
-from .._runs.artifacts import new_artifact, write_artifact
+from .._report.gate import block_lines, verdict_line
+from .._report.text import printable, terminal_lines
+from .._runs.artifacts import new_artifact
 from .._runs.assembly import assemble_suite
+from .._runs.cases import unmeasured
+from .._runs.outputs import Destinations, Published, publish
+from .._suite.layout import SETTINGS_FILE
 from .messages import Plan
-from .options import output_path
+from .options import output_path, rerun_flags
 
 NOT_REACHED = "not reached: the run was stopped"
 _MARKUP: dict[str, dict[str, bool]] = {
@@ -39,8 +39,9 @@ class Controller:
         self._stopped_by: SampleError | None = None
         self._failures = 0
         self._other_failure = False
-        self._artifact: Artifact | None = None
-        self._closing: list[Block] = []
+        self._shown: set[str] = set()
+        """The cases that pytest has reported as failed or errored."""
+        self._published: Published | None = None
 
     @classmethod
     def start(
@@ -57,6 +58,7 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if info := self._cases.get(report.nodeid):
             self._take(info, report)
+            self._shown.update([report.nodeid] * report.failed)
         elif report.failed:
             self._other_failure = True
         self._failures += report.failed
@@ -109,6 +111,28 @@ class Controller:
             for suite, live_calls in zip(self._plan.suites, self._live_calls, strict=True)
         ]
 
+    def _report_gate(self, session: pytest.Session, suite: SuiteResult) -> None:
+        """Makes a verdict that no case shows a failed test, for the last line and for JUnit."""
+        shown = any(case.node_id in self._shown for case in suite.cases)
+        unshown = any(block.kind != "case" for block in suite.gate.blocks)
+        if not unshown and (shown or suite.gate.verdict != "incomplete"):
+            return
+        file = f"{suite.path}/{SETTINGS_FILE}".removeprefix("./")
+        node_id, hook = f"{file}::gate", self._config.hook
+        text = printable("\n".join([verdict_line(suite).text, *block_lines(suite)]))
+        session.testscollected += 1
+        hook.pytest_runtest_logstart(nodeid=node_id, location=(file, 0, "gate"))
+        for report in (
+            pytest.TestReport(node_id, (file, 0, "gate"), {}, "passed", None, "setup"),
+            pytest.TestReport(node_id, (file, 0, "gate"), {}, "failed", text, "call"),
+            pytest.TestReport(node_id, (file, 0, "gate"), {}, "passed", None, "teardown"),
+        ):
+            hook.pytest_runtest_logreport(report=report)
+        # It is no item, so --lf could never rerun it.
+        getattr(self._config.pluginmanager.get_plugin("lfplugin"), "lastfailed", {}).pop(
+            node_id, None
+        )
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config, suites = self._config, self._assemble()
@@ -116,27 +140,29 @@ class Controller:
         # xdist reports an orderly stop as an interruption.
         ordinary = session.exitstatus in (0, 1, 5) or (session.exitstatus == 2 and bool(stopped))
         cut = self._plan.collection_failed or not ordinary
-        self._artifact = new_artifact(config.rootpath, self._started, suites, cut=cut)
-        status = exit_status(suites)
-        path = output_path(config, "genesis_report") or config.rootpath / ".genesis/report.json"
-        try:
-            write_artifact(self._artifact, config.rootpath, path)
-            self._closing.append(Line(f"Artifact: {shown(path)}"))
-        except OSError as error:
-            self._closing.append(Line(f"Cannot write {shown(path)}: {error.strerror}.", "bad"))
-            status = status or EXIT_TRY_AGAIN
+        artifact = new_artifact(config.rootpath, self._started, suites, cut=cut)
+        paths = (output_path(config, option) for option in ("genesis_report", "genesis_markdown"))
+        self._published = publish(
+            artifact, Destinations(config.rootpath, *paths), rerun_flags(config)
+        )
         if self._plan.collection_failed and not suites and session.exitstatus != 4:
             session.exitstatus = pytest.ExitCode.INTERRUPTED  # as it is without workers
         elif ordinary and (self._other_failure or session.testsfailed > self._failures):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        elif ordinary and status:
-            session.exitstatus = status
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        suites = self._artifact.suites if self._artifact else []
+        elif ordinary and self._published.status:
+            session.exitstatus = self._published.status
         for suite in suites:
-            terminalreporter.write_sep("=", printable(title(suite)))
-            closing = self._closing if suite is suites[-1] else []
-            for line in terminal_lines([*summary(suite), *closing]):
+            self._report_gate(session, suite)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
+        yield  # after pytest's own lists, where it is read first
+        if self._published is None or not self._plan.suites:
+            return
+        for line in terminal_lines(self._published.blocks):
+            if line.tone == "title":
+                terminalreporter.write_sep("=", line.text)
+            else:
                 terminalreporter.write_line(line.text, **_MARKUP[line.tone])
+        for annotation in self._published.annotations:
+            terminalreporter.write_line(annotation)

@@ -1,6 +1,7 @@
 """A case as a pytest item."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,8 +9,8 @@ import pytest
 
 from .._formats.artifact import CaseInfo, CaseResult
 from .._report.failure import failure_text, headline
+from .._runs.loaded import LoadedSuite
 from .._suite.contents import Entry
-from .._suite.suite import Suite
 from .options import runs_tests
 
 
@@ -18,7 +19,7 @@ def _case() -> None:
 
 
 class CaseItem(pytest.Function):
-    suite: Suite
+    loaded: LoadedSuite
     entry: Entry
     outcome_of: Callable[["CaseItem"], CaseResult]
     result: CaseResult | None = None
@@ -27,13 +28,13 @@ class CaseItem(pytest.Function):
     def create(
         cls,
         parent: pytest.Collector,
-        suite: Suite,
+        loaded: LoadedSuite,
         entry: Entry,
         outcome_of: Callable[["CaseItem"], CaseResult],
     ) -> Self:
         case = entry.task.case
         item = cls.from_parent(parent, name=entry.task.id, callobj=_case)
-        item.suite, item.entry, item.outcome_of = suite, entry, outcome_of
+        item.loaded, item.entry, item.outcome_of = loaded, entry, outcome_of
         item.extra_keyword_matches.update(filter(None, (*case.tags, case.category)))
         item.add_marker("genesis")
         if case.skip:
@@ -42,17 +43,9 @@ class CaseItem(pytest.Function):
             item.add_marker(pytest.mark.xfail(reason=case.xfail, strict=False))
         return item
 
-    @property
+    @cached_property
     def info(self) -> CaseInfo:
-        task = self.entry.task
-        return CaseInfo(
-            id=task.id,
-            node_id=self.nodeid,
-            file=self.entry.file,
-            line=self.entry.line,
-            category=task.case.category,
-            tags=task.case.tags,
-        )
+        return self.loaded.case_info(self.entry, self.nodeid)
 
     @property
     def may_be_skipped(self) -> bool:

@@ -1,8 +1,12 @@
 """The command-line flags."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
+
+if TYPE_CHECKING:
+    from .._gate.basis import GateOptions
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -27,6 +31,43 @@ def add_options(parser: pytest.Parser) -> None:
         metavar="PATH",
         help="Where the JSON artifact goes. Default: .genesis/report.json.",
     )
+    add("--genesis-markdown", metavar="PATH", help="Also write the summary as Markdown.")
+    add(
+        "--genesis-update-baseline",
+        action="store_true",
+        help="Draw the selected cases' baseline, accepting their failures.",
+    )
+    add(
+        "--genesis-baseline-ref",
+        metavar="REF",
+        help="Take the baseline and its [gate] settings from the merge base with this git ref.",
+    )
+    add(
+        "--genesis-accept",
+        action="store_true",
+        help="Gate against this branch's baseline, and list what that accepts relative to the ref.",
+    )
+
+
+def gate_options(config: pytest.Config) -> "GateOptions":
+    from .._gate.basis import GateOptions
+
+    option = config.option
+    return GateOptions(
+        option.genesis_update_baseline, option.genesis_baseline_ref, option.genesis_accept
+    )
+
+
+def rerun_flags(config: pytest.Config) -> list[str]:
+    """What a suggested command must repeat, less URLs and headers, which may hold keys."""
+    flags = []
+    for override in config.option.genesis_set:
+        key = override.partition("=")[0]
+        flags += [
+            "--genesis-set",
+            f"{key}=..." if "://" in override or "header" in override else override,
+        ]
+    return flags
 
 
 def overrides(config: pytest.Config) -> list[str]:

@@ -12,90 +12,46 @@ import pytest
 from .._base.files import state_folder
 from .._calls.caller import CallPolicy
 from .._calls.limits import Share
-from .._formats.artifact import CaseResult, SuiteInfo
+from .._formats.artifact import CaseResult
 from .._formats.record import SampleError
-from .._gate.cases import unmeasured
 from .._report.failure import headline
-from .._runs.cases import CaseRunner
-from .._suite.contents import Contents
-from .._suite.suite import Suite
+from .._runs.ahead import CaseRunner
+from .._runs.cases import unmeasured
+from .._runs.loaded import LoadedSuite
 from .controller import NOT_REACHED, Controller
 from .distribution import CHANNEL, PROGRESS_SECONDS, show_progress
 from .items import CaseItem
-from .messages import Plan, SuitePlan
-from .options import runs_tests
+from .messages import Plan
 
 
 class Worker:
     def __init__(self, config: pytest.Config) -> None:
-        self.suites: dict[Suite, Contents] = {}
-        self.unreadable: Counter[Suite] = Counter()
-        self.collection_failed = False
         self._config = config
         self._input: dict[str, Any] = getattr(config, "workerinput", {})
         self._channel = self._input.pop(CHANNEL, None)
-        self._planned: list[Suite] = []
-        self._shares: dict[Suite, Share] = {}
+        self._planned: list[LoadedSuite] = []
+        self._shares: dict[LoadedSuite, Share] = {}
         self._waiting: dict[object, list[CaseItem]] = defaultdict(list)
         self._ahead: dict[CaseItem, Future[CaseResult]] = {}
         self._runner: CaseRunner | None = None
         self._halted = False
         self._loop_blocked = False
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(
-        self, session: pytest.Session, items: list[pytest.Item]
+    def start(
+        self, session: pytest.Session, plan: Plan, selected: dict[LoadedSuite, list[CaseItem]]
     ) -> None:
-        # Without workers a collection error ends the run; with them, cases would still be paid for.
-        if self._channel and self._collection_aborted(session):
-            items[:] = [item for item in items if not isinstance(item, CaseItem)]
-
-    def _collection_aborted(self, session: pytest.Session) -> bool:
-        return bool(session.testsfailed) and not self._config.option.continue_on_collection_errors
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._session = session
-        if not runs_tests(self._config):
-            return
-        selected: dict[Suite, list[CaseItem]] = defaultdict(list)
-        aborted = self._collection_aborted(session)
-        for item in session.items if not aborted else ():
-            if isinstance(item, CaseItem):
-                selected[item.suite].append(item)
-        self._planned = [
-            suite
-            for suite, contents in self.suites.items()
-            if not aborted and (selected[suite] or not contents.entries)
-        ]
-        plan = Plan(
-            suites=[self._suite_plan(suite, selected[suite]) for suite in self._planned],
-            collection_failed=self.collection_failed or (aborted and bool(self.suites)),
-        )
-        if not plan.suites and not plan.collection_failed:
-            return
+        self._session, self._planned = session, list(selected)
         if self._channel is None:
             self._controller = Controller.start(self._config, plan)
             self._expect(item for items in selected.values() for item in items)
             return
         places = {item: index for index, item in enumerate(session.items)}
         groups = [
-            {"indices": [places[item] for item in selected[suite]], "workers": suite.most_workers}
-            for suite in self._planned
+            {"indices": [places[item] for item in items], "workers": loaded.suite.most_workers}
+            for loaded, items in selected.items()
         ]
         self._channel.setcallback(self._receive)
         self._channel.send({"plan": plan.model_dump_json(), "groups": groups})
-
-    def _suite_plan(self, suite: Suite, items: list[CaseItem]) -> SuitePlan:
-        info = SuiteInfo(
-            path=suite.name,
-            model=suite.settings.model.label,
-            targets=suite.settings.targets,
-            max_attempts=suite.settings.correction.max_attempts,
-            suite_cases=len(self.suites[suite].entries),
-            unreadable_files=self.unreadable[suite],
-        )
-        return SuitePlan(info=info, cases=[item.info for item in items])
 
     def _receive(self, message: dict[str, Any]) -> None:
         """From the controller, on execnet's thread. A share arrives before its items do."""
@@ -109,15 +65,18 @@ class Worker:
 
     def _expect(self, items: Iterable[CaseItem]) -> None:
         for item in items:
-            if item.suite.settings.run.ahead:
+            if item.loaded.suite.settings.run.ahead:
                 self._waiting[_fixture_group(item)].append(item)
 
     def _submit(self, item: CaseItem) -> Future[CaseResult]:
         if self._runner is None:
             state_folder(self._config.rootpath)
-            self._runner = CaseRunner(CallPolicy(self._config.option.genesis_mode))
-        share = self._shares.get(item.suite, Share())
-        return self._runner.submit(item.suite, share, item.info, item.entry.task)
+            option = self._config.option
+            self._runner = CaseRunner(
+                CallPolicy(option.genesis_mode, option.genesis_update_baseline)
+            )
+        share = self._shares.get(item.loaded, Share())
+        return self._runner.submit(item.loaded, share, item.info, item.entry.task)
 
     def outcome_of(self, item: CaseItem) -> CaseResult:
         """Called once the item's fixtures are up, which is when those like it may start too."""
@@ -146,7 +105,9 @@ class Worker:
             except TimeoutError:
                 if future.done():
                     return future.result()
-            if self._runner.background.blocked_for() > max(item.suite.settings.model.timeout, 5):
+            if self._runner.background.blocked_for() > max(
+                item.loaded.suite.settings.model.timeout, 5
+            ):
                 self._loop_blocked = True
                 message = (
                     "An async function has blocked the event loop for longer than model.timeout. "
@@ -210,8 +171,7 @@ class Worker:
         finally:
             if self._runner:
                 self._runner.close(wait=not self._loop_blocked)
-                calls = self._runner.live_calls()
-                counts = [calls.get(suite, 0) for suite in self._planned]
+                counts = [self._runner.live_calls(loaded) for loaded in self._planned]
                 if self._channel:
                     self._channel.send({"liveCalls": counts})
                 else:
@@ -219,4 +179,4 @@ class Worker:
 
 
 def _fixture_group(item: CaseItem) -> object:
-    return item.suite, tuple(item.fixturenames)
+    return item.loaded, tuple(item.fixturenames)

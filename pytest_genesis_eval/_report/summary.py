@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from .._base.jsondata import shorten
 from .._formats.artifact import Statistics, SuiteResult
+from .._formats.gate import RATES
 from .._metrics.advice import CEILINGS, missed_targets
-from .._metrics.statistics import RATES
-from .._metrics.tally import SCORES
-from .text import Block, Line, Table, metric_text, plural
+from .._metrics.names import SCORES, metric_text
+from .text import Block, Line, Table, plural
 
 _CATEGORIES_SHOWN = 6
 

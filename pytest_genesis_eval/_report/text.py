@@ -26,7 +26,7 @@ def one_line(text: str, limit: int) -> str:
 @dataclass(frozen=True)
 class Line:
     text: str
-    tone: Literal["plain", "good", "bad", "warning"] = "plain"
+    tone: Literal["plain", "good", "bad", "warning", "title"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -58,17 +58,3 @@ def terminal_lines(blocks: Iterable[Block]) -> Iterator[Line]:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def metric_text(name: str, value: float | None) -> str:
-    if value is None:
-        return "-"
-    if name.endswith("Rate") or name == "firstShotCorrectness":
-        return f"{value:.1%}"
-    if name in ("p50", "p90", "p99", "meanTime"):
-        return f"{value:,.0f} ms"
-    if name == "cost":
-        return f"${value:,.2f}" if abs(value) >= 1 else f"${value:.3g}"
-    if name == "totalTokens":
-        return f"{value:,.0f}"
-    return f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"

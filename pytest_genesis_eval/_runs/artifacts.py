@@ -1,13 +1,15 @@
 """Artifacts on disk."""
 
+import json
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
 from .._base.errors import InputError
-from .._base.files import state_folder, write_atomically
+from .._base.files import shown, state_folder, write_atomically
 from .._base.git import git
-from .._formats.artifact import Artifact, Git, SuiteResult
+from .._formats.artifact import ARTIFACT_VERSION, Artifact, Git, SuiteResult
+from .._formats.base import check_version, validated
 
 _KEPT_RUNS = 50
 
@@ -40,3 +42,14 @@ def write_artifact(artifact: Artifact, root: Path, path: Path) -> None:
     write_atomically(runs / f"{stamp}-{artifact.run_id}.json", text)
     for old in sorted(runs.glob("*.json"))[:-_KEPT_RUNS]:
         old.unlink(missing_ok=True)
+
+
+def read_artifact(path: Path) -> Artifact:
+    try:
+        data = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"Cannot read {shown(path)}: {error}. Name a run's report.json.") from None
+    check_version(data, ARTIFACT_VERSION, shown(path))
+    if not isinstance(data, dict) or "suites" not in data:
+        raise InputError(f"{shown(path)} is not a run artifact. Name a run's report.json.")
+    return validated(Artifact, data, f"{shown(path)} is damaged")

@@ -13,7 +13,7 @@ def _calls(cases: list[CaseResult], live_calls: int) -> Calls:
     replayed = Counter(
         attempt.replayed
         for case in cases
-        for sample in case.samples
+        for sample in (*case.samples, *case.redraws)
         for attempt in sample.self_correction.history
     )
     return Calls(live=max(replayed[False], live_calls), replayed=replayed[True])
@@ -36,7 +36,7 @@ def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0
         **dict(stats),
         counts=Counts(cases=len(cases), **Counter[str](case.status for case in cases)),
         calls=_calls(cases, live_calls),
-        gate=judge_suite(info, cases),
+        gate=judge_suite(info, cases, stats, by_category),
         advice=advice(stats, by_category, info.targets, info.max_attempts),
         by_category=by_category,
         by_tag={name: statistics(tags[name]) for name in sorted(tags)},

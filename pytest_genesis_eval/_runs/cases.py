@@ -1,71 +1,71 @@
-"""Runs whole cases in the background, so that waiting for one wastes no time on the rest."""
+"""Takes one case through its samples and the gate's redraws."""
 
 import asyncio
-from concurrent.futures import Future
 
-from .._base.background import Background
 from .._base.errors import NoMeasurement
 from .._calls.caller import CallPolicy
 from .._calls.limits import Share, Traffic
 from .._engine.engine import Engine
-from .._formats.artifact import CaseInfo, CaseResult
-from .._gate.cases import judge_case
+from .._formats.artifact import CaseInfo, CaseResult, Decision
+from .._formats.gate import GateBasis, Sample
+from .._formats.record import Record, SampleError
+from .._gate.cases import CaseRules, decide, holds
+from .._gate.samples import to_sample
 from .._suite.suite import Suite, Task
 
 
+def unmeasured(info: CaseInfo, error: SampleError) -> CaseResult:
+    return CaseResult(**dict(info), status="errored", gate=Decision(outcome="error"), error=error)
+
+
 class SuiteRunner:
-    def __init__(self, suite: Suite, policy: CallPolicy, traffic: Traffic, share: Share) -> None:
+    def __init__(
+        self, suite: Suite, basis: GateBasis, policy: CallPolicy, traffic: Traffic, share: Share
+    ) -> None:
         self.engine = Engine(suite, policy, traffic, share)
+        self._basis = basis
+        least = basis.settings.baseline_samples if basis.updating else 1
+        self._samples = max(suite.settings.run.samples, least)
         # Admitting no more cases than there are slots finishes them in order: a correction does
         # not queue behind a thousand first attempts.
         self._admitted = asyncio.Semaphore(max(1, share.part(suite.settings.run.concurrency)))
 
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
-        count = self.engine.suite.settings.run.samples
         async with self._admitted:
-            if count == 1:
-                samples = [await self.engine.run(task)]
+            if self._samples == 1:
+                records = [await self.engine.run(task)]
             else:
-                samples = await asyncio.gather(
-                    *(self.engine.run(task, n + 1) for n in range(count))
-                )
-            return judge_case(info, task, samples)
+                numbers = range(1, self._samples + 1)
+                records = await asyncio.gather(*(self.engine.run(task, n) for n in numbers))
+            if errors := [record.error for record in records if record.error]:
+                result = unmeasured(info, max(errors, key=lambda e: (e.stops_run, not e.retryable)))
+                result.samples = records
+                return result
+            return await self._judge(info, task, records)
 
+    async def _judge(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
+        case, samples = task.case, [to_sample(record) for record in records]
+        rules = CaseRules(
+            info.fingerprint, info.baseline, case.strict, task.thresholds.pass_rate, case.xfail
+        )
+        redraws: list[Record] = []
 
-class CaseRunner:
-    """All the cases of one process."""
+        async def redraw() -> Sample:
+            redraws.append(await self.engine.run(task, len(records) + len(redraws) + 1))
+            if redraws[-1].error:
+                raise NoMeasurement(redraws[-1].error.message)
+            return to_sample(redraws[-1])
 
-    def __init__(self, policy: CallPolicy) -> None:
-        self.traffic = Traffic()
-        self.background = Background()
-        self._policy = policy
-        self._suites: dict[Suite, SuiteRunner] = {}
-        self._unfinished: set[Future[CaseResult]] = set()
-
-    def submit(self, suite: Suite, share: Share, info: CaseInfo, task: Task) -> Future[CaseResult]:
-        future = self.background.submit(self._run(suite, share, info, task))
-        self._unfinished.add(future)
-        future.add_done_callback(self._unfinished.discard)
-        return future
-
-    async def _run(self, suite: Suite, share: Share, info: CaseInfo, task: Task) -> CaseResult:
-        if suite not in self._suites:
-            self._suites[suite] = SuiteRunner(suite, self._policy, self.traffic, share)
-        return await self._suites[suite].run(info, task)
-
-    def live_calls(self) -> dict[Suite, int]:
-        return {suite: runner.engine.live_calls for suite, runner in self._suites.items()}
-
-    def halt(self) -> None:
-        """From any thread."""
-        self.traffic.stop(NoMeasurement("The run was stopped.", retryable=True))
-        for future in self._unfinished.copy():
-            future.cancel()
-
-    def close(self, *, wait: bool = True) -> None:
-        async def close_engines() -> None:
-            for runner in self._suites.values():
-                await runner.engine.close()
-
-        self.halt()
-        self.background.close(close_engines, wait=wait)
+        try:
+            decision = await decide(self._basis, rules, samples, redraw)
+        except NoMeasurement:
+            decision = Decision(outcome="error", reason="it failed, but could not be redrawn")
+        return CaseResult(
+            **dict(info),
+            status="passed" if holds(samples, rules.pass_rate) else "failed",
+            gate=decision,
+            error=redraws[-1].error if redraws else None,
+            marked_xfail=bool(case.xfail),
+            samples=records,
+            redraws=redraws,
+        )

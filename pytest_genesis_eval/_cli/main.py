@@ -1,0 +1,54 @@
+"""Parses the command line. The work is in the module of each command's name."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import InputError
+
+EXIT_BAD_INPUT = 2
+
+
+def _command(commands: Any, name: str, purpose: str, example: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name,
+        help=purpose,
+        description=purpose,
+        epilog=f"example:\n  genesis-eval {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    return parser
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="genesis-eval", description="Tools around prompt suites. pytest runs the cases."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    add = _command(
+        commands,
+        "compare",
+        "Compare two run artifacts as the gate would; exit 1 if the new one is worse.",
+        "compare main.json .genesis/report.json",
+    ).add_argument
+    add("old", type=Path, help="The earlier artifact.")
+    add("new", type=Path, help="The later artifact.")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    options = build_parser().parse_args(arguments)
+    try:
+        return int(import_module(f".{options.command.replace('-', '_')}", __package__).run(options))
+    except InputError as error:
+        print(f"genesis-eval: {error}", file=sys.stderr)
+        return EXIT_BAD_INPUT
+    except KeyboardInterrupt:
+        return 130

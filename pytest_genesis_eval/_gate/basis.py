@@ -1,0 +1,108 @@
+"""Chooses the baseline and the settings that a suite is judged by."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from .._base.errors import InputError, suggest
+from .._base.files import shown
+from .._base.jsondata import digest
+from .._formats.gate import Baseline, BaselineCase, GateBasis, GateSettings
+from .._metrics.names import BUILT_IN, CAN_INCREASE, tested_metrics
+from .._suite.contents import Contents
+from .._suite.layout import SETTINGS_FILE
+from .._suite.suite import Suite
+from .baseline_file import DamagedBaseline, read_baseline, read_baseline_at
+from .samples import fingerprint
+from .update import accepted_changes
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    update: bool = False
+    ref: str | None = None
+    accept: bool = False
+
+
+@dataclass(frozen=True)
+class Gate:
+    basis: GateBasis
+    cases: dict[str, BaselineCase]
+    damage: DamagedBaseline | None = None
+    """An error, unless the update turns out to cover the whole suite."""
+
+
+def _check_names(suite: Suite, contents: Contents) -> None:
+    """A limit on a misspelt name would hold nothing."""
+    settings, tasks = suite.settings.gate, [entry.task for entry in contents.entries]
+    named: set[str] = set()
+    limits = [settings, *settings.category.values()]
+    tables: list[tuple[Collection[str], Collection[str]]] = [
+        *((table, [*BUILT_IN, *named]) for limit in limits for table in (limit.min, limit.max)),
+        (settings.tolerance, tested_metrics(named)),
+        (settings.max_increase, CAN_INCREASE),
+        (settings.category, {task.case.category for task in tasks if task.case.category}),
+    ]
+    for table, known in tables:
+        for name in table:
+            if name not in known:
+                where = shown(suite.folder / SETTINGS_FILE)
+                raise InputError(
+                    f"{where}: gate: {name!r} is not known here. {suggest(name, known)}"
+                )
+
+
+def _prompt_hash(suite: Suite) -> str:
+    model = suite.settings.model
+    return digest(
+        [suite.prompts.hash, model.provider, model.name, model.params, suite.model.identity]
+    )
+
+
+def _as_it_stands(baseline: Baseline, contents: Contents, settings: GateSettings) -> Baseline:
+    """The branch's baseline, with the edits that were made to the suite since it was drawn."""
+    tasks = {entry.task.id: entry.task for entry in contents.entries}
+    cases = [
+        case.model_copy(
+            update={
+                "fingerprint": fingerprint(task),
+                "excused": case.excused or bool(task.case.skip or task.case.xfail),
+            }
+        )
+        for case in baseline.cases
+        if (task := tasks.get(case.id))
+    ]
+    return baseline.model_copy(update={"cases": cases, "gate": settings})
+
+
+def load_gate(suite: Suite, contents: Contents, options: GateOptions) -> Gate:
+    if not contents.errors:
+        _check_names(suite, contents)
+    basis = GateBasis(
+        settings=suite.settings.gate, prompt_hash=_prompt_hash(suite), updating=options.update
+    )
+    try:
+        baseline = read_baseline(suite.folder)
+    except DamagedBaseline as damage:
+        if not options.update:
+            raise
+        return Gate(basis, {}, damage)
+    if options.update:
+        return Gate(basis, {})
+    if options.ref:
+        at_ref = read_baseline_at(suite.folder, options.ref)
+        if options.accept:
+            own = baseline and _as_it_stands(baseline, contents, basis.settings)
+            basis.accepted = accepted_changes(at_ref, own)
+        else:
+            baseline, basis.ref = at_ref, options.ref
+            basis.settings = at_ref.gate if at_ref else basis.settings
+    if baseline is None:
+        return Gate(basis, {})
+    basis.baseline_cases = len(baseline.cases)
+    basis.stale = baseline.prompt_hash != basis.prompt_hash
+    if not contents.errors:
+        ids = {entry.task.id for entry in contents.entries}
+        basis.deleted = [
+            c.id for c in baseline.cases if c.id not in ids and c.passes and not c.excused
+        ]
+    return Gate(basis, {case.id: case for case in baseline.cases})
