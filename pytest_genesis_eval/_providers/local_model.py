@@ -37,7 +37,9 @@ class ChatModel:
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(source)
         if not self._tokenizer.chat_template:
             raise ValueError("it has no chat template")
-        self._model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype="auto")
+        # Most CPUs only emulate the 16-bit floats that models come in, many times slower.
+        dtype = "auto" if torch.cuda.is_available() else torch.float32
+        self._model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=dtype)
         if torch.cuda.is_available():
             self._model.to("cuda")
         ends = self._model.generation_config.eos_token_id

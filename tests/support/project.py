@@ -128,6 +128,16 @@ class Project:
     def run(self, *arguments):
         return self.finish(self.start_pytest(*arguments))
 
+    def command(self, *arguments):
+        return self.finish(
+            self.start(str(Path(sys.executable).with_name("genesis-eval")), *arguments)
+        )
+
+    def git(self, *arguments):
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+        result = self.finish(self.start("git", *identity, *arguments))
+        assert result.code == 0, result
+
     def load(self, *overrides):
         suite = Suite(self.root / "cases", self.root, overrides)
         return suite, read_contents(suite)

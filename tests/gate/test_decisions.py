@@ -1,0 +1,111 @@
+"""The gate's rules, on samples that are made up here."""
+
+import asyncio
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pytest_genesis_eval._formats.gate import BaselineCase, GateBasis, GateSettings, Sample
+from pytest_genesis_eval._gate.cases import CaseRules, decide, failures_needed
+from pytest_genesis_eval._gate.comparison import Pair, compare, worsenings
+
+
+def samples(outcomes, side="new", **metrics):
+    return [
+        Sample(passed=letter == "P", metrics=metrics, recording_ids=[f"{side}{n}"])
+        for n, letter in enumerate(outcomes)
+    ]
+
+
+def old(outcomes, **metrics):
+    return BaselineCase(id="a", fingerprint="f", samples=samples(outcomes, "old", **metrics))
+
+
+def decision(before, now, redraws="", side="new", fingerprint="f", **rules):
+    basis = GateBasis(settings=GateSettings(), prompt_hash="", baseline_cases=50)
+    left = samples(redraws, "redraw")
+
+    async def redraw():
+        return left.pop(0)
+
+    rules = CaseRules(fingerprint, before and old(before), **rules)
+    result = asyncio.run(decide(basis, rules, samples(now, side), redraw))
+    assert not left, "it stopped redrawing too soon"
+    return result.outcome, result.reason
+
+
+def test_the_failures_needed_at_fifty_cases():
+    assert failures_needed(5, 5, 50, 0.05) == 9
+    assert failures_needed(4, 5, 50, 0.05) == 19
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "outcome", "reason"),
+    [
+        (("FFFFF", "P"), {}, "passed", ""),
+        (("PPPPP", "F"), {"side": "old"}, "failed", "a schema or check changed"),
+        (("FPPPP", "F"), {"side": "old", "strict": True}, "xfail", "flaky"),
+        (("PPPPP", "F"), {"strict": True}, "failed", "strict"),
+        ((None, "F", "F" * 8), {}, "failed", "new or changed"),
+        ((None, "F", "FP"), {}, "xfail", "flaky, not in the baseline"),
+        (("FFFFF", "F", "F" * 8), {"fingerprint": "other"}, "failed", "new or changed"),
+        (("PPPPP", "F", "F" * 8), {}, "failed", "9 times in a row"),
+        (("PPPPP", "FFF", "F" * 6), {}, "failed", "9 times in a row"),
+        (("PPPPP", "F", "F" * 7 + "P"), {}, "xfail", "flaky"),
+        (("PPFPP", "F", "F" * 18), {}, "failed", "19 times in a row"),
+        (("PPFPF", "F"), {}, "xfail", "flaky, 3 of 5"),
+        (("FFFFF", "F"), {}, "xfail", "known failure"),
+        (("FFFFF", "PFF"), {"pass_rate": 0.6}, "failed", "under 60%"),
+    ],
+)
+def test_each_rule(arguments, options, outcome, reason):
+    found, why = decision(*arguments, **options)
+    assert found == outcome
+    assert reason in why
+
+
+def blocks(pairs, **gate):
+    gate = GateSettings(**gate)
+    return [block.name for block in worsenings(pairs, compare(pairs, gate), gate)]
+
+
+def test_many_small_losses_block_and_gains_do_not():
+    assert blocks([Pair.of(old("PPPFF"), "f", samples("F"))] * 20) == ["passRate"]
+    assert blocks([Pair.of(old("PPPFF"), "f", samples("P"))] * 20) == []
+    assert blocks([Pair.of(old("PPPFF"), "other", samples("F"))] * 20) == []
+
+
+def test_a_score_blocks_while_every_case_passes_unless_it_is_tolerated():
+    pairs = [Pair.of(old("PPPPP", quality=100), "f", samples("P", quality=98))] * 10
+    assert blocks(pairs) == ["quality"]
+    assert blocks(pairs, tolerance={"quality": 1}) == ["quality"]
+    assert blocks(pairs, tolerance={"quality": 2}) == []
+
+
+def test_one_lower_score_on_the_same_reply_blocks():
+    same = Pair.of(old("PPPPP", quality=100), "f", samples("P", "old", quality=100))
+    lower = Pair.of(old("PPPPP", quality=100), "f", samples("P", "old", quality=90))
+    assert blocks([same] * 50) == []
+    assert blocks([same] * 50 + [lower]) == ["quality"]
+
+
+def test_usage_may_rise_only_by_its_share_and_must_be_known():
+    pairs = [Pair.of(old("PPPPP", totalTokens=100), "f", samples("P", totalTokens=120))]
+    assert blocks(pairs, max_increase={"totalTokens": 0.2}) == []
+    assert blocks(pairs, max_increase={"totalTokens": 0.19}) == ["totalTokens"]
+    assert blocks(pairs, max_increase={"cost": 5}) == ["cost"]
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.tuples(st.text("PF", min_size=5, max_size=6), st.text("PF", min_size=1, max_size=3))
+    ),
+    st.integers(),
+)
+def test_the_order_of_cases_changes_nothing(cases, seed):
+    pairs = [Pair.of(old(before), "f", samples(now)) for before, now in cases]
+    shuffled = random.Random(seed).sample(pairs, len(pairs))
+    assert compare(shuffled, GateSettings()) == compare(pairs, GateSettings())
