@@ -9,7 +9,7 @@ from .support.project import REPOSITORY
 
 def test_generated_files_are_current():
     stale = [p.name for p, text in generated().items() if p.read_text(encoding="utf-8") != text]
-    assert stale == [], "run: uv run python tools/generate.py"
+    assert stale == [], "run: uv run python -m tools.generate"
 
 
 def test_the_editor_schema_takes_the_shipped_cases_and_flags_a_typo():

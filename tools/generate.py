@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from pytest_genesis_eval._formats.artifact import Artifact
 from pytest_genesis_eval._formats.case import Case, Dataset
 from pytest_genesis_eval._scoring.assertions import KINDS
+from tools.reference import reference
 
 ROOT = Path(__file__).parent.parent
 DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -36,7 +37,7 @@ def artifact_schema() -> dict[str, Any]:
 
 def generated() -> dict[Path, str]:
     schemas = {"case": case_schema(), "artifact": artifact_schema()}
-    return {
+    return {ROOT / "docs/reference.md": reference()} | {
         ROOT / f"pytest_genesis_eval/schemas/{name}.schema.json": json.dumps(schema, indent=1)
         + "\n"
         for name, schema in schemas.items()

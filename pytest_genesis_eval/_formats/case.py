@@ -22,9 +22,9 @@ class Thresholds(WrittenJson):
 
     model_config = ConfigDict(validate_by_name=True)  # written in TOML too
 
-    correctness: Score = 100
-    intent: Score = 70
-    quality: Score = 80
+    correctness: Score = Field(100, description="The least score that passes.")
+    intent: Score = Field(70, description="The least score that passes.")
+    quality: Score = Field(80, description="The least score that passes.")
     pass_rate: float | None = Field(
         None, gt=0, le=1, description="The share of a case's samples that must pass."
     )
@@ -84,9 +84,9 @@ class Case(WrittenJson):
 
     editor_schema: str | None = Field(None, alias="$schema")
     id: Text | None = Field(None, description="Unique in the suite. Default: from the file name.")
-    category: str | None = None
-    description: str | None = None
-    tags: list[Text] = []
+    category: str | None = Field(None, description="Metrics are broken down by it.")
+    description: str | None = Field(None, description="For people.")
+    tags: list[Text] = Field([], description="For `-k`, and for breakdowns.")
     prompt: str | None = Field(None, description="The user's request.")
     current_config: Any = Field(None, description="The JSON that the request is about.")
     vars: dict[str, Any] = Field({}, description="Values for the prompt templates.")

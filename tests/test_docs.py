@@ -1,0 +1,48 @@
+"""The manual's examples are real."""
+
+import re
+import shutil
+import subprocess
+import tomllib
+
+import pytest
+
+from pytest_genesis_eval._base.jsondata import parse
+from pytest_genesis_eval._formats.case import Case
+from pytest_genesis_eval._formats.settings import Settings
+
+from .support.project import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def examples(language):
+    pattern = rf"(?ms)^```{language}\n(.*?)^```$"
+    return [
+        pytest.param(text, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, text in enumerate(re.findall(pattern, page.read_text("utf-8")))
+    ]
+
+
+@pytest.mark.parametrize("text", examples("toml"))
+def test_settings(text):
+    Settings.model_validate({"model": {"provider": "local", "name": "m"}} | tomllib.loads(text))
+
+
+@pytest.mark.parametrize("text", examples("json"))
+def test_cases(text):
+    Case.model_validate(parse(text))
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+@pytest.mark.parametrize("text", [e for e in examples("yaml") if "runs-on" in e.values[0]])
+def test_workflows(text):
+    linted = subprocess.run(["actionlint", "-"], input=text, capture_output=True, text=True)
+    assert linted.returncode == 0, linted.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
