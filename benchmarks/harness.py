@@ -13,7 +13,6 @@ from pathlib import Path
 from urllib.request import urlopen
 
 HERE = Path(__file__).parent
-PYTEST = [sys.executable, "-m", "pytest", "-q"]
 SCHEMA = {
     "type": "object",
     "required": ["title", "align"],
@@ -40,6 +39,18 @@ def timed(command: list[str], folder: Path, **env: str) -> Timing:
             log.seek(0)
             raise SystemExit(f"{command} failed:\n{log.read().decode()[-3000:]}")
     return Timing(seconds, usage.ru_maxrss / 1024)
+
+
+def python(environment: str) -> str:
+    return str(HERE.parent / ".tools" / f"bench-{environment}" / "bin/python")
+
+
+def install(environment: str, *packages: str) -> None:
+    """Each tool gets an environment of its own: plugins slow each other down."""
+    folder = str(Path(python(environment)).parents[1])
+    subprocess.run(["uv", "venv", "-q", "--allow-existing", folder], check=True)
+    options = ["-q", "--compile-bytecode", "--reinstall-package=pytest-genesis-eval", "-p", folder]
+    subprocess.run(["uv", "pip", "install", *options, *packages], check=True)
 
 
 @contextmanager

@@ -1,13 +1,117 @@
-"""How close a run comes to the model's own limit."""
+"""Our speed beside the peers' and bare pytest's: `speed.py [peers] [overhead] [scale]`.
 
+Linux only. Each figure is the wall time of a whole command; those that are compared take turns.
+"""
+
+import shutil
+import subprocess
+import sys
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 
-from harness import PYTEST, calls_made, mock_model, timed, write_suite
+from harness import HERE, Timing, calls_made, install, mock_model, python, timed, write, write_suite
+from tabulate import tabulate
 
 LIMIT_SECONDS = 8  # sixteen rounds of 64 calls, 500 ms each
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
+    "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0",
+    "PYDANTIC_AI_NO_VERSION_CHECK": "1",
+}
+PACKAGES = {
+    "ours": [str(HERE.parent)],
+    "bare": ["pytest", "pytest-xdist", "jsonschema"],
+    "deepeval": ["deepeval", "aiohttp", "jsonschema"],
+    "pydantic-evals": ["pydantic-evals", "aiohttp", "jsonschema"],
+}
+Rows = Iterator[list[str]]
 
-with tempfile.TemporaryDirectory() as scratch, mock_model(500) as url:
-    folder = write_suite(Path(scratch), url, 1000)
-    seconds = timed([*PYTEST, "cases", "-n", "auto"], folder).seconds
-    print(f"{seconds:.1f} s, {seconds / LIMIT_SECONDS:.2f} x the limit, {calls_made(url)} calls")
+
+def pytest(name: str, *arguments: str) -> list[str]:
+    return [python(name), "-m", "pytest", "-q", *arguments]
+
+
+def in_turns(rounds: int, *runs: Callable[[], Timing]) -> list[Timing]:
+    columns = zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
+    return [Timing(median(t.seconds for t in c), max(t.peak_mb for t in c)) for c in columns]
+
+
+def ratio(name: str, ours: Timing, other: float, target: str) -> list[str]:
+    return [name, f"{ours.seconds:.2f} s", f"{ours.seconds / other:.2f} x {other:.2f} s", target]
+
+
+def peers(scratch: Path) -> Rows:
+    with mock_model(500) as url:
+        folder = write_suite(scratch, url, 1000)
+        shutil.copytree(HERE / "peers", folder, dirs_exist_ok=True)
+
+        def run(command: list[str]) -> Callable[[], Timing]:
+            def once() -> Timing:
+                shutil.rmtree(folder / ".genesis", ignore_errors=True)
+                timing = timed(command, folder, MOCK_URL=url, CASES="1000", **NO_TELEMETRY)
+                assert calls_made(url) == 1000
+                return timing
+
+            return once
+
+        commands = {
+            "deepeval `evaluate()`": [python("deepeval"), "with_deepeval.py"],
+            "pydantic-evals": [python("pydantic-evals"), "with_pydantic_evals.py"],
+        }
+        ours, *others = in_turns(
+            3, run(pytest("ours", "cases", "-n", "auto")), *map(run, commands.values())
+        )
+        bare = run(pytest("bare", "with_pytest.py", "-n", "64"))()
+    yield ratio("1,000 cases, 500 ms, 64 in flight; the limit", ours, LIMIT_SECONDS, "1.3 x")
+    for name, other in zip([*commands, "bare pytest, `-n 64`"], [*others, bare], strict=True):
+        yield ratio(f"The same; {name}", ours, other.seconds, "0.67 x")
+
+
+def overhead(scratch: Path) -> Rows:
+    for count, name in ((1000, "1,000 cases replayed"), (1, "One case replayed")):
+        folder = scratch / str(count)
+        tests = f"import pytest\n@pytest.mark.parametrize('n', range({count}))\ndef test(n): pass"
+        write(folder / "empty/test_empty.py", tests)
+        with mock_model(0) as url:
+            timed(pytest("ours", "cases"), write_suite(folder, url, count, file_each=False))
+        ours, empty = in_turns(
+            7,
+            lambda folder=folder: timed(pytest("ours", "cases", "--genesis-mode=replay"), folder),
+            lambda folder=folder: timed(pytest("bare", "empty"), folder),
+        )
+        yield ratio(f"{name}; as many empty tests", ours, empty.seconds, "2.5 x")
+    on, off = in_turns(
+        41,
+        lambda: timed(pytest("ours", "empty"), folder),
+        lambda: timed(pytest("ours", "empty", "-pno:genesis"), folder),
+    )
+    yield ratio("Installed but unused; turned off", on, off.seconds, "1.03 x")
+
+
+def scale(scratch: Path) -> Rows:
+    with mock_model(0) as url:
+        small, large = (
+            timed(pytest("ours", "cases", "-n", "auto"), write_suite(scratch / str(n), url, n))
+            for n in (1000, 10_000)
+        )
+    yield ratio("10,000 case files, 0 ms; 1,000", large, small.seconds, "11 x")
+    yield ["The same, largest process", f"{large.peak_mb:.0f} MB", "", "400 MB"]
+
+
+if __name__ == "__main__":
+    parts = {"peers": peers, "overhead": overhead, "scale": scale}
+    chosen = [name for name in parts if name in sys.argv] or list(parts)
+    if "--offline" not in sys.argv:
+        for name in PACKAGES if "peers" in chosen else ("ours", "bare"):
+            install(name, *PACKAGES[name])
+        # The peers report home unless they cannot: go on in a network that is only loopback.
+        offline = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+        sys.exit(subprocess.call([*offline, sys.executable, *sys.argv, "--offline"]))
+    rows = []
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as scratch:
+            rows += parts[name](Path(scratch))
+    print(tabulate(rows, ["Work; compared with", "Ours", "Ratio", "Target"], tablefmt="github"))

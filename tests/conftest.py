@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -8,6 +10,8 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=150, deadline=None, database=None
 )
 settings.load_profile("seeded")
+# A background job ignores Ctrl-C, and the runs that we interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

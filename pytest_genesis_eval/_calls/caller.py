@@ -1,6 +1,6 @@
 """Decides whether a call is replayed or live, and records the live ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -8,14 +8,26 @@ from .._base.errors import NoMeasurement
 from .._base.files import shown
 from .._formats.recording import Recording
 from .._providers.contract import Provider, Request
+from .limits import Allowance, Traffic
 from .live import LiveCalls
+from .prices import cost_of
 from .recordings import Place, read_recording, recording_name, write_recording
+
+NOT_CALLED = "This call would be live."
 
 
 @dataclass(frozen=True)
 class CallPolicy:
     mode: Literal["auto", "replay", "live"] = "auto"
     replace_recordings: bool = False
+    survey: "Survey | None" = None
+    """With this, nothing is called: it notes what would be."""
+
+
+@dataclass
+class Survey:
+    live: int = 0
+    replayed: set[Path] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -28,26 +40,37 @@ class Model:
 
 class Answered(NamedTuple):
     recording: Recording
+    cost: float | None
     replayed: bool
 
 
 class Caller:
-    def __init__(self, model: Model, live: LiveCalls, folder: Path, policy: CallPolicy) -> None:
+    def __init__(
+        self, model: Model, traffic: Traffic, allowance: Allowance, folder: Path, policy: CallPolicy
+    ) -> None:
         self._model = model
-        self._live = live
+        self._live = LiveCalls(model.provider, traffic, allowance)
         self._folder = folder
         self._policy = policy
 
     async def call(self, request: Request, place: Place) -> Answered:
-        path, mode = self._path(request, place), self._policy.mode
+        path, mode, survey = self._path(request, place), self._policy.mode, self._policy.survey
         if path and mode != "live" and (recording := read_recording(path)):
-            return Answered(recording, replayed=True)
+            if survey:
+                survey.replayed.add(path)
+            return Answered(recording, cost_of(recording, self._model.provider), replayed=True)
+        if survey:
+            survey.live += 1
+            raise NoMeasurement(NOT_CALLED)
         if mode == "replay":
             raise self._miss(place)
         recording = await self._live.call(request)
         if path and (self._policy.replace_recordings or not path.exists()):
             write_recording(path, recording)
-        return Answered(recording, replayed=False)
+        return Answered(recording, cost_of(recording, self._model.provider), replayed=False)
+
+    async def close(self) -> None:
+        await self._live.close()
 
     def _path(self, request: Request, place: Place) -> Path | None:
         provider, identity = self._model.provider, self._model.identity
@@ -61,7 +84,7 @@ class Caller:
             return NoMeasurement(
                 f"Provider {self._model.provider.settings.provider!r} cannot be replayed: its "
                 "prompt is where we cannot see it change. List the files that shape its answers "
-                "in model.depends_on, or run with --genesis-mode auto.",
+                "in model.depends_on (for Dify, or pin workflow_id), or use --genesis-mode auto.",
                 stops_run=True,
             )
         return NoMeasurement(

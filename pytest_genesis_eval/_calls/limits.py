@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from .._base.errors import NoMeasurement
+from .._formats.settings import RunSettings
 
 _POLL_SECONDS = 0.1
 
@@ -50,6 +51,45 @@ class Traffic:
             self._slot_count += 1
             self._slots.release()
         return self._slots
+
+
+class Allowance:
+    """What one process may spend on one suite, whichever of its models is called."""
+
+    def __init__(self, settings: RunSettings, share: Share) -> None:
+        self.share = share
+        self.concurrency = max(1, share.part(settings.concurrency))
+        rate = settings.requests_per_minute
+        self.least_gap = 60 * share.of / rate if rate else 0.0
+        self.answered = 0
+        self._settings = settings
+        self._started = 0
+        self._spent = 0.0
+        self._cost_unknown = False
+
+    def take(self) -> None:
+        """Raises if no more calls may start."""
+        calls, cost = self._settings.max_calls, self._settings.max_cost
+        if calls is not None and self._started >= self.share.part(calls):
+            raise self._used_up(f"run.max_calls = {calls}")
+        if cost is not None and self._cost_unknown:
+            message = "run.max_cost cannot hold, since a reply's cost is unknown. Set model.price."
+            raise NoMeasurement(message, stops_run=True)
+        if cost is not None and self._spent >= cost / self.share.of:
+            raise self._used_up(f"run.max_cost = {cost:g}")
+        self._started += 1
+
+    def spend(self, cost: float | None) -> None:
+        self.answered += 1
+        self._spent += cost or 0
+        self._cost_unknown |= cost is None
+
+    def _used_up(self, setting: str) -> NoMeasurement:
+        whose = f"This worker's share (1 of {self.share.of}) of " * (self.share.of > 1)
+        return NoMeasurement(
+            f"{whose}{setting} is used up. Raise it, or run again to go on from here.",
+            stops_run=True,
+        )
 
 
 class Pace:

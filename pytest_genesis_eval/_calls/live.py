@@ -4,6 +4,7 @@ import asyncio
 import os
 import random
 import time
+from collections import Counter
 
 from pydantic import ValidationError
 
@@ -14,12 +15,14 @@ from .._formats.recording import Recording
 from .._providers.contract import (
     MAX_REPLY_BYTES,
     Provider,
+    Rejected,
     Reply,
     Request,
     TransientFault,
     oversized_reply,
 )
-from .limits import Pace, Traffic
+from .limits import Allowance, Pace, Traffic
+from .prices import cost_of
 
 _LONGEST_WAIT = 120
 _CALLS_THAT_SHOW_AN_OUTAGE = 3
@@ -31,12 +34,14 @@ _REMEDIES = {
 
 
 class LiveCalls:
-    def __init__(self, provider: Provider, traffic: Traffic, concurrency: int) -> None:
+    def __init__(self, provider: Provider, traffic: Traffic, allowance: Allowance) -> None:
         self._provider = provider
         self._traffic = traffic
-        self._slots = asyncio.Semaphore(concurrency)
-        self._run_slots = traffic.slots(concurrency)
-        self._pace = Pace(traffic, 0.0)
+        self._allowance = allowance
+        self._slots = asyncio.Semaphore(allowance.concurrency)
+        self._run_slots = traffic.slots(allowance.concurrency)
+        self._pace = Pace(traffic, allowance.least_gap)
+        self._rejections: Counter[str] = Counter()
         self._opening = asyncio.Lock()
         self._open = False
         self._random = random.Random()  # pytest-randomly reseeds the global one
@@ -48,8 +53,11 @@ class LiveCalls:
         async with self._slots, self._run_slots:
             try:
                 await self._ensure_open()
+                await self._take_from_allowance()
                 return await self._with_retries(request)
             except NoMeasurement as error:
+                if isinstance(error, Rejected):
+                    error.stops_run = await self._rejects_all(str(error))
                 if error.stops_run:
                     self._traffic.stop(error)
                 raise
@@ -59,9 +67,32 @@ class LiveCalls:
             self._open = False
             await self._provider.close()
 
+    async def _take_from_allowance(self) -> None:
+        try:
+            self._allowance.take()
+        except NoMeasurement:
+            await self._others_land(self._provider.settings.timeout)  # they are paid for
+            raise
+
+    async def _rejects_all(self, message: str) -> bool:
+        """An unknown model or parameter is often a plain 400, like one case's bad input."""
+        self._rejections[message] += 1
+        if not self.answered:
+            await self._others_land(1)
+        return not self.answered and self._rejections[message] >= _CALLS_THAT_SHOW_AN_OUTAGE
+
+    async def _others_land(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        await asyncio.sleep(0.02)
+        while self._traffic.counts["in flight"] and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+
     async def _ensure_open(self) -> None:
         async with self._opening:
             self._traffic.check()
+            if self._provider.one_process and self._allowance.share.index:
+                message = "A local model loads in one worker only. Use --dist load, or -n 0."
+                raise NoMeasurement(message, stops_run=True)
             if not self._open:
                 learn_environment()
                 await self._provider.open()
@@ -86,6 +117,8 @@ class LiveCalls:
                 backoff = min(0.5 * 2 ** min(tries - 1, 4), 8) * self._random.uniform(0.75, 1)
                 wait = fault.retry_after if fault.retry_after and fault.retry_after > 0 else backoff
                 if failures > retries or wait > _LONGEST_WAIT:
+                    if len(self._failing) < _CALLS_THAT_SHOW_AN_OUTAGE:
+                        await self._others_land(1)
                     raise self._give_up(fault, tries, wait) from None
                 self._traffic.counts["retried"] += 1
                 if fault.kind == "throttled":
@@ -94,6 +127,7 @@ class LiveCalls:
                     await self._traffic.sleep(wait)
             else:
                 self.answered += 1
+                self._allowance.spend(cost_of(recording, self._provider))
                 self._failing.clear()
                 self._pace.speed_up()
                 return recording
@@ -136,6 +170,7 @@ class LiveCalls:
                 output_tokens=reply.output_tokens,
                 total_tokens=reply.total_tokens,
                 cost=reply.cost,
+                conversation_id=reply.conversation_id,
                 duration=round(elapsed if reply.duration is None else reply.duration),
             )
         except ValidationError as error:

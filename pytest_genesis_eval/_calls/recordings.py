@@ -21,11 +21,17 @@ class Place:
     call: int
 
 
+RECORDING_NAME = re.compile(r"(?P<stem>.+)-s(?P<sample>\d+)-c\d+-[0-9a-f]{20}\.json")
+
+
+def name_stem(case_id: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", case_id.lower())[:40].strip("-") or "case"
+
+
 def recording_name(place: Place, sent: dict[str, Any]) -> str:
     """Legal on every system. The hash is the key; the rest helps people to find the file."""
     key = jsondata.digest([place.case_id, place.sample, place.call, sent], 20)
-    stem = re.sub(r"[^a-z0-9]+", "-", place.case_id.lower())[:40].strip("-") or "case"
-    return f"{stem}-s{place.sample}-c{place.call}-{key}.json"
+    return f"{name_stem(place.case_id)}-s{place.sample}-c{place.call}-{key}.json"
 
 
 def read_recording(path: Path) -> Recording | None:

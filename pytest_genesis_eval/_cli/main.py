@@ -38,6 +38,22 @@ def build_parser() -> argparse.ArgumentParser:
     ).add_argument
     add("old", type=Path, help="The earlier artifact.")
     add("new", type=Path, help="The later artifact.")
+
+    add = _command(
+        commands,
+        "merge",
+        "Join the artifacts of --genesis-shard runs, and give the verdict of the whole.",
+        "merge shard-*/report.json",
+    ).add_argument
+    add("artifacts", type=Path, nargs="+", help="One for each shard.")
+    add("--report", type=Path, metavar="PATH", help="Default: .genesis/report.json.")
+    add("--markdown", type=Path, metavar="PATH", help="Also write the summary as Markdown.")
+
+    add = _command(
+        commands, "prune", "Remove the recordings that no case or baseline needs.", "prune cases"
+    ).add_argument
+    add("suite", type=Path, nargs="?", default=Path(), help="A suite, or a folder of suites.")
+    add("--dry-run", action="store_true", help="List them, and remove nothing.")
     return parser
 
 

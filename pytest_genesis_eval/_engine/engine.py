@@ -8,8 +8,7 @@ from typing import TypeVar
 from .._base.errors import InputError, NoMeasurement
 from .._base.secrets import redact
 from .._calls.caller import Caller, CallPolicy
-from .._calls.limits import Share, Traffic
-from .._calls.live import LiveCalls
+from .._calls.limits import Allowance, Share, Traffic
 from .._calls.recordings import Place
 from .._formats.record import Attempt, Record, SampleError, SelfCorrection
 from .._providers.contract import Request
@@ -35,13 +34,8 @@ class Engine:
 
     def __init__(self, suite: Suite, policy: CallPolicy, traffic: Traffic, share: Share) -> None:
         self.suite = suite
-        concurrency = max(1, share.part(suite.settings.run.concurrency))
-        self._live = LiveCalls(suite.model.provider, traffic, concurrency)
-        self._caller = Caller(suite.model, self._live, suite.recordings, policy)
-
-    @property
-    def live_calls(self) -> int:
-        return self._live.answered
+        self.allowance = Allowance(suite.settings.run, share)
+        self._caller = Caller(suite.model, traffic, self.allowance, suite.recordings, policy)
 
     async def run(self, task: Task, sample: int = 1) -> Record:
         """One sample. A missing measurement is in the record's `error`; it is not raised."""
@@ -76,12 +70,13 @@ class Engine:
         return record
 
     async def close(self) -> None:
-        await self._live.close()
+        await self._caller.close()
 
     async def _attempts(self, task: Task, sample: int, history: list[Attempt]) -> Validated:
         settings, case = self.suite.settings, task.case
         limit = settings.correction.max_attempts if settings.correction.enabled else 1
-        messages, correction = task.messages, None
+        messages, correction, conversation = task.messages, None, None
+        schema = task.schema and task.schema.document
         while True:
             number = len(history) + 1
             request = Request(
@@ -93,8 +88,12 @@ class Engine:
                 model=settings.model.name,
                 params=settings.model.params,
                 case_id=task.id,
+                schema=schema if settings.model.structured_output else None,
+                conversation_id=conversation,
             )
-            recording, replayed = await self._caller.call(request, Place(task.id, sample, number))
+            place = Place(task.id, sample, number)
+            recording, cost, replayed = await self._caller.call(request, place)
+            conversation = recording.conversation_id
             checked = await validate(task, recording, settings.model.params)
             attempt = Attempt(
                 attempt_number=number,
@@ -104,7 +103,7 @@ class Engine:
                 correction_prompt=correction,
                 success=checked.result.success,
                 tokens=recording.total_tokens,
-                cost=recording.cost,
+                cost=cost,
                 duration=recording.duration,
                 recording_id=recording.id,
                 replayed=replayed,
@@ -112,9 +111,7 @@ class Engine:
             history.append(attempt)
             if not checked.correctable or number == limit:
                 return checked
-            correction = self.suite.prompts.correction(
-                case, task.schema and task.schema.document, attempt
-            )
+            correction = self.suite.prompts.correction(case, schema, attempt)
             messages = [
                 *task.messages,
                 # Some providers refuse an empty turn.

@@ -125,6 +125,12 @@ class Git(Stored):
     branch: str | None = None
 
 
+class Shard(Stored):
+    index: int
+    """From 1."""
+    of: int
+
+
 class Artifact(Stored):
     """The result of one pytest-genesis-eval run."""
 
@@ -133,4 +139,5 @@ class Artifact(Stored):
     started_at: str
     complete: bool
     git: Git
+    shard: Shard | None = None
     suites: list[SuiteResult]

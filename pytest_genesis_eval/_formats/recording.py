@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from .base import Stored
 
 RECORDING_VERSION = 1
@@ -21,3 +23,5 @@ class Recording(Stored):
     cost: float | None = None
     """Only what the provider itself reported."""
     duration: int
+    conversation_id: str | None = Field(None, exclude=True)
+    """Not kept: by the time of a replay the conversation may be gone."""

@@ -1,23 +1,15 @@
 """`genesis.toml`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from .._base.errors import suggest
-from .base import CodeName, Written, WrittenJson
+from .base import Written, WrittenJson
 from .case import Assertion, Thresholds
 from .gate import GateSettings
+from .model import ModelSettings
 
 Rate = Annotated[float, Field(ge=0, le=1)]
-
-COMMON_MODEL_KEYS = {"provider", "name", "params", "timeout", "retries"}
-# For each provider: the keys that it requires, and the others that it takes.
-_PROVIDER_KEYS: dict[str, tuple[set[str], set[str]]] = {
-    "openai": ({"name"}, {"base_url", "api_key_env", "recording_id"}),
-    "python": ({"target"}, {"depends_on"}),
-    "local": ({"name"}, {"recording_id"}),
-}
 
 
 class PromptSettings(Written):
@@ -29,57 +21,6 @@ class PromptSettings(Written):
     examples: str | None = Field(None, description="JSON chat turns put before every case.")
 
 
-class ModelSettings(Written):
-    provider: str = Field(description="One of: " + ", ".join(_PROVIDER_KEYS) + ".")
-    name: str | None = Field(None, description="The model's name; for `local`, also a folder.")
-    params: dict[str, Any] = Field({}, description="Sent as given; nothing is sent by default.")
-    timeout: float = Field(120, gt=0, description="Seconds a call.")
-    retries: int = Field(4, ge=0, description="Transport retries; never counted as attempts.")
-    base_url: str | None = Field(None, description="The server. Default: the provider's own.")
-    api_key_env: str | None = Field(None, description="The variable that holds the key.")
-    recording_id: str | None = Field(
-        None, description="Stands in recording keys for a URL or folder that is secret or varies."
-    )
-    target: CodeName | None = Field(None, description="`python`: the function to test.")
-    depends_on: list[str] = Field(
-        [], description="Files (globs) that shape the answers. Without them nothing is replayed."
-    )
-
-    @field_validator("provider")
-    @classmethod
-    def _known_provider(cls, provider: str) -> str:
-        if provider not in _PROVIDER_KEYS:
-            raise ValueError(f"unknown provider {provider!r}. {suggest(provider, _PROVIDER_KEYS)}")
-        return provider
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _not_a_key(cls, name: str | None) -> str | None:
-        if name is not None and not name.isidentifier():
-            raise ValueError("must be the name of an environment variable, not the key itself")
-        return name
-
-    @field_validator("base_url")
-    @classmethod
-    def _http_url(cls, url: str | None) -> str | None:
-        if url is not None and not url.startswith(("http://", "https://")):
-            raise ValueError("must start with http:// or https://")
-        return url
-
-    @model_validator(mode="after")
-    def _keys_fit_provider(self) -> Self:
-        required, optional = _PROVIDER_KEYS[self.provider]
-        if missing := required - self.model_fields_set:
-            raise ValueError(f"provider {self.provider!r} needs {min(missing)!r}. Add it.")
-        if stray := self.model_fields_set - required - optional - COMMON_MODEL_KEYS:
-            raise ValueError(f"provider {self.provider!r} does not use {min(stray)!r}. Remove it.")
-        return self
-
-    @property
-    def label(self) -> str:
-        return self.name or self.target or self.provider
-
-
 class CorrectionSettings(Written):
     enabled: bool = Field(True, description="Ask again when an answer is invalid.")
     max_attempts: int = Field(3, ge=1, description="Calls a sample, the first included.")
@@ -88,6 +29,9 @@ class CorrectionSettings(Written):
 class RunSettings(Written):
     concurrency: int = Field(16, ge=1, description="Calls in flight, however many workers.")
     samples: int = Field(1, ge=1, description="Independent runs of each case.")
+    requests_per_minute: float | None = Field(None, gt=0, description="For each model.")
+    max_calls: int | None = Field(None, ge=0, description="Live calls before the run stops.")
+    max_cost: float | None = Field(None, ge=0, description="Dollars before the run stops.")
     ahead: bool = Field(True, description="False: each case runs in its turn, under its fixtures.")
     recordings: str | None = Field(None, description="A folder. Default: under `.genesis/`.")
 

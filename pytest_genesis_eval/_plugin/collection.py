@@ -10,11 +10,12 @@ import pytest
 from .._base.errors import InputError
 from .._report.text import printable
 from .._runs.loaded import LoadedSuite
+from .._runs.shards import ids_in_shard
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
 from .items import CaseItem
 from .messages import Plan, SuitePlan
-from .options import gate_options, overrides, runs_tests
+from .options import gate_options, overrides, runs_tests, shard
 from .worker import Worker
 
 
@@ -28,6 +29,7 @@ class Suites:
         self._reported: set[InputError] = set()
         self._unreadable: Counter[LoadedSuite] = Counter()
         """Has a key for every suite of which pytest collected a file."""
+        self._sharded: set[LoadedSuite] = set()
         self._worker = Worker(config)
         config.pluginmanager.register(self, "genesis-suites")
         config.pluginmanager.register(self._worker, "genesis-worker")
@@ -81,8 +83,19 @@ class Suites:
                 selected[item.loaded].append(item)
         # A suite whose cases were all deleted must still meet its gate.
         return {
-            loaded: own for loaded, own in selected.items() if own or not loaded.contents.entries
+            loaded: own
+            for loaded, own in selected.items()
+            if own or not loaded.contents.entries or loaded in self._sharded
         }
+
+    def _keep_shard(self, items: list[pytest.Item]) -> None:
+        if part := shard(self._config):
+            selected = self._selected(items)
+            self._sharded = set(selected)
+            ids = {loaded: ids_in_shard(loaded.contents, part) for loaded in selected}
+            others = {i for own in selected.values() for i in own if i.name not in ids[i.loaded]}
+            items[:] = [item for item in items if item not in others]
+            self._config.hook.pytest_deselected(items=list(others))
 
     def _aborted(self, session: pytest.Session) -> bool:
         return bool(session.testsfailed) and not self._config.option.continue_on_collection_errors
@@ -92,6 +105,7 @@ class Suites:
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
         yield
+        self._keep_shard(items)
         for loaded, own in self._selected(items).items():
             if (damage := loaded.gate.damage) and len(own) < loaded.size:
                 self._reported.add(damage)

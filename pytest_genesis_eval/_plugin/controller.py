@@ -16,9 +16,10 @@ from .._runs.cases import unmeasured
 from .._runs.outputs import Destinations, Published, publish
 from .._suite.layout import SETTINGS_FILE
 from .messages import Plan
-from .options import output_path, rerun_flags
+from .options import output_path, rerun_flags, shard
 
 NOT_REACHED = "not reached: the run was stopped"
+ELSEWHERE = "another worker runs this case"
 _MARKUP: dict[str, dict[str, bool]] = {
     "plain": {},
     "good": {"green": True, "bold": True},
@@ -69,11 +70,11 @@ class Controller:
         result = self._results.get(report.nodeid)
         if text := vars(report).pop("genesis", None):
             result = self._results[report.nodeid] = CaseResult.model_validate_json(text)
-            if result.error and result.error.stops_run:
+            if result.error and result.error.stops_run and report.failed:  # and is no rerun
                 self._stop(result.error, report)
         elif report.when == "setup" and report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "xfail"
-            if NOT_REACHED not in reason:
+            if NOT_REACHED not in reason and ELSEWHERE not in reason:
                 decision = Decision(outcome="skipped", reason=reason.removeprefix("Skipped: "))
                 self._results[report.nodeid] = CaseResult(
                     **dict(info), status="skipped", gate=decision
@@ -95,7 +96,7 @@ class Controller:
         if self._stopped_by is None:
             self._stopped_by = error
             self._stop_workers("genesis stopped the run")
-        elif report.failed:  # another worker met the same fault: one message is enough
+        else:  # another worker met the same fault: one message is enough
             report.outcome = "skipped"
             report.longrepr = (report.location[0], report.location[1] or 0, NOT_REACHED)
 
@@ -141,6 +142,7 @@ class Controller:
         ordinary = session.exitstatus in (0, 1, 5) or (session.exitstatus == 2 and bool(stopped))
         cut = self._plan.collection_failed or not ordinary
         artifact = new_artifact(config.rootpath, self._started, suites, cut=cut)
+        artifact.shard = shard(config)
         paths = (output_path(config, option) for option in ("genesis_report", "genesis_markdown"))
         self._published = publish(
             artifact, Destinations(config.rootpath, *paths), rerun_flags(config)
@@ -149,7 +151,7 @@ class Controller:
             session.exitstatus = pytest.ExitCode.INTERRUPTED  # as it is without workers
         elif ordinary and (self._other_failure or session.testsfailed > self._failures):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        elif ordinary and self._published.status:
+        elif ordinary and (self._published.status or artifact.shard):  # a shard may be empty
             session.exitstatus = self._published.status
         for suite in suites:
             self._report_gate(session, suite)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .controller import Controller
 
 CHANNEL = "genesis_channel"
+DIST_MODE = "genesis_dist"
 PROGRESS_SECONDS = 10
 
 
@@ -46,6 +47,7 @@ class Distributor:
 
     def connect(self, node: Any) -> None:
         self._channels[node] = node.workerinput[CHANNEL] = node.gateway.newchannel()
+        node.workerinput[DIST_MODE] = self._config.option.dist
         self._channels[node].setcallback(self._receive)
 
     def _receive(self, message: dict[str, Any]) -> None:

@@ -19,6 +19,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser)
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+    if config.option.genesis_dry_run:
+        from .dry_run import DryRun
+
+        vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[])
+        config.pluginmanager.register(DryRun(), "genesis-dry-run")
+    return (yield)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "genesis: a prompt case, collected by pytest-genesis-eval")
     config.pluginmanager.register(SuiteFinder(config), "genesis-finder")

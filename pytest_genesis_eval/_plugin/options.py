@@ -1,11 +1,13 @@
 """The command-line flags."""
 
+from argparse import ArgumentTypeError
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
+    from .._formats.artifact import Shard
     from .._gate.basis import GateOptions
 
 
@@ -47,6 +49,31 @@ def add_options(parser: pytest.Parser) -> None:
         action="store_true",
         help="Gate against this branch's baseline, and list what that accepts relative to the ref.",
     )
+    add(
+        "--genesis-dry-run",
+        action="store_true",
+        help="Say how many calls would be live, and run nothing.",
+    )
+    add(
+        "--genesis-shard",
+        type=_shard,
+        metavar="I/N",
+        help="Run the Ith of N parts of each suite; `genesis-eval merge` joins the artifacts.",
+    )
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, total = text.partition("/")
+    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
+        raise ArgumentTypeError("write I/N with I from 1 to N, such as 2/4")
+    return int(index), int(total)
+
+
+def shard(config: pytest.Config) -> "Shard | None":
+    from .._formats.artifact import Shard
+
+    part = config.option.genesis_shard
+    return Shard(index=part[0], of=part[1]) if part else None
 
 
 def gate_options(config: pytest.Config) -> "GateOptions":
@@ -81,5 +108,11 @@ def output_path(config: pytest.Config, option: str) -> Path | None:
 
 
 def runs_tests(config: pytest.Config) -> bool:
-    only_shows = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
+    only_shows = (
+        "collectonly",
+        "setuponly",
+        "showfixtures",
+        "show_fixtures_per_test",
+        "genesis_dry_run",
+    )
     return not any(config.getoption(name, False) for name in only_shows)

@@ -18,8 +18,8 @@ from .._report.failure import headline
 from .._runs.ahead import CaseRunner
 from .._runs.cases import unmeasured
 from .._runs.loaded import LoadedSuite
-from .controller import NOT_REACHED, Controller
-from .distribution import CHANNEL, PROGRESS_SECONDS, show_progress
+from .controller import ELSEWHERE, NOT_REACHED, Controller
+from .distribution import CHANNEL, DIST_MODE, PROGRESS_SECONDS, show_progress
 from .items import CaseItem
 from .messages import Plan
 
@@ -33,6 +33,8 @@ class Worker:
         self._shares: dict[LoadedSuite, Share] = {}
         self._waiting: dict[object, list[CaseItem]] = defaultdict(list)
         self._ahead: dict[CaseItem, Future[CaseResult]] = {}
+        self._elsewhere: set[CaseItem] = set()
+        self._failed: dict[CaseItem, CaseResult] = {}
         self._runner: CaseRunner | None = None
         self._halted = False
         self._loop_blocked = False
@@ -50,8 +52,23 @@ class Worker:
             {"indices": [places[item] for item in items], "workers": loaded.suite.most_workers}
             for loaded, items in selected.items()
         ]
+        if self._input[DIST_MODE] != "load":
+            self._divide_unaided(selected)
         self._channel.setcallback(self._receive)
         self._channel.send({"plan": plan.model_dump_json(), "groups": groups})
+
+    def _divide_unaided(self, selected: dict[LoadedSuite, list[CaseItem]]) -> None:
+        """Under the other `--dist` modes, where the controller hands out no shares."""
+        count = self._input["workercount"]
+        index = int("".join(filter(str.isdigit, self._input["workerid"])) or 0) % count
+        for loaded, items in selected.items():
+            self._shares[loaded] = Share(index, count)
+            if self._input[DIST_MODE] == "each":  # every worker gets every item
+                owners = min(count, loaded.suite.most_workers)
+                own = items[index::owners] if index < owners else []
+                self._shares[loaded] = Share(index, owners)
+                self._elsewhere |= {*items} - {*own}
+                self._expect(own)
 
     def _receive(self, message: dict[str, Any]) -> None:
         """From the controller, on execnet's thread. A share arrives before its items do."""
@@ -80,6 +97,10 @@ class Worker:
 
     def outcome_of(self, item: CaseItem) -> CaseResult:
         """Called once the item's fixtures are up, which is when those like it may start too."""
+        if item in self._elsewhere:
+            pytest.skip(ELSEWHERE)
+        if item in self._failed:  # a rerun may cure an error, but must not outvote the gate
+            return self._failed[item]
         for other in self._waiting.pop(_fixture_group(item), ()) if not self._halted else ():
             if other is item or not other.may_be_skipped:
                 self._ahead[other] = self._submit(other)
@@ -94,6 +115,8 @@ class Worker:
             future.cancel()  # after Ctrl-C or pytest-timeout
         if result.error and result.error.stops_run:
             self._session.shouldfail = "genesis stopped the run"
+        if result.gate.outcome == "failed" or (result.error and result.error.stops_run):
+            self._failed[item] = result
         return result
 
     def _wait(self, item: CaseItem, future: Future[CaseResult]) -> CaseResult:

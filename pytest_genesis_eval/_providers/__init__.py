@@ -5,10 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .._formats.settings import ModelSettings
+    from .._formats.model import ModelSettings
     from .contract import Provider
 
-_CLASSES = {"openai": "OpenAI", "python": "PythonTarget", "local": "Local"}
+_CLASSES = {
+    "openai": "OpenAI",
+    "anthropic": "Anthropic",
+    "dify": "Dify",
+    "http": "Http",
+    "python": "PythonTarget",
+    "local": "Local",
+}
 
 
 def create_provider(settings: "ModelSettings", folders: tuple[Path, Path]) -> "Provider":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from .._base.errors import NoMeasurement
 
 if TYPE_CHECKING:
-    from .._formats.settings import ModelSettings
+    from .._formats.model import ModelSettings
 
 MAX_REPLY_BYTES = 10 * 1024 * 1024
 Finish = Literal["stop", "length", "refusal"]
@@ -27,6 +27,10 @@ class Request:
     model: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     case_id: str = ""
+    schema: Any = None
+    """Set when `model.structured_output` sends it."""
+    conversation_id: str | None = None
+    """The conversation that this call continues, where the service keeps one."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Reply:
     """`length` if a token limit cut the answer off."""
     duration: float | None = field(default=None, kw_only=True)
     """The model's own time in ms, where that is less than the call's."""
+    conversation_id: str | None = field(default=None, kw_only=True)
 
 
 class TransientFault(NoMeasurement):
@@ -60,6 +65,10 @@ class TransientFault(NoMeasurement):
         self.retry_after = retry_after
 
 
+class Rejected(NoMeasurement):
+    """The service would not take this call. If it says so to every call, the run stops."""
+
+
 def oversized_reply() -> NoMeasurement:
     return NoMeasurement("The reply is over the limit of 10 MB. Set a token limit in model.params.")
 
@@ -69,6 +78,15 @@ class Provider(ABC):
 
     keeps_own_time: ClassVar[bool] = False
     """Whether it queues calls itself, and so applies `model.timeout` itself."""
+    one_process: ClassVar[bool] = False
+    """Whether it is too heavy to load in several workers."""
+    takes_vars: ClassVar[bool] = False
+    """Whether it gets a case's values themselves, and so needs no prompt."""
+
+    @property
+    def takes_messages(self) -> bool:
+        """Whether what the `[prompt]` templates render reaches the model."""
+        return True
 
     def __init__(self, settings: "ModelSettings", folders: tuple[Path, Path]) -> None:
         self.settings = settings
@@ -81,7 +99,16 @@ class Provider(ABC):
 
     def sent(self, request: Request) -> dict[str, Any]:
         """The parts of a request that reach the model."""
-        return {"model": request.model, "params": request.params, "messages": request.messages}
+        sent = {"model": request.model, "params": request.params, "messages": request.messages}
+        if self.takes_vars:
+            sent |= {"prompt": request.prompt, "vars": request.vars}
+            sent |= {"currentConfig": request.current_config}
+        return sent | ({} if request.schema is None else {"schema": request.schema})
+
+    @property
+    def priced_at(self) -> str | None:
+        """The URL by which a price list knows this service."""
+        return None
 
     async def open(self) -> None:  # noqa: B027
         """Runs once, before the first live call and outside its time."""

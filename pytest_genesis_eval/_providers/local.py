@@ -18,6 +18,7 @@ _BATCH = 8
 
 class Local(Provider):
     keeps_own_time = True
+    one_process = True
 
     @property
     def _source(self) -> str:

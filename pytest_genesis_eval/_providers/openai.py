@@ -3,33 +3,34 @@
 from typing import Any
 from urllib.parse import urlsplit
 
+from .._base.errors import NoMeasurement
+from .._base.jsondata import is_number
 from .contract import Reply, Request
-from .transport import HttpProvider, count
+from .structured import fits_openai_strict
+from .transport import HttpProvider, count, error_of
 
-_DEFAULT_URL = "https://api.openai.com/v1"
 _NO_QUOTA = ("insufficient_quota", "credit_balance_exhausted", "billing_not_active")
 
 
+class _Filtered(NoMeasurement):
+    """Azure's way to refuse a prompt: an answer, though it comes as an error."""
+
+
 class OpenAI(HttpProvider):
-    @property
-    def _base(self) -> str:
-        return (self.settings.base_url or _DEFAULT_URL).rstrip("/")
+    default_url = "https://api.openai.com/v1"
+    default_key = "OPENAI_API_KEY"
 
-    def identity(self) -> dict[str, Any]:
-        return {"url": self.settings.recording_id or self._base}
-
-    def prepare(self) -> None:
-        base = urlsplit(self._base)
-        self.url = base._replace(path=f"{base.path.rstrip('/')}/chat/completions").geturl()
-        self.headers = {}
-        # OpenAI's key goes to another server only when the suite says so.
-        variable = self.settings.api_key_env or ("OPENAI_API_KEY" * (self._base == _DEFAULT_URL))
-        remote = base.hostname not in ("localhost", "127.0.0.1", "::1")
-        if variable and (key := self.key(variable, required=remote)):
-            self.headers["Authorization"] = f"Bearer {key}"
+    def own_headers(self) -> dict[str, str]:
+        url = urlsplit(self.base_url)
+        azure = (url.hostname or "").endswith(".azure.com") or "api-version=" in url.query
+        key = self.api_key()
+        is_entra_token = key and key.startswith("eyJ")
+        return {"api-key": key} if azure and key and not is_entra_token else super().own_headers()
 
     def lasting_fault(self, status: int, error: dict[str, Any]) -> str | None:
         code = str(error.get("code"))
+        if code == "content_filter":
+            raise _Filtered(str(error.get("message")))
         if code in _NO_QUOTA or error.get("type") in _NO_QUOTA or "spend_limit_exceeded" in code:
             return "The account's quota is used up. Raise it, then run again."
         if code in ("unsupported_parameter", "unsupported_value"):
@@ -40,20 +41,35 @@ class OpenAI(HttpProvider):
 
     async def complete(self, request: Request) -> Reply:
         body = {**request.params, "model": request.model, "messages": request.messages}
-        answer = await self.request_json("POST", self.url, body)
+        if request.schema is not None:
+            strict = fits_openai_strict(request.schema)
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "schema": request.schema, "strict": strict},
+            }
         try:
+            answer = await self.request_json("POST", self.endpoint("/chat/completions"), body)
+        except _Filtered as refusal:
+            return Reply(str(refusal), finish="refusal")
+        with self.reading(answer):
             return self._reply(answer)
-        except (LookupError, TypeError, AttributeError):
-            raise self.unexpected(answer) from None
 
     def _reply(self, answer: Any) -> Reply:
-        choice = answer["choices"][0]
+        choice = answer if answer.get("error") else answer["choices"][0]
+        if choice.get("error") or choice.get("finish_reason") == "error":  # OpenRouter, under 200
+            code = error_of(choice).get("code")
+            raise self.fault(code if isinstance(code, int) else 502, choice)
         message, reason, usage = choice["message"], choice.get("finish_reason"), answer.get("usage")
         refused = message.get("refusal") or reason == "content_filter"
+        content = message.get("refusal") or message.get("content") or ""
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        cost = (usage or {}).get("cost")
         return Reply(
-            message.get("refusal") or message.get("content") or "",
+            content,
             input_tokens=count(usage, "prompt_tokens"),
             output_tokens=count(usage, "completion_tokens"),
             total_tokens=count(usage, "total_tokens"),
+            cost=cost if is_number(cost) else None,
             finish="refusal" if refused else "length" if reason == "length" else "stop",
         )

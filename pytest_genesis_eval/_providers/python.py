@@ -14,6 +14,8 @@ from .dependencies import dependency_hashes, file_hash
 
 
 class PythonTarget(Provider):
+    takes_vars = True
+
     @property
     def _name(self) -> str:
         assert self.settings.target
@@ -28,10 +30,6 @@ class PythonTarget(Provider):
             "source": source and file_hash(source),
             "dependsOn": dependency_hashes(self.settings.depends_on, self.folders[0]),
         }
-
-    def sent(self, request: Request) -> dict[str, Any]:
-        inputs = {"prompt": request.prompt, "vars": request.vars}
-        return super().sent(request) | inputs | {"currentConfig": request.current_config}
 
     async def open(self) -> None:
         try:

@@ -1,28 +1,37 @@
 """HTTP for every provider: one client, a size limit, and faults sorted by what cures them."""
 
 import json
+import os
+import re
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
 from .._base.errors import NoMeasurement
 from .._base.jsondata import shorten
 from .._base.secrets import read_secret, redact
-from .contract import MAX_REPLY_BYTES, Provider, TransientFault, oversized_reply
+from .contract import MAX_REPLY_BYTES, Provider, Rejected, TransientFault, oversized_reply
 
 if TYPE_CHECKING:
     import httpx2
 
 _CONNECT_SECONDS = 10
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def expanded(text: str) -> str:
+    """With each `${NAME}` read from the environment, where it is set."""
+    return _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]).strip(), text)
 
 
 def address(url: str) -> str:
     """The server's name for a message. The rest of a URL may hold a key."""
     parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    return redact(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}")
 
 
 def excerpt(text: object) -> str:
@@ -52,14 +61,36 @@ def error_of(body: Any) -> dict[str, Any]:
 
 
 class HttpProvider(Provider):
-    """Subclasses set `url` and `headers` in `prepare`."""
-
-    url: str
-    headers: dict[str, str]
+    default_url: ClassVar[str] = ""
+    default_key: ClassVar[str] = ""
     key_variable: str | None = None
 
-    def prepare(self) -> None:
-        raise NotImplementedError
+    @property
+    def base_url(self) -> str:
+        return expanded(self.settings.base_url or self.default_url).rstrip("/")
+
+    def endpoint(self, path: str) -> str:
+        base = urlsplit(self.base_url)  # which may have a query, as Azure's does
+        return base._replace(path=base.path.rstrip("/") + path).geturl()
+
+    def identity(self) -> dict[str, Any] | None:
+        url = self.settings.recording_id or self.base_url
+        return {"url": url, "headers": self.settings.headers}
+
+    @property
+    def priced_at(self) -> str | None:
+        return self.base_url
+
+    def api_key(self) -> str | None:
+        # A provider's key goes to another server only when the suite says so.
+        variable = self.settings.api_key_env or self.default_key * (
+            self.base_url == self.default_url
+        )
+        remote = urlsplit(self.base_url).hostname not in _LOOPBACK
+        return self.key(variable, required=remote) if variable else None
+
+    def own_headers(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if (key := self.api_key()) else {}
 
     def key(self, variable: str, *, required: bool) -> str | None:
         self.key_variable = variable
@@ -67,7 +98,7 @@ class HttpProvider(Provider):
         if key is None and required:
             raise NoMeasurement(
                 f"A reply is not recorded, and {variable} is not set. Set it, or name another "
-                "variable in model.api_key_env.",
+                "variable in the suite's settings.",
                 stops_run=True,
             )
         if key and not (key.isascii() and key.isprintable()):
@@ -78,9 +109,13 @@ class HttpProvider(Provider):
     async def open(self) -> None:
         import httpx2
 
-        self.prepare()
+        settings = self.settings
+        written = (settings.url or settings.base_url or "", *settings.headers.values())
+        for variable in _VARIABLE.findall(" ".join(written)):
+            self.key(variable, required=True)
+        headers = {name.lower(): expanded(value) for name, value in settings.headers.items()}
         self._client = httpx2.AsyncClient(
-            headers=self.headers,
+            headers={k.encode(): v.encode() for k, v in (self.own_headers() | headers).items()},
             # run.concurrency and model.timeout are the limits that count.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
@@ -101,14 +136,16 @@ class HttpProvider(Provider):
 
     def fault(self, status: int, body: Any, headers: "httpx2.Headers | None" = None) -> Exception:
         error = error_of(body)
-        message = f"{address(self.url)} answered {status}: {excerpt(error.get('message') or body)}"
+        message = (
+            f"{address(self.base_url)} answered {status}: {excerpt(error.get('message') or body)}"
+        )
         if remedy := self.lasting_fault(status, error):
             return NoMeasurement(f"{message}\n{remedy}", stops_run=True)
         hint = headers.get("x-should-retry") if headers else None
         if hint == "true" or (hint != "false" and (status in (408, 409, 429) or status >= 500)):
             wait = _retry_after(headers) if headers else None
             return TransientFault(message, "throttled" if status == 429 else "other", wait)
-        return NoMeasurement(f"{message}\nCheck this case's input, and model.params.")
+        return Rejected(f"{message}\nCheck the case's input, model.name and model.params.")
 
     @asynccontextmanager
     async def exchange(
@@ -147,9 +184,17 @@ class HttpProvider(Provider):
         except (ValueError, RecursionError):
             raise self.unexpected(text) from None
 
+    @contextmanager
+    def reading(self, answer: object) -> Iterator[None]:
+        """Inside this, an answer of another shape is a message and not a traceback."""
+        try:
+            yield
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise self.unexpected(answer) from None
+
     def unexpected(self, body: object) -> NoMeasurement:
-        return NoMeasurement(
-            f"{address(self.url)} did not answer as provider {self.settings.provider!r} does: "
+        return Rejected(
+            f"{address(self.base_url)} did not answer as provider {self.settings.provider!r} does: "
             f"{excerpt(body) or '(nothing)'}\nCheck the URL."
         )
 
@@ -161,3 +206,13 @@ async def read_body(response: "httpx2.Response") -> str:
         if len(body) > MAX_REPLY_BYTES:
             raise oversized_reply()
     return body.decode(response.encoding or "utf-8", errors="replace")
+
+
+async def read_events(response: "httpx2.Response") -> AsyncIterator[Any]:
+    """The JSON of each server-sent event."""
+    async for line in response.aiter_lines():
+        # Events repeat and wrap the answer, so a stream may be some times the answer's size.
+        if response.num_bytes_downloaded > 10 * MAX_REPLY_BYTES:
+            raise oversized_reply()
+        if line.startswith("data:"):
+            yield json.loads(line[5:])

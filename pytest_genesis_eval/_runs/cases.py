@@ -28,7 +28,7 @@ class SuiteRunner:
         self._samples = max(suite.settings.run.samples, least)
         # Admitting no more cases than there are slots finishes them in order: a correction does
         # not queue behind a thousand first attempts.
-        self._admitted = asyncio.Semaphore(max(1, share.part(suite.settings.run.concurrency)))
+        self._admitted = asyncio.Semaphore(self.engine.allowance.concurrency)
 
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
         async with self._admitted:

@@ -7,6 +7,11 @@ from pathlib import Path
 SETTINGS_FILE = "genesis.toml"
 BASELINE_FILE = "genesis.baseline.json"
 CASE_SUFFIXES = (".json",)
+_PYTEST_FILES = dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), b"") | {
+    "pyproject.toml": b"[tool.pytest",
+    "tox.ini": b"[pytest]",
+    "setup.cfg": b"[tool:pytest]",
+}
 
 
 def suite_folder(folder: Path) -> Path | None:
@@ -14,10 +19,13 @@ def suite_folder(folder: Path) -> Path | None:
     return next((f for f in (folder, *folder.parents) if (f / SETTINGS_FILE).is_file()), None)
 
 
+def _is_foreign(folder: Path) -> bool:
+    name = folder.name
+    return name.startswith(".") or name == "node_modules" or (folder / "pyvenv.cfg").exists()
+
+
 def _is_passed_over(folder: Path) -> bool:
-    if folder.name.startswith(("_", ".")) or folder.name == "node_modules":
-        return True
-    return (folder / SETTINGS_FILE).exists() or (folder / "pyvenv.cfg").exists()
+    return folder.name.startswith("_") or _is_foreign(folder) or (folder / SETTINGS_FILE).exists()
 
 
 def candidate_files(suite: Path, named: set[Path]) -> Iterator[Path]:
@@ -37,3 +45,23 @@ def candidate_files(suite: Path, named: set[Path]) -> Iterator[Path]:
 def named_path(folder: Path, name: str) -> Path:
     """A path from a settings or case file, which may have been written on any system."""
     return Path(os.path.normpath(folder / name.replace("\\", "/")))
+
+
+def suites_below(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not _is_foreign(Path(parent, name)))
+        if SETTINGS_FILE in files:
+            yield Path(parent)
+
+
+def project_root(folder: Path) -> Path:
+    """Where pytest would put its rootdir, for commands that run without pytest."""
+    places = (folder, *folder.parents)
+    for place in places:
+        for name, section in _PYTEST_FILES.items():
+            if (place / name).is_file() and section in (place / name).read_bytes():
+                return place
+    for name in ("pyproject.toml", "setup.py"):
+        if found := next((place for place in places if (place / name).is_file()), None):
+            return found
+    return next((place for place in places[:-1] if Path.cwd().is_relative_to(place)), folder)

@@ -8,7 +8,8 @@ from typing import Any
 from .._base.errors import InputError
 from .._base.files import read_text, shown
 from .._formats.base import validated
-from .._formats.settings import COMMON_MODEL_KEYS, Settings
+from .._formats.model import PORTABLE_KEYS
+from .._formats.settings import Settings
 from .._providers.dependencies import matching_files
 from .layout import SETTINGS_FILE, named_path
 
@@ -38,7 +39,7 @@ def _parse_override(override: str) -> dict[str, Any]:
 def overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
     if "provider" in base and top.get("provider", base["provider"]) != base["provider"]:
         # One provider's URL and key must not go to another.
-        base = {key: value for key, value in base.items() if key in COMMON_MODEL_KEYS}
+        base = {key: value for key, value in base.items() if key in PORTABLE_KEYS}
     merged = base | top
     for key, value in top.items():
         if isinstance(value, dict) and isinstance(base.get(key), dict) and value:

@@ -61,6 +61,12 @@ class Suite:
             self._checks = _checks(self.settings.assertions)
             provider = create_provider(self.settings.model, (folder, root))
             self.model = Model(provider, provider.identity())
+            prompt = self.settings.prompt
+            if (prompt.system or prompt.user or prompt.examples) and not provider.takes_messages:
+                raise InputError(
+                    "[prompt] would never reach the model: this service keeps its own prompt. "
+                    'Remove it; or, for `http`, send "{{ messages }}" in model.body.'
+                )
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
 
@@ -78,7 +84,7 @@ class Suite:
     @property
     def most_workers(self) -> int:
         """A local model loads once, and every worker with cases needs a slot."""
-        return 1 if self.settings.model.provider == "local" else self.settings.run.concurrency
+        return 1 if self.model.provider.one_process else self.settings.run.concurrency
 
     @property
     def referenced_files(self) -> set[Path]:
@@ -108,7 +114,7 @@ class Suite:
 
     def prepare(self, case: Case, id: str, folder: Path) -> Task:
         """`folder` is where the case's paths start. Raises InputError."""
-        has_other_input = self.settings.prompt.user or self.settings.model.provider == "python"
+        has_other_input = self.settings.prompt.user or self.model.provider.takes_vars
         if not case.prompt and not (case.vars and has_other_input):
             raise InputError(
                 "it has no prompt. Add one, or use vars with a [prompt] user template."
@@ -116,6 +122,8 @@ class Suite:
         self._check_expectation(case)
         own_schema = case.reply_schema
         schema = self.schema if own_schema is None else self._load_schema(own_schema, folder)
+        if self.settings.model.structured_output and (schema is None or schema.files):
+            raise InputError("model.structured_output needs a schema, and all of it in one file.")
         thresholds = self.settings.thresholds
         if own := case.thresholds:
             thresholds = thresholds.model_copy(

@@ -159,6 +159,12 @@ class Project:
 
         return asyncio.run(run())
 
+    def record(self, model, settings="", **fields):
+        """The record of one case under this `[model]` table, in which URL is the server."""
+        model = textwrap.dedent(model).replace("URL", self.server.url)
+        self.suite(case("a", **fields), settings, model)
+        return self.records(mode="live")[0]
+
     def answer(self, reply, settings="", **fields):
         """The record of one case that gets this reply."""
         self.server.reply = reply
