@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -46,3 +47,19 @@ def test_workflows(text):
 def test_links(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("text", examples("python"))
+def test_programs(project, text):
+    project.suite([], model='provider = "python"\ntarget = "json:dumps"')
+    result = project.finish(project.start(sys.executable, "-c", text))
+    assert result.code == 0, result
+
+
+@pytest.mark.parametrize(
+    "name", sorted(p.parent.name for p in REPOSITORY.glob("examples/*/genesis.toml"))
+)
+def test_an_example_suite_replays(project, name):
+    shutil.copytree(REPOSITORY / "examples" / name, project.root / name)
+    result = project.run(name, "--genesis-mode=replay")
+    assert (result.code, result.suite["counts"]["passed"] > 0) == (0, True), result

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+EXIT_TRY_AGAIN = 75
+EXIT_NEEDS_FIXING = 78
+
 
 class InputError(Exception):
     """Something that the user wrote or stored cannot be used."""

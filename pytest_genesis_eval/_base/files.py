@@ -49,7 +49,7 @@ def state_folder(root: Path) -> Path:
     return folder
 
 
-def parse_json_file(text: str, path: Path) -> Any:
+def parse_json_file(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         return parse(text)
     except json.JSONDecodeError as error:
@@ -61,12 +61,20 @@ def parse_json_file(text: str, path: Path) -> Any:
         if re.search(r"^(<{7} |={7}$)", text, re.MULTILINE):
             remedy = "The file holds merge-conflict marks."
         raise InputError(
-            f"{shown(path)}:{error.lineno}:{error.colno}: not JSON: {error.msg}. {remedy}\n"
+            f"{shown(path)}:{first_line + error.lineno - 1}:{error.colno}: not JSON: "
+            f"{error.msg}. {remedy}\n"
             f"  {line}\n  {'^':>{error.colno - start}}"
         ) from None
     except ValueError as error:
-        raise InputError(f"{shown(path)}: {error}. Correct the file.") from None
+        where = shown(path) + f":{first_line}" * (first_line > 1)
+        raise InputError(f"{where}: {error}. Correct the file.") from None
 
 
 def read_json(path: Path) -> Any:
     return parse_json_file(read_text(path), path)
+
+
+def read_json_lines(path: Path) -> list[tuple[int, Any]]:
+    """Each value, after the number of its line."""
+    lines = enumerate(read_text(path).split("\n"), 1)
+    return [(n, parse_json_file(line, path, n)) for n, line in lines if line.strip()]

@@ -36,6 +36,8 @@ def _import(module: str, folders: Sequence[Path]) -> ModuleType:
     homes = [str(folder) for folder in folders if file and file.is_relative_to(folder)][:1]
     # The module's own imports are looked for in the same places.
     sys.path.extend(str(folder) for folder in folders if str(folder) not in sys.path)
+    if getattr(sys.modules.get(module), "__file__", "") == str(file):
+        return sys.modules[module]  # a thousand cases may name it
     importlib.invalidate_caches()
     spec = PathFinder.find_spec(top, homes)
     if spec is None or spec.origin is None or spec.loader is None:
@@ -74,6 +76,15 @@ def load(name: str, folders: Sequence[Path]) -> Any:
         names = [n for n in vars(found) if not n.startswith("_")]
         raise InputError(f"{name}: {module} has no {attribute!r}. {suggest(attribute, names)}")
     return getattr(found, attribute)
+
+
+def takes(function: Any, count: int) -> bool:
+    """Whether it can be called with this many arguments."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def user_traceback(error: BaseException) -> str:

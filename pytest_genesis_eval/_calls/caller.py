@@ -48,6 +48,8 @@ class Caller:
     def __init__(
         self, model: Model, traffic: Traffic, allowance: Allowance, folder: Path, policy: CallPolicy
     ) -> None:
+        self.settings = model.provider.settings
+        self.takes_messages = model.provider.takes_messages
         self._model = model
         self._live = LiveCalls(model.provider, traffic, allowance)
         self._folder = folder
@@ -69,6 +71,16 @@ class Caller:
             write_recording(path, recording)
         return Answered(recording, cost_of(recording, self._model.provider), replayed=False)
 
+    def forget(self, request: Request, place: Place, answered: Answered) -> None:
+        """Takes back a reply that turned out to be an error, so that a rerun asks again."""
+        path = None if answered.replayed else self._path(request, place)
+        if path and (kept := read_recording(path)) and kept.id == answered.recording.id:
+            path.unlink(missing_ok=True)
+
+    @property
+    def live_calls(self) -> int:
+        return self._live.answered
+
     async def close(self) -> None:
         await self._live.close()
 
@@ -77,6 +89,7 @@ class Caller:
         if identity is None:
             return None
         sent = {"provider": provider.settings.provider, **identity, **provider.sent(request)}
+        sent |= {"purpose": place.purpose} if place.purpose else {}
         return self._folder / recording_name(place, sent)
 
     def _miss(self, place: Place) -> NoMeasurement:
@@ -88,7 +101,8 @@ class Caller:
                 stops_run=True,
             )
         return NoMeasurement(
-            f"No recording of sample {place.sample}, call {place.call} in {shown(self._folder)}: "
+            f"No recording of sample {place.sample}, {place.purpose or f'call {place.call}'} in "
+            f"{shown(self._folder)}: "
             "the case is new, or the prompt, model or settings changed. "
             "Record it with --genesis-mode auto."
         )

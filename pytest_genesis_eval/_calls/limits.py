@@ -1,6 +1,7 @@
 """What holds live calls back: a stop, the number in flight, and the pace."""
 
 import asyncio
+import os
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ class Traffic:
     counts: Counter[str] = field(default_factory=Counter)
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
     _slot_count: int = 0
+    _cores: asyncio.Semaphore | None = None
 
     def stop(self, cause: NoMeasurement) -> None:
         self.stopped_by = self.stopped_by or cause
@@ -44,6 +46,11 @@ class Traffic:
         while (left := end - time.monotonic()) > 0:
             self.check()
             await asyncio.sleep(min(left, _POLL_SECONDS))
+
+    def cores(self, share: Share) -> asyncio.Semaphore:
+        """For commands, which need a core each."""
+        self._cores = self._cores or asyncio.Semaphore(max(1, share.part(os.cpu_count() or 1)))
+        return self._cores
 
     def slots(self, at_least: int) -> asyncio.Semaphore:
         """Suites share these, so that together they stay within the largest `concurrency`."""
@@ -61,7 +68,6 @@ class Allowance:
         self.concurrency = max(1, share.part(settings.concurrency))
         rate = settings.requests_per_minute
         self.least_gap = 60 * share.of / rate if rate else 0.0
-        self.answered = 0
         self._settings = settings
         self._started = 0
         self._spent = 0.0
@@ -80,7 +86,6 @@ class Allowance:
         self._started += 1
 
     def spend(self, cost: float | None) -> None:
-        self.answered += 1
         self._spent += cost or 0
         self._cost_unknown |= cost is None
 

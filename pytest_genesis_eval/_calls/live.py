@@ -9,9 +9,9 @@ from collections import Counter
 from pydantic import ValidationError
 
 from .._base.errors import NoMeasurement
-from .._base.jsondata import as_text
+from .._base.jsondata import as_text, dump, parse
 from .._base.secrets import learn_environment, redact
-from .._formats.recording import Recording
+from .._formats.recording import RecordedCall, Recording
 from .._providers.contract import (
     MAX_REPLY_BYTES,
     Provider,
@@ -165,6 +165,14 @@ class LiveCalls:
                 case_id=request.case_id,
                 model=self._provider.settings.label,
                 reply=text,
+                tool_calls=[
+                    RecordedCall(
+                        name=call["name"], arguments=redact(as_text(call.get("arguments", {})))
+                    )
+                    for call in reply.tool_calls
+                ]
+                or None,
+                context=parse(redact(dump(reply.context))),
                 finish=reply.finish,
                 input_tokens=reply.input_tokens,
                 output_tokens=reply.output_tokens,
@@ -176,6 +184,11 @@ class LiveCalls:
         except ValidationError as error:
             problem = error.errors()[0]
             raise NoMeasurement(f"Reply.{problem['loc'][0]}: {problem['msg']}.") from None
+        except (KeyError, TypeError, ValueError) as error:
+            message = (
+                f"Reply.context must be JSON data, and each tool call a dict with a name: {error}"
+            )
+            raise NoMeasurement(message) from None
         parts = [n for n in (recording.input_tokens, recording.output_tokens) if n is not None]
         if recording.total_tokens is None and parts:
             recording.total_tokens = sum(parts)

@@ -19,6 +19,9 @@ class Place:
     case_id: str
     sample: int
     call: int
+    """For a judge's call, the attempt that it is about."""
+    purpose: str | None = None
+    """Sets a judge's call apart from the model's."""
 
 
 RECORDING_NAME = re.compile(r"(?P<stem>.+)-s(?P<sample>\d+)-c\d+-[0-9a-f]{20}\.json")

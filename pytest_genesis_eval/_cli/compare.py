@@ -3,12 +3,11 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from .._base.errors import InputError
+from .._base.errors import EXIT_TRY_AGAIN, InputError
 from .._formats.artifact import Artifact, SuiteResult
 from .._gate.comparison import compare, worsenings
 from .._gate.runs import changed_cases, pair_runs, passes
 from .._gate.samples import answer_text
-from .._gate.verdict import EXIT_TRY_AGAIN
 from .._report.failure import failing_sample
 from .._report.gate import answer_change, comparison_blocks, listed
 from .._report.summary import title

@@ -8,7 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
+from .._base.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError, NoMeasurement
+from .._base.secrets import redact
 
 EXIT_BAD_INPUT = 2
 
@@ -54,6 +55,17 @@ def build_parser() -> argparse.ArgumentParser:
     ).add_argument
     add("suite", type=Path, nargs="?", default=Path(), help="A suite, or a folder of suites.")
     add("--dry-run", action="store_true", help="List them, and remove nothing.")
+
+    add = _command(
+        commands,
+        "judge-check",
+        "Measure a judge against labelled answers or pairs.",
+        "judge-check labels.jsonl --suite cases --rubric 'Is polite'",
+    ).add_argument
+    add("file", type=Path, help="JSON Lines: input, output (or output_1 and output_2) and label.")
+    add("--suite", type=Path, default=Path("cases"), help="Whose [judge] to ask. Default: cases.")
+    add("--rubric", help="For rows that have none.")
+    add("--replay", metavar="NAME", help="Ask nobody: read the pairs' own judges.NAME replies.")
     return parser
 
 
@@ -66,5 +78,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"genesis-eval: {error}", file=sys.stderr)
         return EXIT_BAD_INPUT
+    except NoMeasurement as error:
+        print(f"genesis-eval: {redact(str(error))}", file=sys.stderr)
+        return EXIT_TRY_AGAIN if error.retryable else EXIT_NEEDS_FIXING
     except KeyboardInterrupt:
         return 130

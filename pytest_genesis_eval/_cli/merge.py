@@ -3,8 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from .._base.errors import InputError
-from .._gate.verdict import EXIT_TRY_AGAIN
+from .._base.errors import EXIT_TRY_AGAIN, InputError
 from .._runs.artifacts import read_artifact
 from .._runs.outputs import Destinations, publish
 from .._runs.shards import merge_shards

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from .._base.errors import InputError
-from .._suite.layout import SETTINGS_FILE, suite_folder, suites_below
+from .._base.files import shown, state_folder
+from .._suite.layout import SETTINGS_FILE, project_root, suite_folder, suites_below
+from .._suite.suite import Suite
 
 
 def suite_folders(path: Path) -> list[Path]:
@@ -12,3 +14,12 @@ def suite_folders(path: Path) -> list[Path]:
     if folders := list(suites_below(folder)) or ([around] if around else []):
         return folders
     raise InputError(f"there is no {SETTINGS_FILE} in {path}. Name a suite's folder.")
+
+
+def one_suite(path: Path) -> Suite:
+    folder, *others = suite_folders(path)
+    if others and folder != path.resolve():
+        raise InputError(f"{path} holds several suites. Name one, such as {shown(folder)}.")
+    root = project_root(folder)
+    state_folder(root)
+    return Suite(folder, root)

@@ -2,26 +2,28 @@
 
 import time
 import uuid
-from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any
 
 from .._base.errors import InputError, NoMeasurement
 from .._base.secrets import redact
 from .._calls.caller import Caller, CallPolicy
 from .._calls.limits import Allowance, Share, Traffic
 from .._calls.recordings import Place
-from .._formats.record import Attempt, Record, SampleError, SelfCorrection
+from .._formats.record import (
+    Attempt,
+    JudgeCall,
+    Record,
+    SampleError,
+    SelfCorrection,
+    ValidationResult,
+)
+from .._metrics.tally import known_sum
 from .._providers.contract import Request
+from .._scoring.answer import Answer
+from .._scoring.judge import Judge
+from .._scoring.scene import Scene
 from .._suite.suite import Suite, Task
-from .scoring import Validated, score, validate, wants_json
-
-N = TypeVar("N", int, float)
-
-
-def known_sum(values: Iterable[N | None]) -> N | None:
-    """None, not 0, when nobody reported anything."""
-    known = [value for value in values if value is not None]
-    return sum(known) if known else None
+from .scoring import Validated, read_answer, score, validate, wants_json
 
 
 def sample_error(error: NoMeasurement) -> SampleError:
@@ -35,7 +37,18 @@ class Engine:
     def __init__(self, suite: Suite, policy: CallPolicy, traffic: Traffic, share: Share) -> None:
         self.suite = suite
         self.allowance = Allowance(suite.settings.run, share)
-        self._caller = Caller(suite.model, traffic, self.allowance, suite.recordings, policy)
+        self._cores = traffic.cores(share)
+        self._callers = {
+            role: Caller(model, traffic, self.allowance, suite.recordings, policy)
+            for role, model in suite.models.items()
+        }
+
+    @property
+    def live_calls(self) -> int:
+        return self._callers["model"].live_calls
+
+    def judge(self, place: Place, calls: list[JudgeCall]) -> Judge:
+        return Judge(self._callers, place, calls)
 
     async def run(self, task: Task, sample: int = 1) -> Record:
         """One sample. A missing measurement is in the record's `error`; it is not raised."""
@@ -52,11 +65,11 @@ class Engine:
             self_correction=loop,
         )
         try:
-            last = await self._attempts(task, sample, loop.history)
+            last = await self._attempts(task, sample, record)
             record.generated_config = loop.history[-1].generated_config
             loop.final_success = last.result.success
             record.auto_eval, record.assertions, record.failures = await score(
-                task, last, self.suite.preset
+                task, last, self.suite
             )
             record.passed = not record.failures
         except NoMeasurement as error:
@@ -70,10 +83,11 @@ class Engine:
         return record
 
     async def close(self) -> None:
-        await self._caller.close()
+        for caller in self._callers.values():
+            await caller.close()
 
-    async def _attempts(self, task: Task, sample: int, history: list[Attempt]) -> Validated:
-        settings, case = self.suite.settings, task.case
+    async def _attempts(self, task: Task, sample: int, record: Record) -> Validated:
+        settings, case, history = self.suite.settings, task.case, record.self_correction.history
         limit = settings.correction.max_attempts if settings.correction.enabled else 1
         messages, correction, conversation = task.messages, None, None
         schema = task.schema and task.schema.document
@@ -89,32 +103,49 @@ class Engine:
                 params=settings.model.params,
                 case_id=task.id,
                 schema=schema if settings.model.structured_output else None,
+                tools=task.tools.offered if task.tools else [],
                 conversation_id=conversation,
             )
             place = Place(task.id, sample, number)
-            recording, cost, replayed = await self._caller.call(request, place)
+            recording, cost, replayed = await self._callers["model"].call(request, place)
             conversation = recording.conversation_id
-            checked = await validate(task, recording, settings.model.params)
+            answer = read_answer(task, recording, settings.model.params)
+            # It is kept before it is checked: a check may error, and the call is still paid for.
             attempt = Attempt(
                 attempt_number=number,
                 reply=recording.reply,
-                generated_config=checked.answer.value if wants_json(task) else None,
-                validation_result=checked.result,
+                generated_config=answer.value if wants_json(task) else None,
+                validation_result=ValidationResult(success=False, errors=[], report=""),
                 correction_prompt=correction,
-                success=checked.result.success,
+                success=False,
                 tokens=recording.total_tokens,
                 cost=cost,
                 duration=recording.duration,
                 recording_id=recording.id,
                 replayed=replayed,
+                retrieved=recording.context,
             )
             history.append(attempt)
+            scene = Scene(
+                case, task.messages, answer, self.judge(place, record.judge_calls), self._cores
+            )
+            scene.time = sum(past.duration for past in history)
+            scene.cost = known_sum(past.cost for past in history)
+            checked = await validate(task, scene)
+            attempt.validation_result, attempt.success = checked.result, checked.result.success
             if not checked.correctable or number == limit:
                 return checked
             correction = self.suite.prompts.correction(case, schema, attempt)
-            messages = [
-                *task.messages,
-                # Some providers refuse an empty turn.
-                {"role": "assistant", "content": recording.reply.strip() or "(no answer)"},
-                {"role": "user", "content": correction},
-            ]
+            messages = [*task.messages, *_as_turns(answer), {"role": "user", "content": correction}]
+
+
+def _as_turns(answer: Answer) -> list[dict[str, Any]]:
+    if not answer.tool_calls:
+        # Some providers refuse an empty turn.
+        return [{"role": "assistant", "content": answer.text.strip() or "(no answer)"}]
+    calls = [
+        call if isinstance(call["arguments"], dict) else call | {"arguments": {}}
+        for call in answer.value["toolCalls"]
+    ]
+    results = [{"role": "tool", "content": "Not run."} for _ in calls]
+    return [{"role": "assistant", "content": answer.text.strip(), "toolCalls": calls}, *results]

@@ -8,17 +8,22 @@ from .._formats.record import (
     AnswerError,
     AssertionResult,
     AutoEval,
+    IntentMatch,
     ValidationResult,
 )
 from .._formats.recording import Recording
 from .._scoring.answer import Answer
+from .._scoring.assertions import Check
 from .._scoring.correctness import score_correctness
 from .._scoring.intent import score_intent
-from .._scoring.preset import Preset
+from .._scoring.judge import INTENT_RUBRIC
+from .._scoring.scene import Scene
 from .._scoring.schema_errors import answer_error
-from .._suite.suite import Task
+from .._suite.suite import Suite, Task
 
 _REPORTED_ERRORS = 50
+_JUDGE_CONFIDENCE = 0.8
+_NOT_RUN = "not run, since an earlier command failed"
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_new_tokens")
 
 
@@ -29,30 +34,58 @@ def _fault(recording: Recording, params: dict[str, Any]) -> AnswerError | None:
         return answer_error("truncated", f"the reply was cut off by the token limit ({limit})")
     if recording.finish == "refusal":
         return answer_error("refusal", "the model refused")
-    return None if recording.reply.strip() else answer_error("empty", "the reply is empty")
+    is_empty = not (recording.reply.strip() or recording.tool_calls)
+    return answer_error("empty", "the reply is empty") if is_empty else None
+
+
+def read_answer(task: Task, recording: Recording, params: dict[str, Any]) -> Answer:
+    calls = recording.tool_calls or [] if task.tools else None
+    return Answer(recording.reply, _fault(recording, params), calls, recording.context)
 
 
 @dataclass
 class Validated:
-    answer: Answer
+    scene: Scene
     result: ValidationResult
-    feedback: dict[int, AssertionResult]
-    """The verdicts of feedback assertions, by position, so that none runs twice."""
+    verdicts: dict[int, AssertionResult]
+    """Of the assertions that have run, by position, so that none runs twice."""
     correctable: bool
 
 
-async def validate(task: Task, recording: Recording, params: dict[str, Any]) -> Validated:
-    fault = _fault(recording, params)
-    answer = Answer(recording.reply, fault.message if fault else None)
-    errors = [fault] if fault else []
-    if task.schema and not fault:
-        missing = answer.no_json
-        errors = [answer_error("json", missing)] if missing else task.schema.errors(answer.value)
-    feedback = {}
-    fed_back = {index: check for index, check in enumerate(task.checks) if check.spec.feedback}
-    for index, check in fed_back.items() if not fault else ():
-        feedback[index] = verdict = await check.run(answer)
-        if not verdict.passed:
+async def run_checks(checks: dict[int, Check], scene: Scene) -> dict[int, AssertionResult]:
+    """In order. Commands share a folder, and stop at the first that fails."""
+    verdicts, command_failed = {}, False
+    with scene.cleanup:
+        for index, check in checks.items():
+            if check.name == "command" and command_failed:
+                verdicts[index] = check.not_run(_NOT_RUN)
+            else:
+                verdicts[index] = await check.run(scene)
+                command_failed |= check.name == "command" and not verdicts[index].passed
+    return verdicts
+
+
+def _schema_errors(task: Task, answer: Answer) -> list[AnswerError]:
+    if answer.error:
+        return [answer.error]
+    errors = task.tools.errors(answer.value["toolCalls"]) if task.tools else []
+    if task.schema and answer.no_json:
+        return [answer_error("json", answer.no_json)]
+    return errors + (task.schema.errors(answer.value) if task.schema else [])
+
+
+async def validate(task: Task, scene: Scene) -> Validated:
+    answer = scene.answer
+    errors = _schema_errors(task, answer)
+    fed_back = {check.name for check in task.checks if check.spec.feedback}
+    due = {
+        index: check
+        for index, check in enumerate(task.checks)
+        if not answer.fault and (check.spec.feedback or check.name in fed_back & {"command"})
+    }
+    verdicts = await run_checks(due, scene)
+    for index, verdict in verdicts.items():
+        if due[index].spec.feedback and not verdict.passed and verdict.reason != _NOT_RUN:
             rule = f"must pass {verdict.type}"
             message = f"{rule}: {verdict.reason}"
             errors.append(
@@ -62,30 +95,51 @@ async def validate(task: Task, recording: Recording, params: dict[str, Any]) -> 
     if len(errors) > _REPORTED_ERRORS:
         lines.append(f"- and {len(errors) - _REPORTED_ERRORS} more errors")
     result = ValidationResult(success=not errors, errors=errors, report="\n".join(lines))
-    correctable = bool(errors and (task.schema or fed_back)) and recording.finish == "stop"
-    return Validated(answer, result, feedback, correctable)
+    final = answer.error and answer.error.keyword in ("truncated", "refusal")
+    correctable = bool(errors and (task.schema or task.tools or fed_back)) and not final
+    return Validated(scene, result, verdicts, correctable)
+
+
+async def _judged_intent(task: Task, scene: Scene) -> IntentMatch:
+    answer = scene.answer
+    if missing := answer.no_json if wants_json(task) else answer.fault:
+        return IntentMatch(method="llm", confidence=1, score=0, reason=missing)
+    data = scene.for_judge(answer.value if wants_json(task) else answer.text)
+    ruling = await scene.judge.rule(INTENT_RUBRIC, data, needs_score=True)
+    # A high score beside "pass": false must not clear the threshold.
+    score = round(100 * (ruling.score if ruling.passed else min(ruling.score, 0.5)))
+    return IntentMatch(
+        method="llm", confidence=_JUDGE_CONFIDENCE, score=score, reason=ruling.reason
+    )
 
 
 def wants_json(task: Task) -> bool:
     expected = task.case.expected_result
     return bool(
-        task.schema or (expected and expected.stated) or any(c.wants_json for c in task.checks)
+        task.schema
+        or task.tools
+        or (expected and expected.stated)
+        or any(c.wants_json for c in task.checks)
     )
 
 
 async def score(
-    task: Task, last: Validated, preset: Preset | None
+    task: Task, last: Validated, suite: Suite
 ) -> tuple[AutoEval, list[AssertionResult], list[str]]:
     """The scores, the assertions' verdicts, and every reason why the sample fails."""
-    answer = last.answer
+    answer, preset = last.scene.answer, suite.preset
     errors = [error for error in last.result.errors if error.keyword != FEEDBACK_KEYWORD]
     intent, misses = score_intent(task.case, answer, preset)
+    if suite.settings.scoring.intent == "llm":
+        intent = await _judged_intent(task, last.scene)
+    validated = task.schema or task.tools
     scores = AutoEval(
-        correctness=score_correctness(errors, has_json=not answer.no_json) if task.schema else None,
+        correctness=score_correctness(errors, has_json=not answer.no_json) if validated else None,
         intent_match=intent,
         quality=preset.quality(answer.value) if preset else None,
     )
-    verdicts = [last.feedback.get(i) or await c.run(answer) for i, c in enumerate(task.checks)]
+    left = {index: check for index, check in enumerate(task.checks) if index not in last.verdicts}
+    verdicts = [v for _, v in sorted((last.verdicts | await run_checks(left, last.scene)).items())]
 
     failures = [answer.fault] if answer.fault else []
     limits = task.thresholds
@@ -97,7 +151,7 @@ async def score(
                 failures += [
                     error.message if error.path == "$" else str(error) for error in errors[:3]
                 ]
-            elif not (answer.no_json and failures) and not (name == "intentMatch" and misses):
+            elif not (failures and answer.no_json) and not (name == "intentMatch" and misses):
                 failures.append(f"{name} {value} is below {least:g}")
     failures += misses + [verdict.reason for verdict in verdicts if not verdict.passed]
     return scores, verdicts, list(dict.fromkeys(failures))

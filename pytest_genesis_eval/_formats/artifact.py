@@ -94,6 +94,14 @@ class Calls(Stored):
     replayed: int = 0
 
 
+class JudgeUsage(Stored):
+    """In no metric, and not in the suite's `calls`."""
+
+    calls: Calls
+    total_tokens: int | None
+    cost: float | None
+
+
 class SuiteInfo(Stored):
     path: str
     variant: str | None = None
@@ -109,6 +117,7 @@ class SuiteInfo(Stored):
 class SuiteResult(Statistics, SuiteInfo):
     counts: Counts
     calls: Calls
+    judge: JudgeUsage | None = None
     gate: GateResult
     advice: list[str]
     by_category: dict[str, Statistics]

@@ -13,7 +13,7 @@ from .._base.jsondata import shorten
 M = TypeVar("M", bound=BaseModel)
 
 
-def _check_code_name(name: str) -> str:
+def check_code_name(name: str) -> str:
     module, _, attribute = name.partition(":")
     parts = [*module.split("."), attribute]
     if module.endswith(".py") or not all(part.isidentifier() for part in parts):
@@ -21,7 +21,7 @@ def _check_code_name(name: str) -> str:
     return name
 
 
-CodeName = Annotated[str, AfterValidator(_check_code_name)]
+CodeName = Annotated[str, AfterValidator(check_code_name)]
 
 
 @cache

@@ -10,11 +10,34 @@ from .base import WrittenJson
 JsonPath = Annotated[str, AfterValidator(check_path)]
 Score = Annotated[float, Field(ge=0, le=100)]
 Text = Annotated[str, Field(min_length=1)]
+Command = Text | Annotated[list[str], Field(min_length=1)]
+CommandKind = Literal["test_pass", "build_success", "lint_clean", "type_check", "custom"]
+
+
+class ToolCall(WrittenJson):
+    name: str
+    arguments: dict[str, Any] = {}
 
 
 class Message(WrittenJson):
-    role: Literal["system", "user", "assistant"]
-    content: str
+    role: Literal["system", "user", "assistant", "tool"] = Field(
+        description="`system`, `user`, `assistant`, or `tool` for a call's result."
+    )
+    content: str = ""
+    tool_calls: list[ToolCall] = Field([], description="Their results follow, in the same order.")
+
+    def as_turn(self) -> dict[str, Any]:
+        return self.model_dump(exclude=None if self.tool_calls else {"tool_calls"})
+
+
+def check_tool_results(turns: list[Message]) -> list[Message]:
+    open_calls = 0
+    for turn in (*turns, None):
+        is_result = turn is not None and turn.role == "tool"
+        if is_result != bool(open_calls) or (turn and turn.tool_calls and turn.role != "assistant"):
+            raise ValueError("each of an assistant's toolCalls needs one `tool` message after it")
+        open_calls = open_calls - 1 if is_result else len(turn.tool_calls) if turn else 0
+    return turns
 
 
 class Thresholds(WrittenJson):
@@ -36,9 +59,31 @@ class Assertion(WrittenJson):
     model_config = ConfigDict(validate_by_name=True)  # written in TOML too
 
     type: str
-    value: Any = None
+    value: Any = Field(None, description="What to check against.")
     path: JsonPath | None = Field(None, description="Check every value that this selects.")
     feedback: bool = Field(False, description="Feed a failure to the correction loop.")
+    metric: Text | None = Field(None, description="Names a score for the summary and the gate.")
+    threshold: float | None = Field(None, ge=0, description="The limit, for types that have one.")
+    trim: bool = Field(False, description="Ignore white space at both ends.")
+    ignore_case: bool = Field(False, description="Ignore upper and lower case.")
+
+    min: float | None = Field(None, description="`length`, `range`: inclusive.")
+    max: float | None = Field(None, description="`length`, `range`: inclusive.")
+    unit: Literal["characters", "words", "items"] | None = Field(
+        None, description="`length`. Default: `items` of an array, else `characters`; or `words`."
+    )
+    tolerance: float = Field(0, ge=0, description="`matches`: by how much numbers may differ.")
+    unordered: bool = Field(False, description="`matches`: arrays may be in any order.")
+    ignore: list[Text] = Field([], description="`matches`: JSONPaths, or keys at any depth.")
+    arguments: dict[str, Any] | None = Field(None, description="`tool-called`: some of them.")
+
+    kind: CommandKind = Field("custom", description="`command`: chooses the default command.")
+    command: Command | None = Field(None, description="`command`: what to run, with no shell.")
+    file: Text | None = Field(None, description="`command`: where the answer is written.")
+    workspace: Text | None = Field(None, description="`command`: a folder to run in a copy of.")
+    timeout: float = Field(60, gt=0, description="`command`, `python`: seconds.")
+    expected_exit_code: int = Field(0, description="`command`: the one that passes.")
+    judge: bool = Field(False, description="`command`: the judge decides from the output.")
 
 
 class Changes(WrittenJson):
@@ -90,7 +135,9 @@ class Case(WrittenJson):
     prompt: str | None = Field(None, description="The user's request.")
     current_config: Any = Field(None, description="The JSON that the request is about.")
     vars: dict[str, Any] = Field({}, description="Values for the prompt templates.")
-    history: list[Message] = Field([], description="Earlier chat messages.")
+    history: Annotated[list[Message], AfterValidator(check_tool_results)] = Field(
+        [], description="Earlier chat messages."
+    )
     reply_schema: str | dict[str, Any] | None = Field(
         None, alias="schema", description="Replaces the suite's schema: a file, or the schema."
     )

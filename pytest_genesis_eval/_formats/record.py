@@ -41,6 +41,8 @@ class Attempt(Stored):
     duration: int
     recording_id: str | None = None
     replayed: bool = False
+    retrieved: Any = None
+    """The `context` that a target returned."""
 
     @property
     def schema_errors(self) -> list[AnswerError]:
@@ -105,10 +107,37 @@ class AutoEval(Stored):
         }
 
 
+class CommandResult(Stored):
+    """The outcome of a command criterion."""
+
+    success: bool
+    output: str
+    reason: str
+    exit_code: int
+    """-1 after a timeout."""
+    suggestions: list[str]
+
+
 class AssertionResult(Stored):
     type: str
     passed: bool
     reason: str
+    score: float | None = None
+    """From 0 to 1."""
+    metric: str | None = None
+    command: CommandResult | None = None
+
+
+class JudgeCall(Stored):
+    """A call that scored an answer: to the judge, or for embeddings."""
+
+    purpose: str
+    reply: str
+    tokens: int | None = None
+    cost: float | None = None
+    duration: int
+    recording_id: str
+    replayed: bool
 
 
 class SampleError(Stored):
@@ -136,6 +165,7 @@ class Record(Stored):
     self_correction: SelfCorrection
     auto_eval: AutoEval = Field(default_factory=AutoEval)
     assertions: list[AssertionResult] = Field(default_factory=list)
+    judge_calls: list[JudgeCall] = Field(default_factory=list)
     passed: bool | None = None
     """Null when the sample errored."""
     failures: list[str] = Field(default_factory=list)

@@ -1,12 +1,18 @@
 """One model reply, as it is kept on disk."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from .base import Stored
 
 RECORDING_VERSION = 1
+
+
+class RecordedCall(Stored):
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be JSON."""
 
 
 class Recording(Stored):
@@ -16,6 +22,8 @@ class Recording(Stored):
     case_id: str
     model: str
     reply: str
+    tool_calls: list[RecordedCall] | None = None
+    context: Any = None
     finish: Literal["stop", "length", "refusal"] = "stop"
     input_tokens: int | None = None
     output_tokens: int | None = None

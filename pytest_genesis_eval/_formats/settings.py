@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from .base import Written, WrittenJson
-from .case import Assertion, Thresholds
+from .case import Assertion, Command, Thresholds
 from .gate import GateSettings
 from .model import ModelSettings
 
@@ -19,6 +19,7 @@ class PromptSettings(Written):
     )
     correction: str | None = Field(None, description="Jinja file: asks for a corrected answer.")
     examples: str | None = Field(None, description="JSON chat turns put before every case.")
+    tools: str | None = Field(None, description="JSON: `[{name, description, parameters}]`.")
 
 
 class CorrectionSettings(Written):
@@ -51,6 +52,18 @@ class Targets(WrittenJson):
     cost: float | None = Field(None, ge=0, description="At most, in dollars for the run.")
 
 
+class ScoringSettings(Written):
+    intent: Literal["rule", "llm"] = Field("rule", description="`llm`: the judge scores intent.")
+
+
+class Commands(Written):
+    test_pass: Command | None = Field(None, description="Replaces that kind's default.")
+    build_success: Command | None = Field(None, description="Replaces that kind's default.")
+    lint_clean: Command | None = Field(None, description="Replaces that kind's default.")
+    type_check: Command | None = Field(None, description="Replaces that kind's default.")
+    pass_env: list[str] = Field([], description="More variables that commands may see.")
+
+
 class Component(Written):
     type: int | str = Field(description="The `type` that its floors have.")
     words: list[str] = Field([], description="Words that ask for it.")
@@ -63,6 +76,10 @@ class Settings(Written):
     )
     prompt: PromptSettings = Field(default_factory=PromptSettings)
     model: ModelSettings
+    judge: ModelSettings | None = Field(None, description="For `llm-rubric`.")
+    embeddings: ModelSettings | None = Field(None, description="For `similar`: `openai` only.")
+    scoring: ScoringSettings = Field(default_factory=ScoringSettings)
+    commands: Commands = Field(default_factory=Commands)
     correction: CorrectionSettings = Field(default_factory=CorrectionSettings)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     run: RunSettings = Field(default_factory=RunSettings)
@@ -72,7 +89,11 @@ class Settings(Written):
     assertions: list[Assertion] = Field([], alias="assert")
 
     @model_validator(mode="after")
-    def _components_need_preset(self) -> Self:
+    def _tables_fit(self) -> Self:
         if self.components and not self.preset:
             raise ValueError('[components] has no effect without a preset. Add preset = "page".')
+        if self.scoring.intent == "llm" and not self.judge:
+            raise ValueError('scoring.intent = "llm" needs a judge. Add a [judge] table.')
+        if self.embeddings and self.embeddings.provider != "openai":
+            raise ValueError('[embeddings] takes provider = "openai", for any compatible server.')
         return self

@@ -34,7 +34,7 @@ class Gate:
 def _check_names(suite: Suite, contents: Contents) -> None:
     """A limit on a misspelt name would hold nothing."""
     settings, tasks = suite.settings.gate, [entry.task for entry in contents.entries]
-    named: set[str] = set()
+    named = {check.spec.metric for task in tasks for check in task.checks if check.spec.metric}
     limits = [settings, *settings.category.values()]
     tables: list[tuple[Collection[str], Collection[str]]] = [
         *((table, [*BUILT_IN, *named]) for limit in limits for table in (limit.min, limit.max)),
@@ -53,9 +53,8 @@ def _check_names(suite: Suite, contents: Contents) -> None:
 
 def _prompt_hash(suite: Suite) -> str:
     model = suite.settings.model
-    return digest(
-        [suite.prompts.hash, model.provider, model.name, model.params, suite.model.identity]
-    )
+    parts = [suite.prompts.hash, model.provider, model.name, model.params, suite.model.identity]
+    return digest(parts + (suite.tools.offered if suite.tools else []))
 
 
 def _as_it_stands(baseline: Baseline, contents: Contents, settings: GateSettings) -> Baseline:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._base.jsondata import digest, dump, shorten
 from .._formats.gate import BaselineCase, Sample
-from .._formats.record import Record
+from .._formats.record import Attempt, JudgeCall, Record
 from .._metrics.tally import sample_metrics
 from .._suite.case_files import inputs_of
 from .._suite.suite import Task
@@ -30,10 +30,11 @@ def to_sample(record: Record) -> Sample:
     loop, metrics = record.self_correction, sample_metrics(record)
     del metrics["passRate"]
     usage = {"totalTokens": loop.total_tokens, "cost": loop.total_cost}
+    calls: list[Attempt | JudgeCall] = [*loop.history, *record.judge_calls]
     return Sample(
         passed=bool(record.passed),
         metrics=metrics | {name: value for name, value in usage.items() if value is not None},
-        recording_ids=[attempt.recording_id for attempt in loop.history if attempt.recording_id],
+        recording_ids=[call.recording_id for call in calls if call.recording_id],
     )
 
 

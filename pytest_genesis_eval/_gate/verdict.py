@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from .._base.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN
 from .._formats.artifact import CaseResult, Statistics, SuiteInfo, SuiteResult
 from .._formats.gate import Block, Comparison, GateResult, Limits, Verdict
 from .._metrics.names import metric_text
 from .comparison import Pair, compare, worsenings
 from .samples import to_sample
 
-EXIT_TRY_AGAIN = 75
-EXIT_NEEDS_FIXING = 78
 _SUSPICIOUS_P = 0.2
 
 

@@ -9,12 +9,13 @@ TIMES = ("meanTime", "p50", "p90", "p99")
 USAGE = ("totalTokens", "cost")
 CAN_INCREASE = (*USAGE, *TIMES, "averageAttempts")
 BUILT_IN = (*RATES, *SCORES, *CAN_INCREASE)
+RESERVED = (*BUILT_IN, "time", "userAcceptanceRate", "e2eSuccessRate")
 _TESTED = ("passRate", "firstShotCorrectness", *SCORES)
 
 
 def named_metrics(names: Iterable[str]) -> list[str]:
     """Those that assertions name."""
-    return sorted(set(names) - {*BUILT_IN, "time"})
+    return sorted(set(names) - {*RESERVED})
 
 
 def tested_metrics(names: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from .._formats.artifact import CorrectionGain, ErrorCount, Statistics
 from .._formats.gate import RATES
 from .._formats.record import ErrorTypes
-from .names import SCORES
+from .names import SCORES, named_metrics
 from .tally import Tally
 
 Z_95 = 1.959964
@@ -82,6 +82,7 @@ def statistics(tally: Tally) -> Statistics:
     metrics |= {"totalTokens": _whole(tally.sums.get("tokens"))}
     metrics |= {"cost": _dollars(tally.sums.get("cost")), "meanTime": mean(values["time"])}
     metrics |= {f"p{n}": nearest_rank(values["time"], n / 100) for n in (50, 90, 99)}
+    metrics |= {name: mean(values[name]) for name in named_metrics(values)}
     return Statistics(
         measured_cases=tally.cases,
         measured_samples=tally.samples,

@@ -2,13 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from .._formats.record import AnswerError, Record
 from .._scoring.correctness import count_error_types
 
+N = TypeVar("N", int, float)
 _INDEX = re.compile(r"\[\d+\]")
+
+
+def known_sum(values: Iterable[N | None]) -> N | None:
+    """None, not 0, when nobody reported anything."""
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
 
 
 def error_group(error: AnswerError) -> str:
@@ -29,6 +37,11 @@ def sample_metrics(record: Record) -> dict[str, float]:
     values["averageAttempts"] = loop.attempts
     values |= {name: s for name, s in record.auto_eval.scores().items() if s is not None}
     values["time"] = loop.total_time
+    named = defaultdict(list)
+    for verdict in record.assertions:
+        if verdict.metric:
+            named[verdict.metric].append(verdict.passed if verdict.score is None else verdict.score)
+    values |= {name: round(sum(scores) / len(scores), 6) for name, scores in named.items()}
     return values
 
 

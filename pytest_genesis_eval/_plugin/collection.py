@@ -52,6 +52,10 @@ class Suites:
             p.is_relative_to(folder) for p in (*loaded.contents.files, *loaded.contents.errors)
         )
 
+    def is_named(self, folder: Path) -> bool:
+        loaded = self._load(folder)
+        return not isinstance(loaded, InputError) and folder in loaded.contents.named
+
     def collector(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         loaded = self._load(path)
         ours = (

@@ -58,11 +58,16 @@ class SuiteFinder:
         return None
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        parent = collection_path.parent
+        if self._suite_folder(parent) and collection_path.is_dir():
+            suites = self._suites_of(parent)
+            if suites and suites.is_named(collection_path):
+                return True  # a workspace's tests are for the model's code
         # pytest passes over folders such as `build`; cases there must not vanish in silence.
         config, name = self._config, collection_path.name
         if any(fnmatch(name, pattern) for pattern in config.getini("norecursedirs")):
             ignored = map(config.invocation_params.dir.joinpath, config.getoption("ignore") or ())
-            suites = not name.startswith(".") and self._suites_of(collection_path.parent)
+            suites = None if name.startswith(".") else self._suites_of(parent)
             if suites and collection_path not in ignored and suites.has_cases_in(collection_path):
                 return False
         return None

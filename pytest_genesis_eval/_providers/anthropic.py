@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .chat import anthropic_messages
 from .contract import Finish, Reply, Request, TransientFault
 from .structured import for_anthropic
 from .transport import HttpProvider, count
@@ -20,6 +21,7 @@ _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 class Anthropic(HttpProvider):
     default_url = "https://api.anthropic.com/v1"
     default_key = "ANTHROPIC_API_KEY"
+    takes_tools = True
 
     def own_headers(self) -> dict[str, str]:
         key = self.api_key()
@@ -34,7 +36,16 @@ class Anthropic(HttpProvider):
 
     async def complete(self, request: Request) -> Reply:
         body = {"max_tokens": _MAX_TOKENS, **request.params, "model": request.model}
-        body["messages"] = [turn for turn in request.messages if turn["role"] != "system"]
+        body["messages"] = anthropic_messages(request.messages)
+        if request.tools:
+            body["tools"] = [
+                {
+                    "name": t["name"],
+                    "description": t["description"],
+                    "input_schema": t["parameters"],
+                }
+                for t in request.tools
+            ]
         if system := [turn["content"] for turn in request.messages if turn["role"] == "system"]:
             body["system"] = "\n\n".join(system)
         if request.schema is not None:
@@ -54,5 +65,10 @@ class Anthropic(HttpProvider):
             "".join(block["text"] for block in answer["content"] if block["type"] == "text"),
             input_tokens=sum(inputs) if inputs else None,
             output_tokens=count(usage, "output_tokens"),
+            tool_calls=[
+                {"name": block["name"], "arguments": block["input"]}
+                for block in answer["content"]
+                if block["type"] == "tool_use"
+            ],
             finish=_FINISH.get(reason, "stop"),
         )

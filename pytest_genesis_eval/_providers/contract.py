@@ -29,6 +29,8 @@ class Request:
     case_id: str = ""
     schema: Any = None
     """Set when `model.structured_output` sends it."""
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    """Each has `name`, `description` and `parameters`."""
     conversation_id: str | None = None
     """The conversation that this call continues, where the service keeps one."""
 
@@ -49,6 +51,10 @@ class Reply:
     duration: float | None = field(default=None, kw_only=True)
     """The model's own time in ms, where that is less than the call's."""
     conversation_id: str | None = field(default=None, kw_only=True)
+    tool_calls: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
+    """Each has `name` and `arguments`."""
+    context: Any = field(default=None, kw_only=True)
+    """What the answer was based on, such as retrieved documents, as JSON data for the judge."""
 
 
 class TransientFault(NoMeasurement):
@@ -80,6 +86,7 @@ class Provider(ABC):
     """Whether it queues calls itself, and so applies `model.timeout` itself."""
     one_process: ClassVar[bool] = False
     """Whether it is too heavy to load in several workers."""
+    takes_tools: ClassVar[bool] = False
     takes_vars: ClassVar[bool] = False
     """Whether it gets a case's values themselves, and so needs no prompt."""
 
@@ -103,7 +110,8 @@ class Provider(ABC):
         if self.takes_vars:
             sent |= {"prompt": request.prompt, "vars": request.vars}
             sent |= {"currentConfig": request.current_config}
-        return sent | ({} if request.schema is None else {"schema": request.schema})
+        more = {"schema": request.schema, "tools": request.tools or None}
+        return sent | {name: value for name, value in more.items() if value is not None}
 
     @property
     def priced_at(self) -> str | None:

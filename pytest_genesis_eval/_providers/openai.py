@@ -4,7 +4,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._base.errors import NoMeasurement
-from .._base.jsondata import is_number
+from .._base.jsondata import dump, is_number
+from .chat import openai_messages
 from .contract import Reply, Request
 from .structured import fits_openai_strict
 from .transport import HttpProvider, count, error_of
@@ -19,6 +20,7 @@ class _Filtered(NoMeasurement):
 class OpenAI(HttpProvider):
     default_url = "https://api.openai.com/v1"
     default_key = "OPENAI_API_KEY"
+    takes_tools = True
 
     def own_headers(self) -> dict[str, str]:
         url = urlsplit(self.base_url)
@@ -40,7 +42,13 @@ class OpenAI(HttpProvider):
         return super().lasting_fault(status, error)
 
     async def complete(self, request: Request) -> Reply:
-        body = {**request.params, "model": request.model, "messages": request.messages}
+        body = {
+            **request.params,
+            "model": request.model,
+            "messages": [*openai_messages(request.messages)],
+        }
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
         if request.schema is not None:
             strict = fits_openai_strict(request.schema)
             body["response_format"] = {
@@ -70,6 +78,28 @@ class OpenAI(HttpProvider):
             input_tokens=count(usage, "prompt_tokens"),
             output_tokens=count(usage, "completion_tokens"),
             total_tokens=count(usage, "total_tokens"),
+            tool_calls=[call["function"] for call in message.get("tool_calls") or ()],
             cost=cost if is_number(cost) else None,
             finish="refusal" if refused else "length" if reason == "length" else "stop",
         )
+
+
+class Embeddings(OpenAI):
+    """Answers with the vector of each message, as JSON."""
+
+    async def complete(self, request: Request) -> Reply:
+        texts = [turn["content"] for turn in request.messages]
+        body = {**request.params, "model": request.model, "input": texts}
+        answer = await self.request_json("POST", self.endpoint("/embeddings"), body)
+        with self.reading(answer):
+            rows = sorted(answer["data"], key=lambda row: row.get("index", 0))
+            # Five digits halve a recording, and move no cosine that a threshold could see.
+            vectors = [[float(f"{number:.5g}") for number in row["embedding"]] for row in rows]
+            if (
+                len(vectors) != len(texts)
+                or len({*map(len, vectors)}) > 1
+                or not all(map(any, vectors))
+            ):
+                raise ValueError
+            tokens = count(answer.get("usage"), "prompt_tokens")
+            return Reply(dump(vectors), input_tokens=tokens, output_tokens=tokens and 0)

@@ -15,6 +15,7 @@ from .dependencies import dependency_hashes, file_hash
 
 class PythonTarget(Provider):
     takes_vars = True
+    takes_tools = True
 
     @property
     def _name(self) -> str:

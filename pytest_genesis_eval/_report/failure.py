@@ -27,7 +27,11 @@ def headline(result: CaseResult) -> str:
 def _attempts(record: Record) -> Iterator[str]:
     for attempt in record.self_correction.history:
         errors = attempt.validation_result.errors
-        yield f"Attempt {attempt.attempt_number}: {one_line(attempt.reply, 300)}"
+        config = attempt.generated_config
+        said = (
+            dump(config) if isinstance(config, dict) and config.get("toolCalls") else attempt.reply
+        )
+        yield f"Attempt {attempt.attempt_number}: {one_line(said, 300)}"
         yield from (f"  {error}" for error in errors[:_ERRORS_SHOWN])
         if len(errors) > _ERRORS_SHOWN:
             yield f"  ... and {len(errors) - _ERRORS_SHOWN} more errors"
@@ -45,6 +49,10 @@ def _sample(record: Record, limits: Thresholds) -> Iterator[str]:
         yield f"Scores: {', '.join(scores)}"
     yield "Failed because:"
     yield from (f"  {reason}" for reason in record.failures)
+    for verdict in record.assertions:
+        if verdict.command and verdict.command.output.strip() and not verdict.passed:
+            yield "The end of the command's output:"
+            yield from (f"  {line}" for line in verdict.command.output.strip().split("\n")[-15:])
     intent, quality = record.auto_eval.intent_match, record.auto_eval.quality
     if quality and quality.score < limits.quality and record.generated_config is not None:
         yield from (f"  {issue}" for issue in quality.issues[:_ERRORS_SHOWN])
@@ -63,7 +71,7 @@ def failure_text(result: CaseResult, limits: Thresholds) -> str:
         return printable(f"{lines[0]} was not measured.\n{result.error.message}")
     sample = failing_sample(result)
     assert sample is not None
-    lines.append(f"Asked: {one_line(sample.prompt or dump(sample.vars), 300)}")
+    lines.append(f"Asked: {one_line(sample.prompt or dump(sample.vars or 'see its history'), 300)}")
     if result.gate.reason:
         lines.append(f"Gate: {result.gate.reason}")
     if len(result.samples) > 1:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from .._base.jsondata import shorten
-from .._formats.artifact import Statistics, SuiteResult
+from .._formats.artifact import Calls, Statistics, SuiteResult
 from .._formats.gate import RATES
 from .._metrics.advice import CEILINGS, missed_targets
-from .._metrics.names import SCORES, metric_text
+from .._metrics.names import SCORES, metric_text, named_metrics
 from .text import Block, Line, Table, plural
 
 _CATEGORIES_SHOWN = 6
@@ -79,10 +79,9 @@ def _correction(suite: SuiteResult) -> Line:
     return Line(f"{text}, for {' and '.join(each)} a rescue." if each else f"{text}.")
 
 
-def _calls(suite: SuiteResult) -> Line:
-    tokens, cost = suite.metrics["totalTokens"], suite.metrics["cost"]
+def _usage(title: str, calls: Calls, tokens: float | None, cost: float | None) -> Line:
     return Line(
-        f"Calls: {suite.calls.live:,} live, {suite.calls.replayed:,} replayed. "
+        f"{title}: {calls.live:,} live, {calls.replayed:,} replayed. "
         f"Tokens: {'unknown' if tokens is None else metric_text('totalTokens', tokens)}. "
         f"Cost: {'unknown' if cost is None else metric_text('cost', cost)}."
     )
@@ -96,7 +95,10 @@ def summary(suite: SuiteResult) -> Iterator[Block]:
     yield _counts(suite)
     if suite.measured_cases:
         yield _metrics(suite)
-        means = [(n, suite.metrics[n]) for n in (*SCORES, "averageAttempts")]
+        means = [
+            (n, suite.metrics[n])
+            for n in (*SCORES, *named_metrics(suite.metrics), "averageAttempts")
+        ]
         yield Line(
             "Means: " + ", ".join(f"{n} {metric_text(n, v)}" for n, v in means if v is not None)
         )
@@ -108,4 +110,6 @@ def summary(suite: SuiteResult) -> Iterator[Block]:
     if suite.correction.invalid_at_first:
         yield _correction(suite)
     yield from (Line(f"Advice: {line}", "warning") for line in suite.advice)
-    yield _calls(suite)
+    yield _usage("Calls", suite.calls, suite.metrics["totalTokens"], suite.metrics["cost"])
+    if judge := suite.judge:
+        yield _usage("Judge's calls", judge.calls, judge.total_tokens, judge.cost)

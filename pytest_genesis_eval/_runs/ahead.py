@@ -40,7 +40,7 @@ class CaseRunner:
         return await self._suites[loaded].run(info, task)
 
     def live_calls(self, loaded: LoadedSuite) -> int:
-        return self._suites[loaded].engine.allowance.answered if loaded in self._suites else 0
+        return self._suites[loaded].engine.live_calls if loaded in self._suites else 0
 
     def halt(self) -> None:
         """From any thread."""

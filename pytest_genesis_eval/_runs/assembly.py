@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 
-from .._formats.artifact import Calls, CaseResult, Counts, SuiteInfo, SuiteResult
+from .._formats.artifact import Calls, CaseResult, Counts, JudgeUsage, SuiteInfo, SuiteResult
 from .._gate.verdict import judge_suite
 from .._metrics.advice import advice
 from .._metrics.statistics import statistics
-from .._metrics.tally import Tally
+from .._metrics.tally import Tally, known_sum
 
 
 def _calls(cases: list[CaseResult], live_calls: int) -> Calls:
@@ -17,6 +17,18 @@ def _calls(cases: list[CaseResult], live_calls: int) -> Calls:
         for attempt in sample.self_correction.history
     )
     return Calls(live=max(replayed[False], live_calls), replayed=replayed[True])
+
+
+def _judge_usage(cases: list[CaseResult]) -> JudgeUsage | None:
+    records = (record for case in cases for record in (*case.samples, *case.redraws))
+    if not (calls := [call for record in records for call in record.judge_calls]):
+        return None
+    replayed = sum(call.replayed for call in calls)
+    return JudgeUsage(
+        calls=Calls(live=len(calls) - replayed, replayed=replayed),
+        total_tokens=known_sum(call.tokens for call in calls),
+        cost=known_sum(call.cost for call in calls),
+    )
 
 
 def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0) -> SuiteResult:
@@ -36,6 +48,7 @@ def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0
         **dict(stats),
         counts=Counts(cases=len(cases), **Counter[str](case.status for case in cases)),
         calls=_calls(cases, live_calls),
+        judge=_judge_usage(cases),
         gate=judge_suite(info, cases, stats, by_category),
         advice=advice(stats, by_category, info.targets, info.max_attempts),
         by_category=by_category,

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from .._base.errors import InputError
+from .._base.errors import EXIT_NEEDS_FIXING, InputError
 from .._base.files import shown, write_atomically
 from .._formats.artifact import Artifact
 from .._gate.update import update_baseline
-from .._gate.verdict import EXIT_NEEDS_FIXING, exit_status
+from .._gate.verdict import exit_status
 from .._report.gate import gate_summary
 from .._report.github import annotations, append_job_summary
 from .._report.markdown import markdown

@@ -4,19 +4,40 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from .._base.jsondata import parse
+from .._formats.record import AnswerError
+from .._formats.recording import RecordedCall
 from .extraction import NoJson, extract_json
+
+
+def _arguments(call: RecordedCall) -> Any:
+    """What is not JSON stays text, which no tool's schema takes."""
+    try:
+        return parse(call.arguments.strip() or "{}")
+    except ValueError:
+        return call.arguments
 
 
 @dataclass
 class Answer:
     text: str
-    fault: str | None = None
+    error: AnswerError | None = None
     """Why this is no answer at all: cut off, refused or empty."""
+    tool_calls: list[RecordedCall] | None = None
+    """Not None wherever tools were offered."""
+    context: Any = None
+
+    @property
+    def fault(self) -> str | None:
+        return self.error.message if self.error else None
 
     @cached_property
     def _extracted(self) -> tuple[Any, str | None]:
         if self.fault:
             return None, self.fault
+        if self.tool_calls is not None:
+            calls = [{"name": call.name, "arguments": _arguments(call)} for call in self.tool_calls]
+            return {"text": self.text, "toolCalls": calls}, None
         try:
             return extract_json(self.text), None
         except NoJson as error:

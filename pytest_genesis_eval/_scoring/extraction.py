@@ -110,3 +110,17 @@ def extract_json(reply: str) -> Any:
     if not all(same(candidates[0], other) for other in candidates[1:]):
         raise NoJson("the reply holds several different JSON values; it must hold exactly one")
     return candidates[0]
+
+
+def json_values_in(reply: str) -> list[Any]:
+    """Every complete object or array that stands in a text; none if some JSON there is broken."""
+    text = _after_thinking(reply).strip()
+    try:
+        values = [extract_json(text)]
+    except NoJson:
+        try:
+            scan = _Scan(text)
+        except ValueError:
+            return []
+        values = scan.fenced + scan.loose * (not scan.stray_bracket)
+    return [value for value in values if isinstance(value, dict | list)]

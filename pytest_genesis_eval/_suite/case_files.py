@@ -29,7 +29,8 @@ class WrittenCase:
 
 def inputs_of(case: Case) -> dict[str, Any]:
     """What a case gives the model. What is unused is left out, so new fields change no hash."""
-    inputs = case.model_dump(include={"prompt", "current_config", "vars", "history"})
+    inputs = case.model_dump(include={"prompt", "current_config", "vars"})
+    inputs["history"] = [turn.as_turn() for turn in case.history]
     return {
         key: value
         for key, value in inputs.items()

@@ -8,6 +8,7 @@ from pathlib import Path
 from .._base.errors import InputError
 from .case_files import WrittenCase, first_problems, read_cases
 from .layout import candidate_files, named_path
+from .settings_file import files_named_by
 from .suite import Suite, Task
 
 
@@ -23,6 +24,8 @@ class Entry:
 class Contents:
     files: dict[Path, list[Entry]] = field(default_factory=dict)
     errors: dict[Path, str] = field(default_factory=dict)
+    named: set[Path] = field(default_factory=set)
+    """The files and folders that the settings or a case name, which hold no cases."""
 
     @property
     def entries(self) -> list[Entry]:
@@ -30,8 +33,10 @@ class Contents:
 
 
 def _named_paths(written: WrittenCase) -> Iterator[Path]:
-    if isinstance(written.case.reply_schema, str):
-        yield named_path(written.path.parent, written.case.reply_schema)
+    case = written.case
+    names = [case.reply_schema] if isinstance(case.reply_schema, str) else []
+    names += [name for check in case.assertions for name in files_named_by(vars(check))]
+    return (named_path(written.path.parent, name) for name in names)
 
 
 def _prepare(suite: Suite, written: WrittenCase, first_with_id: WrittenCase) -> Entry:
@@ -39,7 +44,8 @@ def _prepare(suite: Suite, written: WrittenCase, first_with_id: WrittenCase) -> 
         raise InputError(f"{first_with_id.where} has the same id. Give one of them another.")
     task = suite.prepare(written.case, written.id, written.path.parent)
     expected = written.case.expected_result
-    if not (task.schema or task.checks or (expected and expected.stated)):
+    judged = suite.settings.scoring.intent == "llm"
+    if not (task.schema or task.checks or judged or (expected and expected.stated)):
         raise InputError("nothing checks its answer. Add an assert, an expectedResult or a schema.")
     file = posixpath.normpath(f"{suite.name}/{written.path.relative_to(suite.folder).as_posix()}")
     return Entry(task, file, written.line)
@@ -55,10 +61,11 @@ def read_contents(suite: Suite) -> Contents:
             contents.errors[path] = str(error)
 
     named = {path for cases in read.values() for case in cases for path in _named_paths(case)}
-    for path in named:
-        read.pop(path, None)
-        contents.errors.pop(path, None)
-
+    contents.named = named | suite.named_paths
+    for path in (*read, *contents.errors) if named else ():
+        if not named.isdisjoint((path, *path.parents)):
+            read.pop(path, None)
+            contents.errors.pop(path, None)
     by_id: dict[str, WrittenCase] = {}
     for path, cases in read.items():
         entries, problems = [], []
@@ -72,6 +79,6 @@ def read_contents(suite: Suite) -> Contents:
         else:
             contents.files[path] = entries
     # What a schema refers to is no case file; only now have the cases' own schemas been read.
-    for path in suite.referenced_files:
+    for path in suite.schemas.referenced_files:
         contents.errors.pop(path, None)
     return contents

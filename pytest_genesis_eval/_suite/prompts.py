@@ -7,7 +7,7 @@ from .._base.errors import InputError
 from .._base.files import read_json, read_text, shown
 from .._base.jsondata import digest, dump
 from .._formats.base import validated
-from .._formats.case import Case, Message
+from .._formats.case import Case, Message, check_tool_results
 from .._formats.record import Attempt
 from .._formats.settings import PromptSettings
 from .layout import named_path
@@ -25,10 +25,13 @@ def _read_examples(path: Path) -> Messages:
     turns = read_json(path)
     if not isinstance(turns, list):
         raise InputError(f"{shown(path)} must hold a list of {{role, content}} messages.")
-    return [
-        validated(Message, turn, f"{shown(path)}: message {number}").model_dump(exclude_unset=True)
-        for number, turn in enumerate(turns, 1)
+    messages = [
+        validated(Message, t, f"{shown(path)}: message {n}") for n, t in enumerate(turns, 1)
     ]
+    try:
+        return [message.as_turn() for message in check_tool_results(messages)]
+    except ValueError as error:
+        raise InputError(f"{shown(path)}: {error}.") from None
 
 
 class Prompts:
@@ -56,7 +59,9 @@ class Prompts:
             [{"role": "system", "content": self._render(system, case, schema)}] if system else []
         )
         messages += self._examples
-        messages += [turn.model_dump(exclude_unset=True) for turn in case.history]
+        messages += [turn.as_turn() for turn in case.history]
+        if not case.prompt and messages and messages[-1]["role"] == "tool":
+            return messages  # the model's turn: it has its results
         if user:
             text = self._render(user, case, schema)
         else:

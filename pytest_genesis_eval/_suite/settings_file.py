@@ -19,6 +19,7 @@ _PATH_KEYS = (
     "prompt.user",
     "prompt.correction",
     "prompt.examples",
+    "prompt.tools",
     "run.recordings",
 )
 
@@ -53,13 +54,23 @@ def _at(table: Any, key: str) -> Any:
     return table
 
 
+def files_named_by(assertion: dict[str, Any]) -> list[str]:
+    takes_schema = str(assertion.get("type")).endswith("-json")
+    names = [assertion.get("workspace"), assertion.get("value") if takes_schema else None]
+    return [name for name in names if isinstance(name, str)]
+
+
 def _named_paths(table: dict[str, Any], folder: Path) -> Iterator[Path]:
     names = [_at(table, key) for key in _PATH_KEYS]
-    if _at(table, "model.provider") == "local":
-        names.append(_at(table, "model.name"))
-    patterns = _at(table, "model.depends_on")
-    for pattern in patterns if isinstance(patterns, list) else ():
-        names += matching_files(str(pattern), folder)
+    for model in ("model", "judge"):
+        if _at(table, f"{model}.provider") == "local":
+            names.append(_at(table, f"{model}.name"))
+        patterns = _at(table, f"{model}.depends_on")
+        for pattern in patterns if isinstance(patterns, list) else ():
+            names += matching_files(str(pattern), folder)
+    checks = table.get("assert")
+    for check in checks if isinstance(checks, list) else ():
+        names += files_named_by(check) if isinstance(check, dict) else ()
     return (named_path(folder, name) for name in names if isinstance(name, str))
 
 

@@ -5,23 +5,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from os.path import relpath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._base.errors import InputError
-from .._base.files import read_json, shown
-from .._base.jsondata import digest
-from .._calls.caller import Model
+from .._base.files import shown
 from .._formats.case import Assertion, Case, Thresholds
+from .._metrics.names import RESERVED
 from .._presets import create_preset
-from .._providers import create_provider
 from .._scoring.assertions import Check
+from .._scoring.assertions.kinds import Surroundings
 from .._scoring.changes import check_changes_can_hold
 from .layout import SETTINGS_FILE, named_path
+from .models import create_models
 from .prompts import Messages, Prompts
+from .schemas import Schemas
 from .settings_file import read_settings
 
 if TYPE_CHECKING:
     from .._scoring.schema import JsonSchema
+    from .._scoring.tools import Tools
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,7 @@ class Task:
     schema: "JsonSchema | None"
     checks: list[Check]
     thresholds: Thresholds
-
-
-def _checks(assertions: list[Assertion]) -> list[Check]:
-    checks = []
-    for index, assertion in enumerate(assertions):
-        try:
-            checks.append(Check(assertion))
-        except ValueError as error:
-            raise InputError(f"assert[{index}]: {error}") from None
-    return checks
+    tools: "Tools | None"
 
 
 class Suite:
@@ -55,20 +48,15 @@ class Suite:
         self.settings, self.named_paths = read_settings(folder, overrides)
         self.preset = create_preset(self.settings)
         self.prompts = Prompts(self.settings.prompt, folder)
-        self._schemas: dict[object, JsonSchema] = {}
+        self.schemas = Schemas()
         self.schema = self._suite_schema()
+        self.tools = self._tools()
         try:
-            self._checks = _checks(self.settings.assertions)
-            provider = create_provider(self.settings.model, (folder, root))
-            self.model = Model(provider, provider.identity())
-            prompt = self.settings.prompt
-            if (prompt.system or prompt.user or prompt.examples) and not provider.takes_messages:
-                raise InputError(
-                    "[prompt] would never reach the model: this service keeps its own prompt. "
-                    'Remove it; or, for `http`, send "{{ messages }}" in model.body.'
-                )
+            self._own_checks = self.checks(self.settings.assertions, folder)
+            self.models = create_models(self.settings, (folder, root))
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
+        self.model = self.models["model"]
 
     @cached_property
     def name(self) -> str:
@@ -84,44 +72,53 @@ class Suite:
     @property
     def most_workers(self) -> int:
         """A local model loads once, and every worker with cases needs a slot."""
-        return 1 if self.model.provider.one_process else self.settings.run.concurrency
+        heavy = any(model.provider.one_process for model in self.models.values())
+        return 1 if heavy else self.settings.run.concurrency
 
-    @property
-    def referenced_files(self) -> set[Path]:
-        return {path for schema in self._schemas.values() for path in schema.files}
+    def checks(self, assertions: list[Assertion], folder: Path) -> list[Check]:
+        names = list(self.tools.schemas) if self.tools else []
+        around = Surroundings(
+            folder, (self.folder, self.root), self.settings, self.schemas.load, names
+        )
+        checks = []
+        for index, assertion in enumerate(assertions):
+            try:
+                if assertion.metric in RESERVED:
+                    raise ValueError(
+                        f"{assertion.metric!r} is a built-in metric. Choose another name."
+                    )
+                checks.append(Check(assertion, around))
+            except (ValueError, InputError) as error:
+                raise InputError(f"assert[{index}]: {error}") from None
+        return checks
+
+    def _tools(self) -> "Tools | None":
+        if not self.settings.prompt.tools:
+            return None
+        from .._scoring.tools import Tools
+
+        return Tools(named_path(self.folder, self.settings.prompt.tools))
 
     def _suite_schema(self) -> "JsonSchema | None":
         if self.settings.reply_schema:
-            return self._load_schema(self.settings.reply_schema, self.folder)
+            return self.schemas.load(self.settings.reply_schema, self.folder)
         if self.preset is None:
             return None
         from .._scoring.schema import JsonSchema
 
         return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
 
-    def _load_schema(self, source: str | dict[str, Any], folder: Path) -> "JsonSchema":
-        from .._scoring.schema import JsonSchema
-
-        path = named_path(folder, source) if isinstance(source, str) else None
-        key = path or (folder, digest(source))
-        if key not in self._schemas:
-            self._schemas[key] = (
-                JsonSchema(read_json(path), path, shown(path))
-                if path
-                else JsonSchema(source, folder / "inline.schema.json", "schema")
-            )
-        return self._schemas[key]
-
     def prepare(self, case: Case, id: str, folder: Path) -> Task:
         """`folder` is where the case's paths start. Raises InputError."""
         has_other_input = self.settings.prompt.user or self.model.provider.takes_vars
-        if not case.prompt and not (case.vars and has_other_input):
+        after_tool = case.history and case.history[-1].role == "tool"
+        if not (case.prompt or after_tool or (case.vars and has_other_input)):
             raise InputError(
                 "it has no prompt. Add one, or use vars with a [prompt] user template."
             )
         self._check_expectation(case)
         own_schema = case.reply_schema
-        schema = self.schema if own_schema is None else self._load_schema(own_schema, folder)
+        schema = self.schema if own_schema is None else self.schemas.load(own_schema, folder)
         if self.settings.model.structured_output and (schema is None or schema.files):
             raise InputError("model.structured_output needs a schema, and all of it in one file.")
         thresholds = self.settings.thresholds
@@ -130,7 +127,11 @@ class Suite:
                 update={k: getattr(own, k) for k in own.model_fields_set}
             )
         messages = self.prompts.messages(case, schema and schema.document)
-        return Task(id, case, messages, schema, self._checks + _checks(case.assertions), thresholds)
+        checks = self._own_checks + self.checks(case.assertions, folder)
+        first = next((check.spec for check in checks if check.name == "command"), None)
+        if first and not (first.file or first.command):
+            raise InputError("its first command would never see the answer. Give it a `file`.")
+        return Task(id, case, messages, schema, checks, thresholds, self.tools)
 
     def _check_expectation(self, case: Case) -> None:
         if (expected := case.expected_result) is None:

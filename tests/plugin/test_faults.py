@@ -80,7 +80,8 @@ def test_ctrl_c_stops_calls_and_leaves_an_artifact(project, server, workers, sen
     server.wait_for(14)
     getattr(os, send)(process.pid, signal.SIGINT)
     result = project.finish(process)
-    assert (result.code, result.artifact["complete"], len(server.requests)) == (2, False, 14)
+    assert result.code == 2, result
+    assert (result.artifact["complete"], len(server.requests)) == (False, 14), result
 
 
 @posix

@@ -1,0 +1,34 @@
+"""All that a check may look at, beside the value that it tests."""
+
+import asyncio
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._formats.case import Case
+from .answer import Answer
+from .judge import Judge
+
+
+@dataclass
+class Scene:
+    case: Case
+    messages: list[dict[str, Any]]
+    answer: Answer
+    judge: Judge
+    cores: asyncio.Semaphore
+    time: int = 0
+    """In ms; this and the cost are of all attempts so far."""
+    cost: float | None = None
+    cleanup: ExitStack = field(default_factory=ExitStack)
+    workspace: Path | None = None
+    """Where the last command ran."""
+
+    def for_judge(self, value: Any) -> dict[str, Any]:
+        data: dict[str, Any] = {"messages": self.messages}
+        if self.case.vars and not self.messages:
+            data["vars"] = self.case.vars
+        if self.answer.context is not None:
+            data["context"] = self.answer.context
+        return data | {"answer": value}
