@@ -18,14 +18,24 @@ def shown(path: Path) -> str:
     return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
 
 
-def read_text(path: Path) -> str:
-    """The file's text, without a byte-order mark and with every line end as `\\n`."""
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The file's text, without a byte-order mark and with every line end as `\\n`.
+
+    `encoding` is given for the files that a suite's setting governs; all others are UTF-8.
+    """
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{shown(path)} is over the limit of 50 MB. Split it.")
-        return path.read_text(encoding="utf-8").removeprefix("\ufeff")
+        text = path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
+        if "\0" in text:
+            raise UnicodeError("it holds zero bytes")
+        return text
     except UnicodeError as error:
-        raise InputError(f"{shown(path)} is not UTF-8 text ({error}). Save it as UTF-8.") from None
+        setting = ', or set encoding in genesis.toml, such as "gb18030", "cp1252" or "utf-16"'
+        raise InputError(
+            f"{shown(path)} is not {(encoding or 'utf-8').upper()} text ({error}). "
+            f"Save it as UTF-8{setting if encoding else ''}."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read {shown(path)}: {error.strerror}. Check the path.") from None
 
@@ -74,7 +84,7 @@ def read_json(path: Path) -> Any:
     return parse_json_file(read_text(path), path)
 
 
-def read_json_lines(path: Path) -> list[tuple[int, Any]]:
+def read_json_lines(path: Path, encoding: str | None = None) -> list[tuple[int, Any]]:
     """Each value, after the number of its line."""
-    lines = enumerate(read_text(path).split("\n"), 1)
+    lines = enumerate(read_text(path, encoding).split("\n"), 1)
     return [(n, parse_json_file(line, path, n)) for n, line in lines if line.strip()]

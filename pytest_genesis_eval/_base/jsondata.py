@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 MAX_DEPTH = 100
-_TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"[ \t\r\n]*")
 
@@ -40,7 +40,7 @@ def check_depth(value: Any) -> None:
         level = [
             c for item in containers for c in (item.values() if isinstance(item, dict) else item)
         ]
-    raise ValueError(_TOO_DEEP)
+    raise ValueError(TOO_DEEP)
 
 
 def parse_at(text: str, start: int) -> tuple[Any, int]:
@@ -48,7 +48,7 @@ def parse_at(text: str, start: int) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
+        raise ValueError(TOO_DEEP) from None
     if text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH:
         check_depth(value)
     if _SURROGATE_ESCAPE.search(text, start, end):

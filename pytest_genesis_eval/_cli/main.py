@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,18 @@ def build_parser() -> argparse.ArgumentParser:
     add("--suite", type=Path, default=Path("cases"), help="Whose [judge] to ask. Default: cases.")
     add("--rubric", help="For rows that have none.")
     add("--replay", metavar="NAME", help="Ask nobody: read the pairs' own judges.NAME replies.")
+
+    add = _command(
+        commands,
+        "import",
+        "Turn a promptfoo config or a file of OpenAI evals into a suite.",
+        "import promptfooconfig.yaml cases",
+    ).add_argument
+    add("source", type=Path, help="promptfoo's config; or evals' samples, or their registry entry.")
+    add("folder", type=Path, help="Where the suite goes. Nothing is overwritten.")
+    add(
+        "--grader", choices=("Match", "Includes", "FuzzyMatch"), help="For samples. Default: Match."
+    )
     return parser
 
 
@@ -73,8 +86,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     options = build_parser().parse_args(arguments)
+    module = options.command.replace("-", "_") + "_" * iskeyword(options.command)
     try:
-        return int(import_module(f".{options.command.replace('-', '_')}", __package__).run(options))
+        return int(import_module(f".{module}", __package__).run(options))
     except InputError as error:
         print(f"genesis-eval: {error}", file=sys.stderr)
         return EXIT_BAD_INPUT

@@ -31,7 +31,7 @@ async def _evaluate(
 ) -> list[CommandResult]:
     engine = suite and Engine(suite, CallPolicy(), Traffic(), Share())
     settings = suite.settings if suite else Settings.model_construct()  # type: ignore[call-arg]
-    around = Surroundings(Path.cwd(), (), settings, Schemas().load)
+    around = Surroundings(Path.cwd(), (), settings, Schemas(()).load)
     try:
         checks = {index: Check(spec, around) for index, spec in enumerate(specs)}
     except ValueError as error:

@@ -23,7 +23,7 @@ from .._scoring.answer import Answer
 from .._scoring.judge import Judge
 from .._scoring.scene import Scene
 from .._suite.suite import Suite, Task
-from .scoring import Validated, read_answer, score, validate, wants_json
+from .scoring import Validated, answered_label, read_answer, score, validate, wants_json
 
 
 def sample_error(error: NoMeasurement) -> SampleError:
@@ -71,6 +71,11 @@ class Engine:
             record.auto_eval, record.assertions, record.failures = await score(
                 task, last, self.suite
             )
+            if task.label is not None:
+                index = self.suite.own.label_index
+                record.answered_label = answered_label(
+                    task, last.scene.answer, index, record.assertions[index].passed
+                )
             record.passed = not record.failures
         except NoMeasurement as error:
             record.error = sample_error(error)
@@ -102,6 +107,7 @@ class Engine:
                 model=settings.model.name,
                 params=settings.model.params,
                 case_id=task.id,
+                attachments=task.attachments,
                 schema=schema if settings.model.structured_output else None,
                 tools=task.tools.offered if task.tools else [],
                 conversation_id=conversation,

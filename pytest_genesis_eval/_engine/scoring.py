@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from .._base.jsondata import as_text, dump, shorten
+from .._base.jsonpaths import select
 from .._formats.record import (
     FEEDBACK_KEYWORD,
     AnswerError,
@@ -155,3 +157,14 @@ async def score(
                 failures.append(f"{name} {value} is below {least:g}")
     failures += misses + [verdict.reason for verdict in verdicts if not verdict.passed]
     return scores, verdicts, list(dict.fromkeys(failures))
+
+
+def answered_label(task: Task, answer: Answer, index: int, is_right: bool) -> str | None:
+    """What the label's assertion, at `index`, looked at."""
+    path = task.checks[index].spec.path
+    found = [item.value for item in select(path, answer.value)] if path else [answer.text]
+    said = shorten(" ".join(as_text(found[0]).split()), 40) if found and not answer.fault else ""
+    if is_right:
+        return task.label
+    # Wrong only in its spacing, it must not count as the label.
+    return dump(found[0]) if said == task.label else said or "(no answer)"

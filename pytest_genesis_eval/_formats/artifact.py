@@ -28,6 +28,7 @@ class CaseInfo(Stored):
     line: int
     category: str | None = None
     tags: list[str] = Field(default_factory=list)
+    label: str | None = None
     fingerprint: str
     baseline: BaselineCase | None = None
 
@@ -94,6 +95,25 @@ class Calls(Stored):
     replayed: int = 0
 
 
+class LabelScore(Stored):
+    cases: float
+    precision: float | None
+    """Null if the model never gave this label."""
+    recall: float
+
+
+class Confusion(Stored):
+    expected: str
+    answered: str
+    cases: float
+
+
+class Labels(Stored):
+    by_label: dict[str, LabelScore]
+    confusions: list[Confusion]
+    """The ten commonest."""
+
+
 class JudgeUsage(Stored):
     """In no metric, and not in the suite's `calls`."""
 
@@ -122,6 +142,7 @@ class SuiteResult(Statistics, SuiteInfo):
     advice: list[str]
     by_category: dict[str, Statistics]
     by_tag: dict[str, Statistics]
+    labels: Labels | None = None
     cases: list[CaseResult]
 
     @property

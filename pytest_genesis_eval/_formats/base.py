@@ -35,7 +35,13 @@ def _keys(model: type[BaseModel]) -> frozenset[str]:
 class Written(BaseModel):
     """What a user writes: no value is converted, and an unknown key is an error."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        defer_build=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -78,9 +84,10 @@ def _problem(error: ErrorDetails) -> str:
     return f"{wanted.removeprefix('Input ')}, not {shorten(repr(error['input']), 60)}"
 
 
-def validated(model: type[M], data: Any, where: str) -> M:
+def validated(model: type[M], data: Any, where: str, *, untyped: bool = False) -> M:
+    """`untyped` is for formats in which `0.5` may be text or a number: the key then decides."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, strict=False if untyped else None)
     except ValidationError as error:
         problems = {_place(e, data): _problem(e) for e in reversed(error.errors())}
         lines = [": ".join(filter(None, (where, *pair))) for pair in reversed(problems.items())]

@@ -138,8 +138,11 @@ class Case(WrittenJson):
     history: Annotated[list[Message], AfterValidator(check_tool_results)] = Field(
         [], description="Earlier chat messages."
     )
+    attachments: list[Text] = Field([], description="Images and PDFs, sent with the request.")
     reply_schema: str | dict[str, Any] | None = Field(
-        None, alias="schema", description="Replaces the suite's schema: a file, or the schema."
+        None,
+        alias="schema",
+        description="Replaces the suite's schema: a file, `module:Model`, or the schema.",
     )
     expected_result: ExpectedResult | None = None
     assertions: list[Assertion] = Field([], alias="assert")

@@ -18,8 +18,9 @@ _PROVIDER_KEYS: dict[str, tuple[set[str], set[str]]] = {
     "anthropic": ({"name"}, {*_SERVER, "structured_output"}),
     "dify": (set(), {*_SERVER, "depends_on", "workflow_id", "app", "stream", "inputs", "output"}),
     "http": ({"url"}, {"headers", "body", "answer", "tokens", "depends_on", "recording_id"}),
-    "python": ({"target"}, {"depends_on"}),
+    "python": ({"target"}, {"depends_on", "setup"}),
     "local": ({"name"}, {"recording_id"}),
+    "echo": (set(), set()),
 }
 
 
@@ -48,6 +49,7 @@ class ModelSettings(Written):
     )
 
     target: CodeName | None = Field(None, description="`python`: the function to test.")
+    setup: CodeName | None = Field(None, description="`python`: yields `request.clients`.")
 
     workflow_id: str | None = Field(None, description="`dify`: a published version to pin.")
     app: Literal["workflow", "chat"] = Field("workflow", description="`dify`: or `chat`.")

@@ -166,6 +166,7 @@ class Record(Stored):
     auto_eval: AutoEval = Field(default_factory=AutoEval)
     assertions: list[AssertionResult] = Field(default_factory=list)
     judge_calls: list[JudgeCall] = Field(default_factory=list)
+    answered_label: str | None = None
     passed: bool | None = None
     """Null when the sample errored."""
     failures: list[str] = Field(default_factory=list)

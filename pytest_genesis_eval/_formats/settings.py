@@ -1,14 +1,16 @@
 """`genesis.toml`."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from .base import Written, WrittenJson
 from .case import Assertion, Command, Thresholds
 from .gate import GateSettings
 from .model import ModelSettings
 
+DEFAULT_VARIANT = "default"
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -54,6 +56,7 @@ class Targets(WrittenJson):
 
 class ScoringSettings(Written):
     intent: Literal["rule", "llm"] = Field("rule", description="`llm`: the judge scores intent.")
+    label: str | None = Field(None, description="The var that holds a case's true label.")
 
 
 class Commands(Written):
@@ -72,7 +75,7 @@ class Component(Written):
 class Settings(Written):
     preset: Literal["page"] | None = Field(None, description="Built-in schema and rules.")
     reply_schema: str | None = Field(
-        None, alias="schema", description="A JSON Schema file; overrides the preset's."
+        None, alias="schema", description="A JSON Schema file, or a Pydantic `module:Model`."
     )
     prompt: PromptSettings = Field(default_factory=PromptSettings)
     model: ModelSettings
@@ -86,7 +89,37 @@ class Settings(Written):
     gate: GateSettings = Field(default_factory=GateSettings)
     targets: Targets = Field(default_factory=Targets)
     components: dict[str, Component] = {}
+    encoding: str = Field("utf-8", description="Of case files, and of their `file://` values.")
+    columns: dict[str, str] = Field(
+        {}, description='For a CSV header: its field, or `""` for none.'
+    )
+    variants: dict[str, dict[str, Any]] = Field(
+        {}, description="By name: tables that override `prompt`, `model` or `correction`."
+    )
     assertions: list[Assertion] = Field([], alias="assert")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            b"a".decode(name, errors="ignore")
+        except LookupError:
+            raise ValueError(
+                f"{name!r} is unknown. Use a name such as gb18030 or cp1252."
+            ) from None
+        return name
+
+    @field_validator("variants")
+    @classmethod
+    def _variants(cls, variants: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for name, tables in variants.items():
+            if name == DEFAULT_VARIANT or not re.fullmatch(r"[\w.-]+", name):
+                raise ValueError(f"{name!r} cannot name a variant. Use another word.")
+            if stray := tables.keys() - {"prompt", "model", "correction"}:
+                raise ValueError(
+                    f"{name} sets {min(stray)!r}; only prompt, model and correction vary."
+                )
+        return variants
 
     @model_validator(mode="after")
     def _tables_fit(self) -> Self:

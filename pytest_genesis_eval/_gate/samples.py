@@ -18,7 +18,7 @@ def fingerprint(task: Task) -> str:
     # Defaults are left out, so that a release that adds a key changes no fingerprint.
     return digest(
         [
-            inputs_of(task.case),
+            inputs_of(task.case) | {file.name: file.sha256 for file in task.attachments},
             expected.model_dump(exclude_defaults=True) if expected else {},
             [check.spec.model_dump(exclude_defaults=True) for check in task.checks],
             {k: float(v) for k, v in task.thresholds.model_dump(exclude_none=True).items()},

@@ -39,7 +39,9 @@ class Suites:
         assert folder is not None
         if folder not in self._loaded:
             try:
-                suite = Suite(folder, config.rootpath, overrides(config))
+                suite = Suite(
+                    folder, config.rootpath, overrides(config), config.option.genesis_variant
+                )
                 self._loaded[folder] = LoadedSuite(suite, gate_options(config))
             except InputError as error:
                 self._loaded[folder] = error

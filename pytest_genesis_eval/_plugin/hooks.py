@@ -1,8 +1,10 @@
 """The entry point. Every pytest run loads it, so the rest loads only when a suite turns up."""
 
+import sys
 from collections.abc import Generator
 from fnmatch import fnmatch
 from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +17,22 @@ if TYPE_CHECKING:
     from .collection import Suites
 
 
+class _AsCompiled:
+    """pytest would rewrite the asserts of all our modules, which costs a fresh machine a second."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_genesis_eval.") else None
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+    sys.meta_path.insert(0, _AsCompiled)
+    config.add_cleanup(lambda: sys.meta_path.remove(_AsCompiled))
     if config.option.genesis_dry_run:
         from .dry_run import DryRun
 

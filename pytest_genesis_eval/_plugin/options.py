@@ -49,6 +49,7 @@ def add_options(parser: pytest.Parser) -> None:
         action="store_true",
         help="Gate against this branch's baseline, and list what that accepts relative to the ref.",
     )
+    add("--genesis-variant", metavar="NAME", help="Run under this `[variants.NAME]` table.")
     add(
         "--genesis-dry-run",
         action="store_true",
@@ -87,7 +88,8 @@ def gate_options(config: pytest.Config) -> "GateOptions":
 
 def rerun_flags(config: pytest.Config) -> list[str]:
     """What a suggested command must repeat, less URLs and headers, which may hold keys."""
-    flags = []
+    variant = config.option.genesis_variant
+    flags = ["--genesis-variant", variant] if variant else []
     for override in config.option.genesis_set:
         key = override.partition("=")[0]
         flags += [

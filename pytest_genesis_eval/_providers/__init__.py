@@ -15,6 +15,7 @@ _CLASSES = {
     "http": "Http",
     "python": "PythonTarget",
     "local": "Local",
+    "echo": "Echo",
 }
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .chat import anthropic_messages
+from .attachments import Attachment
+from .chat import anthropic_messages, is_chat_type
 from .contract import Finish, Reply, Request, TransientFault
 from .structured import for_anthropic
 from .transport import HttpProvider, count
@@ -23,6 +24,9 @@ class Anthropic(HttpProvider):
     default_key = "ANTHROPIC_API_KEY"
     takes_tools = True
 
+    def takes(self, attachment: Attachment) -> bool:
+        return is_chat_type(attachment)
+
     def own_headers(self) -> dict[str, str]:
         key = self.api_key()
         return {"anthropic-version": _VERSION} | ({"x-api-key": key} if key else {})
@@ -36,7 +40,7 @@ class Anthropic(HttpProvider):
 
     async def complete(self, request: Request) -> Reply:
         body = {"max_tokens": _MAX_TOKENS, **request.params, "model": request.model}
-        body["messages"] = anthropic_messages(request.messages)
+        body["messages"] = anthropic_messages(request)
         if request.tools:
             body["tools"] = [
                 {

@@ -5,14 +5,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._base.jsondata import dump
+from .attachments import CHAT_TYPES, Attachment
+from .contract import Request
 
 Turn = dict[str, Any]
 
 
-def _with_call_ids(turns: list[Turn]) -> Iterator[Turn]:
+def is_chat_type(attachment: Attachment) -> bool:
+    return attachment.media_type in CHAT_TYPES.values()
+
+
+def _prepared(request: Request) -> Iterator[Turn]:
     """Pairs calls and results by order, so that no random id gets into a recording's key."""
     count, unanswered = 0, deque[str]()
-    for turn in turns:
+    asking = [index for index, turn in enumerate(request.messages) if turn["role"] == "user"]
+    own_turn = asking[: -1 if request.attempt > 1 else None][-1:]
+    for index, turn in enumerate(request.messages):
+        turn = turn | {"files": request.attachments if index in own_turn else []}
         # Nine letters and digits, which the strictest server wants.
         calls = [c | {"id": f"call{count + n:05}"} for n, c in enumerate(turn.get("toolCalls", ()))]
         count += len(calls)
@@ -20,9 +29,26 @@ def _with_call_ids(turns: list[Turn]) -> Iterator[Turn]:
         yield turn | {"toolCalls": calls, "id": turn["role"] == "tool" and unanswered.popleft()}
 
 
-def openai_messages(turns: list[Turn]) -> Iterator[Turn]:
-    for turn in _with_call_ids(turns):
+def _openai_file(file: Attachment) -> Turn:
+    if file.media_type.startswith("image/"):
+        return {"type": "image_url", "image_url": {"url": file.data_url}}
+    return {"type": "file", "file": {"filename": file.name, "file_data": file.data_url}}
+
+
+def _anthropic_file(file: Attachment) -> Turn:
+    source = {"type": "base64", "media_type": file.media_type, "data": file.base64}
+    return {
+        "type": "image" if file.media_type.startswith("image/") else "document",
+        "source": source,
+    }
+
+
+def openai_messages(request: Request) -> Iterator[Turn]:
+    for turn in _prepared(request):
         message = {"role": turn["role"], "content": turn["content"]}
+        if turn["files"]:
+            text = {"type": "text", "text": turn["content"]}
+            message["content"] = [*map(_openai_file, turn["files"]), text]
         if turn["id"]:
             message["tool_call_id"] = turn["id"]
         if turn["toolCalls"]:
@@ -37,11 +63,12 @@ def openai_messages(turns: list[Turn]) -> Iterator[Turn]:
         yield message
 
 
-def anthropic_messages(turns: list[Turn]) -> list[Turn]:
+def anthropic_messages(request: Request) -> list[Turn]:
     messages: list[Turn] = []
-    for turn in _with_call_ids([turn for turn in turns if turn["role"] != "system"]):
+    for turn in (turn for turn in _prepared(request) if turn["role"] != "system"):
         role, text = turn["role"], turn["content"]
-        blocks = [{"type": "text", "text": text}] if text else []
+        blocks = [*map(_anthropic_file, turn["files"])]
+        blocks += [{"type": "text", "text": text}] if text else []
         blocks += [
             {"type": "tool_use", "id": call["id"], "name": call["name"], "input": call["arguments"]}
             for call in turn["toolCalls"]

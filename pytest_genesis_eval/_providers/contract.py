@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from .._base.errors import NoMeasurement
+from .attachments import Attachment
 
 if TYPE_CHECKING:
     from .._formats.model import ModelSettings
@@ -27,6 +28,10 @@ class Request:
     model: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     case_id: str = ""
+    attachments: list[Attachment] = field(default_factory=list)
+    """Each has `name`, `media_type`, `data`, `base64` and `data_url`."""
+    clients: Any = None
+    """What `model.setup` yielded."""
     schema: Any = None
     """Set when `model.structured_output` sends it."""
     tools: list[dict[str, Any]] = field(default_factory=list)
@@ -100,6 +105,9 @@ class Provider(ABC):
         self.folders = folders
         """The suite's folder and the project's root."""
 
+    def takes(self, attachment: Attachment) -> bool:
+        return False
+
     @abstractmethod
     def identity(self) -> dict[str, Any] | None:
         """What shapes answers beside the request. None if we cannot know: then never replay."""
@@ -111,6 +119,7 @@ class Provider(ABC):
             sent |= {"prompt": request.prompt, "vars": request.vars}
             sent |= {"currentConfig": request.current_config}
         more = {"schema": request.schema, "tools": request.tools or None}
+        more["attachments"] = [[file.name, file.sha256] for file in request.attachments] or None
         return sent | {name: value for name, value in more.items() if value is not None}
 
     @property

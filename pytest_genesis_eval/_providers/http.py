@@ -9,6 +9,7 @@ from typing import Any
 from .._base.errors import InputError, NoMeasurement, suggest
 from .._base.jsondata import as_text
 from .._base.jsonpaths import select
+from .attachments import Attachment
 from .contract import Rejected, Reply, Request
 from .dependencies import dependency_hashes
 from .transport import HttpProvider, excerpt, expanded, read_body
@@ -25,6 +26,10 @@ _VALUES: dict[str, Callable[[Request], Any]] = {
     "messages": lambda request: request.messages,
     "history": history_of,
     "correction": correction_of,
+    "attachments": lambda request: [
+        {"name": file.name, "mediaType": file.media_type, "data": file.base64}
+        for file in request.attachments
+    ],
     "attempt": lambda request: request.attempt,
     "model": lambda request: request.model,
     "caseId": lambda request: request.case_id,
@@ -67,6 +72,9 @@ class Http(HttpProvider):
     @property
     def takes_messages(self) -> bool:
         return "messages" in self._names
+
+    def takes(self, attachment: Attachment) -> bool:
+        return "attachments" in self._names
 
     def identity(self) -> dict[str, Any] | None:
         if not self._names:

@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 from .._base.errors import NoMeasurement
 from .._base.jsondata import dump, is_number
-from .chat import openai_messages
+from .attachments import Attachment
+from .chat import is_chat_type, openai_messages
 from .contract import Reply, Request
 from .structured import fits_openai_strict
 from .transport import HttpProvider, count, error_of
@@ -21,6 +22,9 @@ class OpenAI(HttpProvider):
     default_url = "https://api.openai.com/v1"
     default_key = "OPENAI_API_KEY"
     takes_tools = True
+
+    def takes(self, attachment: Attachment) -> bool:
+        return is_chat_type(attachment)
 
     def own_headers(self) -> dict[str, str]:
         url = urlsplit(self.base_url)
@@ -45,7 +49,7 @@ class OpenAI(HttpProvider):
         body = {
             **request.params,
             "model": request.model,
-            "messages": [*openai_messages(request.messages)],
+            "messages": [*openai_messages(request)],
         }
         if request.tools:
             body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]

@@ -1,5 +1,9 @@
 """A function of the user's application as the model."""
 
+import asyncio
+import inspect
+import warnings
+from contextlib import asynccontextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -9,6 +13,8 @@ from pydantic import BaseModel
 from .._base import usercode
 from .._base.errors import InputError, NoMeasurement
 from .._base.jsondata import as_text
+from .._base.secrets import redact
+from .attachments import Attachment
 from .contract import Provider, Reply, Request
 from .dependencies import dependency_hashes, file_hash
 
@@ -22,6 +28,9 @@ class PythonTarget(Provider):
         assert self.settings.target
         return self.settings.target
 
+    def takes(self, attachment: Attachment) -> bool:
+        return True
+
     def identity(self) -> dict[str, Any] | None:
         if not self.settings.depends_on:
             return None
@@ -32,17 +41,48 @@ class PythonTarget(Provider):
             "dependsOn": dependency_hashes(self.settings.depends_on, self.folders[0]),
         }
 
-    async def open(self) -> None:
+    async def _load(self, name: str) -> Any:
         try:
-            self._function = await usercode.in_thread(
-                lambda: usercode.load(self._name, self.folders)
-            )
+            return await usercode.in_thread(lambda: usercode.load(name, self.folders))
         except InputError as error:
             raise NoMeasurement(str(error), stops_run=True) from None
 
+    async def open(self) -> None:
+        self._function, self._clients = await self._load(self._name), None
+        self._closing, self._holder = asyncio.Event(), None
+        if name := self.settings.setup:
+            entered = asyncio.Event()
+            self._holder = asyncio.create_task(self._hold(await self._load(name), entered))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(entered.wait(), self.settings.timeout)
+            if self._holder.done() or not entered.is_set():
+                cause = (
+                    self._holder.result() if self._holder.done() else "It took over model.timeout."
+                )
+                raise NoMeasurement(f"model.setup, {name}, failed:\n{cause}", stops_run=True)
+
+    async def _hold(self, setup: Any, entered: asyncio.Event) -> str | None:
+        """Enters and leaves in one task, as many clients require. Gives the failure, if any."""
+        try:
+            manager = asynccontextmanager(setup) if inspect.isasyncgenfunction(setup) else setup
+            async with manager() as self._clients:
+                entered.set()
+                await self._closing.wait()
+        except (Exception, SystemExit) as error:
+            return usercode.user_traceback(error)
+        finally:
+            entered.set()
+        return None
+
+    async def close(self) -> None:
+        self._closing.set()
+        if self._holder and (failure := await self._holder):
+            warnings.warn(redact(f"model.setup failed on closing:\n{failure}"), stacklevel=1)
+
     async def complete(self, request: Request) -> Reply:
         # A target that edits current_config in place must not change what we compare with.
-        result = await usercode.call(self._name, self._function, deepcopy(request))
+        own = replace(deepcopy(request), clients=self._clients)
+        result = await usercode.call(self._name, self._function, own)
         reply = result if isinstance(result, Reply) else Reply(result)
         output = reply.output
         if isinstance(output, BaseModel):

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from .._base.jsondata import shorten
-from .._formats.artifact import Calls, Statistics, SuiteResult
+from .._formats.artifact import Calls, Labels, Statistics, SuiteResult
 from .._formats.gate import RATES
 from .._metrics.advice import CEILINGS, missed_targets
 from .._metrics.names import SCORES, metric_text, named_metrics
 from .text import Block, Line, Table, plural
 
 _CATEGORIES_SHOWN = 6
+_LABELS_SHOWN = 10
 
 
 def _counts(suite: SuiteResult) -> Line:
@@ -64,6 +65,33 @@ def _categories(categories: dict[str, Statistics]) -> Table:
     return Table([title, "cases", *columns], rows)
 
 
+def _labels(labels: Labels) -> Iterator[Block]:
+    weakest = sorted(labels.by_label.items(), key=lambda pair: pair[1].recall)[:_LABELS_SHOWN]
+    rows = [
+        [
+            shorten(name, 40),
+            f"{s.cases:g}",
+            *(metric_text("passRate", r) for r in (s.precision, s.recall)),
+        ]
+        for name, s in weakest
+    ]
+    total = len(labels.by_label)
+    yield Table(
+        [
+            "label" if total == len(rows) else f"weakest of {total} labels",
+            "cases",
+            "precision",
+            "recall",
+        ],
+        rows,
+    )
+    if confusions := labels.confusions[:3]:
+        yield Line(
+            "Confused: "
+            + "; ".join(f"{c.expected} as {c.answered} ({c.cases:g})" for c in confusions)
+        )
+
+
 def _correction(suite: SuiteResult) -> Line:
     gain = suite.correction
     text = f"Correction rescued {gain.rescued} of {plural(gain.invalid_at_first, 'invalid answer')}"
@@ -104,6 +132,8 @@ def summary(suite: SuiteResult) -> Iterator[Block]:
         )
         if (categories := _categories(suite.by_category)).rows:
             yield categories
+    if suite.labels:
+        yield from _labels(suite.labels)
     if suite.top_errors:
         rows = [[str(item.count), shorten(item.error, 100)] for item in suite.top_errors[:3]]
         yield Table(["times", "top errors, over all attempts"], rows)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from .._formats.artifact import Calls, CaseResult, Counts, JudgeUsage, SuiteInfo, SuiteResult
 from .._gate.verdict import judge_suite
 from .._metrics.advice import advice
+from .._metrics.labels import label_scores
 from .._metrics.statistics import statistics
 from .._metrics.tally import Tally, known_sum
 
@@ -53,5 +54,6 @@ def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0
         advice=advice(stats, by_category, info.targets, info.max_attempts),
         by_category=by_category,
         by_tag={name: statistics(tags[name]) for name in sorted(tags)},
+        labels=label_scores(cases),
         cases=cases,
     )

@@ -20,6 +20,7 @@ class LoadedSuite:
         settings = self.suite.settings
         return SuiteInfo(
             path=self.suite.name,
+            variant=self.suite.variant,
             model=settings.model.label,
             targets=settings.targets,
             max_attempts=settings.correction.max_attempts,
@@ -37,6 +38,7 @@ class LoadedSuite:
             line=entry.line,
             category=task.case.category,
             tags=task.case.tags,
+            label=task.label,
             fingerprint=fingerprint(task),
             baseline=self.gate.cases.get(task.id),
         )

@@ -67,6 +67,7 @@ def unneeded_recordings(folders: Sequence[Path]) -> list[Path]:
     root = project_root(folders[0])
     # A suite that was not named may share a folder of recordings with one that was.
     suites = [Suite(folder, root) for folder in sorted({*folders, *suites_below(root)})]
+    suites += [Suite(s.folder, root, (), name) for s in suites for name in s.settings.variants]
     return [
         path
         for place in sorted({suite.recordings for suite in suites if suite.folder in folders})

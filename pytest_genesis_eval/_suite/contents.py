@@ -1,14 +1,12 @@
 """All of a suite's cases, read and checked before any call is paid for."""
 
 import posixpath
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._base.errors import InputError
 from .case_files import WrittenCase, first_problems, read_cases
-from .layout import candidate_files, named_path
-from .settings_file import files_named_by
+from .layout import candidate_files
 from .suite import Suite, Task
 
 
@@ -32,20 +30,16 @@ class Contents:
         return [entry for entries in self.files.values() for entry in entries]
 
 
-def _named_paths(written: WrittenCase) -> Iterator[Path]:
-    case = written.case
-    names = [case.reply_schema] if isinstance(case.reply_schema, str) else []
-    names += [name for check in case.assertions for name in files_named_by(vars(check))]
-    return (named_path(written.path.parent, name) for name in names)
-
-
 def _prepare(suite: Suite, written: WrittenCase, first_with_id: WrittenCase) -> Entry:
     if first_with_id is not written:
-        raise InputError(f"{first_with_id.where} has the same id. Give one of them another.")
+        same = "id" if written.case.id else "id, made from its name or inputs"
+        raise InputError(f"{first_with_id.where} has the same {same}. Give one of them another.")
     task = suite.prepare(written.case, written.id, written.path.parent)
     expected = written.case.expected_result
     judged = suite.settings.scoring.intent == "llm"
-    if not (task.schema or task.checks or judged or (expected and expected.stated)):
+    if not (
+        task.schema or task.checks or judged or task.case.skip or (expected and expected.stated)
+    ):
         raise InputError("nothing checks its answer. Add an assert, an expectedResult or a schema.")
     file = posixpath.normpath(f"{suite.name}/{written.path.relative_to(suite.folder).as_posix()}")
     return Entry(task, file, written.line)
@@ -54,13 +48,13 @@ def _prepare(suite: Suite, written: WrittenCase, first_with_id: WrittenCase) -> 
 def read_contents(suite: Suite) -> Contents:
     contents = Contents()
     read: dict[Path, list[WrittenCase]] = {}
+    named: set[Path] = set()
     for path in candidate_files(suite.folder, suite.named_paths):
         try:
-            read[path] = read_cases(path)
+            read[path] = read_cases(path, suite.settings.encoding, suite.columns, named)
         except InputError as error:
             contents.errors[path] = str(error)
 
-    named = {path for cases in read.values() for case in cases for path in _named_paths(case)}
     contents.named = named | suite.named_paths
     for path in (*read, *contents.errors) if named else ():
         if not named.isdisjoint((path, *path.parents)):

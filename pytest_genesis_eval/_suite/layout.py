@@ -6,7 +6,7 @@ from pathlib import Path
 
 SETTINGS_FILE = "genesis.toml"
 BASELINE_FILE = "genesis.baseline.json"
-CASE_SUFFIXES = (".json",)
+CASE_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv")
 _PYTEST_FILES = dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), b"") | {
     "pyproject.toml": b"[tool.pytest",
     "tox.ini": b"[pytest]",

@@ -34,6 +34,12 @@ def _read_examples(path: Path) -> Messages:
         raise InputError(f"{shown(path)}: {error}.") from None
 
 
+def template_values(case: Case, schema: Any = None) -> dict[str, Any]:
+    values = {"vars": case.vars, "currentConfig": case.current_config}
+    values |= {k: v for k, v in (("prompt", case.prompt), ("schema", schema)) if v is not None}
+    return values | case.vars
+
+
 class Prompts:
     def __init__(self, settings: PromptSettings, folder: Path) -> None:
         self._settings = settings
@@ -46,12 +52,12 @@ class Prompts:
             self._templates.check(name)
         examples = settings.examples
         self._examples = _read_examples(named_path(folder, examples)) if examples else []
-        self.hash = digest([[read_text(named_path(folder, n)) for n in names], self._examples])
+        sources = [read_text(named_path(folder, name)) for name in names]
+        self.hash = digest([sources, self._examples])
+        self.variables = {name for text in sources for name in self._templates.variables(text)}
 
     def _render(self, name: str, case: Case, schema: Any, **more: Any) -> str:
-        values = {"vars": case.vars, "currentConfig": case.current_config}
-        values |= {k: v for k, v in (("prompt", case.prompt), ("schema", schema)) if v is not None}
-        return self._templates.render(name, values | case.vars | more)
+        return self._templates.render(name, template_values(case, schema) | more)
 
     def messages(self, case: Case, schema: Any) -> Messages:
         system, user = self._settings.system, self._settings.user

@@ -1,32 +1,39 @@
 """The schemas that a suite and its cases name, each read once."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._base.files import read_json, shown
 from .._base.jsondata import digest
+from .._scoring.model_schema import ModelSchema
+from .._scoring.validator import Schema
 from .layout import named_path
-
-if TYPE_CHECKING:
-    from .._scoring.schema import JsonSchema
 
 
 class Schemas:
-    def __init__(self) -> None:
-        self._loaded: dict[object, JsonSchema] = {}
+    def __init__(self, code_folders: Sequence[Path]) -> None:
+        self._code_folders = code_folders
+        self._loaded: dict[object, Schema] = {}
 
     @property
     def referenced_files(self) -> set[Path]:
         return {path for schema in self._loaded.values() for path in schema.files}
 
-    def load(self, source: Any, folder: Path) -> "JsonSchema":
-        """`source` is a file's name, or the schema itself."""
+    def load(self, source: Any, folder: Path) -> Schema:
+        """`source` is a file's name, `module:Model`, or the schema itself."""
+        key = (folder, source if isinstance(source, str) else digest(source))
+        if key not in self._loaded:
+            self._loaded[key] = self._read(source, folder)
+        return self._loaded[key]
+
+    def _read(self, source: Any, folder: Path) -> Schema:
+        if isinstance(source, str) and re.fullmatch(r"[\w.]+:\w+", source):
+            return ModelSchema(source, self._code_folders)
         from .._scoring.schema import JsonSchema
 
-        key = (folder, source if isinstance(source, str) else digest(source))
-        if key not in self._loaded and isinstance(source, str):
-            path = named_path(folder, source)
-            self._loaded[key] = JsonSchema(read_json(path), path, shown(path))
-        elif key not in self._loaded:
-            self._loaded[key] = JsonSchema(source, folder / "inline.schema.json", "schema")
-        return self._loaded[key]
+        if not isinstance(source, str):
+            return JsonSchema(source, folder / "inline.schema.json", "schema")
+        path = named_path(folder, source)
+        return JsonSchema(read_json(path), path, shown(path))

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
+from .._base.errors import InputError, suggest
 from .._base.files import read_text, shown
 from .._formats.base import validated
 from .._formats.model import PORTABLE_KEYS
-from .._formats.settings import Settings
+from .._formats.settings import DEFAULT_VARIANT, Settings
 from .._providers.dependencies import matching_files
 from .layout import SETTINGS_FILE, named_path
 
@@ -71,22 +71,36 @@ def _named_paths(table: dict[str, Any], folder: Path) -> Iterator[Path]:
     checks = table.get("assert")
     for check in checks if isinstance(checks, list) else ():
         names += files_named_by(check) if isinstance(check, dict) else ()
-    return (named_path(folder, name) for name in names if isinstance(name, str))
+    return (named_path(folder, name) for name in names if name and isinstance(name, str))
 
 
-def read_settings(folder: Path, overrides: Sequence[str] = ()) -> tuple[Settings, set[Path]]:
-    """The settings, and the paths that they name, with or without the overrides."""
+def _with_variant(table: dict[str, Any], variant: dict[str, Any]) -> dict[str, Any]:
+    """A variant that names a provider replaces the whole model."""
+    return overlay(table | ({"model": {}} if _at(variant, "model.provider") else {}), variant)
+
+
+def read_settings(
+    folder: Path, overrides: Sequence[str] = (), variant: str | None = None
+) -> tuple[Settings, set[Path]]:
+    """The settings, and the paths that they name under any variant, with or without overrides."""
     path = folder / SETTINGS_FILE
     try:
         table = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
-            f"{shown(path)} is not TOML: {error}. Text needs quotes, and a key stands only once."
+            f"{shown(path)} is not TOML: {error}. Text needs quotes, as do keys that are not "
+            "ASCII; a path needs / in place of \\; and a key stands only once."
         ) from None
     changes: dict[str, Any] = {}
     for override in overrides:
         changes = overlay(changes, _parse_override(override))
-    merged = overlay(table, changes)
     where = shown(path) + (" with --genesis-set" if overrides else "")
-    named = {*_named_paths(table, folder), *_named_paths(merged, folder)}
-    return validated(Settings, merged, where), named
+    tables = {DEFAULT_VARIANT: overlay(table, changes)}
+    settings = {DEFAULT_VARIANT: validated(Settings, tables[DEFAULT_VARIANT], where)}
+    for name, own in settings[DEFAULT_VARIANT].variants.items():
+        tables[name] = overlay(_with_variant(table, own), changes)
+        settings[name] = validated(Settings, tables[name], f"{where}: variants.{name}")
+    if (variant := variant or DEFAULT_VARIANT) not in settings:
+        raise InputError(f"{where} has no variant {variant!r}. {suggest(variant, settings)}")
+    named = {p for one in (table, *tables.values()) for p in _named_paths(one, folder)}
+    return settings[variant], named

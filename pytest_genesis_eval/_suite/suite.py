@@ -10,19 +10,23 @@ from typing import TYPE_CHECKING
 from .._base.errors import InputError
 from .._base.files import shown
 from .._formats.case import Assertion, Case, Thresholds
+from .._formats.settings import DEFAULT_VARIANT
 from .._metrics.names import RESERVED
 from .._presets import create_preset
+from .._providers.attachments import Attachment
 from .._scoring.assertions import Check
 from .._scoring.assertions.kinds import Surroundings
 from .._scoring.changes import check_changes_can_hold
+from .._scoring.validator import Schema
 from .layout import SETTINGS_FILE, named_path
 from .models import create_models
+from .own_assertions import OwnAssertions
 from .prompts import Messages, Prompts
+from .readers.columns import Columns
 from .schemas import Schemas
 from .settings_file import read_settings
 
 if TYPE_CHECKING:
-    from .._scoring.schema import JsonSchema
     from .._scoring.tools import Tools
 
 
@@ -33,26 +37,37 @@ class Task:
     id: str
     case: Case
     messages: Messages
-    schema: "JsonSchema | None"
+    schema: Schema | None
     checks: list[Check]
     thresholds: Thresholds
     tools: "Tools | None"
+    attachments: list[Attachment]
+    label: str | None
 
 
 class Suite:
     """Creating one raises InputError for any fault in its settings, prompts or schema."""
 
-    def __init__(self, folder: Path, root: Path, overrides: Sequence[str] = ()) -> None:
+    def __init__(
+        self, folder: Path, root: Path, overrides: Sequence[str] = (), variant: str | None = None
+    ) -> None:
         self.folder = folder
         self.root = root
-        self.settings, self.named_paths = read_settings(folder, overrides)
+        self.variant = None if variant == DEFAULT_VARIANT else variant
+        self.settings, self.named_paths = read_settings(folder, overrides, variant)
         self.preset = create_preset(self.settings)
         self.prompts = Prompts(self.settings.prompt, folder)
-        self.schemas = Schemas()
+        self.schemas = Schemas((folder, root))
         self.schema = self._suite_schema()
         self.tools = self._tools()
         try:
-            self._own_checks = self.checks(self.settings.assertions, folder)
+            self.own = own = OwnAssertions(self.settings, folder)
+            self._fixed_checks = {
+                index: self._check(spec, folder, index)
+                for index, spec in enumerate(own.specs)
+                if not own.templated[index]
+            }
+            self.columns = Columns(self.settings.columns, self.prompts.variables | own.variables)
             self.models = create_models(self.settings, (folder, root))
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
@@ -75,22 +90,40 @@ class Suite:
         heavy = any(model.provider.one_process for model in self.models.values())
         return 1 if heavy else self.settings.run.concurrency
 
-    def checks(self, assertions: list[Assertion], folder: Path) -> list[Check]:
+    def _check(self, assertion: Assertion, folder: Path, index: int) -> Check:
         names = list(self.tools.schemas) if self.tools else []
         around = Surroundings(
             folder, (self.folder, self.root), self.settings, self.schemas.load, names
         )
-        checks = []
-        for index, assertion in enumerate(assertions):
-            try:
-                if assertion.metric in RESERVED:
-                    raise ValueError(
-                        f"{assertion.metric!r} is a built-in metric. Choose another name."
-                    )
-                checks.append(Check(assertion, around))
-            except (ValueError, InputError) as error:
-                raise InputError(f"assert[{index}]: {error}") from None
+        try:
+            if assertion.metric in RESERVED:
+                raise ValueError(f"{assertion.metric!r} is a built-in metric. Choose another name.")
+            return Check(assertion, around)
+        except (ValueError, InputError) as error:
+            raise InputError(f"assert[{index}]: {error}") from None
+
+    def _checks(self, case: Case, folder: Path) -> list[Check]:
+        checks = [
+            self._fixed_checks.get(i) or self._check(self.own.rendered(i, case), self.folder, i)
+            for i in range(len(self.own.specs))
+        ]
+        checks += [self._check(spec, folder, 0) for spec in self.own.implied(case)]
+        checks += [self._check(spec, folder, index) for index, spec in enumerate(case.assertions)]
+        first = next((check.spec for check in checks if check.name == "command"), None)
+        if first and not (first.file or first.command):
+            raise InputError("its first command would never see the answer. Give it a `file`.")
         return checks
+
+    def _attachments(self, case: Case, folder: Path) -> list[Attachment]:
+        attachments = [Attachment.of(named_path(folder, name)) for name in case.attachments]
+        for attachment in attachments:
+            if not self.model.provider.takes(attachment):
+                provider = self.settings.model.provider
+                raise InputError(
+                    f"provider {provider!r} would not send {attachment.name}. Chat providers take "
+                    "PNG, JPEG, GIF, WebP and PDF; `http` needs {{ attachments }} in its body."
+                )
+        return attachments
 
     def _tools(self) -> "Tools | None":
         if not self.settings.prompt.tools:
@@ -99,7 +132,7 @@ class Suite:
 
         return Tools(named_path(self.folder, self.settings.prompt.tools))
 
-    def _suite_schema(self) -> "JsonSchema | None":
+    def _suite_schema(self) -> Schema | None:
         if self.settings.reply_schema:
             return self.schemas.load(self.settings.reply_schema, self.folder)
         if self.preset is None:
@@ -111,10 +144,12 @@ class Suite:
     def prepare(self, case: Case, id: str, folder: Path) -> Task:
         """`folder` is where the case's paths start. Raises InputError."""
         has_other_input = self.settings.prompt.user or self.model.provider.takes_vars
+        has_vars = "vars" in case.model_fields_set or case.attachments
         after_tool = case.history and case.history[-1].role == "tool"
-        if not (case.prompt or after_tool or (case.vars and has_other_input)):
+        if not (case.prompt or after_tool or (has_vars and has_other_input)):
             raise InputError(
-                "it has no prompt. Add one, or use vars with a [prompt] user template."
+                "it has no prompt. Add one, or use vars with a [prompt] user template. "
+                "In a CSV file, [columns] can name the prompt's column."
             )
         self._check_expectation(case)
         own_schema = case.reply_schema
@@ -127,11 +162,9 @@ class Suite:
                 update={k: getattr(own, k) for k in own.model_fields_set}
             )
         messages = self.prompts.messages(case, schema and schema.document)
-        checks = self._own_checks + self.checks(case.assertions, folder)
-        first = next((check.spec for check in checks if check.name == "command"), None)
-        if first and not (first.file or first.command):
-            raise InputError("its first command would never see the answer. Give it a `file`.")
-        return Task(id, case, messages, schema, checks, thresholds, self.tools)
+        checks, attachments = self._checks(case, folder), self._attachments(case, folder)
+        label = self.own.label_of(case)
+        return Task(id, case, messages, schema, checks, thresholds, self.tools, attachments, label)
 
     def _check_expectation(self, case: Case) -> None:
         if (expected := case.expected_result) is None:

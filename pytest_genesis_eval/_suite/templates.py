@@ -1,16 +1,28 @@
 """Jinja, sandboxed. Data is only ever a value here, never a template."""
 
 import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from jinja2 import FunctionLoader, StrictUndefined, TemplateSyntaxError, Undefined, UndefinedError
+from jinja2 import (
+    FunctionLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+    Undefined,
+    UndefinedError,
+    meta,
+)
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from .._base.errors import InputError
 from .._base.files import read_text, shown
 from .._base.jsondata import dump
 from .layout import named_path
+
+_ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
 def _to_json(value: Any, indent: int | None = None) -> str:
@@ -34,6 +46,11 @@ class Templates:
             auto_reload=False,
         )
         self._jinja.filters["tojson"] = _to_json
+        self._inline: dict[str, Callable[..., Any]] = {}
+
+    def variables(self, source: str) -> set[str]:
+        """Raises TemplateSyntaxError."""
+        return meta.find_undeclared_variables(self._jinja.parse(source))
 
     def check(self, name: str) -> None:
         try:
@@ -45,11 +62,26 @@ class Templates:
             ) from None
 
     def render(self, name: str, values: dict[str, Any]) -> str:
-        try:
+        with _explained(name):
             return self._jinja.get_template(name).render(values)
-        except UndefinedError as error:
-            raise InputError(
-                f"{name}: {error}. Add it to the case's vars, or give it a `| default(...)`."
-            ) from None
-        except Exception as error:
-            raise InputError(f"{name} cannot be rendered: {error}") from None
+
+    def value(self, source: str, values: dict[str, Any]) -> Any:
+        """Text; or, where the template is one name, that value as it is."""
+        if (whole := _ONE_NAME.fullmatch(source)) and whole[1] in values:
+            return values[whole[1]]
+        with _explained(source):
+            if source not in self._inline:
+                self._inline[source] = self._jinja.from_string(source).render
+            return self._inline[source](values)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UndefinedError as error:
+        raise InputError(
+            f"{name}: {error}. Add it to the case's vars, or give it a `| default(...)`."
+        ) from None
+    except Exception as error:
+        raise InputError(f"{name} cannot be rendered: {error}") from None

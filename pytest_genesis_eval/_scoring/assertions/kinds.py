@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ..._formats.case import Assertion
     from ..._formats.settings import Settings
     from ..scene import Scene
-    from ..schema import JsonSchema
+    from ..validator import Schema
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Surroundings:
     folder: Path
     code_folders: tuple[Path, ...]
     settings: "Settings"
-    load_schema: Callable[[Any, Path], "JsonSchema"]
+    load_schema: Callable[[Any, Path], "Schema"]
     tool_names: list[str] = field(default_factory=list)
 
 

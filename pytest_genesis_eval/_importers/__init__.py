@@ -1,0 +1,1 @@
+"""Other tools' suites, turned into ours."""

@@ -1,0 +1,58 @@
+"""A suite that is about to be written, and what could not be put into it."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from .._base.errors import InputError
+from .._base.files import shown, write_atomically
+from .._suite.layout import SETTINGS_FILE
+
+DEFAULT_MODEL = {"provider": "openai", "name": "gpt-5.4-mini"}
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^\w.]+", "-", text.lower()).strip("-")[:60]
+
+
+def as_template(text: str) -> str:
+    """A template that renders as exactly this text."""
+    return re.sub(r"\{[{%#]", lambda mark: "{{ '" + mark[0] + "' }}", text) + "\n"
+
+
+def write_new_files(folder: Path, files: dict[str, str]) -> None:
+    if taken := next((folder / name for name in files if (folder / name).exists()), None):
+        raise InputError(
+            f"{shown(taken.absolute())} exists, and nothing is overwritten. Name another folder."
+        )
+    try:
+        for name, text in files.items():
+            write_atomically(folder / name, text)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
+
+
+@dataclass
+class Draft:
+    settings: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    cases: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    _names: Counter[str] = field(default_factory=Counter)
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+    def unique(self, name: str) -> str:
+        self._names[name] += 1
+        return name if self._names[name] == 1 else self.unique(f"{name}-{self._names[name]}")
+
+    def write(self, folder: Path) -> None:
+        cases = json.dumps(self.cases, indent=2, ensure_ascii=False) + "\n"
+        ours = {SETTINGS_FILE: tomli_w.dumps(self.settings), "cases.json": cases}
+        write_new_files(folder, self.files | ours)

@@ -1,0 +1,1 @@
+"""From a case file's text to raw cases, a module for each format."""
