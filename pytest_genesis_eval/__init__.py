@@ -7,11 +7,13 @@ if TYPE_CHECKING:
     from ._base.errors import InputError, NoMeasurement
     from ._engine.criteria import evaluate, evaluate_all
     from ._formats.record import CommandResult
+    from ._production.sdk import EvalSDK
     from ._providers.contract import Reply, Request
     from ._scoring.assertions.kinds import Verdict
 
 __all__ = [
     "CommandResult",
+    "EvalSDK",
     "InputError",
     "NoMeasurement",
     "Reply",
@@ -24,6 +26,7 @@ __all__ = [
 # Every pytest run imports this module, so nothing loads until it is asked for.
 _HOMES = {
     "CommandResult": "._formats.record",
+    "EvalSDK": "._production.sdk",
     "InputError": "._base.errors",
     "NoMeasurement": "._base.errors",
     "Reply": "._providers.contract",

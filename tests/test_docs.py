@@ -51,7 +51,7 @@ def test_links(page):
 
 @pytest.mark.parametrize("text", examples("python"))
 def test_programs(project, text):
-    project.suite([], model='provider = "python"\ntarget = "json:dumps"')
+    project.suite([], model='provider = "echo"')
     result = project.finish(project.start(sys.executable, "-c", text))
     assert result.code == 0, result
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from pytest_genesis_eval._cli.main import build_parser
+from pytest_genesis_eval._cli.parser import build_parser
 from pytest_genesis_eval._formats.case import Case
 from pytest_genesis_eval._formats.settings import Settings
 from pytest_genesis_eval._plugin.options import add_options

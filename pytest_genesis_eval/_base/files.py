@@ -51,6 +51,19 @@ def write_atomically(path: Path, text: str) -> None:
         raise
 
 
+def write_new_files(folder: Path, files: dict[str, str]) -> None:
+    if taken := next((folder / name for name in files if (folder / name).exists()), None):
+        raise InputError(
+            f"{shown(taken.absolute())} exists, and nothing is overwritten. "
+            "Move it, or name another folder."
+        )
+    try:
+        for name, text in files.items():
+            write_atomically(folder / name, text)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
+
+
 def state_folder(root: Path) -> Path:
     """`.genesis/` under the project's root, created so that it ignores itself in git."""
     folder = root / ".genesis"

@@ -7,12 +7,15 @@ _SECRET_NAME = re.compile(r"API_?KEY|_KEY$|TOKEN$|SECRET|PASSWORD", re.IGNORECAS
 _known: set[str] = set()
 
 
+def hide(secret: str) -> None:
+    # Placeholders such as "ollama" or "EMPTY" are ordinary words, which answers may hold.
+    if len(secret) >= 8:
+        _known.add(secret)
+
+
 def read_secret(name: str) -> str | None:
     """The environment variable's value, which `redact` hides from now on."""
-    value = os.environ.get(name, "").strip()
-    # Placeholders such as "ollama" or "EMPTY" are ordinary words, which answers may hold.
-    if len(value) >= 8:
-        _known.add(value)
+    hide(value := os.environ.get(name, "").strip())
     return value or None
 
 

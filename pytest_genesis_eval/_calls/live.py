@@ -76,8 +76,8 @@ class LiveCalls:
 
     async def _rejects_all(self, message: str) -> bool:
         """An unknown model or parameter is often a plain 400, like one case's bad input."""
-        self._rejections[message] += 1
         if not self.answered:
+            self._rejections[message] += 1
             await self._others_land(1)
         return not self.answered and self._rejections[message] >= _CALLS_THAT_SHOW_AN_OUTAGE
 
@@ -110,7 +110,8 @@ class LiveCalls:
                 recording = await self._once(request)
             except TransientFault as fault:
                 tries += 1
-                self._failing.add(this_call)
+                if len(self._failing) < _CALLS_THAT_SHOW_AN_OUTAGE:
+                    self._failing.add(this_call)
                 # While other calls get through, a rate limit only means "wait your turn".
                 waiting = fault.kind == "throttled" and self.answered > successes
                 failures += not waiting or tries > 5 * retries

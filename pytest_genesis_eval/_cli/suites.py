@@ -23,3 +23,10 @@ def one_suite(path: Path) -> Suite:
     root = project_root(folder)
     state_folder(root)
     return Suite(folder, root)
+
+
+def suite_if_there(path: Path | None) -> Suite | None:
+    """The one that is named, or else `cases`, or else none."""
+    return (
+        one_suite(path or Path("cases")) if path or Path("cases", SETTINGS_FILE).exists() else None
+    )

@@ -1,12 +1,10 @@
 """Generate, validate, correct, score."""
 
-import time
-import uuid
 from typing import Any
 
 from .._base.errors import InputError, NoMeasurement
 from .._base.secrets import redact
-from .._calls.caller import Caller, CallPolicy
+from .._calls.caller import Answered, Caller, CallPolicy, Model
 from .._calls.limits import Allowance, Share, Traffic
 from .._calls.recordings import Place
 from .._formats.record import (
@@ -17,13 +15,17 @@ from .._formats.record import (
     SelfCorrection,
     ValidationResult,
 )
+from .._formats.recording import Recording
+from .._formats.settings import RunSettings
 from .._metrics.tally import known_sum
-from .._providers.contract import Request
+from .._providers.contract import Provider, Request
 from .._scoring.answer import Answer
 from .._scoring.judge import Judge
 from .._scoring.scene import Scene
 from .._suite.suite import Suite, Task
 from .scoring import Validated, answered_label, read_answer, score, validate, wants_json
+
+_LIVE_CALLS = 1024
 
 
 def sample_error(error: NoMeasurement) -> SampleError:
@@ -34,13 +36,28 @@ def sample_error(error: NoMeasurement) -> SampleError:
 class Engine:
     """Runs one suite's tasks, on one event loop."""
 
-    def __init__(self, suite: Suite, policy: CallPolicy, traffic: Traffic, share: Share) -> None:
+    def __init__(
+        self,
+        suite: Suite,
+        policy: CallPolicy,
+        traffic: Traffic,
+        share: Share,
+        live_model: Provider | None = None,
+    ) -> None:
+        """With `live_model` it serves an application: no recordings, and no run's budgets."""
         self.suite = suite
-        self.allowance = Allowance(suite.settings.run, share)
+        models, limits = suite.models, suite.settings.run
+        if live_model:
+            providers = {role: m.provider for role, m in models.items()} | {"model": live_model}
+            models = {role: Model(provider, None) for role, provider in providers.items()}
+            limits = RunSettings(
+                concurrency=_LIVE_CALLS, requests_per_minute=limits.requests_per_minute
+            )
+        self.allowance = Allowance(limits, share)
         self._cores = traffic.cores(share)
         self._callers = {
             role: Caller(model, traffic, self.allowance, suite.recordings, policy)
-            for role, model in suite.models.items()
+            for role, model in models.items()
         }
 
     @property
@@ -50,26 +67,32 @@ class Engine:
     def judge(self, place: Place, calls: list[JudgeCall]) -> Judge:
         return Judge(self._callers, place, calls)
 
-    async def run(self, task: Task, sample: int = 1) -> Record:
-        """One sample. A missing measurement is in the record's `error`; it is not raised."""
-        case, correction = task.case, self.suite.settings.correction
-        loop = SelfCorrection(
-            enabled=correction.enabled, attempts=0, history=[], final_success=False, total_time=0
+    async def run(
+        self,
+        task: Task,
+        sample: int = 1,
+        *,
+        into: Record | None = None,
+        given: Recording | None = None,
+    ) -> Record:
+        """One sample. A missing measurement is in the record's `error`; it is not raised.
+
+        `into` is a record that was already started. A `given` reply is scored, and nobody is asked.
+        """
+        case = task.case
+        record = into or Record(
+            prompt=case.prompt, vars=case.vars, current_config=case.current_config
         )
-        record = Record(
-            id=str(uuid.uuid4()),
-            timestamp=int(time.time() * 1000),
-            prompt=case.prompt,
-            vars=case.vars,
-            current_config=case.current_config,
-            self_correction=loop,
+        record.self_correction = loop = SelfCorrection(
+            enabled=self.suite.settings.correction.enabled
         )
+        record.error = None
         try:
-            last = await self._attempts(task, sample, record)
+            last = await self._attempts(task, sample, record, given)
             record.generated_config = loop.history[-1].generated_config
             loop.final_success = last.result.success
             record.auto_eval, record.assertions, record.failures = await score(
-                task, last, self.suite
+                task, last, self.suite.preset
             )
             if task.label is not None:
                 index = self.suite.own.label_index
@@ -91,10 +114,13 @@ class Engine:
         for caller in self._callers.values():
             await caller.close()
 
-    async def _attempts(self, task: Task, sample: int, record: Record) -> Validated:
+    async def _attempts(
+        self, task: Task, sample: int, record: Record, given: Recording | None
+    ) -> Validated:
         settings, case, history = self.suite.settings, task.case, record.self_correction.history
-        limit = settings.correction.max_attempts if settings.correction.enabled else 1
-        messages, correction, conversation = task.messages, None, None
+        limit = settings.correction.max_attempts if settings.correction.enabled and not given else 1
+        caller = self._callers["model"]
+        messages, correction, conversation = task.messages, None, record.context.conversation_id
         schema = task.schema and task.schema.document
         while True:
             number = len(history) + 1
@@ -104,18 +130,21 @@ class Engine:
                 vars=case.vars,
                 messages=messages,
                 attempt=number,
-                model=settings.model.name,
-                params=settings.model.params,
+                model=caller.settings.name,
+                params=caller.settings.params,
                 case_id=task.id,
                 attachments=task.attachments,
-                schema=schema if settings.model.structured_output else None,
+                schema=schema if caller.settings.structured_output else None,
                 tools=task.tools.offered if task.tools else [],
                 conversation_id=conversation,
             )
             place = Place(task.id, sample, number)
-            recording, cost, replayed = await self._callers["model"].call(request, place)
+            recording, cost, replayed = (
+                Answered(given, given.cost, False) if given else await caller.call(request, place)
+            )
             conversation = recording.conversation_id
-            answer = read_answer(task, recording, settings.model.params)
+            record.context.conversation_id = conversation or record.context.conversation_id
+            answer = read_answer(task, recording, caller.settings.params)
             # It is kept before it is checked: a check may error, and the call is still paid for.
             attempt = Attempt(
                 attempt_number=number,

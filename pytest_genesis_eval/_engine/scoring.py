@@ -19,9 +19,10 @@ from .._scoring.assertions import Check
 from .._scoring.correctness import score_correctness
 from .._scoring.intent import score_intent
 from .._scoring.judge import INTENT_RUBRIC
+from .._scoring.preset import Preset
 from .._scoring.scene import Scene
 from .._scoring.schema_errors import answer_error
-from .._suite.suite import Suite, Task
+from .._suite.suite import Task
 
 _REPORTED_ERRORS = 50
 _JUDGE_CONFIDENCE = 0.8
@@ -126,13 +127,13 @@ def wants_json(task: Task) -> bool:
 
 
 async def score(
-    task: Task, last: Validated, suite: Suite
+    task: Task, last: Validated, preset: Preset | None
 ) -> tuple[AutoEval, list[AssertionResult], list[str]]:
     """The scores, the assertions' verdicts, and every reason why the sample fails."""
-    answer, preset = last.scene.answer, suite.preset
+    answer = last.scene.answer
     errors = [error for error in last.result.errors if error.keyword != FEEDBACK_KEYWORD]
     intent, misses = score_intent(task.case, answer, preset)
-    if suite.settings.scoring.intent == "llm":
+    if task.judged_intent:
         intent = await _judged_intent(task, last.scene)
     validated = task.schema or task.tools
     scores = AutoEval(

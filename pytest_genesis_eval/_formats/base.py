@@ -75,9 +75,11 @@ def _place(error: ErrorDetails, data: Any) -> str:
     return place.lstrip(".")
 
 
-def _problem(error: ErrorDetails) -> str:
+def problem_text(error: ErrorDetails) -> str:
     if error["type"] == "missing":
         return "is required. Add it."
+    if error["type"] == "extra_forbidden":
+        return "is not known. Check its spelling."
     if error["type"] == "value_error":
         return str(error["ctx"]["error"])
     wanted = "should be an object" if error["type"] == "model_type" else error["msg"]
@@ -89,7 +91,7 @@ def validated(model: type[M], data: Any, where: str, *, untyped: bool = False) -
     try:
         return model.model_validate(data, strict=False if untyped else None)
     except ValidationError as error:
-        problems = {_place(e, data): _problem(e) for e in reversed(error.errors())}
+        problems = {_place(e, data): problem_text(e) for e in reversed(error.errors())}
         lines = [": ".join(filter(None, (where, *pair))) for pair in reversed(problems.items())]
         raise InputError("\n".join(lines[:10])) from None
 

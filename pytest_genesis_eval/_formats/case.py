@@ -40,6 +40,9 @@ def check_tool_results(turns: list[Message]) -> list[Message]:
     return turns
 
 
+History = Annotated[list[Message], AfterValidator(check_tool_results)]
+
+
 class Thresholds(WrittenJson):
     """The least scores that pass."""
 
@@ -135,9 +138,7 @@ class Case(WrittenJson):
     prompt: str | None = Field(None, description="The user's request.")
     current_config: Any = Field(None, description="The JSON that the request is about.")
     vars: dict[str, Any] = Field({}, description="Values for the prompt templates.")
-    history: Annotated[list[Message], AfterValidator(check_tool_results)] = Field(
-        [], description="Earlier chat messages."
-    )
+    history: History = Field([], description="Earlier chat messages.")
     attachments: list[Text] = Field([], description="Images and PDFs, sent with the request.")
     reply_schema: str | dict[str, Any] | None = Field(
         None,

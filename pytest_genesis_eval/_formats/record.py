@@ -1,12 +1,20 @@
 """A record: one sample of a case, or one request in production."""
 
+import time
+import uuid
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .base import Stored
 
 FEEDBACK_KEYWORD = "assert"
+Milliseconds = int | float
+
+
+def now() -> int:
+    """In ms since 1970, as every time in a record."""
+    return time.time_ns() // 1_000_000
 
 
 class AnswerError(Stored):
@@ -17,20 +25,29 @@ class AnswerError(Stored):
     rule: str
     """The message without what was found, so that equal faults can be counted together."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_elsewhere(cls, error: Any) -> Any:
+        """Records that other programs wrote may have just a message."""
+        error = {"message": error} if isinstance(error, str) else error
+        if not isinstance(error, dict) or "rule" in error:
+            return error
+        return {"path": "$", "keyword": "other", "rule": error.get("message")} | error
+
     def __str__(self) -> str:
         return f"{self.path}: {self.message}"
 
 
 class ValidationResult(Stored):
     success: bool
-    errors: list[AnswerError]
+    errors: list[AnswerError] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
-    report: str
+    report: str = ""
 
 
 class Attempt(Stored):
     attempt_number: int
-    reply: str
+    reply: str = ""
     generated_config: Any = None
     validation_result: ValidationResult
     correction_prompt: str | None = None
@@ -38,7 +55,7 @@ class Attempt(Stored):
     success: bool
     tokens: int | None = None
     cost: float | None = None
-    duration: int
+    duration: Milliseconds = 0
     recording_id: str | None = None
     replayed: bool = False
     retrieved: Any = None
@@ -50,13 +67,13 @@ class Attempt(Stored):
 
 
 class SelfCorrection(Stored):
-    enabled: bool
-    attempts: int
-    history: list[Attempt]
-    final_success: bool
+    enabled: bool = True
+    attempts: int = 0
+    history: list[Attempt] = Field(default_factory=list)
+    final_success: bool = False
     total_tokens: int | None = None
     total_cost: float | None = None
-    total_time: int
+    total_time: Milliseconds = 0
 
 
 class ErrorTypes(Stored):
@@ -69,9 +86,9 @@ class ErrorTypes(Stored):
 
 class Correctness(Stored):
     schema_valid: bool
-    validation_errors: list[AnswerError]
-    error_types: ErrorTypes
-    auto_fixable: bool
+    validation_errors: list[AnswerError] = Field(default_factory=list)
+    error_types: ErrorTypes = Field(default_factory=ErrorTypes)
+    auto_fixable: bool = False
     score: int
 
 
@@ -80,9 +97,9 @@ class IntentMatch(Stored):
     component_type_match: bool | None = None
     property_match: float | None = None
     structure_match: float | None = None
-    confidence: float
+    confidence: float = 1
     score: int | None
-    reason: str
+    reason: str = ""
 
 
 class Quality(Stored):
@@ -90,7 +107,7 @@ class Quality(Stored):
     reasonableness: float
     consistency: float
     score: int
-    issues: list[str]
+    issues: list[str] = Field(default_factory=list)
 
 
 class AutoEval(Stored):
@@ -144,7 +161,7 @@ class SampleError(Stored):
     """Why there is no measurement."""
 
     message: str
-    retryable: bool
+    retryable: bool = False
     stops_run: bool = False
 
 
@@ -155,14 +172,14 @@ class Context(Stored):
 
 
 class Record(Stored):
-    id: str
-    timestamp: int
+    id: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    timestamp: int = Field(default_factory=now)
     prompt: str | None
     vars: dict[str, Any] = Field(default_factory=dict)
     current_config: Any = None
     context: Context = Field(default_factory=Context)
     generated_config: Any = None
-    self_correction: SelfCorrection
+    self_correction: SelfCorrection = Field(default_factory=SelfCorrection)
     auto_eval: AutoEval = Field(default_factory=AutoEval)
     assertions: list[AssertionResult] = Field(default_factory=list)
     judge_calls: list[JudgeCall] = Field(default_factory=list)

@@ -79,6 +79,7 @@ class Settings(Written):
     )
     prompt: PromptSettings = Field(default_factory=PromptSettings)
     model: ModelSettings
+    fallbacks: list[ModelSettings] = Field([], description="Tried in order, by live requests only.")
     judge: ModelSettings | None = Field(None, description="For `llm-rubric`.")
     embeddings: ModelSettings | None = Field(None, description="For `similar`: `openai` only.")
     scoring: ScoringSettings = Field(default_factory=ScoringSettings)

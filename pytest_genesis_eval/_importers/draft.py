@@ -9,8 +9,7 @@ from typing import Any
 
 import tomli_w
 
-from .._base.errors import InputError
-from .._base.files import shown, write_atomically
+from .._base.files import write_new_files
 from .._suite.layout import SETTINGS_FILE
 
 DEFAULT_MODEL = {"provider": "openai", "name": "gpt-5.4-mini"}
@@ -23,18 +22,6 @@ def slug(text: str) -> str:
 def as_template(text: str) -> str:
     """A template that renders as exactly this text."""
     return re.sub(r"\{[{%#]", lambda mark: "{{ '" + mark[0] + "' }}", text) + "\n"
-
-
-def write_new_files(folder: Path, files: dict[str, str]) -> None:
-    if taken := next((folder / name for name in files if (folder / name).exists()), None):
-        raise InputError(
-            f"{shown(taken.absolute())} exists, and nothing is overwritten. Name another folder."
-        )
-    try:
-        for name, text in files.items():
-            write_atomically(folder / name, text)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
 
 
 @dataclass

@@ -9,12 +9,15 @@ from .._formats.settings import Targets
 CEILINGS = ("p90", "cost")
 
 
+def misses(name: str, value: float, target: float) -> bool:
+    return value > target if name in CEILINGS else value <= target
+
+
 def missed_targets(metrics: Mapping[str, float | None], targets: Targets) -> list[str]:
     return [
         name
         for name, target in targets.model_dump(exclude_none=True).items()
-        if (value := metrics.get(name)) is not None
-        and (value > target if name in CEILINGS else value <= target)
+        if (value := metrics.get(name)) is not None and misses(name, value, target)
     ]
 
 

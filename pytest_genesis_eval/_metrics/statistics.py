@@ -58,7 +58,7 @@ def _correction(tally: Tally) -> CorrectionGain:
     rescued = tally.rescued_by_attempt.total()
 
     def per_rescue(name: str) -> float | None:
-        extra = tally.sums.get(f"extra {name}")
+        extra = tally.sums.get(f"extra_{name}")
         return round(extra / rescued, 10) if rescued and extra is not None else None
 
     return CorrectionGain(
@@ -66,9 +66,9 @@ def _correction(tally: Tally) -> CorrectionGain:
         rescued=rescued,
         rescued_cases=tally.rescued_cases,
         rescued_by_attempt=dict(sorted(tally.rescued_by_attempt.items())),
-        extra_tokens=_whole(tally.sums.get("extra tokens")),
-        extra_time=round(tally.sums.get("extra time", 0)),
-        extra_cost=_dollars(tally.sums.get("extra cost")),
+        extra_tokens=_whole(tally.sums.get("extra_tokens")),
+        extra_time=round(tally.sums.get("extra_time", 0)),
+        extra_cost=_dollars(tally.sums.get("extra_cost")),
         tokens_per_rescue=per_rescue("tokens"),
         time_per_rescue=per_rescue("time"),
         cost_per_rescue=per_rescue("cost"),

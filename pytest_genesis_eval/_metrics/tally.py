@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from .._formats.record import AnswerError, Record
 from .._scoring.correctness import count_error_types
 
 N = TypeVar("N", int, float)
+USAGE_SUMS = ("tokens", "cost", "time", "extra_tokens", "extra_cost", "extra_time")
 _INDEX = re.compile(r"\[\d+\]")
 
 
@@ -29,20 +30,63 @@ def sample_metrics(record: Record) -> dict[str, float]:
     loop, correctness = record.self_correction, record.auto_eval.correctness
     if record.passed is not None:
         values["passRate"] = int(record.passed)
+    if loop.history:
+        first_valid, first_success = not loop.history[0].schema_errors, loop.history[0].success
+        first_valid &= first_success or bool(loop.history[0].validation_result.errors)
+    else:  # an application that ran its own loop told us only how it ended
+        first_valid = first_success = loop.attempts <= 1 and (
+            not correctness or correctness.schema_valid
+        )
     if correctness:
         values["validRate"] = int(correctness.schema_valid)
-        values["firstShotCorrectness"] = int(not loop.history[0].schema_errors)
-    if not loop.history[0].success and (correctness or loop.attempts > 1):
+        values["firstShotCorrectness"] = int(first_valid)
+    if not first_success and (correctness or loop.attempts > 1):
         values["correctionSuccessRate"] = int(loop.final_success)
-    values["averageAttempts"] = loop.attempts
+    values["averageAttempts"] = max(loop.attempts, 1)
     values |= {name: s for name, s in record.auto_eval.scores().items() if s is not None}
-    values["time"] = loop.total_time
+    if loop.history or loop.total_time:
+        values["time"] = loop.total_time
     named = defaultdict(list)
     for verdict in record.assertions:
         if verdict.metric:
             named[verdict.metric].append(verdict.passed if verdict.score is None else verdict.score)
     values |= {name: round(sum(scores) / len(scores), 6) for name, scores in named.items()}
     return values
+
+
+class Facts(NamedTuple):
+    """All that a measured record adds to a tally, but for its usage."""
+
+    values: dict[str, float]
+    errors: list[str]
+    error_types: dict[str, int]
+    surviving: list[str]
+
+
+def facts_of(record: Record) -> Facts:
+    by_attempt = [attempt.validation_result.errors for attempt in record.self_correction.history]
+    if not by_attempt and record.auto_eval.correctness:
+        by_attempt = [record.auto_eval.correctness.validation_errors]
+    errors = [error for own in by_attempt for error in own]
+    surviving = by_attempt[-1] if len(by_attempt) > 1 else []
+    types = count_error_types(errors) if errors else {}
+    return Facts(
+        sample_metrics(record), [*map(error_group, errors)], types, [*map(error_group, surviving)]
+    )
+
+
+def usage_of(record: Record) -> dict[str, float]:
+    """By the names in USAGE_SUMS; absent where nobody reported it."""
+    loop, later = record.self_correction, record.self_correction.history[1:]
+    usage: dict[str, float] = {}
+    for name, total, extra in (
+        ("tokens", loop.total_tokens, [attempt.tokens for attempt in later]),
+        ("cost", loop.total_cost, [attempt.cost for attempt in later]),
+        ("time", loop.total_time, [attempt.duration for attempt in later]),
+    ):
+        if total is not None:
+            usage |= {name: total, f"extra_{name}": sum(amount or 0 for amount in extra)}
+    return usage
 
 
 @dataclass
@@ -65,37 +109,31 @@ class Tally:
 
     def add_case(self, records: Sequence[Record]) -> None:
         """Every case weighs the same, however many samples it has."""
-        measured = [record for record in records if record.error is None]
+        measured = [facts_of(record) for record in records if record.error is None]
         self.cases += bool(measured)
-        self.samples += len(measured)
         self.errored += len(records) - len(measured)
+        self.rescued_cases += any(f.values.get("correctionSuccessRate") for f in measured)
         for record in records:
-            self._add_usage(record)
-        rescued = False
-        for record in measured:
-            values = sample_metrics(record)
-            for name, value in values.items():
-                self.values[name][value] += 1 / len(measured)
-            self._add_errors(record, values.get("correctionSuccessRate"))
-            rescued |= values.get("correctionSuccessRate") == 1
-        self.rescued_cases += rescued
+            self.add_usage(usage_of(record))
+        for facts in measured:
+            self.add_facts(facts, 1, 1 / len(measured))
 
-    def _add_usage(self, record: Record) -> None:
-        for index, attempt in enumerate(record.self_correction.history):
-            usage = (("tokens", attempt.tokens), ("cost", attempt.cost), ("time", attempt.duration))
-            for name, amount in usage:
-                if amount is not None:
-                    self.sums[name] += amount
-                    self.sums[f"extra {name}"] += amount if index else 0
+    def add_usage(self, usage: Mapping[str, float]) -> None:
+        for name, amount in usage.items():
+            self.sums[name] += amount
 
-    def _add_errors(self, record: Record, corrected: float | None) -> None:
-        history = record.self_correction.history
-        for attempt in history:
-            if errors := attempt.validation_result.errors:
-                self.errors.update(map(error_group, errors))
-                self.error_types.update(count_error_types(errors))
-        self.invalid_at_first += corrected is not None
-        if corrected:
-            self.rescued_by_attempt[len(history)] += 1
-        elif len(history) > 1:
-            self.surviving.update(map(error_group, history[-1].validation_result.errors))
+    def add_facts(self, facts: Facts, count: int, weight: float) -> None:
+        """For `count` equal samples, which together have this weight."""
+        self.samples += count
+        for name, value in facts.values.items():
+            self.values[name][value] += weight
+        for error in facts.errors:
+            self.errors[error] += count
+        for name, number in facts.error_types.items():
+            self.error_types[name] += number * count
+        for error in facts.surviving:
+            self.surviving[error] += count
+        if (corrected := facts.values.get("correctionSuccessRate")) is not None:
+            self.invalid_at_first += count
+            if corrected:
+                self.rescued_by_attempt[int(facts.values["averageAttempts"])] += count

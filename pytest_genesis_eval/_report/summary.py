@@ -1,11 +1,11 @@
 """A suite's results in about 25 lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._base.jsondata import shorten
 from .._formats.artifact import Calls, Labels, Statistics, SuiteResult
 from .._formats.gate import RATES
-from .._metrics.advice import CEILINGS, missed_targets
+from .._metrics.advice import CEILINGS, misses
 from .._metrics.names import SCORES, metric_text, named_metrics
 from .text import Block, Line, Table, plural
 
@@ -24,28 +24,30 @@ def _counts(suite: SuiteResult) -> Line:
     return Line(text)
 
 
-def _metrics(suite: SuiteResult) -> Table:
-    targets = suite.targets.model_dump(exclude_none=True)
-    missed = missed_targets(suite.metrics, suite.targets)
-    unmeasured = f" ({suite.counts.errored} errored)" if suite.counts.errored else ""
+def metrics_table(
+    metrics: Mapping[str, float | None],
+    intervals: Mapping[str, Sequence[float]],
+    targets: Mapping[str, float],
+    errored: int,
+) -> Table:
     rows = []
-    for name in (*RATES, *CEILINGS):
-        if (value := suite.metrics[name]) is None or (name == "cost" and name not in targets):
+    for name, value in metrics.items():
+        if value is None:
             continue
-        interval = suite.intervals.get(name)
-        target = ""
+        interval, target = intervals.get(name), ""
         if name in targets:
             target = f"{'<=' if name in CEILINGS else '>'} {metric_text(name, targets[name])}"
-            target += " MISSED" if name in missed else " met"
-        rows.append(
-            [
-                name,
-                metric_text(name, value) + (unmeasured if interval else ""),
-                f"{interval[0]:.0%} to {interval[1]:.0%}" if interval else "",
-                target,
-            ]
-        )
+            target += " MISSED" if misses(name, value, targets[name]) else " met"
+        unmeasured = f" ({errored} errored)" if interval and errored else ""
+        bounds = f"{interval[0]:.0%} to {interval[1]:.0%}" if interval else ""
+        rows.append([name, metric_text(name, value) + unmeasured, bounds, target])
     return Table(["metric", "value", "95% interval", "target"], rows)
+
+
+def _metrics(suite: SuiteResult) -> Table:
+    targets = suite.targets.model_dump(exclude_none=True)
+    metrics = {n: suite.metrics[n] for n in (*RATES, *CEILINGS) if n in RATES or n in targets}
+    return metrics_table(metrics, suite.intervals, targets, suite.counts.errored)
 
 
 def _categories(categories: dict[str, Statistics]) -> Table:

@@ -23,4 +23,7 @@ class Preset(Protocol):
     def guess_intent(self, prompt: str, before: Any, after: Any) -> IntentMatch:
         """For a request without a stated expectation."""
 
+    def expectation(self, before: Any, after: Any) -> dict[str, Any] | None:
+        """An `expectedResult` that asks for this edit, if one can."""
+
     def quality(self, value: Any) -> Quality: ...

@@ -18,7 +18,7 @@ class Scene:
     answer: Answer
     judge: Judge
     cores: asyncio.Semaphore
-    time: int = 0
+    time: float = 0
     """In ms; this and the cost are of all attempts so far."""
     cost: float | None = None
     cleanup: ExitStack = field(default_factory=ExitStack)

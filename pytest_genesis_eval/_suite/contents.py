@@ -36,9 +36,12 @@ def _prepare(suite: Suite, written: WrittenCase, first_with_id: WrittenCase) -> 
         raise InputError(f"{first_with_id.where} has the same {same}. Give one of them another.")
     task = suite.prepare(written.case, written.id, written.path.parent)
     expected = written.case.expected_result
-    judged = suite.settings.scoring.intent == "llm"
     if not (
-        task.schema or task.checks or judged or task.case.skip or (expected and expected.stated)
+        task.schema
+        or task.checks
+        or task.judged_intent
+        or task.case.skip
+        or (expected and expected.stated)
     ):
         raise InputError("nothing checks its answer. Add an assert, an expectedResult or a schema.")
     file = posixpath.normpath(f"{suite.name}/{written.path.relative_to(suite.folder).as_posix()}")

@@ -43,6 +43,7 @@ class Task:
     tools: "Tools | None"
     attachments: list[Attachment]
     label: str | None
+    judged_intent: bool
 
 
 class Suite:
@@ -102,11 +103,15 @@ class Suite:
         except (ValueError, InputError) as error:
             raise InputError(f"assert[{index}]: {error}") from None
 
+    def _own_check(self, index: int, case: Case) -> Check:
+        fixed = self._fixed_checks.get(index)
+        return fixed or self._check(self.own.rendered(index, case), self.folder, index)
+
+    def _feedback_checks(self, case: Case) -> list[Check]:
+        return [self._own_check(i, case) for i, spec in enumerate(self.own.specs) if spec.feedback]
+
     def _checks(self, case: Case, folder: Path) -> list[Check]:
-        checks = [
-            self._fixed_checks.get(i) or self._check(self.own.rendered(i, case), self.folder, i)
-            for i in range(len(self.own.specs))
-        ]
+        checks = [self._own_check(index, case) for index in range(len(self.own.specs))]
         checks += [self._check(spec, folder, 0) for spec in self.own.implied(case)]
         checks += [self._check(spec, folder, index) for index, spec in enumerate(case.assertions)]
         first = next((check.spec for check in checks if check.name == "command"), None)
@@ -141,8 +146,11 @@ class Suite:
 
         return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
 
-    def prepare(self, case: Case, id: str, folder: Path) -> Task:
-        """`folder` is where the case's paths start. Raises InputError."""
+    def prepare(self, case: Case, id: str, folder: Path, *, live: bool = False) -> Task:
+        """`folder` is where the case's paths start. Raises InputError.
+
+        A `live` request waits only for the checks that can change its answer.
+        """
         has_other_input = self.settings.prompt.user or self.model.provider.takes_vars
         has_vars = "vars" in case.model_fields_set or case.attachments
         after_tool = case.history and case.history[-1].role == "tool"
@@ -162,9 +170,15 @@ class Suite:
                 update={k: getattr(own, k) for k in own.model_fields_set}
             )
         messages = self.prompts.messages(case, schema and schema.document)
-        checks, attachments = self._checks(case, folder), self._attachments(case, folder)
-        label = self.own.label_of(case)
-        return Task(id, case, messages, schema, checks, thresholds, self.tools, attachments, label)
+        if live:
+            checks, label = self._feedback_checks(case), None
+        else:
+            checks, label = self._checks(case, folder), self.own.label_of(case)
+        files = self._attachments(case, folder)
+        judged = self.settings.scoring.intent == "llm" and not live
+        return Task(
+            id, case, messages, schema, checks, thresholds, self.tools, files, label, judged
+        )
 
     def _check_expectation(self, case: Case) -> None:
         if (expected := case.expected_result) is None:

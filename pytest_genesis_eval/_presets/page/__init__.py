@@ -11,6 +11,7 @@ from ..._formats.case import ExpectedResult
 from ..._formats.record import IntentMatch, Quality
 from ..._formats.settings import Component
 from ..._scoring.intent import same_property
+from .expectation import expectation_of
 from .floors import data_of, diff_pages, floors_of, has_type
 from .quality import score_quality
 from .wording import guess_intent
@@ -68,6 +69,9 @@ class PagePreset:
 
     def guess_intent(self, prompt: str, before: Any, after: Any) -> IntentMatch:
         return guess_intent(prompt, before, after, self._components)
+
+    def expectation(self, before: Any, after: Any) -> dict[str, Any] | None:
+        return expectation_of(before, after, self._components)
 
     def quality(self, value: Any) -> Quality:
         return score_quality(value)

@@ -1,0 +1,49 @@
+"""`genesis-eval stats`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from .._formats.production import Filters
+from .._metrics.names import metric_text
+from .._report.summary import metrics_table
+from .._report.text import Block, Line, Table, plural
+from .output import show
+from .store import open_service
+
+_RATES = ("userAcceptanceRate", "e2eSuccessRate", "firstShotCorrectness", "validRate")
+
+
+def _report(stats: dict[str, Any], source: str) -> Iterator[Block]:
+    counts = f"{stats['notReviewed']:,} not reviewed, {stats['errored']:,} errored"
+    yield Line(f"{plural(stats['totalRecords'], f'{source} record')}: {counts}", "title")
+    if not stats["totalRecords"]:
+        yield Line(
+            "Records come from `genesis-eval serve`, EvalSDK or `genesis-eval records import`."
+        )
+        return
+    loop, performance = stats["selfCorrection"], stats["performance"]
+    metrics = {name: stats[name] for name in _RATES} | {
+        "correctionSuccessRate": loop["correctionSuccessRate"]
+    }
+    yield metrics_table(
+        metrics | performance, stats["intervals"], stats["targets"], stats["errored"]
+    )
+    means = {name: score["mean"] for name, score in stats["scores"].items()}
+    means["averageAttempts"] = loop["averageAttempts"]
+    yield Line("Means: " + ", ".join(f"{name} {metric_text(name, v)}" for name, v in means.items()))
+    if errors := stats["errorAnalysis"]["topErrors"]:
+        yield Table(["times", "top errors"], [[str(e["count"]), e["error"]] for e in errors[:5]])
+    yield from (Line(f"Advice: {line}") for line in stats["advice"])
+
+
+def run(options: Namespace) -> int:
+    stats = open_service(options.suite).stats(
+        Filters(start_time=options.since, source=options.source)
+    )
+    if options.json:
+        print(json.dumps(stats, indent=1))
+    else:
+        show(_report(stats, options.source))
+    return 0

@@ -1,0 +1,44 @@
+"""The application: its routes, and each failure as a status and a sentence."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from .._base.errors import InputError
+from .._base.secrets import redact
+from .._formats.base import problem_text
+from .._production.service import Service
+from .._store.database import StoreFailure
+from .._store.records import UnknownId
+from .api import api_routes
+from .guard import Guard, Tokens
+
+
+async def _explain(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"][1:])) or "the body"
+        hint = " Send it as application/json." * isinstance(problem.get("input"), bytes)
+        return JSONResponse({"error": redact(f"{field}: {problem_text(problem)}{hint}")}, 422)
+    status = 404 if isinstance(error, UnknownId) else 422 if isinstance(error, InputError) else 503
+    return JSONResponse({"error": redact(str(error))}, status)
+
+
+def create_app(service: Service, tokens: Tokens) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await service.close()
+
+    # FastAPI's own documentation pages load from a CDN.
+    app = FastAPI(
+        title="genesis-eval", version="1", docs_url=None, redoc_url=None, lifespan=lifespan
+    )
+    for kind in (RequestValidationError, InputError, StoreFailure):
+        app.add_exception_handler(kind, _explain)
+    app.include_router(api_routes(service))
+    app.add_middleware(Guard, tokens=tokens)
+    return app
