@@ -1,18 +1,21 @@
-"""The server's overhead and load, and the store at scale: `production.py [server] [store]`."""
+"""The server under load, and at scale: `production.py [server] [dashboard] [store]`."""
 
 import asyncio
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
 import httpx2
-from harness import mock_model, write_suite
+from harness import mock_model, timed, write_suite
+from playwright.sync_api import sync_playwright
 from tabulate import tabulate
 
 from pytest_genesis_eval import EvalSDK
@@ -46,22 +49,60 @@ async def load(url: str, rate: int, seconds: int) -> list[float | None]:
         return await asyncio.gather(*map(one, range(rate * seconds)))
 
 
-def server(scratch: Path) -> Rows:
+@contextmanager
+def serving(folder: Path) -> Iterator[str]:
     command = [str(Path(sys.executable).with_name("genesis-eval")), "serve", "--port", "0"]
-    with mock_model(0) as model, httpx2.Client() as client:
-        write_suite(scratch, model, 0)
-        with subprocess.Popen(command, cwd=scratch, stdout=subprocess.PIPE, text=True) as process:
-            try:
-                url = f"{process.stdout.readline().split()[-1]}/api/ai/generate"
-                direct = milliseconds(lambda: client.post(model, json=ASK), 300)
-                served = milliseconds(lambda: client.post(url, json=ASK).raise_for_status(), 300)
-                times = asyncio.run(load(url, 100, 20))
-            finally:
-                process.terminate()
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.terminate()
+
+
+def server(scratch: Path) -> Rows:
+    with (
+        mock_model(0) as model,
+        serving(write_suite(scratch, model, 0)) as base,
+        httpx2.Client() as client,
+    ):
+        url = f"{base}/api/ai/generate"
+        direct = milliseconds(lambda: client.post(model, json=ASK), 300)
+        served = milliseconds(lambda: client.post(url, json=ASK).raise_for_status(), 300)
+        times = asyncio.run(load(url, 100, 20))
     yield ["Added to a generate call, median", f"{served - direct:.1f} ms", "15 ms"]
     answered = sorted(filter(None, times))
     slow = f"p50 {median(answered):.0f} ms, p99 {answered[len(answered) * 99 // 100]:.0f} ms"
     yield ["100 requests a second for 20 s", f"{times.count(None)} failed; {slow}", "none fail"]
+
+
+def opening_time(folder: Path, view: str, shows: str) -> str:
+    """In Chromium, from a server that has just started."""
+    with serving(folder) as url, sync_playwright() as playwright:
+        flags = ["--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page = browser.new_page()
+        page.goto(f"{url}/access")
+
+        def visit() -> None:
+            page.goto(f"{url}/#/{view}")
+            page.wait_for_selector(shows)
+
+        return f"{milliseconds(visit, 1):.0f} ms"
+
+
+def dashboard(scratch: Path) -> Rows:
+    with mock_model(0) as model:
+        write_suite(scratch, model, 10_000, file_each=False)
+        timed([sys.executable, "-m", "pytest", "-q", "cases"], scratch)
+    run = next(scratch.glob(".genesis/runs/*.json")).stem.partition("-")[2]
+    yield [
+        "Opening a run of 10,000 cases",
+        opening_time(scratch, f"run?run={run}", "td a"),
+        "2,000 ms",
+    ]
+    fill(scratch, range(100_000))
+    opened = opening_time(scratch, "overview?source=production", ".tile")
+    yield ["Opening the overview of 100,000 records", opened, "2,000 ms"]
 
 
 def made_up(number: int, rng: random.Random) -> KeptRecord:
@@ -131,7 +172,11 @@ def store(scratch: Path) -> Rows:
 
 if __name__ == "__main__":
     rows = []
-    for part in [p for p in (server, store) if p.__name__ in sys.argv] or (server, store):
+    for part in [p for p in (server, dashboard, store) if p.__name__ in sys.argv] or (
+        server,
+        dashboard,
+        store,
+    ):
         with tempfile.TemporaryDirectory() as folder:
             rows += part(Path(folder))
     print(tabulate(rows, ["Work", "Measured", "Target"], tablefmt="github"))

@@ -3,8 +3,9 @@
 import asyncio
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -25,6 +26,16 @@ class Background:
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For submitting many: a loop that wakes for each would fight us for the interpreter."""
+        resume = threading.Event()
+        self._loop.call_soon_threadsafe(resume.wait)
+        try:
+            yield
+        finally:
+            resume.set()
 
     def blocked_for(self) -> float:
         """For how many seconds the loop has not answered since we last asked."""

@@ -16,7 +16,9 @@ def run(options: Namespace) -> int:
     artifact = merge_shards([read_artifact(path) for path in options.artifacts], root)
     if any(suite.basis.updating for suite in artifact.suites):
         raise InputError("these shards drew a baseline, so there is no verdict to give.")
-    published = publish(artifact, Destinations(root, options.report, options.markdown))
+    published = publish(
+        artifact, Destinations(root, options.report, options.markdown, options.html)
+    )
     show(published.blocks)
     for annotation in published.annotations:
         print(annotation)

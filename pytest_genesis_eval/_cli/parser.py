@@ -47,6 +47,7 @@ def _for_suites(commands: Any) -> None:
     add("artifacts", type=Path, nargs="+", help="One for each shard.")
     add("--report", type=Path, metavar="PATH", help="Default: .genesis/report.json.")
     add("--markdown", type=Path, metavar="PATH", help="Also write the summary as Markdown.")
+    add("--html", type=Path, metavar="PATH", help="Also write the run as one page.")
 
     add = _command(
         commands, "prune", "Remove the recordings that no case or baseline needs.", "prune cases"

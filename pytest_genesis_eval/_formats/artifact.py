@@ -1,6 +1,6 @@
 """The artifact: everything that one run found."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -29,6 +29,8 @@ class CaseInfo(Stored):
     category: str | None = None
     tags: list[str] = Field(default_factory=list)
     label: str | None = None
+    messages: list[dict[str, Any]] = Field(default_factory=list)
+    """Those after the suite's `preamble`."""
     fingerprint: str
     baseline: BaselineCase | None = None
 
@@ -128,6 +130,8 @@ class SuiteInfo(Stored):
     model: str
     targets: Targets
     max_attempts: int
+    preamble: list[dict[str, Any]] = Field(default_factory=list)
+    """The messages with which every case starts."""
     suite_cases: int
     """How many cases the suite has; `counts.cases` were selected."""
     unreadable_files: int = 0

@@ -23,13 +23,13 @@ def _milliseconds(time: Any) -> Any:
     return round(time.timestamp() * 1000) if isinstance(time, datetime) else time
 
 
-Time = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_milliseconds)]
+Time = Annotated[int, Field(ge=0, lt=250 * 10**12), BeforeValidator(_milliseconds)]
 
 
 class Sent(WrittenJson):
     """What an application sends: in camelCase over HTTP, in snake_case from Python."""
 
-    model_config = ConfigDict(validate_by_name=True)
+    model_config = ConfigDict(validate_by_name=True, defer_build=False)  # FastAPI wants them built
 
 
 class SentContext(Sent):
@@ -142,7 +142,7 @@ class ImportedRecord(KeptRecord):
 
 
 class Filters(Stored):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
 
     start_time: Time | None = Field(None, description="In ms since 1970, or ISO 8601.")
     end_time: Time | None = None

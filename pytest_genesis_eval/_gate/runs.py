@@ -7,9 +7,7 @@ from .comparison import Pair
 from .samples import baseline_case, to_sample
 
 
-def _measured_in_both(
-    old: SuiteResult, new: SuiteResult
-) -> Iterator[tuple[CaseResult, CaseResult]]:
+def measured_in_both(old: SuiteResult, new: SuiteResult) -> Iterator[tuple[CaseResult, CaseResult]]:
     olds, news = (
         {c.id: c for c in s.cases if c.status in ("passed", "failed")} for s in (old, new)
     )
@@ -23,7 +21,7 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
             after.fingerprint,
             [to_sample(record) for record in after.samples],
         )
-        for before, after in _measured_in_both(old, new)
+        for before, after in measured_in_both(old, new)
     ]
 
 
@@ -37,5 +35,5 @@ def passes(case: CaseResult) -> str:
 
 def changed_cases(old: SuiteResult, new: SuiteResult) -> list[tuple[CaseResult, CaseResult]]:
     """Those whose share of passes differs, the largest drop first."""
-    changed = [(a, b) for a, b in _measured_in_both(old, new) if pass_share(a) != pass_share(b)]
+    changed = [(a, b) for a, b in measured_in_both(old, new) if pass_share(a) != pass_share(b)]
     return sorted(changed, key=lambda pair: pass_share(pair[1]) - pass_share(pair[0]))

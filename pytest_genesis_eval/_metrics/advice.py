@@ -57,7 +57,10 @@ def advice(
     stats: Statistics, categories: Mapping[str, Statistics], targets: Targets, max_attempts: int
 ) -> list[str]:
     lines = []
-    for name in missed_targets(stats.metrics, targets):
+    missed = missed_targets(stats.metrics, targets)
+    for name in missed:
+        if name == "e2eSuccessRate" and "userAcceptanceRate" in missed:
+            continue  # it would say the same
         if name in CEILINGS:
             lines.append(f"{name} is high. {_correction_share(stats, name, max_attempts)}")
         elif name != "correctionSuccessRate":

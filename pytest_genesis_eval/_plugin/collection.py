@@ -13,6 +13,7 @@ from .._runs.loaded import LoadedSuite
 from .._runs.shards import ids_in_shard
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
+from .garbage import spare_what_exists
 from .items import CaseItem
 from .messages import Plan, SuitePlan
 from .options import gate_options, overrides, runs_tests, shard
@@ -29,6 +30,7 @@ class Suites:
         self._reported: set[InputError] = set()
         self._unreadable: Counter[LoadedSuite] = Counter()
         """Has a key for every suite of which pytest collected a file."""
+        self._first_in: dict[object, CaseItem] = {}
         self._sharded: set[LoadedSuite] = set()
         self._worker = Worker(config)
         config.pluginmanager.register(self, "genesis-suites")
@@ -80,7 +82,10 @@ class Suites:
         if error:
             raise file.CollectError(printable(error))
         for entry in loaded.contents.files.get(file.path, ()):
-            yield CaseItem.create(file, loaded, entry, self._worker.outcome_of)
+            like = self._first_in.get(file.parent)
+            item = CaseItem.create(file, loaded, entry, self._worker.outcome_of, like)
+            self._first_in.setdefault(file.parent, item)
+            yield item
 
     def _selected(self, items: list[pytest.Item]) -> dict[LoadedSuite, list[CaseItem]]:
         selected: dict[LoadedSuite, list[CaseItem]] = {loaded: [] for loaded in self._unreadable}
@@ -133,6 +138,7 @@ class Suites:
                 SuitePlan(info=loaded.info(self._unreadable[loaded]), cases=[i.info for i in own])
                 for loaded, own in selected.items()
             ]
+            spare_what_exists()
             self._worker.start(
                 session, Plan(suites=suites, collection_failed=bool(failed)), selected
             )

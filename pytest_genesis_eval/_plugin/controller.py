@@ -68,8 +68,9 @@ class Controller:
 
     def _take(self, info: CaseInfo, report: pytest.TestReport) -> None:
         result = self._results.get(report.nodeid)
-        if text := vars(report).pop("genesis", None):
-            result = self._results[report.nodeid] = CaseResult.model_validate_json(text)
+        if sent := vars(report).pop("genesis", None):
+            result = CaseResult.model_validate_json(sent) if isinstance(sent, str) else sent
+            self._results[report.nodeid] = result
             if result.error and result.error.stops_run and report.failed:  # and is no rerun
                 self._stop(result.error, report)
         elif report.when == "setup" and report.skipped:
@@ -143,7 +144,10 @@ class Controller:
         cut = self._plan.collection_failed or not ordinary
         artifact = new_artifact(config.rootpath, self._started, suites, cut=cut)
         artifact.shard = shard(config)
-        paths = (output_path(config, option) for option in ("genesis_report", "genesis_markdown"))
+        paths = (
+            output_path(config, option)
+            for option in ("genesis_report", "genesis_markdown", "genesis_html")
+        )
         self._published = publish(
             artifact, Destinations(config.rootpath, *paths), rerun_flags(config)
         )

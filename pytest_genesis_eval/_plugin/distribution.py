@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, Self
 import pytest
 from xdist.scheduler import LoadScheduling
 
+from .garbage import collect_rarely
+
 if TYPE_CHECKING:
     from .controller import Controller
 
@@ -82,6 +84,7 @@ class Distributor:
 
     def _start_controller(self) -> None:
         if self._plan and not self._controller:
+            collect_rarely(self._config)
             # On a thread, where Ctrl-C cannot leave an import half done and cost us the artifact.
             self._reading = self._reading or ThreadPoolExecutor(1).submit(_read_plan, self._plan)
             start, plan = self._reading.result()

@@ -31,11 +31,14 @@ class CaseItem(pytest.Function):
         loaded: LoadedSuite,
         entry: Entry,
         outcome_of: Callable[["CaseItem"], CaseResult],
+        like: "CaseItem | None",
     ) -> Self:
-        case = entry.task.case
-        item = cls.from_parent(parent, name=entry.task.id, callobj=_case)
+        """`like` is a case of the same folder, whose fixtures need not be looked up again."""
+        case, fixtures = entry.task.case, getattr(like, "_fixtureinfo", None)
+        item = cls.from_parent(parent, name=entry.task.id, callobj=_case, fixtureinfo=fixtures)
         item.loaded, item.entry, item.outcome_of = loaded, entry, outcome_of
         item.extra_keyword_matches.update(filter(None, (*case.tags, case.category)))
+        item.fixturenames = list(item.fixturenames)  # a hook may add to one case's
         item.add_marker("genesis")
         if case.skip:
             item.add_marker(pytest.mark.skip(reason=case.skip))

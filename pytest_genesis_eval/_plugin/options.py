@@ -34,6 +34,7 @@ def add_options(parser: pytest.Parser) -> None:
         help="Where the JSON artifact goes. Default: .genesis/report.json.",
     )
     add("--genesis-markdown", metavar="PATH", help="Also write the summary as Markdown.")
+    add("--genesis-html", metavar="PATH", help="Also write the run as one self-contained page.")
     add(
         "--genesis-update-baseline",
         action="store_true",

@@ -85,15 +85,19 @@ class Worker:
             if item.loaded.suite.settings.run.ahead:
                 self._waiting[_fixture_group(item)].append(item)
 
-    def _submit(self, item: CaseItem) -> Future[CaseResult]:
+    def _submit(self, items: list[CaseItem]) -> None:
         if self._runner is None:
             state_folder(self._config.rootpath)
             option = self._config.option
             self._runner = CaseRunner(
                 CallPolicy(option.genesis_mode, option.genesis_update_baseline)
             )
-        share = self._shares.get(item.loaded, Share())
-        return self._runner.submit(item.loaded, share, item.info, item.entry.task)
+        with self._runner.background.paused():
+            for item in items:
+                share = self._shares.get(item.loaded, Share())
+                self._ahead[item] = self._runner.submit(
+                    item.loaded, share, item.info, item.entry.task
+                )
 
     def outcome_of(self, item: CaseItem) -> CaseResult:
         """Called once the item's fixtures are up, which is when those like it may start too."""
@@ -101,12 +105,13 @@ class Worker:
             pytest.skip(ELSEWHERE)
         if item in self._failed:  # a rerun may cure an error, but must not outvote the gate
             return self._failed[item]
-        for other in self._waiting.pop(_fixture_group(item), ()) if not self._halted else ():
-            if other is item or not other.may_be_skipped:
-                self._ahead[other] = self._submit(other)
         if self._halted:
             pytest.skip(NOT_REACHED)
-        future = self._ahead.pop(item, None) or self._submit(item)
+        if alike := self._waiting.pop(_fixture_group(item), None):
+            self._submit([other for other in alike if other is item or not other.may_be_skipped])
+        if item not in self._ahead:
+            self._submit([item])
+        future = self._ahead.pop(item)
         try:
             result = self._wait(item, future)
         except CancelledError:
@@ -167,8 +172,9 @@ class Worker:
                 future.cancel()
             return report
         if report.when == "setup":
-            # One ASCII string: anything richer can crash xdist's transport.
-            report.genesis = result.model_dump_json(ensure_ascii=True)  # type: ignore[attr-defined]
+            # Between processes, one ASCII string: anything richer can crash xdist.
+            sent = result.model_dump_json(ensure_ascii=True) if self._channel else result
+            report.genesis = sent  # type: ignore[attr-defined]
             if result.error:  # no xfail mark excuses a missing measurement
                 report.outcome = "failed"
                 vars(report).pop("wasxfail", None)

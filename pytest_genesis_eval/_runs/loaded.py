@@ -1,5 +1,7 @@
 """A suite with its cases and its gate: all that a run reads before it starts."""
 
+from itertools import takewhile
+
 from .._formats.artifact import CaseInfo, SuiteInfo
 from .._gate.basis import GateOptions, load_gate
 from .._gate.samples import fingerprint
@@ -15,6 +17,8 @@ class LoadedSuite:
         self.contents = read_contents(suite)
         self.gate = load_gate(suite, self.contents, options)
         self.size = len(self.contents.entries) + len(self.contents.errors)
+        turns = zip(*(entry.task.messages[:-1] for entry in self.contents.entries), strict=False)
+        self._preamble = [own[0] for own in takewhile(lambda t: t.count(t[0]) == len(t), turns)]
 
     def info(self, unreadable_files: int = 0) -> SuiteInfo:
         settings = self.suite.settings
@@ -24,6 +28,7 @@ class LoadedSuite:
             model=settings.model.label,
             targets=settings.targets,
             max_attempts=settings.correction.max_attempts,
+            preamble=self._preamble,
             suite_cases=self.size,
             unreadable_files=unreadable_files,
             basis=self.gate.basis,
@@ -39,6 +44,7 @@ class LoadedSuite:
             category=task.case.category,
             tags=task.case.tags,
             label=task.label,
+            messages=task.messages[len(self._preamble) :],
             fingerprint=fingerprint(task),
             baseline=self.gate.cases.get(task.id),
         )

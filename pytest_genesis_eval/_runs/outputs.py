@@ -16,6 +16,7 @@ from .._report.markdown import markdown
 from .._report.summary import summary, title
 from .._report.text import Block, Line
 from .._suite.layout import BASELINE_FILE
+from .._views.page import report_page
 from .artifacts import write_artifact
 
 _COMMENT_BYTES = 60_000  # a pull-request comment holds 65,536
@@ -26,6 +27,7 @@ class Destinations:
     root: Path
     artifact: Path | None = None
     markdown: Path | None = None
+    html: Path | None = None
 
 
 @dataclass
@@ -68,6 +70,8 @@ def publish(artifact: Artifact, to: Destinations, flags: Sequence[str] = ()) -> 
     if to.markdown:
         text = markdown(published.blocks, _COMMENT_BYTES)
         write("Markdown", to.markdown, partial(write_atomically, to.markdown, text))
+    if html := to.html:
+        write("HTML", html, lambda: write_atomically(html, report_page(artifact)))
     try:
         append_job_summary(published.blocks)
     except OSError as error:

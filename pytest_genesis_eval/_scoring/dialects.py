@@ -16,6 +16,8 @@ FORMATS.checkers.update(Draft202012Validator.FORMAT_CHECKER.checkers)
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _MAILBOX = re.compile(rf'(?:{_ATOM}(?:\.{_ATOM})*|"(?:[ !#-\[\]-~]|\\[ -~])*")@(.+)')
+_TIME = r"T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S)"
+_DURATION = rf"P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)({_TIME})?|{_TIME}|\d+W)"  # RFC 3339's
 _LEAP_SECOND = re.compile(r"(.*T(\d\d):(\d\d)):60((?:\.\d+)?(?:Z|([+-])(\d\d):(\d\d)))")
 
 
@@ -65,6 +67,7 @@ def _on_strings(name: str, check: Any) -> None:
 
 
 _on_strings("regex", _pattern)
+_on_strings("duration", lambda text: re.fullmatch(_DURATION, text, re.ASCII))
 _on_strings("email", _email)
 _on_strings("date-time", _date_time)
 _on_strings("uri", _uri)

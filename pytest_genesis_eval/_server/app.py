@@ -14,6 +14,7 @@ from .._production.service import Service
 from .._store.database import StoreFailure
 from .._store.records import UnknownId
 from .api import api_routes
+from .dashboard import page_routes, record_routes, run_routes
 from .guard import Guard, Tokens
 
 
@@ -40,5 +41,8 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     for kind in (RequestValidationError, InputError, StoreFailure):
         app.add_exception_handler(kind, _explain)
     app.include_router(api_routes(service))
+    app.include_router(page_routes(needs_token=bool(tokens.full)))
+    app.include_router(run_routes(service))
+    app.include_router(record_routes(service))
     app.add_middleware(Guard, tokens=tokens)
     return app

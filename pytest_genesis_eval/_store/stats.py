@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -18,6 +19,9 @@ from .._metrics.tally import USAGE_SUMS, Facts, Tally
 from .database import Database
 from .records import conditions
 from .tables import records, shapes
+
+_DAY = 86_400_000
+_DAYS = 60
 
 
 @dataclass
@@ -153,3 +157,29 @@ def stats_of(
         "missedTargets": missed_targets(whole.metrics, targets),
         "advice": advice(whole, categories, targets, max_attempts),
     }
+
+
+def by_day(database: Database) -> list[dict[str, Any]]:
+    """Production's rates on each of its last days (UTC), oldest first."""
+    c = records.c
+    day = (c.timestamp // _DAY).label("day")
+    counts = (
+        func.count().filter(c.action == "accept"),
+        func.count(),
+        func.count().filter(c.valid),
+        func.count(c.valid),
+    )
+    query = select(day, *counts).where(c.source == "production", ~c.errored).group_by("day")
+    with database.reading() as connection:
+        rows = connection.execute(query.order_by(day.desc()).limit(_DAYS)).all()
+    days = []
+    for number, accepted, total, valid, validated in reversed(rows):
+        shares = {"userAcceptanceRate": (accepted, total), "validRate": (valid, validated)}
+        days.append(
+            {
+                "label": (date(1970, 1, 1) + timedelta(number)).isoformat(),
+                "metrics": {name: k / n for name, (k, n) in shares.items() if n},
+                "intervals": {name: wilson(k / n, n) for name, (k, n) in shares.items() if n},
+            }
+        )
+    return days

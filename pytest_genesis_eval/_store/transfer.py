@@ -44,6 +44,7 @@ def samples_of(artifact: Artifact) -> Iterator[KeptRecord]:
                     variant=suite.variant,
                     category=case.category,
                     tags=case.tags,
+                    messages=[*suite.preamble, *case.messages],
                 )
 
 

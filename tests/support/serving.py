@@ -21,4 +21,4 @@ def serving(project, *options):
     finally:
         process.kill()
         out = process.communicate()[0]
-    assert "Traceback" not in out, out
+    assert not out, out

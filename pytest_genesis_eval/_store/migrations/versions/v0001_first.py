@@ -18,6 +18,7 @@ def upgrade() -> None:
         Column("score", Double),
         Column("valid", Boolean),
         Column("annotated", Boolean, nullable=False),
+        Column("errored", Boolean, nullable=False),
         Column("variant", Text),
         Column("grouping", Text),
         Column("shape", BigInteger, nullable=False),

@@ -1,0 +1,1 @@
+"""The pages, which the dashboard and the one-file report share."""
