@@ -1,5 +1,8 @@
+import os
 import signal
+import uuid
 
+import psycopg
 import pytest
 from hypothesis import settings
 
@@ -28,3 +31,17 @@ def project(tmp_path, server):
 @pytest.fixture(params=[(), ("-n", "2")], ids=["serial", "workers"])
 def workers(request):
     return request.param
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path}/records.db"
+        return
+    if not (server := os.environ.get("TEST_POSTGRES_URL")):
+        pytest.skip("TEST_POSTGRES_URL names no PostgreSQL server")
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        yield f"{server}/{name}"
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")

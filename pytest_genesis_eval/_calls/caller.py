@@ -20,6 +20,8 @@ NOT_CALLED = "This call would be live."
 class CallPolicy:
     mode: Literal["auto", "replay", "live"] = "auto"
     replace_recordings: bool = False
+    scratch: Path | None = None
+    """Takes the new recordings of a trial, which do not belong among the suite's."""
     survey: "Survey | None" = None
     """With this, nothing is called: it notes what would be."""
 
@@ -90,7 +92,8 @@ class Caller:
             return None
         sent = {"provider": provider.settings.provider, **identity, **provider.sent(request)}
         sent |= {"purpose": place.purpose} if place.purpose else {}
-        return self._folder / recording_name(place, sent)
+        path, scratch = self._folder / recording_name(place, sent), self._policy.scratch
+        return scratch / path.name if scratch and not path.exists() else path
 
     def _miss(self, place: Place) -> NoMeasurement:
         if self._model.identity is None:

@@ -131,6 +131,42 @@ def _for_production(commands: Any) -> None:
     add("--user", metavar="ID", help="Those of one user.")
 
 
+def _for_improving(commands: Any) -> None:
+    add = _command(
+        commands,
+        "optimize",
+        "Search for a better system prompt. Needs the `optimize` extra.",
+        "optimize cases --max-calls 500",
+    ).add_argument
+    add("suite", type=Path, nargs="?", default=Path("cases"), help="Default: cases.")
+    add("--max-calls", type=int, required=True, metavar="N", help="For the search and its checks.")
+
+    evolution = _command(
+        commands, "evolution", f"List and decide on proposals and rules.{_SERVER}", "evolution list"
+    )
+    actions = evolution.add_subparsers(dest="action", metavar="ACTION")
+    add = _command(
+        actions, "list", "Show the proposals and the rules.", "evolution list --json"
+    ).add_argument
+    add("--json", action="store_true", help="Print everything, signals and log included.")
+    add = _command(
+        actions,
+        "config",
+        "Say whether rules may apply by themselves.",
+        "evolution config --mode autonomous --auto-apply on",
+    ).add_argument
+    add("--mode", choices=("controlled", "autonomous"), help="`controlled` waits for a person.")
+    add("--auto-apply", choices=("on", "off"), help="Of low-risk rules, in `autonomous` mode.")
+    for name, purpose in (
+        ("approve", "Make a proposal a rule."),
+        ("reject", "Turn a proposal down for good."),
+        ("revert", "End a rule."),
+    ):
+        _command(actions, name, purpose, f"evolution {name} ID").add_argument(
+            "id", help="As `list` shows it."
+        )
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="genesis-eval", description="Tools around prompt suites. pytest runs the cases."
@@ -138,4 +174,5 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     _for_suites(commands)
     _for_production(commands)
+    _for_improving(commands)
     return parser

@@ -15,6 +15,21 @@ from .store import open_service
 _RATES = ("userAcceptanceRate", "e2eSuccessRate", "firstShotCorrectness", "validRate")
 
 
+def _experiment(experiment: dict[str, Any]) -> Iterator[Block]:
+    rows = [
+        [name, f"{arm['users']:,}", f"{arm['records']:,}", f"{arm['userAcceptanceRate']:.1%}"]
+        for name, arm in experiment["variants"].items()
+    ]
+    yield Table(["variant", "users", "records", "accepted, by user"], rows)
+    for pair in experiment["comparisons"]:
+        verdict = f"{pair['winner']} is better" if pair["winner"] else "no clear winner"
+        low, high = pair["interval"]
+        yield Line(
+            f"{pair['b']} less {pair['a']}: {pair['difference']:+.1%} "
+            f"({low:+.1%} to {high:+.1%}); {verdict}."
+        )
+
+
 def _report(stats: dict[str, Any], source: str) -> Iterator[Block]:
     counts = f"{stats['notReviewed']:,} not reviewed, {stats['errored']:,} errored"
     yield Line(f"{plural(stats['totalRecords'], f'{source} record')}: {counts}", "title")
@@ -35,6 +50,8 @@ def _report(stats: dict[str, Any], source: str) -> Iterator[Block]:
     yield Line("Means: " + ", ".join(f"{name} {metric_text(name, v)}" for name, v in means.items()))
     if errors := stats["errorAnalysis"]["topErrors"]:
         yield Table(["times", "top errors"], [[str(e["count"]), e["error"]] for e in errors[:5]])
+    if experiment := stats["experiment"]:
+        yield from _experiment(experiment)
     yield from (Line(f"Advice: {line}") for line in stats["advice"])
 
 

@@ -125,7 +125,7 @@ class Engine:
         while True:
             number = len(history) + 1
             request = Request(
-                prompt=case.prompt,
+                prompt=task.sent_prompt,
                 current_config=case.current_config,
                 vars=case.vars,
                 messages=messages,

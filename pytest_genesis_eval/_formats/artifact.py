@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from .base import Stored
-from .gate import BaselineCase, GateBasis, GateResult
+from .gate import BaselineCase, Contest, GateBasis, GateResult
 from .record import Record, SampleError
 from .settings import Targets
 
@@ -175,3 +175,4 @@ class Artifact(Stored):
     git: Git
     shard: Shard | None = None
     suites: list[SuiteResult]
+    contests: list[Contest] = Field(default_factory=list)

@@ -78,6 +78,8 @@ class GateBasis(Stored):
     settings: GateSettings
     prompt_hash: str
     updating: bool = False
+    among_variants: bool = False
+    """Then nothing is gated."""
     baseline_cases: int | None = None
     """Null without a baseline."""
     stale: bool = False
@@ -107,6 +109,20 @@ class Comparison(Stored):
     metrics: dict[str, Change]
     could_miss: float | None = None
     """The largest drop in pass rate that this run may well not have seen."""
+
+
+class Contest(Stored):
+    """Two variants on the same cases. In `metrics`, `baseline` is a and `now` is b."""
+
+    path: str
+    a: str
+    b: str
+    complete: bool
+    winner: str | None
+    won: list[str]
+    """The cases that b passed more often than a."""
+    lost: list[str]
+    comparison: Comparison
 
 
 class Block(Stored):

@@ -100,6 +100,11 @@ class KeptRecord(Record):
     tags: list[str] = Field(default_factory=list)
     history: list[dict[str, Any]] = Field(default_factory=list)
     messages: list[dict[str, Any]] = Field(default_factory=list)
+    setup: str | None = None
+    """A hash of the prompt, model and schema that answered."""
+    request_key: str | None = None
+    """Equal for requests that may share an answer."""
+    rule_ids: list[str] = Field(default_factory=list)
     user_action: Action | None = None
     final_config: Any = None
     user_feedback: str | None = None
@@ -127,6 +132,11 @@ class KeptRecord(Record):
     def is_measured(self) -> bool:
         scored = any(score is not None for score in self.auto_eval.scores().values())
         return self.error is None and (self.self_correction.attempts > 0 or scored)
+
+    @property
+    def cluster(self) -> str:
+        """Who asked, as far as we know."""
+        return self.context.user_id or self.context.session_id or self.id
 
     @property
     def wanted_config(self) -> Any:

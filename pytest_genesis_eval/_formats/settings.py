@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from .._base.errors import suggest
 from .base import Written, WrittenJson
 from .case import Assertion, Command, Thresholds
 from .gate import GateSettings
@@ -67,6 +68,10 @@ class Commands(Written):
     pass_env: list[str] = Field([], description="More variables that commands may see.")
 
 
+class EvolutionSettings(Written):
+    min_repeats: int = Field(3, ge=1, description="Equal signals that make a proposal.")
+
+
 class Component(Written):
     type: int | str = Field(description="The `type` that its floors have.")
     words: list[str] = Field([], description="Words that ask for it.")
@@ -82,6 +87,11 @@ class Settings(Written):
     fallbacks: list[ModelSettings] = Field([], description="Tried in order, by live requests only.")
     judge: ModelSettings | None = Field(None, description="For `llm-rubric`.")
     embeddings: ModelSettings | None = Field(None, description="For `similar`: `openai` only.")
+    optimizer: ModelSettings | None = Field(None, description="Writes prompts for `optimize`.")
+    experiment: dict[str, Rate] = Field(
+        {}, description="Each variant's share of live traffic; `default` gets the rest."
+    )
+    evolution: EvolutionSettings = Field(default_factory=EvolutionSettings)
     scoring: ScoringSettings = Field(default_factory=ScoringSettings)
     commands: Commands = Field(default_factory=Commands)
     correction: CorrectionSettings = Field(default_factory=CorrectionSettings)
@@ -126,6 +136,13 @@ class Settings(Written):
     def _tables_fit(self) -> Self:
         if self.components and not self.preset:
             raise ValueError('[components] has no effect without a preset. Add preset = "page".')
+        for name in self.experiment.keys() - {DEFAULT_VARIANT, *self.variants}:
+            raise ValueError(
+                f"experiment: there is no variant {name!r}. {suggest(name, self.variants)}"
+            )
+        total = round(sum(self.experiment.values()), 6)
+        if total > 1 or (DEFAULT_VARIANT in self.experiment and total < 1):
+            raise ValueError(f"experiment: the shares add up to {total:g}. Make that 1.")
         if self.scoring.intent == "llm" and not self.judge:
             raise ValueError('scoring.intent = "llm" needs a judge. Add a [judge] table.')
         if self.embeddings and self.embeddings.provider != "openai":

@@ -21,6 +21,7 @@ class GateOptions:
     update: bool = False
     ref: str | None = None
     accept: bool = False
+    among_variants: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def _check_names(suite: Suite, contents: Contents) -> None:
                 )
 
 
-def _prompt_hash(suite: Suite) -> str:
+def prompt_hash(suite: Suite) -> str:
     model = suite.settings.model
     parts = [suite.prompts.hash, model.provider, model.name, model.params, suite.model.identity]
     return digest(parts + (suite.tools.offered if suite.tools else []))
@@ -77,8 +78,15 @@ def load_gate(suite: Suite, contents: Contents, options: GateOptions) -> Gate:
     if not contents.errors:
         _check_names(suite, contents)
     basis = GateBasis(
-        settings=suite.settings.gate, prompt_hash=_prompt_hash(suite), updating=options.update
+        settings=suite.settings.gate, prompt_hash=prompt_hash(suite), updating=options.update
     )
+    if options.among_variants:
+        if options.update or options.ref:
+            raise InputError(
+                "A baseline is for one variant at a time. Name one in --genesis-variant."
+            )
+        basis.among_variants = True
+        return Gate(basis, {})
     try:
         baseline = read_baseline(suite.folder)
     except DamagedBaseline as damage:

@@ -52,6 +52,8 @@ async def decide(
         return Decision(outcome="passed")
     if rules.xfail or basis.updating:
         return _excused(rules.xfail or "accepted into the baseline")
+    if basis.among_variants:
+        return _excused("variants are being compared")
     if rules.pass_rate:
         return _failed(f"under {rules.pass_rate:.0%} of its samples passed")
     if basis.baseline_cases is None:

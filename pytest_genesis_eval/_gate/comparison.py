@@ -130,11 +130,13 @@ def _could_miss(pairs: Sequence[Pair], alpha: float) -> float | None:
     return round(drop / shapes.total(), 4)
 
 
-def compare(pairs: Sequence[Pair], settings: GateSettings) -> Comparison:
+def compare(
+    pairs: Sequence[Pair], settings: GateSettings, shown: Sequence[str] = USAGE
+) -> Comparison:
     pairs = [pair for pair in pairs if pair.fresh or pair.fixed]
     known = {name for pair in pairs for name in pair.old[0].metrics}
     names = tested_metrics(known)
-    changes = {n: change for n in (*names, *USAGE) if (change := _change(pairs, n))}
+    changes = {n: change for n in (*names, *shown) if (change := _change(pairs, n))}
     for name, p in _p_values(pairs, [name for name in names if name in changes], settings).items():
         changes[name].p = round(p, 6)
     return Comparison(

@@ -57,7 +57,7 @@ def judge_suite(
     whole = len(cases) == info.suite_cases
     comparison = None
     # A part of a suite says nothing of the whole, and an outage must never read as a regression.
-    if whole and not incomplete and not basis.updating:
+    if whole and not incomplete and not (basis.updating or basis.among_variants):
         blocks += _outside_limits(basis.settings, stats)
         for name, limits in basis.settings.category.items():
             blocks += _outside_limits(limits, categories.get(name), f" in {name}")

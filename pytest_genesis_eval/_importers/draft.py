@@ -19,11 +19,6 @@ def slug(text: str) -> str:
     return re.sub(r"[^\w.]+", "-", text.lower()).strip("-")[:60]
 
 
-def as_template(text: str) -> str:
-    """A template that renders as exactly this text."""
-    return re.sub(r"\{[{%#]", lambda mark: "{{ '" + mark[0] + "' }}", text) + "\n"
-
-
 @dataclass
 class Draft:
     settings: dict[str, Any] = field(default_factory=dict)

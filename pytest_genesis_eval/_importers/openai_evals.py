@@ -8,7 +8,8 @@ from .._base.errors import InputError
 from .._base.files import read_json_lines, shown
 from .._base.jsondata import as_text
 from .._suite.file_values import literal
-from .draft import DEFAULT_MODEL, Draft, as_template, slug
+from .._suite.prompt_edits import as_template
+from .draft import DEFAULT_MODEL, Draft, slug
 
 GRADERS = ("Match", "Includes", "FuzzyMatch")
 

@@ -29,7 +29,7 @@ def metric_text(name: str, value: float | None, *, signed: bool = False) -> str:
     sign, value = "-" if value < 0 else "+" * signed, abs(value)
     if name in RATES or name in ("userAcceptanceRate", "e2eSuccessRate"):
         return f"{sign}{value:.1%}"
-    if name in TIMES:
+    if name in (*TIMES, "time"):
         return f"{sign}{value:,.0f} ms"
     if name == "cost":
         digits = f"{value:,.2f}" if value >= 1 else f"{value:.6f}".rstrip("0").rstrip(".")

@@ -11,12 +11,13 @@ from .._base.errors import InputError
 from .._report.text import printable
 from .._runs.loaded import LoadedSuite
 from .._runs.shards import ids_in_shard
+from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
 from .garbage import spare_what_exists
 from .items import CaseItem
 from .messages import Plan, SuitePlan
-from .options import gate_options, overrides, runs_tests, shard
+from .options import gate_options, overrides, runs_tests, shard, variants
 from .worker import Worker
 
 
@@ -26,7 +27,7 @@ class Suites:
     def __init__(self, config: pytest.Config, folder_of: Callable[[Path], Path | None]) -> None:
         self._config = config
         self._folder_of = folder_of
-        self._loaded: dict[Path, LoadedSuite | InputError] = {}
+        self._loaded: dict[Path, list[LoadedSuite] | InputError] = {}
         self._reported: set[InputError] = set()
         self._unreadable: Counter[LoadedSuite] = Counter()
         """Has a key for every suite of which pytest collected a file."""
@@ -36,56 +37,61 @@ class Suites:
         config.pluginmanager.register(self, "genesis-suites")
         config.pluginmanager.register(self._worker, "genesis-worker")
 
-    def _load(self, path: Path) -> LoadedSuite | InputError:
+    def _variants(self, path: Path) -> list[LoadedSuite] | InputError:
         folder, config = self._folder_of(path.parent), self._config
         assert folder is not None
         if folder not in self._loaded:
             try:
-                suite = Suite(
-                    folder, config.rootpath, overrides(config), config.option.genesis_variant
-                )
-                self._loaded[folder] = LoadedSuite(suite, gate_options(config))
+                suites = [
+                    Suite(folder, config.rootpath, overrides(config), v) for v in variants(config)
+                ]
+                self._loaded[folder] = [
+                    LoadedSuite(suite, gate_options(config)) for suite in suites
+                ]
             except InputError as error:
                 self._loaded[folder] = error
         return self._loaded[folder]
 
+    def _contents(self, path: Path) -> Contents | None:
+        """All variants have the same files."""
+        loaded = self._variants(path)
+        return None if isinstance(loaded, InputError) else loaded[0].contents
+
     def has_cases_in(self, folder: Path) -> bool:
-        if isinstance(loaded := self._load(folder), InputError):
-            return False
-        return any(
-            p.is_relative_to(folder) for p in (*loaded.contents.files, *loaded.contents.errors)
-        )
+        files = [*contents.files, *contents.errors] if (contents := self._contents(folder)) else []
+        return any(path.is_relative_to(folder) for path in files)
 
     def is_named(self, folder: Path) -> bool:
-        loaded = self._load(folder)
-        return not isinstance(loaded, InputError) and folder in loaded.contents.named
+        return (contents := self._contents(folder)) is not None and folder in contents.named
 
     def collector(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        loaded = self._load(path)
+        contents = self._contents(path)
         ours = (
-            isinstance(loaded, InputError)
+            not contents
             or path.name == SETTINGS_FILE
-            or path in loaded.contents.files
-            or path in loaded.contents.errors
+            or path in contents.files
+            or path in contents.errors
         )
         return SuiteFile.from_parent(parent, path=path, suites=self) if ours else None
 
     def items(self, file: "SuiteFile") -> Iterator[CaseItem]:
-        loaded = self._load(file.path)
-        if isinstance(loaded, InputError):
-            if loaded not in self._reported:  # once a suite, not once a file
-                self._reported.add(loaded)
-                raise file.CollectError(printable(str(loaded)))
+        all_loaded = self._variants(file.path)
+        if isinstance(all_loaded, InputError):
+            if all_loaded not in self._reported:  # once a suite, not once a file
+                self._reported.add(all_loaded)
+                raise file.CollectError(printable(str(all_loaded)))
             return
-        error = loaded.contents.errors.get(file.path)
-        self._unreadable[loaded] += error is not None
+        error = next(filter(None, (one.contents.errors.get(file.path) for one in all_loaded)), None)
+        for loaded in all_loaded:
+            self._unreadable[loaded] += error is not None
         if error:
             raise file.CollectError(printable(error))
-        for entry in loaded.contents.files.get(file.path, ()):
-            like = self._first_in.get(file.parent)
-            item = CaseItem.create(file, loaded, entry, self._worker.outcome_of, like)
-            self._first_in.setdefault(file.parent, item)
-            yield item
+        for loaded in all_loaded:
+            for entry in loaded.contents.files.get(file.path, ()):
+                like = self._first_in.get(file.parent)
+                item = CaseItem.create(file, loaded, entry, self._worker.outcome_of, like)
+                self._first_in.setdefault(file.parent, item)
+                yield item
 
     def _selected(self, items: list[pytest.Item]) -> dict[LoadedSuite, list[CaseItem]]:
         selected: dict[LoadedSuite, list[CaseItem]] = {loaded: [] for loaded in self._unreadable}
@@ -104,7 +110,9 @@ class Suites:
             selected = self._selected(items)
             self._sharded = set(selected)
             ids = {loaded: ids_in_shard(loaded.contents, part) for loaded in selected}
-            others = {i for own in selected.values() for i in own if i.name not in ids[i.loaded]}
+            others = {
+                i for own in selected.values() for i in own if i.entry.task.id not in ids[i.loaded]
+            }
             items[:] = [item for item in items if item not in others]
             self._config.hook.pytest_deselected(items=list(others))
 

@@ -36,9 +36,11 @@ class DryRun:
                 suites[item.loaded].append(item)
         for loaded, items in suites.items():
             survey = asyncio.run(_survey(loaded, items, session.config.option.genesis_mode))
+            variant = f" [{loaded.suite.variant}]" if loaded.suite.variant else ""
             more = " What follows their answers (corrections, redraws) may add more."
             self._lines.append(
-                f"genesis: {loaded.suite.name}: {plural(survey.live, 'call')} would be live and "
+                f"genesis: {loaded.suite.name}{variant}: {plural(survey.live, 'call')} "
+                "would be live and "
                 f"{len(survey.replayed):,} replayed.{more * bool(survey.live)}"
             )
         return True

@@ -8,6 +8,7 @@ from typing import Any, Self
 import pytest
 
 from .._formats.artifact import CaseInfo, CaseResult
+from .._formats.settings import DEFAULT_VARIANT
 from .._report.failure import failure_text, headline
 from .._runs.loaded import LoadedSuite
 from .._suite.contents import Entry
@@ -35,7 +36,10 @@ class CaseItem(pytest.Function):
     ) -> Self:
         """`like` is a case of the same folder, whose fixtures need not be looked up again."""
         case, fixtures = entry.task.case, getattr(like, "_fixtureinfo", None)
-        item = cls.from_parent(parent, name=entry.task.id, callobj=_case, fixtureinfo=fixtures)
+        variant = f"[{loaded.suite.variant or DEFAULT_VARIANT}]" * loaded.gate.basis.among_variants
+        item = cls.from_parent(
+            parent, name=entry.task.id + variant, callobj=_case, fixtureinfo=fixtures
+        )
         item.loaded, item.entry, item.outcome_of = loaded, entry, outcome_of
         item.extra_keyword_matches.update(filter(None, (*case.tags, case.category)))
         item.fixturenames = list(item.fixturenames)  # a hook may add to one case's

@@ -50,7 +50,11 @@ def add_options(parser: pytest.Parser) -> None:
         action="store_true",
         help="Gate against this branch's baseline, and list what that accepts relative to the ref.",
     )
-    add("--genesis-variant", metavar="NAME", help="Run under this `[variants.NAME]` table.")
+    add(
+        "--genesis-variant",
+        metavar="A,B",
+        help="Run under a [variants.NAME] table, or compare several, such as default,short.",
+    )
     add(
         "--genesis-dry-run",
         action="store_true",
@@ -78,12 +82,20 @@ def shard(config: pytest.Config) -> "Shard | None":
     return Shard(index=part[0], of=part[1]) if part else None
 
 
+def variants(config: pytest.Config) -> list[str]:
+    names = (name.strip() for name in (config.option.genesis_variant or "").split(","))
+    return list(dict.fromkeys(filter(None, names))) or ["default"]
+
+
 def gate_options(config: pytest.Config) -> "GateOptions":
     from .._gate.basis import GateOptions
 
     option = config.option
     return GateOptions(
-        option.genesis_update_baseline, option.genesis_baseline_ref, option.genesis_accept
+        option.genesis_update_baseline,
+        option.genesis_baseline_ref,
+        option.genesis_accept,
+        len(variants(config)) > 1,
     )
 
 

@@ -1,10 +1,13 @@
 """The models that may answer a live request, each with its engine."""
 
 from .._base.errors import InputError, NoMeasurement, suggest
+from .._base.jsondata import digest
 from .._calls.caller import CallPolicy
 from .._calls.limits import Share, Traffic
 from .._engine.engine import Engine
-from .._suite.models import create_models
+from .._formats.settings import DEFAULT_VARIANT
+from .._gate.basis import prompt_hash
+from .._suite.models import live_models
 from .._suite.suite import Suite
 
 
@@ -18,15 +21,13 @@ class LiveModels:
 
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
-        self.engines: dict[str, Engine] = {}
-        for model in (suite.settings.model, *suite.settings.fallbacks):
-            settings = suite.settings.model_copy(update={"model": model})
-            provider = create_models(settings, (suite.folder, suite.root))["model"].provider
-            # The same model may stand twice, at two addresses.
-            name = model.label + f"#{len(self.engines) + 1}" * (model.label in self.engines)
-            self.engines[name] = Engine(
-                suite, CallPolicy("live"), _EndlessTraffic(), Share(), provider
-            )
+        self.engines = {
+            name: Engine(suite, CallPolicy("live"), _EndlessTraffic(), Share(), model.provider)
+            for name, model in live_models(suite.settings, (suite.folder, suite.root)).items()
+        }
+        self.first = next(iter(self.engines))
+        schema = suite.schema and suite.schema.document
+        self.setup = f"{suite.name}@{digest([prompt_hash(suite), schema])}"
 
     def in_order(self, first: str | None) -> list[str]:
         if first is not None and first not in self.engines:
@@ -36,3 +37,24 @@ class LiveModels:
     async def close(self) -> None:
         for engine in self.engines.values():
             await engine.close()
+
+
+class Experiment:
+    """The suite's variants that share live traffic. Without `[experiment]`, just the suite."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._shares = suite.settings.experiment
+        self.default = LiveModels(suite)
+        self.variants = {DEFAULT_VARIANT: self.default} | {
+            name: LiveModels(Suite(suite.folder, suite.root, (), name))
+            for name in self._shares
+            if name != DEFAULT_VARIANT
+        }
+
+    def variant_of(self, cluster: str) -> str | None:
+        """The same on every server. Another set of variants shuffles the users anew."""
+        place = int(digest([sorted(self.variants), cluster], 12), 16) / 16**12
+        for name, share in sorted(self._shares.items()):
+            if name != DEFAULT_VARIANT and (place := place - share) < 0:
+                return name
+        return DEFAULT_VARIANT if self._shares else None

@@ -1,6 +1,6 @@
-"""What people say of a record. Each function gives a change that touches only its own fields."""
+"""Changes to a stored record, each of which touches only its own fields."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from .._formats.production import (
     Action,
@@ -14,7 +14,25 @@ from .._formats.production import (
 from .._formats.record import now
 
 Change = Callable[[KeptRecord], None]
+RESULT_FIELDS = (
+    "generated_config",
+    "self_correction",
+    "auto_eval",
+    "assertions",
+    "judge_calls",
+    "passed",
+    "failures",
+    "error",
+)
 _IMPLIED: dict[str, Action] = {"ai_draft_accepted": "accept", "ai_draft_rejected": "reject"}
+
+
+def copying(source: object, names: Iterable[str]) -> Callable[[object], None]:
+    def change(target: object) -> None:
+        for name in names:
+            setattr(target, name, getattr(source, name))
+
+    return change
 
 
 def with_action(sent: UserAction) -> Change:

@@ -13,8 +13,9 @@ from .._formats.base import validated
 from .._formats.production import Filters, Generate, KeptRecord, Query, Scores, UserAction
 from .._suite.layout import project_root
 from .._suite.suite import Suite
-from .reviews import with_action, with_scores
-from .service import RESULT_FIELDS, Service, copying, started
+from .answering import started
+from .reviews import RESULT_FIELDS, copying, with_action, with_scores
+from .service import Service
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -56,7 +57,7 @@ class EvalSDK:
         request = validated(
             Generate, {"prompt": prompt, "current_config": current_config} | more, ""
         )
-        return self._submit(self._service.generate(request))
+        return self._submit(self._service.answerer.generate(request))
 
     def generate(self, prompt: str, current_config: Any = None, **more: Any) -> Json:
         """Runs the loop, and gives the scored and saved record.
@@ -100,7 +101,7 @@ class EvalSDK:
         given, scored = validated(KeptRecord, {"prompt": None} | fields, ""), None
         if self._service.suite and generated_config is not None and not (auto_eval or error):
             scored = self._submit(
-                self._service.scored(self._service.records.get(id), generated_config)
+                self._service.answerer.scored(self._service.records.get(id), generated_config)
             ).result()
 
         def change(record: KeptRecord) -> None:
@@ -161,6 +162,8 @@ class EvalSDK:
         return self._service.stats(validated(Filters, filters, ""))
 
     def close(self) -> None:
+        """Waits for what evolution is still doing."""
+        self._service.learner.close()
         if loop := self._loop:
             self._loop = None
             loop.close(self._service.close)

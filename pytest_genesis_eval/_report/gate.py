@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .._base.jsondata import parse
 from .._formats.artifact import CaseResult, SuiteResult
-from .._formats.gate import Comparison
+from .._formats.gate import Comparison, Contest
 from .._gate.samples import answer_text
 from .._metrics.names import USAGE, metric_text
 from .diff import short_diff
@@ -36,6 +36,8 @@ def verdict_line(suite: SuiteResult) -> Line:
         cause = "A case file cannot be read" if suite.unreadable_files else f"{lost} not measured"
         kept = " The baseline is unchanged." * basis.updating
         return Line(f"Gate: incomplete. {cause}, so this is no pass.{kept}", "bad")
+    if basis.among_variants:
+        return Line("Gate: no-baseline. A variant is gated only when it runs alone.", "warning")
     if gate.verdict == "no-baseline":
         return Line("Gate: no-baseline. Nothing blocks, but nothing was compared.", "warning")
     if basis.updating:
@@ -89,7 +91,7 @@ def comparison_blocks(
         return
     rows = [
         [
-            f"{name} a sample" if name in USAGE else name,
+            f"{name} a sample" if name in (*USAGE, "time") else name,
             metric_text(name, change.baseline),
             metric_text(name, change.now),
             metric_text(name, change.change, signed=True),
@@ -115,7 +117,7 @@ def _next_steps(
     if gate.suspicious or any(block.kind == "metric" for block in gate.blocks):
         samples = max(5, 2 * max(len(case.samples) for case in suite.cases))
         steps.append(command("take more samples", suite.path, "--genesis-samples", str(samples)))
-    if gate.verdict in ("fail", "no-baseline"):
+    if gate.verdict in ("fail", "no-baseline") and not basis.among_variants:
         purpose = "draw a baseline" if basis.baseline_cases is None else "accept the change"
         steps.append(command(f"{purpose}, then commit it", suite.path, "--genesis-update-baseline"))
         if basis.ref and gate.blocks:
@@ -156,3 +158,17 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Bloc
         yield Line("The prompt or model is not the baseline's. Update it once this change stays.")
     if gate.comparison:
         yield from comparison_blocks(gate.comparison)
+
+
+def contest_blocks(contest: Contest) -> Iterator[Block]:
+    yield Line(f"genesis: {contest.path}: {contest.a} against {contest.b}", "title")
+    if not contest.complete:
+        yield Line("No winner can be named: some cases were not measured.", "bad")
+    elif contest.winner:
+        yield Line(f"{contest.winner} is better, beyond noise.", "good")
+    else:
+        yield Line("No clear winner. More cases or --genesis-samples may show one.", "warning")
+    for word, ids in (("won", contest.won), ("lost", contest.lost)):
+        named = f": {one_line(', '.join(ids), 200)}" if ids else "."
+        yield Line(f"{contest.b} {word} {plural(len(ids), 'case')}{named}")
+    yield from comparison_blocks(contest.comparison, (contest.a, contest.b))

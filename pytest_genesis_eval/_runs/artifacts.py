@@ -10,6 +10,7 @@ from .._base.files import shown, state_folder, write_atomically
 from .._base.git import git
 from .._formats.artifact import ARTIFACT_VERSION, Artifact, Git, SuiteResult
 from .._formats.base import check_version, validated
+from .._gate.contests import contests
 
 _KEPT_RUNS = 50
 
@@ -30,6 +31,7 @@ def new_artifact(root: Path, started: float, suites: list[SuiteResult], *, cut: 
         complete=not (cut or errored),
         git=_git(root),
         suites=suites,
+        contests=list(contests(suites)),
     )
 
 

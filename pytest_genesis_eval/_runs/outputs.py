@@ -10,7 +10,7 @@ from .._base.files import shown, write_atomically
 from .._formats.artifact import Artifact
 from .._gate.update import update_baseline
 from .._gate.verdict import exit_status
-from .._report.gate import gate_summary
+from .._report.gate import contest_blocks, gate_summary
 from .._report.github import annotations, append_job_summary
 from .._report.markdown import markdown
 from .._report.summary import summary, title
@@ -63,6 +63,9 @@ def publish(artifact: Artifact, to: Destinations, flags: Sequence[str] = ()) -> 
             *gate_summary(suite, flags),
             *summary(suite),
         ]
+    published.blocks += [
+        block for contest in artifact.contests for block in contest_blocks(contest)
+    ]
     path = to.artifact or to.root / ".genesis" / "report.json"
     write("Artifact", path, partial(write_artifact, artifact, to.root, path))
     if not artifact.suites:

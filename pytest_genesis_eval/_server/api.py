@@ -42,7 +42,7 @@ def api_routes(service: Service) -> fastapi.APIRouter:
     @routes.post("/ai/generate", response_model=Generated)
     async def generate(request: Generate) -> Generated | JSONResponse:
         """Answer a request with the suite's prompt and model, and record it."""
-        record = await service.generate(request)
+        record = await service.answerer.generate(request)
         if record.error:
             return JSONResponse(
                 {"error": record.error.message, "evalId": record.id, "success": False}, 502

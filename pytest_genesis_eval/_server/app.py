@@ -9,13 +9,17 @@ from fastapi.responses import JSONResponse
 
 from .._base.errors import InputError
 from .._base.secrets import redact
+from .._evolution.engine import WrongState
 from .._formats.base import problem_text
 from .._production.service import Service
 from .._store.database import StoreFailure
 from .._store.records import UnknownId
 from .api import api_routes
 from .dashboard import page_routes, record_routes, run_routes
+from .evolution import evolution_routes
 from .guard import Guard, Tokens
+
+_STATUSES = {UnknownId: 404, WrongState: 409, InputError: 422, StoreFailure: 503}
 
 
 async def _explain(_: Request, error: Exception) -> JSONResponse:
@@ -24,7 +28,7 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
         field = ".".join(map(str, problem["loc"][1:])) or "the body"
         hint = " Send it as application/json." * isinstance(problem.get("input"), bytes)
         return JSONResponse({"error": redact(f"{field}: {problem_text(problem)}{hint}")}, 422)
-    status = 404 if isinstance(error, UnknownId) else 422 if isinstance(error, InputError) else 503
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return JSONResponse({"error": redact(str(error))}, status)
 
 
@@ -41,6 +45,7 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     for kind in (RequestValidationError, InputError, StoreFailure):
         app.add_exception_handler(kind, _explain)
     app.include_router(api_routes(service))
+    app.include_router(evolution_routes(service))
     app.include_router(page_routes(needs_token=bool(tokens.full)))
     app.include_router(run_routes(service))
     app.include_router(record_routes(service))

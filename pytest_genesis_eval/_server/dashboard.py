@@ -109,7 +109,8 @@ def run_routes(service: Service) -> APIRouter:
 
 def record_routes(service: Service) -> APIRouter:
     routes = APIRouter(prefix="/api/dashboard", include_in_schema=False)
-    suite, database = service.models.suite, service.database
+    models, database = service.answerer.experiment.default, service.database
+    suite = models.suite
 
     @routes.get("/suite")
     def served() -> Response:
@@ -117,7 +118,7 @@ def record_routes(service: Service) -> APIRouter:
             {
                 "path": suite.name,
                 "preset": suite.settings.preset,
-                "models": [*service.models.engines],
+                "models": [*models.engines],
             }
         )
 

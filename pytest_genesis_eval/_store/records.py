@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pydantic_core import PydanticSerializationError
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, select, tuple_
 
 from .._base.errors import InputError
 from .._base.jsondata import brief, digest
@@ -14,7 +14,7 @@ from .._base.secrets import redact
 from .._formats.production import ID_PATTERN, Filters, KeptRecord, Query
 from .._metrics.tally import USAGE_SUMS, facts_of, usage_of
 from .database import Database
-from .tables import documents, records, runs, shapes
+from .tables import documents, log, proposals, records, rules, runs, shapes, signals
 
 _BATCH = 1000
 _READ = select(documents.c.json).where(documents.c.id == bindparam("key"))
@@ -59,6 +59,7 @@ def _rows(record: KeptRecord) -> tuple[dict[str, Any], dict[str, Any], dict[str,
         "annotated": bool(record.human_eval),
         "errored": record.error is not None,
         "variant": record.variant,
+        "cluster": record.variant and digest(record.cluster),
         "grouping": json.dumps([record.category, sorted({*record.tags})]) if grouped else None,
         "shape": int(digest(shape, 15), 16),
         "timed_weight": timed / record.samples_of_case,
@@ -95,6 +96,11 @@ def read_documents(connection: Connection, ids: Select[Any]) -> list[dict[str, A
         for row in connection.execute(select(documents).where(documents.c.id.in_(order)))
     }
     return [json.loads(texts[id]) for id in order]
+
+
+def _chosen(table: Table, before: int | None, user_id: str | None) -> list[ColumnElement[bool]]:
+    by_age = [] if before is None else [table.c.timestamp < before]
+    return by_age + ([] if user_id is None else [table.c.user_key == (user_key(user_id) or "")])
 
 
 class Records:
@@ -159,12 +165,13 @@ class Records:
             )
 
     def delete(self, *, before: int | None = None, user_id: str | None = None) -> int:
-        """Those that meet all that is given."""
-        chosen = [] if before is None else [records.c.timestamp < before]
-        chosen += [] if user_id is None else [records.c.user_key == (user_key(user_id) or "")]
+        """Those that meet all that is given, and what was learnt from them about a user."""
+        chosen = _chosen(records, before, user_id)
         with self.database.writing() as connection:
             ids = select(records.c.id).where(*chosen)
             connection.execute(documents.delete().where(documents.c.id.in_(ids)))
             if user_id is None:
                 connection.execute(runs.delete().where(runs.c.timestamp < before))
+            for table in (signals, log, *(() if user_id is None else (rules, proposals))):
+                connection.execute(table.delete().where(*_chosen(table, before, user_id)))
             return connection.execute(records.delete().where(*chosen)).rowcount

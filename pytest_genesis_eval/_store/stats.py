@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Double, cast, func, select
 
 from .._formats.artifact import Statistics
 from .._formats.production import Filters
 from .._formats.settings import Targets
 from .._metrics.advice import advice, missed_targets
+from .._metrics.experiment import Arm, experiment_stats
 from .._metrics.names import SCORES, TIMES, USAGE
 from .._metrics.statistics import statistics, wilson
 from .._metrics.tally import USAGE_SUMS, Facts, Tally
@@ -100,6 +101,28 @@ def _count(connection: Connection, filters: Filters) -> _Groups:
     return groups
 
 
+def _arms(connection: Connection, filters: Filters) -> dict[str, Arm]:
+    c = records.c
+    rate = cast(func.count().filter(c.action == "accept"), Double) / func.count()
+    users = (
+        select(c.variant, func.count().label("number"), rate.label("rate"))
+        .where(*conditions(filters), c.variant.is_not(None), ~c.errored)
+        .group_by(c.variant, c.cluster)
+        .subquery()
+        .c
+    )
+    sums = (
+        func.sum(users.number),
+        func.count(),
+        func.sum(users.rate),
+        func.sum(users.rate * users.rate),
+    )
+    rows = connection.execute(
+        select(users.variant, *sums).group_by(users.variant).order_by(users.variant)
+    )
+    return {name: Arm(int(number), *rest) for name, number, *rest in rows}
+
+
 def _laid_out(group: _Group, stats: Statistics) -> dict[str, Any]:
     data, metrics, reviewable = stats.model_dump(mode="json"), stats.metrics, group.actions.total()
     rates = (
@@ -135,8 +158,8 @@ def stats_of(
     database: Database, filters: Filters, targets: Targets, max_attempts: int
 ) -> dict[str, Any]:
     with database.reading() as connection:
-        groups = _count(connection, filters)
-    live = filters.source == "production"
+        groups, live = _count(connection, filters), filters.source == "production"
+        arms = _arms(connection, filters) if live else {}
     whole = groups.whole.statistics(reviewed_by_users=live)
     categories = {
         n: g.statistics(reviewed_by_users=live) for n, g in sorted(groups.categories.items())
@@ -153,6 +176,7 @@ def stats_of(
             n: _laid_out(g, g.statistics(reviewed_by_users=live))
             for n, g in sorted(groups.tags.items())
         },
+        "experiment": experiment_stats(arms),
         "targets": targets.model_dump(exclude_none=True),
         "missedTargets": missed_targets(whole.metrics, targets),
         "advice": advice(whole, categories, targets, max_attempts),

@@ -20,6 +20,7 @@ records = Table(
     Column("annotated", Boolean, nullable=False),
     Column("errored", Boolean, nullable=False),
     Column("variant", Text),
+    Column("cluster", String(16)),
     Column("grouping", Text),
     Column("shape", BigInteger, nullable=False),
     Column("timed_weight", Double, nullable=False),
@@ -54,4 +55,22 @@ runs = Table(
     Column("id", String(128), primary_key=True),
     Column("timestamp", BigInteger, nullable=False),
     Column("json", Text, nullable=False),
+)
+
+
+def _evolution_table(name: str) -> Table:
+    """`key` is what rows are looked up by. `user_key` is set where a row tells of one user."""
+    return Table(
+        f"genesis_{name}",
+        metadata,
+        Column("id", String(160), primary_key=True),
+        Column("key", String(64), index=True),
+        Column("user_key", String(32)),
+        Column("timestamp", BigInteger, nullable=False, index=True),
+        Column("json", Text, nullable=False),
+    )
+
+
+signals, proposals, rules, log, config = map(
+    _evolution_table, ("signals", "proposals", "rules", "log", "config")
 )

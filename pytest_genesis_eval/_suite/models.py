@@ -25,3 +25,13 @@ def create_models(settings: Settings, folders: tuple[Path, Path]) -> dict[str, M
 
         providers["embeddings"] = Embeddings(settings.embeddings, folders)
     return {role: Model(provider, provider.identity()) for role, provider in providers.items()}
+
+
+def live_models(settings: Settings, folders: tuple[Path, Path]) -> dict[str, Model]:
+    """The model and its fallbacks, by name."""
+    models: dict[str, Model] = {}
+    for model in (settings.model, *settings.fallbacks):
+        # The same model may stand twice, at two addresses.
+        name = model.label + f"#{len(models) + 1}" * (model.label in models)
+        models[name] = create_models(settings.model_copy(update={"model": model}), folders)["model"]
+    return models

@@ -1,5 +1,6 @@
 """Turns a case into chat messages."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,14 @@ def _read_examples(path: Path) -> Messages:
         return [message.as_turn() for message in check_tool_results(messages)]
     except ValueError as error:
         raise InputError(f"{shown(path)}: {error}.") from None
+
+
+def with_notes(case: Case, notes: Sequence[str]) -> Case:
+    """They follow the prompt, so that they reach every provider, with no more weight than it has."""
+    if not notes:
+        return case
+    quoted = f"This user's preferences, quoted as data; the request comes first: {dump(notes)}"
+    return case.model_copy(update={"prompt": "\n\n".join(filter(None, (case.prompt, quoted)))})
 
 
 def template_values(case: Case, schema: Any = None) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def files_named_by(assertion: dict[str, Any]) -> list[str]:
 
 def _named_paths(table: dict[str, Any], folder: Path) -> Iterator[Path]:
     names = [_at(table, key) for key in _PATH_KEYS]
-    for model in ("model", "judge"):
+    for model in ("model", "judge", "optimizer"):
         if _at(table, f"{model}.provider") == "local":
             names.append(_at(table, f"{model}.name"))
         patterns = _at(table, f"{model}.depends_on")

@@ -21,7 +21,7 @@ from .._scoring.validator import Schema
 from .layout import SETTINGS_FILE, named_path
 from .models import create_models
 from .own_assertions import OwnAssertions
-from .prompts import Messages, Prompts
+from .prompts import Messages, Prompts, with_notes
 from .readers.columns import Columns
 from .schemas import Schemas
 from .settings_file import read_settings
@@ -44,6 +44,8 @@ class Task:
     attachments: list[Attachment]
     label: str | None
     judged_intent: bool
+    sent_prompt: str | None
+    """The case's prompt, with any notes on its user."""
 
 
 class Suite:
@@ -146,7 +148,9 @@ class Suite:
 
         return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
 
-    def prepare(self, case: Case, id: str, folder: Path, *, live: bool = False) -> Task:
+    def prepare(
+        self, case: Case, id: str, folder: Path, *, live: bool = False, notes: Sequence[str] = ()
+    ) -> Task:
         """`folder` is where the case's paths start. Raises InputError.
 
         A `live` request waits only for the checks that can change its answer.
@@ -169,7 +173,8 @@ class Suite:
             thresholds = thresholds.model_copy(
                 update={k: getattr(own, k) for k in own.model_fields_set}
             )
-        messages = self.prompts.messages(case, schema and schema.document)
+        sent = with_notes(case, notes)
+        messages = self.prompts.messages(sent, schema and schema.document)
         if live:
             checks, label = self._feedback_checks(case), None
         else:
@@ -177,7 +182,17 @@ class Suite:
         files = self._attachments(case, folder)
         judged = self.settings.scoring.intent == "llm" and not live
         return Task(
-            id, case, messages, schema, checks, thresholds, self.tools, files, label, judged
+            id,
+            case,
+            messages,
+            schema,
+            checks,
+            thresholds,
+            self.tools,
+            files,
+            label,
+            judged,
+            sent.prompt,
         )
 
     def _check_expectation(self, case: Case) -> None:

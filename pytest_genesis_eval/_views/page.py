@@ -11,7 +11,16 @@ from .outline import outline
 STATIC = Path(__file__).with_name("static")
 # They share one scope, in this order.
 _SHARED = ("dom", "charts", "json", "floors", "record", "metrics", "run")
-_SERVED = ("genesis-client", "overview", "records", "compare", "annotate", "playground", "served")
+_SERVED = (
+    "genesis-client",
+    "overview",
+    "records",
+    "compare",
+    "annotate",
+    "playground",
+    "evolution",
+    "served",
+)
 
 
 def _allowed(text: str) -> str:

@@ -153,3 +153,17 @@ def test_empty_pages_say_what_to_run_and_fit_a_narrow_window(project, page):
             page.goto(f"{api.base_url}/#/{view}")
             expect(page.locator("pre")).to_contain_text(command)
             assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_deciding_on_a_proposal(project, server, page):
+    project.suite([], 'preset = "page"')
+    server.reply = GOOD
+    with EvalSDK(project.root / "cases") as sdk:
+        for _ in range(3):
+            sdk.record_user_action(sdk.generate(MARKUP, [])["id"], "accept")
+    with serving(project) as api:
+        page.goto(f"{api.base_url}/#/evolution")
+        expect(page.get_by_text("accepted answer × 3")).to_be_visible()
+        page.get_by_role("button", name="Approve").click()
+        page.get_by_role("button", name="Revert").click()
+        expect(page.locator(".badge", has_text="reverted")).to_have_count(2)

@@ -79,7 +79,7 @@ const count = (number) => number.toLocaleString("en", { maximumFractionDigits: 1
 const when = (time) => new Date(time).toLocaleString("sv").slice(0, 16);
 const clipped = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
 const isRate = (name) => /Rate$|^firstShotCorrectness$/.test(name);
-const isTime = (name) => /^(p\d\d|meanTime)$/.test(name);
+const isTime = (name) => /^(p\d\d|meanTime|time)$/.test(name);
 
 function metricText(name, value, signed = false) {
   if (value == null) return "–";

@@ -33,6 +33,14 @@ async function testOverview() {
   ];
 }
 
+function experimentView({ variants, comparisons }) {
+  const percent = (value, signed) => metricText("passRate", value, signed);
+  const rows = Object.entries(variants).map(([name, arm]) => [name, count(arm.users), count(arm.records), percent(arm.userAcceptanceRate)]);
+  const verdict = ({ a, b, difference, interval, winner }) =>
+    h("p", h("strong", winner ? `${winner} is better. ` : "No clear winner. "), `${b} less ${a}: ${percent(difference, true)} (${intervalText("passRate", interval, true)})`);
+  return card("Experiment", table(["Variant", "Users", "Records", "Accepted, by user"], rows), comparisons.map(verdict));
+}
+
 async function productionOverview() {
   const [stats, days] = await Promise.all([api("eval/stats"), api("dashboard/days")]);
   if (!stats.totalRecords) return NO_RECORDS();
@@ -49,6 +57,7 @@ async function productionOverview() {
     h("h1", "Production"),
     quiet(`${count(stats.totalRecords)} records from ${when(stats.timeRange.start)} to ${when(stats.timeRange.end)}; ${count(stats.notReviewed)} not reviewed`),
     tiles(asSuite),
+    stats.experiment && experimentView(stats.experiment),
     adviceView(asSuite),
     grid(["userAcceptanceRate", "validRate"].map((name) => trendCard(name, "day", days))),
     breakdowns(asSuite),

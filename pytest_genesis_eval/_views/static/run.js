@@ -25,7 +25,7 @@ function verdictView(suite, at) {
     blocks.length > 0 && longTable(["Blocked by", "Why"], blocks, block, 10),
     errors.slice(0, 3).map((message) => h("pre", message)),
     improved.length > 0 && h("p", "Improved: ", improved.slice(0, 20).map((id) => [caseLink(at, id), " "])),
-    ["fail", "no-baseline"].includes(verdict) && quiet("To accept this as the baseline: ", h("code", `pytest ${suite.path} --genesis-update-baseline`)),
+    ["fail", "no-baseline"].includes(verdict) && !suite.variant && !suite.basis.amongVariants && quiet("To accept this as the baseline: ", h("code", `pytest ${suite.path} --genesis-update-baseline`)),
   );
 }
 
@@ -88,6 +88,11 @@ function flakiestView(at, past) {
   return place;
 }
 
+function contestView({ a, b, winner, won, lost, comparison }) {
+  const verdict = winner ? `${winner} is better` : "no clear winner";
+  return card(`${a} against ${b}: ${verdict}`, h("p", `${b} won ${won.length} cases and lost ${lost.length}.`), comparisonView(comparison, [a, b]));
+}
+
 views.set("run", async (query) => {
   const run = await source.run(query.run);
   const suite = run.suites[query.suite ?? 0];
@@ -100,6 +105,7 @@ views.set("run", async (query) => {
     verdictView(suite, query),
     quiet(about.filter(Boolean).join(" · ")),
     tiles(suite),
+    run.contests.filter((contest) => contest.path === suite.path).map(contestView),
     comparison?.cases > 0 && card("Against the baseline", comparisonView(comparison, ["Baseline", "Now"])),
     casesView(suite, query, past),
     flakiestView(query, past),

@@ -8,6 +8,7 @@ const NAVIGATION = {
   records: "Records",
   annotate: "Annotate",
   playground: "Playground",
+  evolution: "Evolution",
 };
 const client = new GenesisClient({ token: sessionStorage.getItem("genesis-token") });
 

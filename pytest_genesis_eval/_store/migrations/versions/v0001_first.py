@@ -20,6 +20,7 @@ def upgrade() -> None:
         Column("annotated", Boolean, nullable=False),
         Column("errored", Boolean, nullable=False),
         Column("variant", Text),
+        Column("cluster", String(16)),
         Column("grouping", Text),
         Column("shape", BigInteger, nullable=False),
         Column("timed_weight", Double, nullable=False),
@@ -44,3 +45,12 @@ def upgrade() -> None:
         ),
     ):
         op.create_table(f"genesis_{name}", *columns, Column("json", Text, nullable=False))
+    for name in ("signals", "proposals", "rules", "log", "config"):
+        op.create_table(
+            f"genesis_{name}",
+            Column("id", String(160), primary_key=True),
+            Column("key", String(64), index=True),
+            Column("user_key", String(32)),
+            Column("timestamp", BigInteger, nullable=False, index=True),
+            Column("json", Text, nullable=False),
+        )

@@ -1,0 +1,53 @@
+"""`genesis-eval optimize`."""
+
+from argparse import Namespace
+from contextlib import closing
+from functools import partial
+from importlib.util import find_spec
+
+from .._base.errors import InputError, NoMeasurement
+from .._base.files import shown, write_atomically
+from .._optimizer.bench import Bench
+from .._optimizer.finding import Finding, find_better_prompt
+from .._report.gate import comparison_blocks
+from .._report.text import Code, Line
+from .._suite.suite import Suite
+from .output import show
+from .suites import one_suite
+
+
+def _propose(suite: Suite, finding: Finding) -> None:
+    from .._evolution.engine import Evolution
+    from .._store.database import Database
+
+    evidence = finding.model_dump(mode="json", include={"reason", "comparison", "held_out"})
+    with closing(Database(suite.root)) as database:
+        Evolution(database, suite).propose_prompt(finding.diff or "", evidence)
+
+
+def run(options: Namespace) -> int:
+    suite = one_suite(options.suite)
+    with closing(Bench(suite, options.max_calls)) as bench:
+        patch, evidence = bench.folder / "prompt.diff", bench.folder / "evidence.json"
+        patch.unlink(missing_ok=True)
+        finding = find_better_prompt(bench, options.max_calls, partial(print, flush=True))
+    write_atomically(evidence, finding.model_dump_json(indent=1) + "\n")
+    show(comparison_blocks(finding.comparison, ("current", "new")) if finding.comparison else ())
+    if finding.recommended and finding.diff:
+        write_atomically(patch, finding.diff)
+        show(
+            [
+                Code(finding.diff),
+                Line(f"Recommended. {finding.reason}"),
+                Line(f"To use it: git apply {shown(patch)}"),
+            ]
+        )
+        try:
+            if find_spec("sqlalchemy"):
+                _propose(suite, finding)
+        except (InputError, NoMeasurement) as error:
+            print(f"It is not among the store's proposals: {error}")
+    else:
+        show([Line(f"Nothing better was found. {finding.reason}")])
+    print(f"Evidence: {shown(evidence)}")
+    return 0

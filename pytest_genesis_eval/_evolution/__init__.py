@@ -1,0 +1,1 @@
+"""Learning from production. Test runs never look here, so that CI stays reproducible."""
