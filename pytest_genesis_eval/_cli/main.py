@@ -8,6 +8,7 @@ from keyword import iskeyword
 
 from .._base.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError, NoMeasurement
 from .._base.secrets import redact
+from .._report.text import printable
 from .parser import build_parser
 
 EXIT_BAD_INPUT = 2
@@ -21,10 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(import_module(f".{module}", __package__).run(options))
     except InputError as error:
-        print(f"genesis-eval: {error}", file=sys.stderr)
+        print(f"genesis-eval: {printable(str(error))}", file=sys.stderr)
         return EXIT_BAD_INPUT
     except NoMeasurement as error:
-        print(f"genesis-eval: {redact(str(error))}", file=sys.stderr)
+        print(f"genesis-eval: {printable(redact(str(error)))}", file=sys.stderr)
         return EXIT_TRY_AGAIN if error.retryable else EXIT_NEEDS_FIXING
     except KeyboardInterrupt:
         return 130

@@ -6,6 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from .._starter import PROVIDERS
+
 _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _SERVER = " Needs the `server` extra."
 
@@ -29,6 +31,23 @@ def _command(commands: Any, name: str, purpose: str, example: str) -> argparse.A
 
 
 def _for_suites(commands: Any) -> None:
+    add = _command(
+        commands,
+        "init",
+        "Write a small suite to start from. Nothing is overwritten.",
+        "init --provider openai --github",
+    ).add_argument
+    add("folder", type=Path, nargs="?", default=Path("cases"), help="Default: cases.")
+    add("--provider", choices=list(PROVIDERS), help="Default: echo, which needs no key.")
+    add("--preset", choices=("page",), help="Cases that edit a page.")
+    add("--github", action="store_true", help="Also write a GitHub workflow.")
+
+    add = _command(
+        commands, "check", "Validate suites, with no call.", "check cases --connect"
+    ).add_argument
+    add("suite", type=Path, nargs="?", default=Path(), help="A suite, or a folder of suites.")
+    add("--connect", action="store_true", help="Also try each model once.")
+
     add = _command(
         commands,
         "compare",

@@ -13,7 +13,9 @@ def suite_folders(path: Path) -> list[Path]:
     around = suite_folder(folder) if folder.exists() else None
     if folders := list(suites_below(folder)) or ([around] if around else []):
         return folders
-    raise InputError(f"there is no {SETTINGS_FILE} in {path}. Name a suite's folder.")
+    raise InputError(
+        f"there is no {SETTINGS_FILE} in {path}. Name a suite, or run `genesis-eval init`."
+    )
 
 
 def one_suite(path: Path) -> Suite:

@@ -30,10 +30,12 @@ def _check_shards(artifacts: Sequence[Artifact]) -> None:
         raise InputError("the shards are of different commits. Run them all on one.")
 
 
+def info_of(suite: SuiteResult) -> SuiteInfo:
+    return SuiteInfo(**{name: getattr(suite, name) for name in SuiteInfo.model_fields})
+
+
 def _merged(parts: Sequence[SuiteResult]) -> SuiteResult:
-    infos = [
-        SuiteInfo(**{name: getattr(p, name) for name in SuiteInfo.model_fields}) for p in parts
-    ]
+    infos = [info_of(part) for part in parts]
     cases = [case for part in parts for case in part.cases]
     if any(info != infos[0] for info in infos) or len({c.id for c in cases}) < len(cases):
         raise InputError(

@@ -36,7 +36,7 @@ def _read_examples(path: Path) -> Messages:
 
 
 def with_notes(case: Case, notes: Sequence[str]) -> Case:
-    """They follow the prompt, so that they reach every provider, with no more weight than it has."""
+    """They follow the prompt, so that they reach every provider and weigh no more than it."""
     if not notes:
         return case
     quoted = f"This user's preferences, quoted as data; the request comes first: {dump(notes)}"

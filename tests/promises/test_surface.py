@@ -1,0 +1,61 @@
+"""A program written against a release keeps working: a line of `surface.txt` is never removed."""
+
+import inspect
+import re
+from pathlib import Path
+
+import pytest_genesis_eval
+from pytest_genesis_eval._cli.parser import build_parser
+from pytest_genesis_eval._formats.case import Case
+from pytest_genesis_eval._formats.settings import Settings
+from pytest_genesis_eval._production.service import Service
+from pytest_genesis_eval._scoring.assertions.kinds import KINDS
+from pytest_genesis_eval._server.app import create_app
+from pytest_genesis_eval._server.guard import Tokens
+from tools.reference import commands, flags, keys
+
+
+def python_names():
+    for name in pytest_genesis_eval.__all__:
+        thing = getattr(pytest_genesis_eval, name)
+        methods = {
+            f"{name}.{n}": m
+            for n, m in vars(thing).items()
+            if inspect.isfunction(m) and n[0] != "_"
+        }
+        for label, function in ({name: thing} | methods).items():
+            yield f"python {label}"
+            if name != "InputError":
+                yield from (
+                    f"python {label}({p})"
+                    for p in inspect.signature(function).parameters
+                    if p != "self"
+                )
+
+
+def surface():
+    def bare(cell):
+        return re.split("[ `]", cell)[1]
+
+    yield from python_names()
+    yield from (f"case {bare(row[0])}" for row in keys(Case, False, {}))
+    yield from (f"setting {bare(row[0])}" for row in keys(Settings, True, {}))
+    yield from (f"assertion {name}" for name in KINDS)
+    yield from (f"flag {bare(row[0])}" for row in flags())
+    for parser, rows in commands(build_parser()):
+        yield from (f"{parser.prog} {bare(row[0])}" for row in rows)
+
+
+def routes(project):
+    project.suite([])
+    service = Service(project.root, project.load()[0])
+    service.database.close()
+    paths = create_app(service, Tokens()).openapi()["paths"]
+    return [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
+
+
+def test_the_public_surface_is_the_listed_one(project):
+    listed = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines())
+    found = {*surface(), *routes(project)}
+    assert listed - found == set(), "these were promised"
+    assert found - listed == set(), "add these to surface.txt, or make them private"
