@@ -1,6 +1,7 @@
 """The server under load, and at scale: `production.py [server] [dashboard] [store]`."""
 
 import asyncio
+import json
 import random
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlsplit
 
 import httpx2
 from harness import mock_model, timed, write_suite
@@ -38,15 +40,24 @@ def milliseconds(work: Callable[[], object], rounds: int) -> float:
 
 async def load(url: str, rate: int, seconds: int) -> list[float | None]:
     """Each request starts on time, however the others fare. None is a failure."""
-    async with httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None), timeout=30) as client:
+    body, place = json.dumps(ASK), urlsplit(url)
+    request = (
+        f"POST {place.path} HTTP/1.1\r\nhost: {place.netloc}\r\nconnection: close\r\n"
+        f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n{body}"
+    )
 
-        async def one(number: int) -> float | None:
-            await asyncio.sleep(number / rate)
-            started = time.perf_counter()
-            response = await client.post(url, json=ASK)
-            return (time.perf_counter() - started) * 1000 if response.is_success else None
+    async def one(
+        number: int,
+    ) -> float | None:  # by hand: a client library would take the server's CPU
+        await asyncio.sleep(number / rate)
+        started = time.perf_counter()
+        reader, writer = await asyncio.open_connection(place.hostname, place.port)
+        writer.write(request.encode())
+        response = await reader.read()
+        writer.close()
+        return (time.perf_counter() - started) * 1000 if b'"success":true' in response else None
 
-        return await asyncio.gather(*map(one, range(rate * seconds)))
+    return await asyncio.gather(*map(one, range(rate * seconds)))
 
 
 @contextmanager

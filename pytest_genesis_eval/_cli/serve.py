@@ -1,5 +1,6 @@
 """`genesis-eval serve`."""
 
+import gc
 import socket
 from argparse import Namespace
 
@@ -39,5 +40,6 @@ def run(options: Namespace) -> int:
     listener = _listen(options.host, options.port)
     host = f"[{options.host}]" if ":" in options.host else options.host
     print(f"Serving {suite.name} at http://{host}:{listener.getsockname()[1]}", flush=True)
+    gc.freeze()  # or each full collection walks all the modules, while requests wait
     uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])
     return 0

@@ -25,7 +25,6 @@ from .._suite.suite import Suite
 from .gating import gate_objection
 
 _LISTED = 200
-_RULES_A_REQUEST = 12
 
 
 class WrongState(InputError):
@@ -81,7 +80,7 @@ class Evolution:
     def rules_for(self, keys: Sequence[str]) -> list[Rule]:
         """The active ones, newest first. Never cached, so a revert reaches every server at once."""
         with self._ledger(writes=False) as ledger:
-            return ledger.with_key(Rule, keys, _RULES_A_REQUEST)
+            return ledger.with_key(Rule, keys, _LISTED)
 
     def take(self, signals: Sequence[Signal], withdrawn: Sequence[str] = ()) -> list[Proposal]:
         """Keeps the signals. Gives the new proposals that may now apply by themselves."""

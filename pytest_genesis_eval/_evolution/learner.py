@@ -10,7 +10,7 @@ from typing import Any
 from .._formats.evolution import Signal
 from .engine import Evolution
 
-_BATCH_SECONDS = 0.1
+_BATCH_SECONDS = 0.25
 _log = logging.getLogger("pytest_genesis_eval")
 
 

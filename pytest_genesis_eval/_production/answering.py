@@ -1,6 +1,5 @@
 """One live request, under the experiment and the store's rules."""
 
-from asyncio import to_thread
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,8 @@ from .._store.records import Records
 from .._suite.suite import Suite, Task
 from .models import Experiment, LiveModels
 from .reviews import RESULT_FIELDS, copying
+
+_MOST_NOTES = 12
 
 
 def started(request: Generate) -> KeptRecord:
@@ -90,8 +91,9 @@ class Answerer:
         task = _task(record, suite, [])
         record.messages, record.setup = task.messages, models.setup
         record.request_key = _request_key(record, models, personal=False)
-        rules = self._evolution.rules_for([record.request_key, signals.routing_key(suite)])
-        if memory := self._evolution.rules_for([signals.memory_key(user)]) if user else []:
+        own = [signals.memory_key(user)] if user else []
+        rules = self._evolution.rules_for([record.request_key, signals.routing_key(suite), *own])
+        if memory := [rule for rule in rules if rule.key in own][:_MOST_NOTES]:
             task = _task(record, suite, [rule.payload["note"] for rule in memory])
             record.messages = task.messages
             record.request_key = _request_key(record, models, personal=True)
@@ -115,7 +117,9 @@ class Answerer:
         if record.self_correction.final_success:
             record.model, record.rule_ids = signals.FAST_PATH, [*record.rule_ids, rule.id]
         elif record.error is None:
-            await to_thread(self._evolution.retire, rule.id, "its answer is no longer valid")
+            await self._records.database.off_loop(
+                self._evolution.retire, rule.id, "its answer is no longer valid"
+            )
         return record.self_correction.final_success
 
     async def generate(self, request: Generate) -> KeptRecord:
@@ -124,7 +128,7 @@ class Answerer:
         # A caller who names a model has left the experiment.
         record.variant = None if request.model else self.experiment.variant_of(record.cluster)
         models = self.experiment.variants[record.variant or DEFAULT_VARIANT]
-        plan = await to_thread(self._start, record, models, request.model)
+        plan = await self._records.database.off_loop(self._start, record, models, request.model)
         if not (plan.fast_path and await self._by_rule(plan.fast_path, models, plan.task, record)):
             for name in plan.order:
                 record.model = name
@@ -132,7 +136,7 @@ class Answerer:
                 if record.error is None:
                     break
         change = copying(record, (*RESULT_FIELDS, "model", "context", "rule_ids"))
-        saved = await to_thread(self._records.update, record.id, change)
+        saved = await self._records.database.off_loop(self._records.update, record.id, change)
         chosen = record.model == request.model
         self._learner.observe(signals.of_answer(record, models.suite, plan.usual, chosen=chosen))
         return saved

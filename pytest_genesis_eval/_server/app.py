@@ -40,7 +40,12 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
 
     # FastAPI's own documentation pages load from a CDN.
     app = FastAPI(
-        title="genesis-eval", version="1", docs_url=None, redoc_url=None, lifespan=lifespan
+        title="genesis-eval",
+        version="1",
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     for kind in (RequestValidationError, InputError, StoreFailure):
         app.add_exception_handler(kind, _explain)

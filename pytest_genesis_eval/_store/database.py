@@ -1,14 +1,16 @@
 """The connection: which database, its migrations, and transactions that lose no update."""
 
+import asyncio
 import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, inspect, make_url
 from sqlalchemy.dialects import postgresql, sqlite
@@ -19,6 +21,7 @@ from .._base.files import state_folder
 from .._base.secrets import hide, learn_environment, redact
 from .migrations import HEAD, VERSION_TABLE
 
+T = TypeVar("T")
 _BUSY_SECONDS = 60
 _MIGRATION_LOCK = 0x67656E65
 _migrating = threading.Lock()  # Alembic keeps its context in a module
@@ -73,6 +76,8 @@ class Database:
         )
         # SQLite's own wait for the lock polls, which is slow among our threads.
         self._writer = threading.Lock() if self.is_sqlite else nullcontext()
+        # SQLite has one writer, and more threads would only fight for the interpreter.
+        self._threads = ThreadPoolExecutor(1 if self.is_sqlite else 16, "genesis-store")
         if self.is_sqlite:
             event.listen(self._engine, "connect", _prepare_sqlite)
         with self.reading() as connection:
@@ -104,6 +109,9 @@ class Database:
         """What is read to be changed must be read `with_for_update`."""
         with self._writer, self._transaction("BEGIN IMMEDIATE" * self.is_sqlite) as connection:
             yield connection
+
+    async def off_loop(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self._threads.submit(work, *arguments))
 
     def insert_new(self, table: Table) -> Insert:
         """An insert that passes over rows that are there already."""

@@ -106,6 +106,8 @@ def _chosen(table: Table, before: int | None, user_id: str | None) -> list[Colum
 class Records:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._known_shapes: set[int] = set()
+        """Committed, and never deleted, so they need no second insert."""
 
     def insert(self, connection: Connection, new: Sequence[KeptRecord]) -> int:
         """How many were not there yet. One that was is left as it is."""
@@ -113,10 +115,9 @@ class Records:
             return 0
         rows, texts, forms = zip(*map(_rows, new), strict=True)
         insert = self.database.insert_new
-        # Sorted, so that two writers cannot each wait for a row of the other's.
-        connection.execute(
-            insert(shapes), sorted({f["id"]: f for f in forms}.values(), key=lambda f: f["id"])
-        )
+        unknown = {form["id"]: form for form in forms if form["id"] not in self._known_shapes}
+        if unknown:  # sorted, so that two writers cannot each wait for a row of the other's
+            connection.execute(insert(shapes), [unknown[id] for id in sorted(unknown)])
         connection.execute(insert(documents), list(texts))
         return len(connection.execute(insert(records).returning(records.c.id), list(rows)).all())
 
@@ -139,9 +140,12 @@ class Records:
         with self.database.writing() as connection:
             change(record := self._read(connection, _LOCK, id))
             row, text, shape = _rows(record)
-            connection.execute(self.database.insert_new(shapes), shape)
+            if shape["id"] not in self._known_shapes:
+                connection.execute(self.database.insert_new(shapes), shape)
             connection.execute(_UPDATES[records], row | {"key": id})
             connection.execute(_UPDATES[documents], text | {"key": id})
+        if len(self._known_shapes) < _BATCH:
+            self._known_shapes.add(shape["id"])
         return record
 
     def query(self, query: Query) -> dict[str, Any]:
