@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from .._base.errors import NoMeasurement
 from .._base.jsondata import as_text, dump, parse
-from .._base.secrets import learn_environment, redact
+from .._base.secrets import holds_secret, learn_environment, redact
 from .._formats.recording import RecordedCall, Recording
 from .._providers.contract import (
     MAX_REPLY_BYTES,
@@ -158,6 +158,7 @@ class LiveCalls:
 
     def _recording(self, request: Request, reply: Reply, elapsed: float) -> Recording:
         text = redact(as_text(reply.output))
+        leaks = holds_secret(as_text(reply.output) + str(reply.tool_calls))
         if len(text.encode()) > MAX_REPLY_BYTES:
             raise oversized_reply()
         try:
@@ -166,6 +167,7 @@ class LiveCalls:
                 case_id=request.case_id,
                 model=self._provider.settings.label,
                 reply=text,
+                redacted=leaks or None,
                 tool_calls=[
                     RecordedCall(
                         name=call["name"], arguments=redact(as_text(call.get("arguments", {})))

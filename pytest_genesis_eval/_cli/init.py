@@ -7,6 +7,7 @@ from pathlib import Path
 from .._base.errors import InputError, suggest
 from .._base.files import write_new_files
 from .._starter import PROVIDERS, suite_files, workflow
+from .._suite.layout import has_root_file
 
 _WORKFLOW = ".github/workflows/prompts.yml"
 
@@ -29,6 +30,9 @@ def run(options: Namespace) -> int:
     own = {} if has_suite else suite_files(provider, options.preset)
     files = {f"{folder}/{name}": text for name, text in own.items()}
     files |= {_WORKFLOW: workflow(provider, folder)} if options.github else {}
+    if not has_root_file(options.folder.absolute()):
+        # Otherwise pytest's root, and so .genesis/, would move with the working folder.
+        files["pytest.ini"] = "[pytest]\n"
     write_new_files(Path(), files)
     keys = ", ".join(PROVIDERS[provider][1])
     needs = {

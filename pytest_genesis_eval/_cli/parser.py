@@ -3,6 +3,7 @@
 import argparse
 import re
 import time
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +119,7 @@ def _for_production(commands: Any) -> None:
         "stats --since 7d",
     ).add_argument
     _choosing_records(add)
-    add("--suite", type=Path, help="Whose [targets] apply. Default: cases.")
+    add("suite", type=Path, nargs="?", help="Whose [targets] apply. Default: cases.")
     add("--json", action="store_true", help="Print everything, as JSON.")
 
     add = _command(
@@ -190,6 +191,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="genesis-eval", description="Tools around prompt suites. pytest runs the cases."
     )
+    parser.add_argument("--version", action="version", version=version("pytest-genesis-eval"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     _for_suites(commands)
     _for_production(commands)

@@ -35,7 +35,7 @@ def _report(stats: dict[str, Any], source: str) -> Iterator[Block]:
     yield Line(f"{plural(stats['totalRecords'], f'{source} record')}: {counts}", "title")
     if not stats["totalRecords"]:
         yield Line(
-            "Records come from `genesis-eval serve`, EvalSDK or `genesis-eval records import`."
+            "Records come from `serve`, EvalSDK, or `records import` (.genesis/runs for tests)."
         )
         return
     loop, performance = stats["selfCorrection"], stats["performance"]

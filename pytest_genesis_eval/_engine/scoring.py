@@ -17,6 +17,7 @@ from .._formats.recording import Recording
 from .._scoring.answer import Answer
 from .._scoring.assertions import Check
 from .._scoring.correctness import score_correctness
+from .._scoring.extraction import after_thinking
 from .._scoring.intent import score_intent
 from .._scoring.judge import INTENT_RUBRIC
 from .._scoring.preset import Preset
@@ -37,13 +38,19 @@ def _fault(recording: Recording, params: dict[str, Any]) -> AnswerError | None:
         return answer_error("truncated", f"the reply was cut off by the token limit ({limit})")
     if recording.finish == "refusal":
         return answer_error("refusal", "the model refused")
-    is_empty = not (recording.reply.strip() or recording.tool_calls)
+    is_empty = not (after_thinking(recording.reply).strip() or recording.tool_calls)
     return answer_error("empty", "the reply is empty") if is_empty else None
 
 
 def read_answer(task: Task, recording: Recording, params: dict[str, Any]) -> Answer:
     calls = recording.tool_calls or [] if task.tools else None
-    return Answer(recording.reply, _fault(recording, params), calls, recording.context)
+    return Answer(
+        recording.reply,
+        _fault(recording, params),
+        calls,
+        recording.context,
+        bool(recording.redacted),
+    )
 
 
 @dataclass
@@ -107,7 +114,7 @@ async def _judged_intent(task: Task, scene: Scene) -> IntentMatch:
     answer = scene.answer
     if missing := answer.no_json if wants_json(task) else answer.fault:
         return IntentMatch(method="llm", confidence=1, score=0, reason=missing)
-    data = scene.for_judge(answer.value if wants_json(task) else answer.text)
+    data = scene.for_judge(answer.value if wants_json(task) else answer.said)
     ruling = await scene.judge.rule(INTENT_RUBRIC, data, needs_score=True)
     # A high score beside "pass": false must not clear the threshold.
     score = round(100 * (ruling.score if ruling.passed else min(ruling.score, 0.5)))
@@ -145,6 +152,9 @@ async def score(
     verdicts = [v for _, v in sorted((last.verdicts | await run_checks(left, last.scene)).items())]
 
     failures = [answer.fault] if answer.fault else []
+    failures += [
+        "the answer holds a key from the environment, shown as [redacted]"
+    ] * answer.leaks_key
     limits = task.thresholds
     for (name, value), least in zip(
         scores.scores().items(), (limits.correctness, limits.intent, limits.quality), strict=True
@@ -163,7 +173,7 @@ async def score(
 def answered_label(task: Task, answer: Answer, index: int, is_right: bool) -> str | None:
     """What the label's assertion, at `index`, looked at."""
     path = task.checks[index].spec.path
-    found = [item.value for item in select(path, answer.value)] if path else [answer.text]
+    found = [item.value for item in select(path, answer.value)] if path else [answer.said]
     said = shorten(" ".join(as_text(found[0]).split()), 40) if found and not answer.fault else ""
     if is_right:
         return task.label

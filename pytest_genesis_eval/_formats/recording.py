@@ -24,6 +24,8 @@ class Recording(Stored):
     reply: str
     tool_calls: list[RecordedCall] | None = None
     context: Any = None
+    redacted: bool | None = None
+    """True if the reply held a key, which checks can then no longer see."""
     finish: Literal["stop", "length", "refusal"] = "stop"
     input_tokens: int | None = None
     output_tokens: int | None = None

@@ -46,9 +46,10 @@ def _check_names(suite: Suite, contents: Contents) -> None:
     for table, known in tables:
         for name in table:
             if name not in known:
+                noun = "category" if table is settings.category else "metric for this table"
                 where = shown(suite.folder / SETTINGS_FILE)
                 raise InputError(
-                    f"{where}: gate: {name!r} is not known here. {suggest(name, known)}"
+                    f"{where}: gate: no {noun} is named {name!r}. {suggest(name, known)}"
                 )
 
 

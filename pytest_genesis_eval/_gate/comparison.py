@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .._formats.gate import BaselineCase, Block, Change, Comparison, GateSettings, Sample
-from .._metrics.names import USAGE, metric_text, tested_metrics
+from .._metrics.names import SCORES, USAGE, metric_text, tested_metrics
 from .._metrics.statistics import Z_95, mean, nearest_rank
 from .samples import twin_of
 
@@ -63,11 +63,12 @@ def _change(pairs: Sequence[Pair], name: str) -> Change | None:
     if not olds:
         return None
     change, margin = _average(news) - _average(olds), Z_95 * math.fsum(variances) ** 0.5 / len(olds)
+    most = 100 if name in SCORES else 1 if name in tested_metrics([name]) else math.inf
     return Change(
         baseline=round(_average(olds), 9),
         now=round(_average(news), 9),
         change=round(change, 9),
-        interval=(round(change - margin, 9), round(change + margin, 9)),
+        interval=(round(max(change - margin, -most), 9), round(min(change + margin, most), 9)),
     )
 
 

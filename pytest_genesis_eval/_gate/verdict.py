@@ -69,6 +69,7 @@ def judge_suite(
             ]
             comparison = compare(pairs, basis.settings)
             blocks += worsenings(pairs, comparison, basis.settings)
+            comparison.could_miss = None if blocks else comparison.could_miss
 
     verdicts: dict[Verdict, object] = {
         "fail": blocks,

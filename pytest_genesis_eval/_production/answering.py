@@ -41,7 +41,8 @@ def _task(record: KeptRecord, suite: Suite, notes: list[str]) -> Task:
 
 def _request_key(record: KeptRecord, models: LiveModels, *, personal: bool) -> str:
     """An answer that one user's memory or conversation shaped is never another's."""
-    remembers = models.suite.settings.model.app == "chat"
+    settings = models.suite.settings
+    remembers = any(model.app == "chat" for model in (settings.model, *settings.fallbacks))
     scope = [personal and record.context.user_id, remembers and record.context.conversation_id]
     return digest(
         [models.setup, record.prompt, record.current_config, record.vars, record.messages, scope],

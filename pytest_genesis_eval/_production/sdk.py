@@ -109,9 +109,9 @@ class EvalSDK:
             if scored:
                 copying(scored, {*RESULT_FIELDS} - {"self_correction"})(record)
                 loop.final_success = scored.self_correction.final_success
-            copying(given, fields.keys() & {"error", *([] if scored else ["generated_config"])})(
-                record
-            )
+            parsed = scored and scored.generated_config is not None
+            own = {"error"} if parsed else {"error", "generated_config"}
+            copying(given, fields.keys() & own)(record)
             for part in ("self_correction", "auto_eval"):
                 new = getattr(given, part)
                 copying(new, new.model_fields_set)(getattr(record, part))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from .._base.errors import NoMeasurement
+from .._base.jsondata import dump
 from .attachments import Attachment
 
 if TYPE_CHECKING:
@@ -113,14 +114,14 @@ class Provider(ABC):
         """What shapes answers beside the request. None if we cannot know: then never replay."""
 
     def sent(self, request: Request) -> dict[str, Any]:
-        """The parts of a request that reach the model."""
+        """The parts of a request that reach the model. JSON is text here: its order counts."""
         sent = {"model": request.model, "params": request.params, "messages": request.messages}
         if self.takes_vars:
-            sent |= {"prompt": request.prompt, "vars": request.vars}
-            sent |= {"currentConfig": request.current_config}
+            sent |= {"prompt": request.prompt, "vars": dump(request.vars)}
+            sent |= {"currentConfig": dump(request.current_config)}
         more = {"schema": request.schema, "tools": request.tools or None}
         more["attachments"] = [[file.name, file.sha256] for file in request.attachments] or None
-        return sent | {name: value for name, value in more.items() if value is not None}
+        return sent | {name: dump(value) for name, value in more.items() if value is not None}
 
     @property
     def priced_at(self) -> str | None:

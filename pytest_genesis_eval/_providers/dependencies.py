@@ -8,6 +8,9 @@ from pathlib import Path
 from .._base.errors import InputError
 from .._base.files import shown
 
+_NOT_SOURCE = {"__pycache__", ".git", ".genesis", ".venv", ".tox", ".DS_Store"}
+_NOT_SOURCE |= {f".{tool}_cache" for tool in ("pytest", "mypy", "ruff")}
+
 
 def file_hash(path: Path) -> str:
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
@@ -18,8 +21,10 @@ def matching_files(pattern: str, folder: Path) -> list[str]:
     pattern = pattern.replace("\\", "/")
     if (folder / pattern).is_dir():
         pattern = f"{glob.escape(pattern.rstrip('/'))}/**"
-    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 - takes any pattern
-    return [Path(n).as_posix() for n in names if "__pycache__" not in n and (folder / n).is_file()]
+    names = glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
+    found = (Path(name) for name in names if (folder / name).is_file())
+    skipped = _NOT_SOURCE - {*pattern.split("/")}
+    return [path.as_posix() for path in found if skipped.isdisjoint(path.parts)]
 
 
 def dependency_hashes(patterns: Iterable[str], folder: Path) -> dict[str, str]:

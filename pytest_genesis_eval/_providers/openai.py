@@ -43,6 +43,8 @@ class OpenAI(HttpProvider):
             return f"Change or remove {error.get('param')!r} in model.params."
         if code == "model_not_found":
             return "Check model.name."
+        if status == 404:
+            return "Check model.name, and model.base_url, which usually ends in /v1."
         return super().lasting_fault(status, error)
 
     async def complete(self, request: Request) -> Reply:

@@ -34,10 +34,11 @@ class PythonTarget(Provider):
     def identity(self) -> dict[str, Any] | None:
         if not self.settings.depends_on:
             return None
-        source = usercode.source_file(self._name, self.folders)
+        names = [self._name, *filter(None, [self.settings.setup])]
+        sources = (usercode.source_file(name, self.folders) for name in names)
         return {
-            "target": self._name,
-            "source": source and file_hash(source),
+            "target": names,
+            "source": [source and file_hash(source) for source in sources],
             "dependsOn": dependency_hashes(self.settings.depends_on, self.folders[0]),
         }
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from .._base.errors import NoMeasurement
 from .._base.jsondata import shorten
-from .._base.secrets import read_secret, redact
+from .._base.secrets import looks_secret, read_secret, redact
 from .contract import MAX_REPLY_BYTES, Provider, Rejected, TransientFault, oversized_reply
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS = 10
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_AUTH_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -110,9 +111,16 @@ class HttpProvider(Provider):
         import httpx2
 
         settings = self.settings
-        written = (settings.url or settings.base_url or "", *settings.headers.values())
-        for variable in _VARIABLE.findall(" ".join(written)):
-            self.key(variable, required=True)
+        for place, text in {
+            "": settings.url or settings.base_url or "",
+            **settings.headers,
+        }.items():
+            for variable in _VARIABLE.findall(text):
+                # An ordinary value, such as `production`, must not vanish from answers.
+                is_long = len(os.environ.get(variable, "")) >= 16
+                is_key = is_long or looks_secret(variable) or _AUTH_HEADER.search(place)
+                if is_key or not os.environ.get(variable, "").strip():
+                    self.key(variable, required=True)
         headers = {name.lower(): expanded(value) for name, value in settings.headers.items()}
         self._client = httpx2.AsyncClient(
             headers={k.encode(): v.encode() for k, v in (self.own_headers() | headers).items()},

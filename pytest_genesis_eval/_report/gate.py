@@ -154,7 +154,7 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Bloc
         yield listed(basis.accepted, 50)
     if gate.improved:
         yield Line(f"Improved: {one_line(', '.join(gate.improved), 300)}")
-    if basis.stale and not gate.blocks:
+    if basis.stale and gate.verdict in ("pass", "partial"):
         yield Line("The prompt or model is not the baseline's. Update it once this change stays.")
     if gate.comparison:
         yield from comparison_blocks(gate.comparison)

@@ -30,6 +30,14 @@ async def _replayable(suite: Suite, samples: dict[str, set[int]]) -> set[Path]:
             f"{suite.name} cannot be replayed as it is set up here, so nothing shows which "
             f"recordings it needs. Set its depends_on or workflow id, or delete the folder."
         )
+    for model in suite.models.values():
+        if (
+            "${" in getattr(model.provider, "base_url", "")
+            and not model.provider.settings.recording_id
+        ):
+            raise InputError(
+                f"a variable in a URL of {suite.name} is not set, so no recording matches. Set it."
+            )
     engine = Engine(suite, CallPolicy(survey=survey), Traffic(), Share())
     for entry in contents.entries:
         for number in samples.get(name_stem(entry.task.id), ()):

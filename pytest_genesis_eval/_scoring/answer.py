@@ -7,7 +7,7 @@ from typing import Any
 from .._base.jsondata import parse
 from .._formats.record import AnswerError
 from .._formats.recording import RecordedCall
-from .extraction import NoJson, extract_json
+from .extraction import NoJson, after_thinking, extract_json
 
 
 def _arguments(call: RecordedCall) -> Any:
@@ -26,6 +26,13 @@ class Answer:
     tool_calls: list[RecordedCall] | None = None
     """Not None wherever tools were offered."""
     context: Any = None
+    leaks_key: bool = False
+
+    @cached_property
+    def said(self) -> str:
+        """The text without a thinking block, in which a wrong answer often weighs the right one."""
+        text = after_thinking(self.text)
+        return text if text == self.text else text.lstrip()
 
     @property
     def fault(self) -> str | None:
@@ -37,7 +44,7 @@ class Answer:
             return None, self.fault
         if self.tool_calls is not None:
             calls = [{"name": call.name, "arguments": _arguments(call)} for call in self.tool_calls]
-            return {"text": self.text, "toolCalls": calls}, None
+            return {"text": self.said, "toolCalls": calls}, None
         try:
             return extract_json(self.text), None
         except NoJson as error:

@@ -27,7 +27,7 @@ def _broken(error: ValueError) -> NoJson:
     return NoJson(f"the JSON is not acceptable: {cause}")
 
 
-def _after_thinking(text: str) -> str:
+def after_thinking(text: str) -> str:
     if start := _THINKING_START.match(text):
         return text.partition(f"</{start[1]}>")[2]
     # Some chat templates write the opening tag themselves.
@@ -94,7 +94,7 @@ class _Scan:
 
 
 def extract_json(reply: str) -> Any:
-    text = _after_thinking(reply).strip().removeprefix("\ufeff")
+    text = after_thinking(reply).strip().removeprefix("\ufeff")
     try:
         try:
             return parse(text)
@@ -114,7 +114,7 @@ def extract_json(reply: str) -> Any:
 
 def json_values_in(reply: str) -> list[Any]:
     """Every complete object or array that stands in a text; none if some JSON there is broken."""
-    text = _after_thinking(reply).strip()
+    text = after_thinking(reply).strip()
     try:
         values = [extract_json(text)]
     except NoJson:

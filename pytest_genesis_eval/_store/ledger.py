@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Table, bindparam, select
 
 from .._base.jsondata import brief
-from .._base.secrets import redact
+from .._base.secrets import redact_document
 from .._formats.evolution import Config, LogEntry, Proposal, Row, Rule, Signal
 from .._formats.record import now
 from . import tables
@@ -31,7 +31,10 @@ _BY_KEY = {
 
 def _columns(row: Row) -> dict[str, Any]:
     columns = {"id": row.id, "key": row.key, "timestamp": row.timestamp}
-    return columns | {"user_key": user_key(row.user_id), "json": redact(row.model_dump_json())}
+    return columns | {
+        "user_key": user_key(row.user_id),
+        "json": redact_document(row.model_dump_json()),
+    }
 
 
 class Ledger:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func
 
 from .._base.errors import InputError
 from .._base.jsondata import brief, digest
-from .._base.secrets import redact
+from .._base.secrets import redact_document
 from .._formats.production import ID_PATTERN, Filters, KeptRecord, Query
 from .._metrics.tally import USAGE_SUMS, facts_of, usage_of
 from .database import Database
@@ -40,12 +40,12 @@ def mean_score(record: KeptRecord) -> float | None:
 def _rows(record: KeptRecord) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """For `records`, `documents` and `shapes`."""
     try:
-        document = redact(record.model_dump_json())
+        document = redact_document(record.model_dump_json())
     except PydanticSerializationError as error:
         raise InputError(f"a record can hold only JSON data: {error}") from None
     facts = facts_of(record) if record.is_measured else None
     timed = facts is not None and facts.values.pop("time", None) is not None
-    shape = redact(json.dumps([facts, record.error is not None, record.samples_of_case]))
+    shape = redact_document(json.dumps([facts, record.error is not None, record.samples_of_case]))
     correctness, grouped = record.auto_eval.correctness, record.category or record.tags
     row = dict.fromkeys(USAGE_SUMS) | usage_of(record)
     row |= {
@@ -128,7 +128,7 @@ class Records:
     def _read(self, connection: Connection, statement: Select[Any], id: str) -> KeptRecord:
         legal = isinstance(id, str) and re.fullmatch(ID_PATTERN, id)
         if not (text := legal and connection.scalar(statement, {"key": id})):
-            raise UnknownId(f"there is no record {brief(id)}. Use the id that its start gave.")
+            raise UnknownId(f"there is no record {brief(id)}. Give its whole id.")
         return KeptRecord.model_validate_json(text)
 
     def get(self, id: str) -> KeptRecord:

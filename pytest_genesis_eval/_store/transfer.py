@@ -119,6 +119,8 @@ def _cell(record: Any, column: str) -> Any:
 def export(records: Iterable[dict[str, Any]], path: Path) -> int:
     """The path's ending chooses the form: `.jsonl`, `.csv`, or else a folder."""
     count, suffix = 0, path.suffix.lower()
+    if suffix in (".json", ".xlsx", ".xls", ".tsv", ".txt"):
+        raise InputError(f"cannot write {suffix}. Name a .csv or .jsonl file, or a folder.")
     if suffix not in (".jsonl", ".csv"):
         for count, record in enumerate(records, 1):  # noqa: B007
             write_atomically(

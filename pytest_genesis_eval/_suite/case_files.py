@@ -77,7 +77,7 @@ def _entries(path: Path, encoding: str, columns: Columns) -> tuple[Entries, bool
     if suffix == ".jsonl":
         return read_json_lines(path, encoding), False
     text = read_text(path, encoding)
-    if suffix == ".csv":
+    if suffix in (".csv", ".tsv"):
         return csv_entries(text, path, columns), False
     if suffix == ".json":
         documents = [read_json_document(text, path)]
@@ -109,7 +109,14 @@ def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) ->
         except InputError as error:
             problems += [f"{shown(path)}:{line}: {problem}" for problem in str(error).split("\n")]
             continue
-        named.update(named_path(path.parent, name) for name in _names(case))
+        own = {named_path(path.parent, name) for name in _names(case)}
+        if not own.isdisjoint((path, *path.parents)):
+            problems.append(
+                f"{shown(path)}:{line}: it names its own file or folder, where no case would run. "
+                "Give the workspace a folder of its own."
+            )
+            continue
+        named |= own
         cases.append(WrittenCase(case, id, path, line))
     if problems:
         hint = "" if cases else "\nIf this is no case file, start its name with an underscore."

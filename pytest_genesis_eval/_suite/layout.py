@@ -6,7 +6,7 @@ from pathlib import Path
 
 SETTINGS_FILE = "genesis.toml"
 BASELINE_FILE = "genesis.baseline.json"
-CASE_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv")
+CASE_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv")
 _PYTEST_FILES = dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), b"") | {
     "pyproject.toml": b"[tool.pytest",
     "tox.ini": b"[pytest]",
@@ -52,6 +52,10 @@ def suites_below(folder: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if not _is_foreign(Path(parent, name)))
         if SETTINGS_FILE in files:
             yield Path(parent)
+
+
+def has_root_file(folder: Path) -> bool:
+    return any((p / name).exists() for p in folder.parents for name in (*_PYTEST_FILES, "setup.py"))
 
 
 def project_root(folder: Path) -> Path:

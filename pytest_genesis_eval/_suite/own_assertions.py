@@ -1,5 +1,6 @@
 """The suite's own `[[assert]]` tables, whose values are templates over a case's vars."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from .._base.errors import InputError
 from .._base.jsondata import as_text
 from .._formats.case import Assertion, Case
 from .._formats.settings import Settings
+from .file_values import read_file_values
 from .prompts import template_values
 
 
@@ -31,6 +33,10 @@ class OwnAssertions:
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.specs, self._label = list(settings.assertions), settings.scoring.label
         sources = [[*_templates_in([spec.value, spec.arguments])] for spec in self.specs]
+        self.named: set[Path] = set()
+        read_file_values(
+            Case.model_construct(assertions=self.specs), folder, settings.encoding, self.named
+        )
         self.templated = [bool(own) for own in sources]
         self.variables = {self._label} if self._label else set()
         if any(sources):
@@ -47,7 +53,14 @@ class OwnAssertions:
                 raise InputError(
                     f"assert: {error.message}. Put literal braces in a {{% raw %}} block."
                 ) from None
-        about = (i for i, own in enumerate(sources) if self._label and self._label in "".join(own))
+        word = re.compile(rf"\b{re.escape(self._label or '')}\b")
+        about = (
+            index
+            for index, own in enumerate(sources)
+            if self._label
+            and word.search(" ".join(own))
+            and not self.specs[index].type.startswith("not-")
+        )
         self.label_index = next(about, len(self.specs))
         """Of the assertion that says whether the label is right."""
 

@@ -65,12 +65,15 @@ class Suite:
         self.tools = self._tools()
         try:
             self.own = own = OwnAssertions(self.settings, folder)
+            self.named_paths |= own.named
             self._fixed_checks = {
                 index: self._check(spec, folder, index)
                 for index, spec in enumerate(own.specs)
                 if not own.templated[index]
             }
-            self.columns = Columns(self.settings.columns, self.prompts.variables | own.variables)
+            variables = self.prompts.variables | own.variables
+            all_read = "vars" in variables or any("python" in spec.type for spec in own.specs)
+            self.columns = Columns(self.settings.columns, variables, all_read=all_read)
             self.models = create_models(self.settings, (folder, root))
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
@@ -175,6 +178,7 @@ class Suite:
             )
         sent = with_notes(case, notes)
         messages = self.prompts.messages(sent, schema and schema.document)
+        self._check_prompt_is_sent(case, messages)
         if live:
             checks, label = self._feedback_checks(case), None
         else:
@@ -194,6 +198,18 @@ class Suite:
             judged,
             sent.prompt,
         )
+
+    def _check_prompt_is_sent(self, case: Case, messages: Messages) -> None:
+        may_be_sent = self.model.provider.takes_vars or "prompt" in self.prompts.variables
+        if (
+            case.prompt
+            and not may_be_sent
+            and not any(case.prompt in m["content"] for m in messages)
+        ):
+            template = self.settings.prompt.user
+            raise InputError(
+                f"its prompt never reaches the model. Put {{{{ prompt }}}} in {template}."
+            )
 
     def _check_expectation(self, case: Case) -> None:
         if (expected := case.expected_result) is None:

@@ -109,3 +109,8 @@ def test_the_order_of_cases_changes_nothing(cases, seed):
     pairs = [Pair.of(old(before), "f", samples(now)) for before, now in cases]
     shuffled = random.Random(seed).sample(pairs, len(pairs))
     assert compare(shuffled, GateSettings()) == compare(pairs, GateSettings())
+
+
+def test_an_interval_stays_within_what_is_possible():
+    change = compare([Pair.of(old("P"), "f", samples("F"))] * 3, GateSettings()).metrics["passRate"]
+    assert change.interval[0] == -1

@@ -131,3 +131,8 @@ def test_prune_keeps_what_a_case_or_a_baseline_needs(project):
     assert project.command("prune", "cases").code == 0
     assert kept() == [("a", "mock"), *[("a", "old")] * 5, ("b", "mock"), ("other", "mock")]
     assert notes.exists()
+
+
+def test_prune_refuses_where_a_url_is_unknown(project):
+    project.suite(case("a"), model='provider = "openai"\nname = "m"\nbase_url = "${NOT_SET_HERE}"')
+    assert "is not set" in project.command("prune").out

@@ -225,3 +225,16 @@ def test_a_promoted_record_fails_until_the_model_does_as_the_user_did(project, s
     for reply, passed in ((draft, False), ([floor("z", 5, text="Buy"), *TITLE], True)):
         server.reply = reply
         assert [record.passed for record in project.records(mode="live")] == [passed] * 2
+
+
+def test_a_broken_answer_is_kept_and_no_secret_breaks_a_record(project):
+    project.suite([], 'preset = "page"')
+    project.env["DATABASE_PASSWORD"] = "generatedConfig"
+    code = """if True:
+        from pytest_genesis_eval import EvalSDK
+        sdk = EvalSDK("cases")
+        id = sdk.record_eval_start("my generatedConfig")
+        sdk.record_eval_result(id, "[1,]")
+        print(sdk.get_record(id)["prompt"], sdk.get_record(id)["generatedConfig"])
+    """
+    assert project.finish(project.start(sys.executable, "-c", code)).out == "my [redacted] [1,]\n"

@@ -97,3 +97,22 @@ def test_an_attachment_that_would_not_be_sent_is_refused(project):
     project.write("cases/a.png", PNG)
     project.suite(case("a", attachments=["a.png"]), model='provider = "dify"')
     assert "would not send a.png" in project.errors()
+
+
+def test_setup_hidden_files_and_the_order_of_vars_are_in_the_key(project):
+    project.write(
+        "app.py", "async def clients(): yield\nother = clients\ndef answer(_): return 'ok'"
+    )
+    for setup, hidden, vars, replayed in (
+        ("clients", "one", {"a": 1, "b": 2}, False),
+        ("clients", "one", {"a": 1, "b": 2}, True),
+        ("other", "one", {"a": 1, "b": 2}, False),
+        ("other", "two", {"a": 1, "b": 2}, False),
+        ("other", "two", {"b": 2, "a": 1}, False),
+    ):
+        project.write("src/.prompts/system.md", hidden)
+        project.suite(
+            case("a", vars=vars),
+            model=TARGET.replace("clients", setup) + '\ndepends_on = ["../src"]',
+        )
+        assert project.records()[0].self_correction.history[0].replayed == replayed

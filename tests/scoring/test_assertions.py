@@ -24,6 +24,8 @@ def verdict(project, reply, type, settings="", **keys):
         ("equals", {"value": "Yes", "trim": True, "ignoreCase": True}, " yes\n", "yes."),
         ("icontains", {"value": "ÉCOLE"}, "une école", "ecole"),
         ("contains-any", {"value": 'a1, "b,2"'}, "b,2", "b 2"),
+        ("contains-any", {"value": "退款，赔偿\n退货\n"}, "会赔偿", "不"),
+        ("contains", {"value": "Paris"}, "<think>Lyon?</think>Paris", "<think>Paris?</think>Lyon"),
         ("contains-all", {"value": ["a", 7]}, "7a", "a"),
         ("icontains-any", {"value": ["X", "Y"]}, "y", "z"),
         ("icontains-all", {"value": ["X", "Y"]}, "yx", "y"),
@@ -194,6 +196,7 @@ def test_the_gate_tracks_a_named_metric(project, server):
         ({"type": "not-equals"}, "value is required"),
         ({"type": "regex", "value": "("}, "not a regular expression"),
         ({"type": "equals", "value": 1, "path": "a.b"}, "not a JSONPath"),
+        ({"type": "command", "command": "a", "workspace": "."}, "its own file or folder"),
         ({"type": "length"}, "give min, max"),
         ({"type": "latency"}, "threshold is required"),
         ({"type": "matches", "value": {"a": 1}, "ignore": ["a"]}, "leaves nothing"),
@@ -209,3 +212,26 @@ def test_the_gate_tracks_a_named_metric(project, server):
 def test_a_check_that_cannot_work_is_refused_before_any_call(project, check, cause):
     project.suite(case("a", **{"assert": [check]}))
     assert cause in project.errors()
+
+
+def test_a_leaked_key_fails_though_no_check_can_see_it(project, monkeypatch):
+    monkeypatch.setenv("DISCOUNT_SECRET", "BANANA-12345-XYZ")
+    checks = {"assert": [{"type": "not-contains", "value": "BANANA-12345"}]}
+    assert "holds a key" in project.answer("It is BANANA-12345-XYZ", **checks).failures[0]
+    assert project.records(mode="replay")[0].passed is False
+
+
+def test_the_suites_own_checks_read_files_and_never_displace_the_label(project):
+    project.write("cases/banned.txt", "{{ sorry }}\n")
+    toml = """
+        [scoring]
+        label = "intent"
+        [[assert]]
+        type = "not-contains"
+        value = "file://banned.txt"
+        [[assert]]
+        type = "length"
+        value = "{{ intent_size }}"
+    """
+    record = project.answer("{{ sorry }}", toml, vars={"intent": "refund", "intent_size": 11})
+    assert [verdict.passed for verdict in record.assertions] == [False, True, False]

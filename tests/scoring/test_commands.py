@@ -128,3 +128,8 @@ def test_the_judge_may_decide_from_the_output(project, server):
     result = evaluate(python("print('careful'); exit(2)", judge=True), suite=project.root / "cases")
     assert (result.success, result.exit_code) == (True, 2)
     assert '"exitCode": 2' in server.prompts[0]
+
+
+def test_a_python_default_does_not_pass_another_language():
+    with pytest.raises(NoMeasurement, match="checks Python"):
+        evaluate({"kind": "build_success", "file": "app.js"}, "function (((")

@@ -67,6 +67,7 @@ def test_another_encoding_is_suggested_and_then_read(project):
         ("a.csv", 'prompt,label\n"hi,x\nb,y', "a.csv:2: not CSV"),
         ("a.csv", "prompt,label,Label\na,b,c", "two columns are both vars.label"),
         ("a.csv", "prompt,label\na,", "is empty for this case"),
+        ("a.tsv", "prompt\tlabel\tExpected\na\tb\tc", "'Expected' would check nothing"),
         ("a.csv", "prompt,label,asserts\na,b,c", "'asserts' would check nothing"),
         ("a.csv", "prompt,label,__threshold\na,b,1", "'__threshold' would check nothing"),
         ("a.csv", "prompt,label,currentConfig\na,b,{", "'currentConfig' must hold JSON"),

@@ -144,3 +144,9 @@ def test_a_template_that_cannot_render_is_found_before_any_call(project, templat
     project.write("cases/user.md", template)
     project.suite(case("a"), '[prompt]\nuser = "user.md"')
     assert cause in project.errors()
+
+
+def test_a_template_that_leaves_the_prompt_out_is_refused(project):
+    project.write("cases/user.md", "Answer {prompt}")
+    project.suite(case("hello"), '[prompt]\nuser = "user.md"')
+    assert "never reaches the model" in project.errors()

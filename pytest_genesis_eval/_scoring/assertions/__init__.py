@@ -37,7 +37,7 @@ class Check:
         # With nothing to look at, `not-` fails too: an absent answer proves nothing.
         if missing := answer.no_json if self.wants_json else answer.fault:
             return self.not_run(missing)
-        whole = Selected((), answer.value if self.wants_json else answer.text)
+        whole = Selected((), answer.value if self.wants_json else answer.said)
         if not (subjects := select(path, answer.value) if path else [whole]):
             return self.not_run(f"{path} selects nothing")
         verdicts = []

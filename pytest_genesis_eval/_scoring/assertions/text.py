@@ -1,6 +1,6 @@
 """Assertions on text."""
 
-import csv
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -54,7 +54,8 @@ def _contains(
 ) -> Test:
     values = [spec.value]
     if enough and isinstance(spec.value, str):
-        values = [item.strip() for item in next(csv.reader([spec.value], skipinitialspace=True))]
+        items = re.findall(r'\s*"([^"]*)"|([^,，\n]+)', spec.value)
+        values = [quoted or plain.strip() for quoted, plain in items if quoted or plain.strip()]
     elif enough and isinstance(spec.value, list):
         values = spec.value
     needles = [_needle(spec, value) for value in values or [""]]

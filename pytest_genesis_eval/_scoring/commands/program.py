@@ -50,7 +50,18 @@ class Program:
 
     def _command(self, folder: Path) -> list[str]:
         is_python = not (folder / "package.json").exists()
-        return self._own or _words(_DEFAULTS[self._spec.kind][is_python])
+        kind, file = self._spec.kind, self._spec.file
+        # These would find no Python to look at, and pass.
+        if is_python and not self._own and kind != "test_pass" and not self._has_python(folder):
+            raise NoMeasurement(
+                f"The default for {kind} checks Python, which {file or 'the answer'} is not. "
+                "Give a command, or a workspace with a package.json."
+            )
+        return self._own or _words(_DEFAULTS[kind][is_python])
+
+    def _has_python(self, folder: Path) -> bool:
+        file = self._spec.file
+        return file.endswith((".py", ".pyi")) if file else any(folder.rglob("*.py"))
 
     def name(self, folder: Path) -> str:
         return shlex.join(self._command(folder))

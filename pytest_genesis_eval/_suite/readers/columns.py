@@ -14,6 +14,7 @@ _FIELDS = [field.alias or name for name, field in Case.model_fields.items()]
 _JSON = {"currentConfig", "vars", "history", "assert", "thresholds", "expectedResult"}
 _JSON |= {"properties", "changes"}
 _LISTS = {"tags", "attachments", "components", "removed", "modified", "order", "only"}
+_ANSWERS = ("expected", "expectedoutput", "expectedanswer", "ideal")
 _CHECKS = ("assert", "assertions", "expectedresult", "currentconfig")
 
 
@@ -34,9 +35,17 @@ def _value(parts: list[str], cell: str, is_json: bool) -> Any:
 
 class Columns:
     def __init__(
-        self, mapped: dict[str, str], variables: Collection[str], *, fields: bool = True
+        self,
+        mapped: dict[str, str],
+        variables: Collection[str],
+        *,
+        fields: bool = True,
+        all_read: bool = False,
     ) -> None:
-        """`variables` are the vars that the suite uses, so that `Label` can be `label`."""
+        """`variables` are the vars that the suite uses, so that `Label` can be `label`.
+
+        `all_read` says that the user's code may read any var.
+        """
         self._known = {_plain(name): f"vars.{name}" for name in variables}
         self._known |= {_plain(name): name for name in _FIELDS if fields}
         self._known |= {_plain(header): field for header, field in mapped.items()}
@@ -47,6 +56,7 @@ class Columns:
                     + suggest(top, _FIELDS)
                 )
         self._fields = fields
+        self._answers = () if all_read or not fields else _ANSWERS
 
     def is_known(self, header: str) -> bool:
         dotted = self._fields and header.partition(".")[0] in _FIELDS
@@ -59,9 +69,10 @@ class Columns:
         near = self._fields and get_close_matches(
             _plain(header).partition(".")[0], _CHECKS, cutoff=0.85
         )
-        if near or header.startswith(("__", "_expected")):
+        if near or _plain(header) in self._answers or header.startswith(("__", "_expected")):
             raise ValueError(
-                f"the column {header!r} would check nothing. Correct its name, or map it in "
+                f"the column {header!r} would check nothing. Use it in the suite's [[assert]], "
+                "correct its name (`__expected` is the text to equal), or map it in "
                 '[columns] to a field, to "vars.NAME" or to "".'
             )
         return f"vars.{header}"
