@@ -55,7 +55,7 @@ def test_a_schema_follows_references_to_files_beside_it(project):
         ("3", "must hold a case"),
         (b"\xff\xfe{\x00", "not UTF-8"),
         ('{"prompt": "a", "prompt": "b"}', 'the key "prompt" is repeated'),
-        ("[" * 5000, "100 levels"),
+        ("[" * 5000 + "]" * 5000, "100 levels"),
         ({"promt": "x"}, "unknown key 'promt'. Did you mean 'prompt'?"),
         ([case("a"), case("b", tags="x")], "all.json:12: tags: should be a valid list"),
         (case("a", expectedResult={"change": {}}), "expectedResult: unknown key 'change'"),
