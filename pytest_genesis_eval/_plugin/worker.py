@@ -116,8 +116,11 @@ class Worker:
             result = self._wait(item, future)
         except CancelledError:
             pytest.skip(NOT_REACHED)
+        except KeyboardInterrupt:
+            self._halt()  # first, or the next call would take the cancelled one's place
+            raise
         finally:
-            future.cancel()  # after Ctrl-C or pytest-timeout
+            future.cancel()  # after pytest-timeout
         if result.error and result.error.stops_run:
             self._session.shouldfail = "genesis stopped the run"
         if result.gate.outcome == "failed" or (result.error and result.error.stops_run):

@@ -85,6 +85,20 @@ def test_ctrl_c_stops_calls_and_leaves_an_artifact(project, server, workers, sen
 
 
 @posix
+def test_the_call_that_ctrl_c_ends_frees_no_place_for_another(project, server):
+    hang_after(server, 0)
+    project.suite(cases(5), "[run]\nconcurrency = 1")
+    slow_to_unwind = "def pytest_runtest_setup():\n try: return (yield)\n finally: time.sleep(0.5)"
+    project.write(
+        "conftest.py", f"import pytest, time\n@pytest.hookimpl(wrapper=True)\n{slow_to_unwind}"
+    )
+    process = project.start_pytest()
+    server.wait_for(1)
+    process.send_signal(signal.SIGINT)
+    assert (project.finish(process).code, len(server.requests)) == (2, 1)
+
+
+@posix
 def test_after_kill_9_a_rerun_pays_only_for_what_was_in_flight(project, server, workers):
     hang_after(server, 10)
     project.suite(cases(30), "[run]\nconcurrency = 4")
