@@ -4,9 +4,10 @@ The controller collects nothing, so workers tell it over a channel which items a
 same channel carries shares and the order to stop, which therefore reach remote workers too.
 """
 
+import threading
 import time
 from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -29,13 +30,6 @@ def show_progress(config: pytest.Config, line: str) -> None:
         terminal.write(f"\ngenesis: {line} ", flush=True, light=True)
 
 
-def _read_plan(text: str) -> tuple[Any, Any]:
-    from .controller import Controller
-    from .messages import Plan
-
-    return Controller.start, Plan.model_validate_json(text)
-
-
 class Distributor:
     def __init__(self, config: pytest.Config) -> None:
         self.groups: list[dict[str, Any]] = []
@@ -45,7 +39,7 @@ class Distributor:
         self._plan: str | None = None
         self._live_calls: list[list[int]] = []
         self._controller: Controller | None = None
-        self._reading: Future[tuple[Any, Any]] | None = None
+        self._starting = threading.Lock()
         self._shown_at = 0.0
 
     @classmethod
@@ -85,10 +79,17 @@ class Distributor:
     def _start_controller(self) -> None:
         if self._plan and not self._controller:
             collect_rarely(self._config)
-            # On a thread, where Ctrl-C cannot leave an import half done and cost us the artifact.
-            self._reading = self._reading or ThreadPoolExecutor(1).submit(_read_plan, self._plan)
-            start, plan = self._reading.result()
-            self._controller = start(self._config, plan, self.stop_workers)
+            # On a thread, where Ctrl-C cannot leave it half done and cost us the artifact.
+            ThreadPoolExecutor(1).submit(self._start_once, self._plan).result()
+
+    def _start_once(self, text: str) -> None:
+        with self._starting:
+            from .controller import Controller
+            from .messages import Plan
+
+            if not self._controller:
+                plan = Plan.model_validate_json(text)
+                self._controller = Controller.start(self._config, plan, self.stop_workers)
 
     def pytest_runtest_logstart(self) -> None:
         # Not sooner: its imports would hold up the workers' first calls.

@@ -98,6 +98,25 @@ def test_the_call_that_ctrl_c_ends_frees_no_place_for_another(project, server):
     assert (project.finish(process).code, len(server.requests)) == (2, 1)
 
 
+CTRL_C_WHILE_STARTING = """
+import os, signal, time
+
+def pytest_plugin_registered(plugin_name):
+    if plugin_name == "genesis-controller":
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.3)
+"""
+
+
+@posix
+def test_ctrl_c_as_the_first_case_starts_leaves_an_artifact(project, server):
+    hang_after(server, 0)
+    project.suite(cases(4))
+    project.write("conftest.py", CTRL_C_WHILE_STARTING)
+    result = project.finish(project.start_pytest("-n", "2"))
+    assert (result.code, result.artifact["complete"]) == (2, False), result.out
+
+
 @posix
 def test_after_kill_9_a_rerun_pays_only_for_what_was_in_flight(project, server, workers):
     hang_after(server, 10)
