@@ -7,8 +7,8 @@ from collections.abc import Callable
 from gate import coin, mixed, sample
 from tabulate import tabulate
 
-from pytest_genesis_eval._gate.contests import better_side
-from pytest_genesis_eval._metrics.experiment import Arm, experiment_stats
+from pytest_genesis_eval._production.store.experiment import Arm, experiment_stats
+from pytest_genesis_eval._results.contests import better_side
 
 MEAN_OF_MIXED = 0.9
 

@@ -13,9 +13,11 @@ from functools import cache
 
 from tabulate import tabulate
 
-from pytest_genesis_eval._formats.gate import BaselineCase, GateBasis, GateSettings, Sample
-from pytest_genesis_eval._gate.cases import CaseRules, decide
+from pytest_genesis_eval._gate.baseline import BaselineCase, Sample
+from pytest_genesis_eval._gate.case_decision import CaseRules, decide
 from pytest_genesis_eval._gate.comparison import Pair, compare, worsenings
+from pytest_genesis_eval._gate.result import GateBasis
+from pytest_genesis_eval._suite.gate_settings import GateSettings
 
 
 def mixed(rng: random.Random) -> float:

@@ -21,9 +21,9 @@ from playwright.sync_api import sync_playwright
 from tabulate import tabulate
 
 from pytest_genesis_eval import EvalSDK
-from pytest_genesis_eval._formats.production import KeptRecord
-from pytest_genesis_eval._store.database import Database
-from pytest_genesis_eval._store.records import Records
+from pytest_genesis_eval._production.store.database import Database
+from pytest_genesis_eval._production.store.kept_record import KeptRecord
+from pytest_genesis_eval._production.store.records import Records
 
 Rows = Iterator[list[str]]
 ASK = {"prompt": "A title", "context": {"userId": "u1"}}

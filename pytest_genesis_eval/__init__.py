@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._base.errors import InputError, NoMeasurement
+    from ._checks.assertions.kinds import Verdict
+    from ._checks.results import CommandResult
     from ._engine.criteria import evaluate, evaluate_all
-    from ._formats.record import CommandResult
+    from ._models.request import Reply, Request
     from ._production.sdk import EvalSDK
-    from ._providers.contract import Reply, Request
-    from ._scoring.assertions.kinds import Verdict
+    from ._util.errors import InputError, NoMeasurement
 
 __all__ = [
     "CommandResult",
@@ -25,13 +25,13 @@ __all__ = [
 
 # Every pytest run imports this module, so nothing loads until it is asked for.
 _HOMES = {
-    "CommandResult": "._formats.record",
+    "CommandResult": "._checks.results",
     "EvalSDK": "._production.sdk",
-    "InputError": "._base.errors",
-    "NoMeasurement": "._base.errors",
-    "Reply": "._providers.contract",
-    "Request": "._providers.contract",
-    "Verdict": "._scoring.assertions.kinds",
+    "InputError": "._util.errors",
+    "NoMeasurement": "._util.errors",
+    "Reply": "._models.request",
+    "Request": "._models.request",
+    "Verdict": "._checks.assertions.kinds",
     "evaluate": "._engine.criteria",
     "evaluate_all": "._engine.criteria",
 }

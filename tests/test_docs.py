@@ -8,9 +8,9 @@ import tomllib
 
 import pytest
 
-from pytest_genesis_eval._base.jsondata import parse
-from pytest_genesis_eval._formats.case import Case
-from pytest_genesis_eval._formats.settings import Settings
+from pytest_genesis_eval._suite.case import Case
+from pytest_genesis_eval._suite.settings import Settings
+from pytest_genesis_eval._util.jsondata import parse
 
 from .support.project import REPOSITORY
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from pytest_genesis_eval._formats.artifact import Artifact
-from pytest_genesis_eval._formats.case import Case, Dataset
-from pytest_genesis_eval._scoring.assertions import KINDS
+from pytest_genesis_eval._checks.assertions import KINDS
+from pytest_genesis_eval._results.artifact import Artifact
+from pytest_genesis_eval._suite.case import Case, Dataset
 from tools.reference import reference
 
 ROOT = Path(__file__).parent.parent

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from pytest_genesis_eval._cli.parser import build_parser
-from pytest_genesis_eval._formats.case import Case
-from pytest_genesis_eval._formats.settings import Settings
 from pytest_genesis_eval._plugin.options import add_options
+from pytest_genesis_eval._suite.case import Case
+from pytest_genesis_eval._suite.settings import Settings
 
 
 def _table(headers: list[str], rows: list[list[str]]) -> str:

@@ -4,13 +4,13 @@ import asyncio
 from argparse import Namespace
 from pathlib import Path
 
-from .._base.errors import EXIT_NEEDS_FIXING, InputError
+from .._engine.connection import try_models
 from .._gate.basis import GateOptions
-from .._report.text import Line, plural
-from .._runs.connection import try_models
-from .._runs.loaded import LoadedSuite
+from .._gate.loaded import LoadedSuite
+from .._results.text.parts import Line, plural
 from .._suite.layout import project_root
 from .._suite.suite import Suite
+from .._util.errors import EXIT_NEEDS_FIXING, InputError
 from .output import show
 from .suites import suite_folders
 
@@ -29,7 +29,9 @@ async def _connect(suites: list[LoadedSuite]) -> bool:
     tried: set[str] = set()
     failed = False
     for loaded in suites:
-        async for name, fault in try_models(loaded, tried):
+        async for name, fault in try_models(
+            loaded.suite, [entry.task for entry in loaded.contents.entries], tried
+        ):
             show([Line(f"{loaded.suite.name}: {name}: {fault or 'answers'}")])
             failed |= fault is not None
     return not failed

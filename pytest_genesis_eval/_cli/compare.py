@@ -3,16 +3,16 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from .._base.errors import EXIT_TRY_AGAIN, InputError
-from .._formats.artifact import Artifact, SuiteResult
 from .._gate.comparison import compare, worsenings
-from .._gate.runs import changed_cases, pair_runs, passes
 from .._gate.samples import answer_text
-from .._report.failure import failing_sample
-from .._report.gate import answer_change, comparison_blocks, listed
-from .._report.summary import title
-from .._report.text import Block, Line
-from .._runs.artifacts import read_artifact
+from .._results.artifact import Artifact, SuiteResult
+from .._results.artifact_file import read_artifact
+from .._results.run_pairs import changed_cases, pair_runs, passes
+from .._results.text.failure import failing_sample
+from .._results.text.gate import answer_change, comparison_blocks, listed
+from .._results.text.parts import Line, ReportPart
+from .._results.text.summary import title
+from .._util.errors import EXIT_TRY_AGAIN, InputError
 from .output import show
 
 
@@ -23,7 +23,7 @@ def _matched(old: Artifact, new: Artifact) -> list[tuple[SuiteResult, SuiteResul
     return [(olds[s.path, s.variant], s) for s in new.suites if (s.path, s.variant) in olds]
 
 
-def _changed(old: SuiteResult, new: SuiteResult) -> Iterator[Block]:
+def _changed(old: SuiteResult, new: SuiteResult) -> Iterator[ReportPart]:
     lines = []
     for before, after in changed_cases(old, new):
         lines.append(f"{after.id}: passed {passes(before)}, now {passes(after)}")

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from .._base.jsondata import shorten
-from .._evolution.engine import Evolution
-from .._formats.evolution import ConfigChange, Overview
-from .._report.text import Block, Code, Line, Table
-from .._store.database import Database
+from .._production.evolution.engine import Evolution
+from .._production.store.database import Database
+from .._production.store.evolution_rows import ConfigChange, Overview
+from .._results.text.parts import Code, Line, ReportPart, Table
 from .._suite.layout import project_root
+from .._util.jsondata import shorten
 from .output import show
 
 
-def _listing(overview: Overview) -> Iterator[Block]:
+def _listing(overview: Overview) -> Iterator[ReportPart]:
     config = overview.config
     yield Line(
         f"Mode: {config.mode}. Auto-apply: {'on' if config.auto_apply_low_risk_rules else 'off'}."

@@ -3,15 +3,15 @@
 from argparse import Namespace
 from pathlib import Path
 
-from .._base.errors import InputError
-from .._base.files import shown
-from .._importers.draft import Draft
-from .._importers.openai_evals import import_registry, import_samples
-from .._importers.promptfoo import import_config
-from .._importers.promptfoo.source import read_data
-from .._report.gate import listed
-from .._report.text import Block, Line, plural
+from .._results.text.gate import listed
+from .._results.text.parts import Line, ReportPart, plural
 from .._suite.contents import read_contents
+from .._suite.importers.draft import Draft
+from .._suite.importers.openai_evals import import_registry, import_samples
+from .._suite.importers.promptfoo import import_config
+from .._suite.importers.promptfoo.source import read_data
+from .._util.errors import InputError
+from .._util.files import shown
 from .output import show
 from .suites import one_suite
 
@@ -33,7 +33,9 @@ def _draft(path: Path, grader: str | None) -> Draft:
 def run(options: Namespace) -> int:
     draft = _draft(options.source.absolute(), options.grader)
     draft.write(options.folder)
-    blocks: list[Block] = [Line(f"Wrote {plural(len(draft.cases), 'case')} to {options.folder}.")]
+    blocks: list[ReportPart] = [
+        Line(f"Wrote {plural(len(draft.cases), 'case')} to {options.folder}.")
+    ]
     if variants := draft.settings.get("variants"):
         blocks.append(Line(f"For --genesis-variant: default, {', '.join(variants)}."))
     blocks += [Line(f"Note: {note}") for note in dict.fromkeys(draft.notes)]

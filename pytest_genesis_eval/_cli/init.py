@@ -4,10 +4,10 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from .._base.errors import InputError, suggest
-from .._base.files import write_new_files
-from .._starter import PROVIDERS, suite_files, workflow
 from .._suite.layout import has_root_file
+from .._suite.starter import PROVIDERS, suite_files, workflow
+from .._util.errors import InputError, suggest
+from .._util.files import write_new_files
 
 _WORKFLOW = ".github/workflows/prompts.yml"
 

@@ -4,14 +4,14 @@ import asyncio
 from argparse import Namespace
 from collections.abc import Iterator
 
-from .._base.errors import InputError
-from .._calls.caller import CallPolicy
-from .._calls.limits import Share, Traffic
 from .._engine.engine import Engine
-from .._metrics.agreement import cohens_kappa
-from .._metrics.statistics import wilson
-from .._report.text import Block, Line, Table
-from .._runs.judge_check import Verdicts, judged_verdicts, read_rows, stored_verdicts
+from .._engine.judge_check import Rulings, judged_verdicts, read_rows, stored_verdicts
+from .._models.caller import CallPolicy
+from .._models.limits import CallControl, Share
+from .._records.agreement import cohens_kappa
+from .._records.statistics import wilson
+from .._results.text.parts import Line, ReportPart, Table
+from .._util.errors import InputError
 from .output import show
 from .suites import one_suite
 
@@ -27,7 +27,7 @@ def _row(name: str, pairs: list[tuple[int | None, int | None]]) -> list[str]:
     ]
 
 
-def _report(labels: list[int], verdicts: list[Verdicts]) -> Iterator[Block]:
+def _report(labels: list[int], verdicts: list[Rulings]) -> Iterator[ReportPart]:
     columns = list(zip(*verdicts, strict=True))
     names = ["right"] if len(columns) == 1 else ["right, in order", "right, swapped"]
     rows = [_row(n, list(zip(labels, c, strict=True))) for n, c in zip(names, columns, strict=True)]
@@ -49,7 +49,7 @@ def run(options: Namespace) -> int:
         suite = one_suite(options.suite)
         if suite.settings.judge is None:
             raise InputError(f"{suite.name} has no judge. Add a [judge] table to its genesis.toml.")
-        engine = Engine(suite, CallPolicy(), Traffic(), Share())
+        engine = Engine(suite, CallPolicy(), CallControl(), Share())
         verdicts = asyncio.run(judged_verdicts(engine, rows, options.rubric))
     show(_report([int(row.label) for row in rows], verdicts))
     return 0

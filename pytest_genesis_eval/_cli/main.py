@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from keyword import iskeyword
 
-from .._base.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError, NoMeasurement
-from .._base.secrets import redact
-from .._report.text import printable
+from .._results.text.parts import printable
+from .._util.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError, NoMeasurement
+from .._util.secrets import redact
 from .parser import build_parser
 
 EXIT_BAD_INPUT = 2

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
-from .._base.errors import EXIT_TRY_AGAIN, InputError
-from .._runs.artifacts import read_artifact
-from .._runs.outputs import Destinations, publish
-from .._runs.shards import merge_shards
+from .._results.artifact_file import read_artifact
+from .._results.outputs import Destinations, publish
+from .._results.shards import merge_shards
 from .._suite.layout import project_root
+from .._util.errors import EXIT_TRY_AGAIN, InputError
 from .output import show
 
 

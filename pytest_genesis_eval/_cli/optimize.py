@@ -5,20 +5,20 @@ from contextlib import closing
 from functools import partial
 from importlib.util import find_spec
 
-from .._base.errors import InputError, NoMeasurement
-from .._base.files import shown, write_atomically
-from .._optimizer.bench import Bench
-from .._optimizer.finding import Finding, find_better_prompt
-from .._report.gate import comparison_blocks
-from .._report.text import Code, Line
+from .._production.optimizer.bench import Bench
+from .._production.optimizer.finding import Finding, find_better_prompt
+from .._results.text.gate import comparison_blocks
+from .._results.text.parts import Code, Line
 from .._suite.suite import Suite
+from .._util.errors import InputError, NoMeasurement
+from .._util.files import shown, write_atomically
 from .output import show
 from .suites import one_suite
 
 
 def _propose(suite: Suite, finding: Finding) -> None:
-    from .._evolution.engine import Evolution
-    from .._store.database import Database
+    from .._production.evolution.engine import Evolution
+    from .._production.store.database import Database
 
     evidence = finding.model_dump(mode="json", include={"reason", "comparison", "held_out"})
     with closing(Database(suite.root)) as database:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from .._report.text import Block, terminal_lines
+from .._results.text.parts import ReportPart, terminal_lines
 
 
-def show(blocks: Iterable[Block]) -> None:
+def show(blocks: Iterable[ReportPart]) -> None:
     for line in terminal_lines(blocks):
         print(f"== {line.text}" if line.tone == "title" else line.text)

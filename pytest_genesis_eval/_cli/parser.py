@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from .._starter import PROVIDERS
+from .._suite.starter import PROVIDERS
 
 _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _SERVER = " Needs the `server` extra."

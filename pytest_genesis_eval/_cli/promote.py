@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from .._base.files import shown
 from .._production.promotion import write_promoted
-from .._store.database import Database
-from .._store.records import Records
+from .._production.store.database import Database
+from .._production.store.records import Records
+from .._util.files import shown
 from .suites import one_suite
 
 

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from .._base.files import shown
-from .._report.text import plural
-from .._runs.pruning import unneeded_recordings
+from .._gate.pruning import unneeded_recordings
+from .._results.text.parts import plural
+from .._util.files import shown
 from .suites import suite_folders
 
 

@@ -3,14 +3,14 @@
 from argparse import Namespace
 from pathlib import Path
 
-from .._base.errors import InputError
-from .._formats.production import Filters
-from .._report.text import plural
-from .._store.database import Database
-from .._store.records import Records
-from .._store.transfer import export, import_paths
+from .._production.store.database import Database
+from .._production.store.kept_record import Filters
+from .._production.store.records import Records
+from .._production.store.transfer import export, import_paths
+from .._results.text.parts import plural
 from .._suite.case_files import first_problems
 from .._suite.layout import project_root
+from .._util.errors import InputError
 
 
 def run(options: Namespace) -> int:

@@ -4,11 +4,11 @@ import gc
 import socket
 from argparse import Namespace
 
-from .._base.errors import InputError
-from .._base.secrets import read_secret
+from .._production.server.app import create_app
+from .._production.server.guard import Tokens, is_loopback
 from .._production.service import Service
-from .._server.app import create_app
-from .._server.guard import Tokens, is_loopback
+from .._util.errors import InputError
+from .._util.secrets import read_secret
 from .suites import one_suite
 
 

@@ -5,17 +5,17 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from .._formats.production import Filters
-from .._metrics.names import metric_text
-from .._report.summary import metrics_table
-from .._report.text import Block, Line, Table, plural
+from .._production.store.kept_record import Filters
+from .._records.metrics import metric_text
+from .._results.text.parts import Line, ReportPart, Table, plural
+from .._results.text.summary import metrics_table
 from .output import show
 from .store import open_service
 
 _RATES = ("userAcceptanceRate", "e2eSuccessRate", "firstShotCorrectness", "validRate")
 
 
-def _experiment(experiment: dict[str, Any]) -> Iterator[Block]:
+def _experiment(experiment: dict[str, Any]) -> Iterator[ReportPart]:
     rows = [
         [name, f"{arm['users']:,}", f"{arm['records']:,}", f"{arm['userAcceptanceRate']:.1%}"]
         for name, arm in experiment["variants"].items()
@@ -30,7 +30,7 @@ def _experiment(experiment: dict[str, Any]) -> Iterator[Block]:
         )
 
 
-def _report(stats: dict[str, Any], source: str) -> Iterator[Block]:
+def _report(stats: dict[str, Any], source: str) -> Iterator[ReportPart]:
     counts = f"{stats['notReviewed']:,} not reviewed, {stats['errored']:,} errored"
     yield Line(f"{plural(stats['totalRecords'], f'{source} record')}: {counts}", "title")
     if not stats["totalRecords"]:

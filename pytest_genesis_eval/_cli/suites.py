@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from .._base.errors import InputError
-from .._base.files import shown, state_folder
 from .._suite.layout import SETTINGS_FILE, project_root, suite_folder, suites_below
 from .._suite.suite import Suite
+from .._util.errors import InputError
+from .._util.files import shown, state_folder
 
 
 def suite_folders(path: Path) -> list[Path]:

@@ -6,22 +6,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
-from .._calls.caller import CallPolicy
-from .._calls.limits import Share, Traffic
-from .._calls.recordings import Place
-from .._formats.base import validated
-from .._formats.case import Assertion, Case
-from .._formats.record import CommandResult
-from .._formats.settings import Settings
-from .._scoring.answer import Answer
-from .._scoring.assertions import Check
-from .._scoring.assertions.kinds import Surroundings
-from .._scoring.judge import Judge
-from .._scoring.scene import Scene
+from .._checks.answer import Answer
+from .._checks.assertions import Check
+from .._checks.assertions.kinds import SuiteContext
+from .._checks.assertions.spec import Assertion
+from .._checks.context import AnswerContext, CaseInputs
+from .._checks.judge import Judge
+from .._checks.results import CommandResult
+from .._models.caller import CallPolicy
+from .._models.limits import CallControl, Share
+from .._models.recording_files import CallId
 from .._suite.layout import project_root
 from .._suite.schemas import Schemas
+from .._suite.settings import Settings
 from .._suite.suite import Suite
+from .._util.errors import InputError
+from .._util.formats import validated
 from .engine import Engine
 from .scoring import run_checks
 
@@ -29,18 +29,18 @@ from .scoring import run_checks
 async def _evaluate(
     specs: list[Assertion], answer: str, suite: Suite | None
 ) -> list[CommandResult]:
-    engine = suite and Engine(suite, CallPolicy(), Traffic(), Share())
+    engine = suite and Engine(suite, CallPolicy(), CallControl(), Share())
     settings = suite.settings if suite else Settings.model_construct()  # type: ignore[call-arg]
-    around = Surroundings(Path.cwd(), (), settings, Schemas(()).load)
+    around = SuiteContext(Path.cwd(), (), settings, Schemas(()).load)
     try:
         checks = {index: Check(spec, around) for index, spec in enumerate(specs)}
     except ValueError as error:
         raise InputError(f"criterion: {error}") from None
-    place = Place("evaluate", 1, 1)
+    place = CallId("evaluate", 1, 1)
     judge = engine.judge(place, []) if engine else Judge({}, place, [])
     try:
         verdicts = await run_checks(
-            checks, Scene(Case(), [], Answer(answer), judge, asyncio.Semaphore())
+            checks, AnswerContext(CaseInputs(), [], Answer(answer), judge, asyncio.Semaphore())
         )
     finally:
         if engine:

@@ -2,27 +2,21 @@
 
 from typing import Any
 
-from .._base.errors import InputError, NoMeasurement
-from .._base.secrets import redact
-from .._calls.caller import Answered, Caller, CallPolicy, Model
-from .._calls.limits import Allowance, Share, Traffic
-from .._calls.recordings import Place
-from .._formats.record import (
-    Attempt,
-    JudgeCall,
-    Record,
-    SampleError,
-    SelfCorrection,
-    ValidationResult,
-)
-from .._formats.recording import Recording
-from .._formats.settings import RunSettings
-from .._metrics.tally import known_sum
-from .._providers.contract import Provider, Request
-from .._scoring.answer import Answer
-from .._scoring.judge import Judge
-from .._scoring.scene import Scene
+from .._checks.answer import Answer
+from .._checks.context import AnswerContext, CaseInputs
+from .._checks.judge import Judge
+from .._checks.results import JudgeCall
+from .._models.caller import Answered, Caller, CallPolicy, Model
+from .._models.limits import Allowance, CallControl, RunSettings, Share
+from .._models.provider import Provider
+from .._models.recording import Recording
+from .._models.recording_files import CallId
+from .._models.request import Request
+from .._records.record import Attempt, Record, SampleError, SelfCorrection, ValidationResult
+from .._records.tally import known_sum
 from .._suite.suite import Suite, Task
+from .._util.errors import InputError, NoMeasurement
+from .._util.secrets import redact
 from .scoring import Validated, answered_label, read_answer, score, validate, wants_json
 
 _LIVE_CALLS = 1024
@@ -40,23 +34,24 @@ class Engine:
         self,
         suite: Suite,
         policy: CallPolicy,
-        traffic: Traffic,
+        control: CallControl,
         share: Share,
-        live_model: Provider | None = None,
+        serving_model: Provider | None = None,
     ) -> None:
-        """With `live_model` it serves an application: no recordings, and no run's budgets."""
+        """With `serving_model` it serves an application: no recordings, and no run's budgets."""
         self.suite = suite
         models, limits = suite.models, suite.settings.run
-        if live_model:
-            providers = {role: m.provider for role, m in models.items()} | {"model": live_model}
+        if serving_model:
+            providers = {role: m.provider for role, m in models.items()} | {"model": serving_model}
             models = {role: Model(provider, None) for role, provider in providers.items()}
             limits = RunSettings(
                 concurrency=_LIVE_CALLS, requests_per_minute=limits.requests_per_minute
             )
+        self.provider = models["model"].provider
         self.allowance = Allowance(limits, share)
-        self._cores = traffic.cores(share)
+        self._cores = control.cores(share)
         self._callers = {
-            role: Caller(model, traffic, self.allowance, suite.recordings, policy)
+            role: Caller(model, control, self.allowance, suite.recordings, policy)
             for role, model in models.items()
         }
 
@@ -64,7 +59,7 @@ class Engine:
     def live_calls(self) -> int:
         return self._callers["model"].live_calls
 
-    def judge(self, place: Place, calls: list[JudgeCall]) -> Judge:
+    def judge(self, place: CallId, calls: list[JudgeCall]) -> Judge:
         return Judge(self._callers, place, calls)
 
     async def run(
@@ -97,7 +92,7 @@ class Engine:
             if task.label is not None:
                 index = self.suite.own.label_index
                 record.answered_label = answered_label(
-                    task, last.scene.answer, index, record.assertions[index].passed
+                    task, last.context.answer, index, record.assertions[index].passed
                 )
             record.passed = not record.failures
         except NoMeasurement as error:
@@ -138,7 +133,7 @@ class Engine:
                 tools=task.tools.offered if task.tools else [],
                 conversation_id=conversation,
             )
-            place = Place(task.id, sample, number)
+            place = CallId(task.id, sample, number)
             recording, cost, replayed = (
                 Answered(given, given.cost, False) if given else await caller.call(request, place)
             )
@@ -161,12 +156,16 @@ class Engine:
                 retrieved=recording.context,
             )
             history.append(attempt)
-            scene = Scene(
-                case, task.messages, answer, self.judge(place, record.judge_calls), self._cores
+            context = AnswerContext(
+                CaseInputs(case.id, case.prompt, case.current_config, case.vars),
+                task.messages,
+                answer,
+                self.judge(place, record.judge_calls),
+                self._cores,
             )
-            scene.time = sum(past.duration for past in history)
-            scene.cost = known_sum(past.cost for past in history)
-            checked = await validate(task, scene)
+            context.time = sum(past.duration for past in history)
+            context.cost = known_sum(past.cost for past in history)
+            checked = await validate(task, context)
             attempt.validation_result, attempt.success = checked.result, checked.result.success
             if not checked.correctable or number == limit:
                 return checked

@@ -3,27 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._base.jsondata import as_text, dump, shorten
-from .._base.jsonpaths import select
-from .._formats.record import (
-    FEEDBACK_KEYWORD,
-    AnswerError,
-    AssertionResult,
-    AutoEval,
-    IntentMatch,
-    ValidationResult,
-)
-from .._formats.recording import Recording
-from .._scoring.answer import Answer
-from .._scoring.assertions import Check
-from .._scoring.correctness import score_correctness
-from .._scoring.extraction import after_thinking
-from .._scoring.intent import score_intent
-from .._scoring.judge import INTENT_RUBRIC
-from .._scoring.preset import Preset
-from .._scoring.scene import Scene
-from .._scoring.schema_errors import answer_error
+from .._checks.answer import Answer
+from .._checks.assertions import Check
+from .._checks.context import AnswerContext
+from .._checks.correctness import score_correctness
+from .._checks.extraction import after_thinking
+from .._checks.intent import score_intent
+from .._checks.judge import INTENT_RUBRIC
+from .._checks.presets.preset import Preset
+from .._checks.results import FEEDBACK_KEYWORD, AnswerError, AssertionResult, IntentMatch
+from .._checks.schemas.errors import answer_error
+from .._models.recording import Recording
+from .._records.record import AutoEval, ValidationResult
 from .._suite.suite import Task
+from .._util.jsondata import as_text, dump, shorten
+from .._util.jsonpaths import select
 
 _REPORTED_ERRORS = 50
 _JUDGE_CONFIDENCE = 0.8
@@ -55,22 +49,24 @@ def read_answer(task: Task, recording: Recording, params: dict[str, Any]) -> Ans
 
 @dataclass
 class Validated:
-    scene: Scene
+    context: AnswerContext
     result: ValidationResult
     verdicts: dict[int, AssertionResult]
     """Of the assertions that have run, by position, so that none runs twice."""
     correctable: bool
 
 
-async def run_checks(checks: dict[int, Check], scene: Scene) -> dict[int, AssertionResult]:
+async def run_checks(
+    checks: dict[int, Check], context: AnswerContext
+) -> dict[int, AssertionResult]:
     """In order. Commands share a folder, and stop at the first that fails."""
     verdicts, command_failed = {}, False
-    with scene.cleanup:
+    with context.cleanup:
         for index, check in checks.items():
             if check.name == "command" and command_failed:
                 verdicts[index] = check.not_run(_NOT_RUN)
             else:
-                verdicts[index] = await check.run(scene)
+                verdicts[index] = await check.run(context)
                 command_failed |= check.name == "command" and not verdicts[index].passed
     return verdicts
 
@@ -84,8 +80,8 @@ def _schema_errors(task: Task, answer: Answer) -> list[AnswerError]:
     return errors + (task.schema.errors(answer.value) if task.schema else [])
 
 
-async def validate(task: Task, scene: Scene) -> Validated:
-    answer = scene.answer
+async def validate(task: Task, context: AnswerContext) -> Validated:
+    answer = context.answer
     errors = _schema_errors(task, answer)
     fed_back = {check.name for check in task.checks if check.spec.feedback}
     due = {
@@ -93,7 +89,7 @@ async def validate(task: Task, scene: Scene) -> Validated:
         for index, check in enumerate(task.checks)
         if not answer.fault and (check.spec.feedback or check.name in fed_back & {"command"})
     }
-    verdicts = await run_checks(due, scene)
+    verdicts = await run_checks(due, context)
     for index, verdict in verdicts.items():
         if due[index].spec.feedback and not verdict.passed and verdict.reason != _NOT_RUN:
             rule = f"must pass {verdict.type}"
@@ -107,15 +103,15 @@ async def validate(task: Task, scene: Scene) -> Validated:
     result = ValidationResult(success=not errors, errors=errors, report="\n".join(lines))
     final = answer.error and answer.error.keyword in ("truncated", "refusal")
     correctable = bool(errors and (task.schema or task.tools or fed_back)) and not final
-    return Validated(scene, result, verdicts, correctable)
+    return Validated(context, result, verdicts, correctable)
 
 
-async def _judged_intent(task: Task, scene: Scene) -> IntentMatch:
-    answer = scene.answer
+async def _judged_intent(task: Task, context: AnswerContext) -> IntentMatch:
+    answer = context.answer
     if missing := answer.no_json if wants_json(task) else answer.fault:
         return IntentMatch(method="llm", confidence=1, score=0, reason=missing)
-    data = scene.for_judge(answer.value if wants_json(task) else answer.said)
-    ruling = await scene.judge.rule(INTENT_RUBRIC, data, needs_score=True)
+    data = context.for_judge(answer.value if wants_json(task) else answer.said)
+    ruling = await context.judge.rule(INTENT_RUBRIC, data, needs_score=True)
     # A high score beside "pass": false must not clear the threshold.
     score = round(100 * (ruling.score if ruling.passed else min(ruling.score, 0.5)))
     return IntentMatch(
@@ -137,11 +133,14 @@ async def score(
     task: Task, last: Validated, preset: Preset | None
 ) -> tuple[AutoEval, list[AssertionResult], list[str]]:
     """The scores, the assertions' verdicts, and every reason why the sample fails."""
-    answer = last.scene.answer
+    answer = last.context.answer
     errors = [error for error in last.result.errors if error.keyword != FEEDBACK_KEYWORD]
-    intent, misses = score_intent(task.case, answer, preset)
+    case = task.case
+    intent, misses = score_intent(
+        case.expected_result, case.prompt, case.current_config, answer, preset
+    )
     if task.judged_intent:
-        intent = await _judged_intent(task, last.scene)
+        intent = await _judged_intent(task, last.context)
     validated = task.schema or task.tools
     scores = AutoEval(
         correctness=score_correctness(errors, has_json=not answer.no_json) if validated else None,
@@ -149,7 +148,9 @@ async def score(
         quality=preset.quality(answer.value) if preset else None,
     )
     left = {index: check for index, check in enumerate(task.checks) if index not in last.verdicts}
-    verdicts = [v for _, v in sorted((last.verdicts | await run_checks(left, last.scene)).items())]
+    verdicts = [
+        v for _, v in sorted((last.verdicts | await run_checks(left, last.context)).items())
+    ]
 
     failures = [answer.fault] if answer.fault else []
     failures += [

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from .._base import jsondata
-from .._base.errors import InputError
-from .._base.files import shown, write_atomically
-from .._base.git import git
-from .._formats.base import check_version, validated
-from .._formats.gate import BASELINE_VERSION, Baseline
 from .._suite.layout import BASELINE_FILE
+from .._util import jsondata
+from .._util.errors import InputError
+from .._util.files import shown, write_atomically
+from .._util.formats import check_version, validated
+from .._util.git import git
+from .baseline import BASELINE_VERSION, Baseline
 
 
 class DamagedBaseline(InputError):

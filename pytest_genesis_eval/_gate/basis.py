@@ -3,15 +3,17 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from .._base.errors import InputError, suggest
-from .._base.files import shown
-from .._base.jsondata import digest
-from .._formats.gate import Baseline, BaselineCase, GateBasis, GateSettings
-from .._metrics.names import BUILT_IN, CAN_INCREASE, tested_metrics
+from .._records.metrics import CAN_INCREASE, TAKE_LIMITS, tested_metrics
 from .._suite.contents import Contents
+from .._suite.gate_settings import GateSettings
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
+from .._util.errors import InputError, suggest
+from .._util.files import shown
+from .._util.jsondata import digest
+from .baseline import Baseline, BaselineCase
 from .baseline_file import DamagedBaseline, read_baseline, read_baseline_at
+from .result import GateBasis
 from .samples import fingerprint
 from .update import accepted_changes
 
@@ -38,7 +40,7 @@ def _check_names(suite: Suite, contents: Contents) -> None:
     named = {check.spec.metric for task in tasks for check in task.checks if check.spec.metric}
     limits = [settings, *settings.category.values()]
     tables: list[tuple[Collection[str], Collection[str]]] = [
-        *((table, [*BUILT_IN, *named]) for limit in limits for table in (limit.min, limit.max)),
+        *((table, [*TAKE_LIMITS, *named]) for limit in limits for table in (limit.min, limit.max)),
         (settings.tolerance, tested_metrics(named)),
         (settings.max_increase, CAN_INCREASE),
         (settings.category, {task.case.category for task in tasks if task.case.category}),

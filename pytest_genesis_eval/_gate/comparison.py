@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .._formats.gate import BaselineCase, Block, Change, Comparison, GateSettings, Sample
-from .._metrics.names import SCORES, USAGE, metric_text, tested_metrics
-from .._metrics.statistics import Z_95, mean, nearest_rank
+from .._records.metrics import SCORES, USAGE, metric_text, tested_metrics
+from .._records.statistics import Z_95, mean, nearest_rank
+from .._suite.gate_settings import GateSettings
+from .baseline import BaselineCase, Sample
+from .result import Blocker, Comparison, MetricChange
 from .samples import twin_of
 
 _Z_POWER = 0.84  # found four times in five
@@ -49,7 +51,7 @@ def _sides(pair: Pair, name: str) -> tuple[list[float], list[float]] | None:
     return (old, new) if old and new else None
 
 
-def _change(pairs: Sequence[Pair], name: str) -> Change | None:
+def _change(pairs: Sequence[Pair], name: str) -> MetricChange | None:
     olds, news, variances = [], [], []
     for pair in pairs:
         if sides := _sides(pair, name):
@@ -64,7 +66,7 @@ def _change(pairs: Sequence[Pair], name: str) -> Change | None:
         return None
     change, margin = _average(news) - _average(olds), Z_95 * math.fsum(variances) ** 0.5 / len(olds)
     most = 100 if name in SCORES else 1 if name in tested_metrics([name]) else math.inf
-    return Change(
+    return MetricChange(
         baseline=round(_average(olds), 9),
         now=round(_average(news), 9),
         change=round(change, 9),
@@ -181,19 +183,19 @@ def _from_to(name: str, old: float, new: float) -> str:
 
 def worsenings(
     pairs: Sequence[Pair], comparison: Comparison, settings: GateSettings
-) -> Iterator[Block]:
+) -> Iterator[Blocker]:
     for name in tested_metrics(comparison.metrics):
         change, fixed = comparison.metrics.get(name), _fixed_change(pairs, name)
         if change and change.p is not None and change.p <= settings.alpha / 2:
             reason = f"fell {_from_to(name, change.baseline, change.now)} (p = {change.p:.2g})"
-            yield Block(kind="metric", name=name, reason=reason)
+            yield Blocker(kind="metric", name=name, reason=reason)
         elif fixed and fixed[0] - fixed[1] > settings.tolerance.get(name, 0) + 1e-9:
             reason = f"fell {_from_to(name, *fixed)} on the same replies: a schema or check changed"
-            yield Block(kind="metric", name=name, reason=reason)
+            yield Blocker(kind="metric", name=name, reason=reason)
     for name, share in settings.max_increase.items() if comparison.cases else ():
         if (usage := _usage(pairs, name)) is None:
             reason = "is unknown here or in the baseline, so gate.max_increase cannot hold"
-            yield Block(kind="limit", name=name, reason=reason)
+            yield Blocker(kind="limit", name=name, reason=reason)
         elif usage[1] > usage[0] * (1 + share) * (1 + 1e-9):
             reason = f"rose {_from_to(name, *usage)} a sample; gate.max_increase allows {share:.0%}"
-            yield Block(kind="limit", name=name, reason=reason)
+            yield Blocker(kind="limit", name=name, reason=reason)

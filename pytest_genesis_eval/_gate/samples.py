@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from .._base.jsondata import digest, dump, shorten
-from .._formats.gate import BaselineCase, Sample
-from .._formats.record import Attempt, JudgeCall, Record
-from .._metrics.tally import sample_metrics
+from .._checks.results import JudgeCall
+from .._records.record import Attempt, Record
+from .._records.tally import sample_metrics
 from .._suite.case_files import inputs_of
 from .._suite.suite import Task
+from .._util.jsondata import digest, dump, shorten
+from .baseline import BaselineCase, Sample
 
 _ANSWER_LENGTH = 1000
 
@@ -20,7 +21,7 @@ def fingerprint(task: Task) -> str:
         [
             inputs_of(task.case) | {file.name: file.sha256 for file in task.attachments},
             expected.model_dump(exclude_defaults=True) if expected else {},
-            [check.spec.model_dump(exclude_defaults=True) for check in task.checks],
+            [check.as_written() for check in task.checks],
             {k: float(v) for k, v in task.thresholds.model_dump(exclude_none=True).items()},
         ]
     )

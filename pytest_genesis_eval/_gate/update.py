@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from .._formats.artifact import SuiteResult
-from .._formats.gate import BASELINE_VERSION, Baseline
+from .baseline import BASELINE_VERSION, Baseline
 from .baseline_file import DamagedBaseline, read_baseline, write_baseline
+from .run_info import CaseResult, SuiteInfo
 from .samples import baseline_case
 
 
@@ -28,18 +28,19 @@ def accepted_changes(old: Baseline | None, new: Baseline | None) -> list[str]:
     return changes
 
 
-def update_baseline(folder: Path, suite: SuiteResult) -> None:
+def update_baseline(folder: Path, suite: SuiteInfo, results: list[CaseResult]) -> None:
     """Writes the baseline from a complete run, and notes in `suite` what that accepted."""
+    is_whole = len(results) == suite.suite_cases
     try:
         old = read_baseline(folder)
     except DamagedBaseline:
-        if not suite.is_whole:
+        if not is_whole:
             raise
         old = None
     olds = {case.id: case for case in old.cases} if old else {}
     # A selection cannot tell a deleted case from one that it did not visit.
-    cases = {} if suite.is_whole else dict(olds)
-    for case in suite.cases:
+    cases = {} if is_whole else dict(olds)
+    for case in results:
         if case.samples:
             cases[case.id] = baseline_case(
                 case.id, case.fingerprint, case.samples, excused=case.marked_xfail
@@ -48,7 +49,7 @@ def update_baseline(folder: Path, suite: SuiteResult) -> None:
             cases[case.id] = olds[case.id].model_copy(update={"excused": True})
     new = Baseline(
         format_version=BASELINE_VERSION,
-        prompt_hash=old.prompt_hash if old and not suite.is_whole else suite.basis.prompt_hash,
+        prompt_hash=old.prompt_hash if old and not is_whole else suite.basis.prompt_hash,
         gate=suite.basis.settings,
         cases=list(cases.values()),
     )

@@ -7,13 +7,13 @@ from typing import Any
 
 import pytest
 
-from .._base.errors import InputError
-from .._report.text import printable
-from .._runs.loaded import LoadedSuite
-from .._runs.shards import ids_in_shard
+from .._gate.loaded import LoadedSuite
+from .._results.shards import ids_in_shard
+from .._results.text.parts import printable
 from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
+from .._util.errors import InputError
 from .garbage import spare_what_exists
 from .items import CaseItem
 from .messages import Plan, SuitePlan

@@ -6,14 +6,15 @@ from typing import Any, Self
 
 import pytest
 
-from .._formats.artifact import CaseInfo, CaseResult, Decision, SuiteResult
-from .._formats.record import SampleError
-from .._report.gate import block_lines, verdict_line
-from .._report.text import printable, terminal_lines
-from .._runs.artifacts import new_artifact
-from .._runs.assembly import assemble_suite
-from .._runs.cases import unmeasured
-from .._runs.outputs import Destinations, Published, publish
+from .._gate.run_info import CaseInfo, CaseResult, Decision
+from .._gate.runner import unmeasured
+from .._records.record import SampleError
+from .._results.artifact import SuiteResult
+from .._results.artifact_file import new_artifact
+from .._results.assembly import assemble_suite
+from .._results.outputs import Destinations, Published, publish
+from .._results.text.gate import block_lines, verdict_line
+from .._results.text.parts import printable, terminal_lines
 from .._suite.layout import SETTINGS_FILE
 from .messages import Plan
 from .options import output_path, rerun_flags, shard

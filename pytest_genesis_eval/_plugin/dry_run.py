@@ -6,18 +6,18 @@ from typing import Any
 
 import pytest
 
-from .._calls.caller import CallPolicy, Survey
-from .._calls.limits import Share, Traffic
-from .._report.text import plural
-from .._runs.cases import SuiteRunner
-from .._runs.loaded import LoadedSuite
+from .._gate.loaded import LoadedSuite
+from .._gate.runner import SuiteRunner
+from .._models.caller import CallPolicy, Survey
+from .._models.limits import CallControl, Share
+from .._results.text.parts import plural
 from .items import CaseItem
 
 
 async def _survey(loaded: LoadedSuite, items: list[CaseItem], mode: Any) -> Survey:
     survey = Survey()
     policy = CallPolicy(mode, survey=survey)
-    runner = SuiteRunner(loaded.suite, loaded.gate.basis, policy, Traffic(), Share())
+    runner = SuiteRunner(loaded.suite, loaded.gate.basis, policy, CallControl(), Share())
     await asyncio.gather(*(runner.run(item.info, item.entry.task) for item in items))
     return survey
 

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import pytest
 
-from .._formats.artifact import CaseInfo, CaseResult
-from .._formats.settings import DEFAULT_VARIANT
-from .._report.failure import failure_text, headline
-from .._runs.loaded import LoadedSuite
+from .._gate.loaded import LoadedSuite
+from .._gate.run_info import CaseInfo, CaseResult
+from .._results.text.failure import failure_text, headline
 from .._suite.contents import Entry
+from .._suite.settings import DEFAULT_VARIANT
 from .options import runs_tests
 
 

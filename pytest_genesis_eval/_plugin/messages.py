@@ -1,7 +1,7 @@
 """What a process that runs cases tells the one that judges the run, as plain JSON."""
 
-from .._formats.artifact import CaseInfo, SuiteInfo
-from .._formats.base import Stored
+from .._gate.run_info import CaseInfo, SuiteInfo
+from .._util.formats import Stored
 
 
 class SuitePlan(Stored):

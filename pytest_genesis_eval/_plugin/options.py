@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from .._formats.artifact import Shard
     from .._gate.basis import GateOptions
+    from .._results.artifact import Shard
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -76,7 +76,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def shard(config: pytest.Config) -> "Shard | None":
-    from .._formats.artifact import Shard
+    from .._results.artifact import Shard
 
     part = config.option.genesis_shard
     return Shard(index=part[0], of=part[1]) if part else None

@@ -9,15 +9,15 @@ from typing import Any
 
 import pytest
 
-from .._base.files import state_folder
-from .._calls.caller import CallPolicy
-from .._calls.limits import Share
-from .._formats.artifact import CaseResult
-from .._formats.record import SampleError
-from .._report.failure import headline
-from .._runs.ahead import CaseRunner
-from .._runs.cases import unmeasured
-from .._runs.loaded import LoadedSuite
+from .._gate.loaded import LoadedSuite
+from .._gate.run_info import CaseResult
+from .._gate.runner import unmeasured
+from .._models.caller import CallPolicy
+from .._models.limits import Share
+from .._records.record import SampleError
+from .._results.text.failure import headline
+from .._util.files import state_folder
+from .ahead import CaseRunner
 from .controller import ELSEWHERE, NOT_REACHED, Controller
 from .distribution import CHANNEL, DIST_MODE, PROGRESS_SECONDS, show_progress
 from .items import CaseItem
@@ -149,7 +149,7 @@ class Worker:
                 )
             if time.monotonic() - shown_at > PROGRESS_SECONDS:
                 shown_at = time.monotonic()
-                self._show_progress(item, self._runner.traffic.counts)
+                self._show_progress(item, self._runner.control.counts)
 
     def _show_progress(self, item: CaseItem, counts: Counter[str]) -> None:
         calls = ", ".join(f"{counts[name]} {name}" for name in ("answered", "in flight", "retried"))

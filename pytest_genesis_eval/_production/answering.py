@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._base.jsondata import as_text, digest
-from .._evolution import signals
-from .._evolution.engine import Evolution
-from .._evolution.learner import Learner
-from .._formats.case import Case
-from .._formats.evolution import Rule
-from .._formats.production import Generate, KeptRecord, context_of
-from .._formats.recording import Recording
-from .._formats.settings import DEFAULT_VARIANT
-from .._store.records import Records
+from .._models.recording import Recording
+from .._suite.case import Case
+from .._suite.settings import DEFAULT_VARIANT
 from .._suite.suite import Suite, Task
-from .models import Experiment, LiveModels
+from .._util.jsondata import as_text, digest
+from .evolution import signals
+from .evolution.engine import Evolution
+from .evolution.learner import Learner
+from .models import Experiment, ServingModels
 from .reviews import RESULT_FIELDS, copying
+from .store.evolution_rows import Rule
+from .store.kept_record import Generate, KeptRecord, context_of
+from .store.records import Records
 
 _MOST_NOTES = 12
 
@@ -36,13 +36,12 @@ def _task(record: KeptRecord, suite: Suite, notes: list[str]) -> Task:
     case = Case.model_validate(
         record.model_dump(include={"prompt", "current_config", "vars", "history"})
     )
-    return suite.prepare(case, record.id, suite.folder, live=True, notes=notes)
+    return suite.prepare(case, record.id, suite.folder, in_production=True, notes=notes)
 
 
-def _request_key(record: KeptRecord, models: LiveModels, *, personal: bool) -> str:
+def _request_key(record: KeptRecord, models: ServingModels, *, personal: bool) -> str:
     """An answer that one user's memory or conversation shaped is never another's."""
-    settings = models.suite.settings
-    remembers = any(model.app == "chat" for model in (settings.model, *settings.fallbacks))
+    remembers = any(engine.provider.keeps_conversation for engine in models.engines.values())
     scope = [personal and record.context.user_id, remembers and record.context.conversation_id]
     return digest(
         [models.setup, record.prompt, record.current_config, record.vars, record.messages, scope],
@@ -50,7 +49,9 @@ def _request_key(record: KeptRecord, models: LiveModels, *, personal: bool) -> s
     )
 
 
-async def _run(models: LiveModels, name: str, task: Task, record: KeptRecord, *given: Any) -> None:
+async def _run(
+    models: ServingModels, name: str, task: Task, record: KeptRecord, *given: Any
+) -> None:
     """With a `given` answer, that is validated and scored, and no model is asked."""
     replies = (
         Recording(id="", case_id="", model="", reply=as_text(one), duration=0) for one in given
@@ -82,7 +83,7 @@ class Answerer:
         self._learner = learner
         self._has_served = False
 
-    def _start(self, record: KeptRecord, models: LiveModels, chosen: str | None) -> _Plan:
+    def _start(self, record: KeptRecord, models: ServingModels, chosen: str | None) -> _Plan:
         suite, user = models.suite, record.context.user_id
         if not self._has_served:  # not sooner: a command in an edited checkout must retire nothing
             self._has_served = True
@@ -90,13 +91,13 @@ class Answerer:
                 suite.name, [m.setup for m in self.experiment.variants.values()]
             )
         task = _task(record, suite, [])
-        record.messages, record.setup = task.messages, models.setup
+        record.messages, record.setup = task.messages_as_json, models.setup
         record.request_key = _request_key(record, models, personal=False)
         own = [signals.memory_key(user)] if user else []
         rules = self._evolution.rules_for([record.request_key, signals.routing_key(suite), *own])
         if memory := [rule for rule in rules if rule.key in own][:_MOST_NOTES]:
             task = _task(record, suite, [rule.payload["note"] for rule in memory])
-            record.messages = task.messages
+            record.messages = task.messages_as_json
             record.request_key = _request_key(record, models, personal=True)
             rules = self._evolution.rules_for([record.request_key, signals.routing_key(suite)])
         routing = next(
@@ -112,7 +113,7 @@ class Answerer:
         return plan
 
     async def _by_rule(
-        self, rule: Rule, models: LiveModels, task: Task, record: KeptRecord
+        self, rule: Rule, models: ServingModels, task: Task, record: KeptRecord
     ) -> bool:
         await _run(models, models.first, task, record, rule.payload["answer"])
         if record.self_correction.final_success:

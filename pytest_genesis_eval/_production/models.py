@@ -1,29 +1,29 @@
 """The models that may answer a live request, each with its engine."""
 
-from .._base.errors import InputError, NoMeasurement, suggest
-from .._base.jsondata import digest
-from .._calls.caller import CallPolicy
-from .._calls.limits import Share, Traffic
 from .._engine.engine import Engine
-from .._formats.settings import DEFAULT_VARIANT
 from .._gate.basis import prompt_hash
-from .._suite.models import live_models
+from .._models.caller import CallPolicy
+from .._models.limits import CallControl, Share
+from .._suite.models import serving_models
+from .._suite.settings import DEFAULT_VARIANT
 from .._suite.suite import Suite
+from .._util.errors import InputError, NoMeasurement, suggest
+from .._util.jsondata import digest
 
 
-class _EndlessTraffic(Traffic):
+class _UnstoppableControl(CallControl):
     def stop(self, cause: NoMeasurement) -> None:
         """A server goes on: the next request may find the model up again."""
 
 
-class LiveModels:
+class ServingModels:
     """A suite's model and its fallbacks, by name."""
 
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
         self.engines = {
-            name: Engine(suite, CallPolicy("live"), _EndlessTraffic(), Share(), model.provider)
-            for name, model in live_models(suite.settings, (suite.folder, suite.root)).items()
+            name: Engine(suite, CallPolicy("live"), _UnstoppableControl(), Share(), model.provider)
+            for name, model in serving_models(suite.settings, (suite.folder, suite.root)).items()
         }
         self.first = next(iter(self.engines))
         schema = suite.schema and suite.schema.document
@@ -44,9 +44,9 @@ class Experiment:
 
     def __init__(self, suite: Suite) -> None:
         self._shares = suite.settings.experiment
-        self.default = LiveModels(suite)
+        self.default = ServingModels(suite)
         self.variants = {DEFAULT_VARIANT: self.default} | {
-            name: LiveModels(Suite(suite.folder, suite.root, (), name))
+            name: ServingModels(Suite(suite.folder, suite.root, (), name))
             for name in self._shares
             if name != DEFAULT_VARIANT
         }

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
-from .._base.files import write_new_files
-from .._formats.production import KeptRecord
 from .._suite.file_values import literal
 from .._suite.suite import Suite
+from .._util.errors import InputError
+from .._util.files import write_new_files
+from .store.kept_record import KeptRecord
 
 _SHORTEST_ID = 4  # a shorter one would match ordinary words and numbers
 

@@ -2,18 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from .._formats.production import (
-    Action,
-    Event,
-    HumanEval,
-    KeptRecord,
-    Scores,
-    SentEvent,
-    UserAction,
-)
-from .._formats.record import now
+from .._records.record import now
+from .store.kept_record import Action, Event, HumanEval, KeptRecord, Scores, SentEvent, UserAction
 
-Change = Callable[[KeptRecord], None]
+RecordEdit = Callable[[KeptRecord], None]
 RESULT_FIELDS = (
     "generated_config",
     "self_correction",
@@ -35,7 +27,7 @@ def copying(source: object, names: Iterable[str]) -> Callable[[object], None]:
     return change
 
 
-def with_action(sent: UserAction) -> Change:
+def with_action(sent: UserAction) -> RecordEdit:
     def change(record: KeptRecord) -> None:
         record.user_action = sent.action
         given = {"final_config": sent.final_config, "review_duration": sent.review_duration}
@@ -46,7 +38,7 @@ def with_action(sent: UserAction) -> Change:
     return change
 
 
-def with_event(sent: SentEvent) -> Change:
+def with_event(sent: SentEvent) -> RecordEdit:
     def change(record: KeptRecord) -> None:
         if sent.event not in (known.event for known in record.events):
             record.events.append(Event(event=sent.event))
@@ -56,7 +48,7 @@ def with_event(sent: SentEvent) -> Change:
     return change
 
 
-def with_scores(sent: Scores) -> Change:
+def with_scores(sent: Scores) -> RecordEdit:
     def change(record: KeptRecord) -> None:
         scores = {known.annotator: known for known in record.human_eval}
         earlier = scores.get(sent.annotator)

@@ -7,15 +7,15 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
 
-from .._base.background import Background
-from .._base.errors import NoMeasurement
-from .._formats.base import validated
-from .._formats.production import Filters, Generate, KeptRecord, Query, Scores, UserAction
 from .._suite.layout import project_root
 from .._suite.suite import Suite
+from .._util.background import Background
+from .._util.errors import NoMeasurement
+from .._util.formats import validated
 from .answering import started
 from .reviews import RESULT_FIELDS, copying, with_action, with_scores
 from .service import Service
+from .store.kept_record import Filters, Generate, KeptRecord, Query, Scores, UserAction
 
 P = ParamSpec("P")
 T = TypeVar("T")

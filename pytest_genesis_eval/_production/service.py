@@ -4,18 +4,18 @@ from asyncio import to_thread
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
-from .._evolution import signals
-from .._evolution.engine import Evolution
-from .._evolution.learner import Learner
-from .._formats.production import Filters, KeptRecord
-from .._formats.settings import CorrectionSettings, Targets
-from .._store.database import Database
-from .._store.records import Records
-from .._store.stats import stats_of
+from .._suite.settings import CorrectionSettings, Targets
 from .._suite.suite import Suite
+from .._util.errors import InputError
 from .answering import Answerer
-from .reviews import Change
+from .evolution import signals
+from .evolution.engine import Evolution
+from .evolution.learner import Learner
+from .reviews import RecordEdit
+from .store.database import Database
+from .store.kept_record import Filters, KeptRecord
+from .store.records import Records
+from .store.stats import stats_of
 
 
 class Service:
@@ -36,7 +36,7 @@ class Service:
             raise InputError('this needs a suite, for its prompt and model: EvalSDK("cases").')
         return self._answerer
 
-    def review(self, id: str, change: Change) -> KeptRecord:
+    def review(self, id: str, change: RecordEdit) -> KeptRecord:
         """Saves what a user did with a draft, and learns from it."""
         record = self.records.update(id, change)
         if record.model == signals.FAST_PATH and record.user_action == "reject":

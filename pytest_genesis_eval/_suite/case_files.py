@@ -6,11 +6,11 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
-from .._base.files import read_json_lines, read_text, shown
-from .._base.jsondata import digest
-from .._formats.base import validated
-from .._formats.case import Case, Dataset
+from .._util.errors import InputError
+from .._util.files import read_json_lines, read_text, shown
+from .._util.formats import validated
+from .._util.jsondata import digest
+from .case import Case, Dataset
 from .file_values import read_file_values
 from .layout import named_path
 from .readers.columns import Columns

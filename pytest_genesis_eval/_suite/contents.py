@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._base.errors import InputError
+from .._util.errors import InputError
 from .case_files import WrittenCase, first_problems, read_cases
 from .layout import candidate_files
 from .suite import Suite, Task

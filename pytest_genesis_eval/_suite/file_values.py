@@ -4,9 +4,9 @@ import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from .._base.errors import InputError
-from .._base.files import parse_json_file, read_text
-from .._formats.case import Case
+from .._util.errors import InputError
+from .._util.files import parse_json_file, read_text
+from .case import Case
 from .layout import named_path
 
 _REFERENCE = re.compile(r"\\*file://")

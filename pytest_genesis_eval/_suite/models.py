@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from .._base.errors import InputError
-from .._calls.caller import Model
-from .._formats.settings import Settings
-from .._providers import create_provider
+from .._models.caller import Model
+from .._models.providers import create_provider
+from .._util.errors import InputError
+from .settings import Settings
 
 
 def create_models(settings: Settings, folders: tuple[Path, Path]) -> dict[str, Model]:
@@ -21,13 +21,13 @@ def create_models(settings: Settings, folders: tuple[Path, Path]) -> dict[str, M
     if settings.judge:
         providers["judge"] = create_provider(settings.judge, folders)
     if settings.embeddings:
-        from .._providers.openai import Embeddings
+        from .._models.providers.openai import Embeddings
 
         providers["embeddings"] = Embeddings(settings.embeddings, folders)
     return {role: Model(provider, provider.identity()) for role, provider in providers.items()}
 
 
-def live_models(settings: Settings, folders: tuple[Path, Path]) -> dict[str, Model]:
+def serving_models(settings: Settings, folders: tuple[Path, Path]) -> dict[str, Model]:
     """The model and its fallbacks, by name."""
     models: dict[str, Model] = {}
     for model in (settings.model, *settings.fallbacks):

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
-from .._base.jsondata import as_text
-from .._formats.case import Assertion, Case
-from .._formats.settings import Settings
+from .._checks.assertions.spec import Assertion
+from .._util.errors import InputError
+from .._util.jsondata import as_text
+from .case import Case
 from .file_values import read_file_values
 from .prompts import template_values
+from .settings import Settings
 
 
 def _templates_in(value: Any) -> Iterator[str]:

@@ -5,7 +5,7 @@ import re
 from os.path import relpath
 from pathlib import Path
 
-from .._base.files import read_text
+from .._util.files import read_text
 from .layout import named_path
 from .suite import Suite
 

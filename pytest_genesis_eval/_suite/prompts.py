@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
-from .._base.files import read_json, read_text, shown
-from .._base.jsondata import digest, dump
-from .._formats.base import validated
-from .._formats.case import Case, Message, check_tool_results
-from .._formats.record import Attempt
-from .._formats.settings import PromptSettings
+from .._models.messages import Message, check_tool_results
+from .._records.record import Attempt
+from .._util.errors import InputError
+from .._util.files import read_json, read_text, shown
+from .._util.formats import validated
+from .._util.jsondata import digest, dump
+from .case import Case
 from .layout import named_path
+from .settings import PromptSettings
 
 Messages = list[dict[str, Any]]
 

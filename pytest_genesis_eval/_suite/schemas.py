@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .._base.files import read_json, shown
-from .._base.jsondata import digest
-from .._scoring.model_schema import ModelSchema
-from .._scoring.validator import Schema
+from .._checks.schemas.model_schema import ModelSchema
+from .._checks.schemas.schema import Schema
+from .._util.files import read_json, shown
+from .._util.jsondata import digest
 from .layout import named_path
 
 
@@ -31,7 +31,7 @@ class Schemas:
     def _read(self, source: Any, folder: Path) -> Schema:
         if isinstance(source, str) and re.fullmatch(r"[\w.]+:\w+", source):
             return ModelSchema(source, self._code_folders)
-        from .._scoring.schema import JsonSchema
+        from .._checks.schemas.json_schema import JsonSchema
 
         if not isinstance(source, str):
             return JsonSchema(source, folder / "inline.schema.json", "schema")

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError, suggest
-from .._base.files import read_text, shown
-from .._formats.base import validated
-from .._formats.model import PORTABLE_KEYS
-from .._formats.settings import DEFAULT_VARIANT, Settings
-from .._providers.dependencies import matching_files
+from .._models.dependencies import matching_files
+from .._models.settings import PORTABLE_KEYS
+from .._util.errors import InputError, suggest
+from .._util.files import read_text, shown
+from .._util.formats import validated
 from .layout import SETTINGS_FILE, named_path
+from .settings import DEFAULT_VARIANT, Settings
 
 _PATH_KEYS = (
     "schema",

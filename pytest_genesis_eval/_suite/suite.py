@@ -7,27 +7,29 @@ from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._base.errors import InputError
-from .._base.files import shown
-from .._formats.case import Assertion, Case, Thresholds
-from .._formats.settings import DEFAULT_VARIANT
-from .._metrics.names import RESERVED
-from .._presets import create_preset
-from .._providers.attachments import Attachment
-from .._scoring.assertions import Check
-from .._scoring.assertions.kinds import Surroundings
-from .._scoring.changes import check_changes_can_hold
-from .._scoring.validator import Schema
+from .._checks.assertions import Check
+from .._checks.assertions.kinds import SuiteContext
+from .._checks.assertions.spec import Assertion
+from .._checks.changes import check_changes_can_hold
+from .._checks.expectations import Thresholds
+from .._checks.presets import create_preset
+from .._checks.schemas.schema import Schema
+from .._models.attachments import Attachment
+from .._records.metrics import METRICS
+from .._util.errors import InputError
+from .._util.files import shown
+from .case import Case
 from .layout import SETTINGS_FILE, named_path
 from .models import create_models
 from .own_assertions import OwnAssertions
 from .prompts import Messages, Prompts, with_notes
 from .readers.columns import Columns
 from .schemas import Schemas
+from .settings import DEFAULT_VARIANT
 from .settings_file import read_settings
 
 if TYPE_CHECKING:
-    from .._scoring.tools import Tools
+    from .._checks.schemas.tools import Tools
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Task:
     sent_prompt: str | None
     """The case's prompt, with any notes on its user."""
 
+    @property
+    def messages_as_json(self) -> Messages:
+        return self.messages
+
 
 class Suite:
     """Creating one raises InputError for any fault in its settings, prompts or schema."""
@@ -58,7 +64,7 @@ class Suite:
         self.root = root
         self.variant = None if variant == DEFAULT_VARIANT else variant
         self.settings, self.named_paths = read_settings(folder, overrides, variant)
-        self.preset = create_preset(self.settings)
+        self.preset = create_preset(self.settings.preset, self.settings.components)
         self.prompts = Prompts(self.settings.prompt, folder)
         self.schemas = Schemas((folder, root))
         self.schema = self._suite_schema()
@@ -98,11 +104,11 @@ class Suite:
 
     def _check(self, assertion: Assertion, folder: Path, index: int) -> Check:
         names = list(self.tools.schemas) if self.tools else []
-        around = Surroundings(
+        around = SuiteContext(
             folder, (self.folder, self.root), self.settings, self.schemas.load, names
         )
         try:
-            if assertion.metric in RESERVED:
+            if assertion.metric in METRICS:
                 raise ValueError(f"{assertion.metric!r} is a built-in metric. Choose another name.")
             return Check(assertion, around)
         except (ValueError, InputError) as error:
@@ -138,7 +144,7 @@ class Suite:
     def _tools(self) -> "Tools | None":
         if not self.settings.prompt.tools:
             return None
-        from .._scoring.tools import Tools
+        from .._checks.schemas.tools import Tools
 
         return Tools(named_path(self.folder, self.settings.prompt.tools))
 
@@ -147,16 +153,22 @@ class Suite:
             return self.schemas.load(self.settings.reply_schema, self.folder)
         if self.preset is None:
             return None
-        from .._scoring.schema import JsonSchema
+        from .._checks.schemas.json_schema import JsonSchema
 
         return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
 
     def prepare(
-        self, case: Case, id: str, folder: Path, *, live: bool = False, notes: Sequence[str] = ()
+        self,
+        case: Case,
+        id: str,
+        folder: Path,
+        *,
+        in_production: bool = False,
+        notes: Sequence[str] = (),
     ) -> Task:
         """`folder` is where the case's paths start. Raises InputError.
 
-        A `live` request waits only for the checks that can change its answer.
+        A request in production waits only for the checks that can change its answer.
         """
         has_other_input = self.settings.prompt.user or self.model.provider.takes_vars
         has_vars = "vars" in case.model_fields_set or case.attachments
@@ -179,12 +191,12 @@ class Suite:
         sent = with_notes(case, notes)
         messages = self.prompts.messages(sent, schema and schema.document)
         self._check_prompt_is_sent(case, messages)
-        if live:
+        if in_production:
             checks, label = self._feedback_checks(case), None
         else:
             checks, label = self._checks(case, folder), self.own.label_of(case)
         files = self._attachments(case, folder)
-        judged = self.settings.scoring.intent == "llm" and not live
+        judged = self.settings.scoring.intent == "llm" and not in_production
         return Task(
             id,
             case,

@@ -17,9 +17,9 @@ from jinja2 import (
 )
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from .._base.errors import InputError
-from .._base.files import read_text, shown
-from .._base.jsondata import dump
+from .._util.errors import InputError
+from .._util.files import read_text, shown
+from .._util.jsondata import dump
 from .layout import named_path
 
 _ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")

@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._formats.gate import BaselineCase, GateBasis, GateSettings, Sample
-from pytest_genesis_eval._gate.cases import CaseRules, decide, failures_needed
+from pytest_genesis_eval._gate.baseline import BaselineCase, Sample
+from pytest_genesis_eval._gate.case_decision import CaseRules, decide, failures_needed
 from pytest_genesis_eval._gate.comparison import Pair, compare, worsenings
+from pytest_genesis_eval._gate.result import GateBasis
+from pytest_genesis_eval._suite.gate_settings import GateSettings
 
 
 def samples(outcomes, side="new", **metrics):

@@ -5,9 +5,9 @@ import json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._formats.artifact import Artifact, Shard
-from pytest_genesis_eval._runs.assembly import assemble_suite
-from pytest_genesis_eval._runs.shards import info_of, merge_shards
+from pytest_genesis_eval._results.artifact import Artifact, Shard
+from pytest_genesis_eval._results.assembly import assemble_suite
+from pytest_genesis_eval._results.shards import info_of, merge_shards
 
 from ..support.project import case
 

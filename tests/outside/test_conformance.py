@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from pytest_genesis_eval._base.jsonpaths import select
-from pytest_genesis_eval._formats.case import Assertion
-from pytest_genesis_eval._scoring.extraction import extract_json
-from pytest_genesis_eval._scoring.schema import JsonSchema
+from pytest_genesis_eval._checks.assertions.spec import Assertion
+from pytest_genesis_eval._checks.extraction import extract_json
+from pytest_genesis_eval._checks.schemas.json_schema import JsonSchema
+from pytest_genesis_eval._util.jsonpaths import select
 
 from ..support.project import shared
 from ..support.server import completion, in_turn

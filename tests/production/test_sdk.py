@@ -12,8 +12,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from pytest_genesis_eval import EvalSDK, InputError, NoMeasurement
-from pytest_genesis_eval._store.database import Database
-from pytest_genesis_eval._store.tables import metadata
+from pytest_genesis_eval._production.store.database import Database
+from pytest_genesis_eval._production.store.tables import metadata
 
 from ..support.project import floor
 from ..support.server import Raw, in_turn

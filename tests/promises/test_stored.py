@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 
 from pytest_genesis_eval import EvalSDK
-from pytest_genesis_eval._runs.artifacts import read_artifact
+from pytest_genesis_eval._results.artifact_file import read_artifact
 from tools.generate import artifact_schema
 
 V1 = Path(__file__).with_name("v1")

@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 
 import pytest_genesis_eval
+from pytest_genesis_eval._checks.assertions.kinds import KINDS
 from pytest_genesis_eval._cli.parser import build_parser
-from pytest_genesis_eval._formats.case import Case
-from pytest_genesis_eval._formats.settings import Settings
+from pytest_genesis_eval._production.server.app import create_app
+from pytest_genesis_eval._production.server.guard import Tokens
 from pytest_genesis_eval._production.service import Service
-from pytest_genesis_eval._scoring.assertions.kinds import KINDS
-from pytest_genesis_eval._server.app import create_app
-from pytest_genesis_eval._server.guard import Tokens
+from pytest_genesis_eval._suite.case import Case
+from pytest_genesis_eval._suite.settings import Settings
 from tools.reference import commands, flags, keys
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_genesis_eval._calls.prices import cost_of
-from pytest_genesis_eval._formats.recording import Recording
+from pytest_genesis_eval._models.prices import cost_of
+from pytest_genesis_eval._models.recording import Recording
 
 from ..support.project import case
 from ..support.server import Raw, completion, in_turn

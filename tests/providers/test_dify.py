@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_genesis_eval._base.errors import InputError
+from pytest_genesis_eval._util.errors import InputError
 
 from ..support.project import case, floor
 from ..support.server import Raw, in_turn

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._scoring.matching import Matcher
+from pytest_genesis_eval._checks.matching import Matcher
 
 from ..support.project import case
 from ..support.server import Raw, in_turn

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._scoring.extraction import NoJson, extract_json
+from pytest_genesis_eval._checks.extraction import NoJson, extract_json
 
 from ..support.strategies import containers, json_values
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._formats.case import Case
-from pytest_genesis_eval._presets.page import PagePreset
-from pytest_genesis_eval._scoring.answer import Answer
-from pytest_genesis_eval._scoring.changes import diff_lists
-from pytest_genesis_eval._scoring.intent import score_intent
+from pytest_genesis_eval._checks.answer import Answer
+from pytest_genesis_eval._checks.changes import diff_lists
+from pytest_genesis_eval._checks.intent import score_intent
+from pytest_genesis_eval._checks.presets.page import PagePreset
+from pytest_genesis_eval._suite.case import Case
 
 from ..support.project import floor
 from ..support.strategies import odd_pages, pages

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_genesis_eval._base.errors import InputError
+from pytest_genesis_eval._util.errors import InputError
 
 from ..support.project import SAYS_OK, case, floor
 

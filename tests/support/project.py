@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_genesis_eval._calls.caller import CallPolicy
-from pytest_genesis_eval._calls.limits import Share, Traffic
 from pytest_genesis_eval._engine.engine import Engine
+from pytest_genesis_eval._models.caller import CallPolicy
+from pytest_genesis_eval._models.limits import CallControl, Share
 from pytest_genesis_eval._suite.contents import read_contents
 from pytest_genesis_eval._suite.suite import Suite
 
@@ -151,7 +151,7 @@ class Project:
         assert not contents.errors
 
         async def run():
-            engine = Engine(suite, CallPolicy(mode), Traffic(), Share())
+            engine = Engine(suite, CallPolicy(mode), CallControl(), Share())
             try:
                 return await asyncio.gather(*(engine.run(e.task) for e in contents.entries))
             finally:

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any
 
-from ..._base.errors import InputError, suggest
-from ..._base.jsondata import parse
-from ..._formats.case import Case
+from ..._util.errors import InputError, suggest
+from ..._util.jsondata import parse
+from ..case import Case
 from .promptfoo_cells import apply_special, is_special, split_list
 
 _FIELDS = [field.alias or name for name, field in Case.model_fields.items()]

@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ..._base.errors import InputError
-from ..._base.files import MAX_FILE_BYTES, shown
+from ..._util.errors import InputError
+from ..._util.files import MAX_FILE_BYTES, shown
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 10

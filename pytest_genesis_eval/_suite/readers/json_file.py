@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..._base.files import parse_json_file
-from ..._base.jsondata import parse_at, skip_space
+from ..._util.files import parse_json_file
+from ..._util.jsondata import parse_at, skip_space
 
 _CASES_KEY = re.compile(r'"cases"\s*:\s*\[')
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ..._base.jsondata import parse
-from ..._scoring.assertions.kinds import KINDS
+from ..._checks.assertions.kinds import KINDS
+from ..._util.jsondata import parse
 
 _EXPECTED = re.compile(r"(not-)?([a-z][a-z0-9-]*)(?:\(([\d.]+)\))?(?::(.*))?", re.DOTALL)
 _ALIASES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript"}

@@ -9,9 +9,9 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
-from ..._base.errors import InputError
-from ..._base.files import MAX_FILE_BYTES, shown
-from ..._base.jsondata import MAX_DEPTH, TOO_DEEP, check_depth, dump, parse
+from ..._util.errors import InputError
+from ..._util.files import MAX_FILE_BYTES, shown
+from ..._util.jsondata import MAX_DEPTH, TOO_DEEP, check_depth, dump, parse
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}

@@ -1,0 +1,1 @@
+"""Running a program on an answer. This is not a sandbox."""

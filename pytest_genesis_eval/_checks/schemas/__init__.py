@@ -1,0 +1,1 @@
+"""JSON Schemas, Pydantic models and tools: whatever says that an answer is valid."""

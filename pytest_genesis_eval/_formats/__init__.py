@@ -1,1 +1,0 @@
-"""What users write and what we store, as types. No behaviour lives here."""

@@ -1,1 +1,0 @@
-"""From records to rates, breakdowns and advice."""

@@ -1,0 +1,55 @@
+"""What a `python` target receives and returns. Both classes are public."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .attachments import Attachment
+
+Finish = Literal["stop", "length", "refusal"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One call, as a `python` target receives it."""
+
+    prompt: str | None = None
+    current_config: Any = None
+    vars: dict[str, Any] = field(default_factory=dict)
+    messages: list[dict[str, Any]] = field(default_factory=list)
+    """The rendered chat; from the second attempt on, it ends with the correction."""
+    attempt: int = 1
+    model: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    case_id: str = ""
+    attachments: list[Attachment] = field(default_factory=list)
+    """Each has `name`, `media_type`, `data`, `base64` and `data_url`."""
+    clients: Any = None
+    """What `model.setup` yielded."""
+    schema: Any = None
+    """Set when `model.structured_output` sends it."""
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    """Each has `name`, `description` and `parameters`."""
+    conversation_id: str | None = None
+    """The conversation that this call continues, where the service keeps one."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer with its usage. Leave what is unknown as None."""
+
+    output: Any
+    """Text, or parsed JSON."""
+    input_tokens: int | None = field(default=None, kw_only=True)
+    output_tokens: int | None = field(default=None, kw_only=True)
+    total_tokens: int | None = field(default=None, kw_only=True)
+    cost: float | None = field(default=None, kw_only=True)
+    """In dollars."""
+    finish: Finish = field(default="stop", kw_only=True)
+    """`length` if a token limit cut the answer off."""
+    duration: float | None = field(default=None, kw_only=True)
+    """The model's own time in ms, where that is less than the call's."""
+    conversation_id: str | None = field(default=None, kw_only=True)
+    tool_calls: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
+    """Each has `name` and `arguments`."""
+    context: Any = field(default=None, kw_only=True)
+    """What the answer was based on, such as retrieved documents, as JSON data for the judge."""

@@ -1,0 +1,1 @@
+"""How the providers talk to services: HTTP, and the shapes that several of them share."""

@@ -1,5 +1,0 @@
-"""Searches for a better system prompt, and then doubts it. Needs the `optimize` extra."""
-
-from .._base.extras import require_extra
-
-require_extra("optimize", "gepa")

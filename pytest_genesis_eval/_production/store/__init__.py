@@ -1,0 +1,5 @@
+"""Production records and imported runs, in SQLite or PostgreSQL. Needs the `server` extra."""
+
+from ..._util.extras import require_extra
+
+require_extra("server", "sqlalchemy", "alembic")

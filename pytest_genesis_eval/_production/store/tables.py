@@ -1,0 +1,76 @@
+"""The tables as they are today. `migrations/` says how they came to be."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, MetaData, String, Table, Text
+
+from ..._records.tally import USAGE_SUMS
+
+metadata = MetaData()
+
+# What filters and statistics read. It is kept narrow, so that a scan is quick.
+records = Table(
+    "genesis_records",
+    metadata,
+    Column("id", String(128), primary_key=True),
+    Column("source", String(10), nullable=False),
+    Column("timestamp", BigInteger, nullable=False),
+    Column("user_key", String(32)),
+    Column("action", String(6)),
+    Column("score", Double),
+    Column("valid", Boolean),
+    Column("annotated", Boolean, nullable=False),
+    Column("errored", Boolean, nullable=False),
+    Column("variant", Text),
+    Column("cluster", String(16)),
+    Column("grouping", Text),
+    Column("shape", BigInteger, nullable=False),
+    Column("timed_weight", Double, nullable=False),
+    *(Column(name, Double) for name in USAGE_SUMS),
+    Index(
+        "genesis_records_by_time",
+        "source",
+        "timestamp",
+        "id",
+        "action",
+        "score",
+        "valid",
+        "annotated",
+    ),
+)
+documents = Table(
+    "genesis_documents",
+    metadata,
+    Column("id", String(128), primary_key=True),
+    Column("json", Text, nullable=False),
+)
+# Most records have the same scores and errors as many others, so statistics count shapes.
+shapes = Table(
+    "genesis_shapes",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("json", Text, nullable=False),
+)
+runs = Table(
+    "genesis_runs",
+    metadata,
+    Column("id", String(128), primary_key=True),
+    Column("timestamp", BigInteger, nullable=False),
+    Column("json", Text, nullable=False),
+)
+
+
+def _evolution_table(name: str) -> Table:
+    """`key` is what rows are looked up by. `user_key` is set where a row tells of one user."""
+    return Table(
+        f"genesis_{name}",
+        metadata,
+        Column("id", String(160), primary_key=True),
+        Column("key", String(64), index=True),
+        Column("user_key", String(32)),
+        Column("timestamp", BigInteger, nullable=False, index=True),
+        Column("json", Text, nullable=False),
+    )
+
+
+signals, proposals, rules, log, config = map(
+    _evolution_table, ("signals", "proposals", "rules", "log", "config")
+)

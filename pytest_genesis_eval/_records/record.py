@@ -1,0 +1,110 @@
+"""A record: one sample of a case, or one request in production."""
+
+import time
+import uuid
+from typing import Any
+
+from pydantic import Field
+
+from .._checks.results import (
+    FEEDBACK_KEYWORD,
+    AnswerError,
+    AssertionResult,
+    Correctness,
+    IntentMatch,
+    JudgeCall,
+    Quality,
+)
+from .._util.formats import Stored
+
+Milliseconds = int | float
+
+
+def now() -> int:
+    """In ms since 1970, as every time in a record."""
+    return time.time_ns() // 1_000_000
+
+
+class ValidationResult(Stored):
+    success: bool
+    errors: list[AnswerError] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    report: str = ""
+
+
+class Attempt(Stored):
+    attempt_number: int
+    reply: str = ""
+    generated_config: Any = None
+    validation_result: ValidationResult
+    correction_prompt: str | None = None
+    """The correction that asked for this attempt."""
+    success: bool
+    tokens: int | None = None
+    cost: float | None = None
+    duration: Milliseconds = 0
+    recording_id: str | None = None
+    replayed: bool = False
+    retrieved: Any = None
+    """The `context` that a target returned."""
+
+    @property
+    def schema_errors(self) -> list[AnswerError]:
+        return [e for e in self.validation_result.errors if e.keyword != FEEDBACK_KEYWORD]
+
+
+class SelfCorrection(Stored):
+    enabled: bool = True
+    attempts: int = 0
+    history: list[Attempt] = Field(default_factory=list)
+    final_success: bool = False
+    total_tokens: int | None = None
+    total_cost: float | None = None
+    total_time: Milliseconds = 0
+
+
+class AutoEval(Stored):
+    correctness: Correctness | None = None
+    intent_match: IntentMatch | None = None
+    quality: Quality | None = None
+
+    def scores(self) -> dict[str, int | None]:
+        """By metric name."""
+        return {
+            "correctness": self.correctness.score if self.correctness else None,
+            "intentMatch": self.intent_match.score if self.intent_match else None,
+            "quality": self.quality.score if self.quality else None,
+        }
+
+
+class SampleError(Stored):
+    """Why there is no measurement."""
+
+    message: str
+    retryable: bool = False
+    stops_run: bool = False
+
+
+class Context(Stored):
+    conversation_id: str | None = None
+    user_id: str | None = None
+    session_id: str | None = None
+
+
+class Record(Stored):
+    id: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    timestamp: int = Field(default_factory=now)
+    prompt: str | None
+    vars: dict[str, Any] = Field(default_factory=dict)
+    current_config: Any = None
+    context: Context = Field(default_factory=Context)
+    generated_config: Any = None
+    self_correction: SelfCorrection = Field(default_factory=SelfCorrection)
+    auto_eval: AutoEval = Field(default_factory=AutoEval)
+    assertions: list[AssertionResult] = Field(default_factory=list)
+    judge_calls: list[JudgeCall] = Field(default_factory=list)
+    answered_label: str | None = None
+    passed: bool | None = None
+    """Null when the sample errored."""
+    failures: list[str] = Field(default_factory=list)
+    error: SampleError | None = None

@@ -1,5 +1,0 @@
-"""Production records and imported runs, in SQLite or PostgreSQL. Needs the `server` extra."""
-
-from .._base.extras import require_extra
-
-require_extra("server", "sqlalchemy", "alembic")

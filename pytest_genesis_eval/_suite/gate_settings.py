@@ -1,0 +1,37 @@
+"""The `[gate]` table."""
+
+from typing import Annotated, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from .._records.metrics import RATES
+from .._util.formats import WrittenJson
+
+Amounts = dict[str, Annotated[float, Field(ge=0)]]
+
+
+class Limits(WrittenJson):
+    model_config = ConfigDict(validate_by_name=True)
+
+    min: Amounts = Field({}, description="The least that each named metric may be.")
+    max: Amounts = Field({}, description="The most that each named metric may be.")
+
+    @model_validator(mode="after")
+    def _rates_are_shares(self) -> Self:
+        for table in (self.min, self.max, getattr(self, "tolerance", {})):
+            for name in RATES:
+                if table.get(name, 0) > 1:
+                    raise ValueError(f"{name} runs from 0 to 1: write 90% as 0.9")
+        return self
+
+
+class GateSettings(Limits):
+    alpha: float = Field(
+        0.05, ge=0.001, le=0.5, description="The most often that an unchanged prompt is blocked."
+    )
+    baseline_samples: int = Field(5, ge=5, description="Samples a case in a new baseline.")
+    max_increase: Amounts = Field(
+        {}, description="The share by which usage or time may exceed the baseline's."
+    )
+    tolerance: Amounts = Field({}, description="Drops that are accepted even when they are real.")
+    category: dict[str, Limits] = Field({}, description="`min` and `max` for one category.")

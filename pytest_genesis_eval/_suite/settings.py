@@ -1,0 +1,131 @@
+"""`genesis.toml`."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from .._checks.assertions.spec import Assertion
+from .._checks.commands.settings import Commands
+from .._checks.expectations import Thresholds
+from .._checks.presets.preset import Component
+from .._models.limits import RunSettings
+from .._models.settings import ModelSettings
+from .._util.errors import suggest
+from .._util.formats import Written, WrittenJson
+from .gate_settings import GateSettings
+
+DEFAULT_VARIANT = "default"
+Rate = Annotated[float, Field(ge=0, le=1)]
+
+
+class PromptSettings(Written):
+    system: str | None = Field(None, description="Jinja file: the system message.")
+    user: str | None = Field(
+        None, description="Jinja file. Default: the prompt, then `currentConfig` as JSON."
+    )
+    correction: str | None = Field(None, description="Jinja file: asks for a corrected answer.")
+    examples: str | None = Field(None, description="JSON chat turns put before every case.")
+    tools: str | None = Field(None, description="JSON: `[{name, description, parameters}]`.")
+
+
+class CorrectionSettings(Written):
+    enabled: bool = Field(True, description="Ask again when an answer is invalid.")
+    max_attempts: int = Field(3, ge=1, description="Calls a sample, the first included.")
+
+
+class Targets(WrittenJson):
+    """A missed target prints advice and fails nothing."""
+
+    model_config = ConfigDict(validate_by_name=True)
+
+    first_shot_correctness: Rate = Field(0.5, description="To be exceeded.")
+    correction_success_rate: Rate = Field(0.8, description="To be exceeded.")
+    user_acceptance_rate: Rate = Field(0.7, description="To be exceeded, in production.")
+    e2e_success_rate: Rate = Field(
+        0.6, alias="e2eSuccessRate", description="To be exceeded, in production."
+    )
+    p90: float = Field(5000, gt=0, description="At most, in ms.")
+    cost: float | None = Field(None, ge=0, description="At most, in dollars for the run.")
+
+
+class ScoringSettings(Written):
+    intent: Literal["rule", "llm"] = Field("rule", description="`llm`: the judge scores intent.")
+    label: str | None = Field(None, description="The var that holds a case's true label.")
+
+
+class EvolutionSettings(Written):
+    min_repeats: int = Field(3, ge=1, description="Equal signals that make a proposal.")
+
+
+class Settings(Written):
+    preset: Literal["page"] | None = Field(None, description="Built-in schema and rules.")
+    reply_schema: str | None = Field(
+        None, alias="schema", description="A JSON Schema file, or a Pydantic `module:Model`."
+    )
+    prompt: PromptSettings = Field(default_factory=PromptSettings)
+    model: ModelSettings
+    fallbacks: list[ModelSettings] = Field([], description="Tried in order, by live requests only.")
+    judge: ModelSettings | None = Field(None, description="For `llm-rubric`.")
+    embeddings: ModelSettings | None = Field(None, description="For `similar`: `openai` only.")
+    optimizer: ModelSettings | None = Field(None, description="Writes prompts for `optimize`.")
+    experiment: dict[str, Rate] = Field(
+        {}, description="Each variant's share of live traffic; `default` gets the rest."
+    )
+    evolution: EvolutionSettings = Field(default_factory=EvolutionSettings)
+    scoring: ScoringSettings = Field(default_factory=ScoringSettings)
+    commands: Commands = Field(default_factory=Commands)
+    correction: CorrectionSettings = Field(default_factory=CorrectionSettings)
+    thresholds: Thresholds = Field(default_factory=Thresholds)
+    run: RunSettings = Field(default_factory=RunSettings)
+    gate: GateSettings = Field(default_factory=GateSettings)
+    targets: Targets = Field(default_factory=Targets)
+    components: dict[str, Component] = {}
+    encoding: str = Field("utf-8", description="Of case files, and of their `file://` values.")
+    columns: dict[str, str] = Field(
+        {}, description='For a CSV header: its field, or `""` for none.'
+    )
+    variants: dict[str, dict[str, Any]] = Field(
+        {}, description="By name: tables that override `prompt`, `model` or `correction`."
+    )
+    assertions: list[Assertion] = Field([], alias="assert")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            b"a".decode(name, errors="ignore")
+        except LookupError:
+            raise ValueError(
+                f"{name!r} is unknown. Use a name such as gb18030 or cp1252."
+            ) from None
+        return name
+
+    @field_validator("variants")
+    @classmethod
+    def _variants(cls, variants: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for name, tables in variants.items():
+            if name == DEFAULT_VARIANT or not re.fullmatch(r"[\w.-]+", name):
+                raise ValueError(f"{name!r} cannot name a variant. Use another word.")
+            if stray := tables.keys() - {"prompt", "model", "correction"}:
+                raise ValueError(
+                    f"{name} sets {min(stray)!r}; only prompt, model and correction vary."
+                )
+        return variants
+
+    @model_validator(mode="after")
+    def _tables_fit(self) -> Self:
+        if self.components and not self.preset:
+            raise ValueError('[components] has no effect without a preset. Add preset = "page".')
+        for name in self.experiment.keys() - {DEFAULT_VARIANT, *self.variants}:
+            raise ValueError(
+                f"experiment: there is no variant {name!r}. {suggest(name, self.variants)}"
+            )
+        total = round(sum(self.experiment.values()), 6)
+        if total > 1 or (DEFAULT_VARIANT in self.experiment and total < 1):
+            raise ValueError(f"experiment: the shares add up to {total:g}. Make that 1.")
+        if self.scoring.intent == "llm" and not self.judge:
+            raise ValueError('scoring.intent = "llm" needs a judge. Add a [judge] table.')
+        if self.embeddings and self.embeddings.provider != "openai":
+            raise ValueError('[embeddings] takes provider = "openai", for any compatible server.')
+        return self
