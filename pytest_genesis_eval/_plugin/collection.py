@@ -14,7 +14,6 @@ from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
 from .._util.errors import InputError
-from .garbage import spare_what_exists
 from .items import CaseItem
 from .messages import Plan, SuitePlan
 from .options import gate_options, overrides, runs_tests, shard, variants
@@ -146,7 +145,6 @@ class Suites:
                 SuitePlan(info=loaded.info(self._unreadable[loaded]), cases=[i.info for i in own])
                 for loaded, own in selected.items()
             ]
-            spare_what_exists()
             self._worker.start(
                 session, Plan(suites=suites, collection_failed=bool(failed)), selected
             )

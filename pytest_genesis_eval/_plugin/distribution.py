@@ -14,8 +14,6 @@ from typing import TYPE_CHECKING, Any, Self
 import pytest
 from xdist.scheduler import LoadScheduling
 
-from .garbage import collect_rarely
-
 if TYPE_CHECKING:
     from .controller import Controller
 
@@ -78,7 +76,6 @@ class Distributor:
 
     def _start_controller(self) -> None:
         if self._plan and not self._controller:
-            collect_rarely(self._config)
             # On a thread, where Ctrl-C cannot leave it half done and cost us the artifact.
             ThreadPoolExecutor(1).submit(self._start_once, self._plan).result()
 

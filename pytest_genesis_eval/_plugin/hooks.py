@@ -56,9 +56,6 @@ class SuiteFinder:
         if self._suite_folder(folder) is None:
             return None
         if self._suites is None:
-            from .garbage import collect_rarely
-
-            collect_rarely(self._config)
             from .collection import Suites
 
             self._suites = Suites(self._config, self._suite_folder)
