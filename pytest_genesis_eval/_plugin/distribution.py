@@ -81,6 +81,9 @@ class Distributor:
 
     def _start_once(self, text: str) -> None:
         with self._starting:
+            from .plain_imports import keep_imports_plain
+
+            keep_imports_plain(self._config)
             from .controller import Controller
             from .messages import Plan
 

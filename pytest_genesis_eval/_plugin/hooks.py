@@ -1,10 +1,8 @@
 """The entry point. Every pytest run loads it, so the rest loads only when a suite turns up."""
 
-import sys
 from collections.abc import Generator
 from fnmatch import fnmatch
 from functools import cache
-from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,24 +15,17 @@ if TYPE_CHECKING:
     from .collection import Suites
 
 
-class _AsCompiled:
-    """pytest would rewrite the asserts of all our modules, which costs a fresh machine a second."""
-
-    @staticmethod
-    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, path) if name.startswith("pytest_genesis_eval.") else None
-
-
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
-    sys.meta_path.insert(0, _AsCompiled)
-    config.add_cleanup(lambda: sys.meta_path.remove(_AsCompiled))
     if config.option.genesis_dry_run:
-        from .dry_run import DryRun
+        from .plain_imports import plain_imports
+
+        with plain_imports():
+            from .dry_run import DryRun
 
         vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[])
         config.pluginmanager.register(DryRun(), "genesis-dry-run")
@@ -56,6 +47,9 @@ class SuiteFinder:
         if self._suite_folder(folder) is None:
             return None
         if self._suites is None:
+            from .plain_imports import keep_imports_plain
+
+            keep_imports_plain(self._config)
             from .collection import Suites
 
             self._suites = Suites(self._config, self._suite_folder)
