@@ -1,1 +1,1 @@
-"""The record of one sample, and the metrics that are read from records."""
+"""Defines the record of one sample, and the metrics that are read from records."""

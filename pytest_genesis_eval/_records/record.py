@@ -1,4 +1,4 @@
-"""A record: one sample of a case, or one request in production."""
+"""A record holds one sample of a case, or one request in production."""
 
 import time
 import uuid
@@ -21,11 +21,13 @@ Milliseconds = int | float
 
 
 def now() -> int:
-    """In ms since 1970, as every time in a record."""
+    """Returns the time in milliseconds since 1970, which is how records hold timestamps."""
     return time.time_ns() // 1_000_000
 
 
 class ValidationResult(Stored):
+    """Says whether one attempt's answer was valid, and what was wrong with it."""
+
     success: bool
     errors: list[AnswerError] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
@@ -33,6 +35,8 @@ class ValidationResult(Stored):
 
 
 class Attempt(Stored):
+    """An attempt is one answer of the model: its first, or one after a correction."""
+
     attempt_number: int
     reply: str = ""
     generated_config: Any = None
@@ -46,14 +50,18 @@ class Attempt(Stored):
     recording_id: str | None = None
     replayed: bool = False
     retrieved: Any = None
-    """The `context` that a target returned."""
+    """The `context` that the application under test returned beside its answer."""
 
     @property
     def schema_errors(self) -> list[AnswerError]:
-        return [e for e in self.validation_result.errors if e.keyword != FEEDBACK_KEYWORD]
+        """The errors that make the answer invalid, without the feedback from assertions."""
+        errors = self.validation_result.errors
+        return [error for error in errors if error.keyword != FEEDBACK_KEYWORD]
 
 
 class SelfCorrection(Stored):
+    """Holds the attempts of the generate, validate and correct loop, and their total usage."""
+
     enabled: bool = True
     attempts: int = 0
     history: list[Attempt] = Field(default_factory=list)
@@ -64,12 +72,14 @@ class SelfCorrection(Stored):
 
 
 class AutoEval(Stored):
+    """Holds the automatic scores of the final answer. One that does not apply is null."""
+
     correctness: Correctness | None = None
     intent_match: IntentMatch | None = None
     quality: Quality | None = None
 
     def scores(self) -> dict[str, int | None]:
-        """By metric name."""
+        """Returns the three scores by metric name, with None for one that does not apply."""
         return {
             "correctness": self.correctness.score if self.correctness else None,
             "intentMatch": self.intent_match.score if self.intent_match else None,
@@ -78,7 +88,7 @@ class AutoEval(Stored):
 
 
 class SampleError(Stored):
-    """Why there is no measurement."""
+    """Says why a sample could not be measured."""
 
     message: str
     retryable: bool = False
@@ -86,12 +96,16 @@ class SampleError(Stored):
 
 
 class Context(Stored):
+    """Names the conversation, user and session that a production request belongs to."""
+
     conversation_id: str | None = None
     user_id: str | None = None
     session_id: str | None = None
 
 
 class Record(Stored):
+    """Holds what was asked, what the model answered and how the answer was scored."""
+
     id: str = Field(default_factory=lambda: str(uuid.uuid4()))
     timestamp: int = Field(default_factory=now)
     prompt: str | None
@@ -105,6 +119,6 @@ class Record(Stored):
     judge_calls: list[JudgeCall] = Field(default_factory=list)
     answered_label: str | None = None
     passed: bool | None = None
-    """Null when the sample errored."""
+    """Whether the sample passed, or null when it errored."""
     failures: list[str] = Field(default_factory=list)
     error: SampleError | None = None
