@@ -1,1 +1,1 @@
-"""What a run leaves behind: the artifact, the summary and the pages."""
+"""Makes what a run leaves behind: the artifact, the summary and the pages."""

@@ -1,4 +1,4 @@
-"""The artifact: everything that one run found."""
+"""The artifact holds everything that one run found."""
 
 from pydantic import Field
 
@@ -11,6 +11,8 @@ ARTIFACT_VERSION = 1
 
 
 class Counts(Stored):
+    """Counts a suite's selected cases, in all and by their status."""
+
     cases: int
     passed: int = 0
     failed: int = 0
@@ -19,31 +21,39 @@ class Counts(Stored):
 
 
 class Calls(Stored):
+    """Counts the calls that reached a model, and those that a recording answered."""
+
     live: int = 0
     replayed: int = 0
 
 
 class LabelScore(Stored):
+    """Says how well the model gives one label."""
+
     cases: float
     precision: float | None
-    """Null if the model never gave this label."""
+    """The share of the answers with this label that were right, or null if there were none."""
     recall: float
 
 
 class Confusion(Stored):
+    """Says how many cases expected one label and were given another."""
+
     expected: str
     answered: str
     cases: float
 
 
 class Labels(Stored):
+    """Holds the scores of a suite whose cases have true labels."""
+
     by_label: dict[str, LabelScore]
     confusions: list[Confusion]
-    """The ten commonest."""
+    """The ten commonest confusions, the commonest first."""
 
 
 class JudgeUsage(Stored):
-    """In no metric, and not in the suite's `calls`."""
+    """Holds the judge's usage, which counts in no metric and not in the suite's `calls`."""
 
     calls: Calls
     total_tokens: int | None
@@ -51,6 +61,8 @@ class JudgeUsage(Stored):
 
 
 class SuiteResult(Statistics, SuiteInfo):
+    """Holds the statistics, the gate's decision and the cases of one suite, in one variant."""
+
     counts: Counts
     calls: Calls
     judge: JudgeUsage | None = None
@@ -63,22 +75,27 @@ class SuiteResult(Statistics, SuiteInfo):
 
     @property
     def is_whole(self) -> bool:
+        """Whether the run selected every case of the suite."""
         return len(self.cases) == self.suite_cases
 
 
 class Git(Stored):
+    """Names the commit and the branch that a run was made on, where git knows them."""
+
     commit: str | None = None
     branch: str | None = None
 
 
 class Shard(Stored):
+    """Says which part of a split run this is."""
+
     index: int
-    """From 1."""
+    """The number of this shard, counted from 1."""
     of: int
 
 
 class Contest(Stored):
-    """Two variants on the same cases. In `metrics`, `baseline` is a and `now` is b."""
+    """Compares two variants on the same cases. In `comparison`, `baseline` is a and `now` is b."""
 
     path: str
     a: str
@@ -92,7 +109,7 @@ class Contest(Stored):
 
 
 class Artifact(Stored):
-    """The result of one pytest-genesis-eval run."""
+    """Holds the result of one pytest-genesis-eval run."""
 
     format_version: int = ARTIFACT_VERSION
     run_id: str

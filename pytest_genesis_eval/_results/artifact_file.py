@@ -1,4 +1,4 @@
-"""Artifacts on disk."""
+"""Makes a run's artifact, writes it to disk and reads it back."""
 
 import json
 import uuid
@@ -13,40 +13,57 @@ from .artifact import ARTIFACT_VERSION, Artifact, Git, SuiteResult
 from .contests import contests
 
 _KEPT_RUNS = 50
-
-
-def _git(root: Path) -> Git:
-    try:
-        commit, branch = git(root, "rev-parse", "HEAD", "--abbrev-ref", "HEAD").split("\n")
-    except InputError:
-        return Git()
-    return Git(commit=commit, branch=None if branch == "HEAD" else branch)
+_STAMP_LENGTH = len("YYYYMMDDhhmmssfff")
 
 
 def new_artifact(root: Path, started: float, suites: list[SuiteResult], *, cut: bool) -> Artifact:
-    errored = any(s.unreadable_files or any(case.error for case in s.cases) for s in suites)
+    """Makes the artifact of a run that started at `started`, in seconds since 1970.
+
+    `cut` says that the run ended early. Such a run is incomplete, as is one with an error.
+    """
+    errored = any(_has_errors(suite) for suite in suites)
     return Artifact(
         run_id=str(uuid.uuid4()),
         started_at=datetime.fromtimestamp(started, UTC).isoformat(timespec="milliseconds"),
         complete=not (cut or errored),
-        git=_git(root),
+        git=_checked_out(root),
         suites=suites,
         contests=list(contests(suites)),
     )
 
 
+def _has_errors(suite: SuiteResult) -> bool:
+    if suite.unreadable_files:
+        return True
+    return any(case.error for case in suite.cases)
+
+
+def _checked_out(root: Path) -> Git:
+    """Asks git for the commit and the branch. Outside a repository, both are unknown."""
+    try:
+        commit, branch = git(root, "rev-parse", "HEAD", "--abbrev-ref", "HEAD").split("\n")
+    except InputError:
+        return Git()
+    is_detached = branch == "HEAD"
+    return Git(commit=commit, branch=None if is_detached else branch)
+
+
 def write_artifact(artifact: Artifact, root: Path, path: Path) -> None:
-    """Writes it to `path`, and keeps it among the latest runs."""
+    """Writes the artifact to `path`, and keeps a copy among the project's latest runs."""
     text = artifact.model_dump_json() + "\n"
     write_atomically(path, text)
+
+    # A copy's name starts with its time, so that sorting by name puts the oldest first.
     runs = state_folder(root) / "runs"
-    stamp = "".join(filter(str.isdigit, artifact.started_at))[:17]
+    stamp = "".join(filter(str.isdigit, artifact.started_at))[:_STAMP_LENGTH]
     write_atomically(runs / f"{stamp}-{artifact.run_id}.json", text)
-    for old in sorted(runs.glob("*.json"))[:-_KEPT_RUNS]:
+    oldest_first = sorted(runs.glob("*.json"))
+    for old in oldest_first[:-_KEPT_RUNS]:
         old.unlink(missing_ok=True)
 
 
 def read_artifact(path: Path) -> Artifact:
+    """Reads an artifact. Raises InputError if the file is none, is damaged or is too new."""
     try:
         data = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:

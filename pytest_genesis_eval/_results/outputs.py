@@ -1,8 +1,7 @@
-"""What a finished run leaves behind: baseline, artifact and summaries."""
+"""Writes what a finished run leaves behind: the baseline, the artifact and the summaries."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from .._gate.update import update_baseline
@@ -12,86 +11,128 @@ from .._util.files import shown, write_atomically
 from .artifact import Artifact, SuiteResult
 from .artifact_file import write_artifact
 from .pages.page import report_page
-from .text.gate import contest_blocks, gate_summary
+from .text.contest import contest_summary
+from .text.gate import gate_summary
 from .text.github import annotations, append_job_summary
 from .text.markdown import markdown
 from .text.parts import Line, ReportPart
 from .text.summary import summary, title
 
-
-def exit_status(suites: Sequence[SuiteResult]) -> int:
-    verdicts = {suite.gate.verdict for suite in suites}
-    if "fail" in verdicts:
-        return 1
-    if "incomplete" not in verdicts:
-        return 0
-    errors = [case.error for suite in suites for case in suite.cases if case.error]
-    return EXIT_TRY_AGAIN if errors and all(e.retryable for e in errors) else EXIT_NEEDS_FIXING
-
-
-_COMMENT_BYTES = 60_000  # a pull-request comment holds 65,536
+_COMMENT_BYTES = 60_000  # A pull-request comment holds 65,536.
 
 
 @dataclass(frozen=True)
 class Destinations:
+    """Says where a run's files go. Markdown and HTML are written only if they have a path."""
+
     root: Path
     artifact: Path | None = None
+    """Where the artifact goes, if not to `.genesis/report.json` under the root."""
     markdown: Path | None = None
     html: Path | None = None
 
 
 @dataclass
 class Published:
+    """Holds what is left for the caller to do once the files are written: to print and to exit."""
+
     status: int
+    """The exit status."""
     blocks: list[ReportPart] = field(default_factory=list)
+    """The report for the terminal."""
     annotations: list[str] = field(default_factory=list)
+    """The workflow commands to print for GitHub Actions."""
+
+
+class _Outputs:
+    """Writes files, and notes how each went.
+
+    One file that cannot be written must not cost the others, or the summary.
+    """
+
+    def __init__(self) -> None:
+        self.notes: list[ReportPart] = []
+        self.any_failed = False
+
+    def write(self, label: str, path: Path, writer: Callable[[Path], object]) -> None:
+        """Calls `writer` with the path, and notes the file under its label or notes the error."""
+        try:
+            writer(path)
+            self.notes.append(Line(f"{label}: {shown(path)}"))
+        except (OSError, InputError) as error:
+            self.notes.append(Line(f"Cannot write {shown(path)}: {error}", "bad"))
+            self.any_failed = True
 
 
 def publish(artifact: Artifact, to: Destinations, flags: Sequence[str] = ()) -> Published:
-    published = Published(
-        exit_status(artifact.suites), annotations=annotations(artifact.suites, to.root)
-    )
-    notes: list[ReportPart] = []
+    """Writes a run's files, and returns its report and its exit status.
 
-    def write(label: str, path: Path, writer: Callable[[], object]) -> None:
-        """One file that cannot be written must not cost the others, or the summary."""
-        try:
-            writer()
-            notes.append(Line(f"{label}: {shown(path)}"))
-        except (OSError, InputError) as error:
-            notes.append(Line(f"Cannot write {shown(path)}: {error}", "bad"))
-            published.status = published.status or EXIT_NEEDS_FIXING
-
+    `flags` are those that a rerun needs in order to be the same run.
+    """
+    outputs = _Outputs()
+    # Baselines come first: an update notes in the suite what it accepted, which the rest show.
     for suite in artifact.suites:
-        if suite.basis.updating and artifact.complete:
-            folder = to.root / suite.path
-            write(
-                "Baseline",
-                folder / BASELINE_FILE,
-                partial(update_baseline, folder, suite, suite.cases),
-            )
-        elif suite.basis.updating and suite.gate.verdict != "incomplete":
-            notes.append(Line(f"The run is incomplete: {suite.path} keeps its baseline.", "bad"))
-        published.blocks += [
-            Line(title(suite), "title"),
-            *gate_summary(suite, flags),
-            *summary(suite),
-        ]
-    published.blocks += [
-        block for contest in artifact.contests for block in contest_blocks(contest)
-    ]
-    path = to.artifact or to.root / ".genesis" / "report.json"
-    write("Artifact", path, partial(write_artifact, artifact, to.root, path))
-    if not artifact.suites:
-        published.blocks.append(Line("Gate: incomplete. The cases could not be collected.", "bad"))
+        if suite.basis.updating:
+            _write_baseline(suite, to.root, outputs, run_is_complete=artifact.complete)
+
+    artifact_path = to.artifact or to.root / ".genesis" / "report.json"
+    outputs.write("Artifact", artifact_path, lambda path: write_artifact(artifact, to.root, path))
+
+    report = list(_report(artifact, flags))
     if to.markdown:
-        text = markdown(published.blocks, _COMMENT_BYTES)
-        write("Markdown", to.markdown, partial(write_atomically, to.markdown, text))
-    if html := to.html:
-        write("HTML", html, lambda: write_atomically(html, report_page(artifact)))
+        comment = markdown(report, _COMMENT_BYTES)
+        outputs.write("Markdown", to.markdown, lambda path: write_atomically(path, comment))
+    if to.html:
+        outputs.write("HTML", to.html, lambda path: write_atomically(path, report_page(artifact)))
     try:
-        append_job_summary(published.blocks)
+        append_job_summary(report)
     except OSError as error:
-        notes.append(Line(f"Cannot write the job summary: {error}", "warning"))
-    published.blocks += notes
-    return published
+        outputs.notes.append(Line(f"Cannot write the job summary: {error}", "warning"))
+
+    status = exit_status(artifact.suites)
+    if status == 0 and outputs.any_failed:
+        status = EXIT_NEEDS_FIXING
+    return Published(
+        status=status,
+        blocks=[*report, *outputs.notes],
+        annotations=annotations(artifact.suites, to.root),
+    )
+
+
+def exit_status(suites: Sequence[SuiteResult]) -> int:
+    """Returns the exit status that the suites' gates call for. A failure outranks an error."""
+    outcomes = {suite.gate.verdict for suite in suites}
+    if "fail" in outcomes:
+        return 1
+    if "incomplete" not in outcomes:
+        return 0
+
+    errors = []
+    for suite in suites:
+        errors += [case.error for case in suite.cases if case.error]
+    if errors and all(error.retryable for error in errors):
+        return EXIT_TRY_AGAIN
+    return EXIT_NEEDS_FIXING
+
+
+def _write_baseline(
+    suite: SuiteResult, root: Path, outputs: _Outputs, *, run_is_complete: bool
+) -> None:
+    if run_is_complete:
+        folder = root / suite.path
+        path = folder / BASELINE_FILE
+        outputs.write("Baseline", path, lambda _: update_baseline(folder, suite, suite.cases))
+    elif suite.gate.verdict != "incomplete":  # An incomplete suite says so in its own first line.
+        note = f"The run is incomplete: {suite.path} keeps its baseline."
+        outputs.notes.append(Line(note, "bad"))
+
+
+def _report(artifact: Artifact, flags: Sequence[str]) -> Iterator[ReportPart]:
+    for suite in artifact.suites:
+        yield Line(title(suite), "title")
+        yield from gate_summary(suite, flags)
+        yield from summary(suite)
+    for contest in artifact.contests:
+        yield from contest_summary(contest)
+    if not artifact.suites:
+        yield Line("Gate: incomplete. The cases could not be collected.", "bad")

@@ -1,4 +1,4 @@
-"""Two runs of a suite, lined up case by case."""
+"""Lines up two runs of a suite, case by case."""
 
 from collections.abc import Iterator
 
@@ -7,34 +7,53 @@ from .._gate.run_info import CaseResult
 from .._gate.samples import baseline_case, to_sample
 from .artifact import SuiteResult
 
+CaseInBoth = tuple[CaseResult, CaseResult]
+"""Holds one case's result in the old run, and its result in the new one."""
 
-def measured_in_both(old: SuiteResult, new: SuiteResult) -> Iterator[tuple[CaseResult, CaseResult]]:
-    olds, news = (
-        {c.id: c for c in s.cases if c.status in ("passed", "failed")} for s in (old, new)
-    )
-    return ((olds[id], case) for id, case in news.items() if id in olds)
+
+def measured_in_both(old: SuiteResult, new: SuiteResult) -> Iterator[CaseInBoth]:
+    """Yields the cases that passed or failed in both runs, in the order of the new run."""
+    old_cases = _measured_by_id(old)
+    for case_id, new_case in _measured_by_id(new).items():
+        if case_id in old_cases:
+            yield old_cases[case_id], new_case
+
+
+def _measured_by_id(suite: SuiteResult) -> dict[str, CaseResult]:
+    return {case.id: case for case in suite.cases if case.status in ("passed", "failed")}
 
 
 def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
-    return [
-        Pair.of(
-            baseline_case(before.id, before.fingerprint, before.samples, excused=False),
-            after.fingerprint,
-            [to_sample(record) for record in after.samples],
-        )
-        for before, after in measured_in_both(old, new)
-    ]
+    """Pairs the cases for the gate's comparison, with the old run as the baseline."""
+    pairs = []
+    for before, after in measured_in_both(old, new):
+        baseline = baseline_case(before.id, before.fingerprint, before.samples, excused=False)
+        samples = [to_sample(record) for record in after.samples]
+        pairs.append(Pair.of(baseline, after.fingerprint, samples))
+    return pairs
+
+
+def changed_cases(old: SuiteResult, new: SuiteResult) -> list[CaseInBoth]:
+    """Lists the cases whose share of passes differs between the runs, the largest drop first."""
+    changed = [case for case in measured_in_both(old, new) if _gain(case) != 0]
+    return sorted(changed, key=_gain)
+
+
+def _gain(case: CaseInBoth) -> float:
+    before, after = case
+    return pass_share(after) - pass_share(before)
+
+
+def pass_count(case: CaseResult) -> int:
+    """Counts the samples of a case that passed."""
+    return sum(1 for sample in case.samples if sample.passed)
 
 
 def pass_share(case: CaseResult) -> float:
-    return sum(bool(sample.passed) for sample in case.samples) / len(case.samples)
+    """Returns the share of a case's samples that passed, from 0 to 1."""
+    return pass_count(case) / len(case.samples)
 
 
 def passes(case: CaseResult) -> str:
-    return f"{sum(bool(sample.passed) for sample in case.samples)} of {len(case.samples)}"
-
-
-def changed_cases(old: SuiteResult, new: SuiteResult) -> list[tuple[CaseResult, CaseResult]]:
-    """Those whose share of passes differs, the largest drop first."""
-    changed = [(a, b) for a, b in measured_in_both(old, new) if pass_share(a) != pass_share(b)]
-    return sorted(changed, key=lambda pair: pass_share(pair[1]) - pass_share(pair[0]))
+    """Says how many of a case's samples passed, as in "3 of 5"."""
+    return f"{pass_count(case)} of {len(case.samples)}"

@@ -1,11 +1,11 @@
-"""One run split over several machines, and put together again."""
+"""Splits one run over several machines, and puts their results together again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from .._gate.run_info import SuiteInfo
+from .._gate.run_info import CaseResult, SuiteInfo
 from .._suite.contents import Contents
 from .._util.errors import InputError
 from .artifact import Artifact, Shard, SuiteResult
@@ -14,47 +14,76 @@ from .assembly import assemble_suite
 
 
 def ids_in_shard(contents: Contents, shard: Shard) -> set[str]:
-    """Decided on the whole suite, so that no order or selection moves a case."""
-    return set(sorted(entry.task.id for entry in contents.entries)[shard.index - 1 :: shard.of])
+    """Returns the ids of the cases that one shard runs.
 
-
-def _check_shards(artifacts: Sequence[Artifact]) -> None:
-    shards = [artifact.shard for artifact in artifacts if artifact.shard]
-    if len(shards) < len(artifacts) or len({shard.of for shard in shards}) > 1:
-        raise InputError("every artifact must come from --genesis-shard I/N, with the same N.")
-    seen, total = Counter(shard.index for shard in shards), shards[0].of
-    for index in range(1, total + 1):
-        if seen[index] != 1:
-            fault = "is given more than once" if seen[index] else "is missing"
-            raise InputError(f"shard {index}/{total} {fault}. Name each shard's artifact once.")
-    if len({artifact.git.commit for artifact in artifacts}) > 1:
-        raise InputError("the shards are of different commits. Run them all on one.")
-
-
-def info_of(suite: SuiteResult) -> SuiteInfo:
-    return SuiteInfo(**{name: getattr(suite, name) for name in SuiteInfo.model_fields})
-
-
-def _merged(parts: Sequence[SuiteResult]) -> SuiteResult:
-    infos = [info_of(part) for part in parts]
-    cases = [case for part in parts for case in part.cases]
-    if any(info != infos[0] for info in infos) or len({c.id for c in cases}) < len(cases):
-        raise InputError(
-            f"the shards of {parts[0].path} differ in their prompt, cases, settings or baseline. "
-            "Run them all on one commit with the same flags."
-        )
-    return assemble_suite(infos[0], cases, sum(part.calls.live for part in parts))
+    They are dealt out from the whole suite, so that no order or selection moves a case.
+    """
+    all_ids = sorted(entry.task.id for entry in contents.entries)
+    first = shard.index - 1
+    return set(all_ids[first :: shard.of])
 
 
 def merge_shards(artifacts: Sequence[Artifact], root: Path) -> Artifact:
+    """Makes the artifact of the whole run. Raises InputError unless these are all its shards."""
     _check_shards(artifacts)
-    parts = defaultdict(list)
-    for suite in (suite for artifact in artifacts for suite in artifact.suites):
-        parts[suite.path, suite.variant].append(suite)
-    if not parts or any(len(some) < len(artifacts) for some in parts.values()):
-        raise InputError("a shard lacks a suite: it failed to collect it, or ran other paths.")
-    started = min(datetime.fromisoformat(a.started_at).timestamp() for a in artifacts)
+    suites = [_merge_suite(parts) for parts in _parts_of_each_suite(artifacts)]
+    started = min(datetime.fromisoformat(artifact.started_at).timestamp() for artifact in artifacts)
     cut = not all(artifact.complete for artifact in artifacts)
-    merged = new_artifact(root, started, [_merged(some) for some in parts.values()], cut=cut)
-    merged.git = artifacts[0].git
+    merged = new_artifact(root, started, suites, cut=cut)
+    merged.git = artifacts[0].git  # The machine that merges may have another commit, or none.
     return merged
+
+
+def info_of(suite: SuiteResult) -> SuiteInfo:
+    """Returns what a result says of the suite itself, which is the same in every shard."""
+    fields = {name: getattr(suite, name) for name in SuiteInfo.model_fields}
+    return SuiteInfo(**fields)
+
+
+def _check_shards(artifacts: Sequence[Artifact]) -> None:
+    """Raises InputError unless each shard of one split, of one commit, is there once."""
+    shards = [artifact.shard for artifact in artifacts if artifact.shard]
+    totals = {shard.of for shard in shards}
+    if len(shards) < len(artifacts) or len(totals) > 1:
+        raise InputError("every artifact must come from --genesis-shard I/N, with the same N.")
+
+    total = shards[0].of
+    times_given = Counter(shard.index for shard in shards)
+    for index in range(1, total + 1):
+        if times_given[index] != 1:
+            fault = "is missing" if times_given[index] == 0 else "is given more than once"
+            raise InputError(f"shard {index}/{total} {fault}. Name each shard's artifact once.")
+
+    commits = {artifact.git.commit for artifact in artifacts}
+    if len(commits) > 1:
+        raise InputError("the shards are of different commits. Run them all on one.")
+
+
+def _parts_of_each_suite(artifacts: Sequence[Artifact]) -> list[list[SuiteResult]]:
+    """Groups the shards' results by suite and variant. Every shard must have every one."""
+    by_suite: dict[tuple[str, str | None], list[SuiteResult]] = defaultdict(list)
+    for artifact in artifacts:
+        for suite in artifact.suites:
+            by_suite[suite.path, suite.variant].append(suite)
+
+    groups = list(by_suite.values())
+    if not groups or any(len(parts) < len(artifacts) for parts in groups):
+        raise InputError("a shard lacks a suite: it failed to collect it, or ran other paths.")
+    return groups
+
+
+def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
+    cases: list[CaseResult] = []
+    for part in parts:
+        cases.extend(part.cases)
+
+    info = info_of(parts[0])
+    suites_differ = any(info_of(part) != info for part in parts)
+    cases_overlap = len({case.id for case in cases}) < len(cases)
+    if suites_differ or cases_overlap:
+        raise InputError(
+            f"the shards of {info.path} differ in their prompt, cases, settings or baseline. "
+            "Run them all on one commit with the same flags."
+        )
+    live_calls = sum(part.calls.live for part in parts)
+    return assemble_suite(info, cases, live_calls)

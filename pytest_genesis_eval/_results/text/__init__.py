@@ -1,1 +1,1 @@
-"""Results as text for people."""
+"""Writes results as text for people to read."""

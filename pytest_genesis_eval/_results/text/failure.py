@@ -1,81 +1,133 @@
-"""Why a case failed or errored."""
+"""Explains why a case failed or errored."""
 
 from collections.abc import Iterator
 
 from ..._checks.expectations import Thresholds
 from ..._gate.run_info import CaseResult
-from ..._records.record import Record
+from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
+from ..._records.record import Attempt, Record
 from ..._util.jsondata import dump, shorten
+from ..run_pairs import passes
 from .diff import short_diff
 from .parts import one_line, printable
 
 _ERRORS_SHOWN = 5
+_OUTPUT_LINES_SHOWN = 15
 
 
 def failing_sample(result: CaseResult) -> Record | None:
-    return next((sample for sample in result.samples if sample.passed is False), None)
+    """Returns a case's first sample that failed, if any did. One that errored did not fail."""
+    for sample in result.samples:
+        if sample.passed is False:
+            return sample
+    return None
 
 
 def headline(result: CaseResult) -> str:
-    """One line, for pytest's short summary."""
-    sample = failing_sample(result)
-    cause = result.error.message if result.error else sample.failures[0] if sample else ""
-    text = ": ".join(filter(None, (result.gate.reason, cause.partition("\n")[0])))
+    """Says in one line why a case failed or errored, for pytest's short summary."""
+    reasons = [result.gate.reason, _first_cause(result).partition("\n")[0]]
+    text = ": ".join(reason for reason in reasons if reason)
     return printable(shorten(text, 300))
 
 
-def _attempts(record: Record) -> Iterator[str]:
-    for attempt in record.self_correction.history:
-        errors = attempt.validation_result.errors
-        config = attempt.generated_config
-        said = (
-            dump(config) if isinstance(config, dict) and config.get("toolCalls") else attempt.reply
-        )
-        yield f"Attempt {attempt.attempt_number}: {one_line(said, 300)}"
-        yield from (f"  {error}" for error in errors[:_ERRORS_SHOWN])
-        if len(errors) > _ERRORS_SHOWN:
-            yield f"  ... and {len(errors) - _ERRORS_SHOWN} more errors"
+def _first_cause(result: CaseResult) -> str:
+    if result.error:
+        return result.error.message
+    sample = failing_sample(result)
+    if sample:
+        return sample.failures[0]
+    return ""
 
 
-def _sample(record: Record, limits: Thresholds) -> Iterator[str]:
-    yield from _attempts(record)
-    least = (limits.correctness, limits.intent, limits.quality)
+def failure_text(result: CaseResult, limits: Thresholds) -> str:
+    """Explains a failed or errored case in full: what was asked, answered and found wrong."""
+    location = f"{result.file}:{result.line}: {result.id}"
+    if result.error:
+        return printable(f"{location} was not measured.\n{result.error.message}")
+
+    sample = failing_sample(result)
+    assert sample is not None
+    asked = sample.prompt or dump(sample.vars or "see its history")
+    lines = [location, f"Asked: {one_line(asked, 300)}"]
+    if result.gate.reason:
+        lines.append(f"Gate: {result.gate.reason}")
+    if len(result.samples) > 1:
+        number = result.samples.index(sample) + 1
+        lines.append(f"Passed {passes(result)} samples. Sample {number}:")
+    lines.extend(_sample_lines(sample, limits))
+    return printable("\n".join(lines))
+
+
+def _sample_lines(sample: Record, limits: Thresholds) -> Iterator[str]:
+    for attempt in sample.self_correction.history:
+        yield from _attempt_lines(attempt)
+    yield from _score_lines(sample, limits)
+    yield "Failed because:"
+    for reason in sample.failures:
+        yield f"  {reason}"
+    yield from _command_lines(sample)
+    yield from _quality_lines(sample, limits)
+    yield from _intent_lines(sample)
+
+
+def _attempt_lines(attempt: Attempt) -> Iterator[str]:
+    answer = attempt.generated_config
+    called_tools = isinstance(answer, dict) and answer.get("toolCalls")
+    said = dump(answer) if called_tools else attempt.reply
+    yield f"Attempt {attempt.attempt_number}: {one_line(said, 300)}"
+
+    errors = attempt.validation_result.errors
+    for error in errors[:_ERRORS_SHOWN]:
+        yield f"  {error}"
+    if len(errors) > _ERRORS_SHOWN:
+        yield f"  ... and {len(errors) - _ERRORS_SHOWN} more errors"
+
+
+def _score_lines(sample: Record, limits: Thresholds) -> Iterator[str]:
+    needed = {
+        CORRECTNESS.name: limits.correctness,
+        INTENT.name: limits.intent,
+        QUALITY.name: limits.quality,
+    }
     scores = [
-        f"{name} {score} (needs {limit:g})"
-        for (name, score), limit in zip(record.auto_eval.scores().items(), least, strict=True)
+        f"{name} {score} (needs {needed[name]:g})"
+        for name, score in sample.auto_eval.scores().items()
         if score is not None
     ]
     if scores:
         yield f"Scores: {', '.join(scores)}"
-    yield "Failed because:"
-    yield from (f"  {reason}" for reason in record.failures)
-    for verdict in record.assertions:
-        if verdict.command and verdict.command.output.strip() and not verdict.passed:
+
+
+def _command_lines(sample: Record) -> Iterator[str]:
+    """Shows the end of what each failed command printed."""
+    for assertion in sample.assertions:
+        if assertion.passed or not assertion.command:
+            continue
+        output = assertion.command.output.strip()
+        if output:
             yield "The end of the command's output:"
-            yield from (f"  {line}" for line in verdict.command.output.strip().split("\n")[-15:])
-    intent, quality = record.auto_eval.intent_match, record.auto_eval.quality
-    if quality and quality.score < limits.quality and record.generated_config is not None:
-        yield from (f"  {issue}" for issue in quality.issues[:_ERRORS_SHOWN])
-    if intent and intent.score is not None and intent.score < 100:
-        if intent.confidence < 1 and intent.reason not in record.failures:
-            yield f"Intent: {intent.reason}"
-        if record.generated_config is not None:
-            yield "From before to after:"
-            diff = short_diff(record.current_config, record.generated_config)
-            yield from (f"  {line}" for line in diff)
+            for line in output.split("\n")[-_OUTPUT_LINES_SHOWN:]:
+                yield f"  {line}"
 
 
-def failure_text(result: CaseResult, limits: Thresholds) -> str:
-    lines = [f"{result.file}:{result.line}: {result.id}"]
-    if result.error:
-        return printable(f"{lines[0]} was not measured.\n{result.error.message}")
-    sample = failing_sample(result)
-    assert sample is not None
-    lines.append(f"Asked: {one_line(sample.prompt or dump(sample.vars or 'see its history'), 300)}")
-    if result.gate.reason:
-        lines.append(f"Gate: {result.gate.reason}")
-    if len(result.samples) > 1:
-        passes = sum(bool(record.passed) for record in result.samples)
-        number = result.samples.index(sample) + 1
-        lines.append(f"Passed {passes} of {len(result.samples)} samples. Sample {number}:")
-    return printable("\n".join([*lines, *_sample(sample, limits)]))
+def _quality_lines(sample: Record, limits: Thresholds) -> Iterator[str]:
+    """Lists the issues that kept an answer's quality below its threshold."""
+    quality = sample.auto_eval.quality
+    if quality is None or sample.generated_config is None:
+        return
+    if quality.score < limits.quality:
+        for issue in quality.issues[:_ERRORS_SHOWN]:
+            yield f"  {issue}"
+
+
+def _intent_lines(sample: Record) -> Iterator[str]:
+    """Shows what the answer changed, where that is not quite what was asked for."""
+    intent = sample.auto_eval.intent_match
+    if intent is None or intent.score is None or intent.score >= 100:
+        return
+    if intent.confidence < 1 and intent.reason not in sample.failures:
+        yield f"Intent: {intent.reason}"
+    if sample.generated_config is not None:
+        yield "From before to after:"
+        for line in short_diff(sample.current_config, sample.generated_config):
+            yield f"  {line}"

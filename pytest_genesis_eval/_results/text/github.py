@@ -1,8 +1,8 @@
-"""On GitHub Actions: a job summary, and annotations on the case files."""
+"""On GitHub Actions, writes the job summary and annotates the case files."""
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from ..._suite.layout import SETTINGS_FILE
@@ -15,41 +15,61 @@ from .parts import ReportPart, printable
 
 # Past this, GitHub drops the step's whole summary.
 _SUMMARY_BYTES = 1024 * 1024
-_ANNOTATIONS = 10
+_MOST_ANNOTATIONS = 10
 _MESSAGE_LENGTH = 4000
 
 
-def append_job_summary(blocks: Sequence[ReportPart]) -> None:
-    if name := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(name).open("ab") as file:
-            file.write(markdown(blocks, _SUMMARY_BYTES - file.tell()).encode())
-
-
-def _escaped(text: str) -> str:
-    return printable(text).replace("%", "%25").replace("\n", "%0A")
-
-
-def _annotation(path: Path, line: int, title: str, message: str) -> str:
-    file = Path(os.path.relpath(path, os.environ.get("GITHUB_WORKSPACE", "."))).as_posix()
-    file, title = (_escaped(text).replace(":", "%3A").replace(",", "%2C") for text in (file, title))
-    message = _escaped(shorten(message, _MESSAGE_LENGTH))
-    return f"::error file={file},line={line},title={title}::{message}"
-
-
-def _annotations(suite: SuiteResult, root: Path) -> Iterator[str]:
-    reasons = [f"{b.name}: {b.reason}" for b in suite.gate.blocks if b.kind != "case"]
-    if reasons or suite.gate.verdict == "incomplete":
-        message = "\n".join([verdict_line(suite).text, *reasons])
-        yield _annotation(root / suite.path / SETTINGS_FILE, 1, "Prompt gate", message)
-    told = set()
-    for case in sorted(suite.cases, key=lambda case: case.gate.outcome != "failed"):
-        error = case.error.message if case.error else None
-        if case.gate.outcome == "failed" or (error and error not in told):
-            told.add(error)
-            yield _annotation(root / case.file, case.line, case.id, headline(case))
+def append_job_summary(parts: Sequence[ReportPart]) -> None:
+    """Adds as much of a report as fits to the job's summary, if the job has one."""
+    path = os.environ.get("GITHUB_STEP_SUMMARY")
+    if not path:
+        return
+    with Path(path).open("ab") as file:
+        bytes_left = _SUMMARY_BYTES - file.tell()
+        file.write(markdown(parts, bytes_left).encode())
 
 
 def annotations(suites: Sequence[SuiteResult], root: Path) -> list[str]:
+    """Lists the workflow commands that mark what went wrong. Outside Actions there are none."""
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return []
-    return list(islice((line for s in suites for line in _annotations(s, root)), _ANNOTATIONS))
+    commands = chain.from_iterable(_suite_annotations(suite, root) for suite in suites)
+    return list(islice(commands, _MOST_ANNOTATIONS))
+
+
+def _suite_annotations(suite: SuiteResult, root: Path) -> Iterator[str]:
+    """Marks the settings file for what concerns the whole suite, then failures, then errors."""
+    reasons = [
+        f"{blocker.name}: {blocker.reason}"
+        for blocker in suite.gate.blocks
+        if blocker.kind != "case"
+    ]
+    if reasons or suite.gate.verdict == "incomplete":
+        message = "\n".join([verdict_line(suite).text, *reasons])
+        yield _annotation(root / suite.path / SETTINGS_FILE, 1, "Prompt gate", message)
+
+    blocking = [case for case in suite.cases if case.gate.outcome == "failed"]
+    for case in blocking:
+        yield _annotation(root / case.file, case.line, case.id, headline(case))
+
+    # One outage gives many cases the same error, and only the first of them is marked.
+    errors_told = {case.error.message for case in blocking if case.error}
+    for case in suite.cases:
+        if case.error and case.error.message and case.error.message not in errors_told:
+            errors_told.add(case.error.message)
+            yield _annotation(root / case.file, case.line, case.id, headline(case))
+
+
+def _annotation(path: Path, line: int, title: str, message: str) -> str:
+    workspace = os.environ.get("GITHUB_WORKSPACE", ".")
+    file = Path(os.path.relpath(path, workspace)).as_posix()
+    properties = f"file={_escape_property(file)},line={line},title={_escape_property(title)}"
+    return f"::error {properties}::{_escape_message(shorten(message, _MESSAGE_LENGTH))}"
+
+
+def _escape_message(text: str) -> str:
+    return printable(text).replace("%", "%25").replace("\n", "%0A")
+
+
+def _escape_property(text: str) -> str:
+    return _escape_message(text).replace(":", "%3A").replace(",", "%2C")

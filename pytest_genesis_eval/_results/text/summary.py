@@ -1,19 +1,102 @@
-"""A suite's results in about 25 lines."""
+"""Sums up a suite's results in about 25 lines."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..._records.metrics import RATES, SCORES, metric_text, named_metrics
-from ..._records.statistics import Statistics
+from ..._records.metrics import (
+    COST,
+    FIRST_SHOT,
+    INTENT,
+    MEAN_TIME,
+    METRICS,
+    PASS_RATE,
+    RATES,
+    SCORES,
+    TOKENS,
+    metric_named,
+    metric_text,
+    named_metrics,
+)
+from ..._records.statistics import CorrectionGain, ErrorCount, Statistics
 from ..._util.jsondata import shorten
-from ..advice import CEILINGS, misses
-from ..artifact import Calls, Labels, SuiteResult
+from ..advice import misses
+from ..artifact import Calls, Confusion, LabelScore, SuiteResult
 from .parts import Line, ReportPart, Table, plural
 
 _CATEGORIES_SHOWN = 6
+_CATEGORY_COLUMNS = (PASS_RATE.name, FIRST_SHOT.name, INTENT.name)
 _LABELS_SHOWN = 10
+_CONFUSIONS_SHOWN = 3
+_ERRORS_SHOWN = 3
 
 
-def _counts(suite: SuiteResult) -> Line:
+def title(suite: SuiteResult) -> str:
+    """Names a suite, its variant and its model, for the heading of its report."""
+    if suite.variant:
+        return f"genesis: {suite.path} [{suite.variant}] on {suite.model}"
+    return f"genesis: {suite.path} on {suite.model}"
+
+
+def summary(suite: SuiteResult) -> Iterator[ReportPart]:
+    """Reports a suite's counts, metrics, weak spots and usage, leaving out what it has none of."""
+    yield _counts_line(suite)
+    if suite.measured_cases:
+        yield _rates_and_targets(suite)
+        yield _means_line(suite.metrics)
+        categories = _categories_table(suite.by_category)
+        if categories.rows:
+            yield categories
+    if suite.labels:
+        yield _labels_table(suite.labels.by_label)
+        if suite.labels.confusions:
+            yield _confusions_line(suite.labels.confusions)
+    if suite.top_errors:
+        yield _errors_table(suite.top_errors)
+    if suite.correction.invalid_at_first:
+        yield _correction_line(suite.correction)
+    for advice in suite.advice:
+        yield Line(f"Advice: {advice}", "warning")
+    yield _usage_line("Calls", suite.calls, suite.metrics[TOKENS.name], suite.metrics[COST.name])
+    judge = suite.judge
+    if judge:
+        yield _usage_line("Judge's calls", judge.calls, judge.total_tokens, judge.cost)
+
+
+def metrics_table(
+    metrics: Mapping[str, float | None],
+    intervals: Mapping[str, Sequence[float]],
+    targets: Mapping[str, float],
+    errored: int,
+) -> Table:
+    """Shows each metric that has a value, with its interval and its target where it has them.
+
+    `errored` is how many could not be measured. It stands beside each rate, which leaves them out.
+    """
+    rows = []
+    for name, value in metrics.items():
+        if value is None:
+            continue
+        value_text = metric_text(name, value)
+        interval_text = ""
+        interval = intervals.get(name)
+        if interval:
+            low, high = interval
+            interval_text = f"{low:.0%} to {high:.0%}"
+            if errored:
+                value_text += f" ({errored} errored)"
+        target_text = ""
+        if name in targets:
+            target_text = _target_text(name, value, targets[name])
+        rows.append([name, value_text, interval_text, target_text])
+    return Table(["metric", "value", "95% interval", "target"], rows)
+
+
+def _target_text(name: str, value: float, target: float) -> str:
+    relation = ">" if metric_named(name).higher_is_better else "<="
+    outcome = "MISSED" if misses(name, value, target) else "met"
+    return f"{relation} {metric_text(name, target)} {outcome}"
+
+
+def _counts_line(suite: SuiteResult) -> Line:
     counts = suite.counts
     text = (
         f"{plural(counts.cases, 'case')}: {counts.passed} passed, {counts.failed} failed, "
@@ -24,124 +107,98 @@ def _counts(suite: SuiteResult) -> Line:
     return Line(text)
 
 
-def metrics_table(
-    metrics: Mapping[str, float | None],
-    intervals: Mapping[str, Sequence[float]],
-    targets: Mapping[str, float],
-    errored: int,
-) -> Table:
-    rows = []
-    for name, value in metrics.items():
-        if value is None:
-            continue
-        interval, target = intervals.get(name), ""
-        if name in targets:
-            target = f"{'<=' if name in CEILINGS else '>'} {metric_text(name, targets[name])}"
-            target += " MISSED" if misses(name, value, targets[name]) else " met"
-        unmeasured = f" ({errored} errored)" if interval and errored else ""
-        bounds = f"{interval[0]:.0%} to {interval[1]:.0%}" if interval else ""
-        rows.append([name, metric_text(name, value) + unmeasured, bounds, target])
-    return Table(["metric", "value", "95% interval", "target"], rows)
-
-
-def _metrics(suite: SuiteResult) -> Table:
+def _rates_and_targets(suite: SuiteResult) -> Table:
+    """Shows every rate, and then the other metrics that have a target."""
     targets = suite.targets.model_dump(exclude_none=True)
-    metrics = {n: suite.metrics[n] for n in (*RATES, *CEILINGS) if n in RATES or n in targets}
+    metrics = {name: suite.metrics.get(name) for name in (*RATES, *targets)}
     return metrics_table(metrics, suite.intervals, targets, suite.counts.errored)
 
 
-def _categories(categories: dict[str, Statistics]) -> Table:
+def _means_line(metrics: Mapping[str, float | None]) -> Line:
+    """Shows every mean that is not a rate: the scores, the assertions' metrics, then the rest."""
+    names = [*SCORES, *named_metrics(metrics)]
+    for metric in METRICS.values():
+        if metric.summary == "mean" and metric.name not in (*RATES, *SCORES):
+            names.append(metric.name)
+
+    means = []
+    for name in names:
+        value = metrics.get(name)
+        if value is not None:
+            means.append(f"{name} {metric_text(name, value)}")
+    return Line(f"Means: {', '.join(means)}")
+
+
+def _categories_table(categories: Mapping[str, Statistics]) -> Table:
+    """Shows the categories that have the lowest pass rates."""
     measured = {name: stats for name, stats in categories.items() if stats.measured_cases}
-    weakest = sorted(measured, key=lambda name: measured[name].metrics["passRate"] or 0)
-    columns = [
-        column
-        for column in ("passRate", "firstShotCorrectness", "intentMatch")
-        if any(stats.metrics[column] is not None for stats in measured.values())
+    columns = []
+    for column in _CATEGORY_COLUMNS:
+        if any(stats.metrics[column] is not None for stats in measured.values()):
+            columns.append(column)
+
+    weakest_first = sorted(measured, key=lambda name: measured[name].metrics[PASS_RATE.name] or 0)
+    rows = []
+    for name in weakest_first[:_CATEGORIES_SHOWN]:
+        stats = measured[name]
+        values = [metric_text(column, stats.metrics[column]) for column in columns]
+        rows.append([shorten(name, 40), str(stats.measured_cases), *values])
+
+    heading = "category"
+    if len(rows) < len(measured):
+        heading = f"weakest of {len(measured)} categories"
+    return Table([heading, "cases", *columns], rows)
+
+
+def _labels_table(scores: Mapping[str, LabelScore]) -> Table:
+    """Shows the labels that have the lowest recall."""
+    weakest_first = sorted(scores, key=lambda label: scores[label].recall)
+    rows = []
+    for label in weakest_first[:_LABELS_SHOWN]:
+        score = scores[label]
+        # Precision and recall are no metrics, but they are written as any rate is.
+        precision = metric_text(PASS_RATE.name, score.precision)
+        recall = metric_text(PASS_RATE.name, score.recall)
+        rows.append([shorten(label, 40), f"{score.cases:g}", precision, recall])
+
+    heading = "label"
+    if len(rows) < len(scores):
+        heading = f"weakest of {len(scores)} labels"
+    return Table([heading, "cases", "precision", "recall"], rows)
+
+
+def _confusions_line(confusions: Sequence[Confusion]) -> Line:
+    commonest = [
+        f"{confusion.expected} as {confusion.answered} ({confusion.cases:g})"
+        for confusion in confusions[:_CONFUSIONS_SHOWN]
     ]
-    rows = [
-        [shorten(name, 40), str(measured[name].measured_cases)]
-        + [metric_text(column, measured[name].metrics[column]) for column in columns]
-        for name in weakest[:_CATEGORIES_SHOWN]
-    ]
-    title = "category" if len(rows) == len(measured) else f"weakest of {len(measured)} categories"
-    return Table([title, "cases", *columns], rows)
+    return Line(f"Confused: {'; '.join(commonest)}")
 
 
-def _labels(labels: Labels) -> Iterator[ReportPart]:
-    weakest = sorted(labels.by_label.items(), key=lambda pair: pair[1].recall)[:_LABELS_SHOWN]
-    rows = [
-        [
-            shorten(name, 40),
-            f"{s.cases:g}",
-            *(metric_text("passRate", r) for r in (s.precision, s.recall)),
-        ]
-        for name, s in weakest
-    ]
-    total = len(labels.by_label)
-    yield Table(
-        [
-            "label" if total == len(rows) else f"weakest of {total} labels",
-            "cases",
-            "precision",
-            "recall",
-        ],
-        rows,
-    )
-    if confusions := labels.confusions[:3]:
-        yield Line(
-            "Confused: "
-            + "; ".join(f"{c.expected} as {c.answered} ({c.cases:g})" for c in confusions)
-        )
+def _errors_table(errors: Sequence[ErrorCount]) -> Table:
+    rows = [[str(item.count), shorten(item.error, 100)] for item in errors[:_ERRORS_SHOWN]]
+    return Table(["times", "top errors, over all attempts"], rows)
 
 
-def _correction(suite: SuiteResult) -> Line:
-    gain = suite.correction
+def _correction_line(gain: CorrectionGain) -> Line:
+    prices = []
+    if gain.tokens_per_rescue is not None:
+        prices.append(f"{metric_text(TOKENS.name, gain.tokens_per_rescue)} tokens")
+    if gain.time_per_rescue is not None:
+        prices.append(metric_text(MEAN_TIME.name, gain.time_per_rescue))
+    if gain.cost_per_rescue is not None:
+        prices.append(metric_text(COST.name, gain.cost_per_rescue))
+
     text = f"Correction rescued {gain.rescued} of {plural(gain.invalid_at_first, 'invalid answer')}"
-    each = [
-        metric_text(name, value) + unit
-        for name, value, unit in (
-            ("totalTokens", gain.tokens_per_rescue, " tokens"),
-            ("meanTime", gain.time_per_rescue, ""),
-            ("cost", gain.cost_per_rescue, ""),
-        )
-        if value is not None
-    ]
-    return Line(f"{text}, for {' and '.join(each)} a rescue." if each else f"{text}.")
+    if prices:
+        text += f", for {' and '.join(prices)} a rescue"
+    return Line(f"{text}.")
 
 
-def _usage(title: str, calls: Calls, tokens: float | None, cost: float | None) -> Line:
+def _usage_line(label: str, calls: Calls, tokens: float | None, cost: float | None) -> Line:
+    tokens_text = "unknown" if tokens is None else metric_text(TOKENS.name, tokens)
+    cost_text = "unknown" if cost is None else metric_text(COST.name, cost)
     return Line(
-        f"{title}: {calls.live:,} live, {calls.replayed:,} replayed. "
-        f"Tokens: {'unknown' if tokens is None else metric_text('totalTokens', tokens)}. "
-        f"Cost: {'unknown' if cost is None else metric_text('cost', cost)}."
+        f"{label}: {calls.live:,} live, {calls.replayed:,} replayed. "
+        f"Tokens: {tokens_text}. Cost: {cost_text}."
     )
-
-
-def title(suite: SuiteResult) -> str:
-    return f"genesis: {suite.path}{f' [{suite.variant}]' if suite.variant else ''} on {suite.model}"
-
-
-def summary(suite: SuiteResult) -> Iterator[ReportPart]:
-    yield _counts(suite)
-    if suite.measured_cases:
-        yield _metrics(suite)
-        means = [
-            (n, suite.metrics[n])
-            for n in (*SCORES, *named_metrics(suite.metrics), "averageAttempts")
-        ]
-        yield Line(
-            "Means: " + ", ".join(f"{n} {metric_text(n, v)}" for n, v in means if v is not None)
-        )
-        if (categories := _categories(suite.by_category)).rows:
-            yield categories
-    if suite.labels:
-        yield from _labels(suite.labels)
-    if suite.top_errors:
-        rows = [[str(item.count), shorten(item.error, 100)] for item in suite.top_errors[:3]]
-        yield Table(["times", "top errors, over all attempts"], rows)
-    if suite.correction.invalid_at_first:
-        yield _correction(suite)
-    yield from (Line(f"Advice: {line}", "warning") for line in suite.advice)
-    yield _usage("Calls", suite.calls, suite.metrics["totalTokens"], suite.metrics["cost"])
-    if judge := suite.judge:
-        yield _usage("Judge's calls", judge.calls, judge.total_tokens, judge.cost)
