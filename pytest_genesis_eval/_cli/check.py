@@ -1,4 +1,4 @@
-"""`genesis-eval check`."""
+"""`genesis-eval check` validates suites, and can try each of their models once."""
 
 import asyncio
 from argparse import Namespace
@@ -15,40 +15,55 @@ from .output import show
 from .suites import suite_folders
 
 
-def _load(folder: Path) -> list[LoadedSuite]:
-    """The suite, and then its variants."""
-    suite = Suite(folder, project_root(folder))
-    variants = [Suite(folder, suite.root, (), name) for name in suite.settings.variants]
-    loaded = [LoadedSuite(one, GateOptions()) for one in (suite, *variants)]
-    if errors := {error: None for one in loaded for error in one.contents.errors.values()}:
-        raise InputError("\n".join(errors))
-    return loaded
-
-
-async def _connect(suites: list[LoadedSuite]) -> bool:
-    tried: set[str] = set()
-    failed = False
-    for loaded in suites:
-        async for name, fault in try_models(
-            loaded.suite, [entry.task for entry in loaded.contents.entries], tried
-        ):
-            show([Line(f"{loaded.suite.name}: {name}: {fault or 'answers'}")])
-            failed |= fault is not None
-    return not failed
-
-
 def run(options: Namespace) -> int:
-    suites, problems = [], []
+    """Checks every suite under the path, and gives the exit status."""
+    sound: list[LoadedSuite] = []
+    problems = []
     for folder in suite_folders(options.suite):
         try:
-            suites += (own := _load(folder))
+            default, *variants = _load_with_variants(folder)
         except InputError as error:
             problems.append(str(error))
             continue
-        baseline = "no baseline" if own[0].gate.basis.baseline_cases is None else "a baseline"
-        show(
-            [Line(f"{own[0].suite.name}: sound, with {plural(own[0].size, 'case')} and {baseline}")]
-        )
+        sound += [default, *variants]
+        show([_sound_line(default)])
     if problems:
         raise InputError("\n".join(problems))
-    return 0 if not options.connect or asyncio.run(_connect(suites)) else EXIT_NEEDS_FIXING
+
+    if options.connect and not asyncio.run(_all_models_answer(sound)):
+        return EXIT_NEEDS_FIXING
+    return 0
+
+
+def _load_with_variants(folder: Path) -> list[LoadedSuite]:
+    """Loads the suite and then its variants. Raises InputError for a fault in any of them."""
+    default = Suite(folder, project_root(folder))
+    variants = [Suite(folder, default.root, (), name) for name in default.settings.variants]
+    loaded_suites = [LoadedSuite(suite, GateOptions()) for suite in (default, *variants)]
+
+    errors: list[str] = []
+    for loaded in loaded_suites:
+        errors += loaded.contents.errors.values()
+    if errors:
+        # Variants share their case files, so each may report the same fault.
+        raise InputError("\n".join(dict.fromkeys(errors)))
+    return loaded_suites
+
+
+def _sound_line(loaded: LoadedSuite) -> Line:
+    cases = plural(loaded.size, "case")
+    baseline = "no baseline" if loaded.gate.basis.baseline_cases is None else "a baseline"
+    return Line(f"{loaded.suite.name}: sound, with {cases} and {baseline}")
+
+
+async def _all_models_answer(suites: list[LoadedSuite]) -> bool:
+    """Calls each model once, and prints how that went."""
+    tried: set[str] = set()
+    all_answer = True
+    for loaded in suites:
+        tasks = [entry.task for entry in loaded.contents.entries]
+        async for model, fault in try_models(loaded.suite, tasks, tried):
+            show([Line(f"{loaded.suite.name}: {model}: {fault or 'answers'}")])
+            if fault is not None:
+                all_answer = False
+    return all_answer

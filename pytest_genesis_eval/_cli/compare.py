@@ -1,9 +1,10 @@
-"""`genesis-eval compare`."""
+"""`genesis-eval compare` says whether one run is worse than another, as the gate would."""
 
 from argparse import Namespace
 from collections.abc import Iterator
 
 from .._gate.comparison import compare, worsenings
+from .._gate.run_info import CaseResult
 from .._gate.samples import answer_text
 from .._results.artifact import Artifact, SuiteResult
 from .._results.artifact_file import read_artifact
@@ -15,55 +16,93 @@ from .._results.text.summary import title
 from .._util.errors import EXIT_TRY_AGAIN, InputError
 from .output import show
 
-
-def _matched(old: Artifact, new: Artifact) -> list[tuple[SuiteResult, SuiteResult]]:
-    if len(old.suites) == len(new.suites) == 1:
-        return [(old.suites[0], new.suites[0])]
-    olds = {(suite.path, suite.variant): suite for suite in old.suites}
-    return [(olds[s.path, s.variant], s) for s in new.suites if (s.path, s.variant) in olds]
-
-
-def _changed(old: SuiteResult, new: SuiteResult) -> Iterator[ReportPart]:
-    lines = []
-    for before, after in changed_cases(old, new):
-        lines.append(f"{after.id}: passed {passes(before)}, now {passes(after)}")
-        good = next((sample for sample in before.samples if sample.passed), None)
-        if good and (bad := failing_sample(after)):
-            lines += [f"  {line}" for line in answer_change(answer_text(good), answer_text(bad))]
-    if lines:
-        yield Line("Changed cases, the worst first:")
-        yield listed(lines, 200)
-    olds, news = ({(c.id, c.fingerprint) for c in suite.cases} for suite in (old, new))
-    if apart := sorted({id for id, _ in olds ^ news}):
-        yield Line("Not compared, since they are new, gone or edited:")
-        yield listed(apart)
+_EXIT_WORSE = 1
+_MOST_LINES_OF_CHANGES = 200
 
 
 def run(options: Namespace) -> int:
-    old_run, new_run = read_artifact(options.old), read_artifact(options.new)
-    worse, compared = False, 0
-    for old, new in _matched(old_run, new_run):
-        pairs, settings = pair_runs(old, new), new.basis.settings
+    """Prints a comparison of each suite that both artifacts hold, and gives the exit status."""
+    old_run = read_artifact(options.old)
+    new_run = read_artifact(options.new)
+
+    is_worse = False
+    cases_compared = 0
+    for old, new in _matching_suites(old_run, new_run):
+        settings = new.basis.settings
+        pairs = pair_runs(old, new)
         comparison = compare(pairs, settings)
-        blocks = [f"{b.name}: {b.reason}" for b in worsenings(pairs, comparison, settings)]
-        worse, compared = worse or bool(blocks), compared + comparison.cases
-        verdict = (
-            [Line("Worse:", "bad"), listed(blocks)]
-            if blocks
-            else [Line("No metric is worse beyond noise.")]
-        )
+        blockers = worsenings(pairs, comparison, settings)
+        reasons = [f"{blocker.name}: {blocker.reason}" for blocker in blockers]
+        if reasons:
+            is_worse = True
+        cases_compared += comparison.cases
         show(
             [
                 Line(title(new), "title"),
-                *verdict,
+                *_conclusion(reasons),
                 *comparison_blocks(comparison, ("old", "new")),
-                *_changed(old, new),
+                *_changed_cases(old, new),
+                *_cases_not_compared(old, new),
             ]
         )
-    complete = old_run.complete and new_run.complete
-    if not compared and complete:
+
+    both_complete = old_run.complete and new_run.complete
+    if both_complete and not cases_compared:
         raise InputError("the artifacts have no case in common. Compare two runs of one suite.")
     print("compare cannot redraw, so one changed case may be noise. pytest with a baseline can.")
-    if not complete:
+    if not both_complete:
         print("A run is incomplete: its errored cases were left out, so this is no pass.")
-    return 1 if worse else 0 if complete else EXIT_TRY_AGAIN
+
+    if is_worse:
+        return _EXIT_WORSE
+    return 0 if both_complete else EXIT_TRY_AGAIN
+
+
+def _matching_suites(old_run: Artifact, new_run: Artifact) -> list[tuple[SuiteResult, SuiteResult]]:
+    """Pairs suites by path and variant. Two lone suites are paired whatever they are called."""
+    if len(old_run.suites) == len(new_run.suites) == 1:
+        return [(old_run.suites[0], new_run.suites[0])]
+
+    old_suites = {(suite.path, suite.variant): suite for suite in old_run.suites}
+    matches = []
+    for new in new_run.suites:
+        old = old_suites.get((new.path, new.variant))
+        if old is not None:
+            matches.append((old, new))
+    return matches
+
+
+def _conclusion(reasons_for_worse: list[str]) -> list[ReportPart]:
+    if reasons_for_worse:
+        return [Line("Worse:", "bad"), listed(reasons_for_worse)]
+    return [Line("No metric is worse beyond noise.")]
+
+
+def _changed_cases(old: SuiteResult, new: SuiteResult) -> Iterator[ReportPart]:
+    lines = []
+    for before, after in changed_cases(old, new):
+        lines.append(f"{after.id}: passed {passes(before)}, now {passes(after)}")
+        lines += [f"  {line}" for line in _how_the_answer_broke(before, after)]
+    if lines:
+        yield Line("Changed cases, the worst first:")
+        yield listed(lines, _MOST_LINES_OF_CHANGES)
+
+
+def _how_the_answer_broke(before: CaseResult, after: CaseResult) -> list[str]:
+    """Sets an old answer that passed against a new one that failed, if there are both."""
+    passed = next((sample for sample in before.samples if sample.passed), None)
+    if passed is None:
+        return []
+    failed = failing_sample(after)
+    if failed is None:
+        return []
+    return answer_change(answer_text(passed), answer_text(failed))
+
+
+def _cases_not_compared(old: SuiteResult, new: SuiteResult) -> Iterator[ReportPart]:
+    old_cases = {(case.id, case.fingerprint) for case in old.cases}
+    new_cases = {(case.id, case.fingerprint) for case in new.cases}
+    case_ids = {case_id for case_id, _ in old_cases.symmetric_difference(new_cases)}
+    if case_ids:
+        yield Line("Not compared, since they are new, gone or edited:")
+        yield listed(sorted(case_ids))

@@ -1,6 +1,7 @@
-"""`genesis-eval import`."""
+"""`genesis-eval import` turns another tool's tests into a suite."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from .._results.text.gate import listed
@@ -15,34 +16,50 @@ from .._util.files import shown
 from .output import show
 from .suites import one_suite
 
+_PROMPTFOO_KEYS = ("prompts", "providers", "tests")
 
-def _draft(path: Path, grader: str | None) -> Draft:
+
+def run(options: Namespace) -> int:
+    """Writes the suite, checks that it loads, and gives the exit status."""
+    draft = _read_draft(options.source.absolute(), options.grader)
+    draft.write(options.folder)
+    show(_report(draft, options.folder))
+
+    errors = read_contents(one_suite(options.folder)).errors
+    if errors:
+        raise InputError("\n".join(["the suite was written, but needs mending:", *errors.values()]))
+    print(f"Next: pytest {options.folder}")
+    return 0
+
+
+def _read_draft(path: Path, grader: str | None) -> Draft:
+    """Picks the importer by the file's suffix, or else by the keys that it holds."""
     if path.suffix == ".jsonl":
         return import_samples(path, grader)
     if path.suffix == ".csv":
         return import_config({"tests": path.name}, path)
+
     data = read_data(path)
-    if isinstance(data, dict) and data.keys() & {"prompts", "providers", "tests"}:
-        return import_config(data, path)
-    entries = data.values() if isinstance(data, dict) else ()
-    if evals := [entry for entry in entries if isinstance(entry, dict) and "class" in entry]:
-        return import_registry(evals, path)
+    if isinstance(data, dict):
+        if any(key in data for key in _PROMPTFOO_KEYS):
+            return import_config(data, path)
+        evals = [entry for entry in data.values() if isinstance(entry, dict) and "class" in entry]
+        if evals:
+            return import_registry(evals, path)
     raise InputError(f"{shown(path)} is neither a promptfoo config nor a file of OpenAI evals.")
 
 
-def run(options: Namespace) -> int:
-    draft = _draft(options.source.absolute(), options.grader)
-    draft.write(options.folder)
-    blocks: list[ReportPart] = [
-        Line(f"Wrote {plural(len(draft.cases), 'case')} to {options.folder}.")
-    ]
-    if variants := draft.settings.get("variants"):
-        blocks.append(Line(f"For --genesis-variant: default, {', '.join(variants)}."))
-    blocks += [Line(f"Note: {note}") for note in dict.fromkeys(draft.notes)]
-    if skipped := [f"{case['id']}: {case['skip']}" for case in draft.cases if "skip" in case]:
-        blocks += [Line("Skipped until you complete them:"), listed(skipped, len(skipped))]
-    show(blocks)
-    if errors := read_contents(one_suite(options.folder)).errors:
-        raise InputError("\n".join(["the suite was written, but needs mending:", *errors.values()]))
-    print(f"Next: pytest {options.folder}")
-    return 0
+def _report(draft: Draft, folder: Path) -> Iterator[ReportPart]:
+    yield Line(f"Wrote {plural(len(draft.cases), 'case')} to {folder}.")
+
+    variants = draft.settings.get("variants")
+    if variants:
+        yield Line(f"For --genesis-variant: default, {', '.join(variants)}.")
+
+    for note in dict.fromkeys(draft.notes):  # each once, in order
+        yield Line(f"Note: {note}")
+
+    skipped = [f"{case['id']}: {case['skip']}" for case in draft.cases if "skip" in case]
+    if skipped:
+        yield Line("Skipped until you complete them:")
+        yield listed(skipped, len(skipped))

@@ -1,51 +1,73 @@
-"""`genesis-eval init`."""
+"""`genesis-eval init` writes a small suite to start from."""
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
-from .._suite.layout import has_root_file
+from .._suite.layout import SETTINGS_FILE, has_root_file
 from .._suite.starter import PROVIDERS, suite_files, workflow
 from .._util.errors import InputError, suggest
 from .._util.files import write_new_files
 
 _WORKFLOW = ".github/workflows/prompts.yml"
-
-
-def _ask_provider() -> str:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        return "echo"
-    try:
-        answer = input(f"Which provider ({', '.join(PROVIDERS)})? echo needs no key. [echo] ")
-    except EOFError:
-        answer = ""
-    if (provider := answer.strip().lower() or "echo") not in PROVIDERS:
-        raise InputError(f"unknown provider {provider!r}. {suggest(provider, PROVIDERS)}")
-    return provider
+_DEFAULT_PROVIDER = "echo"
 
 
 def run(options: Namespace) -> int:
-    provider, folder = options.provider or _ask_provider(), options.folder.as_posix()
-    has_suite = options.github and (options.folder / "genesis.toml").exists()
-    own = {} if has_suite else suite_files(provider, options.preset)
-    files = {f"{folder}/{name}": text for name, text in own.items()}
-    files |= {_WORKFLOW: workflow(provider, folder)} if options.github else {}
+    """Writes the starter files, says what to do next, and gives the exit status."""
+    provider = options.provider or _ask_provider()
+    folder = options.folder.as_posix()
+
+    # `--github` on a suite that is there already asks only for the workflow.
+    workflow_only = options.github and (options.folder / SETTINGS_FILE).exists()
+    files: dict[str, str] = {}
+    if not workflow_only:
+        for name, text in suite_files(provider, options.preset).items():
+            files[f"{folder}/{name}"] = text
+    if options.github:
+        files[_WORKFLOW] = workflow(provider, folder)
     if not has_root_file(options.folder.absolute()):
         # Otherwise pytest's root, and so .genesis/, would move with the working folder.
         files["pytest.ini"] = "[pytest]\n"
     write_new_files(Path(), files)
-    keys = ", ".join(PROVIDERS[provider][1])
-    needs = {
-        "echo": f"It answers with no model. Name yours in [model] of {folder}/genesis.toml.",
-        "local": "First install the model's libraries: the `local` extra.",
-    }.get(provider, f"First check [model] in {folder}/genesis.toml, and set {keys}.")
+
     print("Wrote", ", ".join(files))
     if options.github:
         print(f"{_WORKFLOW} installs requirements.txt, and reads the keys from your secrets.")
-    if own:
-        prompt = next((f"{folder}/{name}" for name in own if name.endswith(".md")), "your Dify app")
-        print(
-            f"{needs}\nYour prompt goes in {prompt}, and your cases in {folder}/cases.yaml.\nNext:"
-        )
-        print(f"  pytest {folder}\n  pytest {folder} --genesis-update-baseline  # then commit it")
+    if not workflow_only:
+        _print_next_steps(provider, folder, files)
     return 0
+
+
+def _ask_provider() -> str:
+    """Asks which provider to use, if there is a terminal to ask in."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return _DEFAULT_PROVIDER
+    try:
+        answer = input(f"Which provider ({', '.join(PROVIDERS)})? echo needs no key. [echo] ")
+    except EOFError:
+        answer = ""
+    provider = answer.strip().lower() or _DEFAULT_PROVIDER
+    if provider not in PROVIDERS:
+        raise InputError(f"unknown provider {provider!r}. {suggest(provider, PROVIDERS)}")
+    return provider
+
+
+def _print_next_steps(provider: str, folder: str, written: Iterable[str]) -> None:
+    prompt_files = [name for name in written if name.endswith(".md")]
+    prompt_place = prompt_files[0] if prompt_files else "your Dify app"
+    print(_what_provider_needs(provider, folder))
+    print(f"Your prompt goes in {prompt_place}, and your cases in {folder}/cases.yaml.")
+    print("Next:")
+    print(f"  pytest {folder}")
+    print(f"  pytest {folder} --genesis-update-baseline  # then commit it")
+
+
+def _what_provider_needs(provider: str, folder: str) -> str:
+    if provider == "echo":
+        return f"It answers with no model. Name yours in [model] of {folder}/{SETTINGS_FILE}."
+    if provider == "local":
+        return "First install the model's libraries: the `local` extra."
+    _, variables = PROVIDERS[provider]
+    return f"First check [model] in {folder}/{SETTINGS_FILE}, and set {', '.join(variables)}."

@@ -1,4 +1,4 @@
-"""Runs a command. The work is in the module of each command's name."""
+"""The entry point of `genesis-eval`, which hands each command to the module of its name."""
 
 import io
 import sys
@@ -12,15 +12,19 @@ from .._util.secrets import redact
 from .parser import build_parser
 
 EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs the command that the arguments name, and gives its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
+        # A model's text may hold characters that this terminal cannot encode.
         sys.stdout.reconfigure(errors="backslashreplace")
     options = build_parser().parse_args(arguments)
-    module = options.command.replace("-", "_") + "_" * iskeyword(options.command)
     try:
-        return int(import_module(f".{module}", __package__).run(options))
+        # The import can fail too: it raises InputError if the command's extra is not installed.
+        command = import_module(f".{_module_name(options.command)}", __package__)
+        return int(command.run(options))
     except InputError as error:
         print(f"genesis-eval: {printable(str(error))}", file=sys.stderr)
         return EXIT_BAD_INPUT
@@ -28,4 +32,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"genesis-eval: {printable(redact(str(error)))}", file=sys.stderr)
         return EXIT_TRY_AGAIN if error.retryable else EXIT_NEEDS_FIXING
     except KeyboardInterrupt:
-        return 130
+        return EXIT_INTERRUPTED
+
+
+def _module_name(command: str) -> str:
+    """Gives `judge_check` for `judge-check`, and `import_` for `import`."""
+    if iskeyword(command):
+        return f"{command}_"
+    return command.replace("-", "_")

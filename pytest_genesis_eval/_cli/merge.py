@@ -1,4 +1,4 @@
-"""`genesis-eval merge`."""
+"""`genesis-eval merge` joins the artifacts of a sharded run, and gates the whole."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -12,14 +12,19 @@ from .output import show
 
 
 def run(options: Namespace) -> int:
+    """Writes and prints the merged run, and gives the exit status of the whole."""
     root = project_root(Path.cwd())
-    artifact = merge_shards([read_artifact(path) for path in options.artifacts], root)
+    shards = [read_artifact(path) for path in options.artifacts]
+    artifact = merge_shards(shards, root)
     if any(suite.basis.updating for suite in artifact.suites):
         raise InputError("these shards drew a baseline, so there is no verdict to give.")
-    published = publish(
-        artifact, Destinations(root, options.report, options.markdown, options.html)
-    )
+
+    destinations = Destinations(root, options.report, options.markdown, options.html)
+    published = publish(artifact, destinations)
     show(published.blocks)
     for annotation in published.annotations:
         print(annotation)
-    return published.status or (0 if artifact.complete else EXIT_TRY_AGAIN)
+
+    if published.status:
+        return published.status
+    return 0 if artifact.complete else EXIT_TRY_AGAIN

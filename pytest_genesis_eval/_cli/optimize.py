@@ -1,4 +1,4 @@
-"""`genesis-eval optimize`."""
+"""`genesis-eval optimize` searches for a better system prompt, and writes down what it found."""
 
 from argparse import Namespace
 from contextlib import closing
@@ -16,38 +16,44 @@ from .output import show
 from .suites import one_suite
 
 
-def _propose(suite: Suite, finding: Finding) -> None:
+def run(options: Namespace) -> int:
+    """Runs the search, saves its evidence and any patch, and gives the exit status."""
+    suite = one_suite(options.suite)
+    with closing(Bench(suite, options.max_calls)) as bench:
+        patch_file = bench.folder / "prompt.diff"
+        evidence_file = bench.folder / "evidence.json"
+        patch_file.unlink(missing_ok=True)  # an earlier search's patch must not pass for this one's
+        finding = find_better_prompt(bench, options.max_calls, partial(print, flush=True))
+    write_atomically(evidence_file, finding.model_dump_json(indent=1) + "\n")
+
+    if finding.comparison:
+        show(comparison_blocks(finding.comparison, ("current", "new")))
+    if finding.recommended and finding.diff:
+        write_atomically(patch_file, finding.diff)
+        show(
+            [
+                Code(finding.diff),
+                Line(f"Recommended. {finding.reason}"),
+                Line(f"To use it: git apply {shown(patch_file)}"),
+            ]
+        )
+        try:
+            _add_to_proposals(suite, finding)
+        except (InputError, NoMeasurement) as error:
+            print(f"It is not among the store's proposals: {error}")
+    else:
+        show([Line(f"Nothing better was found. {finding.reason}")])
+    print(f"Evidence: {shown(evidence_file)}")
+    return 0
+
+
+def _add_to_proposals(suite: Suite, finding: Finding) -> None:
+    """Keeps the patch in the store, if the `server` extra is installed. The search needs none."""
+    if not find_spec("sqlalchemy"):
+        return
     from .._production.evolution.engine import Evolution
     from .._production.store.database import Database
 
     evidence = finding.model_dump(mode="json", include={"reason", "comparison", "held_out"})
     with closing(Database(suite.root)) as database:
         Evolution(database, suite).propose_prompt(finding.diff or "", evidence)
-
-
-def run(options: Namespace) -> int:
-    suite = one_suite(options.suite)
-    with closing(Bench(suite, options.max_calls)) as bench:
-        patch, evidence = bench.folder / "prompt.diff", bench.folder / "evidence.json"
-        patch.unlink(missing_ok=True)
-        finding = find_better_prompt(bench, options.max_calls, partial(print, flush=True))
-    write_atomically(evidence, finding.model_dump_json(indent=1) + "\n")
-    show(comparison_blocks(finding.comparison, ("current", "new")) if finding.comparison else ())
-    if finding.recommended and finding.diff:
-        write_atomically(patch, finding.diff)
-        show(
-            [
-                Code(finding.diff),
-                Line(f"Recommended. {finding.reason}"),
-                Line(f"To use it: git apply {shown(patch)}"),
-            ]
-        )
-        try:
-            if find_spec("sqlalchemy"):
-                _propose(suite, finding)
-        except (InputError, NoMeasurement) as error:
-            print(f"It is not among the store's proposals: {error}")
-    else:
-        show([Line(f"Nothing better was found. {finding.reason}")])
-    print(f"Evidence: {shown(evidence)}")
-    return 0

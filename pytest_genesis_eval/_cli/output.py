@@ -1,10 +1,14 @@
-"""Printing a report."""
+"""Commands print their reports through this module."""
 
 from collections.abc import Iterable
 
 from .._results.text.parts import ReportPart, terminal_lines
 
 
-def show(blocks: Iterable[ReportPart]) -> None:
-    for line in terminal_lines(blocks):
-        print(f"== {line.text}" if line.tone == "title" else line.text)
+def show(parts: Iterable[ReportPart]) -> None:
+    """Prints the parts of a report as plain text, with a mark before each title."""
+    for line in terminal_lines(parts):
+        if line.tone == "title":
+            print(f"== {line.text}")
+        else:
+            print(line.text)

@@ -1,4 +1,4 @@
-"""`genesis-eval promote`."""
+"""`genesis-eval promote` turns a stored record into a case file."""
 
 from argparse import Namespace
 
@@ -10,7 +10,9 @@ from .suites import one_suite
 
 
 def run(options: Namespace) -> int:
+    """Writes the record's case into the suite, and gives the exit status."""
     suite = one_suite(options.suite)
-    path = write_promoted(Records(Database(suite.root)).get(options.id), suite)
+    record = Records(Database(suite.root)).get(options.id)
+    path = write_promoted(record, suite)
     print(f"Wrote {shown(path)}. Read it before you commit it: it holds what a user typed.")
     return 0

@@ -1,4 +1,4 @@
-"""`genesis-eval prune`."""
+"""`genesis-eval prune` removes the recordings that no case or baseline needs."""
 
 from argparse import Namespace
 
@@ -9,11 +9,15 @@ from .suites import suite_folders
 
 
 def run(options: Namespace) -> int:
+    """Removes the unneeded recordings, or only lists them, and gives the exit status."""
     paths = unneeded_recordings(suite_folders(options.suite))
-    for path in paths:
-        if options.dry_run:
+    count = plural(len(paths), "recording")
+    if options.dry_run:
+        for path in paths:
             print(shown(path))
-        else:
+        print(f"Would remove {count}.")
+    else:
+        for path in paths:
             path.unlink(missing_ok=True)
-    print(f"{'Would remove' if options.dry_run else 'Removed'} {plural(len(paths), 'recording')}.")
+        print(f"Removed {count}.")
     return 0

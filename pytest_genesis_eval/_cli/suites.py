@@ -1,4 +1,4 @@
-"""The suites that a command's argument names."""
+"""Finds the suites that a command's argument names."""
 
 from pathlib import Path
 
@@ -7,28 +7,38 @@ from .._suite.suite import Suite
 from .._util.errors import InputError
 from .._util.files import shown, state_folder
 
+_USUAL_FOLDER = Path("cases")
+
 
 def suite_folders(path: Path) -> list[Path]:
+    """Gives the folders of the suites at or below the path, or else of the suite that holds it."""
     folder = path.resolve()
-    around = suite_folder(folder) if folder.exists() else None
-    if folders := list(suites_below(folder)) or ([around] if around else []):
-        return folders
+    below = list(suites_below(folder))
+    if below:
+        return below
+    if folder.exists():
+        enclosing = suite_folder(folder)
+        if enclosing:
+            return [enclosing]
     raise InputError(
         f"there is no {SETTINGS_FILE} in {path}. Name a suite, or run `genesis-eval init`."
     )
 
 
 def one_suite(path: Path) -> Suite:
+    """Loads the suite that the path names. Raises InputError if that could mean several."""
     folder, *others = suite_folders(path)
     if others and folder != path.resolve():
         raise InputError(f"{path} holds several suites. Name one, such as {shown(folder)}.")
     root = project_root(folder)
-    state_folder(root)
+    state_folder(root)  # so that git ignores whatever the command writes to .genesis/
     return Suite(folder, root)
 
 
 def suite_if_there(path: Path | None) -> Suite | None:
-    """The one that is named, or else `cases`, or else none."""
-    return (
-        one_suite(path or Path("cases")) if path or Path("cases", SETTINGS_FILE).exists() else None
-    )
+    """Loads the suite that the path names. With no path, it loads `cases` if that is a suite."""
+    if path:
+        return one_suite(path)
+    if (_USUAL_FOLDER / SETTINGS_FILE).exists():
+        return one_suite(_USUAL_FOLDER)
+    return None
