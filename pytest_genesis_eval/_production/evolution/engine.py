@@ -1,4 +1,4 @@
-"""From signals to proposals, and from proposals to rules and back."""
+"""Turns signals into proposals and proposals into rules, and ends rules again."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -18,33 +18,239 @@ from ..store.evolution_rows import (
     Proposal,
     Row,
     Rule,
+    RuleEffect,
     Signal,
 )
 from ..store.ledger import Ledger
 from ..store.records import UnknownId
 from .gating import gate_objection
 
-_LISTED = 200
+_MOST_ROWS = 200
 
 
 class WrongState(InputError):
-    pass
+    """A proposal was decided already, or a rule has ended already."""
 
 
-def _log(ledger: Ledger, step: str, subject: Row, detail: str = "") -> None:
-    ledger.add(LogEntry(step=step, subject=subject.id, detail=detail, user_id=subject.user_id))
+class Evolution:
+    """Keeps the signals, proposals and rules of one store, and logs every step between them."""
+
+    def __init__(self, database: Database, suite: Suite | None) -> None:
+        self._database = database
+        self._suite = suite
+        settings = suite.settings.evolution if suite else EvolutionSettings()
+        self._min_repeats = settings.min_repeats
+
+    def overview(self) -> Overview:
+        """Gives the config, all proposals and rules, and the latest signals and steps."""
+        with self._reading() as ledger:
+            return Overview(
+                config=ledger.config(),
+                signals=ledger.newest(Signal, _MOST_ROWS),
+                proposals=ledger.newest(Proposal, None),
+                rules=ledger.newest(Rule, None),
+                run_logs=ledger.newest(LogEntry, _MOST_ROWS),
+            )
+
+    def rules_for(self, keys: Sequence[str]) -> list[Rule]:
+        """Gives the active rules that have one of these keys, newest first.
+
+        They are never cached, so that a revert reaches every server at once.
+        """
+        with self._reading() as ledger:
+            return ledger.with_key(Rule, keys, _MOST_ROWS)
+
+    def take(self, signals: Sequence[Signal], withdrawn_ids: Sequence[str] = ()) -> list[Proposal]:
+        """Stores signals, and proposes what they have now repeated often enough.
+
+        It gives those of the new proposals that may apply by themselves.
+        """
+        with self._writing() as ledger:
+            if withdrawn_ids:
+                ledger.remove_signals(withdrawn_ids)
+            if signals:
+                ledger.add(*sorted(signals, key=lambda signal: signal.id))
+
+        keys = sorted({signal.key for signal in signals if signal.key})
+        if not keys:
+            return []
+        # This is a second transaction, so that it sees other servers' signals too.
+        with self._writing() as ledger:
+            proposals = []
+            for key in keys:
+                proposal = self._propose_if_repeated(ledger, key)
+                if proposal is not None:
+                    proposals.append(proposal)
+            return [proposal for proposal in proposals if _may_apply_by_itself(ledger, proposal)]
+
+    def propose_prompt(self, diff: str, evidence: dict[str, Any]) -> None:
+        """Adds the optimiser's patch as a proposal, unless the same patch is there already."""
+        effect = {
+            "proposalType": "prompt_patch",
+            "summary": "The optimiser's prompt",
+            "payload": {"diff": diff},
+        }
+        key = digest(effect)
+        proposal = Proposal.model_validate(effect | {"id": key, "evidence": evidence})
+        with self._writing() as ledger:
+            is_new = ledger.add(proposal) > 0
+            if is_new:
+                ledger.add(Signal(kind="optimizer_result", key=key))
+                _log(ledger, "proposed", proposal, proposal.summary)
+
+    def apply_if_safe(self, proposal: Proposal) -> None:
+        """Makes a proposal a rule with no person's approval, unless the suite's gate objects.
+
+        This may take as long as a run of the suite.
+        """
+        is_gated = needs_gate(proposal)
+        objection = gate_objection(self._suite, proposal) if is_gated else None
+        with self._writing() as ledger:
+            # A person may have decided, or changed the mode, meanwhile.
+            current = ledger.locked(Proposal, proposal.id)
+            if is_gated:
+                _save_gate_result(ledger, current, objection)
+            if objection or current.status != "pending_review":
+                return
+            if _is_autonomous(ledger.config()):
+                _make_rule(ledger, current, "auto_applied")
+
+    def configure(self, change: ConfigChange) -> Config:
+        """Changes the settings that are given, and gives the config as it then is."""
+        given = {name: value for name, value in change if value is not None}
+        with self._writing() as ledger:
+            config = ledger.configure(given)
+            detail = config.model_dump_json(exclude={"updated_at"})
+            ledger.add(LogEntry(step="configured", detail=detail))
+            return config
+
+    def decide(self, proposal_id: str, *, approve: bool) -> Proposal:
+        """Approves or rejects a proposal. Raises WrongState if it is no longer waiting."""
+        with self._writing() as ledger:
+            proposal = ledger.locked(Proposal, proposal_id)
+            if proposal.status != "pending_review":
+                raise WrongState(
+                    f"the proposal {proposal_id} is {proposal.status} already. "
+                    "A rule can be reverted."
+                )
+            if approve:
+                _make_rule(ledger, proposal, "approved")
+            else:
+                proposal.status = "rejected"
+                ledger.save(proposal)
+                _log(ledger, "rejected", proposal)
+            return proposal
+
+    def revert(self, rule_id: str) -> Rule:
+        """Ends a rule at a person's request. Raises WrongState if it has ended already."""
+        with self._writing() as ledger:
+            rule = ledger.locked(Rule, rule_id)
+            if rule.status != "active":
+                raise WrongState(f"the rule {rule_id} is {rule.status} already.")
+            _end_rule(ledger, rule, "reverted")
+
+            proposal = ledger.locked(Proposal, rule_id)  # a rule has its proposal's id
+            proposal.status = "reverted"
+            ledger.save(proposal)
+            return rule
+
+    def retire(self, rule_id: str, why: str) -> None:
+        """Ends a rule that no longer holds, if it is still active."""
+        # The rule may have been deleted with its user.
+        with self._writing() as ledger, suppress(UnknownId):
+            rule = ledger.locked(Rule, rule_id)
+            if rule.status == "active":
+                _end_rule(ledger, rule, "retired", why)
+
+    def retire_stale(self, suite_name: str, setups: Collection[str]) -> None:
+        """Retires the suite's fast paths that were learnt under none of its present setups.
+
+        Those of another prompt or schema match no request any more, and their status should say so.
+        """
+        with self._reading() as ledger:
+            active = [rule for rule in ledger.newest(Rule, None) if rule.status == "active"]
+        for rule in active:
+            setup = rule.payload.get("setup") or ""
+            suite_of_rule, _, _ = setup.rpartition("@")
+            if suite_of_rule == suite_name and setup not in setups:
+                self.retire(rule.id, "the prompt, model or schema changed")
+
+    @contextmanager
+    def _reading(self) -> Iterator[Ledger]:
+        with self._database.reading() as connection:
+            yield Ledger(self._database, connection)
+
+    @contextmanager
+    def _writing(self) -> Iterator[Ledger]:
+        with self._database.writing() as connection:
+            yield Ledger(self._database, connection)
+
+    def _propose_if_repeated(self, ledger: Ledger, key: str) -> Proposal | None:
+        """Adds and gives a proposal, if enough signals have this key and it has none yet."""
+        signals = ledger.with_key(Signal, [key], self._min_repeats)
+        if len(signals) < self._min_repeats:
+            return None
+        effect = signals[0].change
+        if effect is None:
+            return None
+
+        evidence = {
+            "signals": Counter(signal.kind for signal in signals),
+            "evalIds": [signal.eval_id for signal in signals],
+        }
+        proposal = Proposal(
+            **dict(effect), id=key, user_id=_user_told_of(effect, signals), evidence=evidence
+        )
+        # Its id is its signals' key, so a rejected one is still there and cannot come back.
+        is_new = ledger.add(proposal) > 0
+        if not is_new:
+            return None
+        _log(ledger, "proposed", proposal, proposal.summary)
+        return proposal
 
 
-def _end(ledger: Ledger, rule: Rule, status: Literal["reverted", "retired"], why: str = "") -> None:
-    rule.status, rule.key = status, None
-    ledger.save(rule)
-    _log(ledger, status, rule, why)
+def needs_gate(proposal: Proposal) -> bool:
+    """Says whether the suite must pass its gate under a proposal before that applies by itself."""
+    return proposal.proposal_type != "fast_path_rule"
 
 
-def _apply(ledger: Ledger, proposal: Proposal, status: Literal["approved", "auto_applied"]) -> None:
+def _user_told_of(effect: RuleEffect, signals: Sequence[Signal]) -> str | None:
+    """Finds the one user whose words a proposal holds, so that it is deleted with that user."""
+    if effect.proposal_type not in ("memory_patch", "fast_path_rule"):
+        return None
+    users = {signal.user_id for signal in signals}
+    return users.pop() if len(users) == 1 else None
+
+
+def _is_autonomous(config: Config) -> bool:
+    return config.mode == "autonomous" and config.auto_apply_low_risk_rules
+
+
+def _may_apply_by_itself(ledger: Ledger, proposal: Proposal) -> bool:
+    if proposal.proposal_type == "prompt_patch":  # only a person's commit changes the prompt
+        return False
+    return _is_autonomous(ledger.config())
+
+
+def _save_gate_result(ledger: Ledger, proposal: Proposal, objection: str | None) -> None:
+    if objection:
+        step = "gate_objected"
+        proposal.gate = objection
+    else:
+        step = "gate_passed"
+        proposal.gate = "The suite passes its gate."
+    ledger.save(proposal)
+    _log(ledger, step, proposal, proposal.gate)
+
+
+def _make_rule(
+    ledger: Ledger, proposal: Proposal, status: Literal["approved", "auto_applied"]
+) -> None:
+    # A user's memories add up. Any other rule replaces those that apply to the same requests.
     if proposal.applies_to and proposal.proposal_type != "memory_patch":
-        for older in ledger.with_key(Rule, [proposal.applies_to], _LISTED):
-            _end(ledger, older, "retired", f"{proposal.id} takes its place")
+        for older in ledger.with_key(Rule, [proposal.applies_to], _MOST_ROWS):
+            _end_rule(ledger, older, "retired", f"{proposal.id} takes its place")
+
     proposal.status = status
     ledger.save(proposal)
     fields = proposal.model_dump(exclude={"status", "evidence", "gate", "timestamp"})
@@ -52,146 +258,14 @@ def _apply(ledger: Ledger, proposal: Proposal, status: Literal["approved", "auto
     _log(ledger, status, proposal)
 
 
-def _is_autonomous(config: Config) -> bool:
-    return config.mode == "autonomous" and config.auto_apply_low_risk_rules
+def _end_rule(
+    ledger: Ledger, rule: Rule, status: Literal["reverted", "retired"], why: str = ""
+) -> None:
+    rule.status = status
+    rule.key = None  # requests find rules by their key, so none finds this one again
+    ledger.save(rule)
+    _log(ledger, status, rule, why)
 
 
-class Evolution:
-    def __init__(self, database: Database, suite: Suite | None) -> None:
-        self._database = database
-        self._suite = suite
-        self._repeats = (suite.settings.evolution if suite else EvolutionSettings()).min_repeats
-
-    @contextmanager
-    def _ledger(self, *, writes: bool = True) -> Iterator[Ledger]:
-        with self._database.writing() if writes else self._database.reading() as connection:
-            yield Ledger(self._database, connection)
-
-    def overview(self) -> Overview:
-        with self._ledger(writes=False) as ledger:
-            return Overview(
-                config=ledger.config(),
-                signals=ledger.newest(Signal, _LISTED),
-                proposals=ledger.newest(Proposal, None),
-                rules=ledger.newest(Rule, None),
-                run_logs=ledger.newest(LogEntry, _LISTED),
-            )
-
-    def rules_for(self, keys: Sequence[str]) -> list[Rule]:
-        """The active ones, newest first. Never cached, so a revert reaches every server at once."""
-        with self._ledger(writes=False) as ledger:
-            return ledger.with_key(Rule, keys, _LISTED)
-
-    def take(self, signals: Sequence[Signal], withdrawn: Sequence[str] = ()) -> list[Proposal]:
-        """Keeps the signals. Gives the new proposals that may now apply by themselves."""
-        with self._ledger() as ledger:
-            if withdrawn:
-                ledger.remove_signals(withdrawn)
-            if signals:
-                ledger.add(*sorted(signals, key=lambda signal: signal.id))
-        if not (keys := sorted({signal.key for signal in signals if signal.key})):
-            return []
-        with self._ledger() as ledger:  # a second one, which sees other servers' signals too
-            new = [proposal for key in keys if (proposal := self._propose(ledger, key))]
-            return [
-                p
-                for p in new
-                if p.proposal_type != "prompt_patch" and _is_autonomous(ledger.config())
-            ]
-
-    def _propose(self, ledger: Ledger, key: str) -> Proposal | None:
-        seen = ledger.with_key(Signal, [key], self._repeats)
-        if len(seen) < self._repeats or seen[0].change is None:
-            return None
-        users, kinds = {signal.user_id for signal in seen}, Counter(signal.kind for signal in seen)
-        personal = (
-            seen[0].change.proposal_type in ("memory_patch", "fast_path_rule") and len(users) == 1
-        )
-        evidence = {"signals": kinds, "evalIds": [signal.eval_id for signal in seen]}
-        proposal = Proposal(
-            **dict(seen[0].change),
-            id=key,
-            user_id=users.pop() if personal else None,
-            evidence=evidence,
-        )
-        # Its id is its signals' key, so a rejected one is still there and cannot come back.
-        if not ledger.add(proposal):
-            return None
-        _log(ledger, "proposed", proposal, proposal.summary)
-        return proposal
-
-    def propose_prompt(self, diff: str, evidence: dict[str, Any]) -> None:
-        change = {
-            "proposalType": "prompt_patch",
-            "summary": "The optimiser's prompt",
-            "payload": {"diff": diff},
-        }
-        key = digest(change)
-        proposal = Proposal.model_validate(change | {"id": key, "evidence": evidence})
-        with self._ledger() as ledger:
-            if ledger.add(proposal):
-                ledger.add(Signal(kind="optimizer_result", key=key))
-                _log(ledger, "proposed", proposal, proposal.summary)
-
-    def apply_if_safe(self, proposal: Proposal) -> None:
-        """May take as long as a run of the suite."""
-        gated = proposal.proposal_type != "fast_path_rule"
-        against = gate_objection(self._suite, proposal) if gated else None
-        with self._ledger() as ledger:
-            proposal = ledger.locked(Proposal, proposal.id)
-            if gated:
-                proposal.gate = against or "The suite passes its gate."
-                ledger.save(proposal)
-                _log(ledger, "gate_objected" if against else "gate_passed", proposal, proposal.gate)
-            # A person may have decided, or changed the mode, meanwhile.
-            if (
-                not against
-                and proposal.status == "pending_review"
-                and _is_autonomous(ledger.config())
-            ):
-                _apply(ledger, proposal, "auto_applied")
-
-    def configure(self, change: ConfigChange) -> Config:
-        with self._ledger() as ledger:
-            config = ledger.configure({name: value for name, value in change if value is not None})
-            ledger.add(
-                LogEntry(step="configured", detail=config.model_dump_json(exclude={"updated_at"}))
-            )
-            return config
-
-    def decide(self, id: str, *, approve: bool) -> Proposal:
-        with self._ledger() as ledger:
-            proposal = ledger.locked(Proposal, id)
-            if proposal.status != "pending_review":
-                raise WrongState(
-                    f"the proposal {id} is {proposal.status} already. A rule can be reverted."
-                )
-            if approve:
-                _apply(ledger, proposal, "approved")
-            else:
-                proposal.status = "rejected"
-                ledger.save(proposal)
-                _log(ledger, "rejected", proposal)
-            return proposal
-
-    def revert(self, id: str) -> Rule:
-        with self._ledger() as ledger:
-            if (rule := ledger.locked(Rule, id)).status != "active":
-                raise WrongState(f"the rule {id} is {rule.status} already.")
-            _end(ledger, rule, "reverted")
-            ledger.save(ledger.locked(Proposal, id).model_copy(update={"status": "reverted"}))
-            return rule
-
-    def retire(self, id: str, why: str) -> None:
-        with self._ledger() as ledger, suppress(UnknownId):  # deleted with its user
-            if (rule := ledger.locked(Rule, id)).status == "active":
-                _end(ledger, rule, "retired", why)
-
-    def retire_stale(self, suite_name: str, setups: Collection[str]) -> None:
-        """Fast paths of another prompt or schema match no request any more; this says so."""
-        with self._ledger(writes=False) as ledger:
-            rules = [rule for rule in ledger.newest(Rule, None) if rule.status == "active"]
-        for rule in rules:
-            setup = rule.payload.get("setup") or ""
-            if setup.rpartition("@")[0] == suite_name and setup not in setups:
-                self.retire(rule.id, "the prompt, model or schema changed")
+def _log(ledger: Ledger, step: str, subject: Row, detail: str = "") -> None:
+    ledger.add(LogEntry(step=step, subject=subject.id, detail=detail, user_id=subject.user_id))
