@@ -1,4 +1,8 @@
-"""Searches for a better system prompt, and then doubts it. Needs the `optimize` extra."""
+"""The optimiser searches for a better system prompt, and then doubts it.
+
+`bench.py` runs cases under a candidate prompt, `search.py` lets GEPA look for the best one, and
+`finding.py` decides whether to recommend that. All of it needs the `optimize` extra.
+"""
 
 from ..._util.extras import require_extra
 

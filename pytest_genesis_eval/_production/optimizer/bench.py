@@ -1,9 +1,11 @@
-"""Runs cases under candidate prompts, within one budget."""
+"""Runs a suite's cases under candidate prompts, within one budget of calls."""
 
 import asyncio
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
+from ..._gate.loaded import LoadedSuite
 from ..._gate.runner import SuiteRunner
 from ..._models.caller import Caller, CallPolicy, Model
 from ..._models.limits import CallControl, Share
@@ -19,87 +21,123 @@ from ..._util.files import read_text, state_folder, write_atomically
 from ..._util.jsondata import digest
 from ..trial import load_whole, through_gate
 
+TasksById = dict[str, Task]
+
 
 class Bench:
+    """Makes every call of a search: to the model under test, and to the one that writes prompts.
+
+    Its methods block, as GEPA expects, while the calls run on an event loop of its own.
+    """
+
     def __init__(self, suite: Suite, max_calls: int) -> None:
-        writer, path = suite.settings.optimizer, system_file(suite)
-        if path is None or writer is None:
+        writer_settings = suite.settings.optimizer
+        prompt_file = system_file(suite)
+        if prompt_file is None or writer_settings is None:
             raise InputError(
                 "optimize needs a system prompt to improve, in [prompt] system, and a model to "
                 "write it, in an [optimizer] table with the keys of [model]."
             )
         suite.settings.run.max_calls = max_calls
-        self.suite, self.prompt_file, self.seed = suite, path, read_text(path)
+        self.suite = suite
+        self.prompt_file = prompt_file
+        self.seed = read_text(prompt_file)
+        """The system prompt as it is now, from which the search starts."""
         self.folder = state_folder(suite.root) / "optimize"
-        self.calls = self.samples = 0
-        """Replayed calls count too, so that a resumed search takes the same path."""
         self.loaded = load_whole(suite)
-        self._tasks: dict[str, dict[str, Task] | None] = {}
-        self._tasks[self.seed] = {
-            entry.task.id: entry.task for entry in self.loaded.contents.entries
+        self.calls = 0
+        """Replayed calls count too, so that a resumed search takes the same path."""
+        self.samples = 0
+        self._prompts_written = 0
+        self._tasks_of_candidate: dict[str, TasksById | None] = {
+            self.seed: _tasks_by_id(self.loaded)
         }
-        policy, traffic = CallPolicy(scratch=self.folder / "recordings"), CallControl()
-        self._runner = SuiteRunner(suite, self.loaded.gate.basis, policy, traffic, Share())
-        provider = create_provider(writer, (suite.folder, suite.root))
-        model, allowance = Model(provider, provider.identity()), self._runner.engine.allowance
-        self._writer = Caller(model, traffic, allowance, suite.recordings, policy)
-        self._written = 0
+
+        policy = CallPolicy(scratch=self.folder / "recordings")
+        control = CallControl()
+        self._runner = SuiteRunner(suite, self.loaded.gate.basis, policy, control, Share())
+        provider = create_provider(writer_settings, (suite.folder, suite.root))
+        model = Model(provider, provider.identity())
+        allowance = self._runner.engine.allowance  # the writer's calls come out of the same budget
+        self._writer = Caller(model, control, allowance, suite.recordings, policy)
         self._loop = Background()
 
-    def source(self, candidate: str) -> str:
-        """As the prompt's file. What a model wrote is a template only where the original is one."""
-        if candidate == self.seed or as_template(self.seed) != self.seed + "\n":
+    def file_text(self, candidate: str) -> str:
+        """Gives the text of the prompt file that holds a candidate.
+
+        What a model wrote is read as a template only where the original prompt is one.
+        """
+        seed_is_template = as_template(self.seed) != self.seed + "\n"
+        if candidate == self.seed or seed_is_template:
             return candidate.removesuffix("\n") + "\n"
         return as_template(candidate)
 
-    def tasks(self, candidate: str) -> dict[str, Task] | None:
-        """None for a prompt that does not render, or that lost one of the original's variables."""
-        if candidate not in self._tasks:
-            path = self.folder / f"candidate-{digest(candidate)}.md"
-            write_atomically(path, self.source(candidate))
-            try:
-                suite = Suite(
-                    self.suite.folder,
-                    self.suite.root,
-                    [f"prompt.system={json.dumps(str(path), ensure_ascii=False)}"],
-                )
-                tasks = {entry.task.id: entry.task for entry in load_whole(suite).contents.entries}
-                usable = (
-                    candidate.strip() and suite.prompts.variables >= self.suite.prompts.variables
-                )
-                self._tasks[candidate] = tasks if usable else None
-            except InputError:
-                self._tasks[candidate] = None
-            finally:
-                path.unlink()
-        return self._tasks[candidate]
+    def tasks(self, candidate: str) -> TasksById | None:
+        """Gives the suite's tasks under a candidate prompt.
+
+        It gives None for one that is empty, does not render, or lost a variable of the original.
+        """
+        if candidate not in self._tasks_of_candidate:
+            self._tasks_of_candidate[candidate] = self._load_tasks(candidate)
+        return self._tasks_of_candidate[candidate]
 
     def run(self, tasks: Sequence[Task], sample: int) -> list[Record]:
-        async def together() -> list[Record]:
+        """Draws the sample of this number of each task. Raises NoMeasurement if any errored."""
+
+        async def run_together() -> list[Record]:
             return await asyncio.gather(*(self._runner.engine.run(task, sample) for task in tasks))
 
-        records = self._loop.submit(together()).result()
-        self.calls += sum(len(r.self_correction.history) + len(r.judge_calls) for r in records)
+        records = self._loop.submit(run_together()).result()
         self.samples += len(records)
-        for error in (record.error for record in records if record.error):
-            raise NoMeasurement(error.message, retryable=error.retryable)
+        for record in records:
+            self.calls += len(record.self_correction.history) + len(record.judge_calls)
+        for record in records:
+            if record.error:
+                raise NoMeasurement(record.error.message, retryable=record.error.retryable)
         return records
 
-    def write(self, prompt: str) -> str:
-        self._written += 1
+    def write(self, request: str) -> str:
+        """Asks the writer for a new prompt. A reply that was not finished comes back empty."""
+        self._prompts_written += 1
         self.calls += 1
-        asking = self._writer.ask(prompt, CallId("optimizer", self._written))
-        answered = self._loop.submit(asking).result()
-        return answered.recording.reply if answered.recording.finish == "stop" else ""
+        asking = self._writer.ask(request, CallId("optimizer", self._prompts_written))
+        recording = self._loop.submit(asking).result().recording
+        return recording.reply if recording.finish == "stop" else ""
 
-    def gate(self, tasks: dict[str, Task]) -> SuiteResult:
-        return self._loop.submit(
-            through_gate(self.loaded, self._runner, list(tasks.values()))
-        ).result()
+    def gate(self, tasks: TasksById) -> SuiteResult:
+        """Runs a candidate's tasks through the suite's gate."""
+        gating = through_gate(self.loaded, self._runner, list(tasks.values()))
+        return self._loop.submit(gating).result()
 
     def close(self) -> None:
-        async def both() -> None:
+        """Closes the connections to the models, and stops the event loop."""
+
+        async def close_models() -> None:
             await self._runner.engine.close()
             await self._writer.close()
 
-        self._loop.close(both)
+        self._loop.close(close_models)
+
+    def _load_tasks(self, candidate: str) -> TasksById | None:
+        # A suite reads its prompt from a file, so the candidate is in one while the suite loads.
+        path = self.folder / f"candidate-{digest(candidate)}.md"
+        write_atomically(path, self.file_text(candidate))
+        try:
+            loaded = self._load_with_prompt(path)
+        except InputError:
+            return None
+        finally:
+            path.unlink()
+
+        keeps_variables = loaded.suite.prompts.variables >= self.suite.prompts.variables
+        if not candidate.strip() or not keeps_variables:
+            return None
+        return _tasks_by_id(loaded)
+
+    def _load_with_prompt(self, path: Path) -> LoadedSuite:
+        override = f"prompt.system={json.dumps(str(path), ensure_ascii=False)}"
+        return load_whole(Suite(self.suite.folder, self.suite.root, [override]))
+
+
+def _tasks_by_id(loaded: LoadedSuite) -> TasksById:
+    return {entry.task.id: entry.task for entry in loaded.contents.entries}

@@ -10,88 +10,126 @@ from ..._gate.result import Comparison, GateResult
 from ..._gate.samples import to_sample
 from ..._results.contests import better_side
 from ..._suite.prompt_edits import prompt_diff
-from ..._suite.suite import Task
 from ..._util.errors import InputError, NoMeasurement
 from ..._util.formats import Stored
 from ..._util.jsondata import digest
 from ..trial import objection
-from .bench import Bench
+from .bench import Bench, TasksById
 from .search import MINIBATCH, search
 
 _LEAST_CASES = 9
-# On each side. With fewer, even a large gain on a few cases could be chance.
 _HELD_OUT_SAMPLES = 24
-_SLACK = 1.15  # for the gate's redraws
+"""How many each prompt gets. With fewer, even a large gain on a few cases could be chance."""
+_GATE_SAMPLES_A_CASE = 1.15
+"""More than one, to leave room for the gate's redraws."""
+_NEW_PROMPT = 1
+"""What `better_side` gives when the second side wins."""
 
 
 class Finding(Stored):
+    """The result of a search and the evidence for it, as `evidence.json` holds them."""
+
     recommended: bool = False
     reason: str = "The search found no prompt that scores higher."
     searched: list[str]
+    """The ids of the cases that the search saw."""
     held_out: list[str]
+    """The ids of the cases that were set aside."""
     calls: int = 0
-    """Live and replayed, before the gate's."""
+    """How many calls were made or replayed, without the gate's."""
     prompt: str | None = None
     diff: str | None = None
     comparison: Comparison | None = Field(None, description="On the held-out cases.")
     gate: GateResult | None = None
 
 
-def _samples(
-    bench: Bench, tasks: dict[str, Task], ids: list[str], count: int
-) -> list[list[Sample]]:
-    rounds = [bench.run([tasks[id] for id in ids], number) for number in range(1, count + 1)]
-    return [[*map(to_sample, records)] for records in zip(*rounds, strict=True)]
+def find_better_prompt(bench: Bench, max_calls: int, say: Callable[[str], None]) -> Finding:
+    """Searches on two thirds of the cases, and checks the best prompt on the rest.
+
+    `say` is given a line of progress now and then.
+    """
+    searched, held_out = _split_cases(bench)
+    finding = Finding(searched=searched, held_out=held_out)
+
+    # The check draws the held-out cases under both prompts, and then the gate draws the others.
+    samples_a_case = math.ceil(_HELD_OUT_SAMPLES / len(held_out))
+    cost_of_check = 2 * samples_a_case * len(held_out) + len(searched) * _GATE_SAMPLES_A_CASE
+    # A step tries a few cases before and after one rewrite, and may then try them all.
+    cost_of_step = 2 * MINIBATCH + 1 + len(searched)
+    cost_of_seed = len(searched)
+    least_calls = math.ceil(cost_of_seed + cost_of_step + cost_of_check)
+    if max_calls < least_calls:
+        raise InputError(
+            f"--max-calls must be at least {least_calls} for this suite: {cost_of_check:.0f} or "
+            "more are kept for checking the result. A few hundred more make a real search."
+        )
+
+    def is_spent() -> bool:
+        # With corrections and a judge, a sample costs several calls: as many as it has so far.
+        calls_needed = (cost_of_step + cost_of_check) * bench.calls / max(bench.samples, 1)
+        return bench.calls + calls_needed > max_calls
+
+    say(f"Searching on {len(searched)} cases; {len(held_out)} are set aside.")
+    best = search(bench, searched, is_spent, say)
+    if best != bench.seed:
+        say("Checking the best prompt on the cases that were set aside.")
+        _check_best(bench, finding, best, samples_a_case)
+    finding.calls = bench.calls
+    return finding
 
 
-def _doubt(bench: Bench, finding: Finding, best: str, samples: int) -> None:
-    old, new = bench.tasks(bench.seed), bench.tasks(best)
-    assert old
-    assert new
-    finding.prompt = bench.source(best)
+def _split_cases(bench: Bench) -> tuple[list[str], list[str]]:
+    """Gives the ids of the cases to search on, and of the third that is set aside."""
+    entries = bench.loaded.contents.entries
+    case_ids = [entry.task.id for entry in entries if not entry.task.case.skip]
+    if len(case_ids) < _LEAST_CASES:
+        raise InputError(
+            f"optimize sets a third of the cases aside, so it needs at least {_LEAST_CASES}."
+        )
+    case_ids.sort(key=digest)  # a shuffle that is the same in every run
+    third = len(case_ids) // 3
+    return case_ids[third:], case_ids[:third]
+
+
+def _check_best(bench: Bench, finding: Finding, best: str, samples_a_case: int) -> None:
+    """Tries the best prompt on the held-out cases and at the gate, and fills in the finding."""
+    old_tasks = bench.tasks(bench.seed)
+    new_tasks = bench.tasks(best)
+    assert old_tasks
+    assert new_tasks
+    finding.prompt = bench.file_text(best)
     finding.diff = prompt_diff(bench.prompt_file, bench.suite.root, finding.prompt)
-    sides = zip(
-        *(_samples(bench, tasks, finding.held_out, samples) for tasks in (old, new)), strict=True
-    )
-    winner, finding.comparison = better_side(list(sides), bench.suite.settings.gate.alpha)
-    if winner != 1:
+
+    old_samples = _draw(bench, old_tasks, finding.held_out, samples_a_case)
+    new_samples = _draw(bench, new_tasks, finding.held_out, samples_a_case)
+    sides = list(zip(old_samples, new_samples, strict=True))
+    winner, finding.comparison = better_side(sides, bench.suite.settings.gate.alpha)
+    if winner != _NEW_PROMPT:
         finding.reason = (
             "The best prompt is not better beyond noise on the cases that were set aside."
         )
         return
-    result = bench.gate(new)
-    finding.gate, against = result.gate, objection(result)
-    if against and result.gate.verdict == "incomplete":
+
+    result = bench.gate(new_tasks)
+    finding.gate = result.gate
+    against = objection(result)
+    if against is None:
+        finding.recommended = True
+        finding.reason = "It is better on the cases that were set aside, and it passes the gate."
+    elif result.gate.verdict == "incomplete":
         raise NoMeasurement(against)
-    finding.recommended = against is None
-    finding.reason = "It is better on the cases that were set aside, " + (
-        f"but the gate objects.\n{against}" if against else "and it passes the gate."
-    )
-
-
-def find_better_prompt(bench: Bench, max_calls: int, say: Callable[[str], None]) -> Finding:
-    entries = bench.loaded.contents.entries
-    ids = sorted((entry.task.id for entry in entries if not entry.task.case.skip), key=digest)
-    if len(ids) < _LEAST_CASES:
-        raise InputError(
-            f"optimize sets a third of the cases aside, so it needs at least {_LEAST_CASES}."
+    else:
+        finding.reason = (
+            f"It is better on the cases that were set aside, but the gate objects.\n{against}"
         )
-    finding = Finding(held_out=ids[: len(ids) // 3], searched=ids[len(ids) // 3 :])
-    samples = math.ceil(_HELD_OUT_SAMPLES / len(finding.held_out))
-    checking = 2 * samples * len(finding.held_out) + len(finding.searched) * _SLACK
-    step = 2 * MINIBATCH + 1 + len(finding.searched)
-    if max_calls < (least := math.ceil(len(finding.searched) + step + checking)):
-        raise InputError(
-            f"--max-calls must be at least {least} for this suite: {checking:.0f} or more are kept "
-            "for checking the result. A few hundred more make a real search."
-        )
-    say(f"Searching on {len(finding.searched)} cases; {len(finding.held_out)} are set aside.")
 
-    def is_spent() -> bool:
-        return bench.calls + (step + checking) * bench.calls / max(bench.samples, 1) > max_calls
 
-    if (best := search(bench, finding.searched, is_spent, say)) != bench.seed:
-        say("Checking the best prompt on the cases that were set aside.")
-        _doubt(bench, finding, best, samples)
-    finding.calls = bench.calls
-    return finding
+def _draw(bench: Bench, tasks: TasksById, case_ids: list[str], count: int) -> list[list[Sample]]:
+    """Draws `count` samples of each of these cases, and gives them case by case."""
+    chosen = [tasks[case_id] for case_id in case_ids]
+    samples_by_case: list[list[Sample]] = [[] for _ in chosen]
+    for number in range(1, count + 1):
+        records = bench.run(chosen, number)
+        for samples, record in zip(samples_by_case, records, strict=True):
+            samples.append(to_sample(record))
+    return samples_by_case

@@ -1,11 +1,11 @@
-"""GEPA's search, fed with our validation errors and missed expectations."""
+"""Runs GEPA's search for a prompt, fed with our validation errors and missed expectations."""
 
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
+from gepa.core.state import GEPAState
 
 from ..._gate.samples import answer_text
 from ..._records.record import Record
@@ -14,84 +14,134 @@ from ..._util.errors import NoMeasurement
 from ..._util.jsondata import shorten
 from .bench import Bench
 
-_PART = "system"
-# A sample of its own: the gate must not be shown the lucky answers that the search chose by.
-_SAMPLE = 0
 MINIBATCH = 3
+"""How many cases the writer is shown for one rewrite."""
+
+_PART = "system"
+"""GEPA improves a set of named texts. Ours has only this one."""
+_SAMPLE = 0
+"""The search has a sample of its own: the gate must not see the lucky answers that it chose by."""
+_LONGEST_TEXT = 2000
+
+_Lesson = dict[str, str]
+"""What the writer is told about one case, as texts under their headings."""
+_Batch = EvaluationBatch[_Lesson, Record | None]
 
 
-def _score(record: Record) -> float:
-    """A pass is worth more than any near miss, which is worth more than a far one."""
-    parts = [score / 100 for score in record.auto_eval.scores().values() if score is not None]
-    parts += [verdict.score or 0 for verdict in record.assertions]
-    return 1 if record.passed else sum(parts) / max(len(parts), 1) / 2
+def search(
+    bench: Bench, case_ids: Sequence[str], is_spent: Callable[[], bool], say: Callable[[str], None]
+) -> str:
+    """Gives the prompt that scores best on these cases, which may be the original."""
+    writer = _Writer(bench)
+
+    def should_stop(state: GEPAState[Record | None, int]) -> bool:
+        scores = state.program_full_scores_val_set
+        say(
+            f"{bench.calls} calls: best score {max(scores):.2f}, from {scores[0]:.2f}; "
+            f"prompts kept: {len(scores)}"
+        )
+        is_perfect = max(scores) >= 1
+        return writer.failure is not None or is_perfect or is_spent()
+
+    untyped_optimize: Any = optimize  # its protocols ask for more than it uses
+    result = untyped_optimize(
+        {_PART: bench.seed},
+        list(case_ids),
+        adapter=_Adapter(bench),
+        reflection_lm=writer.write,
+        reflection_minibatch_size=MINIBATCH,
+        stop_callbacks=[should_stop],
+        logger=_SilentLogger(),
+        track_best_outputs=False,
+    )
+    if writer.failure is not None:
+        raise writer.failure
+    return str(result.best_candidate[_PART])
 
 
-def _lesson(task: Task, record: Record) -> dict[str, str]:
-    first_report = record.self_correction.history[0].validation_result.report
-    feedback = [f"Its first answer was invalid:\n{first_report}"] if first_report else []
-    feedback += [f"Wrong: {reason}" for reason in record.failures] or ["The final answer is right."]
-    return {
-        "Input": shorten(task.messages[-1]["content"], 2000),
-        "Answer": shorten(answer_text(record), 2000),
-        "Feedback": shorten("\n".join(feedback), 2000),
-    }
+class _Writer:
+    """Writes prompts for GEPA, and keeps a failure, which GEPA would only log before it went on."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.failure: NoMeasurement | None = None
+
+    def write(self, request: str) -> str:
+        """Gives the writer's reply, or an empty one once a call has failed."""
+        if self.failure is not None:
+            return ""
+        try:
+            return self._bench.write(request)
+        except NoMeasurement as error:
+            self.failure = error
+            return ""
+
+
+class _SilentLogger:
+    """Takes the place of GEPA's own logger, which prints."""
+
+    def log(self, message: str) -> None:
+        """Drops the message."""
 
 
 class _Adapter:
-    propose_new_texts = None
+    """Lets GEPA try prompts on the suite. GEPA sets the names of its methods and arguments."""
+
+    propose_new_texts = None  # GEPA then asks the writer in its own way
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
 
     def evaluate(
         self, batch: list[str], candidate: dict[str, str], capture_traces: bool = False
-    ) -> Any:
-        if (tasks := self._bench.tasks(candidate[_PART])) is None:
-            unusable = [{"Feedback": "This instruction is empty, or lost a {{ variable }}."}]
-            return EvaluationBatch([None] * len(batch), [0.0] * len(batch), unusable * len(batch))
-        chosen = [tasks[id] for id in batch]
+    ) -> _Batch:
+        """Runs the cases with these ids under a candidate, and scores each from 0 to 1."""
+        tasks = self._bench.tasks(candidate[_PART])
+        if tasks is None:
+            lesson = {"Feedback": "This instruction is empty, or lost a {{ variable }}."}
+            return EvaluationBatch(
+                outputs=[None for _ in batch],
+                scores=[0.0 for _ in batch],
+                trajectories=[lesson for _ in batch],
+            )
+
+        chosen = [tasks[case_id] for case_id in batch]
         records = self._bench.run(chosen, _SAMPLE)
-        return EvaluationBatch(records, [*map(_score, records)], [*map(_lesson, chosen, records)])
+        return EvaluationBatch(
+            outputs=list(records),
+            scores=[_score(record) for record in records],
+            trajectories=list(map(_lesson, chosen, records)),
+        )
 
     def make_reflective_dataset(
-        self, candidate: Any, eval_batch: Any, components_to_update: Any
-    ) -> Any:
+        self, candidate: dict[str, str], eval_batch: _Batch, components_to_update: list[str]
+    ) -> dict[str, list[_Lesson] | None]:
+        """Gives the lessons of a batch, from which the writer is to improve the prompt."""
         return {_PART: eval_batch.trajectories}
 
 
-def search(
-    bench: Bench, ids: Sequence[str], is_spent: Callable[[], bool], say: Callable[[str], None]
-) -> str:
-    """The best prompt on these cases, which may be the original."""
-    failures: list[NoMeasurement] = []
+def _score(record: Record) -> float:
+    """Gives 1 for a pass, and up to a half for a miss: the nearer it was, the more."""
+    if record.passed:
+        return 1
+    shares = [score / 100 for score in record.auto_eval.scores().values() if score is not None]
+    shares += [assertion.score or 0 for assertion in record.assertions]
+    if not shares:
+        return 0.0
+    return sum(shares) / len(shares) / 2
 
-    def write(prompt: Any) -> str:
-        try:
-            return "" if failures else bench.write(prompt)
-        except NoMeasurement as error:  # which GEPA would log, and then go on
-            failures.append(error)
-            return ""
 
-    def should_stop(state: Any) -> bool:
-        scores = state.program_full_scores_val_set
-        say(
-            f"{bench.calls} calls: best score {max(scores):.2f}, from {scores[0]:.2f}; "
-            f"prompts kept: {len(scores)}"
-        )
-        return bool(failures) or max(scores) >= 1 or is_spent()
-
-    untyped: Any = optimize  # its protocols ask for more than it uses
-    result = untyped(
-        {_PART: bench.seed},
-        list(ids),
-        adapter=_Adapter(bench),
-        reflection_lm=write,
-        reflection_minibatch_size=MINIBATCH,
-        stop_callbacks=[should_stop],
-        logger=SimpleNamespace(log=lambda _: None),
-        track_best_outputs=False,
-    )
-    if failures:
-        raise failures[0]
-    return str(result.best_candidate[_PART])
+def _lesson(task: Task, record: Record) -> _Lesson:
+    feedback = []
+    first_report = record.self_correction.history[0].validation_result.report
+    if first_report:
+        feedback.append(f"Its first answer was invalid:\n{first_report}")
+    if record.failures:
+        feedback += [f"Wrong: {reason}" for reason in record.failures]
+    else:
+        feedback.append("The final answer is right.")
+    return {
+        "Input": shorten(task.messages[-1]["content"], _LONGEST_TEXT),
+        "Answer": shorten(answer_text(record), _LONGEST_TEXT),
+        "Feedback": shorten("\n".join(feedback), _LONGEST_TEXT),
+    }
