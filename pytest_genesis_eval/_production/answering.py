@@ -1,8 +1,10 @@
-"""One live request, under the experiment and the store's rules."""
+"""Answers a request in production, under the experiment and the rules that evolution has made."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from .._engine.engine import Engine
 from .._models.recording import Recording
 from .._suite.case import Case
 from .._suite.settings import DEFAULT_VARIANT
@@ -11,16 +13,19 @@ from .._util.jsondata import as_text, digest
 from .evolution import signals
 from .evolution.engine import Evolution
 from .evolution.learner import Learner
-from .models import Experiment, ServingModels
-from .reviews import RESULT_FIELDS, copying
+from .models import ServingModels
+from .reviews import RESULT_FIELDS, copy_fields
 from .store.evolution_rows import Rule
 from .store.kept_record import Generate, KeptRecord, context_of
 from .store.records import Records
+from .traffic_split import Experiment
 
 _MOST_NOTES = 12
+_FIELDS_SET_BY_ANSWERING = (*RESULT_FIELDS, "model", "context", "rule_ids")
 
 
-def started(request: Generate) -> KeptRecord:
+def new_record(request: Generate) -> KeptRecord:
+    """Makes the record of a request that has no answer yet."""
     return KeptRecord(
         prompt=request.prompt,
         current_config=request.current_config,
@@ -32,48 +37,21 @@ def started(request: Generate) -> KeptRecord:
     )
 
 
-def _task(record: KeptRecord, suite: Suite, notes: list[str]) -> Task:
-    case = Case.model_validate(
-        record.model_dump(include={"prompt", "current_config", "vars", "history"})
-    )
-    return suite.prepare(case, record.id, suite.folder, in_production=True, notes=notes)
-
-
-def _request_key(record: KeptRecord, models: ServingModels, *, personal: bool) -> str:
-    """An answer that one user's memory or conversation shaped is never another's."""
-    remembers = any(engine.provider.keeps_conversation for engine in models.engines.values())
-    scope = [personal and record.context.user_id, remembers and record.context.conversation_id]
-    return digest(
-        [models.setup, record.prompt, record.current_config, record.vars, record.messages, scope],
-        32,
-    )
-
-
-async def _run(
-    models: ServingModels, name: str, task: Task, record: KeptRecord, *given: Any
-) -> None:
-    """With a `given` answer, that is validated and scored, and no model is asked."""
-    replies = (
-        Recording(id="", case_id="", model="", reply=as_text(one), duration=0) for one in given
-    )
-    await models.engines[name].run(task, into=record, given=next(replies, None))
-    if (
-        record.error is None
-        and record.auto_eval.correctness is None
-        and record.generated_config is None
-    ):
-        record.generated_config = record.self_correction.history[-1].reply  # plain text
-
-
 @dataclass
 class _Plan:
+    """Says how one request is to be answered."""
+
     task: Task
-    usual: str
-    order: list[str]
+    usual_model: str
+    """The model that comes first when the caller names none."""
+    models_to_try: list[str]
     fast_path: Rule | None
+    """A rule whose stored answer is tried before any model."""
 
 
 class Answerer:
+    """Answers a suite's requests in production, saves their records, and passes on signals."""
+
     def __init__(
         self, suite: Suite, records: Records, evolution: Evolution, learner: Learner
     ) -> None:
@@ -83,72 +61,164 @@ class Answerer:
         self._learner = learner
         self._has_served = False
 
-    def _start(self, record: KeptRecord, models: ServingModels, chosen: str | None) -> _Plan:
-        suite, user = models.suite, record.context.user_id
-        if not self._has_served:  # not sooner: a command in an edited checkout must retire nothing
-            self._has_served = True
-            self._evolution.retire_stale(
-                suite.name, [m.setup for m in self.experiment.variants.values()]
-            )
-        task = _task(record, suite, [])
-        record.messages, record.setup = task.messages_as_json, models.setup
-        record.request_key = _request_key(record, models, personal=False)
-        own = [signals.memory_key(user)] if user else []
-        rules = self._evolution.rules_for([record.request_key, signals.routing_key(suite), *own])
-        if memory := [rule for rule in rules if rule.key in own][:_MOST_NOTES]:
-            task = _task(record, suite, [rule.payload["note"] for rule in memory])
-            record.messages = task.messages_as_json
-            record.request_key = _request_key(record, models, personal=True)
-            rules = self._evolution.rules_for([record.request_key, signals.routing_key(suite)])
-        routing = next(
-            (rule for rule in rules if rule.payload.get("model") in models.engines), None
-        )
-        usual = routing.payload["model"] if routing else models.first
-        record.rule_ids = [
-            rule.id for rule in (*memory, *([routing] if routing and not chosen else []))
-        ]
-        fast_path = next((rule for rule in rules if "answer" in rule.payload and not chosen), None)
-        plan = _Plan(task, usual, models.in_order(chosen or usual), fast_path)
-        self._records.add(record)
-        return plan
-
-    async def _by_rule(
-        self, rule: Rule, models: ServingModels, task: Task, record: KeptRecord
-    ) -> bool:
-        await _run(models, models.first, task, record, rule.payload["answer"])
-        if record.self_correction.final_success:
-            record.model, record.rule_ids = signals.FAST_PATH, [*record.rule_ids, rule.id]
-        elif record.error is None:
-            await self._records.database.off_loop(
-                self._evolution.retire, rule.id, "its answer is no longer valid"
-            )
-        return record.self_correction.final_success
-
     async def generate(self, request: Generate) -> KeptRecord:
-        """The record, which has an `error` if no model could answer."""
-        record = started(request)
-        # A caller who names a model has left the experiment.
-        record.variant = None if request.model else self.experiment.variant_of(record.cluster)
+        """Answers the request and gives its saved record, with an `error` if no model answered."""
+        record = new_record(request)
+        if not request.model:  # a caller who names a model has left the experiment
+            record.variant = self.experiment.variant_of(record.cluster)
         models = self.experiment.variants[record.variant or DEFAULT_VARIANT]
-        plan = await self._records.database.off_loop(self._start, record, models, request.model)
-        if not (plan.fast_path and await self._by_rule(plan.fast_path, models, plan.task, record)):
-            for name in plan.order:
-                record.model = name
-                await _run(models, name, plan.task, record)
-                if record.error is None:
-                    break
-        change = copying(record, (*RESULT_FIELDS, "model", "context", "rule_ids"))
-        saved = await self._records.database.off_loop(self._records.update, record.id, change)
-        chosen = record.model == request.model
-        self._learner.observe(signals.of_answer(record, models.suite, plan.usual, chosen=chosen))
+        database = self._records.database
+
+        plan = await database.off_loop(self._plan_and_save, record, models, request.model)
+        if not await self._answer_by_fast_path(plan, models, record):
+            await _answer_by_models(plan, models, record)
+
+        # Only these fields are written, so that a review which came meanwhile is not lost.
+        add_answer = partial(copy_fields, _FIELDS_SET_BY_ANSWERING, record)
+        saved = await database.off_loop(self._records.update, record.id, add_answer)
+
+        was_chosen = record.model == request.model
+        self._learner.observe(
+            signals.of_answer(record, models.suite, plan.usual_model, chosen=was_chosen)
+        )
         return saved
 
     async def scored(self, record: KeptRecord, answer: Any) -> KeptRecord:
-        """The record with the scores of an answer that the application got by itself."""
+        """Adds to the record the scores of an answer that the application got by itself."""
         models = self.experiment.default
-        await _run(models, models.first, _task(record, models.suite, []), record, answer)
+        task = _task(record, models.suite, notes=[])
+        await _score_given_answer(models, task, record, answer)
         return record
 
     async def close(self) -> None:
-        for models in self.experiment.variants.values():
-            await models.close()
+        """Closes the connections to every model."""
+        await self.experiment.close()
+
+    def _plan_and_save(
+        self, record: KeptRecord, models: ServingModels, chosen_model: str | None
+    ) -> _Plan:
+        """Looks up the rules for a request, and saves its record. It waits on the database."""
+        self._retire_stale_rules_once(models.suite)
+        record.setup = models.setup
+        routing_key = signals.routing_key(models.suite)
+        memory_keys = []
+        if record.context.user_id:
+            memory_keys.append(signals.memory_key(record.context.user_id))
+
+        task, request_key = _prepare(record, models, notes=[])
+        rules = self._evolution.rules_for([request_key, routing_key, *memory_keys])
+        memories = [rule for rule in rules if rule.key in memory_keys][:_MOST_NOTES]
+        if memories:
+            # With the notes it is another request, which has fast paths of its own.
+            notes = [rule.payload["note"] for rule in memories]
+            task, request_key = _prepare(record, models, notes)
+            rules = self._evolution.rules_for([request_key, routing_key])
+        record.rule_ids = [rule.id for rule in memories]
+
+        routing = _routing_rule(rules, models)
+        usual_model = routing.payload["model"] if routing else models.main_model
+        if chosen_model:
+            plan = _Plan(task, usual_model, models.in_order(chosen_model), fast_path=None)
+        else:
+            plan = _Plan(task, usual_model, models.in_order(usual_model), _fast_path_rule(rules))
+            if routing:
+                record.rule_ids.append(routing.id)
+
+        self._records.add(record)
+        return plan
+
+    def _retire_stale_rules_once(self, suite: Suite) -> None:
+        # This waits for the first request: a command in an edited checkout must retire nothing.
+        if self._has_served:
+            return
+        self._has_served = True
+        setups = [models.setup for models in self.experiment.variants.values()]
+        self._evolution.retire_stale(suite.name, setups)
+
+    async def _answer_by_fast_path(
+        self, plan: _Plan, models: ServingModels, record: KeptRecord
+    ) -> bool:
+        """Tries the answer of the plan's fast path, and says whether the request is answered."""
+        rule = plan.fast_path
+        if rule is None:
+            return False
+        await _score_given_answer(models, plan.task, record, rule.payload["answer"])
+        if record.self_correction.final_success:
+            record.model = signals.FAST_PATH
+            record.rule_ids.append(rule.id)
+            return True
+        if record.error is None:  # a check that could not run says nothing against the answer
+            await self._records.database.off_loop(
+                self._evolution.retire, rule.id, "its answer is no longer valid"
+            )
+        return False
+
+
+def _task(record: KeptRecord, suite: Suite, notes: list[str]) -> Task:
+    """Makes a request ready for the engine, with the notes that are remembered of its user."""
+    inputs = record.model_dump(include={"prompt", "current_config", "vars", "history"})
+    case = Case.model_validate(inputs)
+    return suite.prepare(case, record.id, suite.folder, in_production=True, notes=notes)
+
+
+def _prepare(record: KeptRecord, models: ServingModels, notes: list[str]) -> tuple[Task, str]:
+    """Gives a request's task and key, and writes its messages and key into the record."""
+    task = _task(record, models.suite, notes)
+    record.messages = task.messages_as_json
+    record.request_key = _request_key(record, models, personal=bool(notes))
+    return task, record.request_key
+
+
+def _request_key(record: KeptRecord, models: ServingModels, *, personal: bool) -> str:
+    """Gives a hash that is equal for requests that may share an answer.
+
+    An answer that one user's memory or conversation shaped is never another's.
+    """
+    # False means that it does not matter, and None that it is unknown. Stored keys rest on both.
+    user = record.context.user_id if personal else False
+    conversation = record.context.conversation_id if models.keeps_conversation else False
+    request = [models.setup, record.prompt, record.current_config, record.vars, record.messages]
+    return digest([*request, [user, conversation]], 32)
+
+
+def _routing_rule(rules: list[Rule], models: ServingModels) -> Rule | None:
+    """Finds the first rule that prefers a model which is still configured."""
+    for rule in rules:
+        if rule.payload.get("model") in models.engines:
+            return rule
+    return None
+
+
+def _fast_path_rule(rules: list[Rule]) -> Rule | None:
+    """Finds the first rule that holds an answer."""
+    for rule in rules:
+        if "answer" in rule.payload:
+            return rule
+    return None
+
+
+async def _answer_by_models(plan: _Plan, models: ServingModels, record: KeptRecord) -> None:
+    """Asks the models in turn until one answers. If none does, the last one's error stays."""
+    for name in plan.models_to_try:
+        record.model = name
+        await _run(models.engines[name], plan.task, record, given=None)
+        if record.error is None:
+            return
+
+
+async def _score_given_answer(
+    models: ServingModels, task: Task, record: KeptRecord, answer: Any
+) -> None:
+    """Validates and scores an answer into the record, and asks no model for one."""
+    given = Recording(id="", case_id="", model="", reply=as_text(answer), duration=0)
+    await _run(models.engines[models.main_model], task, record, given)
+
+
+async def _run(engine: Engine, task: Task, record: KeptRecord, given: Recording | None) -> None:
+    await engine.run(task, into=record, given=given)
+    if record.error is not None:
+        return
+    is_plain_text = record.auto_eval.correctness is None and record.generated_config is None
+    if is_plain_text:
+        # The engine fills this in only for JSON, but an application reads every answer here.
+        record.generated_config = record.self_correction.history[-1].reply

@@ -1,4 +1,4 @@
-"""A record, turned into a case."""
+"""Turns a production record into a test case."""
 
 import json
 from pathlib import Path
@@ -11,53 +11,84 @@ from .._util.files import write_new_files
 from .store.kept_record import KeptRecord
 
 _SHORTEST_ID = 4  # a shorter one would match ordinary words and numbers
+_FIELDS_WITH_TEXT = (
+    "prompt",
+    "vars",
+    "history",
+    "current_config",
+    "generated_config",
+    "final_config",
+)
 
 
-def _anonymous(value: Any, ids: list[str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _anonymous(item, ids) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_anonymous(item, ids) for item in value]
-    for id in ids if isinstance(value, str) else ():
-        value = value.replace(id, "anonymous")
-    return value
-
-
-def _checks(record: KeptRecord, suite: Suite) -> dict[str, Any]:
-    def comparing(value: Any, negation: str = "") -> dict[str, Any]:
-        kind = "equals" if isinstance(value, str) else "matches"
-        return {"assert": [{"type": negation + kind, "value": literal(value)}]}
-
-    if (wanted := record.wanted_config) is not None:
-        expected = suite.preset.expectation(record.current_config, wanted) if suite.preset else None
-        return {"expectedResult": expected} if expected else comparing(wanted)
-    if record.user_action and record.generated_config is not None:
-        return comparing(record.generated_config, "not-")
-    return {"skip": "nobody said what the answer should be: add an expectation"}
+def write_promoted(record: KeptRecord, suite: Suite) -> Path:
+    """Writes the record as a new case file in the suite, and gives the file's path."""
+    name = f"promoted/{record.id}.json"
+    text = json.dumps(promoted_case(record, suite), indent=2, ensure_ascii=False) + "\n"
+    write_new_files(suite.folder, {name: text})
+    return suite.folder / name
 
 
 def promoted_case(record: KeptRecord, suite: Suite) -> dict[str, Any]:
+    """Gives the JSON of a case that repeats the request, and expects what its user wanted."""
     if not (record.prompt or record.vars):
         raise InputError(f"the record {record.id} has no prompt, so it cannot be a case.")
-    ids = [id for id in dict(record.context).values() if id and len(id) >= _SHORTEST_ID]
-    texts = ("prompt", "vars", "history", "current_config", "generated_config", "final_config")
-    record = record.model_copy(
-        update={name: _anonymous(getattr(record, name), ids) for name in texts}
-    )
-    case = {
+    record = _anonymous(record)
+
+    # `literal` keeps a user's text from being read as the name of a file.
+    variables = {name: literal(value) for name, value in record.vars.items()}
+    history = [turn | {"content": literal(turn["content"])} for turn in record.history]
+    fields = {
         "id": f"promoted-{record.id}",
         "category": record.category,
         "tags": [*record.tags, "promoted"],
         "prompt": literal(record.prompt),
         "currentConfig": literal(record.current_config),
-        "vars": {name: literal(value) for name, value in record.vars.items()} or None,
-        "history": [turn | {"content": literal(turn["content"])} for turn in record.history]
-        or None,
+        "vars": variables or None,
+        "history": history or None,
     }
-    return {key: value for key, value in case.items() if value is not None} | _checks(record, suite)
+    case = {key: value for key, value in fields.items() if value is not None}
+    return case | _expectation(record, suite)
 
 
-def write_promoted(record: KeptRecord, suite: Suite) -> Path:
-    name, case = f"promoted/{record.id}.json", promoted_case(record, suite)
-    write_new_files(suite.folder, {name: json.dumps(case, indent=2, ensure_ascii=False) + "\n"})
-    return suite.folder / name
+def _anonymous(record: KeptRecord) -> KeptRecord:
+    """Copies the record, with the ids of its user, session and conversation out of its texts."""
+    context_ids = dict(record.context).values()
+    to_hide = [one for one in context_ids if one and len(one) >= _SHORTEST_ID]
+    cleaned = {name: _without_ids(getattr(record, name), to_hide) for name in _FIELDS_WITH_TEXT}
+    return record.model_copy(update=cleaned)
+
+
+def _without_ids(value: Any, to_hide: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_ids(item, to_hide) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_ids(item, to_hide) for item in value]
+    if isinstance(value, str):
+        for hidden in to_hide:
+            value = value.replace(hidden, "anonymous")
+    return value
+
+
+def _expectation(record: KeptRecord, suite: Suite) -> dict[str, Any]:
+    """Gives the keys of the case that say what its answer should be."""
+    wanted = record.wanted_config
+    if wanted is not None:
+        if suite.preset:
+            expected = suite.preset.expectation(record.current_config, wanted)
+            if expected:
+                return {"expectedResult": expected}
+        return {"assert": [_assertion(wanted, negated=False)]}
+
+    if record.user_action and record.generated_config is not None:
+        # All that is known is that the user did not take this draft.
+        return {"assert": [_assertion(record.generated_config, negated=True)]}
+    return {"skip": "nobody said what the answer should be: add an expectation"}
+
+
+def _assertion(answer: Any, *, negated: bool) -> dict[str, Any]:
+    """Writes an assertion that the model gives this answer, or, if negated, any other."""
+    kind = "equals" if isinstance(answer, str) else "matches"
+    if negated:
+        kind = f"not-{kind}"
+    return {"type": kind, "value": literal(answer)}

@@ -1,4 +1,4 @@
-"""Changes to a stored record, each of which touches only its own fields."""
+"""The edits that can be made to a stored record, each of which touches only its own fields."""
 
 from collections.abc import Callable, Iterable
 
@@ -6,6 +6,8 @@ from .._records.record import now
 from .store.kept_record import Action, Event, HumanEval, KeptRecord, Scores, SentEvent, UserAction
 
 RecordEdit = Callable[[KeptRecord], None]
+"""Changes a record in place. The store runs it while the record is locked."""
+
 RESULT_FIELDS = (
     "generated_config",
     "self_correction",
@@ -16,45 +18,85 @@ RESULT_FIELDS = (
     "failures",
     "error",
 )
-_IMPLIED: dict[str, Action] = {"ai_draft_accepted": "accept", "ai_draft_rejected": "reject"}
+"""The fields of a record that hold its answer and how that was scored."""
+
+_ACTION_OF_EVENT: dict[str, Action] = {"ai_draft_accepted": "accept", "ai_draft_rejected": "reject"}
 
 
-def copying(source: object, names: Iterable[str]) -> Callable[[object], None]:
-    def change(target: object) -> None:
-        for name in names:
-            setattr(target, name, getattr(source, name))
-
-    return change
+def copy_fields(names: Iterable[str], source: object, target: object) -> None:
+    """Sets the named attributes of the target to those of the source."""
+    for name in names:
+        setattr(target, name, getattr(source, name))
 
 
 def with_action(sent: UserAction) -> RecordEdit:
-    def change(record: KeptRecord) -> None:
-        record.user_action = sent.action
-        given = {"final_config": sent.final_config, "review_duration": sent.review_duration}
-        for name, value in (given | {"user_feedback": sent.feedback}).items():
-            if value is not None:
-                setattr(record, name, value)
+    """Makes the edit that saves what a user did with a draft. What was not sent stays as it is."""
 
-    return change
+    def edit(record: KeptRecord) -> None:
+        record.user_action = sent.action
+        if sent.final_config is not None:
+            record.final_config = sent.final_config
+        if sent.review_duration is not None:
+            record.review_duration = sent.review_duration
+        if sent.feedback is not None:
+            record.user_feedback = sent.feedback
+
+    return edit
 
 
 def with_event(sent: SentEvent) -> RecordEdit:
-    def change(record: KeptRecord) -> None:
-        if sent.event not in (known.event for known in record.events):
+    """Makes the edit that adds an event once, and the action that it implies if none is known."""
+
+    def edit(record: KeptRecord) -> None:
+        if not any(known.event == sent.event for known in record.events):
             record.events.append(Event(event=sent.event))
         # An edited draft is also reported as accepted; the action says more.
-        record.user_action = record.user_action or _IMPLIED.get(sent.event)
+        if record.user_action is None:
+            record.user_action = _ACTION_OF_EVENT.get(sent.event)
 
-    return change
+    return edit
 
 
 def with_scores(sent: Scores) -> RecordEdit:
-    def change(record: KeptRecord) -> None:
-        scores = {known.annotator: known for known in record.human_eval}
-        earlier = scores.get(sent.annotator)
-        new = scores[sent.annotator] = HumanEval(**dict(sent), annotated_at=now())
-        if earlier and sent.comments is None:
-            new.comments = earlier.comments
-        record.human_eval = list(scores.values())
+    """Makes the edit that saves a person's scores in place of their earlier ones."""
 
-    return change
+    def edit(record: KeptRecord) -> None:
+        by_annotator = {known.annotator: known for known in record.human_eval}
+        scores = HumanEval(**dict(sent), annotated_at=now())
+        earlier = by_annotator.get(sent.annotator)
+        if earlier and sent.comments is None:
+            scores.comments = earlier.comments
+        by_annotator[sent.annotator] = scores
+        record.human_eval = list(by_annotator.values())
+
+    return edit
+
+
+def with_result(sent: KeptRecord, scored: KeptRecord | None) -> RecordEdit:
+    """Makes the edit that saves an answer which the application got by itself.
+
+    `sent` has only those fields set that the application gave, and they overrule ours. `scored` is
+    the record as the suite scored that answer, if it did.
+    """
+
+    def edit(record: KeptRecord) -> None:
+        loop = record.self_correction
+        if scored is not None:
+            # Scoring shows whether the answer is valid, but only the application knows its loop.
+            names = [name for name in RESULT_FIELDS if name != "self_correction"]
+            copy_fields(names, scored, record)
+            loop.final_success = scored.self_correction.final_success
+
+        was_parsed = scored is not None and scored.generated_config is not None
+        if sent.generated_config is not None and not was_parsed:
+            record.generated_config = sent.generated_config
+        if sent.error is not None:
+            record.error = sent.error
+        copy_fields(sent.self_correction.model_fields_set, sent.self_correction, loop)
+        copy_fields(sent.auto_eval.model_fields_set, sent.auto_eval, record.auto_eval)
+
+        # An answer took at least one attempt, whatever the application reported.
+        has_answer = record.generated_config is not None
+        loop.attempts = max(loop.attempts, len(loop.history), has_answer)
+
+    return edit

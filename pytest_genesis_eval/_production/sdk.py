@@ -1,4 +1,4 @@
-"""`EvalSDK`: production records from inside an application."""
+"""`EvalSDK` lets an application answer requests and keep production records from its own Python."""
 
 import asyncio
 import threading
@@ -12,8 +12,8 @@ from .._suite.suite import Suite
 from .._util.background import Background
 from .._util.errors import NoMeasurement
 from .._util.formats import validated
-from .answering import started
-from .reviews import RESULT_FIELDS, copying, with_action, with_scores
+from .answering import new_record
+from .reviews import with_action, with_result, with_scores
 from .service import Service
 from .store.kept_record import Filters, Generate, KeptRecord, Query, Scores, UserAction
 
@@ -22,50 +22,30 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 
-def _given(**values: Any) -> Json:
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _answered(record: KeptRecord) -> Json:
-    if record.error:
-        message = f"{record.error.message}\nThis is kept as the record {record.id}."
-        raise NoMeasurement(message, retryable=record.error.retryable)
-    return record.model_dump(mode="json")
-
-
 class EvalSDK:
-    """Records are dicts in the artifact's camelCase form. Threads may share one SDK.
+    """Answers requests with a suite's prompt and model, and keeps a record of each.
 
-    Bad input and an unknown id raise InputError. From async code, await the same methods on `aio`.
+    Records are dicts in the artifact's camelCase form. Bad input and an unknown id raise
+    InputError. Threads may share one SDK. From async code, await the same methods on `aio`.
     """
 
     def __init__(self, suite: str | Path | None = None, *, database_url: str | None = None) -> None:
-        """`suite` is the folder whose prompt, model and scores are used."""
+        """Opens the store. `suite` is the folder whose prompt, model and scores are used."""
         folder = Path(suite or ".").resolve()
         root = project_root(folder)
         self._service = Service(root, Suite(folder, root) if suite else None, database_url)
         self._loop: Background | None = None
-        self._starting = threading.Lock()
-        self.aio = _Awaitable(self)
-
-    def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        with self._starting:  # not sooner: a thread would not survive a server's fork
-            self._loop = self._loop or Background()
-        return self._loop.submit(work)
-
-    def _generating(self, prompt: str, current_config: Any, more: Json) -> Future[KeptRecord]:
-        request = validated(
-            Generate, {"prompt": prompt, "current_config": current_config} | more, ""
-        )
-        return self._submit(self._service.answerer.generate(request))
+        self._starting_loop = threading.Lock()
+        self.aio = _AsyncMethods(self)
 
     def generate(self, prompt: str, current_config: Any = None, **more: Any) -> Json:
-        """Runs the loop, and gives the scored and saved record.
+        """Generates, validates and corrects an answer, and gives the scored and saved record.
 
-        Also takes `context`, `model`, `vars`, `history`, `category` and `tags`. Raises
+        It also takes `context`, `model`, `vars`, `history`, `category` and `tags`. It raises
         NoMeasurement if no model answered.
         """
-        return _answered(self._generating(prompt, current_config, more).result())
+        record = self._start_generating(prompt, current_config, more).result()
+        return _answered_json(record)
 
     def record_eval_start(
         self,
@@ -75,9 +55,9 @@ class EvalSDK:
         **more: Any,
     ) -> str:
         """Saves a request that the application will answer itself, and gives its id."""
-        fields = _given(prompt=prompt, current_config=current_config, context=context)
+        fields = _without_none(prompt=prompt, current_config=current_config, context=context)
         request = validated(Generate, fields | more, "")
-        record = started(request)
+        record = new_record(request)
         record.model = request.model
         self._service.records.add(record)
         return record.id
@@ -91,35 +71,24 @@ class EvalSDK:
         auto_eval: Mapping[str, Any] | None = None,
         error: str | None = None,
     ) -> Json:
-        """Adds the answer. With a suite it is scored, unless `auto_eval` is given."""
-        fields = _given(
+        """Adds the application's own answer to a record, and gives the record.
+
+        If the SDK has a suite, that scores the answer, unless `auto_eval` or `error` is given.
+        """
+        fields = _without_none(
             generated_config=generated_config,
             self_correction=self_correction,
             auto_eval=auto_eval,
             error=error,
         )
-        given, scored = validated(KeptRecord, {"prompt": None} | fields, ""), None
-        if self._service.suite and generated_config is not None and not (auto_eval or error):
-            scored = self._submit(
-                self._service.answerer.scored(self._service.records.get(id), generated_config)
-            ).result()
+        sent = validated(KeptRecord, {"prompt": None} | fields, "")
 
-        def change(record: KeptRecord) -> None:
-            loop = record.self_correction
-            if scored:
-                copying(scored, {*RESULT_FIELDS} - {"self_correction"})(record)
-                loop.final_success = scored.self_correction.final_success
-            parsed = scored and scored.generated_config is not None
-            own = {"error"} if parsed else {"error", "generated_config"}
-            copying(given, fields.keys() & own)(record)
-            for part in ("self_correction", "auto_eval"):
-                new = getattr(given, part)
-                copying(new, new.model_fields_set)(getattr(record, part))
-            loop.attempts = max(
-                loop.attempts, len(loop.history), record.generated_config is not None
-            )
-
-        return self._service.records.update(id, change).model_dump(mode="json")
+        scored = None
+        needs_scores = generated_config is not None and not auto_eval and not error
+        if needs_scores and self._service.suite:
+            started = self._service.records.get(id)
+            scored = self._submit(self._service.answerer.scored(started, generated_config)).result()
+        return _as_json(self._service.records.update(id, with_result(sent, scored)))
 
     def record_user_action(
         self,
@@ -130,10 +99,15 @@ class EvalSDK:
         review_duration: float | None = None,
         feedback: str | None = None,
     ) -> Json:
-        """`action` is accept, reject or modify."""
-        more = _given(final_config=final_config, review_duration=review_duration, feedback=feedback)
-        sent = validated(UserAction, {"eval_id": id, "action": action} | more, "")
-        return self._service.review(id, with_action(sent)).model_dump(mode="json")
+        """Saves what the user did with a draft, and gives the record.
+
+        `action` is `accept`, `reject` or `modify`, and `review_duration` is in ms.
+        """
+        details = _without_none(
+            final_config=final_config, review_duration=review_duration, feedback=feedback
+        )
+        sent = validated(UserAction, {"eval_id": id, "action": action} | details, "")
+        return _as_json(self._service.review(id, with_action(sent)))
 
     def add_human_eval(
         self,
@@ -145,26 +119,40 @@ class EvalSDK:
         comments: str | None = None,
         annotator: str | None = None,
     ) -> Json:
-        """Scores from 1 to 5. They replace only the same annotator's."""
+        """Saves a person's three scores, each from 1 to 5, and gives the record.
+
+        They replace that annotator's earlier scores, and nobody else's.
+        """
         stars = {"correctness": correctness, "intent_match": intent_match, "quality": quality}
-        sent = validated(Scores, stars | _given(comments=comments, annotator=annotator), "")
-        return self._service.records.update(id, with_scores(sent)).model_dump(mode="json")
+        details = _without_none(comments=comments, annotator=annotator)
+        sent = validated(Scores, stars | details, "")
+        return _as_json(self._service.records.update(id, with_scores(sent)))
 
     def get_record(self, id: str) -> Json:
-        return self._service.records.get(id).model_dump(mode="json")
+        """Gives the record that has this id."""
+        return _as_json(self._service.records.get(id))
 
     def query(self, **filters: Any) -> list[Json]:
-        """Newest first. Takes the filters of `get_stats`, `limit` (100) and `offset`."""
-        return list(self._service.records.query(validated(Query, filters, ""))["records"])
+        """Finds records, newest first.
+
+        It takes the filters of `get_stats`, and also `limit` (100 by default) and `offset`.
+        """
+        page = self._service.records.query(validated(Query, filters, ""))
+        return list(page["records"])
 
     def get_stats(self, **filters: Any) -> Json:
-        """Takes `start_time`, `end_time`, `user_action`, `min_score`, `max_score`, `has_errors`."""
+        """Gives every metric of the records that the filters choose.
+
+        The filters are `start_time`, `end_time`, `user_action`, `min_score`, `max_score`,
+        `has_errors` and `source`.
+        """
         return self._service.stats(validated(Filters, filters, ""))
 
     def close(self) -> None:
-        """Waits for what evolution is still doing."""
+        """Waits for what evolution is still doing, and then closes the models and the store."""
         self._service.learner.close()
-        if loop := self._loop:
+        loop = self._loop
+        if loop is not None:
             self._loop = None
             loop.close(self._service.close)
         self._service.database.close()
@@ -175,23 +163,59 @@ class EvalSDK:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _start_generating(self, prompt: str, current_config: Any, more: Json) -> Future[KeptRecord]:
+        fields = {"prompt": prompt, "current_config": current_config} | more
+        request = validated(Generate, fields, "")
+        return self._submit(self._service.answerer.generate(request))
 
-def _threaded(method: Callable[P, T]) -> Callable[P, Awaitable[T]]:
-    return lambda *arguments, **keywords: asyncio.to_thread(method, *arguments, **keywords)
+    def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        """Runs a coroutine on the SDK's own event loop."""
+        # The loop starts at its first use, because its thread would not survive a server's fork.
+        with self._starting_loop:
+            if self._loop is None:
+                self._loop = Background()
+        return self._loop.submit(work)
 
 
-class _Awaitable:
+class _AsyncMethods:
+    """Offers the methods of an EvalSDK in a form that can be awaited."""
+
     def __init__(self, sdk: EvalSDK) -> None:
         self._sdk = sdk
-        self.record_eval_start = _threaded(sdk.record_eval_start)
-        self.record_eval_result = _threaded(sdk.record_eval_result)
-        self.record_user_action = _threaded(sdk.record_user_action)
-        self.add_human_eval = _threaded(sdk.add_human_eval)
-        self.get_record = _threaded(sdk.get_record)
-        self.query = _threaded(sdk.query)
-        self.get_stats = _threaded(sdk.get_stats)
+        self.record_eval_start = _in_thread(sdk.record_eval_start)
+        self.record_eval_result = _in_thread(sdk.record_eval_result)
+        self.record_user_action = _in_thread(sdk.record_user_action)
+        self.add_human_eval = _in_thread(sdk.add_human_eval)
+        self.get_record = _in_thread(sdk.get_record)
+        self.query = _in_thread(sdk.query)
+        self.get_stats = _in_thread(sdk.get_stats)
 
     async def generate(self, prompt: str, current_config: Any = None, **more: Any) -> Json:
-        return _answered(
-            await asyncio.wrap_future(self._sdk._generating(prompt, current_config, more))
-        )
+        """Does what `EvalSDK.generate` does, and holds no thread while the model answers."""
+        generating = self._sdk._start_generating(prompt, current_config, more)
+        return _answered_json(await asyncio.wrap_future(generating))
+
+
+def _in_thread(method: Callable[P, T]) -> Callable[P, Awaitable[T]]:
+    """Wraps a method that blocks, so that it can be awaited."""
+
+    def start(*arguments: P.args, **keywords: P.kwargs) -> Awaitable[T]:
+        return asyncio.to_thread(method, *arguments, **keywords)
+
+    return start
+
+
+def _without_none(**values: Any) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _as_json(record: KeptRecord) -> Json:
+    return record.model_dump(mode="json")
+
+
+def _answered_json(record: KeptRecord) -> Json:
+    """Gives the record as JSON data, or raises NoMeasurement if no model answered it."""
+    if record.error:
+        message = f"{record.error.message}\nThis is kept as the record {record.id}."
+        raise NoMeasurement(message, retryable=record.error.retryable)
+    return _as_json(record)

@@ -1,6 +1,7 @@
-"""What the SDK and the server share. Its coroutines must all run on one event loop."""
+"""The SDK and the server both do their work through one `Service`."""
 
 from asyncio import to_thread
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,18 @@ from .evolution.engine import Evolution
 from .evolution.learner import Learner
 from .reviews import RecordEdit
 from .store.database import Database
+from .store.evolution_rows import Signal
 from .store.kept_record import Filters, KeptRecord
 from .store.records import Records
 from .store.stats import stats_of
 
 
 class Service:
+    """Joins the store, evolution and, if there is a suite, the answering of requests.
+
+    Its coroutines, and those of its answerer, must all run on one event loop.
+    """
+
     def __init__(self, root: Path, suite: Suite | None, database_url: str | None = None) -> None:
         self.root = root
         self.suite = suite
@@ -26,33 +33,44 @@ class Service:
         self.records = Records(self.database)
         self.evolution = Evolution(self.database, suite)
         self.learner = Learner(self.evolution)
-        self._answerer = (
-            Answerer(suite, self.records, self.evolution, self.learner) if suite else None
-        )
+        self._answerer: Answerer | None = None
+        if suite:
+            self._answerer = Answerer(suite, self.records, self.evolution, self.learner)
 
     @property
     def answerer(self) -> Answerer:
+        """The part that answers requests. Asking for it without a suite raises InputError."""
         if self._answerer is None:
             raise InputError('this needs a suite, for its prompt and model: EvalSDK("cases").')
         return self._answerer
 
-    def review(self, id: str, change: RecordEdit) -> KeptRecord:
-        """Saves what a user did with a draft, and learns from it."""
-        record = self.records.update(id, change)
+    def review(self, record_id: str, edit: RecordEdit) -> KeptRecord:
+        """Saves what a user did with a draft, learns from it, and gives the record."""
+        record = self.records.update(record_id, edit)
         if record.model == signals.FAST_PATH and record.user_action == "reject":
-            self.evolution.retire(record.rule_ids[-1], f"a user rejected its answer in {record.id}")
+            fast_path_id = record.rule_ids[-1]  # the rule that answered is added last
+            self.evolution.retire(fast_path_id, f"a user rejected its answer in {record.id}")
+
         if record.source == "production" and record.user_action:
-            withdrawn = () if record.user_action == "accept" else signals.accepted_answer(record)
+            withdrawn: Iterable[Signal] = ()
+            if record.user_action != "accept":
+                # The user may have accepted the draft earlier, and that must no longer count.
+                withdrawn = signals.accepted_answer(record)
             self.learner.observe(signals.of_review(record), withdrawn)
         return record
 
     def stats(self, filters: Filters) -> dict[str, Any]:
-        settings = self.suite.settings if self.suite else None
-        correction = settings.correction if settings else CorrectionSettings()
-        targets = settings.targets if settings else Targets()
+        """Gives the metrics of the chosen records, against the suite's targets or the defaults."""
+        if self.suite:
+            targets = self.suite.settings.targets
+            correction = self.suite.settings.correction
+        else:
+            targets = Targets()
+            correction = CorrectionSettings()
         return stats_of(self.database, filters, targets, correction.max_attempts)
 
     async def close(self) -> None:
+        """Waits for what evolution is still doing, and then closes the models and the store."""
         await to_thread(self.learner.close)
         if self._answerer:
             await self._answerer.close()

@@ -1,4 +1,4 @@
-"""A whole suite through its gate, outside pytest, to try a change before it is made."""
+"""Runs a whole suite through its gate, outside pytest, to try a change before it is made."""
 
 import asyncio
 from collections.abc import Sequence
@@ -14,33 +14,42 @@ from .._suite.contents import Entry
 from .._suite.suite import Suite, Task
 from .._util.errors import InputError
 
+_MOST_BLOCKERS_SHOWN = 5
+
 
 def load_whole(suite: Suite) -> LoadedSuite:
+    """Loads a suite's cases and its gate. Raises InputError for the first faulty case file."""
     loaded = LoadedSuite(suite, GateOptions())
-    for problem in loaded.contents.errors.values():
-        raise InputError(problem)
+    problems = list(loaded.contents.errors.values())
+    if problems:
+        raise InputError(problems[0])
     return loaded
 
 
 async def through_gate(
     loaded: LoadedSuite, runner: SuiteRunner, tasks: Sequence[Task]
 ) -> SuiteResult:
-    """`tasks` stand in for the suite's own, in the same order."""
+    """Runs and gates the suite with `tasks` in place of its own, which are in the same order."""
 
-    async def run(entry: Entry, task: Task) -> CaseResult:
+    async def run_case(entry: Entry, task: Task) -> CaseResult:
         info = loaded.case_info(entry, f"{entry.file}::{task.id}")
         if task.case.skip:
             return CaseResult(**dict(info), status="skipped", gate=Decision(outcome="skipped"))
         return await runner.run(info, task)
 
-    return assemble_suite(
-        loaded.info(), await asyncio.gather(*map(run, loaded.contents.entries, tasks))
-    )
+    suite_info = loaded.info()
+    cases = await asyncio.gather(*map(run_case, loaded.contents.entries, tasks))
+    return assemble_suite(suite_info, cases)
 
 
 def objection(result: SuiteResult) -> str | None:
-    """Why the gate does not let the change through."""
+    """Says why the gate does not let a change through, or gives None if it does."""
     if result.gate.verdict in ("fail", "incomplete"):
-        errors = [case.error.message for case in result.cases if case.error][:1]
-        return "\n".join([verdict_line(result).text, *block_lines(result)[:5], *errors])
-    return None if result.measured_cases else "The suite has no case that could show harm."
+        lines = [verdict_line(result).text, *block_lines(result)[:_MOST_BLOCKERS_SHOWN]]
+        errors = [case.error.message for case in result.cases if case.error]
+        if errors:
+            lines.append(errors[0])
+        return "\n".join(lines)
+    if not result.measured_cases:
+        return "The suite has no case that could show harm."
+    return None

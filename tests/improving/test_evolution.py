@@ -1,4 +1,4 @@
-"""Each kind of proposal, from live requests to its effect and back, in both modes."""
+"""Each kind of proposal, from production requests to its effect and back, in both modes."""
 
 import json
 import time

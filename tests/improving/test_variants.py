@@ -1,4 +1,4 @@
-"""A/B tests, in a run and on live traffic."""
+"""A/B tests, in a run and in production."""
 
 import json
 
@@ -39,7 +39,7 @@ def test_an_outage_names_no_winner_and_a_baseline_takes_one_variant(project, ser
     assert project.run("--genesis-variant=b,c", "--genesis-update-baseline").code == 2
 
 
-def test_live_traffic_is_split_by_user_and_compared(project, server):
+def test_production_traffic_is_split_by_user_and_compared(project, server):
     project.suite([], VARIANTS + "[experiment]\nb = 0.5")
     with EvalSDK(project.root / "cases") as sdk:
         records = [sdk.generate(f"q{n}", context={"userId": f"u{n % 40}"}) for n in range(80)]
