@@ -1,1 +1,1 @@
-"""Decides what blocks a merge."""
+"""The gate decides what blocks a merge: single cases first, then the suite as a whole."""

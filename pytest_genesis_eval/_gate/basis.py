@@ -1,85 +1,58 @@
 """Chooses the baseline and the settings that a suite is judged by."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
-from .._records.metrics import CAN_INCREASE, TAKE_LIMITS, tested_metrics
 from .._suite.contents import Contents
 from .._suite.gate_settings import GateSettings
-from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
-from .._util.errors import InputError, suggest
-from .._util.files import shown
+from .._util.errors import InputError
 from .._util.jsondata import digest
-from .baseline import Baseline, BaselineCase
+from .baseline import Baseline, BaselineCase, cases_by_id
 from .baseline_file import DamagedBaseline, read_baseline, read_baseline_at
 from .result import GateBasis
 from .samples import fingerprint
+from .setting_names import check_setting_names
 from .update import accepted_changes
 
 
 @dataclass(frozen=True)
 class GateOptions:
+    """The command line asks these things of the gate."""
+
     update: bool = False
+    """The run draws a new baseline."""
     ref: str | None = None
+    """The baseline comes from the merge base with this git ref."""
     accept: bool = False
+    """The branch's own baseline judges it after all, and the run lists what that accepts."""
     among_variants: bool = False
+    """Several variants are compared with each other, and none with a baseline."""
 
 
 @dataclass(frozen=True)
 class Gate:
+    """A suite's gate holds what one run is judged against, and the baseline's cases by id."""
+
     basis: GateBasis
     cases: dict[str, BaselineCase]
     damage: DamagedBaseline | None = None
-    """An error, unless the update turns out to cover the whole suite."""
-
-
-def _check_names(suite: Suite, contents: Contents) -> None:
-    """A limit on a misspelt name would hold nothing."""
-    settings, tasks = suite.settings.gate, [entry.task for entry in contents.entries]
-    named = {check.spec.metric for task in tasks for check in task.checks if check.spec.metric}
-    limits = [settings, *settings.category.values()]
-    tables: list[tuple[Collection[str], Collection[str]]] = [
-        *((table, [*TAKE_LIMITS, *named]) for limit in limits for table in (limit.min, limit.max)),
-        (settings.tolerance, tested_metrics(named)),
-        (settings.max_increase, CAN_INCREASE),
-        (settings.category, {task.case.category for task in tasks if task.case.category}),
-    ]
-    for table, known in tables:
-        for name in table:
-            if name not in known:
-                noun = "category" if table is settings.category else "metric for this table"
-                where = shown(suite.folder / SETTINGS_FILE)
-                raise InputError(
-                    f"{where}: gate: no {noun} is named {name!r}. {suggest(name, known)}"
-                )
+    """This is an error, unless the update turns out to cover the whole suite."""
 
 
 def prompt_hash(suite: Suite) -> str:
+    """Returns a hash of what is under test: the prompts, the model and the tools it is offered."""
     model = suite.settings.model
     parts = [suite.prompts.hash, model.provider, model.name, model.params, suite.model.identity]
-    return digest(parts + (suite.tools.offered if suite.tools else []))
-
-
-def _as_it_stands(baseline: Baseline, contents: Contents, settings: GateSettings) -> Baseline:
-    """The branch's baseline, with the edits that were made to the suite since it was drawn."""
-    tasks = {entry.task.id: entry.task for entry in contents.entries}
-    cases = [
-        case.model_copy(
-            update={
-                "fingerprint": fingerprint(task),
-                "excused": case.excused or bool(task.case.skip or task.case.xfail),
-            }
-        )
-        for case in baseline.cases
-        if (task := tasks.get(case.id))
-    ]
-    return baseline.model_copy(update={"cases": cases, "gate": settings})
+    if suite.tools:
+        parts.extend(suite.tools.offered)
+    return digest(parts)
 
 
 def load_gate(suite: Suite, contents: Contents, options: GateOptions) -> Gate:
+    """Checks a suite's `[gate]` settings, and reads the baseline that the options call for."""
+    # A case file that cannot be read may be the one that has a metric or a category.
     if not contents.errors:
-        _check_names(suite, contents)
+        check_setting_names(suite, contents)
     basis = GateBasis(
         settings=suite.settings.gate, prompt_hash=prompt_hash(suite), updating=options.update
     )
@@ -90,29 +63,56 @@ def load_gate(suite: Suite, contents: Contents, options: GateOptions) -> Gate:
             )
         basis.among_variants = True
         return Gate(basis, {})
-    try:
-        baseline = read_baseline(suite.folder)
-    except DamagedBaseline as damage:
-        if not options.update:
-            raise
-        return Gate(basis, {}, damage)
     if options.update:
-        return Gate(basis, {})
+        return Gate(basis, {}, _damage_to_baseline(suite))
+
+    baseline = read_baseline(suite.folder)
     if options.ref:
         at_ref = read_baseline_at(suite.folder, options.ref)
         if options.accept:
-            own = baseline and _as_it_stands(baseline, contents, basis.settings)
-            basis.accepted = accepted_changes(at_ref, own)
+            edited = _with_later_edits(baseline, contents, basis.settings)
+            basis.accepted = accepted_changes(at_ref, edited)
         else:
-            baseline, basis.ref = at_ref, options.ref
-            basis.settings = at_ref.gate if at_ref else basis.settings
+            baseline = at_ref
+            basis.ref = options.ref
+            if at_ref is not None:
+                basis.settings = at_ref.gate
+    if baseline is not None:
+        basis.baseline_cases = len(baseline.cases)
+        basis.stale = baseline.prompt_hash != basis.prompt_hash
+        basis.deleted = _deleted_cases(baseline, contents)
+    return Gate(basis, cases_by_id(baseline))
+
+
+def _damage_to_baseline(suite: Suite) -> DamagedBaseline | None:
+    try:
+        read_baseline(suite.folder)
+    except DamagedBaseline as damage:
+        return damage
+    return None
+
+
+def _with_later_edits(
+    baseline: Baseline | None, contents: Contents, settings: GateSettings
+) -> Baseline | None:
+    """Returns the branch's baseline with the edits made to the suite since it was drawn."""
     if baseline is None:
-        return Gate(basis, {})
-    basis.baseline_cases = len(baseline.cases)
-    basis.stale = baseline.prompt_hash != basis.prompt_hash
-    if not contents.errors:
-        ids = {entry.task.id for entry in contents.entries}
-        basis.deleted = [
-            c.id for c in baseline.cases if c.id not in ids and c.passes and not c.excused
-        ]
-    return Gate(basis, {case.id: case for case in baseline.cases})
+        return None
+    tasks = {entry.task.id: entry.task for entry in contents.entries}
+    cases = []
+    for case in baseline.cases:
+        task = tasks.get(case.id)
+        if task is None:
+            continue
+        excused = case.excused or bool(task.case.skip or task.case.xfail)
+        cases.append(case.model_copy(update={"fingerprint": fingerprint(task), "excused": excused}))
+    return baseline.model_copy(update={"cases": cases, "gate": settings})
+
+
+def _deleted_cases(baseline: Baseline, contents: Contents) -> list[str]:
+    """Returns the ids of the cases that passed in the baseline and have left the suite."""
+    # A case that seems to be gone may be in a file that cannot be read.
+    if contents.errors:
+        return []
+    present = {entry.task.id for entry in contents.entries}
+    return [case.id for case in baseline.cases if case.id not in present and case.is_protected]

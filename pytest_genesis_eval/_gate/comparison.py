@@ -1,201 +1,299 @@
-"""Compares a run's samples with a baseline's, case by case."""
+"""Compares a run's samples with a baseline's, case by case, and says what got worse."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
-from .._records.metrics import SCORES, USAGE, metric_text, tested_metrics
+from .._records.metrics import PASS_RATE, TIME, USAGE, metric_named, metric_text, tested_metrics
 from .._records.statistics import Z_95, mean, nearest_rank
 from .._suite.gate_settings import GateSettings
 from .baseline import BaselineCase, Sample
+from .power import CaseShape, could_miss
 from .result import Blocker, Comparison, MetricChange
 from .samples import twin_of
 
-_Z_POWER = 0.84  # found four times in five
+if TYPE_CHECKING:
+    from .permutation import Rows
+
+_ROUNDING_ERROR = 1e-9
+
+
+class Replay(NamedTuple):
+    """One reply was scored twice: when the baseline was drawn, and in this run."""
+
+    old: Sample
+    new: Sample
 
 
 @dataclass
 class Pair:
-    """One case on both sides."""
+    """A pair holds one case's samples on both sides of a comparison."""
 
     old: list[Sample]
     fresh: list[Sample]
-    fixed: list[tuple[Sample, Sample]]
-    """Replays of the baseline's replies, each after the sample that it replays."""
+    """These new samples have replies of their own, so they differ from the old ones by chance."""
+    replays: list[Replay]
+    """These new samples have the baseline's replies, so they have no noise."""
 
     @classmethod
     def of(cls, old: BaselineCase, fingerprint: str, samples: Sequence[Sample]) -> "Pair":
-        twins = [(twin_of(sample, old), sample) for sample in samples]
-        # Fresh answers to a changed case say nothing about the prompt.
-        fresh = [new for twin, new in twins if twin is None and old.fingerprint == fingerprint]
-        return cls(old.samples, fresh, [(twin, new) for twin, new in twins if twin])
+        """Pairs a case's entry in the baseline with the samples of the case as it is now."""
+        pair = cls(old.samples, fresh=[], replays=[])
+        for sample in samples:
+            twin = twin_of(sample, old)
+            if twin is not None:
+                pair.replays.append(Replay(twin, sample))
+            # Fresh answers to a changed case say nothing about the prompt.
+            elif old.fingerprint == fingerprint:
+                pair.fresh.append(sample)
+        return pair
+
+
+class _Sides(NamedTuple):
+    """One metric has these values in one case's old and new samples."""
+
+    old: list[float]
+    new: list[float]
+
+
+class _Shift(NamedTuple):
+    """One metric went from this old figure to this new one, over all cases."""
+
+    old: float
+    new: float
+
+
+def compare(
+    pairs: Sequence[Pair], settings: GateSettings, shown: Sequence[str] = USAGE
+) -> Comparison:
+    """Runs the suite test on these cases. The `shown` metrics are reported too, but not tested."""
+    pairs = [pair for pair in pairs if pair.fresh or pair.replays]
+    fresh_pairs = [pair for pair in pairs if pair.fresh]
+    in_baseline: set[str] = set()
+    for pair in pairs:
+        in_baseline.update(pair.old[0].metrics)
+    tested = tested_metrics(in_baseline)
+
+    changes = {}
+    for name in (*tested, *shown):
+        change = _change(pairs, name)
+        if change is not None:
+            changes[name] = change
+    measured = [name for name in tested if name in changes]
+    for name, p_value in _p_values(fresh_pairs, measured, settings).items():
+        changes[name].p = round(p_value, 6)
+
+    shapes = Counter(_shape(pair) for pair in fresh_pairs)
+    return Comparison(
+        cases=len(pairs),
+        fresh_cases=len(fresh_pairs),
+        metrics=changes,
+        could_miss=could_miss(shapes, settings.alpha),
+    )
+
+
+def worsenings(
+    pairs: Sequence[Pair], comparison: Comparison, settings: GateSettings
+) -> Iterator[Blocker]:
+    """Yields a blocker for each metric that really fell, and each that rose more than it may."""
+    yield from _drops(pairs, comparison, settings)
+    if comparison.cases:
+        yield from _increases(pairs, settings)
 
 
 def _values(samples: Sequence[Sample], name: str) -> list[float] | None:
-    """None unless every sample has the metric."""
-    if name == "passRate":
+    """Returns a metric's value in each sample, or None unless every sample has one."""
+    if name == PASS_RATE.name:
         return [sample.passed for sample in samples]
     found = [sample.metrics[name] for sample in samples if name in sample.metrics]
     return found if len(found) == len(samples) else None
+
+
+def _sides_of(olds: Sequence[Sample], news: Sequence[Sample], name: str) -> _Sides | None:
+    old = _values(olds, name)
+    new = _values(news, name)
+    if not old or not new:
+        return None
+    return _Sides(old, new)
+
+
+def _replayed_sides(pair: Pair, name: str) -> _Sides | None:
+    if not pair.replays:
+        return None
+    olds = [replay.old for replay in pair.replays]
+    news = [replay.new for replay in pair.replays]
+    return _sides_of(olds, news, name)
+
+
+def _sides(pair: Pair, name: str) -> _Sides | None:
+    """Returns a metric's values from a case's fresh samples, or without any from its replays."""
+    if pair.fresh:
+        return _sides_of(pair.old, pair.fresh, name)
+    return _replayed_sides(pair, name)
+
+
+def _shape(pair: Pair) -> CaseShape:
+    old_passes = sum(sample.passed for sample in pair.old)
+    return CaseShape(old_passes, len(pair.old), len(pair.fresh))
 
 
 def _average(values: Sequence[float]) -> float:
     return math.fsum(values) / len(values)
 
 
-def _sides(pair: Pair, name: str) -> tuple[list[float], list[float]] | None:
-    olds = pair.old if pair.fresh else [old for old, _ in pair.fixed]
-    news = pair.fresh or [new for _, new in pair.fixed]
-    old, new = _values(olds, name), _values(news, name)
-    return (old, new) if old and new else None
+def _variance_of_change(sides: _Sides) -> float:
+    """Estimates how much the difference between the two sides' means varies by chance."""
+    both = sides.old + sides.new
+    centre = _average(both)
+    variance = math.fsum((value - centre) ** 2 for value in both) / (len(both) - 1)
+    return variance * (1 / len(sides.old) + 1 / len(sides.new))
 
 
 def _change(pairs: Sequence[Pair], name: str) -> MetricChange | None:
-    olds, news, variances = [], [], []
+    """Returns how a metric's mean moved, or None if no case has the metric on both sides."""
+    old_means = []
+    new_means = []
+    variances = []
     for pair in pairs:
-        if sides := _sides(pair, name):
-            old, new = sides
-            olds.append(_average(old))
-            news.append(_average(new))
-            if pair.fresh:
-                centre = _average(both := old + new)
-                spread = math.fsum((value - centre) ** 2 for value in both) / (len(both) - 1)
-                variances.append(spread * (1 / len(old) + 1 / len(new)))
-    if not olds:
+        sides = _sides(pair, name)
+        if sides is None:
+            continue
+        old_means.append(_average(sides.old))
+        new_means.append(_average(sides.new))
+        if pair.fresh:
+            variances.append(_variance_of_change(sides))
+    if not old_means:
         return None
-    change, margin = _average(news) - _average(olds), Z_95 * math.fsum(variances) ** 0.5 / len(olds)
-    most = 100 if name in SCORES else 1 if name in tested_metrics([name]) else math.inf
+
+    before = _average(old_means)
+    now = _average(new_means)
+    change = now - before
+    margin = Z_95 * math.fsum(variances) ** 0.5 / len(old_means)
+    largest_possible = metric_named(name).highest or math.inf
+    low = max(change - margin, -largest_possible)
+    high = min(change + margin, largest_possible)
     return MetricChange(
-        baseline=round(_average(olds), 9),
-        now=round(_average(news), 9),
+        baseline=round(before, 9),
+        now=round(now, 9),
         change=round(change, 9),
-        interval=(round(max(change - margin, -most), 9), round(min(change + margin, most), 9)),
+        interval=(round(low, 9), round(high, 9)),
     )
 
 
-def _p_values(pairs: Sequence[Pair], names: list[str], settings: GateSettings) -> dict[str, float]:
-    cases, dropped = [], False
-    for pair in pairs:
-        if not pair.fresh:
+def _tested_sides(pair: Pair, name: str, tolerance: float) -> _Sides:
+    """Returns a metric's values for the permutation test, with the tolerated drop made good."""
+    sides = _sides(pair, name)
+    if sides is None:
+        # The test needs every metric in every case. One that never varies adds nothing to it.
+        return _Sides([tolerance] * len(pair.old), [tolerance] * len(pair.fresh))
+    return _Sides(sides.old, [value + tolerance for value in sides.new])
+
+
+def _rows(columns: Sequence[list[float]]) -> "Rows":
+    """Turns a list of values for each metric into a list of values for each sample."""
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _p_values(
+    fresh_pairs: Sequence[Pair], names: list[str], settings: GateSettings
+) -> dict[str, float]:
+    """Returns each metric's p-value for a drop, or none at all if no sample is any worse."""
+    cases = []
+    anything_dropped = False
+    for pair in fresh_pairs:
+        columns = [_tested_sides(pair, name, settings.tolerance.get(name, 0)) for name in names]
+        # No shuffle can change a case whose samples are all alike.
+        if all(len({*sides.old, *sides.new}) == 1 for sides in columns):
             continue
-        old_columns, new_columns, varies = [], [], False
-        for name in names:
-            allowed = settings.tolerance.get(name, 0)
-            old, new = _sides(pair, name) or ([allowed] * len(pair.old), [0] * len(pair.fresh))
-            new = [value + allowed for value in new]
-            varies |= len({*old, *new}) > 1
-            dropped |= min(new) < max(old)
-            old_columns.append(old)
-            new_columns.append(new)
-        if varies:
-            old_rows, new_rows = (
-                [list(r) for r in zip(*c, strict=True)] for c in (old_columns, new_columns)
-            )
-            cases.append((old_rows, new_rows))
-    if not dropped:
+        if any(min(sides.new) < max(sides.old) for sides in columns):
+            anything_dropped = True
+        old_rows = _rows([sides.old for sides in columns])
+        new_rows = _rows([sides.new for sides in columns])
+        cases.append((old_rows, new_rows))
+    if not anything_dropped:
         return {}
     from .permutation import drop_p_values
 
     return dict(zip(names, drop_p_values(cases, settings.alpha), strict=True))
 
 
-def _could_miss(pairs: Sequence[Pair], alpha: float) -> float | None:
-    """The drop in pass rate, spread over all cases, that is found four times in five."""
-    from statistics import NormalDist
-
-    shapes = Counter(
-        (sum(s.passed for s in p.old), len(p.old), len(p.fresh)) for p in pairs if p.fresh
-    )
-    if not shapes:
-        return None
-    critical = NormalDist().inv_cdf(1 - alpha / 4)  # the metrics count as about two tests
-    for percent in range(1, 101):
-        drop = shuffling = sampling = 0.0
-        for (passes, olds, news), cases in shapes.items():
-            before = passes / olds
-            after = before * (1 - percent / 100)
-            # Few samples understate a case's variance by this factor.
-            old_noise = before * (1 - before) * olds / max(olds - 1, 1)
-            new_noise = (
-                old_noise * after / before + after * (before - after) / before if passes else 0
-            )
-            noise = old_noise / olds + new_noise / news
-            within = (olds - 1) * old_noise + (news - 1) * new_noise
-            inverse = 1 / olds + 1 / news
-            drop += cases * (before - after)
-            sampling += cases * noise
-            shuffling += (
-                cases * (within * inverse + noise + (before - after) ** 2) / (olds + news - 1)
-            )
-        if drop > critical * shuffling**0.5 + _Z_POWER * sampling**0.5:
-            break
-    return round(drop / shapes.total(), 4)
-
-
-def compare(
-    pairs: Sequence[Pair], settings: GateSettings, shown: Sequence[str] = USAGE
-) -> Comparison:
-    pairs = [pair for pair in pairs if pair.fresh or pair.fixed]
-    known = {name for pair in pairs for name in pair.old[0].metrics}
-    names = tested_metrics(known)
-    changes = {n: change for n in (*names, *shown) if (change := _change(pairs, n))}
-    for name, p in _p_values(pairs, [name for name in names if name in changes], settings).items():
-        changes[name].p = round(p, 6)
-    return Comparison(
-        cases=len(pairs),
-        fresh_cases=sum(bool(pair.fresh) for pair in pairs),
-        metrics=changes,
-        could_miss=_could_miss(pairs, settings.alpha),
-    )
-
-
-def _fixed_change(pairs: Sequence[Pair], name: str) -> tuple[float, float] | None:
-    """The means, then and now, over the samples whose replies are the baseline's own."""
-    sides = [both for pair in pairs if (both := _sides(Pair([], [], pair.fixed), name))]
-    if not sides:
-        return None
-    return _average([_average(old) for old, _ in sides]), _average(
-        [_average(new) for _, new in sides]
-    )
-
-
-def _usage(pairs: Sequence[Pair], name: str) -> tuple[float, float] | None:
-    """A sample's usage then and now, with every case weighing the same."""
-    timed = name in ("meanTime", "p50", "p90", "p99")
-    weights: tuple[dict[float, float], dict[float, float]] = ({}, {})
-    for pair in pairs:
-        for side, values in zip(
-            weights, _sides(pair, "time" if timed else name) or (), strict=False
-        ):
-            for value in values:
-                side[value] = side.get(value, 0) + 1 / len(values)
-    percentile = timed and name != "meanTime"
-    old, new = (
-        nearest_rank(w, int(name[1:]) / 100) if percentile else mean(w, 12) for w in weights
-    )
-    return None if old is None or new is None else (old, new)
-
-
 def _from_to(name: str, old: float, new: float) -> str:
     return f"from {metric_text(name, old)} to {metric_text(name, new)}"
 
 
-def worsenings(
+def _drops(
     pairs: Sequence[Pair], comparison: Comparison, settings: GateSettings
 ) -> Iterator[Blocker]:
+    """Yields the metrics that fell by more than chance, or that fell on the very same replies."""
+    # The other half of alpha goes to the decisions on single cases.
+    suite_alpha = settings.alpha / 2
     for name in tested_metrics(comparison.metrics):
-        change, fixed = comparison.metrics.get(name), _fixed_change(pairs, name)
-        if change and change.p is not None and change.p <= settings.alpha / 2:
+        change = comparison.metrics.get(name)
+        if change is not None and change.p is not None and change.p <= suite_alpha:
             reason = f"fell {_from_to(name, change.baseline, change.now)} (p = {change.p:.2g})"
             yield Blocker(kind="metric", name=name, reason=reason)
-        elif fixed and fixed[0] - fixed[1] > settings.tolerance.get(name, 0) + 1e-9:
-            reason = f"fell {_from_to(name, *fixed)} on the same replies: a schema or check changed"
+            continue
+        shift = _shift_on_replays(pairs, name)
+        tolerance = settings.tolerance.get(name, 0)
+        if shift is not None and shift.old - shift.new > tolerance + _ROUNDING_ERROR:
+            from_to = _from_to(name, shift.old, shift.new)
+            reason = f"fell {from_to} on the same replies: a schema or check changed"
             yield Blocker(kind="metric", name=name, reason=reason)
-    for name, share in settings.max_increase.items() if comparison.cases else ():
-        if (usage := _usage(pairs, name)) is None:
+
+
+def _shift_on_replays(pairs: Sequence[Pair], name: str) -> _Shift | None:
+    """Returns a metric's means over the samples whose replies are the baseline's own."""
+    old_means = []
+    new_means = []
+    for pair in pairs:
+        sides = _replayed_sides(pair, name)
+        if sides is not None:
+            old_means.append(_average(sides.old))
+            new_means.append(_average(sides.new))
+    if not old_means:
+        return None
+    return _Shift(_average(old_means), _average(new_means))
+
+
+def _increases(pairs: Sequence[Pair], settings: GateSettings) -> Iterator[Blocker]:
+    """Yields the metrics that `gate.max_increase` does not hold for."""
+    for name, share in settings.max_increase.items():
+        usage = _shift_in_usage(pairs, name)
+        if usage is None:
             reason = "is unknown here or in the baseline, so gate.max_increase cannot hold"
             yield Blocker(kind="limit", name=name, reason=reason)
-        elif usage[1] > usage[0] * (1 + share) * (1 + 1e-9):
-            reason = f"rose {_from_to(name, *usage)} a sample; gate.max_increase allows {share:.0%}"
+        elif usage.new > usage.old * (1 + share) * (1 + _ROUNDING_ERROR):
+            from_to = _from_to(name, usage.old, usage.new)
+            reason = f"rose {from_to} a sample; gate.max_increase allows {share:.0%}"
             yield Blocker(kind="limit", name=name, reason=reason)
+
+
+def _shift_in_usage(pairs: Sequence[Pair], name: str) -> _Shift | None:
+    """Returns a sample's usage or time, then and now, with every case weighing the same."""
+    metric = metric_named(name)
+    name_in_samples = TIME.name if metric.summary == "time" else name
+    old_weights: dict[float, float] = {}
+    new_weights: dict[float, float] = {}
+    for pair in pairs:
+        sides = _sides(pair, name_in_samples)
+        if sides is not None:
+            _add_case(old_weights, sides.old)
+            _add_case(new_weights, sides.new)
+
+    if metric.percentile is None:
+        old = mean(old_weights, digits=12)
+        new = mean(new_weights, digits=12)
+    else:
+        old = nearest_rank(old_weights, metric.percentile / 100)
+        new = nearest_rank(new_weights, metric.percentile / 100)
+    if old is None or new is None:
+        return None
+    return _Shift(old, new)
+
+
+def _add_case(weights: dict[float, float], values: Sequence[float]) -> None:
+    """Adds one case's values to the weight of each value, so that together they weigh 1."""
+    for value in values:
+        weights[value] = weights.get(value, 0) + 1 / len(values)

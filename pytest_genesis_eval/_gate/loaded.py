@@ -1,6 +1,7 @@
-"""A suite with its cases and its gate: all that a run reads before it starts."""
+"""Reads all that a run needs before it starts: a suite, its cases and its gate."""
 
-from itertools import takewhile
+from collections.abc import Sequence
+from typing import Any
 
 from .._suite.contents import Entry, read_contents
 from .._suite.suite import Suite
@@ -10,19 +11,22 @@ from .samples import fingerprint
 
 
 class LoadedSuite:
-    """Creating one raises InputError for a fault of the suite; those of case files are kept."""
+    """A loaded suite has its cases and its baseline read, and is ready to run.
+
+    Creating one raises InputError for a fault of the suite. The faults of case files are kept in
+    `contents.errors`.
+    """
 
     def __init__(self, suite: Suite, options: GateOptions) -> None:
         self.suite = suite
         self.contents = read_contents(suite)
         self.gate = load_gate(suite, self.contents, options)
-        self.size = len(self.contents.entries) + len(self.contents.errors)
-        turns = zip(
-            *(entry.task.messages_as_json[:-1] for entry in self.contents.entries), strict=False
-        )
-        self._preamble = [own[0] for own in takewhile(lambda t: t.count(t[0]) == len(t), turns)]
+        entries = self.contents.entries
+        self.size = len(entries) + len(self.contents.errors)
+        self._preamble = _shared_messages(entries)
 
     def info(self, unreadable_files: int = 0) -> SuiteInfo:
+        """Describes the suite for the run's results."""
         settings = self.suite.settings
         return SuiteInfo(
             path=self.suite.name,
@@ -37,6 +41,7 @@ class LoadedSuite:
         )
 
     def case_info(self, entry: Entry, node_id: str) -> CaseInfo:
+        """Describes one of the suite's cases for the run's results, with its baseline entry."""
         task = entry.task
         return CaseInfo(
             id=task.id,
@@ -50,3 +55,15 @@ class LoadedSuite:
             fingerprint=fingerprint(task),
             baseline=self.gate.cases.get(task.id),
         )
+
+
+def _shared_messages(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """Returns the messages that every case starts with. A case's last one is always its own."""
+    openings = [entry.task.messages_as_json[:-1] for entry in entries]
+    shared = []
+    for at_same_position in zip(*openings, strict=False):
+        first = at_same_position[0]
+        if any(message != first for message in at_same_position):
+            break
+        shared.append(first)
+    return shared

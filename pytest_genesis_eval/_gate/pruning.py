@@ -19,62 +19,94 @@ from .baseline_file import read_baseline
 
 _ABANDONED_SECONDS = 3600
 
+_SampleNumbers = dict[str, set[int]]
+"""These samples have recordings, by the stem that a case gives to its files' names."""
 
-async def _replayable(suite: Suite, samples: dict[str, set[int]]) -> set[Path]:
-    """Every recording that some run of the suite, as it stands, could replay."""
-    contents, survey = read_contents(suite), Survey()
-    for problem in contents.errors.values():
-        raise InputError(f"{problem}\nNothing was removed.")
-    if suite.model.identity is None and samples:
-        raise InputError(
-            f"{suite.name} cannot be replayed as it is set up here, so nothing shows which "
-            f"recordings it needs. Set its depends_on or workflow id, or delete the folder."
-        )
-    for model in suite.models.values():
-        if model.provider.lacks_address:
-            raise InputError(
-                f"a variable in a URL of {suite.name} is not set, so no recording matches. Set it."
-            )
-    engine = Engine(suite, CallPolicy(survey=survey), CallControl(), Share())
-    for entry in contents.entries:
-        for number in samples.get(name_stem(entry.task.id), ()):
-            error = (await engine.run(entry.task, number)).error
-            if error and error.message != NOT_CALLED:
-                raise InputError(f"{entry.task.id}: {error.message}\nNothing was removed.")
-    return survey.replayed
+
+def unneeded_recordings(folders: Sequence[Path]) -> list[Path]:
+    """Returns the files that can be removed from the recordings of the suites in these folders."""
+    # A suite that was not named may share a folder of recordings with one that was.
+    suites = _every_suite_and_variant(folders)
+    recording_folders = {suite.recordings for suite in suites if suite.folder in folders}
+    unneeded: list[Path] = []
+    for folder in sorted(recording_folders):
+        users = [suite for suite in suites if suite.recordings == folder]
+        unneeded.extend(_unneeded_in(folder, users))
+        unneeded.extend(_abandoned_in(folder))
+    return unneeded
+
+
+def _every_suite_and_variant(folders: Sequence[Path]) -> list[Suite]:
+    root = project_root(folders[0])
+    suites = [Suite(folder, root) for folder in sorted({*folders, *suites_below(root)})]
+    variants = []
+    for suite in suites:
+        for name in suite.settings.variants:
+            variants.append(Suite(suite.folder, root, variant=name))
+    return suites + variants
 
 
 def _unneeded_in(folder: Path, suites: Sequence[Suite]) -> Iterator[Path]:
-    files, samples = set(), defaultdict(set)
+    """Yields the recordings that none of these suites replays or has in its baseline."""
+    candidates = set()
+    sample_numbers: _SampleNumbers = defaultdict(set)
     for path in folder.glob("*.json"):
-        if name := RECORDING_NAME.fullmatch(path.name):
-            files.add(path)
-            samples[name["stem"]].add(int(name["sample"]))
-    in_baselines = set()
+        name = RECORDING_NAME.fullmatch(path.name)
+        if name:
+            candidates.add(path)
+            sample_numbers[name["stem"]].add(int(name["sample"]))
+
+    ids_in_baselines: set[str] = set()
     for suite in suites:
-        files -= asyncio.run(_replayable(suite, samples))
-        for case in baseline.cases if (baseline := read_baseline(suite.folder)) else ():
-            in_baselines |= {id for sample in case.samples for id in sample.recording_ids}
-    for path in sorted(files):
+        candidates -= asyncio.run(_replayable(suite, sample_numbers))
+        ids_in_baselines.update(_ids_in_baseline(suite))
+
+    for path in sorted(candidates):
         try:
             recording = read_recording(path)
         except NoMeasurement as error:
             raise InputError(f"{error}\nNothing in {shown(folder)} was removed.") from None
-        if recording and recording.id not in in_baselines:
+        if recording and recording.id not in ids_in_baselines:
             yield path
-    # Left by a run that was killed in the middle of a write.
-    yield from (
-        p for p in folder.glob(".*.tmp") if time.time() - p.stat().st_mtime > _ABANDONED_SECONDS
-    )
 
 
-def unneeded_recordings(folders: Sequence[Path]) -> list[Path]:
-    root = project_root(folders[0])
-    # A suite that was not named may share a folder of recordings with one that was.
-    suites = [Suite(folder, root) for folder in sorted({*folders, *suites_below(root)})]
-    suites += [Suite(s.folder, root, (), name) for s in suites for name in s.settings.variants]
-    return [
-        path
-        for place in sorted({suite.recordings for suite in suites if suite.folder in folders})
-        for path in _unneeded_in(place, [suite for suite in suites if suite.recordings == place])
-    ]
+def _abandoned_in(folder: Path) -> Iterator[Path]:
+    """Yields the files left by runs that were killed in the middle of a write."""
+    for path in folder.glob(".*.tmp"):
+        if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+            yield path
+
+
+def _ids_in_baseline(suite: Suite) -> Iterator[str]:
+    baseline = read_baseline(suite.folder)
+    if baseline is None:
+        return
+    for case in baseline.cases:
+        for sample in case.samples:
+            yield from sample.recording_ids
+
+
+async def _replayable(suite: Suite, sample_numbers: _SampleNumbers) -> set[Path]:
+    """Returns every recording that some run of the suite, as it stands, could replay."""
+    contents = read_contents(suite)
+    if contents.errors:
+        first_problem = next(iter(contents.errors.values()))
+        raise InputError(f"{first_problem}\nNothing was removed.")
+    if suite.model.identity is None and sample_numbers:
+        raise InputError(
+            f"{suite.name} cannot be replayed as it is set up here, so nothing shows which "
+            "recordings it needs. Set its depends_on or workflow id, or delete the folder."
+        )
+    if any(model.provider.lacks_address for model in suite.models.values()):
+        raise InputError(
+            f"a variable in a URL of {suite.name} is not set, so no recording matches. Set it."
+        )
+
+    survey = Survey()
+    engine = Engine(suite, CallPolicy(survey=survey), CallControl(), Share())
+    for entry in contents.entries:
+        for number in sample_numbers.get(name_stem(entry.task.id), ()):
+            record = await engine.run(entry.task, number)
+            if record.error and record.error.message != NOT_CALLED:
+                raise InputError(f"{entry.task.id}: {record.error.message}\nNothing was removed.")
+    return survey.replayed

@@ -1,4 +1,4 @@
-"""A suite and its cases as the gate sees them in one run."""
+"""These types describe a suite and its cases as the gate sees them in one run."""
 
 from typing import Any, Literal
 
@@ -14,13 +14,15 @@ Status = Literal["passed", "failed", "errored", "skipped"]
 
 
 class Decision(Stored):
-    """What became of a case's pytest item."""
+    """The gate's decision on a case says what becomes of its pytest item, and why."""
 
     outcome: Literal["passed", "failed", "xfail", "error", "skipped"]
     reason: str = ""
 
 
 class CaseInfo(Stored):
+    """This much is known of a case before it runs."""
+
     id: str
     node_id: str
     file: str
@@ -29,31 +31,35 @@ class CaseInfo(Stored):
     tags: list[str] = Field(default_factory=list)
     label: str | None = None
     messages: list[dict[str, Any]] = Field(default_factory=list)
-    """Those after the suite's `preamble`."""
+    """These messages belong to this case. The suite's `preamble` comes before them."""
     fingerprint: str
     baseline: BaselineCase | None = None
 
 
 class CaseResult(CaseInfo):
+    """A case's result holds its samples and the gate's decision on them."""
+
     status: Status
-    """What the model did, whatever the gate then excuses."""
+    """This is what the model did, whatever the gate then excuses."""
     gate: Decision
     error: SampleError | None = None
     marked_xfail: bool = False
     samples: list[Record] = Field(default_factory=list)
     redraws: list[Record] = Field(default_factory=list)
-    """Drawn to confirm a failure; in no metric."""
+    """These samples were drawn to confirm a failure, and enter no metric."""
 
 
 class SuiteInfo(Stored):
+    """This much is known of a suite before its cases run."""
+
     path: str
     variant: str | None = None
     model: str
     targets: Targets
     max_attempts: int
     preamble: list[dict[str, Any]] = Field(default_factory=list)
-    """The messages with which every case starts."""
+    """Every case starts with these messages, such as the system prompt and the examples."""
     suite_cases: int
-    """How many cases the suite has; `counts.cases` were selected."""
+    """The suite has this many cases, of which `counts.cases` were selected."""
     unreadable_files: int = 0
     basis: GateBasis

@@ -16,46 +16,66 @@ from .samples import to_sample
 
 
 def unmeasured(info: CaseInfo, error: SampleError) -> CaseResult:
+    """Returns the result of a case that this error kept from being measured."""
     return CaseResult(**dict(info), status="errored", gate=Decision(outcome="error"), error=error)
 
 
+def _gravity(error: SampleError) -> tuple[bool, bool]:
+    """Ranks an error that stops the run highest, and then one that a retry cannot mend."""
+    return error.stops_run, not error.retryable
+
+
 class SuiteRunner:
+    """A runner draws the samples of one suite's cases, and has the gate decide on each case."""
+
     def __init__(
         self, suite: Suite, basis: GateBasis, policy: CallPolicy, control: CallControl, share: Share
     ) -> None:
         self.engine = Engine(suite, policy, control, share)
         self._basis = basis
-        least = basis.settings.baseline_samples if basis.updating else 1
-        self._samples = max(suite.settings.run.samples, least)
+        self._samples = suite.settings.run.samples
+        if basis.updating:
+            self._samples = max(self._samples, basis.settings.baseline_samples)
         # Admitting no more cases than there are slots finishes them in order: a correction does
         # not queue behind a thousand first attempts.
         self._admitted = asyncio.Semaphore(self.engine.allowance.concurrency)
 
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
+        """Runs one case and decides on it. An error in any sample leaves the case unmeasured."""
         async with self._admitted:
-            if self._samples == 1:
-                records = [await self.engine.run(task)]
-            else:
-                numbers = range(1, self._samples + 1)
-                records = await asyncio.gather(*(self.engine.run(task, n) for n in numbers))
-            if errors := [record.error for record in records if record.error]:
-                result = unmeasured(info, max(errors, key=lambda e: (e.stops_run, not e.retryable)))
+            records = await self._draw(task)
+            errors = [record.error for record in records if record.error]
+            if errors:
+                result = unmeasured(info, max(errors, key=_gravity))
                 result.samples = records
                 return result
-            return await self._judge(info, task, records)
+            return await self._decide(info, task, records)
 
-    async def _judge(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
-        case, samples = task.case, [to_sample(record) for record in records]
+    async def _draw(self, task: Task) -> list[Record]:
+        # One sample is the usual number, and it needs no asyncio task of its own.
+        if self._samples == 1:
+            return [await self.engine.run(task)]
+        numbers = range(1, self._samples + 1)
+        return await asyncio.gather(*(self.engine.run(task, number) for number in numbers))
+
+    async def _decide(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
+        samples = [to_sample(record) for record in records]
         rules = CaseRules(
-            info.fingerprint, info.baseline, case.strict, task.thresholds.pass_rate, case.xfail
+            fingerprint=info.fingerprint,
+            baseline=info.baseline,
+            strict=task.case.strict,
+            pass_rate=task.thresholds.pass_rate,
+            xfail=task.case.xfail,
         )
         redraws: list[Record] = []
 
         async def redraw() -> Sample:
-            redraws.append(await self.engine.run(task, len(records) + len(redraws) + 1))
-            if redraws[-1].error:
-                raise NoMeasurement(redraws[-1].error.message)
-            return to_sample(redraws[-1])
+            number = len(records) + len(redraws) + 1
+            record = await self.engine.run(task, number)
+            redraws.append(record)
+            if record.error:
+                raise NoMeasurement(record.error.message)
+            return to_sample(record)
 
         try:
             decision = await decide(self._basis, rules, samples, redraw)
@@ -66,7 +86,7 @@ class SuiteRunner:
             status="passed" if holds(samples, rules.pass_rate) else "failed",
             gate=decision,
             error=redraws[-1].error if redraws else None,
-            marked_xfail=bool(case.xfail),
+            marked_xfail=bool(task.case.xfail),
             samples=records,
             redraws=redraws,
         )

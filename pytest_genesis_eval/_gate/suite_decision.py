@@ -1,49 +1,15 @@
-"""The verdict on one suite, and the exit status of a run."""
+"""Decides the gate's outcome for one suite, from its cases, its limits and the suite test."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from .._records.metrics import metric_text
 from .._records.statistics import Statistics
-from .._suite.gate_settings import Limits
 from .comparison import Pair, compare, worsenings
-from .result import Blocker, Comparison, GateOutcome, GateResult
+from .limits import broken_limits
+from .result import Blocker, Comparison, GateBasis, GateOutcome, GateResult
 from .run_info import CaseResult, SuiteInfo
 from .samples import to_sample
 
 _SUSPICIOUS_P = 0.2
-
-
-def _lapsed(info: SuiteInfo, cases: Sequence[CaseResult]) -> Iterator[Blocker]:
-    """Cases that passed at the ref, and that the branch no longer holds to that."""
-    ways = dict.fromkeys(info.basis.deleted, "deleted")
-    for case in cases:
-        if (old := case.baseline) and old.passes and not old.excused:
-            if case.status == "skipped" or case.marked_xfail:
-                ways[case.id] = "marked xfail" if case.marked_xfail else "skipped"
-            elif case.fingerprint != old.fingerprint:
-                ways[case.id] = "changed"
-    for id, way in ways.items():
-        yield Blocker(
-            kind="lapsed", name=id, reason=f"passed at {info.basis.ref}, and is now {way}"
-        )
-
-
-def _outside_limits(limits: Limits, stats: Statistics | None, where: str = "") -> Iterator[Blocker]:
-    for word, table in (("min", limits.min), ("max", limits.max)):
-        for name, limit in table.items():
-            value, bound = stats.metrics.get(name) if stats else None, metric_text(name, limit)
-            if value is None and stats and name == "correctionSuccessRate":
-                continue  # nothing needed correcting
-            if value is None or (value < limit if word == "min" else value > limit):
-                found = "was not measured" if value is None else f"is {metric_text(name, value)}"
-                yield Blocker(
-                    kind="limit", name=name, reason=f"{found}{where}; its {word} is {bound}"
-                )
-
-
-def suspicious_drops(comparison: Comparison, blocks: Sequence[Blocker]) -> list[str]:
-    drops = comparison.metrics.items() if not blocks else ()
-    return [name for name, change in drops if change.p and change.p <= _SUSPICIOUS_P]
 
 
 def judge_suite(
@@ -52,42 +18,92 @@ def judge_suite(
     stats: Statistics,
     categories: Mapping[str, Statistics],
 ) -> GateResult:
+    """Collects all that blocks a suite, given its cases and its statistics, also by category."""
     basis = info.basis
     failed = [case for case in cases if case.gate.outcome == "failed"]
-    blocks = [Blocker(kind="case", name=case.id, reason=case.gate.reason) for case in failed]
-    blocks += _lapsed(info, cases) if basis.ref else ()
-    incomplete = info.unreadable_files or any(case.error for case in cases)
-    whole = len(cases) == info.suite_cases
+    blockers = [Blocker(kind="case", name=case.id, reason=case.gate.reason) for case in failed]
+    if basis.ref:
+        blockers.extend(_lapsed(basis, cases))
+
+    is_whole = len(cases) == info.suite_cases
+    is_complete = not info.unreadable_files and not any(case.error for case in cases)
+    is_gated = not basis.updating and not basis.among_variants
     comparison = None
     # A part of a suite says nothing of the whole, and an outage must never read as a regression.
-    if whole and not incomplete and not (basis.updating or basis.among_variants):
-        blocks += _outside_limits(basis.settings, stats)
-        for name, limits in basis.settings.category.items():
-            blocks += _outside_limits(limits, categories.get(name), f" in {name}")
+    if is_whole and is_complete and is_gated:
+        blockers.extend(broken_limits(basis.settings, stats, categories))
         if basis.baseline_cases is not None:
-            pairs = [
-                Pair.of(case.baseline, case.fingerprint, [to_sample(r) for r in case.samples])
-                for case in cases
-                if case.baseline
-            ]
+            pairs = _pairs_with_baseline(cases)
             comparison = compare(pairs, basis.settings)
-            blocks += worsenings(pairs, comparison, basis.settings)
-            comparison.could_miss = None if blocks else comparison.could_miss
+            blockers.extend(worsenings(pairs, comparison, basis.settings))
 
-    verdicts: dict[GateOutcome, object] = {
-        "fail": blocks,
-        "incomplete": incomplete,
-        "no-baseline": basis.baseline_cases is None and not basis.updating,
-        "partial": not whole,
-        "pass": True,
-    }
+    # What a run may have missed, or nearly found, matters only while it lets the merge through.
+    suspicious = []
+    if comparison is not None:
+        if blockers:
+            comparison.could_miss = None
+        else:
+            suspicious = _suspicious_drops(comparison)
+
     return GateResult(
-        verdict=next(verdict for verdict, applies in verdicts.items() if applies),
+        verdict=_outcome(basis, blockers, is_whole=is_whole, is_complete=is_complete),
         regressed=[case.id for case in failed if case.baseline and case.baseline.passes],
-        improved=[
-            c.id for c in cases if c.status == "passed" and c.baseline and not c.baseline.passes
-        ],
-        blocks=blocks,
+        improved=[case.id for case in cases if _has_improved(case)],
+        blocks=blockers,
         comparison=comparison,
-        suspicious=suspicious_drops(comparison, blocks) if comparison else [],
+        suspicious=suspicious,
     )
+
+
+def _outcome(
+    basis: GateBasis, blockers: Sequence[Blocker], *, is_whole: bool, is_complete: bool
+) -> GateOutcome:
+    if blockers:
+        return "fail"
+    if not is_complete:
+        return "incomplete"
+    if basis.baseline_cases is None and not basis.updating:
+        return "no-baseline"
+    if not is_whole:
+        return "partial"
+    return "pass"
+
+
+def _lapsed(basis: GateBasis, cases: Sequence[CaseResult]) -> Iterator[Blocker]:
+    """Yields the cases that passed at the ref, and that the branch no longer holds to that."""
+    ways = dict.fromkeys(basis.deleted, "deleted")
+    for case in cases:
+        if case.baseline is None or not case.baseline.is_protected:
+            continue
+        if case.marked_xfail:
+            ways[case.id] = "marked xfail"
+        elif case.status == "skipped":
+            ways[case.id] = "skipped"
+        elif case.fingerprint != case.baseline.fingerprint:
+            ways[case.id] = "changed"
+    for case_id, way in ways.items():
+        reason = f"passed at {basis.ref}, and is now {way}"
+        yield Blocker(kind="lapsed", name=case_id, reason=reason)
+
+
+def _pairs_with_baseline(cases: Sequence[CaseResult]) -> list[Pair]:
+    pairs = []
+    for case in cases:
+        if case.baseline is not None:
+            samples = [to_sample(record) for record in case.samples]
+            pairs.append(Pair.of(case.baseline, case.fingerprint, samples))
+    return pairs
+
+
+def _suspicious_drops(comparison: Comparison) -> list[str]:
+    """Returns the metrics whose drop is unproven, and which more samples would settle."""
+    return [
+        name
+        for name, change in comparison.metrics.items()
+        if change.p is not None and change.p <= _SUSPICIOUS_P
+    ]
+
+
+def _has_improved(case: CaseResult) -> bool:
+    """Says whether a case passes that never did in the baseline."""
+    return case.status == "passed" and case.baseline is not None and case.baseline.passes == 0

@@ -1,31 +1,40 @@
-"""Drawing a new baseline, and saying what that accepts."""
+"""Draws a new baseline from a run, and says what that accepts."""
 
 from pathlib import Path
 
-from .baseline import BASELINE_VERSION, Baseline
+from .baseline import BASELINE_VERSION, Baseline, BaselineCase, cases_by_id
 from .baseline_file import DamagedBaseline, read_baseline, write_baseline
 from .run_info import CaseResult, SuiteInfo
 from .samples import baseline_case
 
 
 def accepted_changes(old: Baseline | None, new: Baseline | None) -> list[str]:
-    """Whatever `new` asks less of than `old` did."""
-    olds = {case.id: case for case in old.cases} if old else {}
-    news = {case.id: case for case in new.cases} if new else {}
-    changes = ["the [gate] settings changed"] if old and new and old.gate != new.gate else []
-    changes += [f"{id}: deleted" for id in olds if id not in news]
-    for id, case in sorted(news.items()):
-        before = olds.get(id)
-        if before is None:
-            if case.passes < len(case.samples):
-                changes.append(f"{id}: passes {case.record}")
-        elif case.excused and not before.excused:
-            changes.append(f"{id}: skipped or marked xfail")
-        elif case.fingerprint != before.fingerprint:
-            changes.append(f"{id}: the case changed, and passes {case.record}")
-        elif case.passes / len(case.samples) < before.passes / len(before.samples):
-            changes.append(f"{id}: passes {case.record}, was {before.record}")
+    """Lists, in words, every way in which the new baseline may ask less than the old one did."""
+    old_cases = cases_by_id(old)
+    new_cases = cases_by_id(new)
+    changes = []
+    if old is not None and new is not None and old.gate != new.gate:
+        changes.append("the [gate] settings changed")
+    for case_id in old_cases:
+        if case_id not in new_cases:
+            changes.append(f"{case_id}: deleted")
+    for case_id in sorted(new_cases):
+        change = _accepted_change(old_cases.get(case_id), new_cases[case_id])
+        if change is not None:
+            changes.append(f"{case_id}: {change}")
     return changes
+
+
+def _accepted_change(old: BaselineCase | None, new: BaselineCase) -> str | None:
+    if old is None:
+        return f"passes {new.passes_text}" if new.failures else None
+    if new.excused and not old.excused:
+        return "skipped or marked xfail"
+    if new.fingerprint != old.fingerprint:
+        return f"the case changed, and passes {new.passes_text}"
+    if new.pass_share < old.pass_share:
+        return f"passes {new.passes_text}, was {old.passes_text}"
+    return None
 
 
 def update_baseline(folder: Path, suite: SuiteInfo, results: list[CaseResult]) -> None:
@@ -37,19 +46,27 @@ def update_baseline(folder: Path, suite: SuiteInfo, results: list[CaseResult]) -
         if not is_whole:
             raise
         old = None
-    olds = {case.id: case for case in old.cases} if old else {}
-    # A selection cannot tell a deleted case from one that it did not visit.
-    cases = {} if is_whole else dict(olds)
-    for case in results:
-        if case.samples:
-            cases[case.id] = baseline_case(
-                case.id, case.fingerprint, case.samples, excused=case.marked_xfail
+    old_cases = cases_by_id(old)
+
+    cases = {}
+    prompt_hash = suite.basis.prompt_hash
+    if old is not None and not is_whole:
+        # A selection cannot tell a deleted case from one that it did not visit.
+        cases = dict(old_cases)
+        # The cases that it did not visit are still those of the old prompt.
+        prompt_hash = old.prompt_hash
+    for result in results:
+        if result.samples:
+            cases[result.id] = baseline_case(
+                result.id, result.fingerprint, result.samples, excused=result.marked_xfail
             )
-        elif case.id in olds:
-            cases[case.id] = olds[case.id].model_copy(update={"excused": True})
+        elif result.id in old_cases:
+            # A skipped case has no new samples, so it keeps its old ones.
+            cases[result.id] = old_cases[result.id].model_copy(update={"excused": True})
+
     new = Baseline(
         format_version=BASELINE_VERSION,
-        prompt_hash=old.prompt_hash if old and not is_whole else suite.basis.prompt_hash,
+        prompt_hash=prompt_hash,
         gate=suite.basis.settings,
         cases=list(cases.values()),
     )

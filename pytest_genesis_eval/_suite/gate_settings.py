@@ -1,4 +1,4 @@
-"""The `[gate]` table."""
+"""The `[gate]` table of genesis.toml says what blocks a merge."""
 
 from typing import Annotated, Self
 
@@ -8,17 +8,23 @@ from .._records.metrics import RATES
 from .._util.formats import WrittenJson
 
 Amounts = dict[str, Annotated[float, Field(ge=0)]]
+"""A table of this type gives an amount for each metric that it names."""
 
 
 class Limits(WrittenJson):
+    """A suite, or one of its categories, must keep its metrics within these limits."""
+
     model_config = ConfigDict(validate_by_name=True)
 
     min: Amounts = Field({}, description="The least that each named metric may be.")
     max: Amounts = Field({}, description="The most that each named metric may be.")
 
+    def _tables_of_metric_values(self) -> list[Amounts]:
+        return [self.min, self.max]
+
     @model_validator(mode="after")
     def _rates_are_shares(self) -> Self:
-        for table in (self.min, self.max, getattr(self, "tolerance", {})):
+        for table in self._tables_of_metric_values():
             for name in RATES:
                 if table.get(name, 0) > 1:
                     raise ValueError(f"{name} runs from 0 to 1: write 90% as 0.9")
@@ -26,6 +32,8 @@ class Limits(WrittenJson):
 
 
 class GateSettings(Limits):
+    """These settings say how strict the gate is, and which limits it holds a suite to."""
+
     alpha: float = Field(
         0.05, ge=0.001, le=0.5, description="The most often that an unchanged prompt is blocked."
     )
@@ -35,3 +43,6 @@ class GateSettings(Limits):
     )
     tolerance: Amounts = Field({}, description="Drops that are accepted even when they are real.")
     category: dict[str, Limits] = Field({}, description="`min` and `max` for one category.")
+
+    def _tables_of_metric_values(self) -> list[Amounts]:
+        return [self.min, self.max, self.tolerance]
