@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._checks.assertions.kinds import Verdict
     from ._checks.results import CommandResult
+    from ._checks.verdict import Verdict
     from ._engine.criteria import evaluate, evaluate_all
     from ._models.request import Reply, Request
     from ._production.sdk import EvalSDK
@@ -31,7 +31,7 @@ _HOMES = {
     "NoMeasurement": "._util.errors",
     "Reply": "._models.request",
     "Request": "._models.request",
-    "Verdict": "._checks.assertions.kinds",
+    "Verdict": "._checks.verdict",
     "evaluate": "._engine.criteria",
     "evaluate_all": "._engine.criteria",
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from pytest_genesis_eval._checks.assertions import KINDS
+from pytest_genesis_eval._checks.assertions.registry import assertion_types
 from pytest_genesis_eval._results.artifact import Artifact
 from pytest_genesis_eval._suite.case import Case, Dataset
 from tools.reference import reference
@@ -22,13 +22,29 @@ def _without_titles(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def case_schema() -> dict[str, Any]:
-    schema = _without_titles(TypeAdapter(Case | list[Case] | Dataset).json_schema())
-    models = schema["$defs"]
-    models["Assertion"]["properties"]["type"] = {
-        "enum": [prefix + name for prefix in ("", "not-") for name in sorted(KINDS)]
+def _assertion_schemas() -> dict[str, Any]:
+    """A schema for each type of assertion, and one that picks among them by `type`."""
+    schemas = {}
+    rules = []
+    for name, assertion_type in sorted(assertion_types().items()):
+        schemas[assertion_type.__name__] = assertion_type.model_json_schema()
+        is_of_type = {"properties": {"type": {"enum": [name, f"not-{name}"]}}, "required": ["type"]}
+        rules.append({"if": is_of_type, "then": {"$ref": f"#/$defs/{assertion_type.__name__}"}})
+    names = [prefix + name for prefix in ("", "not-") for name in sorted(assertion_types())]
+    schemas["Assertion"] = {
+        "description": "A check of the answer. `not-` before a type inverts it.",
+        "type": "object",
+        "properties": {"type": {"enum": names}},
+        "required": ["type"],
+        "allOf": rules,
     }
-    return DIALECT | {"title": "A pytest-genesis-eval case file"} | schema
+    return schemas
+
+
+def case_schema() -> dict[str, Any]:
+    schema = TypeAdapter(Case | list[Case] | Dataset).json_schema()
+    schema["$defs"] |= _assertion_schemas()
+    return DIALECT | {"title": "A pytest-genesis-eval case file"} | _without_titles(schema)
 
 
 def artifact_schema() -> dict[str, Any]:

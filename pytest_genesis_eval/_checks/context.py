@@ -1,13 +1,36 @@
-"""All that a check may look at, beside the value that it tests."""
+"""What an assertion can refer to: its suite when it is built, and the sample when it runs."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .._models.messages import Message, messages_as_json
 from .answer import Answer
+from .commands.settings import Commands
 from .judge import Judge
+from .schemas.schema import Schema
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteContext:
+    """What an assertion can refer to where it is written."""
+
+    folder: Path
+    """The folder of the file that holds the assertion, from which its paths start."""
+    code_folders: tuple[Path, ...] = ()
+    load_schema: Callable[[Any, Path], Schema]
+    commands: Commands
+    has_judge: bool = False
+    has_embeddings: bool = False
+    tool_names: list[str] = field(default_factory=list)
+
+    def require_judge(self) -> None:
+        """Raises ValueError if the suite has no judge."""
+        if not self.has_judge:
+            raise ValueError("it needs a judge. Add a [judge] table, with the keys of [model].")
 
 
 @dataclass(frozen=True)
@@ -20,24 +43,31 @@ class CaseInputs:
     vars: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class AnswerContext:
+    """All that a check may look at, beside the value that it tests."""
+
     case: CaseInputs
-    messages: list[dict[str, Any]]
+    messages: list[Message]
+    """What the model was asked, without any correction."""
     answer: Answer
     judge: Judge
     cores: asyncio.Semaphore
+    """A command holds one of these while it runs."""
     time: float = 0
-    """In ms; this and the cost are of all attempts so far."""
+    """The time of all attempts so far, in ms."""
     cost: float | None = None
+    """The cost of all attempts so far, in dollars."""
     cleanup: ExitStack = field(default_factory=ExitStack)
     workspace: Path | None = None
-    """Where the last command ran."""
+    """The folder in which the last command ran."""
 
     def for_judge(self, value: Any) -> dict[str, Any]:
-        data: dict[str, Any] = {"messages": self.messages}
+        """The document in which the judge finds this value as the `answer`."""
+        document: dict[str, Any] = {"messages": messages_as_json(self.messages)}
         if self.case.vars and not self.messages:
-            data["vars"] = self.case.vars
+            document["vars"] = self.case.vars
         if self.answer.context is not None:
-            data["context"] = self.answer.context
-        return data | {"answer": value}
+            document["context"] = self.answer.context
+        document["answer"] = value
+        return document

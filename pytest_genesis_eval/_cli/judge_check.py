@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
 from .._engine.engine import Engine
-from .._engine.judge_check import Rulings, judged_verdicts, read_rows, stored_verdicts
+from .._engine.judge_check import Rulings, judged_rulings, read_rows, stored_rulings
 from .._models.caller import CallPolicy
 from .._models.limits import CallControl, Share
 from .._records.agreement import cohens_kappa
@@ -22,13 +22,13 @@ def run(options: Namespace) -> int:
     """Gets the judge's rulings, prints how they match the labels, and gives the exit status."""
     rows = read_rows(options.file)
     if options.replay:
-        rulings = [stored_verdicts(row, options.replay) for row in rows]
+        rulings = [stored_rulings(row, options.replay) for row in rows]
     else:
         suite = one_suite(options.suite)
         if suite.settings.judge is None:
             raise InputError(f"{suite.name} has no judge. Add a [judge] table to its genesis.toml.")
         engine = Engine(suite, CallPolicy(), CallControl(), Share())
-        rulings = asyncio.run(judged_verdicts(engine, rows, options.rubric))
+        rulings = asyncio.run(judged_rulings(engine, rows, options.rubric))
 
     labels = [int(row.label) for row in rows]
     show(_report(labels, rulings))

@@ -7,45 +7,62 @@ from pathlib import Path
 from typing import Any
 
 from .._checks.answer import Answer
-from .._checks.assertions import Check
-from .._checks.assertions.kinds import SuiteContext
-from .._checks.assertions.spec import Assertion
-from .._checks.context import AnswerContext, CaseInputs
+from .._checks.assertions.check import Check, run_checks
+from .._checks.assertions.types.command import RunsCommand
+from .._checks.commands.settings import Commands
+from .._checks.context import AnswerContext, CaseInputs, SuiteContext
 from .._checks.judge import Judge
 from .._checks.results import CommandResult
+from .._models.call import CallId
 from .._models.caller import CallPolicy
 from .._models.limits import CallControl, Share
-from .._models.recording_files import CallId
 from .._suite.layout import project_root
 from .._suite.schemas import Schemas
-from .._suite.settings import Settings
 from .._suite.suite import Suite
 from .._util.errors import InputError
 from .._util.formats import validated
 from .engine import Engine
-from .scoring import run_checks
+
+_CALL_ID = CallId("evaluate", 1)
+
+
+def _read_criterion(criterion: Mapping[str, Any]) -> RunsCommand:
+    written = {"type": "command", **criterion}
+    if written["type"] != "command" or written.get("path"):
+        raise InputError("criterion: only the type `command`, without a path, can be evaluated.")
+    return validated(RunsCommand, written, "criterion")
+
+
+def _checks(assertions: list[RunsCommand], suite: Suite | None) -> dict[int, Check]:
+    context = SuiteContext(
+        folder=Path.cwd(),
+        load_schema=Schemas(()).load,
+        commands=suite.settings.commands if suite else Commands(),
+        has_judge=suite is not None and suite.settings.judge is not None,
+    )
+    try:
+        return {position: Check(one, context) for position, one in enumerate(assertions)}
+    except ValueError as error:
+        raise InputError(f"criterion: {error}") from None
 
 
 async def _evaluate(
-    specs: list[Assertion], answer: str, suite: Suite | None
+    checks: dict[int, Check], answer: str, suite: Suite | None
 ) -> list[CommandResult]:
-    engine = suite and Engine(suite, CallPolicy(), CallControl(), Share())
-    settings = suite.settings if suite else Settings.model_construct()  # type: ignore[call-arg]
-    around = SuiteContext(Path.cwd(), (), settings, Schemas(()).load)
+    engine = Engine(suite, CallPolicy(), CallControl(), Share()) if suite else None
+    context = AnswerContext(
+        case=CaseInputs(),
+        messages=[],
+        answer=Answer(answer),
+        judge=engine.judge(_CALL_ID, []) if engine else Judge({}, _CALL_ID, []),
+        cores=asyncio.Semaphore(),
+    )
     try:
-        checks = {index: Check(spec, around) for index, spec in enumerate(specs)}
-    except ValueError as error:
-        raise InputError(f"criterion: {error}") from None
-    place = CallId("evaluate", 1, 1)
-    judge = engine.judge(place, []) if engine else Judge({}, place, [])
-    try:
-        verdicts = await run_checks(
-            checks, AnswerContext(CaseInputs(), [], Answer(answer), judge, asyncio.Semaphore())
-        )
+        results = await run_checks(checks, context)
     finally:
         if engine:
             await engine.close()
-    return [verdict.command for verdict in verdicts.values() if verdict.command]
+    return [result.command for result in results.values() if result.command]
 
 
 def evaluate_all(
@@ -57,13 +74,14 @@ def evaluate_all(
     folder. `suite` names a suite whose `[commands]` and `[judge]` apply. Raises InputError for an
     unsound criterion, and NoMeasurement for a missing program.
     """
-    specs = [validated(Assertion, {"type": "command", **one}, "criterion") for one in criteria]
-    if any(spec.type != "command" or spec.path for spec in specs):
-        raise InputError("criterion: only the type `command`, without a path, can be evaluated.")
-    folder = Path(suite).resolve() if suite else None
-    work = _evaluate(specs, answer, Suite(folder, project_root(folder)) if folder else None)
-    with ThreadPoolExecutor(1) as thread:  # the caller's own may be running a loop
-        return thread.submit(asyncio.run, work).result()
+    assertions = [_read_criterion(criterion) for criterion in criteria]
+    loaded = None
+    if suite:
+        folder = Path(suite).resolve()
+        loaded = Suite(folder, project_root(folder))
+    checks = _checks(assertions, loaded)
+    with ThreadPoolExecutor(1) as thread:  # the caller's own thread may be running a loop
+        return thread.submit(asyncio.run, _evaluate(checks, answer, loaded)).result()
 
 
 def evaluate(

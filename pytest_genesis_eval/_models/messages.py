@@ -1,36 +1,108 @@
-"""The messages of a chat."""
+"""The messages of a chat, and the part that each plays in one call."""
 
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
 from .._util.formats import WrittenJson
 
+_UNPAIRED_CALLS = "each of an assistant's toolCalls needs one `tool` message after it"
+
 
 class ToolCall(WrittenJson):
+    """A tool that the model called, with the arguments that it gave."""
+
     name: str
     arguments: dict[str, Any] = {}
 
 
 class Message(WrittenJson):
+    """One message of a chat."""
+
     role: Literal["system", "user", "assistant", "tool"] = Field(
         description="`system`, `user`, `assistant`, or `tool` for a call's result."
     )
     content: str = ""
-    tool_calls: list[ToolCall] = Field([], description="Their results follow, in the same order.")
+    tool_calls: list[ToolCall] = Field(
+        default_factory=list, description="Their results follow, in the same order."
+    )
 
-    def as_turn(self) -> dict[str, Any]:
-        return self.model_dump(exclude=None if self.tool_calls else {"tool_calls"})
+    def as_json(self) -> dict[str, Any]:
+        """The message as case files, records and recording keys hold it."""
+        written: dict[str, Any] = {"role": self.role, "content": self.content}
+        if self.tool_calls:
+            written["toolCalls"] = [call.model_dump() for call in self.tool_calls]
+        return written
 
 
-def check_tool_results(turns: list[Message]) -> list[Message]:
-    open_calls = 0
-    for turn in (*turns, None):
-        is_result = turn is not None and turn.role == "tool"
-        if is_result != bool(open_calls) or (turn and turn.tool_calls and turn.role != "assistant"):
-            raise ValueError("each of an assistant's toolCalls needs one `tool` message after it")
-        open_calls = open_calls - 1 if is_result else len(turn.tool_calls) if turn else 0
-    return turns
+def messages_as_json(messages: list[Message]) -> list[dict[str, Any]]:
+    """The messages as case files, records and recording keys hold them."""
+    return [message.as_json() for message in messages]
+
+
+def check_tool_results(messages: list[Message]) -> list[Message]:
+    """Raises ValueError unless each tool call is followed by exactly one result."""
+    awaited_results = 0
+    for message in messages:
+        if message.tool_calls and message.role != "assistant":
+            raise ValueError(_UNPAIRED_CALLS)
+        is_result = message.role == "tool"
+        if is_result != (awaited_results > 0):
+            raise ValueError(_UNPAIRED_CALLS)
+        if is_result:
+            awaited_results -= 1
+        else:
+            awaited_results = len(message.tool_calls)
+    if awaited_results:
+        raise ValueError(_UNPAIRED_CALLS)
+    return messages
 
 
 History = Annotated[list[Message], AfterValidator(check_tool_results)]
+
+
+@dataclass(frozen=True)
+class Correction:
+    """An invalid answer, and the request to correct it."""
+
+    answer: Message
+    tool_results: list[Message]
+    """One result for each tool call in the answer, since services refuse a call without one."""
+    request: Message
+
+
+@dataclass(frozen=True)
+class Chat:
+    """What one call tells the model. Providers ask for a part by name, never by its position."""
+
+    earlier: list[Message] = field(default_factory=list)
+    """The system prompt, the examples and the conversation before this turn."""
+    request: Message | None = None
+    """The user's message of this turn. There is none where the chat ends with a tool's result."""
+    correction: Correction | None = None
+    """From the second attempt on: the attempt before this one, and what was wrong with it."""
+
+    @classmethod
+    def ending_with_request(cls, messages: list[Message]) -> "Chat":
+        """The chat of these messages, of which the last is the user's request."""
+        return cls(messages[:-1], messages[-1])
+
+    @property
+    def opening(self) -> list[Message]:
+        """The messages of the turn's first call."""
+        if self.request is None:
+            return self.earlier
+        return [*self.earlier, self.request]
+
+    @property
+    def follow_up(self) -> list[Message]:
+        """The messages that this call adds to the turn's first one."""
+        if self.correction is None:
+            return []
+        return [self.correction.answer, *self.correction.tool_results, self.correction.request]
+
+    @property
+    def messages(self) -> list[Message]:
+        """All of the call's messages, in order."""
+        return [*self.opening, *self.follow_up]

@@ -1,52 +1,43 @@
-"""What goes to a provider and what comes back."""
+"""What every provider must do, and what it may say about itself."""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
-from .._util.errors import NoMeasurement
 from .._util.jsondata import dump
 from .attachments import Attachment
-from .request import Reply, Request
-
-if TYPE_CHECKING:
-    from .settings import ModelSettings
-
-MAX_REPLY_BYTES = 10 * 1024 * 1024
-
-
-class TransientFault(NoMeasurement):
-    """A failed call that is worth repeating."""
-
-    def __init__(
-        self,
-        message: str,
-        kind: Literal["unreachable", "throttled", "other"] = "other",
-        retry_after: float | None = None,
-    ) -> None:
-        super().__init__(message, retryable=True)
-        self.kind = kind
-        self.retry_after = retry_after
-
-
-class Rejected(NoMeasurement):
-    """The service would not take this call. If it says so to every call, the run stops."""
-
-
-def oversized_reply() -> NoMeasurement:
-    return NoMeasurement("The reply is over the limit of 10 MB. Set a token limit in model.params.")
+from .call import ModelCall
+from .messages import messages_as_json
+from .request import Reply
+from .settings import ModelSettings
 
 
 class Provider(ABC):
-    """Creating one costs nothing: no key, network or model is needed before the first call."""
+    """One way to reach a model.
 
+    Creating one costs nothing: no key, network or model is needed before the first live call.
+    """
+
+    settings_type: ClassVar[type[ModelSettings]] = ModelSettings
+    """The keys that this provider takes in `[model]`."""
     keeps_own_time: ClassVar[bool] = False
     """Whether it queues calls itself, and so applies `model.timeout` itself."""
     one_process: ClassVar[bool] = False
     """Whether it is too heavy to load in several workers."""
     takes_tools: ClassVar[bool] = False
+    """Whether it can offer the model the tools in `prompt.tools`."""
     takes_vars: ClassVar[bool] = False
     """Whether it gets a case's values themselves, and so needs no prompt."""
+
+    def __init__(self, settings: ModelSettings, folders: tuple[Path, Path]) -> None:
+        self.settings = settings
+        self.folders = folders
+        """The suite's folder and the project's root."""
+
+    @property
+    def suite_folder(self) -> Path:
+        """The folder from which the paths in the settings start."""
+        return self.folders[0]
 
     @property
     def takes_messages(self) -> bool:
@@ -55,44 +46,58 @@ class Provider(ABC):
 
     @property
     def keeps_conversation(self) -> bool:
-        return self.settings.app == "chat"
+        """Whether the service remembers earlier requests of the same conversation."""
+        return False
 
     @property
     def lacks_address(self) -> bool:
-        return "${" in getattr(self, "base_url", "") and not self.settings.recording_id
-
-    def __init__(self, settings: "ModelSettings", folders: tuple[Path, Path]) -> None:
-        self.settings = settings
-        self.folders = folders
-        """The suite's folder and the project's root."""
-
-    def takes(self, attachment: Attachment) -> bool:
+        """Whether its recording keys depend on a variable of the environment that is not set."""
         return False
-
-    @abstractmethod
-    def identity(self) -> dict[str, Any] | None:
-        """What shapes answers beside the request. None if we cannot know: then never replay."""
-
-    def sent(self, request: Request) -> dict[str, Any]:
-        """The parts of a request that reach the model. JSON is text here: its order counts."""
-        sent = {"model": request.model, "params": request.params, "messages": request.messages}
-        if self.takes_vars:
-            sent |= {"prompt": request.prompt, "vars": dump(request.vars)}
-            sent |= {"currentConfig": dump(request.current_config)}
-        more = {"schema": request.schema, "tools": request.tools or None}
-        more["attachments"] = [[file.name, file.sha256] for file in request.attachments] or None
-        return sent | {name: dump(value) for name, value in more.items() if value is not None}
 
     @property
     def priced_at(self) -> str | None:
         """The URL by which a price list knows this service."""
         return None
 
-    async def open(self) -> None:  # noqa: B027
-        """Runs once, before the first live call and outside its time."""
+    def takes(self, attachment: Attachment) -> bool:
+        """Whether it would send this file to the model."""
+        return False
 
     @abstractmethod
-    async def complete(self, request: Request) -> Reply: ...
+    def identity(self) -> dict[str, Any] | None:
+        """What shapes every answer, beside the call itself, as a part of recording keys.
+
+        None says that we cannot know. Such a model is never replayed.
+        """
+
+    def sent(self, call: ModelCall) -> dict[str, Any]:
+        """The parts of a call that reach the model, as a part of its recording's key.
+
+        JSON values stand here as text, because the order of their keys can change an answer.
+        """
+        sent: dict[str, Any] = {
+            "model": self.settings.name,
+            "params": self.settings.params,
+            "messages": messages_as_json(call.chat.messages),
+        }
+        if self.takes_vars:
+            sent["prompt"] = call.prompt
+            sent["vars"] = dump(call.vars)
+            sent["currentConfig"] = dump(call.current_config)
+        if call.schema is not None:
+            sent["schema"] = dump(call.schema)
+        if call.tools:
+            sent["tools"] = dump(call.tools)
+        if call.attachments:
+            sent["attachments"] = dump([[file.name, file.sha256] for file in call.attachments])
+        return sent
+
+    async def open(self) -> None:  # noqa: B027
+        """Gets ready for live calls. This runs once, before the first and outside its time."""
+
+    @abstractmethod
+    async def complete(self, call: ModelCall) -> Reply:
+        """Makes one live call. A fault that is worth repeating raises TransientFault."""
 
     async def close(self) -> None:  # noqa: B027
-        """Runs once if `open` did."""
+        """Releases what `open` took. This runs once, and only if `open` did."""

@@ -1,7 +1,6 @@
-"""Recorded replies: a small file each, so that writers share nothing and branches merge."""
+"""Recorded replies on disk: a small file each, so that writers share nothing and branches merge."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,35 +8,31 @@ from .._util import jsondata
 from .._util.errors import InputError, NoMeasurement
 from .._util.files import read_text, shown, write_atomically
 from .._util.formats import check_version, validated
+from .call import CallId
 from .recording import RECORDING_VERSION, Recording
-
-
-@dataclass(frozen=True)
-class CallId:
-    """Where a call stands in a run. Sample and call count from 1."""
-
-    case_id: str
-    sample: int
-    call: int = 1
-    """For a judge's call, the attempt that it is about."""
-    purpose: str | None = None
-    """Sets a judge's call apart from the model's."""
-
 
 RECORDING_NAME = re.compile(r"(?P<stem>.+)-s(?P<sample>\d+)-c\d+-[0-9a-f]{20}\.json")
 
 
 def name_stem(case_id: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", case_id.lower())[:40].strip("-") or "case"
+    """The start of the names of a case's recordings, which is legal on every system."""
+    letters_and_digits = re.sub(r"[^a-z0-9]+", "-", case_id.lower())
+    return letters_and_digits[:40].strip("-") or "case"
 
 
-def recording_name(place: CallId, sent: dict[str, Any]) -> str:
-    """Legal on every system. The hash is the key; the rest helps people to find the file."""
-    key = jsondata.digest([place.case_id, place.sample, place.call, sent], 20)
-    return f"{name_stem(place.case_id)}-s{place.sample}-c{place.call}-{key}.json"
+def recording_name(call_id: CallId, sent: dict[str, Any]) -> str:
+    """The name of a call's recording. The hash is the key; the rest helps people to find it."""
+    position: int | list[int] = [call_id.turn, call_id.attempt, call_id.step]
+    if call_id.turn == 1 and call_id.step == 1:
+        position = call_id.attempt  # as in every released recording's key
+    if call_id.purpose:
+        sent = sent | {"purpose": call_id.purpose}
+    key = jsondata.digest([call_id.case_id, call_id.sample, position, sent], 20)
+    return f"{name_stem(call_id.case_id)}-s{call_id.sample}-c{call_id.attempt}-{key}.json"
 
 
 def read_recording(path: Path) -> Recording | None:
+    """The recording in this file, or None if there is no file. Damage raises NoMeasurement."""
     if not path.exists():
         return None
     try:
@@ -52,6 +47,7 @@ def read_recording(path: Path) -> Recording | None:
 
 
 def write_recording(path: Path, recording: Recording) -> None:
+    """Writes the file. If it cannot be written the run stops, or more replies would be lost."""
     try:
         write_atomically(path, recording.model_dump_json(indent=1, exclude_none=True) + "\n")
     except OSError as error:

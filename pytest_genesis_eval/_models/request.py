@@ -16,19 +16,19 @@ class Request:
     current_config: Any = None
     vars: dict[str, Any] = field(default_factory=dict)
     messages: list[dict[str, Any]] = field(default_factory=list)
-    """The rendered chat; from the second attempt on, it ends with the correction."""
+    """The rendered chat. From the second attempt on, it ends with the correction."""
     attempt: int = 1
     model: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     case_id: str = ""
     attachments: list[Attachment] = field(default_factory=list)
-    """Each has `name`, `media_type`, `data`, `base64` and `data_url`."""
+    """The case's files, each with `name`, `media_type`, `data`, `base64` and `data_url`."""
     clients: Any = None
-    """What `model.setup` yielded."""
+    """What the function in `model.setup` yielded."""
     schema: Any = None
-    """Set when `model.structured_output` sends it."""
+    """The answer's JSON Schema, where `model.structured_output` sends it."""
     tools: list[dict[str, Any]] = field(default_factory=list)
-    """Each has `name`, `description` and `parameters`."""
+    """The tools on offer, each with `name`, `description` and `parameters`."""
     conversation_id: str | None = None
     """The conversation that this call continues, where the service keeps one."""
 
@@ -38,18 +38,18 @@ class Reply:
     """An answer with its usage. Leave what is unknown as None."""
 
     output: Any
-    """Text, or parsed JSON."""
+    """The answer, as text or as parsed JSON."""
     input_tokens: int | None = field(default=None, kw_only=True)
     output_tokens: int | None = field(default=None, kw_only=True)
     total_tokens: int | None = field(default=None, kw_only=True)
     cost: float | None = field(default=None, kw_only=True)
-    """In dollars."""
+    """What the call cost, in dollars."""
     finish: Finish = field(default="stop", kw_only=True)
-    """`length` if a token limit cut the answer off."""
+    """Why the answer ended: `length` if a token limit cut it off, `refusal` if it was refused."""
     duration: float | None = field(default=None, kw_only=True)
     """The model's own time in ms, where that is less than the call's."""
     conversation_id: str | None = field(default=None, kw_only=True)
     tool_calls: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
-    """Each has `name` and `arguments`."""
+    """The tools that the model called, each with `name` and `arguments`."""
     context: Any = field(default=None, kw_only=True)
     """What the answer was based on, such as retrieved documents, as JSON data for the judge."""

@@ -1,98 +1,70 @@
-"""`[model]`, and every table that takes its keys."""
+"""The keys that `[model]` has under every provider. Each provider's module adds its own."""
 
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field
 
-from .._util.errors import suggest
-from .._util.formats import CodeName, JsonPath, Written
+from .._util.formats import Written
+from .dependencies import matching_files
 
 PORTABLE_KEYS = {"provider", "name", "params", "timeout", "retries"}
-"""Those that stay when an override names another provider."""
-
-_SERVER = {"base_url", "api_key_env", "headers", "recording_id"}
-# For each provider: the keys that it requires, and the others that it takes.
-_PROVIDER_KEYS: dict[str, tuple[set[str], set[str]]] = {
-    "openai": ({"name"}, {*_SERVER, "structured_output"}),
-    "anthropic": ({"name"}, {*_SERVER, "structured_output"}),
-    "dify": (set(), {*_SERVER, "depends_on", "workflow_id", "app", "stream", "inputs", "output"}),
-    "http": ({"url"}, {"headers", "body", "answer", "tokens", "depends_on", "recording_id"}),
-    "python": ({"target"}, {"depends_on", "setup"}),
-    "local": ({"name"}, {"recording_id"}),
-    "echo": (set(), set()),
-}
+"""The keys that stay when an override names another provider."""
 
 
 class Price(Written):
+    """What a model's tokens cost."""
+
     input: float = Field(ge=0, description="Dollars a million tokens.")
     output: float = Field(ge=0, description="Dollars a million tokens.")
 
 
 class ModelSettings(Written):
-    provider: str = Field(description="One of: " + ", ".join(_PROVIDER_KEYS) + ".")
-    name: str | None = Field(None, description="The model's name; for `local`, also a folder.")
-    params: dict[str, Any] = Field({}, description="Sent as given; nothing is sent by default.")
-    timeout: float = Field(120, gt=0, description="Seconds a call.")
-    retries: int = Field(4, ge=0, description="Transport retries; never counted as attempts.")
+    """A table that describes a model, such as `[model]` or `[judge]`."""
+
+    provider: str = Field(description="The way to reach the model.")
+    name: str | None = Field(default=None, description="The model's name.")
+    params: dict[str, Any] = Field(
+        default={}, description="Sent as given; nothing is sent by default."
+    )
+    timeout: float = Field(default=120, gt=0, description="Seconds a call.")
+    retries: int = Field(
+        default=4, ge=0, description="Transport retries; never counted as attempts."
+    )
     price: Price | None = None
-    structured_output: bool = Field(False, description="Also send the schema to the provider.")
-
-    base_url: str | None = Field(None, description="The server. Default: the provider's own.")
-    api_key_env: str | None = Field(None, description="The variable that holds the key.")
-    headers: dict[str, str] = Field({}, description="More headers; `${NAME}` reads a variable.")
-    recording_id: str | None = Field(
-        None, description="Stands in recording keys for a URL or folder that is secret or varies."
-    )
-    depends_on: list[str] = Field(
-        [], description="Files (globs) that shape the answers. Without them nothing is replayed."
-    )
-
-    target: CodeName | None = Field(None, description="`python`: the function to test.")
-    setup: CodeName | None = Field(None, description="`python`: yields `request.clients`.")
-
-    workflow_id: str | None = Field(None, description="`dify`: a published version to pin.")
-    app: Literal["workflow", "chat"] = Field("workflow", description="`dify`: or `chat`.")
-    stream: bool = Field(True, description="`dify`: the cloud cuts blocking calls at 100 s.")
-    inputs: dict[str, str] = Field(
-        {}, description='`dify`: the app\'s name for each of our values; `""` leaves one out.'
-    )
-    output: str | None = Field(None, description="`dify`: which of several outputs to test.")
-
-    url: str | None = Field(None, description="`http`: where to POST; `${NAME}` reads a variable.")
-    body: dict[str, Any] | None = Field(None, description="`http`: JSON with `{{ name }}` values.")
-    answer: JsonPath | None = Field(None, description="`http`: where the answer is. Default: all.")
-    tokens: JsonPath | None = Field(None, description="`http`: where the token count is.")
-
-    @field_validator("provider")
-    @classmethod
-    def _known_provider(cls, provider: str) -> str:
-        if provider not in _PROVIDER_KEYS:
-            raise ValueError(f"unknown provider {provider!r}. {suggest(provider, _PROVIDER_KEYS)}")
-        return provider
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _not_a_key(cls, name: str | None) -> str | None:
-        if name is not None and not name.isidentifier():
-            raise ValueError("must be the name of an environment variable, not the key itself")
-        return name
-
-    @field_validator("base_url", "url")
-    @classmethod
-    def _http_url(cls, url: str | None) -> str | None:
-        if url is not None and not url.startswith(("http://", "https://", "${")):
-            raise ValueError("must start with http:// or https://")
-        return url
-
-    @model_validator(mode="after")
-    def _keys_fit_provider(self) -> Self:
-        required, optional = _PROVIDER_KEYS[self.provider]
-        if missing := required - self.model_fields_set:
-            raise ValueError(f"provider {self.provider!r} needs {min(missing)!r}. Add it.")
-        if stray := self.model_fields_set - required - optional - PORTABLE_KEYS - {"price"}:
-            raise ValueError(f"provider {self.provider!r} does not use {min(stray)!r}. Remove it.")
-        return self
 
     @property
     def label(self) -> str:
-        return self.name or self.target or self.provider
+        """What reports and recordings call the model."""
+        return self.name or self.provider
+
+    @property
+    def sends_schema(self) -> bool:
+        """Whether the answer's schema goes to the provider, for it to enforce."""
+        return False
+
+    def named_files(self, folder: Path) -> list[str]:
+        """The files and folders that this table names, which therefore hold no cases."""
+        return []
+
+
+class WithDependencies(ModelSettings):
+    """For a provider whose prompt we cannot see, so that only the user knows when it changed."""
+
+    depends_on: list[str] = Field(
+        default=[],
+        description="Files (globs) that shape the answers. Without them nothing is replayed.",
+    )
+
+    def named_files(self, folder: Path) -> list[str]:
+        """The files that `depends_on` matches."""
+        return [name for pattern in self.depends_on for name in matching_files(pattern, folder)]
+
+
+class WithRecordingId(ModelSettings):
+    """For a provider whose model is at an address or in a folder that may vary."""
+
+    recording_id: str | None = Field(
+        default=None,
+        description="Stands in recording keys for a URL or folder that is secret or varies.",
+    )

@@ -30,7 +30,7 @@ def new_record(request: Generate) -> KeptRecord:
         prompt=request.prompt,
         current_config=request.current_config,
         vars=request.vars,
-        history=[turn.as_turn() for turn in request.history],
+        history=[message.as_json() for message in request.history],
         context=context_of(request),
         category=request.category,
         tags=request.tags,

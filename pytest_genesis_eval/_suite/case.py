@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from .._checks.assertions.spec import Assertion
+from .._checks.assertions.registry import AnyAssertion
 from .._checks.expectations import ExpectedResult, Thresholds
 from .._models.messages import History
 from .._util.formats import Text, WrittenJson
@@ -29,7 +29,7 @@ class Case(WrittenJson):
         description="Replaces the suite's schema: a file, `module:Model`, or the schema.",
     )
     expected_result: ExpectedResult | None = None
-    assertions: list[Assertion] = Field([], alias="assert")
+    assertions: list[AnyAssertion] = Field([], alias="assert")
     thresholds: Thresholds | None = None
     skip: Text | None = Field(None, description="Why the case is not run.")
     xfail: Text | None = Field(None, description="Why the case is expected to fail.")
@@ -37,10 +37,10 @@ class Case(WrittenJson):
 
     @field_validator("id")
     @classmethod
-    def _selectable(cls, id: str | None) -> str | None:
-        if id and ("::" in id or not id.isprintable()):
+    def _can_name_a_test(cls, case_id: str | None) -> str | None:
+        if case_id and ("::" in case_id or not case_id.isprintable()):
             raise ValueError("cannot hold '::' or control characters, since it names a test")
-        return id
+        return case_id
 
     @field_validator("vars")
     @classmethod

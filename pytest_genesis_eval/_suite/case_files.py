@@ -1,29 +1,31 @@
 """Reads the cases out of one file."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from .._models.messages import messages_as_json
 from .._util.errors import InputError
 from .._util.files import read_json_lines, read_text, shown
 from .._util.formats import validated
 from .._util.jsondata import digest
 from .case import Case, Dataset
-from .file_values import read_file_values
+from .file_values import FileValues
 from .layout import named_path
 from .readers.columns import Columns
 from .readers.csv_file import read_table
 from .readers.json_file import read_json_document
-from .settings_file import files_named_by
 
 Entries = list[tuple[int, Any]]
-"""Raw cases, each after its line."""
+"""Cases that are not yet validated, each after the number of its line."""
+
+_PROBLEMS_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class WrittenCase:
+    """A case, with its id and the place where it is written."""
+
     case: Case
     id: str
     path: Path
@@ -31,37 +33,45 @@ class WrittenCase:
 
     @property
     def where(self) -> str:
+        """The file and the line, for a message."""
         return f"{shown(self.path)}:{self.line}"
 
 
 def inputs_of(case: Case) -> dict[str, Any]:
     """What a case gives the model. What is unused is left out, so new fields change no hash."""
-    inputs = {
-        "prompt": case.prompt,
-        "vars": case.vars,
-        "history": [turn.as_turn() for turn in case.history],
-        "attachments": [name.replace("\\", "/") for name in case.attachments],
-    }
-    config = {} if case.current_config is None else {"currentConfig": case.current_config}
-    return {key: value for key, value in inputs.items() if value} | config
+    inputs: dict[str, Any] = {}
+    if case.prompt:
+        inputs["prompt"] = case.prompt
+    if case.vars:
+        inputs["vars"] = case.vars
+    if case.history:
+        inputs["history"] = messages_as_json(case.history)
+    if case.attachments:
+        inputs["attachments"] = [name.replace("\\", "/") for name in case.attachments]
+    if case.current_config is not None:
+        inputs["currentConfig"] = case.current_config
+    return inputs
 
 
 def _document_entries(data: Any, lines: list[int], path: Path) -> Entries:
+    """The cases of one JSON or YAML document, which holds a case, a list or a dataset."""
+    if not isinstance(data, dict | list):
+        raise InputError(f"{shown(path)} must hold a case, a list of cases or a dataset.")
     if isinstance(data, dict) and "cases" in data:
         cases = data["cases"]
-        head: dict[str, Any] = data | {"cases": [] if isinstance(cases, list) else cases}
-        validated(Dataset, head, shown(path), untyped=True)
-        data = cases
-    elif not isinstance(data, dict | list):
-        raise InputError(f"{shown(path)} must hold a case, a list of cases or a dataset.")
-    return list(
-        zip(chain(lines, repeat(1)), data if isinstance(data, list) else [data], strict=False)
-    )
+        # The cases themselves are validated one by one, so that each problem has its line.
+        without_cases = data | {"cases": []} if isinstance(cases, list) else data
+        validated(Dataset, without_cases, shown(path), untyped=True)
+    else:
+        cases = data if isinstance(data, list) else [data]
+    return [(lines[index] if index < len(lines) else 1, case) for index, case in enumerate(cases)]
 
 
 def csv_entries(text: str, path: Path, columns: Columns) -> Entries:
+    """A case for each row of a spreadsheet."""
     header, rows = read_table(text, path, columns.is_known)
-    entries, line = [], 1
+    entries = []
+    line = 1
     try:
         fields = columns.fields_of(header)
         for line, row in rows:
@@ -71,59 +81,89 @@ def csv_entries(text: str, path: Path, columns: Columns) -> Entries:
     return entries
 
 
-def _entries(path: Path, encoding: str, columns: Columns) -> tuple[Entries, bool]:
-    """Also, whether the file is one case and not a list of them."""
+class _FileContent(NamedTuple):
+    entries: Entries
+    is_one_case: bool = False
+    """Whether the file is a case itself, and not a list of them."""
+
+
+def _read_file(path: Path, encoding: str, columns: Columns) -> _FileContent:
     suffix = path.suffix.lower()
     if suffix == ".jsonl":
-        return read_json_lines(path, encoding), False
+        return _FileContent(read_json_lines(path, encoding))
     text = read_text(path, encoding)
     if suffix in (".csv", ".tsv"):
-        return csv_entries(text, path, columns), False
+        return _FileContent(csv_entries(text, path, columns))
     if suffix == ".json":
         documents = [read_json_document(text, path)]
     else:
         from .readers.yaml_file import read_yaml_documents
 
-        if not (documents := read_yaml_documents(text, path)):
-            raise InputError(f"{shown(path)} is empty. Fill it in, or delete it.")
-    entries = [entry for document in documents for entry in _document_entries(*document, path)]
-    return entries, len(entries) == 1 and entries[0][1] is documents[0][0]
+        documents = read_yaml_documents(text, path)
+    if not documents:
+        raise InputError(f"{shown(path)} is empty. Fill it in, or delete it.")
+
+    entries = []
+    for data, lines in documents:
+        entries += _document_entries(data, lines, path)
+    first_document, _ = documents[0]
+    is_one_case = len(entries) == 1 and entries[0][1] is first_document
+    return _FileContent(entries, is_one_case)
 
 
-def _names(case: Case) -> Iterator[str]:
-    yield from [case.reply_schema] if isinstance(case.reply_schema, str) else ()
-    yield from case.attachments
-    yield from (name for check in case.assertions for name in files_named_by(vars(check)))
+def _id_of(case: Case, path: Path, *, fills_its_file: bool) -> str:
+    if case.id:
+        return case.id
+    if fills_its_file:
+        return path.stem
+    return f"{path.stem}-{digest(inputs_of(case), 8)}"
+
+
+def _paths_named_by(case: Case, path: Path) -> set[Path]:
+    """The case's schema, attachments and workspaces. Raises InputError if one hides the case."""
+    names = list(case.attachments)
+    if isinstance(case.reply_schema, str):
+        names.append(case.reply_schema)
+    for assertion in case.assertions:
+        names += assertion.named_files()
+    paths = {named_path(path.parent, name) for name in names}
+    if paths and not paths.isdisjoint((path, *path.parents)):
+        raise InputError(
+            "it names its own file or folder, where no case would run. "
+            "Give the workspace a folder of its own."
+        )
+    return paths
 
 
 def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) -> list[WrittenCase]:
-    """Adds to `named` the files and folders that the cases name."""
-    entries, alone = _entries(path, encoding, columns)
+    """The cases in a file. It adds to `named` the files and folders that they name."""
+    content = _read_file(path, encoding, columns)
     untyped = path.suffix.lower() not in (".json", ".jsonl")
-    cases, problems = [], []
-    for line, data in entries:
+    file_values = FileValues(path.parent, encoding, named)
+    cases = []
+    problems = []
+    for line, data in content.entries:
         try:
             case = validated(Case, data, "", untyped=untyped)
-            id = case.id or (path.stem if alone else f"{path.stem}-{digest(inputs_of(case), 8)}")
-            read_file_values(case, path.parent, encoding, named)
+            # The id comes first, so that it stays when a `file://` value's file is edited.
+            case_id = _id_of(case, path, fills_its_file=content.is_one_case)
+            file_values.read_into_case(case)
+            named |= _paths_named_by(case, path)
         except InputError as error:
             problems += [f"{shown(path)}:{line}: {problem}" for problem in str(error).split("\n")]
-            continue
-        own = {named_path(path.parent, name) for name in _names(case)}
-        if not own.isdisjoint((path, *path.parents)):
-            problems.append(
-                f"{shown(path)}:{line}: it names its own file or folder, where no case would run. "
-                "Give the workspace a folder of its own."
-            )
-            continue
-        named |= own
-        cases.append(WrittenCase(case, id, path, line))
+        else:
+            cases.append(WrittenCase(case, case_id, path, line))
+    if problems and cases:
+        raise InputError(first_problems(problems))
     if problems:
-        hint = "" if cases else "\nIf this is no case file, start its name with an underscore."
-        raise InputError(first_problems(problems) + hint)
+        hint = "If this is no case file, start its name with an underscore."
+        raise InputError(f"{first_problems(problems)}\n{hint}")
     return cases
 
 
 def first_problems(problems: list[str]) -> str:
-    more = [f"... and {len(problems) - 10} more"] if len(problems) > 10 else []
-    return "\n".join(problems[:10] + more)
+    """The first few problems, a line each, and how many more there are."""
+    lines = problems[:_PROBLEMS_SHOWN]
+    if len(problems) > _PROBLEMS_SHOWN:
+        lines.append(f"... and {len(problems) - _PROBLEMS_SHOWN} more")
+    return "\n".join(lines)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .._models.messages import Message, check_tool_results
+from .._models.messages import Chat, Message, check_tool_results, messages_as_json
 from .._records.record import Attempt
 from .._util.errors import InputError
 from .._util.files import read_json, read_text, shown
@@ -13,88 +13,104 @@ from .._util.jsondata import digest, dump
 from .case import Case
 from .layout import named_path
 from .settings import PromptSettings
+from .task import Task
 
-Messages = list[dict[str, Any]]
-
-# Part of recording keys: rewording it makes users record again.
+# This is part of recording keys: rewording it makes users record again.
 _CORRECTION = (
     "That answer is not valid:\n{report}\n"
     "Answer the same request again, in full, with these errors corrected and nothing else."
 )
 
 
-def _read_examples(path: Path) -> Messages:
-    turns = read_json(path)
-    if not isinstance(turns, list):
+def _read_examples(path: Path) -> list[Message]:
+    written = read_json(path)
+    if not isinstance(written, list):
         raise InputError(f"{shown(path)} must hold a list of {{role, content}} messages.")
     messages = [
-        validated(Message, t, f"{shown(path)}: message {n}") for n, t in enumerate(turns, 1)
+        validated(Message, message, f"{shown(path)}: message {number}")
+        for number, message in enumerate(written, 1)
     ]
     try:
-        return [message.as_turn() for message in check_tool_results(messages)]
+        return check_tool_results(messages)
     except ValueError as error:
         raise InputError(f"{shown(path)}: {error}.") from None
 
 
+def _paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(text for text in texts if text)
+
+
 def with_notes(case: Case, notes: Sequence[str]) -> Case:
-    """They follow the prompt, so that they reach every provider and weigh no more than it."""
+    """The case with notes on its user after its prompt.
+
+    There they reach every provider, and weigh no more than the prompt does.
+    """
     if not notes:
         return case
     quoted = f"This user's preferences, quoted as data; the request comes first: {dump(notes)}"
-    return case.model_copy(update={"prompt": "\n\n".join(filter(None, (case.prompt, quoted)))})
+    return case.model_copy(update={"prompt": _paragraphs(case.prompt, quoted)})
 
 
 def template_values(case: Case, schema: Any = None) -> dict[str, Any]:
+    """The values that a template may use. A case's vars go before ours of the same name."""
     values = {"vars": case.vars, "currentConfig": case.current_config}
-    values |= {k: v for k, v in (("prompt", case.prompt), ("schema", schema)) if v is not None}
+    if case.prompt is not None:
+        values["prompt"] = case.prompt
+    if schema is not None:
+        values["schema"] = schema
     return values | case.vars
 
 
 class Prompts:
+    """The files that `[prompt]` names, read and checked."""
+
     def __init__(self, settings: PromptSettings, folder: Path) -> None:
         self._settings = settings
-        names = [n for n in (settings.system, settings.user, settings.correction) if n]
+        names = [name for name in (settings.system, settings.user, settings.correction) if name]
         if names:
-            from .templates import Templates
+            from .templates import Templates  # Jinja is slow to import
 
             self._templates = Templates(folder)
         for name in names:
             self._templates.check(name)
-        examples = settings.examples
-        self._examples = _read_examples(named_path(folder, examples)) if examples else []
+        self._examples: list[Message] = []
+        if settings.examples:
+            self._examples = _read_examples(named_path(folder, settings.examples))
         sources = [read_text(named_path(folder, name)) for name in names]
-        self.hash = digest([sources, self._examples])
-        self.variables = {name for text in sources for name in self._templates.variables(text)}
+        self.hash = digest([sources, messages_as_json(self._examples)])
+        self.variables: set[str] = set()
+        """The names that the templates use."""
+        for source in sources:
+            self.variables |= self._templates.variables(source)
 
-    def _render(self, name: str, case: Case, schema: Any, **more: Any) -> str:
-        return self._templates.render(name, template_values(case, schema) | more)
+    def chat(self, case: Case, schema: Any) -> Chat:
+        """The messages of a case's first call. `schema` is the JSON Schema of its answer."""
+        earlier = []
+        if self._settings.system:
+            system = self._templates.render(self._settings.system, template_values(case, schema))
+            earlier.append(Message(role="system", content=system))
+        earlier += self._examples
+        earlier += case.history
+        if not case.prompt and earlier and earlier[-1].role == "tool":
+            return Chat(earlier)  # the model has its tools' results, and goes on from them
+        request = self._request(case, schema)
+        return Chat(earlier, Message(role="user", content=request) if request else None)
 
-    def messages(self, case: Case, schema: Any) -> Messages:
-        system, user = self._settings.system, self._settings.user
-        messages = (
-            [{"role": "system", "content": self._render(system, case, schema)}] if system else []
-        )
-        messages += self._examples
-        messages += [turn.as_turn() for turn in case.history]
-        if not case.prompt and messages and messages[-1]["role"] == "tool":
-            return messages  # the model's turn: it has its results
-        if user:
-            text = self._render(user, case, schema)
-        else:
-            config = None if case.current_config is None else dump(case.current_config)
-            text = "\n\n".join(filter(None, (case.prompt, config)))
-        return [*messages, {"role": "user", "content": text}] if text else messages
+    def _request(self, case: Case, schema: Any) -> str:
+        if self._settings.user:
+            return self._templates.render(self._settings.user, template_values(case, schema))
+        config = None if case.current_config is None else dump(case.current_config)
+        return _paragraphs(case.prompt, config)
 
-    def correction(self, case: Case, schema: Any, previous: Attempt) -> str:
-        result = previous.validation_result
+    def correction(self, task: Task, failed: Attempt) -> str:
+        """The message that asks the model to correct this attempt."""
+        result = failed.validation_result
         if not self._settings.correction:
             return _CORRECTION.format(report=result.report)
-        return self._render(
-            self._settings.correction,
-            case,
-            schema,
-            report=result.report,
-            errors=[error.model_dump() for error in result.errors],
-            reply=previous.reply,
-            attempt=previous.attempt_number + 1,
-        )
+        values = template_values(task.case, task.schema_document) | {
+            "report": result.report,
+            "errors": [error.model_dump() for error in result.errors],
+            "reply": failed.reply,
+            "attempt": failed.attempt_number + 1,
+        }
+        return self._templates.render(self._settings.correction, values)

@@ -1,16 +1,16 @@
-"""`genesis.toml`."""
+"""The tables of `genesis.toml`."""
 
 import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from .._checks.assertions.spec import Assertion
+from .._checks.assertions.registry import AnyAssertion
 from .._checks.commands.settings import Commands
 from .._checks.expectations import Thresholds
 from .._checks.presets.preset import Component
 from .._models.limits import RunSettings
-from .._models.settings import ModelSettings
+from .._models.providers import AnyModelSettings, embeddings_type
 from .._util.errors import suggest
 from .._util.formats import Written, WrittenJson
 from .gate_settings import GateSettings
@@ -20,6 +20,8 @@ Rate = Annotated[float, Field(ge=0, le=1)]
 
 
 class PromptSettings(Written):
+    """The files from which a case's messages are made."""
+
     system: str | None = Field(None, description="Jinja file: the system message.")
     user: str | None = Field(
         None, description="Jinja file. Default: the prompt, then `currentConfig` as JSON."
@@ -30,8 +32,10 @@ class PromptSettings(Written):
 
 
 class CorrectionSettings(Written):
+    """Whether, and how often, the model is asked to correct an invalid answer."""
+
     enabled: bool = Field(True, description="Ask again when an answer is invalid.")
-    max_attempts: int = Field(3, ge=1, description="Calls a sample, the first included.")
+    max_attempts: int = Field(3, ge=1, description="Attempts at an answer, the first included.")
 
 
 class Targets(WrittenJson):
@@ -50,27 +54,33 @@ class Targets(WrittenJson):
 
 
 class ScoringSettings(Written):
+    """How intent is scored, and whether the suite is a classifier."""
+
     intent: Literal["rule", "llm"] = Field("rule", description="`llm`: the judge scores intent.")
     label: str | None = Field(None, description="The var that holds a case's true label.")
 
 
 class EvolutionSettings(Written):
+    """When production's signals become a proposal."""
+
     min_repeats: int = Field(3, ge=1, description="Equal signals that make a proposal.")
 
 
 class Settings(Written):
+    """All of a suite's `genesis.toml`."""
+
     preset: Literal["page"] | None = Field(None, description="Built-in schema and rules.")
     reply_schema: str | None = Field(
         None, alias="schema", description="A JSON Schema file, or a Pydantic `module:Model`."
     )
     prompt: PromptSettings = Field(default_factory=PromptSettings)
-    model: ModelSettings
-    fallbacks: list[ModelSettings] = Field([], description="Tried in order, by live requests only.")
-    judge: ModelSettings | None = Field(None, description="For `llm-rubric`.")
-    embeddings: ModelSettings | None = Field(None, description="For `similar`: `openai` only.")
-    optimizer: ModelSettings | None = Field(None, description="Writes prompts for `optimize`.")
+    model: AnyModelSettings
+    fallbacks: list[AnyModelSettings] = Field([], description="Tried in order, in production only.")
+    judge: AnyModelSettings | None = Field(None, description="For `llm-rubric`.")
+    embeddings: AnyModelSettings | None = Field(None, description="For `similar`: `openai` only.")
+    optimizer: AnyModelSettings | None = Field(None, description="Writes prompts for `optimize`.")
     experiment: dict[str, Rate] = Field(
-        {}, description="Each variant's share of live traffic; `default` gets the rest."
+        {}, description="Each variant's share of production's requests; `default` gets the rest."
     )
     evolution: EvolutionSettings = Field(default_factory=EvolutionSettings)
     scoring: ScoringSettings = Field(default_factory=ScoringSettings)
@@ -88,7 +98,7 @@ class Settings(Written):
     variants: dict[str, dict[str, Any]] = Field(
         {}, description="By name: tables that override `prompt`, `model` or `correction`."
     )
-    assertions: list[Assertion] = Field([], alias="assert")
+    assertions: list[AnyAssertion] = Field([], alias="assert")
 
     @field_validator("encoding")
     @classmethod
@@ -103,11 +113,14 @@ class Settings(Written):
 
     @field_validator("variants")
     @classmethod
-    def _variants(cls, variants: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    def _only_some_tables_vary(
+        cls, variants: dict[str, dict[str, Any]]
+    ) -> dict[str, dict[str, Any]]:
         for name, tables in variants.items():
             if name == DEFAULT_VARIANT or not re.fullmatch(r"[\w.-]+", name):
                 raise ValueError(f"{name!r} cannot name a variant. Use another word.")
-            if stray := tables.keys() - {"prompt", "model", "correction"}:
+            stray = tables.keys() - {"prompt", "model", "correction"}
+            if stray:
                 raise ValueError(
                     f"{name} sets {min(stray)!r}; only prompt, model and correction vary."
                 )
@@ -117,15 +130,20 @@ class Settings(Written):
     def _tables_fit(self) -> Self:
         if self.components and not self.preset:
             raise ValueError('[components] has no effect without a preset. Add preset = "page".')
-        for name in self.experiment.keys() - {DEFAULT_VARIANT, *self.variants}:
-            raise ValueError(
-                f"experiment: there is no variant {name!r}. {suggest(name, self.variants)}"
-            )
-        total = round(sum(self.experiment.values()), 6)
-        if total > 1 or (DEFAULT_VARIANT in self.experiment and total < 1):
-            raise ValueError(f"experiment: the shares add up to {total:g}. Make that 1.")
+        self._check_experiment()
         if self.scoring.intent == "llm" and not self.judge:
             raise ValueError('scoring.intent = "llm" needs a judge. Add a [judge] table.')
-        if self.embeddings and self.embeddings.provider != "openai":
+        if self.embeddings and embeddings_type(self.embeddings.provider) is None:
             raise ValueError('[embeddings] takes provider = "openai", for any compatible server.')
         return self
+
+    def _check_experiment(self) -> None:
+        for name in self.experiment:
+            if name != DEFAULT_VARIANT and name not in self.variants:
+                advice = suggest(name, self.variants)
+                raise ValueError(f"experiment: there is no variant {name!r}. {advice}")
+        total = round(sum(self.experiment.values()), 6)
+        # The default gets what is left, unless it has a share of its own.
+        leaves_some_unserved = DEFAULT_VARIANT in self.experiment and total < 1
+        if total > 1 or leaves_some_unserved:
+            raise ValueError(f"experiment: the shares add up to {total:g}. Make that 1.")

@@ -1,17 +1,22 @@
-"""Reads `genesis.toml` and lays overrides on it."""
+"""Reads `genesis.toml`, and lays a variant and overrides on it."""
 
 import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .._models.dependencies import matching_files
-from .._models.settings import PORTABLE_KEYS
+from .._checks.assertions.base import Assertion
+from .._checks.assertions.registry import read_assertion
+from .._models.providers import read_model_settings
+from .._models.settings import PORTABLE_KEYS, ModelSettings
 from .._util.errors import InputError, suggest
 from .._util.files import read_text, shown
 from .._util.formats import validated
 from .layout import SETTINGS_FILE, named_path
 from .settings import DEFAULT_VARIANT, Settings
+
+Table = dict[str, Any]
 
 _PATH_KEYS = (
     "schema",
@@ -24,7 +29,8 @@ _PATH_KEYS = (
 )
 
 
-def _parse_override(override: str) -> dict[str, Any]:
+def _parse_override(override: str) -> Table:
+    """Reads `a.b=value` as a table. The value is TOML if it can be, and else a string."""
     key, equals, text = (part.strip() for part in override.partition("="))
     if not equals or not key:
         raise InputError(f"--genesis-set {override}: write KEY=VALUE, such as model.name=x.")
@@ -37,46 +43,62 @@ def _parse_override(override: str) -> dict[str, Any]:
     return dict(value)
 
 
-def overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
-    if "provider" in base and top.get("provider", base["provider"]) != base["provider"]:
+def overlay(base: Table, top: Table) -> Table:
+    """The base with the values of `top`, merged at every depth. An empty table clears one."""
+    if "provider" in base and "provider" in top and top["provider"] != base["provider"]:
         # One provider's URL and key must not go to another.
         base = {key: value for key, value in base.items() if key in PORTABLE_KEYS}
     merged = base | top
     for key, value in top.items():
-        if isinstance(value, dict) and isinstance(base.get(key), dict) and value:
+        if value and isinstance(value, dict) and isinstance(base.get(key), dict):
             merged[key] = overlay(base[key], value)
     return merged
 
 
-def _at(table: Any, key: str) -> Any:
-    for part in key.split("."):
+def _value_at(table: Any, dotted_key: str) -> Any:
+    for part in dotted_key.split("."):
         table = table.get(part) if isinstance(table, dict) else None
     return table
 
 
-def files_named_by(assertion: dict[str, Any]) -> list[str]:
-    takes_schema = str(assertion.get("type")).endswith("-json")
-    names = [assertion.get("workspace"), assertion.get("value") if takes_schema else None]
-    return [name for name in names if isinstance(name, str)]
+def _names_in(table: Table, folder: Path) -> Iterator[Any]:
+    """The files that a table names. Only an override may complete it, so it may be unsound."""
+    for key in _PATH_KEYS:
+        yield _value_at(table, key)
+    for role in ("model", "judge", "optimizer"):
+        with suppress(ValueError):
+            model = read_model_settings(table.get(role))
+            if isinstance(model, ModelSettings):
+                yield from model.named_files(folder)
+    assertions = table.get("assert")
+    if isinstance(assertions, list):
+        for written in assertions:
+            with suppress(ValueError):
+                assertion = read_assertion(written)
+                if isinstance(assertion, Assertion):
+                    yield from assertion.named_files()
 
 
-def _named_paths(table: dict[str, Any], folder: Path) -> Iterator[Path]:
-    names = [_at(table, key) for key in _PATH_KEYS]
-    for model in ("model", "judge", "optimizer"):
-        if _at(table, f"{model}.provider") == "local":
-            names.append(_at(table, f"{model}.name"))
-        patterns = _at(table, f"{model}.depends_on")
-        for pattern in patterns if isinstance(patterns, list) else ():
-            names += matching_files(str(pattern), folder)
-    checks = table.get("assert")
-    for check in checks if isinstance(checks, list) else ():
-        names += files_named_by(check) if isinstance(check, dict) else ()
-    return (named_path(folder, name) for name in names if name and isinstance(name, str))
+def _named_paths(tables: list[Table], folder: Path) -> set[Path]:
+    names = [name for table in tables for name in _names_in(table, folder)]
+    return {named_path(folder, name) for name in names if name and isinstance(name, str)}
 
 
-def _with_variant(table: dict[str, Any], variant: dict[str, Any]) -> dict[str, Any]:
-    """A variant that names a provider replaces the whole model."""
-    return overlay(table | ({"model": {}} if _at(variant, "model.provider") else {}), variant)
+def _with_variant(table: Table, variant: Table) -> Table:
+    """The table under a variant. One that names a provider replaces the whole model."""
+    if _value_at(variant, "model.provider"):
+        table = table | {"model": {}}
+    return overlay(table, variant)
+
+
+def _read_table(path: Path) -> Table:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{shown(path)} is not TOML: {error}. Text needs quotes, as do keys that are not "
+            "ASCII; a path needs / in place of \\; and a key stands only once."
+        ) from None
 
 
 def read_settings(
@@ -84,23 +106,20 @@ def read_settings(
 ) -> tuple[Settings, set[Path]]:
     """The settings, and the paths that they name under any variant, with or without overrides."""
     path = folder / SETTINGS_FILE
-    try:
-        table = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{shown(path)} is not TOML: {error}. Text needs quotes, as do keys that are not "
-            "ASCII; a path needs / in place of \\; and a key stands only once."
-        ) from None
-    changes: dict[str, Any] = {}
+    written = _read_table(path)
+    changes: Table = {}
     for override in overrides:
         changes = overlay(changes, _parse_override(override))
-    where = shown(path) + (" with --genesis-set" if overrides else "")
-    tables = {DEFAULT_VARIANT: overlay(table, changes)}
+    where = f"{shown(path)} with --genesis-set" if overrides else shown(path)
+
+    # Every variant is validated, so that a fault in one shows before the day it is needed.
+    tables = {DEFAULT_VARIANT: overlay(written, changes)}
     settings = {DEFAULT_VARIANT: validated(Settings, tables[DEFAULT_VARIANT], where)}
-    for name, own in settings[DEFAULT_VARIANT].variants.items():
-        tables[name] = overlay(_with_variant(table, own), changes)
+    for name, own_table in settings[DEFAULT_VARIANT].variants.items():
+        tables[name] = overlay(_with_variant(written, own_table), changes)
         settings[name] = validated(Settings, tables[name], f"{where}: variants.{name}")
-    if (variant := variant or DEFAULT_VARIANT) not in settings:
-        raise InputError(f"{where} has no variant {variant!r}. {suggest(variant, settings)}")
-    named = {p for one in (table, *tables.values()) for p in _named_paths(one, folder)}
-    return settings[variant], named
+
+    chosen = variant or DEFAULT_VARIANT
+    if chosen not in settings:
+        raise InputError(f"{where} has no variant {chosen!r}. {suggest(chosen, settings)}")
+    return settings[chosen], _named_paths([written, *tables.values()], folder)

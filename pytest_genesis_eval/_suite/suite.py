@@ -1,20 +1,20 @@
-"""A suite's settings, prompts and model, and the cases made ready with them."""
+"""A suite's settings, prompts and models, and the cases made ready with them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._checks.assertions import Check
-from .._checks.assertions.kinds import SuiteContext
-from .._checks.assertions.spec import Assertion
+from .._checks.assertions.base import Assertion
+from .._checks.assertions.check import Check
 from .._checks.changes import check_changes_can_hold
-from .._checks.expectations import Thresholds
+from .._checks.context import SuiteContext
+from .._checks.expectations import ExpectedResult, Thresholds
 from .._checks.presets import create_preset
 from .._checks.schemas.schema import Schema
 from .._models.attachments import Attachment
+from .._models.messages import Chat
 from .._records.metrics import METRICS
 from .._util.errors import InputError
 from .._util.files import shown
@@ -22,40 +22,22 @@ from .case import Case
 from .layout import SETTINGS_FILE, named_path
 from .models import create_models
 from .own_assertions import OwnAssertions
-from .prompts import Messages, Prompts, with_notes
+from .prompts import Prompts, with_notes
 from .readers.columns import Columns
 from .schemas import Schemas
 from .settings import DEFAULT_VARIANT
 from .settings_file import read_settings
+from .task import Task as Task
 
 if TYPE_CHECKING:
     from .._checks.schemas.tools import Tools
 
 
-@dataclass(frozen=True)
-class Task:
-    """A case with everything that the engine needs to run it."""
-
-    id: str
-    case: Case
-    messages: Messages
-    schema: Schema | None
-    checks: list[Check]
-    thresholds: Thresholds
-    tools: "Tools | None"
-    attachments: list[Attachment]
-    label: str | None
-    judged_intent: bool
-    sent_prompt: str | None
-    """The case's prompt, with any notes on its user."""
-
-    @property
-    def messages_as_json(self) -> Messages:
-        return self.messages
-
-
 class Suite:
-    """Creating one raises InputError for any fault in its settings, prompts or schema."""
+    """A folder with a `genesis.toml`, under one of its variants.
+
+    Creating one raises InputError for any fault in its settings, prompts or schema.
+    """
 
     def __init__(
         self, folder: Path, root: Path, overrides: Sequence[str] = (), variant: str | None = None
@@ -67,70 +49,151 @@ class Suite:
         self.preset = create_preset(self.settings.preset, self.settings.components)
         self.prompts = Prompts(self.settings.prompt, folder)
         self.schemas = Schemas((folder, root))
-        self.schema = self._suite_schema()
-        self.tools = self._tools()
+        self.schema = self._load_schema()
+        self.tools = self._load_tools()
         try:
-            self.own = own = OwnAssertions(self.settings, folder)
-            self.named_paths |= own.named
-            self._fixed_checks = {
-                index: self._check(spec, folder, index)
-                for index, spec in enumerate(own.specs)
-                if not own.templated[index]
-            }
-            variables = self.prompts.variables | own.variables
-            all_read = "vars" in variables or any("python" in spec.type for spec in own.specs)
-            self.columns = Columns(self.settings.columns, variables, all_read=all_read)
+            self.own = OwnAssertions(self.settings, folder)
+            self._fixed_checks = self._build_fixed_checks()
+            self.columns = self._read_columns()
             self.models = create_models(self.settings, (folder, root))
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
+        self.named_paths |= self.own.named
         self.model = self.models["model"]
 
     @cached_property
     def name(self) -> str:
-        """Its path from the project's root."""
+        """The suite's path from the project's root."""
         return Path(relpath(self.folder, self.root)).as_posix()
 
     @cached_property
     def recordings(self) -> Path:
+        """The folder that holds the suite's recordings."""
         if self.settings.run.recordings:
             return named_path(self.folder, self.settings.run.recordings)
         return self.root / ".genesis" / "recordings" / self.name.replace("..", "_")
 
     @property
     def most_workers(self) -> int:
-        """A local model loads once, and every worker with cases needs a slot."""
-        heavy = any(model.provider.one_process for model in self.models.values())
-        return 1 if heavy else self.settings.run.concurrency
+        """How many workers may run its cases: each needs a slot, and a local model loads once."""
+        if any(model.provider.one_process for model in self.models.values()):
+            return 1
+        return self.settings.run.concurrency
 
-    def _check(self, assertion: Assertion, folder: Path, index: int) -> Check:
-        names = list(self.tools.schemas) if self.tools else []
-        around = SuiteContext(
-            folder, (self.folder, self.root), self.settings, self.schemas.load, names
+    def _load_schema(self) -> Schema | None:
+        if self.settings.reply_schema:
+            return self.schemas.load(self.settings.reply_schema, self.folder)
+        if self.preset is None:
+            return None
+        from .._checks.schemas.json_schema import JsonSchema
+
+        return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
+
+    def _load_tools(self) -> "Tools | None":
+        if not self.settings.prompt.tools:
+            return None
+        from .._checks.schemas.tools import Tools
+
+        return Tools(named_path(self.folder, self.settings.prompt.tools))
+
+    def _build_fixed_checks(self) -> dict[int, Check]:
+        """The suite's own checks that are the same for every case, by their position."""
+        return {
+            index: self._build_check(assertion, self.folder, index)
+            for index, assertion in enumerate(self.own.specs)
+            if not self.own.templated[index]
+        }
+
+    def _read_columns(self) -> Columns:
+        variables = self.prompts.variables | self.own.variables
+        code_reads_vars = any(assertion.reads_every_var for assertion in self.own.specs)
+        all_read = code_reads_vars or "vars" in variables
+        return Columns(self.settings.columns, variables, all_read=all_read)
+
+    def prepare(
+        self,
+        case: Case,
+        case_id: str,
+        folder: Path,
+        *,
+        in_production: bool = False,
+        notes: Sequence[str] = (),
+    ) -> Task:
+        """Makes a case ready to run, or raises InputError. Its paths start from `folder`.
+
+        A request in production waits only for the checks that can change its answer.
+        """
+        self._check_has_input(case)
+        self._check_expectation(case)
+        schema = self._schema_of(case, folder)
+        sent = with_notes(case, notes)
+        chat = self.prompts.chat(sent, schema.document if schema else None)
+        self._check_prompt_is_sent(case, chat)
+        checks = self._feedback_checks(case) if in_production else self._all_checks(case, folder)
+        return Task(
+            id=case_id,
+            case=case,
+            chat=chat,
+            sent_prompt=sent.prompt,
+            schema=schema,
+            tools=self.tools,
+            checks=checks,
+            thresholds=self._thresholds_of(case),
+            label=None if in_production else self.own.label_of(case),
+            attachments=self._attachments_of(case, folder),
+            judged_intent=self.settings.scoring.intent == "llm" and not in_production,
         )
+
+    def _check_has_input(self, case: Case) -> None:
+        ends_with_tool_result = case.history and case.history[-1].role == "tool"
+        if case.prompt or ends_with_tool_result:
+            return
+        has_values = "vars" in case.model_fields_set or case.attachments
+        values_are_sent = self.settings.prompt.user or self.model.provider.takes_vars
+        if not (has_values and values_are_sent):
+            raise InputError(
+                "it has no prompt. Add one, or use vars with a [prompt] user template. "
+                "In a CSV file, [columns] can name the prompt's column."
+            )
+
+    def _check_prompt_is_sent(self, case: Case, chat: Chat) -> None:
+        if not case.prompt or self.model.provider.takes_vars or "prompt" in self.prompts.variables:
+            return
+        if not any(case.prompt in message.content for message in chat.messages):
+            template = self.settings.prompt.user
+            raise InputError(
+                f"its prompt never reaches the model. Put {{{{ prompt }}}} in {template}."
+            )
+
+    def _check_expectation(self, case: Case) -> None:
+        expected = case.expected_result
+        if expected is None:
+            return
         try:
-            if assertion.metric in METRICS:
-                raise ValueError(f"{assertion.metric!r} is a built-in metric. Choose another name.")
-            return Check(assertion, around)
-        except (ValueError, InputError) as error:
-            raise InputError(f"assert[{index}]: {error}") from None
+            if expected.changes:
+                check_changes_can_hold(expected.changes, case.current_config)
+            if self.preset:
+                self.preset.check_expectation(expected)
+            else:
+                _check_needs_no_preset(expected)
+        except ValueError as error:
+            raise InputError(f"expectedResult: {error}") from None
 
-    def _own_check(self, index: int, case: Case) -> Check:
-        fixed = self._fixed_checks.get(index)
-        return fixed or self._check(self.own.rendered(index, case), self.folder, index)
+    def _schema_of(self, case: Case, folder: Path) -> Schema | None:
+        schema = self.schema
+        if case.reply_schema is not None:
+            schema = self.schemas.load(case.reply_schema, folder)
+        if self.settings.model.sends_schema and (schema is None or schema.files):
+            raise InputError("model.structured_output needs a schema, and all of it in one file.")
+        return schema
 
-    def _feedback_checks(self, case: Case) -> list[Check]:
-        return [self._own_check(i, case) for i, spec in enumerate(self.own.specs) if spec.feedback]
+    def _thresholds_of(self, case: Case) -> Thresholds:
+        if case.thresholds is None:
+            return self.settings.thresholds
+        stated = {key: getattr(case.thresholds, key) for key in case.thresholds.model_fields_set}
+        return self.settings.thresholds.model_copy(update=stated)
 
-    def _checks(self, case: Case, folder: Path) -> list[Check]:
-        checks = [self._own_check(index, case) for index in range(len(self.own.specs))]
-        checks += [self._check(spec, folder, 0) for spec in self.own.implied(case)]
-        checks += [self._check(spec, folder, index) for index, spec in enumerate(case.assertions)]
-        first = next((check.spec for check in checks if check.name == "command"), None)
-        if first and not (first.file or first.command):
-            raise InputError("its first command would never see the answer. Give it a `file`.")
-        return checks
-
-    def _attachments(self, case: Case, folder: Path) -> list[Attachment]:
+    def _attachments_of(self, case: Case, folder: Path) -> list[Attachment]:
         attachments = [Attachment.of(named_path(folder, name)) for name in case.attachments]
         for attachment in attachments:
             if not self.model.provider.takes(attachment):
@@ -141,99 +204,50 @@ class Suite:
                 )
         return attachments
 
-    def _tools(self) -> "Tools | None":
-        if not self.settings.prompt.tools:
-            return None
-        from .._checks.schemas.tools import Tools
-
-        return Tools(named_path(self.folder, self.settings.prompt.tools))
-
-    def _suite_schema(self) -> Schema | None:
-        if self.settings.reply_schema:
-            return self.schemas.load(self.settings.reply_schema, self.folder)
-        if self.preset is None:
-            return None
-        from .._checks.schemas.json_schema import JsonSchema
-
-        return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
-
-    def prepare(
-        self,
-        case: Case,
-        id: str,
-        folder: Path,
-        *,
-        in_production: bool = False,
-        notes: Sequence[str] = (),
-    ) -> Task:
-        """`folder` is where the case's paths start. Raises InputError.
-
-        A request in production waits only for the checks that can change its answer.
-        """
-        has_other_input = self.settings.prompt.user or self.model.provider.takes_vars
-        has_vars = "vars" in case.model_fields_set or case.attachments
-        after_tool = case.history and case.history[-1].role == "tool"
-        if not (case.prompt or after_tool or (has_vars and has_other_input)):
-            raise InputError(
-                "it has no prompt. Add one, or use vars with a [prompt] user template. "
-                "In a CSV file, [columns] can name the prompt's column."
-            )
-        self._check_expectation(case)
-        own_schema = case.reply_schema
-        schema = self.schema if own_schema is None else self.schemas.load(own_schema, folder)
-        if self.settings.model.structured_output and (schema is None or schema.files):
-            raise InputError("model.structured_output needs a schema, and all of it in one file.")
-        thresholds = self.settings.thresholds
-        if own := case.thresholds:
-            thresholds = thresholds.model_copy(
-                update={k: getattr(own, k) for k in own.model_fields_set}
-            )
-        sent = with_notes(case, notes)
-        messages = self.prompts.messages(sent, schema and schema.document)
-        self._check_prompt_is_sent(case, messages)
-        if in_production:
-            checks, label = self._feedback_checks(case), None
-        else:
-            checks, label = self._checks(case, folder), self.own.label_of(case)
-        files = self._attachments(case, folder)
-        judged = self.settings.scoring.intent == "llm" and not in_production
-        return Task(
-            id,
-            case,
-            messages,
-            schema,
-            checks,
-            thresholds,
-            self.tools,
-            files,
-            label,
-            judged,
-            sent.prompt,
+    def _build_check(self, assertion: Assertion, folder: Path, index: int) -> Check:
+        context = SuiteContext(
+            folder=folder,
+            code_folders=(self.folder, self.root),
+            load_schema=self.schemas.load,
+            commands=self.settings.commands,
+            has_judge=self.settings.judge is not None,
+            has_embeddings=self.settings.embeddings is not None,
+            tool_names=list(self.tools.schemas) if self.tools else [],
         )
-
-    def _check_prompt_is_sent(self, case: Case, messages: Messages) -> None:
-        may_be_sent = self.model.provider.takes_vars or "prompt" in self.prompts.variables
-        if (
-            case.prompt
-            and not may_be_sent
-            and not any(case.prompt in m["content"] for m in messages)
-        ):
-            template = self.settings.prompt.user
-            raise InputError(
-                f"its prompt never reaches the model. Put {{{{ prompt }}}} in {template}."
-            )
-
-    def _check_expectation(self, case: Case) -> None:
-        if (expected := case.expected_result) is None:
-            return
         try:
-            if expected.changes:
-                check_changes_can_hold(expected.changes, case.current_config)
-            if self.preset:
-                self.preset.check_expectation(expected)
-            elif expected.components:
-                raise ValueError('components need a preset. Add preset = "page" to the suite.')
-            elif fields := [key for key in expected.properties if not key.startswith("$")]:
-                raise ValueError(f"without a preset, a property is a JSONPath: '$.{fields[0]}'.")
-        except ValueError as error:
-            raise InputError(f"expectedResult: {error}") from None
+            if assertion.metric in METRICS:
+                raise ValueError(f"{assertion.metric!r} is a built-in metric. Choose another name.")
+            return Check(assertion, context)
+        except (ValueError, InputError) as error:
+            raise InputError(f"assert[{index}]: {error}") from None
+
+    def _own_check(self, index: int, case: Case) -> Check:
+        if index in self._fixed_checks:
+            return self._fixed_checks[index]
+        return self._build_check(self.own.rendered(index, case), self.folder, index)
+
+    def _feedback_checks(self, case: Case) -> list[Check]:
+        return [
+            self._own_check(index, case)
+            for index, assertion in enumerate(self.own.specs)
+            if assertion.feeds_back
+        ]
+
+    def _all_checks(self, case: Case, folder: Path) -> list[Check]:
+        checks = [self._own_check(index, case) for index in range(len(self.own.specs))]
+        for assertion in self.own.implied(case):
+            checks.append(self._build_check(assertion, folder, 0))
+        for index, assertion in enumerate(case.assertions):
+            checks.append(self._build_check(assertion, folder, index))
+        commands = [check.spec for check in checks if check.spec.runs_in_workspace]
+        if commands and not commands[0].gets_the_answer:
+            raise InputError("its first command would never see the answer. Give it a `file`.")
+        return checks
+
+
+def _check_needs_no_preset(expected: ExpectedResult) -> None:
+    if expected.components:
+        raise ValueError('components need a preset. Add preset = "page" to the suite.')
+    for key in expected.properties:
+        if not key.startswith("$"):
+            raise ValueError(f"without a preset, a property is a JSONPath: '$.{key}'.")

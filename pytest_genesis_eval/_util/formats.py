@@ -9,6 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
@@ -94,10 +95,21 @@ def problem_text(error: ErrorDetails) -> str:
     return f"{wanted.removeprefix('Input ')}, not {shorten(repr(error['input']), 60)}"
 
 
+def _validate(model: type[M], data: Any, *, untyped: bool) -> M:
+    strict = False if untyped else None
+    return model.model_validate(data, strict=strict, context={"untyped": untyped})
+
+
+def validate_nested(model: type[M], data: Any, outer: ValidationInfo | None) -> M:
+    """Validates a part of a document as strictly as the whole is being validated."""
+    untyped = bool(outer and outer.context and outer.context.get("untyped"))
+    return _validate(model, data, untyped=untyped)
+
+
 def validated(model: type[M], data: Any, where: str, *, untyped: bool = False) -> M:
     """`untyped` is for formats in which `0.5` may be text or a number: the key then decides."""
     try:
-        return model.model_validate(data, strict=False if untyped else None)
+        return _validate(model, data, untyped=untyped)
     except ValidationError as error:
         problems = {_place(e, data): problem_text(e) for e in reversed(error.errors())}
         lines = [": ".join(filter(None, (where, *pair))) for pair in reversed(problems.items())]

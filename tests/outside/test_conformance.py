@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pytest_genesis_eval._checks.assertions.spec import Assertion
+from pytest_genesis_eval._checks.assertions.types.text import Equals
 from pytest_genesis_eval._checks.extraction import extract_json
 from pytest_genesis_eval._checks.schemas.json_schema import JsonSchema
 from pytest_genesis_eval._util.jsonpaths import select
@@ -66,9 +66,9 @@ def test_jsonpath_compliance_suite():
         spec = {"type": "equals", "value": 1, "path": test["selector"]}
         if test.get("invalid_selector"):
             with pytest.raises(ValueError, match="path"):
-                Assertion.model_validate(spec)
+                Equals.model_validate(spec)
         else:
-            found = [match.value for match in select(Assertion(**spec).path, test["document"])]
+            found = [match.value for match in select(Equals(**spec).path, test["document"])]
             assert found in test.get("results", [test.get("result")]), test["name"]
 
 

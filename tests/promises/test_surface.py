@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest_genesis_eval
-from pytest_genesis_eval._checks.assertions.kinds import KINDS
+from pytest_genesis_eval._checks.assertions.registry import assertion_types
 from pytest_genesis_eval._cli.parser import build_parser
 from pytest_genesis_eval._production.server.app import create_app
 from pytest_genesis_eval._production.server.guard import Tokens
@@ -40,7 +40,7 @@ def surface():
     yield from python_names()
     yield from (f"case {bare(row[0])}" for row in keys(Case, False, {}))
     yield from (f"setting {bare(row[0])}" for row in keys(Settings, True, {}))
-    yield from (f"assertion {name}" for name in KINDS)
+    yield from (f"assertion {name}" for name in assertion_types())
     yield from (f"flag {bare(row[0])}" for row in flags())
     for parser, rows in commands(build_parser()):
         yield from (f"{parser.prog} {bare(row[0])}" for row in rows)

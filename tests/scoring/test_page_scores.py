@@ -23,7 +23,9 @@ def intent(after, expected=None, before=(TITLE, BUTTON), prompt="x"):
     case = Case.model_validate(
         {"prompt": prompt, "currentConfig": list(before), "expectedResult": expected}
     )
-    return score_intent(case, Answer(json.dumps(after)), PRESET)
+    return score_intent(
+        case.expected_result, case.prompt, case.current_config, Answer(json.dumps(after)), PRESET
+    )
 
 
 @pytest.mark.parametrize(

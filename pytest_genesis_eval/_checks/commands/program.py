@@ -4,35 +4,47 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..._util.errors import NoMeasurement
 from ..._util.secrets import learn_environment, redact
-from ..assertions.spec import Assertion
 from ..results import CommandResult
 from .process import environment, run_process
 from .settings import Command, Commands
 from .suggestions import suggestions
 
-# With a package.json, and without.
-_DEFAULTS = {
-    "test_pass": ("npm test", "python -m pytest -q -p no:cacheprovider"),
-    "build_success": ("npm run build", "python -m compileall -q ."),
-    "lint_clean": ("npm run lint", "ruff check --output-format concise ."),
-    "type_check": ("npx tsc --noEmit", "mypy ."),
+if TYPE_CHECKING:
+    from ..assertions.types.command import RunsCommand
+
+_NODE_DEFAULTS = {
+    "test_pass": "npm test",
+    "build_success": "npm run build",
+    "lint_clean": "npm run lint",
+    "type_check": "npx tsc --noEmit",
 }
+_PYTHON_DEFAULTS = {
+    "test_pass": "python -m pytest -q -p no:cacheprovider",
+    "build_success": "python -m compileall -q .",
+    "lint_clean": "ruff check --output-format concise .",
+    "type_check": "mypy .",
+}
+_SHELL_OPERATORS = {"&&", "||", "|", ";", ">", "<", "2>&1"}
 # How launchers say that the program behind them is not there.
 _NOT_THERE = re.compile(
     r"^npm (?:error|ERR!) (?:Missing script|npx canceled|code ENOTCACHED).*"
-    r"|^(?:\S*/)?(?:ba|da)?sh: .*not found$|\A\S*python[\d.]*(?:\.exe)?: No module named .*",
+    r"|^(?:\S*/)?(?:ba|da)?sh: .*not found$"
+    r"|\A\S*python[\d.]*(?:\.exe)?: No module named .*",
     re.MULTILINE,
 )
 
 
 def _words(command: Command) -> list[str]:
-    words = shlex.split(command) if isinstance(command, str) else command
-    if isinstance(command, str) and (
-        operators := {*words} & {"&&", "||", "|", ";", ">", "<", "2>&1"}
-    ):
+    """The program and its arguments. Raises ValueError for a command that needs a shell."""
+    if isinstance(command, list):
+        return command
+    words = shlex.split(command)
+    operators = _SHELL_OPERATORS.intersection(words)
+    if operators:
         raise ValueError(
             f"there is no shell for {min(operators)!r}. Use two commands, or a script."
         )
@@ -41,61 +53,96 @@ def _words(command: Command) -> list[str]:
     return words
 
 
+class Finished(NamedTuple):
+    """How a program ended."""
+
+    result: CommandResult
+    timed_out: bool
+
+
 class Program:
-    def __init__(self, spec: Assertion, settings: Commands) -> None:
-        own = spec.command or getattr(settings, spec.kind, None)
-        self._spec = spec
-        self._own = _words(own) if own else None
+    """The program of one `command` assertion: its own, the suite's, or its kind's default."""
+
+    def __init__(self, assertion: "RunsCommand", settings: Commands) -> None:
+        given = assertion.command or getattr(settings, assertion.kind, None)
+        self._assertion = assertion
+        self._given = _words(given) if given else None
         self._pass_env = settings.pass_env
 
     def _command(self, folder: Path) -> list[str]:
-        is_python = not (folder / "package.json").exists()
-        kind, file = self._spec.kind, self._spec.file
-        # These would find no Python to look at, and pass.
-        if is_python and not self._own and kind != "test_pass" and not self._has_python(folder):
+        if self._given:
+            return self._given
+        kind = self._assertion.kind
+        if (folder / "package.json").exists():
+            return _words(_NODE_DEFAULTS[kind])
+        # Apart from the tests, these would find no Python to look at, and pass.
+        if kind != "test_pass" and not self._has_python(folder):
+            subject = self._assertion.file or "the answer"
             raise NoMeasurement(
-                f"The default for {kind} checks Python, which {file or 'the answer'} is not. "
+                f"The default for {kind} checks Python, which {subject} is not. "
                 "Give a command, or a workspace with a package.json."
             )
-        return self._own or _words(_DEFAULTS[kind][is_python])
+        return _words(_PYTHON_DEFAULTS[kind])
 
     def _has_python(self, folder: Path) -> bool:
-        file = self._spec.file
-        return file.endswith((".py", ".pyi")) if file else any(folder.rglob("*.py"))
+        if self._assertion.file:
+            return self._assertion.file.endswith((".py", ".pyi"))
+        return any(folder.rglob("*.py"))
 
     def name(self, folder: Path) -> str:
+        """The command that runs in this folder, as a person would type it."""
         return shlex.join(self._command(folder))
 
-    async def run(self, folder: Path, answer: str) -> tuple[CommandResult, bool]:
-        """The result, and whether it timed out."""
-        spec, name, env = self._spec, self.name(folder), environment(self._pass_env)
-        program, *arguments = self._command(folder)
-        found = shutil.which(folder / program if "/" in program else program, path=env["PATH"])
+    async def run(self, folder: Path, answer: str) -> Finished:
+        """Runs the program with the answer as its input. A missing one raises NoMeasurement."""
+        name = self.name(folder)
         try:
-            if not found:
-                raise OSError(f"there is no program {program!r}")
-            code, output = await run_process(
-                [str(found), *arguments], folder, env, answer, spec.timeout
-            )
-            output = output.replace(str(folder), ".")
-            if code and (missing := _NOT_THERE.search(output)):
-                raise OSError(missing[0])
+            exit_code, output = await self._start_and_wait(folder, answer)
         except OSError as error:
             raise NoMeasurement(
                 f"Cannot run `{name}`: {error}. Install it, or correct the command."
             ) from None
         learn_environment()
-        output, success = redact(output), code == spec.expected_exit_code
-        if code is None:
-            reason = f"`{name}` did not end within {spec.timeout:g} s"
-            hints = ["Look for an endless loop, or give the command a longer timeout."]
-        else:
-            reason = f"`{name}` exited with {code}" + f", not {spec.expected_exit_code}" * (
-                not success
-            )
-            hints = [] if success else suggestions(output)
-        exit_code = -1 if code is None else code
-        result = CommandResult(
-            success=success, output=output, reason=reason, exit_code=exit_code, suggestions=hints
+        output = redact(output)
+        if exit_code is None:
+            return Finished(self._timed_out(name, output), timed_out=True)
+        return Finished(self._exited(name, exit_code, output), timed_out=False)
+
+    async def _start_and_wait(self, folder: Path, answer: str) -> tuple[int | None, str]:
+        variables = environment(self._pass_env)
+        program, *arguments = self._command(folder)
+        wanted = folder / program if "/" in program else program
+        found = shutil.which(wanted, path=variables["PATH"])
+        if not found:
+            raise OSError(f"there is no program {program!r}")
+        exit_code, output = await run_process(
+            [str(found), *arguments], folder, variables, answer, self._assertion.timeout
         )
-        return result, code is None
+        output = output.replace(str(folder), ".")
+        not_there = _NOT_THERE.search(output)
+        if exit_code and not_there:
+            raise OSError(not_there[0])
+        return exit_code, output
+
+    def _timed_out(self, name: str, output: str) -> CommandResult:
+        return CommandResult(
+            success=False,
+            output=output,
+            reason=f"`{name}` did not end within {self._assertion.timeout:g} s",
+            exit_code=-1,
+            suggestions=["Look for an endless loop, or give the command a longer timeout."],
+        )
+
+    def _exited(self, name: str, exit_code: int, output: str) -> CommandResult:
+        expected = self._assertion.expected_exit_code
+        success = exit_code == expected
+        reason = f"`{name}` exited with {exit_code}"
+        if not success:
+            reason += f", not {expected}"
+        return CommandResult(
+            success=success,
+            output=output,
+            reason=reason,
+            exit_code=exit_code,
+            suggestions=[] if success else suggestions(output),
+        )

@@ -9,10 +9,14 @@ from ..._util.formats import Text, Written
 Command = Text | Annotated[list[str], Field(min_length=1)]
 CommandKind = Literal["test_pass", "build_success", "lint_clean", "type_check", "custom"]
 
+_REPLACES = "Replaces that kind's default."
+
 
 class Commands(Written):
-    test_pass: Command | None = Field(None, description="Replaces that kind's default.")
-    build_success: Command | None = Field(None, description="Replaces that kind's default.")
-    lint_clean: Command | None = Field(None, description="Replaces that kind's default.")
-    type_check: Command | None = Field(None, description="Replaces that kind's default.")
-    pass_env: list[str] = Field([], description="More variables that commands may see.")
+    """A suite's own command for each kind, and what its commands may see."""
+
+    test_pass: Command | None = Field(default=None, description=_REPLACES)
+    build_success: Command | None = Field(default=None, description=_REPLACES)
+    lint_clean: Command | None = Field(default=None, description=_REPLACES)
+    type_check: Command | None = Field(default=None, description=_REPLACES)
+    pass_env: list[str] = Field(default=[], description="More variables that commands may see.")

@@ -3,16 +3,19 @@
 from typing import Any
 
 from ..attachments import Attachment
-from ..provider import TransientFault
-from ..request import Finish, Reply, Request
-from ..wire.chat import anthropic_messages, is_chat_type
+from ..call import ModelCall
+from ..faults import TransientFault
+from ..request import Finish, Reply
+from ..wire.chat import ChatProvider, OutgoingMessage, outgoing_messages
+from ..wire.responses import token_count
 from ..wire.structured import for_anthropic
-from ..wire.transport import HttpProvider, count
+
+Json = dict[str, Any]
 
 # The newer version refuses `temperature`, which users expect to work. `headers` can choose it.
 _VERSION = "2023-06-01"
 _MAX_TOKENS = 4096  # the API has no default
-_FINISH: dict[str, Finish] = {
+_FINISH_BY_STOP_REASON: dict[str, Finish] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
@@ -20,60 +23,120 @@ _FINISH: dict[str, Finish] = {
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-class Anthropic(HttpProvider):
-    default_url = "https://api.anthropic.com/v1"
-    default_key = "ANTHROPIC_API_KEY"
-    takes_tools = True
+def _file_block(file: Attachment) -> Json:
+    kind = "image" if file.media_type.startswith("image/") else "document"
+    source = {"type": "base64", "media_type": file.media_type, "data": file.base64}
+    return {"type": kind, "source": source}
 
-    def takes(self, attachment: Attachment) -> bool:
-        return is_chat_type(attachment)
+
+def _blocks(outgoing: OutgoingMessage) -> list[Json]:
+    text = outgoing.message.content
+    if outgoing.answered_call_id:
+        return [{"type": "tool_result", "tool_use_id": outgoing.answered_call_id, "content": text}]
+    blocks = [_file_block(file) for file in outgoing.files]
+    if text:
+        blocks.append({"type": "text", "text": text})
+    for call_id, call in outgoing.calls_by_id.items():
+        blocks.append(
+            {"type": "tool_use", "id": call_id, "name": call.name, "input": call.arguments}
+        )
+    return blocks
+
+
+def _messages(call: ModelCall) -> list[Json]:
+    """The chat without its system messages, which the API takes apart."""
+    messages: list[Json] = []
+    for outgoing in outgoing_messages(call):
+        if outgoing.message.role == "system":
+            continue
+        role = "assistant" if outgoing.message.role == "assistant" else "user"
+        # The results of one answer's tool calls must all stand in one message.
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += _blocks(outgoing)
+        else:
+            messages.append({"role": role, "content": _blocks(outgoing)})
+    for message in messages:
+        blocks = message["content"]
+        if len(blocks) == 1 and blocks[0]["type"] == "text":
+            message["content"] = blocks[0]["text"]
+    return messages
+
+
+def _tool(tool: Json) -> Json:
+    return {
+        "name": tool["name"],
+        "description": tool["description"],
+        "input_schema": tool["parameters"],
+    }
+
+
+def _input_tokens(usage: Any) -> int | None:
+    """All the tokens that were read, including those that the cache held or took."""
+    counts = [token_count(usage, name) for name in _INPUT_COUNTS]
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
+def _reply(answer: Any) -> Reply:
+    stop_reason = answer.get("stop_reason")
+    if stop_reason in ("schema_enforcement_failed", "pause_turn"):
+        raise TransientFault(f"The model stopped without an answer: {stop_reason}")
+    blocks = answer["content"]
+    usage = answer.get("usage")
+    return Reply(
+        "".join(block["text"] for block in blocks if block["type"] == "text"),
+        input_tokens=_input_tokens(usage),
+        output_tokens=token_count(usage, "output_tokens"),
+        tool_calls=[
+            {"name": block["name"], "arguments": block["input"]}
+            for block in blocks
+            if block["type"] == "tool_use"
+        ],
+        finish=_FINISH_BY_STOP_REASON.get(stop_reason, "stop"),
+    )
+
+
+class Anthropic(ChatProvider):
+    """Asks a model through Anthropic's Messages API."""
+
+    default_url = "https://api.anthropic.com/v1"
+    default_key_variable = "ANTHROPIC_API_KEY"
 
     def own_headers(self) -> dict[str, str]:
+        """The API's version, and the key."""
+        headers = {"anthropic-version": _VERSION}
         key = self.api_key()
-        return {"anthropic-version": _VERSION} | ({"x-api-key": key} if key else {})
+        if key:
+            headers["x-api-key"] = key
+        return headers
 
-    def lasting_fault(self, status: int, error: dict[str, Any]) -> str | None:
+    def lasting_fault(self, status: int, error: Json) -> str | None:
+        """Also knows a spending limit, which the API reports as an ordinary bad request."""
         message = str(error.get("message")).lower()
-        capped = status == 400 and any(w in message for w in ("usage limit", "credit balance"))
-        if capped or "enforced_spend_limit_reached" in str(error.get("details")):
+        is_capped = status == 400 and ("usage limit" in message or "credit balance" in message)
+        if is_capped or "enforced_spend_limit_reached" in str(error.get("details")):
             return "The account's spending limit is reached. Raise it, then run again."
         return super().lasting_fault(status, error)
 
-    async def complete(self, request: Request) -> Reply:
-        body = {"max_tokens": _MAX_TOKENS, **request.params, "model": request.model}
-        body["messages"] = anthropic_messages(request)
-        if request.tools:
-            body["tools"] = [
-                {
-                    "name": t["name"],
-                    "description": t["description"],
-                    "input_schema": t["parameters"],
-                }
-                for t in request.tools
-            ]
-        if system := [turn["content"] for turn in request.messages if turn["role"] == "system"]:
+    def _body(self, call: ModelCall) -> Json:
+        body = {"max_tokens": _MAX_TOKENS, **self.settings.params, "model": self.settings.name}
+        body["messages"] = _messages(call)
+        if call.tools:
+            body["tools"] = [_tool(tool) for tool in call.tools]
+        system = [message.content for message in call.chat.messages if message.role == "system"]
+        if system:
             body["system"] = "\n\n".join(system)
-        if request.schema is not None:
-            form = {"type": "json_schema", "schema": for_anthropic(request.schema)}
+        if call.schema is not None:
+            form = {"type": "json_schema", "schema": for_anthropic(call.schema)}
             body["output_config"] = body.get("output_config", {}) | {"format": form}
-        path = "/messages" if self.base_url.endswith("/v1") else "/v1/messages"
-        answer = await self.request_json("POST", self.endpoint(path), body)
-        with self.reading(answer):
-            return self._reply(answer)
+        return body
 
-    def _reply(self, answer: Any) -> Reply:
-        reason, usage = answer.get("stop_reason"), answer.get("usage")
-        if reason in ("schema_enforcement_failed", "pause_turn"):
-            raise TransientFault(f"The model stopped without an answer: {reason}")
-        inputs = [n for name in _INPUT_COUNTS if (n := count(usage, name)) is not None]
-        return Reply(
-            "".join(block["text"] for block in answer["content"] if block["type"] == "text"),
-            input_tokens=sum(inputs) if inputs else None,
-            output_tokens=count(usage, "output_tokens"),
-            tool_calls=[
-                {"name": block["name"], "arguments": block["input"]}
-                for block in answer["content"]
-                if block["type"] == "tool_use"
-            ],
-            finish=_FINISH.get(reason, "stop"),
-        )
+    async def complete(self, call: ModelCall) -> Reply:
+        """Posts the chat, and reads the text and the tool calls of the answer."""
+        path = "/messages" if self.base_url.endswith("/v1") else "/v1/messages"
+        answer = await self.request_json("POST", self.endpoint(path), self._body(call))
+        with self.reading(answer):
+            return _reply(answer)
+
+
+PROVIDER = Anthropic

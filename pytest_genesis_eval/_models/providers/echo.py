@@ -1,14 +1,23 @@
-"""No model: the answer is the last message. For trying a suite's templates and checks."""
+"""No model at all, for trying a suite's templates and checks."""
 
 from typing import Any
 
+from ..call import ModelCall
 from ..provider import Provider
-from ..request import Reply, Request
+from ..request import Reply
 
 
 class Echo(Provider):
+    """Answers with the last message that it was sent."""
+
     def identity(self) -> dict[str, Any]:
+        """Nothing but the call shapes its answers."""
         return {}
 
-    async def complete(self, request: Request) -> Reply:
-        return Reply(request.messages[-1]["content"] if request.messages else "")
+    async def complete(self, call: ModelCall) -> Reply:
+        """Gives the last message back."""
+        messages = call.chat.messages
+        return Reply(messages[-1].content if messages else "")
+
+
+PROVIDER = Echo

@@ -1,4 +1,4 @@
-"""Any service that takes JSON."""
+"""Any service that takes JSON, in a body that the suite describes."""
 
 import json
 import re
@@ -6,107 +6,174 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from pydantic import Field
+
 from ..._util.errors import InputError, NoMeasurement, suggest
+from ..._util.formats import JsonPath
 from ..._util.jsondata import as_text
 from ..._util.jsonpaths import select
 from ..attachments import Attachment
+from ..call import ModelCall
 from ..dependencies import dependency_hashes
-from ..provider import Rejected
-from ..request import Reply, Request
-from ..wire.transport import HttpProvider, excerpt, expanded, read_body
+from ..faults import Rejected
+from ..messages import messages_as_json
+from ..request import Reply
+from ..settings import WithDependencies
+from ..wire.responses import excerpt, read_body
+from ..wire.transport import HttpProvider, HttpSettings, Url
 from ..wire.values import correction_of, history_of, prompt_with_correction
 
-_PLACE = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+_PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _DEFAULT_BODY = {
-    name: f"{{{{ {name} }}}}" for name in ("prompt", "currentConfig", "vars", "messages")
+    "prompt": "{{ prompt }}",
+    "currentConfig": "{{ currentConfig }}",
+    "vars": "{{ vars }}",
+    "messages": "{{ messages }}",
 }
-_VALUES: dict[str, Callable[[Request], Any]] = {
-    "prompt": lambda request: request.prompt,
-    "currentConfig": lambda request: request.current_config,
-    "vars": lambda request: request.vars,
-    "messages": lambda request: request.messages,
+
+
+def _attachments_of(call: ModelCall) -> list[dict[str, str]]:
+    return [
+        {"name": file.name, "mediaType": file.media_type, "data": file.base64}
+        for file in call.attachments
+    ]
+
+
+_VALUES_OF_A_CALL: dict[str, Callable[[ModelCall], Any]] = {
+    "prompt": lambda call: call.prompt,
+    "currentConfig": lambda call: call.current_config,
+    "vars": lambda call: call.vars,
+    "messages": lambda call: messages_as_json(call.chat.messages),
     "history": history_of,
     "correction": correction_of,
-    "attachments": lambda request: [
-        {"name": file.name, "mediaType": file.media_type, "data": file.base64}
-        for file in request.attachments
-    ],
-    "attempt": lambda request: request.attempt,
-    "model": lambda request: request.model,
-    "caseId": lambda request: request.case_id,
+    "attachments": _attachments_of,
+    "attempt": lambda call: call.attempt,
+    "caseId": lambda call: call.case_id,
 }
+_VALUE_NAMES = [*_VALUES_OF_A_CALL, "model"]
 
 
 def _filled(template: Any, value_of: Callable[[str], Any]) -> Any:
-    """Works on parsed JSON and in one pass, so no value can change the shape or be a template."""
+    """The body with a value for each placeholder.
+
+    This works on parsed JSON and in one pass, so no value can change the shape or be a template.
+    """
     if isinstance(template, dict):
         return {key: _filled(item, value_of) for key, item in template.items()}
     if isinstance(template, list):
         return [_filled(item, value_of) for item in template]
     if not isinstance(template, str):
         return template
-    if (whole := _PLACE.match(template)) and whole.end() == len(template):
-        return value_of(whole[1])
-    return _PLACE.sub(lambda m: "" if (v := value_of(m[1])) is None else as_text(v), template)
+
+    first = _PLACEHOLDER.match(template)
+    if first and first.end() == len(template):
+        return value_of(first[1])  # a placeholder that stands alone keeps its value's type
+
+    def text_of(placeholder: re.Match[str]) -> str:
+        value = value_of(placeholder[1])
+        return "" if value is None else as_text(value)
+
+    return _PLACEHOLDER.sub(text_of, template)
 
 
-class Http(HttpProvider):
+class EndpointSettings(WithDependencies, HttpSettings):
+    """The keys of the provider `http`."""
+
+    url: Url = Field(description="Where to POST; `${NAME}` reads a variable.")
+    body: dict[str, Any] | None = Field(default=None, description="JSON with `{{ name }}` values.")
+    answer: JsonPath | None = Field(default=None, description="Where the answer is. Default: all.")
+    tokens: JsonPath | None = Field(default=None, description="Where the token count is.")
+
+
+class Endpoint(HttpProvider):
+    """Posts a case's values to one URL."""
+
+    settings_type = EndpointSettings
+    settings: EndpointSettings
     takes_vars = True
 
     @property
-    def base_url(self) -> str:
-        return expanded(self.settings.url or "")
+    def written_url(self) -> str:
+        """The address in `model.url`."""
+        return self.settings.url
 
     @property
-    def _body(self) -> dict[str, Any]:
+    def _body_template(self) -> dict[str, Any]:
         return _DEFAULT_BODY if self.settings.body is None else self.settings.body
 
     @cached_property
-    def _names(self) -> set[str]:
+    def _names_in_body(self) -> set[str]:
         names: set[str] = set()
-        _filled(self._body, names.add)
+        _filled(self._body_template, names.add)
         for name in names:
-            if name not in _VALUES and not name.startswith("vars."):
-                raise InputError(f"model.body: {name!r}. {suggest(name, [*_VALUES, 'vars.NAME'])}")
+            if name not in _VALUE_NAMES and not name.startswith("vars."):
+                advice = suggest(name, [*_VALUE_NAMES, "vars.NAME"])
+                raise InputError(f"model.body: {name!r}. {advice}")
         return names
 
     @property
     def takes_messages(self) -> bool:
-        return "messages" in self._names
+        """The messages are sent only where the body has a place for them."""
+        return "messages" in self._names_in_body
 
     def takes(self, attachment: Attachment) -> bool:
-        return "attachments" in self._names
+        """Files are sent only where the body has a place for them."""
+        return "attachments" in self._names_in_body
 
     def identity(self) -> dict[str, Any] | None:
-        if not self._names:
+        """The server, the body's form and the files in `depends_on`; None without such files."""
+        if not self._names_in_body:
             raise InputError(
                 'model.body sends nothing of a case. Use a value such as "{{ prompt }}".'
             )
-        if not (patterns := self.settings.depends_on):
+        if not self.settings.depends_on:
             return None
-        form = self.settings.model_dump(include={"body", "answer"})
-        hashes = dependency_hashes(patterns, self.folders[0])
-        return {"server": super().identity(), "dependsOn": hashes} | form
+        return {
+            "server": super().identity(),
+            "dependsOn": dependency_hashes(self.settings.depends_on, self.suite_folder),
+            "body": self.settings.body,
+            "answer": self.settings.answer,
+        }
 
-    def _value(self, request: Request, name: str) -> Any:
-        if name == "prompt" and not self._names & {"messages", "correction"}:
-            return prompt_with_correction(request)
-        if name in _VALUES:
-            return _VALUES[name](request)
-        if (key := name.removeprefix("vars.")) not in request.vars:
+    def _value(self, call: ModelCall, name: str) -> Any:
+        has_place_for_correction = bool(self._names_in_body & {"messages", "correction"})
+        if name == "prompt" and not has_place_for_correction:
+            return prompt_with_correction(call)
+        if name == "model":
+            return self.settings.name
+        if name in _VALUES_OF_A_CALL:
+            return _VALUES_OF_A_CALL[name](call)
+        variable = name.removeprefix("vars.")
+        if variable not in call.vars:
             raise NoMeasurement(f"model.body uses {name}, which this case lacks. Add it.")
-        return request.vars[key]
+        return call.vars[variable]
 
-    async def complete(self, request: Request) -> Reply:
-        body = request.params | _filled(self._body, lambda name: self._value(request, name))
-        async with self.exchange("POST", self.base_url, body) as response:
+    async def complete(self, call: ModelCall) -> Reply:
+        """Posts the filled body, and reads the answer and the tokens where the settings say."""
+        filled = _filled(self._body_template, lambda name: self._value(call, name))
+        async with self.exchange("POST", self.base_url, self.settings.params | filled) as response:
             text = await read_body(response)
-        answer, tokens = self.settings.answer, self.settings.tokens
+        if not (self.settings.answer or self.settings.tokens):
+            return Reply(text)
         with self.reading(text):
-            data = json.loads(text) if answer or tokens else None
-            found = select(answer, data) if answer else []
-            if answer and (len(found) != 1 or found[0].value is None):
-                raise Rejected(f"model.answer, {answer}, must select one value in: {excerpt(text)}")
-            counts = [n for _, n in select(tokens, data) if type(n) is int] if tokens else []
-            output = as_text(found[0].value) if answer else text
-        return Reply(output, total_tokens=sum(counts) if counts else None)
+            data = json.loads(text)
+            return Reply(self._answer_in(data, text), total_tokens=self._tokens_in(data))
+
+    def _answer_in(self, data: Any, text: str) -> str:
+        path = self.settings.answer
+        if not path:
+            return text
+        found = select(path, data)
+        if len(found) != 1 or found[0].value is None:
+            raise Rejected(f"model.answer, {path}, must select one value in: {excerpt(text)}")
+        return as_text(found[0].value)
+
+    def _tokens_in(self, data: Any) -> int | None:
+        if not self.settings.tokens:
+            return None
+        values = [found.value for found in select(self.settings.tokens, data)]
+        counts = [value for value in values if type(value) is int]
+        return sum(counts) if counts else None
+
+
+PROVIDER = Endpoint

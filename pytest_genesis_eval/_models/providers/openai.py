@@ -1,4 +1,4 @@
-"""Chat completions: OpenAI and every compatible server."""
+"""Chat completions and embeddings, from OpenAI and every compatible server."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -6,34 +6,81 @@ from urllib.parse import urlsplit
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import dump, is_number
 from ..attachments import Attachment
-from ..request import Reply, Request
-from ..wire.chat import is_chat_type, openai_messages
+from ..call import ModelCall
+from ..request import Finish, Reply
+from ..wire.chat import ChatProvider, OutgoingMessage, outgoing_messages
+from ..wire.responses import error_of, token_count
 from ..wire.structured import fits_openai_strict
-from ..wire.transport import HttpProvider, count, error_of
+
+Json = dict[str, Any]
 
 _NO_QUOTA = ("insufficient_quota", "credit_balance_exhausted", "billing_not_active")
+_BAD_GATEWAY = 502
 
 
 class _Filtered(NoMeasurement):
-    """Azure's way to refuse a prompt: an answer, though it comes as an error."""
+    """Azure's way to refuse a prompt. It is an answer, though it comes as an error."""
 
 
-class OpenAI(HttpProvider):
+def _file_part(file: Attachment) -> Json:
+    if file.media_type.startswith("image/"):
+        return {"type": "image_url", "image_url": {"url": file.data_url}}
+    return {"type": "file", "file": {"filename": file.name, "file_data": file.data_url}}
+
+
+def _message(outgoing: OutgoingMessage) -> Json:
+    text = outgoing.message.content
+    message: Json = {"role": outgoing.message.role, "content": text}
+    if outgoing.files:
+        parts = [_file_part(file) for file in outgoing.files]
+        message["content"] = [*parts, {"type": "text", "text": text}]
+    if outgoing.answered_call_id:
+        message["tool_call_id"] = outgoing.answered_call_id
+    if outgoing.calls_by_id:
+        message["tool_calls"] = [
+            {
+                "id": call_id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": dump(call.arguments)},
+            }
+            for call_id, call in outgoing.calls_by_id.items()
+        ]
+    return message
+
+
+def _text_of(message: Json) -> Any:
+    content = message.get("refusal") or message.get("content") or ""
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part["type"] == "text")
+    return content
+
+
+def _finish_of(choice: Json) -> Finish:
+    reason = choice.get("finish_reason")
+    if choice["message"].get("refusal") or reason == "content_filter":
+        return "refusal"
+    if reason == "length":
+        return "length"
+    return "stop"
+
+
+class OpenAI(ChatProvider):
+    """Asks a model through the chat completions API."""
+
     default_url = "https://api.openai.com/v1"
-    default_key = "OPENAI_API_KEY"
-    takes_tools = True
-
-    def takes(self, attachment: Attachment) -> bool:
-        return is_chat_type(attachment)
+    default_key_variable = "OPENAI_API_KEY"
 
     def own_headers(self) -> dict[str, str]:
+        """The key, which Azure takes in a header of its own unless it is an Entra token."""
         url = urlsplit(self.base_url)
-        azure = (url.hostname or "").endswith(".azure.com") or "api-version=" in url.query
+        is_azure = (url.hostname or "").endswith(".azure.com") or "api-version=" in url.query
         key = self.api_key()
-        is_entra_token = key and key.startswith("eyJ")
-        return {"api-key": key} if azure and key and not is_entra_token else super().own_headers()
+        if is_azure and key and not key.startswith("eyJ"):
+            return {"api-key": key}
+        return super().own_headers()
 
-    def lasting_fault(self, status: int, error: dict[str, Any]) -> str | None:
+    def lasting_fault(self, status: int, error: Json) -> str | None:
+        """Also knows the API's own error codes."""
         code = str(error.get("code"))
         if code == "content_filter":
             raise _Filtered(str(error.get("message")))
@@ -47,20 +94,22 @@ class OpenAI(HttpProvider):
             return "Check model.name, and model.base_url, which usually ends in /v1."
         return super().lasting_fault(status, error)
 
-    async def complete(self, request: Request) -> Reply:
-        body = {
-            **request.params,
-            "model": request.model,
-            "messages": [*openai_messages(request)],
-        }
-        if request.tools:
-            body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
-        if request.schema is not None:
-            strict = fits_openai_strict(request.schema)
+    def _body(self, call: ModelCall) -> Json:
+        body = {**self.settings.params, "model": self.settings.name}
+        body["messages"] = [_message(outgoing) for outgoing in outgoing_messages(call)]
+        if call.tools:
+            body["tools"] = [{"type": "function", "function": tool} for tool in call.tools]
+        if call.schema is not None:
+            is_strict = fits_openai_strict(call.schema)
             body["response_format"] = {
                 "type": "json_schema",
-                "json_schema": {"name": "answer", "schema": request.schema, "strict": strict},
+                "json_schema": {"name": "answer", "schema": call.schema, "strict": is_strict},
             }
+        return body
+
+    async def complete(self, call: ModelCall) -> Reply:
+        """Posts the chat, and reads the first choice."""
+        body = self._body(call)
         try:
             answer = await self.request_json("POST", self.endpoint("/chat/completions"), body)
         except _Filtered as refusal:
@@ -68,44 +117,59 @@ class OpenAI(HttpProvider):
         with self.reading(answer):
             return self._reply(answer)
 
+    def _check_for_error(self, part: Json) -> None:
+        """OpenRouter reports errors under the status 200, in the answer or in its choice."""
+        if part.get("error") or part.get("finish_reason") == "error":
+            code = error_of(part).get("code")
+            raise self.fault(code if isinstance(code, int) else _BAD_GATEWAY, part)
+
     def _reply(self, answer: Any) -> Reply:
-        choice = answer if answer.get("error") else answer["choices"][0]
-        if choice.get("error") or choice.get("finish_reason") == "error":  # OpenRouter, under 200
-            code = error_of(choice).get("code")
-            raise self.fault(code if isinstance(code, int) else 502, choice)
-        message, reason, usage = choice["message"], choice.get("finish_reason"), answer.get("usage")
-        refused = message.get("refusal") or reason == "content_filter"
-        content = message.get("refusal") or message.get("content") or ""
-        if isinstance(content, list):
-            content = "".join(part["text"] for part in content if part["type"] == "text")
-        cost = (usage or {}).get("cost")
+        self._check_for_error(answer)
+        choice = answer["choices"][0]
+        self._check_for_error(choice)
+        message = choice["message"]
+        usage = answer.get("usage") or {}
+        cost = usage.get("cost")
         return Reply(
-            content,
-            input_tokens=count(usage, "prompt_tokens"),
-            output_tokens=count(usage, "completion_tokens"),
-            total_tokens=count(usage, "total_tokens"),
+            _text_of(message),
+            input_tokens=token_count(usage, "prompt_tokens"),
+            output_tokens=token_count(usage, "completion_tokens"),
+            total_tokens=token_count(usage, "total_tokens"),
             tool_calls=[call["function"] for call in message.get("tool_calls") or ()],
             cost=cost if is_number(cost) else None,
-            finish="refusal" if refused else "length" if reason == "length" else "stop",
+            finish=_finish_of(choice),
         )
 
 
-class Embeddings(OpenAI):
-    """Answers with the vector of each message, as JSON."""
+def _vectors(answer: Any, expected_count: int) -> list[list[float]]:
+    """The answer's vectors in the order of the texts. Raises ValueError if any is unusable."""
+    vectors = []
+    for row in sorted(answer["data"], key=lambda row: row.get("index", 0)):
+        # Five digits halve a recording, and move no cosine that a threshold could see.
+        vector = [float(f"{number:.5g}") for number in row["embedding"]]
+        if not any(vector):
+            raise ValueError("a vector has no direction")
+        vectors.append(vector)
+    lengths = {len(vector) for vector in vectors}
+    if len(vectors) != expected_count or len(lengths) > 1:
+        raise ValueError("the vectors do not fit the texts")
+    return vectors
 
-    async def complete(self, request: Request) -> Reply:
-        texts = [turn["content"] for turn in request.messages]
-        body = {**request.params, "model": request.model, "input": texts}
+
+class Embeddings(OpenAI):
+    """Asks for embeddings in place of a chat's next message."""
+
+    async def complete(self, call: ModelCall) -> Reply:
+        """Answers with the vector of each message, as JSON."""
+        texts = [message.content for message in call.chat.messages]
+        body = {**self.settings.params, "model": self.settings.name, "input": texts}
         answer = await self.request_json("POST", self.endpoint("/embeddings"), body)
         with self.reading(answer):
-            rows = sorted(answer["data"], key=lambda row: row.get("index", 0))
-            # Five digits halve a recording, and move no cosine that a threshold could see.
-            vectors = [[float(f"{number:.5g}") for number in row["embedding"]] for row in rows]
-            if (
-                len(vectors) != len(texts)
-                or len({*map(len, vectors)}) > 1
-                or not all(map(any, vectors))
-            ):
-                raise ValueError
-            tokens = count(answer.get("usage"), "prompt_tokens")
-            return Reply(dump(vectors), input_tokens=tokens, output_tokens=tokens and 0)
+            vectors = _vectors(answer, len(texts))
+            input_tokens = token_count(answer.get("usage"), "prompt_tokens")
+            output_tokens = None if input_tokens is None else 0
+            return Reply(dump(vectors), input_tokens=input_tokens, output_tokens=output_tokens)
+
+
+PROVIDER = OpenAI
+EMBEDDINGS = Embeddings

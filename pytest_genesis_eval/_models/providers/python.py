@@ -8,39 +8,58 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..._util import usercode
 from ..._util.errors import InputError, NoMeasurement
+from ..._util.formats import CodeName
 from ..._util.jsondata import as_text
 from ..._util.secrets import redact
 from ..attachments import Attachment
+from ..call import ModelCall
 from ..dependencies import dependency_hashes, file_hash
+from ..messages import messages_as_json
 from ..provider import Provider
 from ..request import Reply, Request
+from ..settings import WithDependencies
+
+
+class TargetSettings(WithDependencies):
+    """The keys of the provider `python`."""
+
+    target: CodeName = Field(description="The function to test.")
+    setup: CodeName | None = Field(default=None, description="Yields `request.clients`.")
+
+    @property
+    def label(self) -> str:
+        """Without a name, the model is called by its function."""
+        return self.name or self.target
 
 
 class PythonTarget(Provider):
+    """Calls the user's function with a `Request`."""
+
+    settings_type = TargetSettings
+    settings: TargetSettings
     takes_vars = True
     takes_tools = True
 
-    @property
-    def _name(self) -> str:
-        assert self.settings.target
-        return self.settings.target
-
     def takes(self, attachment: Attachment) -> bool:
+        """A function gets every file."""
         return True
 
     def identity(self) -> dict[str, Any] | None:
+        """The functions, their source and the files in `depends_on`; None without such files."""
         if not self.settings.depends_on:
             return None
-        names = [self._name, *filter(None, [self.settings.setup])]
-        sources = (usercode.source_file(name, self.folders) for name in names)
+        names = [self.settings.target]
+        if self.settings.setup:
+            names.append(self.settings.setup)
+        sources = [usercode.source_file(name, self.folders) for name in names]
         return {
             "target": names,
-            "source": [source and file_hash(source) for source in sources],
-            "dependsOn": dependency_hashes(self.settings.depends_on, self.folders[0]),
+            "source": [file_hash(source) if source else None for source in sources],
+            "dependsOn": dependency_hashes(self.settings.depends_on, self.suite_folder),
         }
 
     async def _load(self, name: str) -> Any:
@@ -50,21 +69,33 @@ class PythonTarget(Provider):
             raise NoMeasurement(str(error), stops_run=True) from None
 
     async def open(self) -> None:
-        self._function, self._clients = await self._load(self._name), None
-        self._closing, self._holder = asyncio.Event(), None
-        if name := self.settings.setup:
-            entered = asyncio.Event()
-            self._holder = asyncio.create_task(self._hold(await self._load(name), entered))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(entered.wait(), self.settings.timeout)
-            if self._holder.done() or not entered.is_set():
-                cause = (
-                    self._holder.result() if self._holder.done() else "It took over model.timeout."
-                )
-                raise NoMeasurement(f"model.setup, {name}, failed:\n{cause}", stops_run=True)
+        """Imports the function, and enters `model.setup` if there is one."""
+        self._function = await self._load(self.settings.target)
+        self._clients: Any = None
+        self._closing = asyncio.Event()
+        self._holder: asyncio.Task[str | None] | None = None
+        if self.settings.setup:
+            await self._enter_setup(self.settings.setup)
+
+    async def _enter_setup(self, name: str) -> None:
+        setup = await self._load(name)
+        entered = asyncio.Event()
+        self._holder = asyncio.create_task(self._hold(setup, entered))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(entered.wait(), self.settings.timeout)
+        if self._holder.done():
+            cause = self._holder.result()
+        elif not entered.is_set():
+            cause = "It took over model.timeout."
+        else:
+            return
+        raise NoMeasurement(f"model.setup, {name}, failed:\n{cause}", stops_run=True)
 
     async def _hold(self, setup: Any, entered: asyncio.Event) -> str | None:
-        """Enters and leaves in one task, as many clients require. Gives the failure, if any."""
+        """Keeps the setup open until we close, and returns its traceback if it fails.
+
+        It is entered and left in this one task, as many clients require.
+        """
         try:
             manager = asynccontextmanager(setup) if inspect.isasyncgenfunction(setup) else setup
             async with manager() as self._clients:
@@ -77,14 +108,36 @@ class PythonTarget(Provider):
         return None
 
     async def close(self) -> None:
+        """Leaves `model.setup`. The answers stand by now, so a failure is only a warning."""
         self._closing.set()
-        if self._holder and (failure := await self._holder):
+        if self._holder is None:
+            return
+        failure = await self._holder
+        if failure:
             warnings.warn(redact(f"model.setup failed on closing:\n{failure}"), stacklevel=1)
 
-    async def complete(self, request: Request) -> Reply:
+    def _request(self, call: ModelCall) -> Request:
+        request = Request(
+            prompt=call.prompt,
+            current_config=call.current_config,
+            vars=call.vars,
+            messages=messages_as_json(call.chat.messages),
+            attempt=call.attempt,
+            model=self.settings.name,
+            params=self.settings.params,
+            case_id=call.case_id,
+            attachments=call.attachments,
+            schema=call.schema,
+            tools=call.tools,
+            conversation_id=call.conversation_id,
+        )
         # A target that edits current_config in place must not change what we compare with.
-        own = replace(deepcopy(request), clients=self._clients)
-        result = await usercode.call(self._name, self._function, own)
+        return replace(deepcopy(request), clients=self._clients)
+
+    async def complete(self, call: ModelCall) -> Reply:
+        """Calls the function, and turns whatever it returns into text."""
+        name = self.settings.target
+        result = await usercode.call(name, self._function, self._request(call))
         reply = result if isinstance(result, Reply) else Reply(result)
         output = reply.output
         if isinstance(output, BaseModel):
@@ -95,5 +148,8 @@ class PythonTarget(Provider):
             return replace(reply, output=as_text(output))
         except (TypeError, ValueError, RecursionError) as error:
             raise NoMeasurement(
-                f"{self._name} must return text, JSON data or a Reply, but {error}."
+                f"{name} must return text, JSON data or a Reply, but {error}."
             ) from None
+
+
+PROVIDER = PythonTarget

@@ -1,141 +1,129 @@
-"""HTTP for every provider: one client, a size limit, and faults sorted by what cures them."""
+"""HTTP for every provider: one client, and faults sorted by what cures them."""
 
 import json
-import os
-import re
-import time
+from abc import abstractmethod
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
-from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any, ClassVar
+from contextlib import asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
+from pydantic import AfterValidator, Field
+
 from ..._util.errors import NoMeasurement
-from ..._util.jsondata import shorten
-from ..._util.secrets import looks_secret, read_secret, redact
-from ..provider import MAX_REPLY_BYTES, Provider, Rejected, TransientFault, oversized_reply
+from ..._util.secrets import redact
+from ..faults import FaultKind, Rejected, TransientFault
+from ..provider import Provider
+from ..settings import WithRecordingId
+from .environment import expanded, key_variables, read_key
+from .responses import error_of, excerpt, read_body, retry_after
 
 if TYPE_CHECKING:
     import httpx2
 
 _CONNECT_SECONDS = 10
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_AUTH_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_STATUSES_WORTH_REPEATING = (408, 409, 429)
 
 
-def expanded(text: str) -> str:
-    """With each `${NAME}` read from the environment, where it is set."""
-    return _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]).strip(), text)
+def _check_url(url: str) -> str:
+    if not url.startswith(("http://", "https://", "${")):
+        raise ValueError("must start with http:// or https://")
+    return url
 
 
-def address(url: str) -> str:
+Url = Annotated[str, AfterValidator(_check_url)]
+
+
+class HttpSettings(WithRecordingId):
+    """The keys of every provider that is reached over HTTP."""
+
+    headers: dict[str, str] = Field(
+        default={}, description="More headers; `${NAME}` reads a variable."
+    )
+
+
+def _server_name(url: str) -> str:
     """The server's name for a message. The rest of a URL may hold a key."""
     parts = urlsplit(url)
-    return redact(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}")
+    host = parts.netloc.rpartition("@")[2]
+    return redact(f"{parts.scheme}://{host}")
 
 
-def excerpt(text: object) -> str:
-    # Redacted first: a key that is cut in two would no longer be recognised.
-    return shorten(" ".join(redact(str(text)).split()), 300)
-
-
-def count(usage: Any, key: str) -> int | None:
-    value = usage.get(key) if isinstance(usage, dict) else None
-    return value if type(value) is int else None
-
-
-def _retry_after(headers: "httpx2.Headers") -> float | None:
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after-ms"]) / 1000
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after"])
-    with suppress(KeyError, ValueError):
-        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-    return None
-
-
-def error_of(body: Any) -> dict[str, Any]:
-    """The error object in any of the shapes that services use."""
-    error = body.get("error", body) if isinstance(body, dict) else body
-    return error if isinstance(error, dict) else {"message": error}
+def _is_worth_repeating(status: int, headers: "httpx2.Headers | None") -> bool:
+    hint = headers.get("x-should-retry") if headers else None
+    if hint in ("true", "false"):
+        return hint == "true"
+    return status in _STATUSES_WORTH_REPEATING or status >= 500
 
 
 class HttpProvider(Provider):
-    default_url: ClassVar[str] = ""
-    default_key: ClassVar[str] = ""
-    key_variable: str | None = None
+    """A provider that sends JSON over HTTP."""
+
+    settings: HttpSettings
+    _key_variable: str | None = None
+    """The variable from which a key was last read, to name when the key is refused."""
+
+    @property
+    @abstractmethod
+    def written_url(self) -> str:
+        """The server's address as the settings give it, with any `${NAME}` still in it."""
 
     @property
     def base_url(self) -> str:
-        return expanded(self.settings.base_url or self.default_url).rstrip("/")
+        """The address that calls go to."""
+        return expanded(self.written_url)
 
-    def endpoint(self, path: str) -> str:
-        base = urlsplit(self.base_url)  # which may have a query, as Azure's does
-        return base._replace(path=base.path.rstrip("/") + path).geturl()
-
-    def identity(self) -> dict[str, Any] | None:
-        url = self.settings.recording_id or self.base_url
-        return {"url": url, "headers": self.settings.headers}
+    @property
+    def lacks_address(self) -> bool:
+        """Whether the address, which is part of recording keys, names an unset variable."""
+        return "${" in self.base_url and not self.settings.recording_id
 
     @property
     def priced_at(self) -> str | None:
+        """A price list knows the service by its address."""
         return self.base_url
 
-    def api_key(self) -> str | None:
-        # A provider's key goes to another server only when the suite says so.
-        variable = self.settings.api_key_env or self.default_key * (
-            self.base_url == self.default_url
-        )
-        remote = urlsplit(self.base_url).hostname not in _LOOPBACK
-        return self.key(variable, required=remote) if variable else None
+    def identity(self) -> dict[str, Any] | None:
+        """The server and the headers, with their variables unread so that no key is in it."""
+        url = self.settings.recording_id or self.base_url
+        return {"url": url, "headers": self.settings.headers}
 
     def own_headers(self) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"} if (key := self.api_key()) else {}
+        """The headers that the service needs, which those in the settings may replace."""
+        return {}
 
     def key(self, variable: str, *, required: bool) -> str | None:
-        self.key_variable = variable
-        key = read_secret(variable)
-        if key is None and required:
-            raise NoMeasurement(
-                f"A reply is not recorded, and {variable} is not set. Set it, or name another "
-                "variable in the suite's settings.",
-                stops_run=True,
-            )
-        if key and not (key.isascii() and key.isprintable()):
-            message = f"{variable} holds characters that no key has. Copy the key again."
-            raise NoMeasurement(message, stops_run=True)
-        return key
+        """The key in this variable of the environment."""
+        self._key_variable = variable
+        return read_key(variable, required=required)
 
     async def open(self) -> None:
+        """Reads the keys, and makes the client that all calls share."""
         import httpx2
 
-        settings = self.settings
-        for place, text in {
-            "": settings.url or settings.base_url or "",
-            **settings.headers,
-        }.items():
-            for variable in _VARIABLE.findall(text):
-                # An ordinary value, such as `production`, must not vanish from answers.
-                is_long = len(os.environ.get(variable, "")) >= 16
-                is_key = is_long or looks_secret(variable) or _AUTH_HEADER.search(place)
-                if is_key or not os.environ.get(variable, "").strip():
-                    self.key(variable, required=True)
-        headers = {name.lower(): expanded(value) for name, value in settings.headers.items()}
+        variables = key_variables(self.written_url)
+        for header, value in self.settings.headers.items():
+            variables += key_variables(value, header)
+        for variable in variables:
+            self.key(variable, required=True)
+
+        headers = self.own_headers()
+        for header, value in self.settings.headers.items():
+            headers[header.lower()] = expanded(value)
         self._client = httpx2.AsyncClient(
-            headers={k.encode(): v.encode() for k, v in (self.own_headers() | headers).items()},
+            headers={header.encode(): value.encode() for header, value in headers.items()},
             # run.concurrency and model.timeout are the limits that count.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
         )
 
     async def close(self) -> None:
+        """Closes the client's connections."""
         await self._client.aclose()
 
     def lasting_fault(self, status: int, error: dict[str, Any]) -> str | None:
         """The remedy, if this error would meet every call however long we wait."""
         if status in (401, 403):
-            return f"Check the key in {self.key_variable or 'the variable of model.api_key_env'}."
+            return f"Check the key in {self._key_variable or 'the variable of model.api_key_env'}."
         if status == 402:
             return "The account has no credit. Add some, then run again."
         if status in (404, 405) or 300 <= status < 400:
@@ -143,84 +131,71 @@ class HttpProvider(Provider):
         return None
 
     def fault(self, status: int, body: Any, headers: "httpx2.Headers | None" = None) -> Exception:
+        """The exception for an error response: it stops the run, is repeated, or fails one case."""
         error = error_of(body)
-        message = (
-            f"{address(self.base_url)} answered {status}: {excerpt(error.get('message') or body)}"
-        )
-        if remedy := self.lasting_fault(status, error):
+        said = excerpt(error.get("message") or body)
+        message = f"{_server_name(self.base_url)} answered {status}: {said}"
+        remedy = self.lasting_fault(status, error)
+        if remedy:
             return NoMeasurement(f"{message}\n{remedy}", stops_run=True)
-        hint = headers.get("x-should-retry") if headers else None
-        if hint == "true" or (hint != "false" and (status in (408, 409, 429) or status >= 500)):
-            wait = _retry_after(headers) if headers else None
-            return TransientFault(message, "throttled" if status == 429 else "other", wait)
+        if _is_worth_repeating(status, headers):
+            kind: FaultKind = "throttled" if status == 429 else "other"
+            wait = retry_after(headers) if headers else None
+            return TransientFault(message, kind, wait)
         return Rejected(f"{message}\nCheck the case's input, model.name and model.params.")
+
+    async def _fault_of(self, response: "httpx2.Response") -> Exception:
+        text = await read_body(response)
+        try:
+            body = json.loads(text)
+        except ValueError:
+            body = text
+        return self.fault(response.status_code, body, response.headers)
 
     @asynccontextmanager
     async def exchange(
         self, method: str, url: str, body: Any = None
     ) -> AsyncIterator["httpx2.Response"]:
-        """A successful response, not yet read."""
+        """Sends a request, and gives its successful response before that is read."""
         import httpx2
 
         try:
             async with self._client.stream(method, url, json=body) as response:
                 if not response.is_success:
-                    text = await read_body(response)
-                    try:
-                        error = json.loads(text)
-                    except ValueError:
-                        error = text
-                    raise self.fault(response.status_code, error, response.headers)
+                    raise await self._fault_of(response)
                 yield response
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             cause = excerpt(error) or "no answer"
-            raise TransientFault(f"Cannot reach {address(url)}: {cause}", "unreachable") from None
+            message = f"Cannot reach {_server_name(url)}: {cause}"
+            raise TransientFault(message, "unreachable") from None
         except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError) as error:
-            message = (
-                f"Cannot send the request ({type(error).__name__}). Check the URL and headers."
-            )
+            cause = type(error).__name__
+            message = f"Cannot send the request ({cause}). Check the URL and headers."
             raise NoMeasurement(message, stops_run=True) from None
         except httpx2.HTTPError as error:
             cause = excerpt(error) or type(error).__name__
-            raise TransientFault(f"The connection to {address(url)} broke: {cause}") from None
+            raise TransientFault(f"The connection to {_server_name(url)} broke: {cause}") from None
 
     async def request_json(self, method: str, url: str, body: Any = None) -> Any:
+        """Sends a request, and gives the JSON of its successful response."""
         async with self.exchange(method, url, body) as response:
             text = await read_body(response)
         try:
             return json.loads(text)
         except (ValueError, RecursionError):
-            raise self.unexpected(text) from None
+            raise self._unexpected(text) from None
 
     @contextmanager
     def reading(self, answer: object) -> Iterator[None]:
-        """Inside this, an answer of another shape is a message and not a traceback."""
+        """Inside this block, an answer of another shape gives a message and not a traceback."""
         try:
             yield
         except (LookupError, TypeError, AttributeError, ValueError):
-            raise self.unexpected(answer) from None
+            raise self._unexpected(answer) from None
 
-    def unexpected(self, body: object) -> NoMeasurement:
+    def _unexpected(self, body: object) -> NoMeasurement:
+        server = _server_name(self.base_url)
         return Rejected(
-            f"{address(self.base_url)} did not answer as provider {self.settings.provider!r} does: "
+            f"{server} did not answer as provider {self.settings.provider!r} does: "
             f"{excerpt(body) or '(nothing)'}\nCheck the URL."
         )
-
-
-async def read_body(response: "httpx2.Response") -> str:
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_REPLY_BYTES:
-            raise oversized_reply()
-    return body.decode(response.encoding or "utf-8", errors="replace")
-
-
-async def read_events(response: "httpx2.Response") -> AsyncIterator[Any]:
-    """The JSON of each server-sent event."""
-    async for line in response.aiter_lines():
-        # Events repeat and wrap the answer, so a stream may be some times the answer's size.
-        if response.num_bytes_downloaded > 10 * MAX_REPLY_BYTES:
-            raise oversized_reply()
-        if line.startswith("data:"):
-            yield json.loads(line[5:])

@@ -1,24 +1,28 @@
-"""A request as named values, for services that keep the prompt themselves."""
+"""A call as named values, for services that keep the prompt themselves."""
 
 from typing import Any
 
-from ..request import Request
+from ..call import ModelCall
+from ..messages import messages_as_json
 
 
-def correction_of(request: Request) -> str | None:
-    """With the previous answer, which such a service may not remember."""
-    if request.attempt == 1:
+def correction_of(call: ModelCall) -> str | None:
+    """The correction, after the answer that it is about, which the service may not remember."""
+    correction = call.chat.correction
+    if correction is None:
         return None
-    previous, correction = (turn["content"] for turn in request.messages[-2:])
-    return f"Your previous answer:\n{previous}\n\n{correction}"
+    return f"Your previous answer:\n{correction.answer.content}\n\n{correction.request.content}"
 
 
-def prompt_with_correction(request: Request) -> str | None:
-    """For a service that has no other place for a correction."""
-    return "\n\n".join(filter(None, (request.prompt, correction_of(request)))) or None
+def prompt_with_correction(call: ModelCall) -> str | None:
+    """The prompt and any correction as one text, for a service with no other place for that."""
+    parts = [part for part in (call.prompt, correction_of(call)) if part]
+    return "\n\n".join(parts) or None
 
 
-def history_of(request: Request) -> list[dict[str, Any]]:
-    own_turns = 3 if request.attempt > 1 else 1
-    has_own = bool(request.prompt) or request.current_config is not None
-    return request.messages[: len(request.messages) - own_turns + (not has_own)]
+def history_of(call: ModelCall) -> list[dict[str, Any]]:
+    """The messages that the service does not get as the prompt, the config or the correction."""
+    request_is_sent_apart = bool(call.prompt) or call.current_config is not None
+    if request_is_sent_apart:
+        return messages_as_json(call.chat.earlier)
+    return messages_as_json(call.chat.opening)

@@ -36,7 +36,7 @@ async def _try_note(loaded: LoadedSuite, note: str) -> str | None:
     """Gives the gate's objection to a run in which every case has this note on its user."""
     tasks = _prepare_again(loaded, notes=[note])
     with_and_without = zip(tasks, loaded.contents.entries, strict=True)
-    if all(task.messages == entry.task.messages for task, entry in with_and_without):
+    if all(task.chat == entry.task.chat for task, entry in with_and_without):
         return "The suite's messages would not hold the note, so it cannot be tested."
     return await _run_gate(loaded, tasks)
 

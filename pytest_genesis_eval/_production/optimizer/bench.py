@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ..._gate.loaded import LoadedSuite
 from ..._gate.runner import SuiteRunner
+from ..._models.call import CallId
 from ..._models.caller import Caller, CallPolicy, Model
 from ..._models.limits import CallControl, Share
 from ..._models.providers import create_provider
-from ..._models.recording_files import CallId
 from ..._records.record import Record
 from ..._results.artifact import SuiteResult
 from ..._suite.prompt_edits import as_template, system_file

@@ -141,7 +141,7 @@ def _lesson(task: Task, record: Record) -> _Lesson:
     else:
         feedback.append("The final answer is right.")
     return {
-        "Input": shorten(task.messages[-1]["content"], _LONGEST_TEXT),
+        "Input": shorten(task.chat.messages[-1].content, _LONGEST_TEXT),
         "Answer": shorten(answer_text(record), _LONGEST_TEXT),
         "Feedback": shorten("\n".join(feedback), _LONGEST_TEXT),
     }

@@ -2,41 +2,68 @@
 
 import asyncio
 import threading
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import Field
 
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import shorten
 from ...._util.usercode import in_thread
+from ...call import ModelCall
+from ...messages import messages_as_json
 from ...provider import Provider
-from ...request import Reply, Request
+from ...request import Reply
+from ...settings import WithRecordingId
 
 if TYPE_CHECKING:
     from .chat_model import ChatModel
 
 # On a CPU, eight replies together take about twice as long as one; larger batches gain little.
-_BATCH = 8
+_BATCH_SIZE = 8
+# Long enough for the corrections of the last batch to join the next one.
+_GATHERING_SECONDS = 0.05
+
+
+class LocalSettings(WithRecordingId):
+    """The keys of the provider `local`."""
+
+    name: str = Field(description="A model on huggingface.co, or a folder that holds one.")
+
+    def named_files(self, folder: Path) -> list[str]:
+        """The name may be a folder, whose JSON files are the model's."""
+        return [self.name]
+
+
+class _Waiting(NamedTuple):
+    call: ModelCall
+    reply: asyncio.Future[Reply]
 
 
 class Local(Provider):
+    """Runs a model with transformers, answering the calls that wait in batches."""
+
+    settings_type = LocalSettings
+    settings: LocalSettings
     keeps_own_time = True
     one_process = True
 
-    @property
-    def _source(self) -> str:
-        assert self.settings.name
-        folder = self.folders[0] / self.settings.name
-        return str(folder) if folder.is_dir() else self.settings.name
-
     def identity(self) -> dict[str, Any]:
+        """Only the recording id: the model's name is a part of each call."""
         return {"recordingId": self.settings.recording_id}
 
-    def sent(self, request: Request) -> dict[str, Any]:
-        return super().sent(request) | ({"model": None} if self.settings.recording_id else {})
+    def sent(self, call: ModelCall) -> dict[str, Any]:
+        """Leaves the name out where a recording id stands in for it."""
+        sent = super().sent(call)
+        if self.settings.recording_id:
+            sent["model"] = None
+        return sent
 
     async def open(self) -> None:
+        """Loads the model, and starts the task that serves the queue."""
         self._model = await in_thread(self._load)
         self._closing = threading.Event()
-        self._waiting: asyncio.Queue[tuple[Request, asyncio.Future[Reply]] | None] = asyncio.Queue()
+        self._queue: asyncio.Queue[_Waiting | None] = asyncio.Queue()
         self._server = asyncio.create_task(self._serve())
 
     def _load(self) -> "ChatModel":
@@ -48,38 +75,54 @@ class Local(Provider):
                 "`local` extra: `uv run --extra local pytest ...` or `pip install '.[local]'`.",
                 stops_run=True,
             ) from None
+        name = self.settings.name
+        folder = self.suite_folder / name
         try:
-            return ChatModel(self._source)
+            return ChatModel(str(folder) if folder.is_dir() else name)
         except (OSError, ValueError) as error:
             raise NoMeasurement(
-                f"Cannot load the model {self.settings.name!r}: {shorten(str(error), 300)}\n"
+                f"Cannot load the model {name!r}: {shorten(str(error), 300)}\n"
                 "model.name must be a chat model on huggingface.co, or a folder that holds one.",
                 stops_run=True,
             ) from None
 
-    async def complete(self, request: Request) -> Reply:
-        future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
-        self._waiting.put_nowait((request, future))
-        return await future
+    async def complete(self, call: ModelCall) -> Reply:
+        """Queues the call, and waits for the batch that it ends up in."""
+        reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._queue.put_nowait(_Waiting(call, reply))
+        return await reply
 
     async def _serve(self) -> None:
-        while first := await self._waiting.get():
-            await asyncio.sleep(0.05)  # lets the corrections of the last batch join this one
-            more = min(_BATCH - 1, self._waiting.qsize())
-            batch = [first, *filter(None, (self._waiting.get_nowait() for _ in range(more)))]
+        while True:
+            batch = await self._next_batch()
             if self._closing.is_set():
                 return
-            if batch := [(request, future) for request, future in batch if not future.done()]:
-                outcomes = await self._generate([request for request, _ in batch])
-                for (_, future), outcome in zip(batch, outcomes, strict=True):
-                    if not future.done():
-                        if isinstance(outcome, Reply):
-                            future.set_result(outcome)
-                        else:
-                            future.set_exception(outcome)
+            if batch:
+                await self._answer(batch)
 
-    async def _generate(self, requests: list[Request]) -> list[Reply | NoMeasurement]:
-        chats = [request.messages for request in requests]
+    async def _next_batch(self) -> list[_Waiting]:
+        """The next calls of the queue, without those that were cancelled while they waited."""
+        first = await self._queue.get()
+        if first is None:
+            return []
+        await asyncio.sleep(_GATHERING_SECONDS)
+        taken: list[_Waiting | None] = [first]
+        while len(taken) < _BATCH_SIZE and not self._queue.empty():
+            taken.append(self._queue.get_nowait())
+        return [waiting for waiting in taken if waiting and not waiting.reply.done()]
+
+    async def _answer(self, batch: list[_Waiting]) -> None:
+        outcomes = await self._generate([waiting.call for waiting in batch])
+        for waiting, outcome in zip(batch, outcomes, strict=True):
+            if waiting.reply.done():
+                continue
+            if isinstance(outcome, Reply):
+                waiting.reply.set_result(outcome)
+            else:
+                waiting.reply.set_exception(outcome)
+
+    async def _generate(self, calls: list[ModelCall]) -> list[Reply | NoMeasurement]:
+        chats = [messages_as_json(call.chat.messages) for call in calls]
         settings = self.settings
         try:
             return await in_thread(
@@ -87,10 +130,13 @@ class Local(Provider):
             )
         except Exception as error:
             message = f"The local model failed: {shorten(str(error), 300)}\nCheck model.params."
-            return [NoMeasurement(message, stops_run=True) for _ in requests]
+            return [NoMeasurement(message, stops_run=True) for _ in calls]
 
     async def close(self) -> None:
-        # torch aborts the process if it exits in the middle of a step.
+        """Waits for the model to stop, since torch aborts a process that exits during a step."""
         self._closing.set()
-        self._waiting.put_nowait(None)
+        self._queue.put_nowait(None)
         await self._server
+
+
+PROVIDER = Local

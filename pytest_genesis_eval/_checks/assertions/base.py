@@ -1,0 +1,135 @@
+"""What every type of assertion has, and the keys that several types share."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import ConfigDict, Field
+
+from ..._util.formats import JsonPath, Text, WrittenJson
+from ..._util.jsondata import as_text, is_number
+from ..context import AnswerContext, SuiteContext
+from ..verdict import Verdict
+
+NEGATION = "not-"
+Test = Callable[[Any, AnswerContext], Verdict | Awaitable[Verdict]]
+"""Judges one value. Its reason states a fact, so that it reads right under `not-` too."""
+Threshold = Annotated[float, Field(ge=0)]
+
+
+class Unfit(Exception):
+    """The value is not of a sort that the test can look at. That fails under `not-` too."""
+
+
+class Assertion(WrittenJson):
+    """A check of the answer. `not-` before a type inverts it."""
+
+    model_config = ConfigDict(validate_by_name=True)  # it is written in TOML too
+
+    reason_stands_alone: ClassVar[bool] = False
+    """Otherwise the reason ends a sentence that starts with "the answer" or with a path."""
+    template_keys: ClassVar[tuple[str, ...]] = ("value",)
+    """The keys that are templates over a case's vars in a suite's own `[[assert]]`."""
+    reads_every_var: ClassVar[bool] = False
+    """Whether it hands a case's vars to code that we cannot see into."""
+    runs_in_workspace: ClassVar[bool] = False
+    """Such assertions share a folder, run together in order, and stop at the first that fails."""
+
+    type: str = Field(description="What is checked; `not-` before it inverts the check.")
+    metric: Text | None = Field(
+        default=None, description="Names a score for the summary and the gate."
+    )
+
+    @property
+    def is_negated(self) -> bool:
+        """Whether it passes where its test fails."""
+        return self.type.startswith(NEGATION)
+
+    @property
+    def selector(self) -> str | None:
+        """The JSONPath of the values to test, or None for the whole answer."""
+        return None
+
+    @property
+    def feeds_back(self) -> bool:
+        """Whether a failure goes to the correction loop."""
+        return False
+
+    @property
+    def wants_json(self) -> bool:
+        """Whether, without a path, it looks at the reply's JSON and not at its text."""
+        return False
+
+    @property
+    def gets_the_answer(self) -> bool:
+        """Whether it would see the answer with no assertion before it."""
+        return True
+
+    def named_files(self) -> list[str]:
+        """The files and folders that it names, which therefore hold no cases."""
+        return []
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes the test. Raises ValueError for one that could not work, or could not fail."""
+        raise NotImplementedError
+
+
+class WithFeedback(Assertion):
+    """For a type whose failure the model could correct."""
+
+    feedback: bool = Field(default=False, description="Feed a failure to the correction loop.")
+
+    @property
+    def feeds_back(self) -> bool:
+        """A failure is fed back where `feedback` asks for that."""
+        return self.feedback
+
+
+class OnTheAnswer(WithFeedback):
+    """For a type that tests the answer, or values in it."""
+
+    path: JsonPath | None = Field(default=None, description="Check every value that this selects.")
+
+    @property
+    def selector(self) -> str | None:
+        """The values to test are those that `path` selects."""
+        return self.path
+
+
+class WithTextOptions(Assertion):
+    """For a type that compares texts."""
+
+    trim: bool = Field(default=False, description="Ignore white space at both ends.")
+    ignore_case: bool = Field(default=False, description="Ignore upper and lower case.")
+
+
+TYPES: dict[str, type[Assertion]] = {}
+AssertionType = TypeVar("AssertionType", bound=type[Assertion])
+
+
+def register(name: str) -> Callable[[AssertionType], AssertionType]:
+    """A class decorator that makes the class the assertion of this `type`."""
+
+    def add(assertion_type: AssertionType) -> AssertionType:
+        TYPES[name] = assertion_type
+        return assertion_type
+
+    return add
+
+
+def some_text(value: Any) -> str:
+    """The value as text. Raises ValueError unless it is a number or text that is not empty."""
+    if value == "" or not (isinstance(value, str) or is_number(value)):
+        raise ValueError("value must be some text")
+    return as_text(value)
+
+
+def require_value(assertion: Assertion) -> None:
+    """Raises ValueError if `value` was left out. Writing it as null is not leaving it out."""
+    if "value" not in assertion.model_fields_set:
+        raise ValueError("value is required")
+
+
+def check_share(threshold: float | None) -> None:
+    """Raises ValueError for a threshold that no score from 0 to 1 could miss, or reach."""
+    if threshold is not None and not 0 < threshold <= 1:
+        raise ValueError("threshold must be above 0 and at most 1")

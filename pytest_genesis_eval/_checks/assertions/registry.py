@@ -1,0 +1,57 @@
+"""Finds the class for an assertion's `type`, and reads the assertion as one of those."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
+from pydantic.alias_generators import to_camel, to_snake
+
+from ..._util.errors import suggest
+from ..._util.formats import validate_nested
+from . import types
+from .base import NEGATION, TYPES, Assertion
+
+
+@cache
+def assertion_types() -> dict[str, type[Assertion]]:
+    """Every type of assertion by its name."""
+    for module in pkgutil.iter_modules(types.__path__):
+        import_module(f"{types.__name__}.{module.name}")
+    return TYPES
+
+
+@cache
+def _keys_of(assertion_type: type[Assertion]) -> frozenset[str]:
+    names = assertion_type.model_fields.keys()
+    return frozenset([*names, *map(to_camel, names)])
+
+
+def _check_keys(name: str, written: dict[str, Any]) -> None:
+    """Raises ValueError for a key of another type. A misspelt key is left to the type itself."""
+    stray_keys = written.keys() - _keys_of(assertion_types()[name])
+    for key in sorted(stray_keys, key=str):
+        if any(key in _keys_of(other) for other in assertion_types().values()):
+            raise ValueError(f"{name} does not use {to_camel(to_snake(key))!r}. Remove it.")
+
+
+def read_assertion(written: Any, info: ValidationInfo | None = None) -> Any:
+    """Reads an object as the assertion that its `type` names. Raises ValueError.
+
+    Whatever names no type is returned as it is, for pydantic to say what it lacks.
+    """
+    if not isinstance(written, dict):
+        return written
+    if "type" not in written:
+        return {}
+    name = str(written["type"]).removeprefix(NEGATION)
+    known = assertion_types()
+    if name not in known:
+        raise ValueError(f"unknown type {written['type']!r}. {suggest(name, known)}")
+    _check_keys(name, written)
+    return validate_nested(known[name], written, info)
+
+
+AnyAssertion = Annotated[SerializeAsAny[Assertion], BeforeValidator(read_assertion)]
+"""The type of a written assertion. Its value has the keys of its own `type`."""

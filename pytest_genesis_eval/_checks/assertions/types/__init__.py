@@ -1,0 +1,1 @@
+"""The types of assertion. Every module here is loaded, and registers the classes in it."""

@@ -1,0 +1,115 @@
+"""The `command` assertion: a program says whether the answer works."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from ...._util.formats import Text
+from ...._util.jsondata import as_text
+from ...._util.usercode import in_thread
+from ...commands.settings import Command, CommandKind
+from ...context import AnswerContext, SuiteContext
+from ...results import CommandResult
+from ...verdict import Verdict
+from ..base import OnTheAnswer, Test, register
+
+if TYPE_CHECKING:
+    from ...commands.workspace import Workspace
+
+_DEFAULT_RUBRIC = "The command's output and exit code show that it succeeded."
+
+
+@dataclass(frozen=True)
+class CommandVerdict(Verdict):
+    """A verdict with the command's own result, which the record keeps."""
+
+    result: CommandResult = field(kw_only=True)
+    timed_out: bool = field(kw_only=True)
+
+
+@register("command")
+class RunsCommand(OnTheAnswer):
+    """A program accepts the answer."""
+
+    reason_stands_alone = True
+    runs_in_workspace = True
+
+    kind: CommandKind = Field(default="custom", description="Chooses the default command.")
+    command: Command | None = Field(default=None, description="What to run, with no shell.")
+    file: Text | None = Field(default=None, description="Where the answer is written.")
+    workspace: Text | None = Field(default=None, description="A folder to run in a copy of.")
+    timeout: float = Field(default=60, gt=0, description="The longest that it may run, in seconds.")
+    expected_exit_code: int = Field(default=0, description="The exit code that passes.")
+    judge: bool = Field(default=False, description="The judge decides from the output.")
+    value: Any = Field(default=None, description="The rubric, where the judge decides.")
+
+    @property
+    def gets_the_answer(self) -> bool:
+        """A default command reads only files, so an earlier assertion must have written one."""
+        return bool(self.file or self.command)
+
+    def named_files(self) -> list[str]:
+        """The workspace, whose files are for the model's code."""
+        return [self.workspace] if self.workspace else []
+
+    def _check_keys(self, suite: SuiteContext) -> None:
+        if self.kind == "custom" and not self.command:
+            raise ValueError("give a command, or a kind such as test_pass")
+        # Windows's rules are the stricter: they know both slashes, and drives.
+        file = PureWindowsPath(self.file or "")
+        if file.anchor or ".." in file.parts:
+            raise ValueError("file must be a path inside the workspace")
+        if self.judge:
+            suite.require_judge()
+        elif self.value is not None:
+            raise ValueError(
+                'value is the rubric for "judge": true. What to run goes in `command`.'
+            )
+
+    def build(self, suite: SuiteContext) -> Test:
+        from ...commands.program import Program
+        from ...commands.workspace import Workspace
+
+        self._check_keys(suite)
+        program = Program(self, suite.commands)
+        workspace = Workspace(suite.folder, self.workspace)
+
+        async def test(found: Any, context: AnswerContext) -> Verdict:
+            answer = as_text(found)
+            async with context.cores:
+                folder = await self._folder_with(answer, workspace, context)
+                result, timed_out = await program.run(folder, answer)
+            if self.judge and not timed_out:
+                await self._let_judge_decide(result, program.name(folder), found, context)
+            lines = [result.reason] if result.success else [result.reason, *result.suggestions]
+            reason = "\n  ".join(lines)
+            return CommandVerdict(result.success, reason, result=result, timed_out=timed_out)
+
+        return test
+
+    async def _folder_with(
+        self, answer: str, workspace: "Workspace", context: AnswerContext
+    ) -> Path:
+        """The folder to run in: that of the command before, unless this one has a workspace."""
+        if context.workspace is None or self.workspace:
+            context.workspace = workspace.new_folder(context.cleanup)
+            await in_thread(partial(workspace.copy_to, context.workspace))
+        if self.file:
+            workspace.write(context.workspace / self.file.replace("\\", "/"), answer)
+        return context.workspace
+
+    async def _let_judge_decide(
+        self, result: CommandResult, command: str, found: Any, context: AnswerContext
+    ) -> None:
+        from ...commands.suggestions import steady
+
+        document = context.for_judge(found)
+        document["command"] = command
+        document["exitCode"] = result.exit_code
+        document["output"] = steady(result.output)
+        ruling = await context.judge.rule(as_text(self.value or _DEFAULT_RUBRIC), document)
+        result.success = ruling.passed
+        result.reason = f"the judge says: {ruling.reason}"

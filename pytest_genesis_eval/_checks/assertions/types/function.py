@@ -1,0 +1,95 @@
+"""The `python` assertion: a function of the user's decides."""
+
+import asyncio
+from copy import deepcopy
+from typing import Any
+
+from pydantic import Field
+
+from ...._models.messages import messages_as_json
+from ...._util import usercode
+from ...._util.errors import NoMeasurement
+from ...._util.formats import check_code_name
+from ...._util.jsondata import is_number, shorten
+from ...._util.secrets import learn_environment, redact
+from ...context import AnswerContext, SuiteContext
+from ...verdict import Verdict
+from ..base import OnTheAnswer, Test, Threshold, check_share, register, some_text
+
+_LEAST_SCORE = 0.5
+
+
+def _second_argument(context: AnswerContext) -> dict[str, Any]:
+    case = context.case
+    return {
+        "id": case.id,
+        "prompt": case.prompt,
+        "current_config": case.current_config,
+        "vars": case.vars,
+        "messages": messages_as_json(context.messages),
+        "context": context.answer.context,
+    }
+
+
+def _is_sound_verdict(verdict: Any) -> bool:
+    if not isinstance(verdict, Verdict) or not isinstance(verdict.passed, bool):
+        return False
+    return verdict.score is None or (is_number(verdict.score) and 0 <= verdict.score <= 1)
+
+
+@register("python")
+class PassesFunction(OnTheAnswer):
+    """The user's function accepts the answer."""
+
+    reason_stands_alone = True
+    reads_every_var = True
+
+    value: Any = Field(default=None, description="The function, as `module:name`.")
+    threshold: Threshold | None = Field(default=None, description="The least score that passes.")
+    timeout: float = Field(default=60, gt=0, description="The longest that it may run, in seconds.")
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Imports the function, and makes the test."""
+        name = check_code_name(some_text(self.value))
+        check_share(self.threshold)
+        function = usercode.load(name, suite.code_folders)
+        takes_context = usercode.takes(function, 2)
+
+        async def test(found: Any, context: AnswerContext) -> Verdict:
+            arguments = [found, _second_argument(context)] if takes_context else [found]
+            try:
+                async with asyncio.timeout(self.timeout):
+                    # A copy, so that what the function edits is not what later checks see.
+                    returned = await usercode.call(name, function, *deepcopy(arguments))
+            except TimeoutError:
+                raise NoMeasurement(
+                    f"{name} took over {self.timeout:g} s. Raise its timeout."
+                ) from None
+            return self._verdict(returned, name)
+
+        return test
+
+    def _in_one_form(self, returned: Any) -> Any:
+        """What the function returned as a Verdict, if it has one of the forms that we take."""
+        if isinstance(returned, dict) and "pass" in returned:
+            return Verdict(returned["pass"], returned.get("reason") or "", returned.get("score"))
+        if isinstance(returned, bool):
+            return Verdict(returned)
+        if is_number(returned):
+            least = self.threshold or _LEAST_SCORE
+            return Verdict(returned >= least, f"scored {returned:g}, and needs {least:g}", returned)
+        return returned
+
+    def _verdict(self, returned: Any, name: str) -> Verdict:
+        verdict = self._in_one_form(returned)
+        if not _is_sound_verdict(verdict):
+            raise NoMeasurement(
+                f"{name} returned {shorten(repr(verdict), 80)}. It must return True or False, a "
+                "score from 0 to 1, or a Verdict."
+            )
+        passed = verdict.passed
+        if verdict.score is not None and self.threshold and verdict.score < self.threshold:
+            passed = False
+        reason = verdict.reason or f"returned {passed}"
+        learn_environment()
+        return Verdict(passed, redact(f"{name}: {reason}"), verdict.score)

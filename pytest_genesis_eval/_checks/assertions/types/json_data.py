@@ -1,0 +1,178 @@
+"""Assertions on JSON, and on the tool calls that are read as JSON."""
+
+from itertools import islice
+from typing import Any
+
+from pydantic import Field
+
+from ...._util.errors import suggest
+from ...._util.formats import Text
+from ...._util.jsondata import as_text, brief, parse
+from ...._util.jsonpaths import check_path
+from ...context import AnswerContext, SuiteContext
+from ...extraction import json_values_in
+from ...matching import Matcher, without
+from ...schemas.schema import Schema
+from ...verdict import Verdict
+from ..base import OnTheAnswer, Test, WithFeedback, WithTextOptions, register, require_value
+
+_MISMATCHES_SHOWN = 8
+_SCHEMA_ERRORS_SHOWN = 3
+
+
+class _WithSchema(OnTheAnswer):
+    value: Any = Field(
+        default=None, description="A schema to fit: a file, `module:Model`, or the schema itself."
+    )
+
+    def named_files(self) -> list[str]:
+        """The schema's file, where the value names one."""
+        return [self.value] if isinstance(self.value, str) else []
+
+    def load_schema(self, suite: SuiteContext) -> Schema | None:
+        """The schema that the value gives, if there is one."""
+        if self.value is None:
+            return None
+        return suite.load_schema(self.value, suite.folder)
+
+
+def _one_fits(values: list[Any], schema: Schema | None, verb: str) -> Verdict:
+    """Passes if one of the values fits the schema, and else names the errors of the closest."""
+    if schema is None:
+        return Verdict(True, f"{verb} JSON")
+    errors = min((schema.errors(value) for value in values), key=len)
+    if errors:
+        named = "; ".join(str(error) for error in errors[:_SCHEMA_ERRORS_SHOWN])
+        return Verdict(False, f"{verb} JSON, but {named}")
+    return Verdict(True, f"{verb} JSON that fits the schema")
+
+
+@register("is-json")
+class IsJson(_WithSchema):
+    """The whole answer is JSON."""
+
+    def build(self, suite: SuiteContext) -> Test:
+        schema = self.load_schema(suite)
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            try:
+                value = parse(as_text(found))
+            except ValueError:
+                return Verdict(False, "is not JSON from its first character to its last")
+            return _one_fits([value], schema, "is")
+
+        return test
+
+
+def _holds_an_object(value: Any) -> bool:
+    return isinstance(value, dict) or any(isinstance(item, dict) for item in value)
+
+
+@register("contains-json")
+class ContainsJson(_WithSchema):
+    """A complete JSON object stands somewhere in the answer."""
+
+    def build(self, suite: SuiteContext) -> Test:
+        schema = self.load_schema(suite)
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            values = json_values_in(as_text(found))
+            if schema is None:  # a citation such as [1] is not what anyone means
+                values = [value for value in values if _holds_an_object(value)]
+            if not values:
+                return Verdict(False, "holds no complete JSON object")
+            return _one_fits(values, schema, "holds")
+
+        return test
+
+
+class _ComparesJson(WithTextOptions):
+    reason_stands_alone = True
+
+    tolerance: float = Field(default=0, ge=0, description="By how much numbers may differ.")
+    unordered: bool = Field(default=False, description="Arrays may be in any order.")
+
+    @property
+    def wants_json(self) -> bool:
+        """These always look at the reply's JSON."""
+        return True
+
+    def matcher(self) -> Matcher:
+        """A matcher that is as loose as this assertion's keys allow."""
+        return Matcher(self.tolerance, self.unordered, self.trim, self.ignore_case)
+
+
+@register("matches")
+class Matches(_ComparesJson, OnTheAnswer):
+    """The answer's JSON equals this value, as loosely as the other keys allow."""
+
+    value: Any = Field(default=None, description="What to check against.")
+    ignore: list[Text] = Field(
+        default=[], description="What is not compared: JSONPaths, or keys at any depth."
+    )
+
+    def build(self, suite: SuiteContext) -> Test:
+        for path in self.ignore:
+            if path.startswith("$"):
+                check_path(path)
+        require_value(self)
+        expected = without(self.value, self.ignore)
+        if self.value and not expected:
+            raise ValueError("ignore leaves nothing of the value to check")
+        matcher = self.matcher()
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            all_mismatches = matcher.mismatches(expected, without(found, self.ignore))
+            mismatches = list(islice(all_mismatches, _MISMATCHES_SHOWN + 1))
+            if not mismatches:
+                return Verdict(True, f"it matches {brief(expected)}")
+            if len(mismatches) > _MISMATCHES_SHOWN:
+                mismatches[-1] = "and more"
+            return Verdict(False, "; ".join(mismatches))
+
+        return test
+
+
+@register("tool-called")
+class ToolCalled(_ComparesJson, WithFeedback):
+    """The model called this tool."""
+
+    template_keys = ("value", "arguments")
+
+    value: Any = Field(default=None, description="The tool's name. Default: any tool.")
+    arguments: dict[str, Any] | None = Field(
+        default=None, description="Arguments that the call must include; it may have others."
+    )
+
+    def build(self, suite: SuiteContext) -> Test:
+        if not suite.tool_names:
+            raise ValueError("no tool is offered. Name a file of tools in [prompt] tools.")
+        if self.value is not None and self.value not in suite.tool_names:
+            advice = suggest(str(self.value), suite.tool_names)
+            raise ValueError(f"no tool is named {self.value!r}. {advice}")
+        return self._test
+
+    def _test(self, answer: Any, context: AnswerContext) -> Verdict:
+        all_calls = answer["toolCalls"]
+        calls = [call for call in all_calls if self.value is None or call["name"] == self.value]
+        if not calls:
+            return Verdict(False, self._why_not_called([call["name"] for call in all_calls]))
+        closest = min(calls, key=lambda call: len(self._mismatches(call)))
+        mismatches = self._mismatches(closest)
+        if mismatches:
+            named = "; ".join(mismatches[:_MISMATCHES_SHOWN])
+            return Verdict(False, f"{closest['name']} was called, but {named}")
+        return Verdict(True, f"{closest['name']} was called with {brief(closest['arguments'])}")
+
+    def _why_not_called(self, called: list[str]) -> str:
+        if not self.value:
+            return "no tool was called"
+        if called:
+            return f"{self.value} was not called; it called {', '.join(called)}"
+        return f"{self.value} was not called"
+
+    def _mismatches(self, call: dict[str, Any]) -> list[str]:
+        wanted = self.arguments or {}
+        given = call["arguments"] if isinstance(call["arguments"], dict) else {}
+        compared = {name: value for name, value in given.items() if name in wanted}
+        return list(self.matcher().mismatches(wanted, compared))

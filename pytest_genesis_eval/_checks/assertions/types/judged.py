@@ -1,0 +1,80 @@
+"""Assertions that another model decides: the judge, or embeddings."""
+
+import math
+from typing import Any
+
+from pydantic import Field
+
+from ...._util.jsondata import as_text, brief, shorten
+from ...context import AnswerContext, SuiteContext
+from ...verdict import Verdict
+from ..base import OnTheAnswer, Test, Threshold, Unfit, check_share, register, some_text
+
+_LEAST_SIMILARITY = 0.75
+
+
+@register("llm-rubric")
+class MeetsRubric(OnTheAnswer):
+    """The judge finds that the answer meets this rubric."""
+
+    reason_stands_alone = True
+
+    value: Any = Field(default=None, description="The rubric.")
+    threshold: Threshold | None = Field(default=None, description="The least score that passes.")
+
+    def build(self, suite: SuiteContext) -> Test:
+        rubric = some_text(self.value)
+        least = self.threshold
+        check_share(least)
+        suite.require_judge()
+
+        async def test(found: Any, context: AnswerContext) -> Verdict:
+            if self.path is None and context.answer.tool_calls is not None:
+                found = context.answer.value  # the judge sees the calls as well as the text
+            document = context.for_judge(found)
+            ruling = await context.judge.rule(rubric, document, needs_score=least is not None)
+            passed = ruling.passed and ruling.score >= (least or 0)
+            finding = f"the judge finds {brief(rubric)} {'met' if passed else 'not met'}"
+            if least is not None:
+                finding += f" (score {ruling.score:g}, needs {least:g})"
+            return Verdict(passed, f"{finding}: {shorten(ruling.reason, 500)}", ruling.score)
+
+        return test
+
+
+def _cosine(first: list[float], second: list[float]) -> float:
+    product = math.fsum(a * b for a, b in zip(first, second, strict=True))
+    return round(product / (math.hypot(*first) * math.hypot(*second)), 6)
+
+
+@register("similar")
+class Similar(OnTheAnswer):
+    """The answer means about the same as this text, or as one of these."""
+
+    value: Any = Field(default=None, description="The text to be close to, or a list of texts.")
+    threshold: Threshold | None = Field(
+        default=None, description=f"The least cosine that passes. Default: {_LEAST_SIMILARITY}."
+    )
+
+    def build(self, suite: SuiteContext) -> Test:
+        values = self.value if isinstance(self.value, list) and self.value else [self.value]
+        texts = [some_text(value) for value in values]
+        check_share(self.threshold)
+        least = self.threshold or _LEAST_SIMILARITY
+        if not suite.has_embeddings:
+            raise ValueError(
+                "it needs embeddings. Add an [embeddings] table, with the keys of [model]."
+            )
+
+        async def test(found: Any, context: AnswerContext) -> Verdict:
+            if not as_text(found).strip():
+                raise Unfit("has no text")
+            own_vector, *vectors = await context.judge.embed([as_text(found), *texts])
+            cosines = [_cosine(own_vector, vector) for vector in vectors]
+            cosine, closest = max(zip(cosines, texts, strict=True))
+            reason = (
+                f"has a similarity of {cosine:.2f} to {brief(closest)}; the threshold is {least:g}"
+            )
+            return Verdict(cosine >= least, reason, max(cosine, 0))
+
+        return test

@@ -1,0 +1,69 @@
+"""Reading what a service sent back, within a size limit and without trusting its shape."""
+
+import json
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING, Any
+
+from ..._util.jsondata import shorten
+from ..._util.secrets import redact
+from ..faults import MAX_REPLY_BYTES, oversized_reply
+
+if TYPE_CHECKING:
+    import httpx2
+
+# Events repeat and wrap the answer, so a stream may be several times the answer's size.
+_MAX_STREAM_BYTES = 10 * MAX_REPLY_BYTES
+
+
+async def read_body(response: "httpx2.Response") -> str:
+    """The response's text. One that is too large raises NoMeasurement."""
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise oversized_reply()
+    return body.decode(response.encoding or "utf-8", errors="replace")
+
+
+async def read_events(response: "httpx2.Response") -> AsyncIterator[Any]:
+    """Yields the JSON of each server-sent event."""
+    async for line in response.aiter_lines():
+        if response.num_bytes_downloaded > _MAX_STREAM_BYTES:
+            raise oversized_reply()
+        if line.startswith("data:"):
+            yield json.loads(line.removeprefix("data:"))
+
+
+def excerpt(text: object) -> str:
+    """The start of what a service said, on one line and without keys, for a message."""
+    # It is redacted first, since a key that is cut in two would no longer be recognised.
+    words = redact(str(text)).split()
+    return shorten(" ".join(words), 300)
+
+
+def token_count(usage: Any, key: str) -> int | None:
+    """One count of a usage object, or None where the service gave no whole number."""
+    if not isinstance(usage, dict):
+        return None
+    value = usage.get(key)
+    return value if type(value) is int else None
+
+
+def error_of(body: Any) -> dict[str, Any]:
+    """The error object of a response, in any of the shapes that services use."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def retry_after(headers: "httpx2.Headers") -> float | None:
+    """How many seconds the service asks us to wait, if it says."""
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None
