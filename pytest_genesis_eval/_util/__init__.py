@@ -1,1 +1,1 @@
-"""Small helpers that know nothing of suites, models or pytest."""
+"""These are small helpers that know nothing of suites, models or pytest."""

@@ -1,4 +1,4 @@
-"""An event loop on a thread of its own, for callers that cannot await."""
+"""Runs an event loop on a thread of its own, for callers that cannot await."""
 
 import asyncio
 import threading
@@ -10,9 +10,12 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 _CLOSING_SECONDS = 30
+_CANCELLING_SECONDS = 1
 
 
 class Background:
+    """An event loop that runs on a daemon thread from its creation until `close`."""
+
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._run, daemon=True, name="genesis-loop")
@@ -25,11 +28,15 @@ class Background:
         self._loop.close()
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        """Start a coroutine on the loop, and return a future that any thread can wait for."""
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For submitting many: a loop that wakes for each would fight us for the interpreter."""
+        """Hold the loop still while the caller submits many coroutines.
+
+        A loop that woke for each of them would fight the caller for the interpreter.
+        """
         resume = threading.Event()
         self._loop.call_soon_threadsafe(resume.wait)
         try:
@@ -38,27 +45,40 @@ class Background:
             resume.set()
 
     def blocked_for(self) -> float:
-        """For how many seconds the loop has not answered since we last asked."""
+        """Ask the loop for a sign of life, and return the seconds for which it has given none.
+
+        The time counts from the earliest call of this method that the loop has yet to answer.
+        """
         now = time.monotonic()
-        if (asked_at := self._asked_at) is None:
-            self._asked_at = asked_at = now
-            self._loop.call_soon_threadsafe(setattr, self, "_asked_at", None)
-        return now - asked_at
+        # Read once: the loop's thread may clear it at any moment.
+        asked_at = self._asked_at
+        if asked_at is not None:
+            return now - asked_at
+        self._asked_at = now
+        self._loop.call_soon_threadsafe(self._answer)
+        return 0.0
+
+    def _answer(self) -> None:
+        self._asked_at = None
 
     def close(self, cleanup: Callable[[], Awaitable[None]], *, wait: bool = True) -> None:
-        async def finish() -> None:
-            try:
-                await cleanup()
-                tasks = asyncio.all_tasks() - {asyncio.current_task()}
-                for task in tasks:
-                    task.cancel()
-                if tasks:
-                    await asyncio.wait(tasks, timeout=1)
-                await self._loop.shutdown_asyncgens()
-            finally:
-                self._loop.call_soon(self._loop.stop)
+        """Run `cleanup` on the loop, cancel what is still running, and stop the loop.
 
-        finished = self.submit(finish())
+        If the loop finishes in time, an exception from `cleanup` is raised here.
+        """
+        finished = self.submit(self._finish(cleanup))
         self._thread.join(_CLOSING_SECONDS if wait else 0)
         if finished.done():
             finished.result()
+
+    async def _finish(self, cleanup: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await cleanup()
+            other_tasks = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in other_tasks:
+                task.cancel()
+            if other_tasks:
+                await asyncio.wait(other_tasks, timeout=_CANCELLING_SECONDS)
+            await self._loop.shutdown_asyncgens()
+        finally:
+            self._loop.call_soon(self._loop.stop)

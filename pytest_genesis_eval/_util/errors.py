@@ -1,8 +1,9 @@
-"""The two ways in which we give up. Each message holds the cause and the remedy."""
+"""Defines the two ways in which we give up. Each message holds the cause and the remedy."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# These are EX_TEMPFAIL and EX_CONFIG of sysexits.h.
 EXIT_TRY_AGAIN = 75
 EXIT_NEEDS_FIXING = 78
 
@@ -12,7 +13,11 @@ class InputError(Exception):
 
 
 class NoMeasurement(Exception):
-    """A sample has no result. This is never a score, a correction or a pass."""
+    """A sample has no result. This is never a score, a correction or a pass.
+
+    `retryable` says that the same call may succeed later. `stops_run` says that the other cases
+    would fail in the same way, so that the run should not go on.
+    """
 
     def __init__(self, message: str, *, retryable: bool = False, stops_run: bool = False) -> None:
         super().__init__(message)
@@ -21,7 +26,10 @@ class NoMeasurement(Exception):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    by_lower = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(word.lower(), by_lower, n=1):
-        return f"Did you mean {by_lower[close[0]]!r}?"
-    return f"Choose from: {', '.join(sorted(by_lower.values())) or '(none are defined)'}."
+    """Return a sentence that names the choice nearest to a wrong word, or else lists them all."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word.lower(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    listing = ", ".join(sorted(by_lower_case.values())) or "(none are defined)"
+    return f"Choose from: {listing}."

@@ -1,4 +1,4 @@
-"""Optional dependencies."""
+"""Checks that optional dependencies are installed."""
 
 from importlib.util import find_spec
 
@@ -6,8 +6,10 @@ from .errors import InputError
 
 
 def require_extra(extra: str, *modules: str) -> None:
-    if missing := next((module for module in modules if find_spec(module) is None), None):
-        raise InputError(
-            f"this needs {missing}, from the `{extra}` extra: "
-            f"pip install 'pytest-genesis-eval[{extra}]'"
-        )
+    """Raise an InputError that says how to install `extra`, if one of its modules is missing."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise InputError(
+                f"this needs {module}, from the `{extra}` extra: "
+                f"pip install 'pytest-genesis-eval[{extra}]'"
+            )

@@ -1,4 +1,4 @@
-"""Reading users' files, and writing ours so that a crash never leaves half of one."""
+"""Reads users' files, and writes ours so that a crash never leaves half of one."""
 
 import json
 import os
@@ -10,16 +10,21 @@ from .errors import InputError
 from .jsondata import parse
 
 MAX_FILE_BYTES = 50 * 1024 * 1024
+# A syntax error quotes only part of its line, since a whole file may be one line.
+_EXCERPT_WIDTH = 100
+_EXCERPT_BEFORE_ERROR = 60
 
 
 def shown(path: Path) -> str:
-    """The path as the user would type it."""
+    """Return the path as the user would type it: from the working folder, if it lies inside."""
     here = Path.cwd()
-    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+    if path.is_relative_to(here):
+        return path.relative_to(here).as_posix()
+    return path.as_posix()
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    """The file's text, without a byte-order mark and with every line end as `\\n`.
+    """Return the file's text, without a byte-order mark and with every line end as `\\n`.
 
     `encoding` is given for the files that a suite's setting governs; all others are UTF-8.
     """
@@ -31,16 +36,21 @@ def read_text(path: Path, encoding: str | None = None) -> str:
             raise UnicodeError("it holds zero bytes")
         return text
     except UnicodeError as error:
-        setting = ', or set encoding in genesis.toml, such as "gb18030", "cp1252" or "utf-16"'
-        raise InputError(
-            f"{shown(path)} is not {(encoding or 'utf-8').upper()} text ({error}). "
-            f"Save it as UTF-8{setting if encoding else ''}."
-        ) from None
+        raise InputError(_encoding_message(path, encoding, error)) from None
     except OSError as error:
         raise InputError(f"Cannot read {shown(path)}: {error.strerror}. Check the path.") from None
 
 
+def _encoding_message(path: Path, encoding: str | None, error: UnicodeError) -> str:
+    remedy = "Save it as UTF-8"
+    if encoding:
+        remedy += ', or set encoding in genesis.toml, such as "gb18030", "cp1252" or "utf-16"'
+    expected = (encoding or "utf-8").upper()
+    return f"{shown(path)} is not {expected} text ({error}). {remedy}."
+
+
 def write_atomically(path: Path, text: str) -> None:
+    """Write UTF-8 text beside `path` and then rename it, so that no reader sees half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
@@ -52,11 +62,14 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def write_new_files(folder: Path, files: dict[str, str]) -> None:
-    if taken := next((folder / name for name in files if (folder / name).exists()), None):
-        raise InputError(
-            f"{shown(taken.absolute())} exists, and nothing is overwritten. "
-            "Move it, or name another folder."
-        )
+    """Write each text under its name in `folder`. If any of the files exists, write none."""
+    for name in files:
+        path = folder / name
+        if path.exists():
+            raise InputError(
+                f"{shown(path.absolute())} exists, and nothing is overwritten. "
+                "Move it, or name another folder."
+            )
     try:
         for name, text in files.items():
             write_atomically(folder / name, text)
@@ -65,39 +78,53 @@ def write_new_files(folder: Path, files: dict[str, str]) -> None:
 
 
 def state_folder(root: Path) -> Path:
-    """`.genesis/` under the project's root, created so that it ignores itself in git."""
+    """Return `.genesis/` under the project's root, created so that it ignores itself in git."""
     folder = root / ".genesis"
-    if not (folder / ".gitignore").exists():
-        write_atomically(folder / ".gitignore", "*\n")
+    ignore_file = folder / ".gitignore"
+    if not ignore_file.exists():
+        write_atomically(ignore_file, "*\n")
     return folder
 
 
 def parse_json_file(text: str, path: Path, first_line: int = 1) -> Any:
+    """Parse JSON that starts on `first_line` of a file, or raise an InputError that says where."""
     try:
         return parse(text)
     except json.JSONDecodeError as error:
-        start = max(error.colno - 60, 0)
-        line = text.split("\n", error.lineno)[error.lineno - 1][start : start + 100]
-        remedy = "JSON has no comments, single quotes or trailing commas."
-        if not text.strip():
-            raise InputError(f"{shown(path)} is empty. Fill it in, or delete it.") from None
-        if re.search(r"^(<{7} |={7}$)", text, re.MULTILINE):
-            remedy = "The file holds merge-conflict marks."
-        raise InputError(
-            f"{shown(path)}:{first_line + error.lineno - 1}:{error.colno}: not JSON: "
-            f"{error.msg}. {remedy}\n"
-            f"  {line}\n  {'^':>{error.colno - start}}"
-        ) from None
+        raise InputError(_syntax_message(error, text, path, first_line)) from None
     except ValueError as error:
-        where = shown(path) + f":{first_line}" * (first_line > 1)
+        where = shown(path)
+        if first_line > 1:
+            where += f":{first_line}"
         raise InputError(f"{where}: {error}. Correct the file.") from None
 
 
+def _syntax_message(error: json.JSONDecodeError, text: str, path: Path, first_line: int) -> str:
+    """Describe a syntax error, and quote its line with a caret under the place."""
+    if not text.strip():
+        return f"{shown(path)} is empty. Fill it in, or delete it."
+    if re.search(r"^(<{7} |={7}$)", text, re.MULTILINE):
+        remedy = "The file holds merge-conflict marks."
+    else:
+        remedy = "JSON has no comments, single quotes or trailing commas."
+
+    line = text.split("\n", error.lineno)[error.lineno - 1]
+    start = max(error.colno - _EXCERPT_BEFORE_ERROR, 0)
+    excerpt = line[start : start + _EXCERPT_WIDTH]
+    caret = "^".rjust(error.colno - start)
+    where = f"{shown(path)}:{first_line + error.lineno - 1}:{error.colno}"
+    return f"{where}: not JSON: {error.msg}. {remedy}\n  {excerpt}\n  {caret}"
+
+
 def read_json(path: Path) -> Any:
+    """Return the value in a UTF-8 JSON file, or raise an InputError."""
     return parse_json_file(read_text(path), path)
 
 
 def read_json_lines(path: Path, encoding: str | None = None) -> list[tuple[int, Any]]:
-    """Each value, after the number of its line."""
-    lines = enumerate(read_text(path, encoding).split("\n"), 1)
-    return [(n, parse_json_file(line, path, n)) for n, line in lines if line.strip()]
+    """Return the number and the JSON value of each line of a file that is not blank."""
+    values = []
+    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+        if line.strip():
+            values.append((number, parse_json_file(line, path, number)))
+    return values

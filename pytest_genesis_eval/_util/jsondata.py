@@ -1,4 +1,7 @@
-"""JSON as we accept it: no repeated keys, no NaN, bounded depth, and `true` is not `1`."""
+"""Reads, writes and compares JSON as we accept it.
+
+There are no repeated keys and no NaN, the depth is bounded, and `true` is not `1`.
+"""
 
 import hashlib
 import json
@@ -13,7 +16,7 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key in result:
@@ -22,91 +25,124 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+def _finite_number(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError(f"{text[:20]} is not a JSON number")
     return number
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object_without_repeats,
+    parse_float=_finite_number,
+    parse_constant=_finite_number,
+)
 
 
 def check_depth(value: Any) -> None:
+    """Raise ValueError if arrays and objects are nested more than `MAX_DEPTH` deep."""
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return
-        level = [
-            c for item in containers for c in (item.values() if isinstance(item, dict) else item)
-        ]
+        level = []
+        for container in containers:
+            if isinstance(container, dict):
+                level.extend(container.values())
+            else:
+                level.extend(container)
     raise ValueError(TOO_DEEP)
 
 
+def _check_surrogates(value: Any) -> None:
+    try:
+        dump(value).encode()
+    except UnicodeEncodeError:
+        raise ValueError("a string holds half of a surrogate pair") from None
+
+
 def parse_at(text: str, start: int) -> tuple[Any, int]:
-    """The value that begins at `start`, and where it ends. Raises ValueError."""
+    """Return the JSON value that begins at `start`, and where it ends, or raise ValueError."""
     try:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    if text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH:
+    # Both checks walk the whole value, so they run only if the text shows that they could fail.
+    opening_brackets = text.count("[", start, end) + text.count("{", start, end)
+    if opening_brackets > MAX_DEPTH:
         check_depth(value)
     if _SURROGATE_ESCAPE.search(text, start, end):
-        try:
-            dump(value).encode()
-        except UnicodeEncodeError:
-            raise ValueError("a string holds half of a surrogate pair") from None
+        _check_surrogates(value)
     return value, end
 
 
 def skip_space(text: str, start: int) -> int:
+    """Return the first position from `start` on that is not JSON's white space."""
     match = _SPACE.match(text, start)
     return match.end() if match else start
 
 
 def parse(text: str) -> Any:
+    """Return the one JSON value that the text holds, or raise ValueError."""
     value, end = parse_at(text, skip_space(text, 0))
-    if (end := skip_space(text, end)) < len(text):
+    end = skip_space(text, end)
+    if end < len(text):
         raise json.JSONDecodeError("Extra data", text, end)
     return value
 
 
 def dump(value: Any) -> str:
+    """Return compact JSON, with the keys in their order and non-ASCII text unescaped."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 def as_text(value: Any) -> str:
+    """Return a string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else dump(value)
 
 
 def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 3] + "..."
+    """Cut text to at most `limit` characters, ending it with `...` if any were lost."""
+    if len(text) <= limit:
+        return text
+    return text[: limit - 3] + "..."
 
 
 def brief(value: Any, limit: int = 80) -> str:
+    """Return a value as JSON that is short enough to quote in a message."""
     return shorten(dump(value), limit)
 
 
 def digest(value: Any, length: int = 16) -> str:
+    """Return a hash of a JSON value, in hexadecimal, whatever the order of its keys."""
+    # These hashes are stored, in ids and recording keys: the text that is hashed must not change.
     text = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 def is_number(value: Any) -> bool:
+    """Say whether a value is a JSON number, which `True` and `False` are not."""
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def same(a: Any, b: Any) -> bool:
-    if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
-    if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(map(same, a, b))
-    return isinstance(a, bool) == isinstance(b, bool) and bool(a == b)
+def same(left: Any, right: Any) -> bool:
+    """Say whether two values are equal as JSON, where `1` is `1.0` but is not `true`."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    if isinstance(left, bool) != isinstance(right, bool):
+        return False
+    return bool(left == right)
 
 
 def path_text(parts: Iterable[str | int]) -> str:
-    """A location as a JSONPath: `$[0].data.color`."""
-    return "$" + "".join(
-        f".{part}" if isinstance(part, str) and part.isidentifier() else f"[{dump(part)}]"
-        for part in parts
-    )
+    """Write a sequence of keys and indexes as a JSONPath, such as `$[0].data.color`."""
+    path = "$"
+    for part in parts:
+        if isinstance(part, str) and part.isidentifier():
+            path += f".{part}"
+        else:
+            path += f"[{dump(part)}]"
+    return path

@@ -6,60 +6,84 @@ import re
 from typing import Any
 
 _SECRET_NAME = re.compile(r"API_?KEY|_KEY$|TOKEN$|SECRET|PASSWORD", re.IGNORECASE)
-_OUR_WORDS = {"source", "userAction", "event", "method", "status", "proposalType"}
-_known: set[str] = set()
+# Placeholders such as "ollama" or "EMPTY" are ordinary words, which answers may hold.
+_SHORTEST_SECRET = 8
+# A variable that is a secret only by the look of its name must be longer to count as one.
+_SHORTEST_GUESSED_SECRET = 12
+# The values of these keys are words of our own formats, without which a document cannot be read.
+_KEYS_OF_OUR_WORDS = {"source", "userAction", "event", "method", "status", "proposalType"}
+_known_secrets: set[str] = set()
 
 
 def hide(secret: str) -> None:
-    # Placeholders such as "ollama" or "EMPTY" are ordinary words, which answers may hold.
-    if len(secret) >= 8:
-        _known.add(secret)
+    """Have `redact` hide this value from now on, unless it is too short to be a real secret."""
+    if len(secret) >= _SHORTEST_SECRET:
+        _known_secrets.add(secret)
 
 
 def read_secret(name: str) -> str | None:
-    """The environment variable's value, which `redact` hides from now on."""
-    hide(value := os.environ.get(name, "").strip())
+    """Return an environment variable's value, if it has one, and hide it from now on."""
+    value = os.environ.get(name, "").strip()
+    hide(value)
     return value or None
 
 
 def looks_secret(name: str) -> bool:
+    """Say whether a name is like that of a key, a token or a password."""
     return bool(_SECRET_NAME.search(name))
 
 
 def secret_names() -> list[str]:
+    """Return the names of the environment variables that look as if they hold secrets."""
     return [name for name in os.environ if looks_secret(name)]
 
 
 def learn_environment() -> None:
-    """Also hide the keys that users' own code reads, as far as their names show them."""
+    """Hide the keys that users' own code reads, as far as the variables' names show them."""
     for name in secret_names():
-        if len(os.environ[name]) >= 12:
+        if len(os.environ[name]) >= _SHORTEST_GUESSED_SECRET:
             read_secret(name)
 
 
 def holds_secret(text: str) -> bool:
-    return any(secret in text for secret in tuple(_known))
+    """Say whether the text holds any value that is being hidden."""
+    # The set is copied because another thread may add to it.
+    return any(secret in text for secret in tuple(_known_secrets))
 
 
 def redact(text: str) -> str:
-    for secret in sorted(_known, key=len, reverse=True):
+    """Return the text made safe to print or store, with `[redacted]` in place of each secret."""
+    # The longest go first, since one secret may hold another.
+    for secret in sorted(_known_secrets, key=len, reverse=True):
         text = text.replace(secret, "[redacted]")
     # A lone surrogate cannot be written to any file or console.
     return text.encode(errors="replace").decode()
 
 
 def redact_document(text: str) -> str:
-    """For JSON that we must read again, even if a password happens to be one of our own words."""
+    """Redact the strings in JSON text that we must read again.
 
-    def clean(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {k: v if k in _OUR_WORDS and _is_word(v) else clean(v) for k, v in value.items()}
-        if isinstance(value, list):
-            return [*map(clean, value)]
-        return redact(value) if isinstance(value, str) else value
-
-    return json.dumps(clean(json.loads(text)), ensure_ascii=False) if holds_secret(text) else text
+    The document stays readable even if a password happens to be one of our own words.
+    """
+    if not holds_secret(text):
+        return text
+    return json.dumps(_redact_value(json.loads(text)), ensure_ascii=False)
 
 
-def _is_word(value: Any) -> bool:
-    return isinstance(value, str) and bool(re.fullmatch(r"[a-z_]+", value))
+def _redact_value(value: Any) -> Any:
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, list):
+        return [_redact_value(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: item if _is_our_word(key, item) else _redact_value(item)
+            for key, item in value.items()
+        }
+    return value
+
+
+def _is_our_word(key: str, value: Any) -> bool:
+    if key not in _KEYS_OF_OUR_WORDS or not isinstance(value, str):
+        return False
+    return bool(re.fullmatch(r"[a-z_]+", value))

@@ -1,4 +1,4 @@
-"""Finding and calling users' functions, which are always named `module:function`."""
+"""Finds and calls users' functions, which are always named `module:function`."""
 
 import asyncio
 import importlib
@@ -9,7 +9,7 @@ import threading
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -20,66 +20,106 @@ from .jsondata import digest
 
 T = TypeVar("T")
 _PACKAGE = str(Path(__file__).parent.parent)
+# A traceback leaves out the frames of this package and of Python's import machinery.
+_HIDDEN_FRAMES = (_PACKAGE, "<frozen")
 _importing = threading.RLock()
 
 
 def source_file(name: str, folders: Sequence[Path]) -> Path | None:
-    """The project's file that `module:function` names, found without importing it."""
-    stem = name.partition(":")[0].replace(".", "/")
-    places = (folder / file for folder in folders for file in (f"{stem}/__init__.py", f"{stem}.py"))
-    return next((place for place in places if place.is_file()), None)
+    """Find the project's file that `module:function` names, without importing it."""
+    module_name = name.partition(":")[0]
+    stem = module_name.replace(".", "/")
+    for folder in folders:
+        for file in (folder / f"{stem}/__init__.py", folder / f"{stem}.py"):
+            if file.is_file():
+                return file
+    return None
 
 
-def _import(module: str, folders: Sequence[Path]) -> ModuleType:
-    top, dot, rest = module.partition(".")
-    file = source_file(module, folders)
-    homes = [str(folder) for folder in folders if file and file.is_relative_to(folder)][:1]
-    # The module's own imports are looked for in the same places.
-    sys.path.extend(str(folder) for folder in folders if str(folder) not in sys.path)
-    if getattr(sys.modules.get(module), "__file__", "") == str(file):
-        return sys.modules[module]  # a thousand cases may name it
-    importlib.invalidate_caches()
-    spec = PathFinder.find_spec(top, homes)
-    if spec is None or spec.origin is None or spec.loader is None:
-        return importlib.import_module(module)
-    taken = sys.modules.get(top)
-    if taken is not None and getattr(taken, "__file__", None) != spec.origin:
-        # Two suites may each have a `target.py`; neither may get the other's.
-        top = f"{top}_{digest(spec.origin, 8)}"
-        spec = importlib.util.spec_from_file_location(top, spec.origin)
+def _extend_search_path(folders: Sequence[Path]) -> None:
+    for folder in folders:
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+
+
+def _project_spec(top_name: str, file: Path | None, folders: Sequence[Path]) -> ModuleSpec | None:
+    """Look for a top-level module or package, only in the first folder that holds `file`."""
+    if file is None:
+        return None
+    for folder in folders:
+        if file.is_relative_to(folder):
+            return PathFinder.find_spec(top_name, [str(folder)])
+    return None
+
+
+def _execute(name: str, spec: ModuleSpec | None) -> None:
+    """Run a module's code as `import` does: the module stays in `sys.modules` if it succeeds."""
     assert spec is not None
     assert spec.loader is not None
-    if top not in sys.modules:
-        sys.modules[top] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[top])
-        except BaseException:
-            del sys.modules[top]
-            raise
-    return importlib.import_module(top + dot + rest)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+
+
+def _import(module_name: str, folders: Sequence[Path]) -> ModuleType:
+    """Import a module from the project's folders, or failing that from the installed packages."""
+    file = source_file(module_name, folders)
+    # The module's own imports are looked for in the same places.
+    _extend_search_path(folders)
+    if getattr(sys.modules.get(module_name), "__file__", "") == str(file):
+        return sys.modules[module_name]  # a thousand cases may name it
+
+    importlib.invalidate_caches()
+    top_name, dot, submodule = module_name.partition(".")
+    spec = _project_spec(top_name, file, folders)
+    if spec is None or spec.origin is None or spec.loader is None:
+        return importlib.import_module(module_name)
+
+    namesake = sys.modules.get(top_name)
+    if namesake is not None and getattr(namesake, "__file__", None) != spec.origin:
+        # Two suites may each have a `target.py`; neither may get the other's.
+        top_name = f"{top_name}_{digest(spec.origin, 8)}"
+        spec = importlib.util.spec_from_file_location(top_name, spec.origin)
+    if top_name not in sys.modules:
+        _execute(top_name, spec)
+    return importlib.import_module(top_name + dot + submodule)
+
+
+def _is_missing(module_name: str, error: BaseException) -> bool:
+    """Say whether the module or a package above it was not found, as against one it imports."""
+    if not isinstance(error, ModuleNotFoundError):
+        return False
+    return module_name == error.name or module_name.startswith(f"{error.name}.")
 
 
 def load(name: str, folders: Sequence[Path]) -> Any:
-    module, _, attribute = name.partition(":")
+    """Import and return the object that `module:name` names, or raise an InputError."""
+    module_name, _, attribute = name.partition(":")
     try:
         with _importing:
-            found = _import(module, folders)
+            module = _import(module_name, folders)
     except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-            places = ", ".join(shown(folder) for folder in folders)
+        if _is_missing(module_name, error):
+            searched = ", ".join(shown(folder) for folder in folders)
             raise InputError(
-                f"{name}: there is no module {module!r} in {places} or the installed packages. "
-                "Check the name, or install your application."
+                f"{name}: there is no module {module_name!r} in {searched} or the installed "
+                "packages. Check the name, or install your application."
             ) from None
-        raise InputError(f"Importing {module} failed:\n{user_traceback(error)}") from None
-    if not hasattr(found, attribute):
-        names = [n for n in vars(found) if not n.startswith("_")]
-        raise InputError(f"{name}: {module} has no {attribute!r}. {suggest(attribute, names)}")
-    return getattr(found, attribute)
+        raise InputError(f"Importing {module_name} failed:\n{user_traceback(error)}") from None
+    if not hasattr(module, attribute):
+        public_names = [defined for defined in vars(module) if not defined.startswith("_")]
+        raise InputError(
+            f"{name}: {module_name} has no {attribute!r}. {suggest(attribute, public_names)}"
+        )
+    return getattr(module, attribute)
 
 
 def takes(function: Any, count: int) -> bool:
-    """Whether it can be called with this many arguments."""
+    """Say whether `function` can be called with `count` positional arguments."""
     try:
         inspect.signature(function).bind(*range(count))
     except (TypeError, ValueError):
@@ -88,23 +128,30 @@ def takes(function: Any, count: int) -> bool:
 
 
 def user_traceback(error: BaseException) -> str:
+    """Format an exception's traceback with only the frames of the user's code and libraries."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [f for f in report.stack if not f.filename.startswith((_PACKAGE, "<frozen"))]
+    report.stack[:] = [
+        frame for frame in report.stack if not frame.filename.startswith(_HIDDEN_FRAMES)
+    ]
     return "".join(report.format()).rstrip()
 
 
 async def in_thread(function: Callable[[], T]) -> T:
-    """Unlike `asyncio.to_thread`, has no pool to fill, and a hung function cannot block exit."""
+    """Run a function on a new daemon thread, and return its result.
+
+    Unlike `asyncio.to_thread`, this has no pool to fill, and a hung function cannot block exit.
+    """
     future: Future[T] = Future()
 
     def work() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(function())
-            except StopIteration as error:  # which a future cannot carry
-                future.set_exception(RuntimeError(repr(error)))
-            except BaseException as error:
-                future.set_exception(error)
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            future.set_result(function())
+        except StopIteration as error:  # which a future cannot carry
+            future.set_exception(RuntimeError(repr(error)))
+        except BaseException as error:
+            future.set_exception(error)
 
     threading.Thread(target=work, daemon=True, name="genesis-call").start()
     return await asyncio.wrap_future(future)
@@ -116,9 +163,12 @@ async def call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
         if inspect.iscoroutinefunction(function):
             return await function(*arguments)
         result = await in_thread(lambda: function(*arguments))
-        return await result if inspect.isawaitable(result) else result
+        if inspect.isawaitable(result):
+            return await result
+        return result
     except BaseException as error:  # also sys.exit() and pytest.fail()
         task = asyncio.current_task()
-        if isinstance(error, GeneratorExit) or (task and task.cancelling()):
-            raise
+        is_cancelled = task is not None and task.cancelling() > 0
+        if is_cancelled or isinstance(error, GeneratorExit):
+            raise  # the call was stopped from outside, which is not the function's fault
         raise NoMeasurement(f"{name} raised an exception:\n{user_traceback(error)}") from None
