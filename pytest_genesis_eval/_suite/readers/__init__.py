@@ -1,1 +1,1 @@
-"""From a case file's text to raw cases, a module for each format."""
+"""Turns a case file's text into raw cases, with a module for each format."""

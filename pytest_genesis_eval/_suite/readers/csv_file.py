@@ -1,29 +1,55 @@
-"""A spreadsheet's rows, under whichever delimiter and title it was saved with."""
+"""Reads a spreadsheet's rows, under whichever delimiter and title it was saved with."""
 
 import csv
 import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from ..._util.errors import InputError
 from ..._util.files import MAX_FILE_BYTES, shown
 
 _DELIMITERS = ",;\t|"
-_ROWS_ABOVE_HEADER = 10
-Row = tuple[int, list[str]]
+_ROWS_SEARCHED_FOR_HEADER = 10
+# Excel may write a first line such as `sep=;`.
+_DELIMITER_HINT = re.compile(r'\A"?sep=."?$', re.MULTILINE)
 
 
-def _rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
+class _Row(NamedTuple):
+    """A row's cells, and the line of the file on which it starts."""
+
+    line: int
+    cells: list[str]
+
+
+class _Layout(NamedTuple):
+    """How a file is to be read. Whatever stands above `header_line` is a title."""
+
+    delimiter: str
+    header_line: int
+
+
+class _Likeness(NamedTuple):
+    """How much a row looks like the header. These compare field by field, and greater wins."""
+
+    known_names: int
+    has_several_names: bool
+    earliness: int
+    names: int
+
+
+def _rows(text: str, delimiter: str, path: Path) -> Iterator[_Row]:
+    """Yield the rows that are not blank."""
     csv.field_size_limit(MAX_FILE_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
-                yield line, cells
+            if any(cell.strip() for cell in cells):
+                yield _Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
@@ -31,46 +57,76 @@ def _rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
         ) from None
 
 
-def _find_header(text: str, path: Path, is_known: Callable[[str], bool]) -> tuple[str, int]:
-    """The delimiter and line under which the most column names are ones that we know."""
-    candidates = [((0, False, 0, 0), ",", 0)]
+def _likeness(row: _Row, is_known: Callable[[str], bool]) -> _Likeness:
+    names = {cell.strip() for cell in row.cells} - {""}
+    known_names = [name for name in names if is_known(name)]
+    return _Likeness(
+        known_names=len(known_names),
+        has_several_names=len(names) > 1,
+        earliness=-row.line,
+        names=len(names),
+    )
+
+
+def _find_layout(text: str, path: Path, is_known: Callable[[str], bool]) -> _Layout:
+    """Find the delimiter and line under which the most column names are ones that we know."""
+    candidates: dict[_Layout, _Likeness] = {}
     for delimiter in _DELIMITERS:
-        with suppress(InputError):
-            for line, cells in islice(_rows(text, delimiter, path), _ROWS_ABOVE_HEADER):
-                names = {cell.strip() for cell in cells} - {""}
-                known = sum(map(is_known, names))
-                candidates.append(((known, len(names) > 1, -line, len(names)), delimiter, line))
-    (known, wide, *_), delimiter, line = max(candidates, key=lambda candidate: candidate[0])
-    return (delimiter, line) if known or wide else (",", 0)
+        with suppress(InputError):  # under the wrong delimiter, a sound file may not be CSV
+            for row in islice(_rows(text, delimiter, path), _ROWS_SEARCHED_FOR_HEADER):
+                likeness = _likeness(row, is_known)
+                if likeness.known_names or likeness.has_several_names:
+                    candidates[_Layout(delimiter, row.line)] = likeness
+    if not candidates:
+        return _Layout(delimiter=",", header_line=1)
+    return max(candidates, key=lambda layout: candidates[layout])
+
+
+def _column_names(row: _Row, path: Path) -> list[str]:
+    """Return the header's names, with "" for a column that has none."""
+    names = [cell.strip() for cell in row.cells]
+    for name in names:
+        if name and names.count(name) > 1:
+            raise InputError(
+                f"{shown(path)}:{row.line}: the column {name!r} is repeated. Rename one."
+            )
+    return names
+
+
+def _cells_by_name(row: _Row, header: list[str], delimiter: str, path: Path) -> dict[str, str]:
+    """Return the row's cell for each named column. Cells missing at its end are empty."""
+    cells = {}
+    for index, (name, cell) in enumerate(zip_longest(header, row.cells, fillvalue="")):
+        is_row_number = index == 0 and cell.isdecimal()
+        if name:
+            cells[name] = cell
+        elif cell.strip() and not is_row_number:
+            raise InputError(
+                f"{shown(path)}:{row.line}: cell {index + 1} has no column name. Name the column, "
+                f"or quote the cell before it if that holds {delimiter!r}."
+            )
+    if len(row.cells) == 1 and len(cells) > 1:
+        raise InputError(f"{shown(path)}:{row.line}: this row has one cell. Complete or delete it.")
+    return cells
 
 
 def read_table(
     text: str, path: Path, is_known: Callable[[str], bool]
 ) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
-    """The header, and each row's line and cells."""
-    text = re.sub(r'\A"?sep=."?$', "", text, flags=re.MULTILINE)
-    delimiter, header_line = _find_header(text, path, is_known)
-    rows = [row for row in _rows(text, delimiter, path) if row[0] >= header_line]
+    """Return the columns' names, and for each row its line and its cells by name.
+
+    `is_known` says whether a text is a column name that we know, by which the header is found.
+    """
+    text = _DELIMITER_HINT.sub("", text)
+    layout = _find_layout(text, path, is_known)
+    rows = [row for row in _rows(text, layout.delimiter, path) if row.line >= layout.header_line]
     if not rows:
         raise InputError(f"{shown(path)} is empty. Fill it in, or delete it.")
-    header = [name.strip() for name in rows[0][1]]
-    if repeated := next((name for name in header if name and header.count(name) > 1), None):
-        raise InputError(
-            f"{shown(path)}:{rows[0][0]}: the column {repeated!r} is repeated. Rename one."
-        )
+
+    header = _column_names(rows[0], path)
     table = []
-    for line, cells in rows[1:]:
-        if [cell.strip() for cell in cells] == header:
-            continue  # two exports, joined
-        for index, cell in enumerate(cells):
-            is_row_number = index == 0 and cell.isdecimal()
-            if cell.strip() and not is_row_number and not "".join(header[index : index + 1]):
-                raise InputError(
-                    f"{shown(path)}:{line}: cell {index + 1} has no column name. Name the column, "
-                    f"or quote the cell before it if that holds {delimiter!r}."
-                )
-        if len(cells) == 1 < sum(map(bool, header)):
-            raise InputError(f"{shown(path)}:{line}: this row has one cell. Complete or delete it.")
-        padded = zip(header, [*cells, *[""] * len(header)], strict=False)
-        table.append((line, {name: cell for name, cell in padded if name}))
+    for row in rows[1:]:
+        if [cell.strip() for cell in row.cells] == header:
+            continue  # the header comes again where two exports were joined
+        table.append((row.line, _cells_by_name(row, header, layout.delimiter, path)))
     return [name for name in header if name], table
