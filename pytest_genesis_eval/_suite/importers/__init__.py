@@ -1,1 +1,1 @@
-"""Other tools' suites, turned into ours."""
+"""Turns other tools' suites into ours."""

@@ -1,4 +1,4 @@
-"""A promptfoo config: every prompt and provider, and every test."""
+"""Imports a promptfoo config: every prompt and provider, and every test."""
 
 from itertools import product
 from pathlib import Path
@@ -7,57 +7,96 @@ from typing import Any
 from ...._util.errors import InputError
 from ...._util.files import shown
 from ..draft import DEFAULT_MODEL, Draft, slug
-from .prompts import import_prompts
-from .providers import import_provider
+from .prompts import PromptTable, import_prompts
+from .providers import ModelTable, import_provider
 from .source import Source, listed
 from .tests import import_tests
 
-_READ = {"description", "prompts", "providers", "targets", "defaultTest", "tests", "$schema"}
+_KNOWN_KEYS = {"description", "prompts", "providers", "targets", "defaultTest", "tests", "$schema"}
 
 
-def _models(config: dict[str, Any], source: Source, draft: Draft) -> dict[str, dict[str, Any]]:
-    providers = source.each(config.get("providers") or config.get("targets"))
-    models = dict(filter(None, (import_provider(provider, draft) for provider in providers)))
+def _models(config: dict[str, Any], source: Source, draft: Draft) -> dict[str, ModelTable]:
+    """Return a `[model]` table for each provider, by name. There is always at least one."""
+    models = {}
+    for provider in source.each(config.get("providers") or config.get("targets")):
+        model = import_provider(provider, draft)
+        if model is not None:
+            models[model.name] = model.table
     if not models:
         draft.note(f"No provider could be imported. [model] is {DEFAULT_MODEL['name']}: change it.")
-    return models or {"": DEFAULT_MODEL}
+        return {"": DEFAULT_MODEL}
+    return models
+
+
+def _add_combinations(
+    prompts: dict[str, PromptTable], models: dict[str, ModelTable], draft: Draft
+) -> None:
+    """Make the first prompt and model the suite's own, and every other pair of them a variant."""
+    (first_prompt, first_model), *other_pairs = product(prompts, models)
+    draft.settings["prompt"] = {role: file for role, file in prompts[first_prompt].items() if file}
+    draft.settings["model"] = models[first_model]
+
+    variants = {}
+    for prompt_name, model_name in other_pairs:
+        name_parts = []
+        if len(prompts) > 1:
+            name_parts.append(prompt_name)
+        if len(models) > 1:
+            name_parts.append(model_name)
+        variant: dict[str, PromptTable | ModelTable] = {}
+        if prompt_name != first_prompt:
+            variant["prompt"] = prompts[prompt_name]
+        if model_name != first_model:
+            variant["model"] = models[model_name]
+        variants[draft.unique(slug("-".join(name_parts)))] = variant
+    if variants:
+        draft.settings["variants"] = variants
+
+
+def _judge(default_test: dict[str, Any], draft: Draft) -> ModelTable:
+    options = default_test.get("options") or {}
+    provider = options.get("provider")
+    if provider:
+        model = import_provider(provider, draft)
+        if model is not None:
+            return model.table
+    return DEFAULT_MODEL
 
 
 def _add_graders(default_test: dict[str, Any], draft: Draft) -> None:
-    types = {
-        check["type"].removeprefix("not-") for c in draft.cases for check in c.get("assert", ())
-    }
-    if "llm-rubric" in types:
-        named = (default_test.get("options") or {}).get("provider")
-        judge = (import_provider(named, draft) if named else None) or ("", DEFAULT_MODEL)
-        draft.settings["judge"] = judge[1]
-        draft.note(f"The judge is {judge[1].get('name')}, with our own grading prompt.")
-    if "similar" in types:
+    """Add the judge and the embedding model to the settings, if the assertions need them."""
+    types_used = set()
+    for case in draft.cases:
+        for assertion in case["assert"]:
+            types_used.add(assertion["type"].removeprefix("not-"))
+    if "llm-rubric" in types_used:
+        judge = _judge(default_test, draft)
+        draft.settings["judge"] = judge
+        draft.note(f"The judge is {judge.get('name')}, with our own grading prompt.")
+    if "similar" in types_used:
         draft.settings["embeddings"] = {"provider": "openai", "name": "text-embedding-3-large"}
 
 
 def _import(config: dict[str, Any], source: Source) -> Draft:
     draft = Draft()
-    for key in sorted(config.keys() - _READ):
+    for key in sorted(config.keys() - _KNOWN_KEYS):
         draft.note(f"The setting {key!r} is left out, with any tests or assertions in it.")
-    prompts, variables = import_prompts(
-        listed(config.get("prompts") or "{{ prompt }}"), source, draft
-    )
+
+    prompts = import_prompts(listed(config.get("prompts") or "{{ prompt }}"), source, draft)
     models = _models(config, source, draft)
-    first, *others = product(prompts.items(), models.items())
-    draft.settings |= {"prompt": {k: v for k, v in first[0][1].items() if v}, "model": first[1][1]}
-    for (prompt_name, prompt), (model_name, model) in others:
-        name = "-".join([prompt_name] * (len(prompts) > 1) + [model_name] * (len(models) > 1))
-        own = {"prompt": prompt} if prompt is not first[0][1] else {}
-        own |= {"model": model} if model is not first[1][1] else {}
-        draft.settings.setdefault("variants", {})[draft.unique(slug(name))] = own
-    default_test: dict[str, Any] = next(iter(source.each(config.get("defaultTest"))), {})
-    import_tests(source.each(config.get("tests")) or [{}], default_test, variables, source, draft)
+    _add_combinations(prompts.tables, models, draft)
+
+    default_tests = source.each(config.get("defaultTest"))
+    default_test = default_tests[0] if default_tests else {}
+    # With no tests, the default test is run once by itself.
+    tests = source.each(config.get("tests")) or [{}]
+    import_tests(tests, default_test, prompts.variables, source, draft)
     _add_graders(default_test, draft)
     return draft
 
 
 def import_config(config: dict[str, Any], path: Path) -> Draft:
+    """Draft a suite from the promptfoo config that was read from `path`, or raise an InputError."""
     try:
         return _import(config, Source(path.parent))
     except (TypeError, AttributeError, LookupError) as error:

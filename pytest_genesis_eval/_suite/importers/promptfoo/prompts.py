@@ -1,8 +1,8 @@
-"""promptfoo's prompts, as template files."""
+"""Turns promptfoo's prompts into template files."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...._util.errors import InputError
@@ -11,59 +11,98 @@ from ...._util.jsondata import brief, parse
 from ..draft import Draft, slug
 from .source import Source, Unsupported, is_file, read_data
 
+PromptTable = dict[str, str]
+"""A `[prompt]` table of genesis.toml, which names the template file of each role."""
 
-def _texts(prompt: str, source: Source) -> Iterator[Any]:
-    if not (
-        is_file(prompt) or re.fullmatch(r"[\w./*-]+\.(txt|md|j2|json|ya?ml|py|js)(:\w+)?", prompt)
-    ):
-        yield prompt
+# promptfoo also takes a prompt for a file's name without `file://`.
+_BARE_FILE_NAME = re.compile(r"[\w./*-]+\.(txt|md|j2|json|ya?ml|py|js)(:\w+)?")
+
+
+@dataclass
+class ImportedPrompts:
+    """The `[prompt]` table of each prompt by its name, and the vars that their templates use."""
+
+    tables: dict[str, PromptTable] = field(default_factory=dict)
+    variables: set[str] = field(default_factory=set)
+
+
+def _prompts_in(written: str, source: Source) -> Iterator[Any]:
+    """Yield the prompts, as text or as chats, in the files that `written` names, or else itself."""
+    if not is_file(written) and not _BARE_FILE_NAME.fullmatch(written):
+        yield written
         return
-    for path in source.paths(prompt):
+    for path in source.paths(written):
         if path.suffix in (".yaml", ".yml"):
             yield read_data(path)
-        else:
-            text = read_text(path)
-            parts = re.split(r"(?m)^---$", text) if path.suffix == ".txt" else [text]
-            yield from filter(None, map(str.strip, parts))
+            continue
+        text = read_text(path)
+        # A .txt file may hold several prompts, between lines of `---`.
+        parts = re.split(r"(?m)^---$", text) if path.suffix == ".txt" else [text]
+        for part in parts:
+            if part.strip():
+                yield part.strip()
 
 
-def _by_role(prompt: Any) -> dict[str, str]:
-    with suppress(ValueError, TypeError):
-        if isinstance(chat := parse(prompt), list) and chat and "role" in chat[0]:
-            prompt = chat
+def _chat_in(text: str) -> list[Any] | None:
+    """Return the messages of a chat that is written as JSON text, or None for any other text."""
+    try:
+        chat = parse(text)
+        if isinstance(chat, list) and chat and "role" in chat[0]:
+            return chat
+    except (ValueError, TypeError):
+        pass
+    return None
+
+
+def _texts_by_role(prompt: Any) -> dict[str, str]:
+    """Return a prompt's user text and any system text, or raise Unsupported."""
+    chat = prompt
     if isinstance(prompt, str):
-        return {"user": prompt}
-    roles = [turn["role"] for turn in prompt if isinstance(turn["content"], str)]
-    if roles not in (["user"], ["system", "user"]) or len(roles) < len(prompt):
+        chat = _chat_in(prompt)
+        if chat is None:
+            return {"user": prompt}
+    roles = [message["role"] for message in chat if isinstance(message["content"], str)]
+    is_all_text = len(roles) == len(chat)
+    if not is_all_text or roles not in (["user"], ["system", "user"]):
         raise Unsupported("a chat that is more than a system and a user message")
-    return {turn["role"]: turn["content"] for turn in prompt}
+    return {message["role"]: message["content"] for message in chat}
 
 
-def import_prompts(
-    prompts: list[Any], source: Source, draft: Draft
-) -> tuple[dict[str, dict[str, str]], set[str]]:
-    """Each `[prompt]` table by name, and the vars that they use."""
-    tables: dict[str, dict[str, str]] = {}
-    variables: set[str] = set()
-    for prompt in prompts:
-        entry = prompt if isinstance(prompt, dict) else {"raw": prompt}
+def _add_prompt(
+    prompt: Any, label: str, imported: ImportedPrompts, source: Source, draft: Draft
+) -> None:
+    """Add a prompt's files to the draft and its table to `imported`, or raise Unsupported."""
+    templates = {role: source.as_jinja(text) for role, text in _texts_by_role(prompt).items()}
+    name = f"prompt-{len(imported.tables) + 1}"
+    if slug(label):
+        name += f"-{slug(label)}"
+    # As a variant, a prompt with no system text must turn off that of the suite.
+    table = {"system": ""}
+    for role, template in templates.items():
+        file = f"prompts/{name}-{role}.md"
+        table[role] = file
+        draft.files[file] = template.text + "\n"
+        imported.variables.update(template.variables)
+    imported.tables[name] = table
+
+
+def import_prompts(prompts: list[Any], source: Source, draft: Draft) -> ImportedPrompts:
+    """Add the files of a config's prompts to the draft. If none can be, raise an InputError."""
+    imported = ImportedPrompts()
+    for written in prompts:
+        entry = written if isinstance(written, dict) else {"raw": written}
         for key in entry.keys() - {"raw", "id", "label"}:
             draft.note(f"The key {key!r} of a prompt is left out.")
         try:
-            for text in _texts(entry.get("raw") or entry["id"], source):
-                templates = {role: source.as_jinja(t) for role, t in _by_role(text).items()}
-                name = "-".join(
-                    filter(None, (f"prompt-{len(tables) + 1}", slug(entry.get("label", ""))))
-                )
-                tables[name] = {"system": ""}
-                for role, (template, used) in templates.items():
-                    tables[name][role] = file = f"prompts/{name}-{role}.md"
-                    draft.files[file] = template + "\n"
-                    variables |= used
+            for prompt in _prompts_in(entry.get("raw") or entry["id"], source):
+                _add_prompt(prompt, entry.get("label", ""), imported, source, draft)
         except Unsupported as error:
-            draft.note(f"The prompt {brief(prompt)} is left out: it is {error}.")
+            draft.note(f"The prompt {brief(written)} is left out: it is {error}.")
+
+    tables = imported.tables.values()
     if not tables:
         raise InputError("\n".join(["no prompt can be imported.", *draft.notes]))
-    if not any(table["system"] for table in tables.values()):
-        tables = {name: {"user": table["user"]} for name, table in tables.items()}
-    return tables, variables
+    if not any(table["system"] for table in tables):
+        for table in tables:
+            del table["system"]  # there is none to turn off
+    return imported

@@ -1,8 +1,8 @@
-"""The files and templates of a promptfoo config."""
+"""Reads the files and templates that a promptfoo config refers to."""
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
@@ -14,74 +14,107 @@ from ...readers.columns import Columns
 from ...readers.yaml_file import read_yaml_documents
 from ...templates import Templates
 
-_TEXT_SUFFIXES = (".txt", ".md", ".j2", ".json", ".jsonl", ".yaml", ".yml", ".csv", ".html", ".xml")
+_DATA_SUFFIXES = (".csv", ".jsonl", ".json", ".yaml", ".yml")
+_TEXT_SUFFIXES = (".txt", ".md", ".j2", ".html", ".xml")
+# Nunjucks's `| dump`, inside `{{ }}`, is Jinja's `| tojson`.
+_DUMP_FILTER = re.compile(r"\|\s*dump\b(?=[^{}]*\}\})")
+_TEMPLATE_MARK = re.compile(r"\{[{%]")
 
 
 class Unsupported(Exception):
-    """Names what cannot be carried over."""
+    """Part of a config cannot be carried over. The message is a phrase that names the part."""
+
+
+class JinjaTemplate(NamedTuple):
+    """A template in our dialect, and the vars that it uses."""
+
+    text: str
+    variables: set[str]
 
 
 def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    """Return a list for a setting that may be a list, a single item or absent."""
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
 def is_file(value: Any) -> bool:
+    """Say whether a value is a `file://` reference."""
     return isinstance(value, str) and value.startswith("file://")
 
 
 def read_data(path: Path) -> Any:
-    """JSON is read as the YAML that it also is."""
+    """Return the data in a CSV, JSON Lines, YAML or JSON file. A CSV file's rows become tests."""
     if path.suffix == ".csv":
-        return [row for _, row in csv_entries(read_text(path), path, Columns({}, (), fields=False))]
+        columns = Columns({}, (), fields=False)
+        return [row for _, row in csv_entries(read_text(path), path, columns)]
     if path.suffix == ".jsonl":
         return [row for _, row in read_json_lines(path)]
-    return next((data for data, _ in read_yaml_documents(read_text(path), path)), None)
+    # JSON is read as the YAML that it also is.
+    documents = read_yaml_documents(read_text(path), path)
+    if not documents:
+        return None
+    data, _ = documents[0]
+    return data
 
 
 class Source:
+    """The folder of a promptfoo config, from which its references and templates are resolved."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._templates = Templates(folder)
 
     def paths(self, reference: str) -> list[Path]:
-        name = reference.removeprefix("file://")
-        if not name.lower().endswith((*_TEXT_SUFFIXES, "*")):
+        """Return the files that a name or a glob matches, in order. There is at least one."""
+        pattern = reference.removeprefix("file://")
+        if not pattern.lower().endswith((*_TEXT_SUFFIXES, *_DATA_SUFFIXES, "*")):
             raise Unsupported(f"{reference}, which is not a text or data file")
-        if not (names := matching_files(name, self.folder)):
+        names = matching_files(pattern, self.folder)
+        if not names:
             raise InputError(f"{reference} matches no file. Paths start from the config's folder.")
         return [self.folder / name for name in sorted(names)]
 
     def each(self, value: Any) -> list[Any]:
-        """A list's items, with those of the data files that it names in their place."""
+        """Return a setting's items, where the name of a data file gives way to the file's items."""
         items = []
         for item in listed(value):
-            if isinstance(item, str) and item.endswith(
-                (".csv", ".jsonl", ".json", ".yaml", ".yml")
-            ):
-                items += [inner for path in self.paths(item) for inner in listed(read_data(path))]
+            if isinstance(item, str) and item.endswith(_DATA_SUFFIXES):
+                for path in self.paths(item):
+                    items.extend(listed(read_data(path)))
             else:
                 items.append(item)
         return items
 
-    def as_jinja(self, template: str) -> tuple[str, set[str]]:
-        """A Nunjucks template in our dialect, and the vars that it uses."""
-        template = re.sub(r"\|\s*dump\b(?=[^{}]*\}\})", "| tojson", template)
+    def as_jinja(self, template: str) -> JinjaTemplate:
+        """Translate a Nunjucks template into our dialect, or raise Unsupported."""
+        text = _DUMP_FILTER.sub("| tojson", template)
         try:
-            variables = self._templates.variables(template)
+            variables = self._templates.variables(text)
         except TemplateError as error:
             raise Unsupported(f"a template that Jinja cannot read ({error})") from None
         if "env" in variables:
             raise Unsupported("a template that reads the environment")
-        return template, variables
+        return JinjaTemplate(text, variables)
 
     def rendered(self, value: Any, values: dict[str, Any]) -> Any:
-        """promptfoo renders vars and assertion values. Ours are data, so that is done now."""
+        """Render a var or an assertion's value with a test's vars, or raise Unsupported.
+
+        promptfoo renders these as it runs. Ours are data, so that is done now.
+        """
         if isinstance(value, list):
             return [self.rendered(item, values) for item in value]
-        if not (isinstance(value, str) and re.search(r"\{[{%]", value)):
+        if not isinstance(value, str) or not _TEMPLATE_MARK.search(value):
             return value
-        template, variables = self.as_jinja(value)
+        template = self.as_jinja(value)
+        # Nunjucks renders an undefined name as nothing.
+        all_values = dict.fromkeys(template.variables, "") | values
         try:
-            return self._templates.value(template + "{##}", dict.fromkeys(variables, "") | values)
+            # With an empty comment at its end, even `{{ name }}` gives text, as in Nunjucks,
+            # and a final newline is kept.
+            return self._templates.value(template.text + "{##}", all_values)
         except InputError as error:
             raise Unsupported(str(error)) from None

@@ -1,7 +1,6 @@
-"""promptfoo's tests, as cases. One that would lose an assertion is skipped, with the reason."""
+"""Turns promptfoo's tests into cases, and marks as skipped any that would lose an assertion."""
 
-import re
-from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -9,15 +8,11 @@ from ...._util.errors import InputError
 from ...._util.files import read_text
 from ...._util.jsondata import as_text, brief, dump
 from ...file_values import literal
-from ..draft import Draft, slug
+from ..draft import Draft, DraftAssertion, DraftCase, slug
+from .assertions import flattened, import_assertion
 from .source import Source, Unsupported, is_file, listed, read_data
 
-_SAME_MEANING = re.compile(
-    r"equals|i?contains(-any|-all)?|starts-with|regex|(is|contains)-json|levenshtein|latency|cost"
-    r"|similar|llm-rubric|python"
-)
-_WITH_THRESHOLD = ("levenshtein", "latency", "cost", "similar", "llm-rubric", "python")
-_TEST_KEYS = {
+_KNOWN_KEYS = {
     "description",
     "vars",
     "assert",
@@ -27,141 +22,164 @@ _TEST_KEYS = {
     "category",
     "tags",
 }
-_OPTIONS = {"disableDefaultAsserts", "disableVarExpansion", "provider"}
-_REGEX_PART = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\$")
+_KNOWN_OPTIONS = {"disableDefaultAsserts", "disableVarExpansion", "provider"}
 
 
-def _python_regex(pattern: str) -> str:
-    """In JavaScript, `$` is the very end, and digits and words are ASCII."""
-    pattern = _REGEX_PART.sub(lambda part: r"\Z" if part[0] == "$" else part[0], pattern)
-    return "(?a)" * bool(re.search(r"\\[dwbDWB]", pattern)) + pattern
+@dataclass(frozen=True)
+class _Test:
+    """A promptfoo test, with what it inherits from the config's `defaultTest`."""
+
+    number: int
+    written: dict[str, Any]
+    """The test alone, as the config has it."""
+    metadata: dict[str, Any]
+    choices: dict[str, list[Any]]
+    """The values that each var takes. Every combination of them becomes a case."""
+    assertions: list[dict[str, Any]]
+    losses: list[str]
+    """What none of the test's cases can carry over."""
 
 
-def _function(value: Any, source: Source, draft: Draft) -> str:
-    if not (match := re.fullmatch(r"file://(.+?\.py)(?::(\w+))?", str(value))):
-        raise Unsupported("inline Python; move it to a file")
-    module = re.sub(r"\W", "_", f"check_{match[1].removesuffix('.py')}")
-    draft.files[f"{module}.py"] = read_text(source.folder / match[1])
-    draft.note(
-        f"{match[1]} was copied. Its context has `vars` and `prompt`; a score must reach 0.5."
-    )
-    return f"{module}:{match[2] or 'get_assert'}"
-
-
-def _assertion(
-    check: dict[str, Any], values: dict[str, Any], source: Source, draft: Draft
+def _merged(
+    key: str, written: dict[str, Any], default: dict[str, Any], source: Source
 ) -> dict[str, Any]:
-    name = str(check.get("type", check)).removeprefix("not-")
-    stray = check.keys() - {"type", "value", "threshold", "metric", "weight"}
-    if not _SAME_MEANING.fullmatch(name) or stray:
-        raise Unsupported(
-            f"the assertion {name}" + f" with {', '.join(sorted(stray))}" * bool(stray)
-        )
-    if check.get("weight") == 0:
-        draft.note("An assertion of weight 0 always passed there. Here it must hold.")
-    value = check.get("value")
-    if name == "python":
-        value = _function(value, source, draft)
-    elif is_file(value):
-        path = source.paths(str(value))[0]
-        value = (
-            read_data(path)
-            if path.suffix in (".json", ".yaml", ".yml")
-            else read_text(path).strip()
-        )
-    value = source.rendered(value, values)
-    if name == "regex":
-        value = _python_regex(as_text(value))
-    elif name == "equals" and not isinstance(value, dict | list):
-        value = as_text(value)
-    ours = {"type": check["type"], "value": literal(value), "metric": check.get("metric")}
-    ours["threshold"] = check.get("threshold") if name in _WITH_THRESHOLD else None
-    return {key: item for key, item in ours.items() if item is not None}
+    """Return a test's mapping under `key`, on top of the default test's."""
+    merged: dict[str, Any] = {}
+    for test in (default, written):
+        for mapping in source.each(test.get(key)):
+            merged.update(mapping.items())
+    return merged
 
 
-def _flattened(checks: Any) -> Iterator[dict[str, Any]]:
-    for check in listed(checks):
-        is_plain_set = check.get("type") == "assert-set" and "threshold" not in check
-        yield from _flattened(check["assert"]) if is_plain_set else [check]
+def _file_texts(reference: str, source: Source) -> list[str]:
+    texts = []
+    for path in source.paths(reference):
+        if path.suffix in (".yaml", ".yml"):
+            texts.append(dump(read_data(path)))
+        else:
+            texts.append(read_text(path).strip())
+    return texts
 
 
-def _choices(value: Any, expands: bool, source: Source) -> list[Any]:
+def _choices(value: Any, source: Source, *, expand_lists: bool) -> list[Any]:
+    """Return the values that a var takes: one for each file, and each item of a list of texts."""
     if is_file(value):
-        paths = source.paths(value)
-        return [
-            dump(read_data(p)) if p.suffix in (".yaml", ".yml") else read_text(p).strip()
-            for p in paths
-        ]
-    if expands and isinstance(value, list) and value and isinstance(value[0], str):
-        return [choice for item in value for choice in _choices(item, False, source)]
-    return [value]
+        return _file_texts(value, source)
+    is_list_of_texts = isinstance(value, list) and value and isinstance(value[0], str)
+    if not (expand_lists and is_list_of_texts):
+        return [value]
+    choices = []
+    for item in value:
+        choices.extend(_choices(item, source, expand_lists=False))
+    return choices
 
 
-def _described(test: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
-    tags = [*test.get("tags", ())]
-    for key, value in metadata.items():
-        tags += [
-            as_text(v) if key == "tags" else f"{key}:{as_text(v)}"
-            for v in listed(value)
-            if key != "category"
-        ]
-    category = test.get("category") or metadata.get("category")
-    fields = {"description": test.get("description"), "category": category}
-    return {key: as_text(value) for key, value in fields.items() if value} | (
-        {"tags": tags} if tags else {}
-    )
+def _read_test(
+    number: int, written: dict[str, Any], default: dict[str, Any], source: Source, draft: Draft
+) -> _Test:
+    options = _merged("options", written, default, source)
+    metadata = _merged("metadata", written, default, source)
+    given_vars = _merged("vars", written, default, source)
 
-
-def _cases(
-    test: dict[str, Any], default: dict[str, Any], source: Source, draft: Draft
-) -> Iterator[dict[str, Any]]:
-    options, metadata, given = (
-        {
-            k: v
-            for one in (default, test)
-            for part in source.each(one.get(key))
-            for k, v in part.items()
-        }
-        for key in ("options", "metadata", "vars")
-    )
-    stray = ((test | default).keys() - _TEST_KEYS) | (options.keys() - _OPTIONS)
-    lost = [f"the key {key!r}" for key in sorted(stray)]
-    if "threshold" in test | default:
+    keys = written.keys() | default.keys()
+    unknown_keys = (keys - _KNOWN_KEYS) | (options.keys() - _KNOWN_OPTIONS)
+    losses = [f"the key {key!r}" for key in sorted(unknown_keys)]
+    if "threshold" in keys:
         draft.note("A test's weighted threshold is left out: every assertion must hold.")
-    inherited = () if options.get("disableDefaultAsserts") else _flattened(default.get("assert"))
-    checks = [*inherited, *_flattened(test.get("assert"))]
+
+    assertions = []
+    if not options.get("disableDefaultAsserts"):
+        assertions.extend(flattened(default.get("assert")))
+    assertions.extend(flattened(written.get("assert")))
+
+    expand_lists = not options.get("disableVarExpansion")
     try:
-        choices = [
-            _choices(v, not options.get("disableVarExpansion"), source) for v in given.values()
-        ]
+        choices = {
+            name: _choices(value, source, expand_lists=expand_lists)
+            for name, value in given_vars.items()
+        }
     except Unsupported as error:
-        choices, lost = [[value] for value in given.values()], [*lost, str(error)]
-    for combination in product(*choices):
-        values, carried, missing = dict(zip(given, combination, strict=True)), [], list(lost)
+        losses.append(str(error))
+        choices = {name: [value] for name, value in given_vars.items()}
+    return _Test(number, written, metadata, choices, assertions, losses)
+
+
+def _tags(test: _Test) -> list[str]:
+    """Return the test's own tags, and one for each value of its metadata."""
+    tags = [*test.written.get("tags", ())]
+    for key, values in test.metadata.items():
+        if key == "category":
+            continue  # a case has a field for it
+        for value in listed(values):
+            if key == "tags":
+                tags.append(as_text(value))
+            else:
+                tags.append(f"{key}:{as_text(value)}")
+    return tags
+
+
+def _described_case(test: _Test, draft: Draft) -> DraftCase:
+    """Begin a case with an id of its own, and the test's description, category and tags."""
+    description = as_text(test.written.get("description") or "")
+    category = test.written.get("category") or test.metadata.get("category")
+    tags = _tags(test)
+    case: DraftCase = {"id": draft.unique(slug(description) or f"test-{test.number}")}
+    if description:
+        case["description"] = description
+    if category:
+        case["category"] = as_text(category)
+    if tags:
+        case["tags"] = tags
+    return case
+
+
+def _case(
+    test: _Test, values: dict[str, Any], prompt_variables: set[str], source: Source, draft: Draft
+) -> DraftCase:
+    """Make the case for one combination of a test's vars."""
+    losses = list(test.losses)
+    try:
+        values = {name: source.rendered(value, values) for name, value in values.items()}
+    except Unsupported as error:
+        losses.append(str(error))
+
+    assertions: list[DraftAssertion] = []
+    for theirs in test.assertions:
         try:
-            values = {name: source.rendered(value, values) for name, value in values.items()}
+            assertions.append(import_assertion(theirs, values, source, draft))
         except Unsupported as error:
-            missing.append(str(error))
-        for check in checks:
-            try:
-                carried.append(_assertion(check, values, source, draft))
-            except Unsupported as error:
-                missing.append(f"{error}: {brief(check.get('value'), 200)}")
-        skip = "; ".join(missing) or ("" if checks else "it has no assertion")
-        case = _described(test, metadata) | {"vars": {k: literal(v) for k, v in values.items()}}
-        yield case | {"assert": carried} | ({"skip": f"not imported: {skip}"} if skip else {})
+            losses.append(f"{error}: {brief(theirs.get('value'), 200)}")
+
+    case = _described_case(test, draft)
+    # Nunjucks renders an undefined name as nothing.
+    case["vars"] = dict.fromkeys(sorted(prompt_variables), "")
+    for name, value in values.items():
+        case["vars"][name] = literal(value)
+    case["assert"] = assertions
+    if losses:
+        case["skip"] = f"not imported: {'; '.join(losses)}"
+    elif not assertions:
+        case["skip"] = "not imported: it has no assertion"
+    return case
 
 
 def import_tests(
-    tests: list[Any], default: dict[str, Any], variables: set[str], source: Source, draft: Draft
+    tests: list[Any],
+    default: dict[str, Any],
+    prompt_variables: set[str],
+    source: Source,
+    draft: Draft,
 ) -> None:
-    for number, test in enumerate(tests, 1):
-        if not isinstance(test, dict) or "path" in test:
+    """Add to the draft a case for each combination of each test's vars.
+
+    `default` is the config's `defaultTest`, and `prompt_variables` the vars that its prompts use.
+    """
+    for number, written in enumerate(tests, 1):
+        if not isinstance(written, dict) or "path" in written:
             raise InputError(
-                f"the tests {brief(test)} cannot be imported. Export them to CSV or YAML."
+                f"the tests {brief(written)} cannot be imported. Export them to CSV or YAML."
             )
-        for case in _cases(test, default, source, draft):
-            # Nunjucks renders an undefined name as nothing.
-            case["vars"] = dict.fromkeys(sorted(variables), "") | case["vars"]
-            id = draft.unique(slug(case.get("description", "")) or f"test-{number}")
-            draft.cases.append({"id": id} | case)
+        test = _read_test(number, written, default, source, draft)
+        for combination in product(*test.choices.values()):
+            values = dict(zip(test.choices, combination, strict=True))
+            draft.cases.append(_case(test, values, prompt_variables, source, draft))

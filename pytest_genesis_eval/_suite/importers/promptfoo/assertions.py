@@ -1,0 +1,106 @@
+"""Turns promptfoo's assertions into ours, where we have one that means the same."""
+
+import re
+from typing import Any
+
+from ...._util.files import read_text
+from ...._util.jsondata import as_text
+from ...file_values import literal
+from ..draft import Draft, DraftAssertion
+from .source import Source, Unsupported, is_file, listed, read_data
+
+_TYPES_WITH_THRESHOLD = {"levenshtein", "latency", "cost", "similar", "llm-rubric", "python"}
+_TYPES_WITH_SAME_MEANING = _TYPES_WITH_THRESHOLD | {
+    "equals",
+    "contains",
+    "contains-any",
+    "contains-all",
+    "icontains",
+    "icontains-any",
+    "icontains-all",
+    "starts-with",
+    "regex",
+    "is-json",
+    "contains-json",
+}
+_KNOWN_KEYS = {"type", "value", "threshold", "metric", "weight"}
+# This matches escapes and character classes too, so that a `$` inside one is passed over.
+_REGEX_PART = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\$")
+_PYTHON_FILE = re.compile(r"file://(?P<file>.+?\.py)(?::(?P<function>\w+))?")
+
+
+def flattened(assertions: Any) -> list[dict[str, Any]]:
+    """Return a test's assertions, with each `assert-set` that has no threshold opened up."""
+    flat = []
+    for assertion in listed(assertions):
+        if assertion.get("type") == "assert-set" and "threshold" not in assertion:
+            flat.extend(flattened(assertion["assert"]))
+        else:
+            flat.append(assertion)
+    return flat
+
+
+def _python_regex(pattern: str) -> str:
+    """Translate a JavaScript pattern, where `$` is the very end and digits and words are ASCII."""
+    pattern = _REGEX_PART.sub(lambda part: r"\Z" if part[0] == "$" else part[0], pattern)
+    if re.search(r"\\[dwbDWB]", pattern):
+        return "(?a)" + pattern
+    return pattern
+
+
+def _copy_function(value: Any, source: Source, draft: Draft) -> str:
+    """Copy a Python assertion's file into the draft, and return its `module:function` there."""
+    match = _PYTHON_FILE.fullmatch(str(value))
+    if match is None:
+        raise Unsupported("inline Python; move it to a file")
+    file = match["file"]
+    function = match["function"] or "get_assert"
+    module = re.sub(r"\W", "_", f"check_{file.removesuffix('.py')}")
+    draft.files[f"{module}.py"] = read_text(source.folder / file)
+    draft.note(f"{file} was copied. Its context has `vars` and `prompt`; a score must reach 0.5.")
+    return f"{module}:{function}"
+
+
+def _file_value(reference: str, source: Source) -> Any:
+    path = source.paths(reference)[0]
+    if path.suffix in (".json", ".yaml", ".yml"):
+        return read_data(path)
+    return read_text(path).strip()
+
+
+def _value(type_name: str, value: Any, values: dict[str, Any], source: Source, draft: Draft) -> Any:
+    """Return an assertion's value as a case file must hold it, with nothing left to resolve."""
+    if type_name == "python":
+        value = _copy_function(value, source, draft)
+    elif is_file(value):
+        value = _file_value(value, source)
+    value = source.rendered(value, values)
+    if type_name == "regex":
+        value = _python_regex(as_text(value))
+    elif type_name == "equals" and not isinstance(value, dict | list):
+        value = as_text(value)
+    return literal(value)
+
+
+def import_assertion(
+    theirs: dict[str, Any], values: dict[str, Any], source: Source, draft: Draft
+) -> DraftAssertion:
+    """Translate an assertion of a test whose vars are `values`, or raise Unsupported."""
+    type_name = str(theirs.get("type", theirs)).removeprefix("not-")
+    unknown_keys = theirs.keys() - _KNOWN_KEYS
+    if unknown_keys:
+        raise Unsupported(f"the assertion {type_name} with {', '.join(sorted(unknown_keys))}")
+    if type_name not in _TYPES_WITH_SAME_MEANING:
+        raise Unsupported(f"the assertion {type_name}")
+    if theirs.get("weight") == 0:
+        draft.note("An assertion of weight 0 always passed there. Here it must hold.")
+
+    ours: DraftAssertion = {"type": theirs["type"]}
+    value = _value(type_name, theirs.get("value"), values, source, draft)
+    if value is not None:
+        ours["value"] = value
+    if theirs.get("metric") is not None:
+        ours["metric"] = theirs["metric"]
+    if type_name in _TYPES_WITH_THRESHOLD and theirs.get("threshold") is not None:
+        ours["threshold"] = theirs["threshold"]
+    return ours
