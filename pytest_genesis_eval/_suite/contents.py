@@ -1,4 +1,4 @@
-"""All of a suite's cases, read and checked before any call is paid for."""
+"""Reads and checks all of a suite's cases, before any call is paid for."""
 
 import posixpath
 from dataclasses import dataclass, field
@@ -12,14 +12,18 @@ from .suite import Suite, Task
 
 @dataclass(frozen=True)
 class Entry:
+    """A case that is ready to run, and where it is written."""
+
     task: Task
     file: str
-    """From the project's root."""
+    """The path of the case's file, from the project's root."""
     line: int
 
 
 @dataclass
 class Contents:
+    """What a suite's folder holds: the cases of each sound file, and the faults of the others."""
+
     files: dict[Path, list[Entry]] = field(default_factory=dict)
     errors: dict[Path, str] = field(default_factory=dict)
     named: set[Path] = field(default_factory=set)
@@ -27,55 +31,83 @@ class Contents:
 
     @property
     def entries(self) -> list[Entry]:
+        """The cases of all the sound files, in order."""
         return [entry for entries in self.files.values() for entry in entries]
 
 
-def _prepare(suite: Suite, written: WrittenCase, first_with_id: WrittenCase) -> Entry:
-    if first_with_id is not written:
-        same = "id" if written.case.id else "id, made from its name or inputs"
-        raise InputError(f"{first_with_id.where} has the same {same}. Give one of them another.")
-    task = suite.prepare(written.case, written.id, written.path.parent)
-    expected = written.case.expected_result
-    if not (
-        task.schema
-        or task.checks
-        or task.judged_intent
-        or task.case.skip
-        or (expected and expected.stated)
-    ):
-        raise InputError("nothing checks its answer. Add an assert, an expectedResult or a schema.")
-    file = posixpath.normpath(f"{suite.name}/{written.path.relative_to(suite.folder).as_posix()}")
-    return Entry(task, file, written.line)
-
-
 def read_contents(suite: Suite) -> Contents:
+    """Read every case file of a suite. A faulty file goes into `errors`, and nothing is raised."""
     contents = Contents()
-    read: dict[Path, list[WrittenCase]] = {}
-    named: set[Path] = set()
+    cases_by_file = _read_files(suite, contents)
+    _prepare_files(suite, cases_by_file, contents)
+    # What a schema refers to is no case file; only now have the cases' own schemas been read.
+    for path in suite.schemas.referenced_files:
+        contents.errors.pop(path, None)
+    return contents
+
+
+def _read_files(suite: Suite, contents: Contents) -> dict[Path, list[WrittenCase]]:
+    """Return each file's cases as they are written, and fill in `errors` and `named`."""
+    cases_by_file: dict[Path, list[WrittenCase]] = {}
+    named_by_cases: set[Path] = set()
     for path in candidate_files(suite.folder, suite.named_paths):
         try:
-            read[path] = read_cases(path, suite.settings.encoding, suite.columns, named)
+            cases_by_file[path] = read_cases(
+                path, suite.settings.encoding, suite.columns, named_by_cases
+            )
         except InputError as error:
             contents.errors[path] = str(error)
+    contents.named = named_by_cases | suite.named_paths
 
-    contents.named = named | suite.named_paths
-    for path in (*read, *contents.errors) if named else ():
-        if not named.isdisjoint((path, *path.parents)):
-            read.pop(path, None)
-            contents.errors.pop(path, None)
-    by_id: dict[str, WrittenCase] = {}
-    for path, cases in read.items():
-        entries, problems = [], []
+    # A file that was read as cases may have turned out to be a case's data or workspace.
+    if named_by_cases:
+        for path in [*cases_by_file, *contents.errors]:
+            if not named_by_cases.isdisjoint((path, *path.parents)):
+                cases_by_file.pop(path, None)
+                contents.errors.pop(path, None)
+    return cases_by_file
+
+
+def _prepare_files(
+    suite: Suite, cases_by_file: dict[Path, list[WrittenCase]], contents: Contents
+) -> None:
+    """Put each file into `contents.files`, or into `contents.errors` if any case is faulty."""
+    first_by_id: dict[str, WrittenCase] = {}
+    for path, cases in cases_by_file.items():
+        entries = []
+        problems = []
         for written in cases:
             try:
-                entries.append(_prepare(suite, written, by_id.setdefault(written.id, written)))
+                _claim_id(written, first_by_id)
+                entries.append(_prepare(suite, written))
             except InputError as error:
                 problems.append(f"{written.where}: case {written.id!r}: {error}")
         if problems:
             contents.errors[path] = first_problems(problems)
         else:
             contents.files[path] = entries
-    # What a schema refers to is no case file; only now have the cases' own schemas been read.
-    for path in suite.schemas.referenced_files:
-        contents.errors.pop(path, None)
-    return contents
+
+
+def _claim_id(written: WrittenCase, first_by_id: dict[str, WrittenCase]) -> None:
+    """Record that this case has its id, or raise an InputError if an earlier case has it."""
+    earlier = first_by_id.get(written.id)
+    if earlier is not None:
+        shared = "id" if written.case.id else "id, made from its name or inputs"
+        raise InputError(f"{earlier.where} has the same {shared}. Give one of them another.")
+    first_by_id[written.id] = written
+
+
+def _prepare(suite: Suite, written: WrittenCase) -> Entry:
+    task = suite.prepare(written.case, written.id, written.path.parent)
+    if not task.case.skip and not _has_any_check(task):
+        raise InputError("nothing checks its answer. Add an assert, an expectedResult or a schema.")
+    path_in_suite = written.path.relative_to(suite.folder).as_posix()
+    file = posixpath.normpath(f"{suite.name}/{path_in_suite}")
+    return Entry(task, file, written.line)
+
+
+def _has_any_check(task: Task) -> bool:
+    if task.schema or task.checks or task.judged_intent:
+        return True
+    expected = task.case.expected_result
+    return expected is not None and expected.stated

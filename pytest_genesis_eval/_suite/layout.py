@@ -1,4 +1,4 @@
-"""Where suites and their files are. Every pytest run imports this, so it stays light."""
+"""Finds suites and their files. Every pytest run imports this module, so it stays light."""
 
 import os
 from collections.abc import Iterator
@@ -7,47 +7,76 @@ from pathlib import Path
 SETTINGS_FILE = "genesis.toml"
 BASELINE_FILE = "genesis.baseline.json"
 CASE_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv")
-_PYTEST_FILES = dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), b"") | {
+# The files that can configure pytest, each with the text that it must hold to do so.
+_PYTEST_FILES = {
+    "pytest.toml": b"",
+    ".pytest.toml": b"",
+    "pytest.ini": b"",
+    ".pytest.ini": b"",
     "pyproject.toml": b"[tool.pytest",
     "tox.ini": b"[pytest]",
     "setup.cfg": b"[tool:pytest]",
 }
 
 
+def _nearest_with(file_name: str, folder: Path) -> Path | None:
+    """Return the folder itself, or the nearest one above it, that holds a file of this name."""
+    for candidate in (folder, *folder.parents):
+        if (candidate / file_name).is_file():
+            return candidate
+    return None
+
+
 def suite_folder(folder: Path) -> Path | None:
-    """The suite that a folder lies in."""
-    return next((f for f in (folder, *folder.parents) if (f / SETTINGS_FILE).is_file()), None)
+    """Return the folder of the suite that `folder` lies in, or None if it lies in none."""
+    return _nearest_with(SETTINGS_FILE, folder)
 
 
 def _is_foreign(folder: Path) -> bool:
-    name = folder.name
-    return name.startswith(".") or name == "node_modules" or (folder / "pyvenv.cfg").exists()
+    """Say whether a folder is hidden, or holds installed packages and not the user's work."""
+    if folder.name.startswith(".") or folder.name == "node_modules":
+        return True
+    return (folder / "pyvenv.cfg").exists()
 
 
-def _is_passed_over(folder: Path) -> bool:
-    return folder.name.startswith("_") or _is_foreign(folder) or (folder / SETTINGS_FILE).exists()
+def _may_hold_case_files(folder: Path, named: set[Path]) -> bool:
+    if folder in named or folder.name.startswith("_") or _is_foreign(folder):
+        return False
+    is_another_suite = (folder / SETTINGS_FILE).exists()
+    return not is_another_suite
+
+
+def _is_case_file_name(name: str) -> bool:
+    if name.startswith(("_", ".")) or name == BASELINE_FILE:
+        return False
+    lower_case = name.lower()
+    return lower_case.endswith(CASE_SUFFIXES) and not lower_case.endswith(".schema.json")
 
 
 def candidate_files(suite: Path, named: set[Path]) -> Iterator[Path]:
-    """The files that may hold cases, in a stable order."""
+    """Yield the files in a suite's folder that may hold cases, in a stable order.
+
+    `named` holds the files and folders that the suite uses for something else.
+    """
     for parent, folders, files in os.walk(suite, followlinks=True):
         here = Path(parent)
-        inner = (here / name for name in sorted(folders))
-        folders[:] = [f.name for f in inner if f not in named and not _is_passed_over(f)]
+        # `os.walk` enters only the folders that are left in this list.
+        folders[:] = [name for name in sorted(folders) if _may_hold_case_files(here / name, named)]
         for name in sorted(files):
-            lower = name.lower()
-            if lower.endswith(CASE_SUFFIXES) and not lower.endswith(".schema.json"):
-                path = here / name
-                if not name.startswith(("_", ".")) and name != BASELINE_FILE and path not in named:
-                    yield path
+            if not _is_case_file_name(name):
+                continue
+            path = here / name
+            if path not in named:
+                yield path
 
 
 def named_path(folder: Path, name: str) -> Path:
-    """A path from a settings or case file, which may have been written on any system."""
+    """Resolve a path from a settings or case file, which may have been written on any system."""
     return Path(os.path.normpath(folder / name.replace("\\", "/")))
 
 
 def suites_below(folder: Path) -> Iterator[Path]:
+    """Yield the folder of every suite in or below `folder`, in a stable order."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not _is_foreign(Path(parent, name)))
         if SETTINGS_FILE in files:
@@ -55,17 +84,32 @@ def suites_below(folder: Path) -> Iterator[Path]:
 
 
 def has_root_file(folder: Path) -> bool:
-    return any((p / name).exists() for p in folder.parents for name in (*_PYTEST_FILES, "setup.py"))
+    """Say whether a folder above this one has a file by which pytest could fix its rootdir."""
+    names = (*_PYTEST_FILES, "setup.py")
+    return any((parent / name).exists() for parent in folder.parents for name in names)
+
+
+def _configures_pytest(folder: Path) -> bool:
+    for name, section in _PYTEST_FILES.items():
+        file = folder / name
+        if file.is_file() and section in file.read_bytes():
+            return True
+    return False
 
 
 def project_root(folder: Path) -> Path:
-    """Where pytest would put its rootdir, for commands that run without pytest."""
-    places = (folder, *folder.parents)
-    for place in places:
-        for name, section in _PYTEST_FILES.items():
-            if (place / name).is_file() and section in (place / name).read_bytes():
-                return place
+    """Return where pytest would put its rootdir, for commands that run without pytest."""
+    candidates = (folder, *folder.parents)
+    for candidate in candidates:
+        if _configures_pytest(candidate):
+            return candidate
     for name in ("pyproject.toml", "setup.py"):
-        if found := next((place for place in places if (place / name).is_file()), None):
+        found = _nearest_with(name, folder)
+        if found is not None:
             return found
-    return next((place for place in places[:-1] if Path.cwd().is_relative_to(place)), folder)
+    # With no such file, it is the nearest folder that also holds the working folder,
+    # unless that is the root of the file system.
+    for candidate in candidates[:-1]:
+        if Path.cwd().is_relative_to(candidate):
+            return candidate
+    return folder

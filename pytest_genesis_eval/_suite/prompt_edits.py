@@ -1,4 +1,4 @@
-"""Writing prompt files, and proposing changes to one."""
+"""Helps to write prompt files, and to propose changes to one."""
 
 import difflib
 import re
@@ -11,18 +11,32 @@ from .suite import Suite
 
 
 def as_template(text: str) -> str:
-    """A template that renders as exactly this text."""
-    return re.sub(r"\{[{%#]", lambda mark: "{{ '" + mark[0] + "' }}", text) + "\n"
+    """Return a template that renders as exactly this text."""
+    # Each mark that would open a Jinja tag becomes an expression that prints the mark.
+    escaped = re.sub(r"\{[{%#]", lambda mark: "{{ '" + mark[0] + "' }}", text)
+    return escaped + "\n"  # Jinja drops one final newline
 
 
 def system_file(suite: Suite) -> Path | None:
+    """Return the path of the suite's system prompt, or None if it has none."""
     name = suite.settings.prompt.system
-    return named_path(suite.folder, name) if name else None
+    if not name:
+        return None
+    return named_path(suite.folder, name)
+
+
+def _lines(text: str) -> list[str]:
+    """Split text into lines that keep their ends, at `\\n` alone, as git does."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def prompt_diff(path: Path, root: Path, new: str) -> str:
-    """A patch for `git apply` in the project's root."""
+    """Return a patch that gives the file the text `new`, for `git apply` in the project's root."""
     name = Path(relpath(path, root)).as_posix()
-    sides = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (read_text(path), new))
-    lines = difflib.unified_diff(next(sides), next(sides), f"a/{name}", f"b/{name}")
-    return "".join(line + "\n\\ No newline at end of file\n" * (line[-1] != "\n") for line in lines)
+    old = read_text(path)
+    patch = []
+    for line in difflib.unified_diff(_lines(old), _lines(new), f"a/{name}", f"b/{name}"):
+        patch.append(line)
+        if not line.endswith("\n"):
+            patch.append("\n\\ No newline at end of file\n")
+    return "".join(patch)

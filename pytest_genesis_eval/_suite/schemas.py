@@ -1,4 +1,4 @@
-"""The schemas that a suite and its cases name, each read once."""
+"""Loads the schemas that a suite and its cases name, each of them once."""
 
 import re
 from collections.abc import Sequence
@@ -13,17 +13,24 @@ from .layout import named_path
 
 
 class Schemas:
+    """The schemas that one suite has loaded. Its Python models are found in `code_folders`."""
+
     def __init__(self, code_folders: Sequence[Path]) -> None:
         self._code_folders = code_folders
-        self._loaded: dict[object, Schema] = {}
+        self._loaded: dict[tuple[Path, str], Schema] = {}
 
     @property
     def referenced_files(self) -> set[Path]:
+        """The files that the schemas loaded so far refer to."""
         return {path for schema in self._loaded.values() for path in schema.files}
 
     def load(self, source: Any, folder: Path) -> Schema:
-        """`source` is a file's name, `module:Model`, or the schema itself."""
-        key = (folder, source if isinstance(source, str) else digest(source))
+        """Return the schema that `source` stands for, where paths start from `folder`.
+
+        `source` is a file's name, `module:Model`, or the schema itself.
+        """
+        name = source if isinstance(source, str) else digest(source)
+        key = (folder, name)
         if key not in self._loaded:
             self._loaded[key] = self._read(source, folder)
         return self._loaded[key]
@@ -31,9 +38,11 @@ class Schemas:
     def _read(self, source: Any, folder: Path) -> Schema:
         if isinstance(source, str) and re.fullmatch(r"[\w.]+:\w+", source):
             return ModelSchema(source, self._code_folders)
+        # jsonschema is slow to import, and not every suite needs it.
         from .._checks.schemas.json_schema import JsonSchema
 
-        if not isinstance(source, str):
-            return JsonSchema(source, folder / "inline.schema.json", "schema")
-        path = named_path(folder, source)
-        return JsonSchema(read_json(path), path, shown(path))
+        if isinstance(source, str):
+            path = named_path(folder, source)
+            return JsonSchema(read_json(path), path, shown(path))
+        # No such file exists: its path only says where the schema's references start from.
+        return JsonSchema(source, folder / "inline.schema.json", "schema")

@@ -1,8 +1,8 @@
-"""Jinja, sandboxed. Data is only ever a value here, never a template."""
+"""Renders templates with Jinja, sandboxed. Data is only ever a value here, never a template."""
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import (
     FunctionLoader,
     StrictUndefined,
+    Template,
     TemplateSyntaxError,
     Undefined,
     UndefinedError,
@@ -28,15 +29,22 @@ _ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 def _to_json(value: Any, indent: int | None = None) -> str:
     # Jinja's own filter is for HTML: it sorts keys, and escapes Chinese and `<`.
     if isinstance(value, Undefined):
-        return str(value)
-    return dump(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
+        return str(value)  # raises the error that names the missing variable
+    if indent is None:
+        return dump(value)
+    return json.dumps(value, ensure_ascii=False, indent=indent)
 
 
 def _printed(value: Any) -> Any:
-    return dump(value) if isinstance(value, dict | list | bool | None) else value
+    """Make `{{ value }}` print JSON where it would print Python, such as `True` or `None`."""
+    if isinstance(value, dict | list | bool | None):
+        return dump(value)
+    return value
 
 
 class Templates:
+    """The templates of one folder: its files by name, and inline ones by their text."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._jinja = ImmutableSandboxedEnvironment(
@@ -46,13 +54,14 @@ class Templates:
             auto_reload=False,
         )
         self._jinja.filters["tojson"] = _to_json
-        self._inline: dict[str, Callable[..., Any]] = {}
+        self._inline: dict[str, Template] = {}
 
     def variables(self, source: str) -> set[str]:
-        """Raises TemplateSyntaxError."""
+        """Return the variables that a template's text reads, or raise TemplateSyntaxError."""
         return meta.find_undeclared_variables(self._jinja.parse(source))
 
     def check(self, name: str) -> None:
+        """Raise an InputError if the template file of this name cannot be read or parsed."""
         try:
             self._jinja.get_template(name)
         except TemplateSyntaxError as error:
@@ -62,21 +71,27 @@ class Templates:
             ) from None
 
     def render(self, name: str, values: dict[str, Any]) -> str:
-        with _explained(name):
+        """Render the template file of this name, or raise an InputError."""
+        with _errors_explained(name):
             return self._jinja.get_template(name).render(values)
 
     def value(self, source: str, values: dict[str, Any]) -> Any:
-        """Text; or, where the template is one name, that value as it is."""
-        if (whole := _ONE_NAME.fullmatch(source)) and whole[1] in values:
-            return values[whole[1]]
-        with _explained(source):
+        """Render an inline template as text, or raise an InputError.
+
+        A template that is only `{{ name }}` gives that value as it is, so a list stays a list.
+        """
+        one_name = _ONE_NAME.fullmatch(source)
+        if one_name and one_name[1] in values:
+            return values[one_name[1]]
+        with _errors_explained(source):
             if source not in self._inline:
-                self._inline[source] = self._jinja.from_string(source).render
-            return self._inline[source](values)
+                self._inline[source] = self._jinja.from_string(source)
+            return self._inline[source].render(values)
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _errors_explained(name: str) -> Iterator[None]:
+    """Turn whatever rendering raises into an InputError that names the template."""
     try:
         yield
     except UndefinedError as error:

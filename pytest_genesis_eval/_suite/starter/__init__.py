@@ -1,20 +1,37 @@
-"""The files that `genesis-eval init` writes."""
+"""Puts together the files that `genesis-eval init` writes."""
 
 import shlex
 from pathlib import Path
+from typing import NamedTuple
 
 _FILES = Path(__file__).with_name("files")
-# For each provider: its lines of `[model]`, and the variables that it reads.
+
+
+class StarterProvider(NamedTuple):
+    """How a new suite is set up for one provider."""
+
+    model_lines: str
+    """The lines of the `[model]` table."""
+    variables: tuple[str, ...] = ()
+    """The environment variables that the provider reads."""
+
+
 PROVIDERS = {
-    "echo": ('provider = "echo"  # no model: it answers with the prompt', ()),
-    "openai": ('provider = "openai"\nname = "gpt-5.4-mini"', ("OPENAI_API_KEY",)),
-    "anthropic": ('provider = "anthropic"\nname = "claude-sonnet-4-5"', ("ANTHROPIC_API_KEY",)),
-    "dify": ('provider = "dify"', ("DIFY_API_URL", "DIFY_API_KEY", "DIFY_WORKFLOW_ID")),
-    "local": ('provider = "local"\nname = "HuggingFaceTB/SmolLM2-360M-Instruct"', ()),
+    "echo": StarterProvider('provider = "echo"  # no model: it answers with the prompt'),
+    "openai": StarterProvider('provider = "openai"\nname = "gpt-5.4-mini"', ("OPENAI_API_KEY",)),
+    "anthropic": StarterProvider(
+        'provider = "anthropic"\nname = "claude-sonnet-4-5"', ("ANTHROPIC_API_KEY",)
+    ),
+    "dify": StarterProvider(
+        'provider = "dify"', ("DIFY_API_URL", "DIFY_API_KEY", "DIFY_WORKFLOW_ID")
+    ),
+    "local": StarterProvider('provider = "local"\nname = "HuggingFaceTB/SmolLM2-360M-Instruct"'),
 }
-_STAND_IN = (
+_STAND_IN_MODEL_LINES = (
     'provider = "python"  # no model yet\ntarget = "stand_in:edit"\ndepends_on = ["stand_in.py"]'
 )
+# This is the line of files/workflow.yml that the provider's own secrets replace.
+_EXAMPLE_SECRET_LINE = "          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}\n"
 
 
 def _read(name: str) -> str:
@@ -22,19 +39,40 @@ def _read(name: str) -> str:
 
 
 def suite_files(provider: str, preset: str | None) -> dict[str, str]:
-    kind, role = ("page", "system") if preset else ("text", "user")
-    files, model = {"cases.yaml": _read(f"{kind}/cases.yaml")}, PROVIDERS[provider][0]
-    tables = [f'preset = "{preset}"'] if preset else []
-    if provider != "dify":  # whose app has the prompt
-        files[f"{role}.md"] = _read(f"{kind}/{role}.md")
-        tables.append(f'[prompt]\n{role} = "{role}.md"')
-    if preset and provider == "echo":
-        files["stand_in.py"], model = _read("page/stand_in.py.txt"), _STAND_IN
-    return files | {"genesis.toml": "\n\n".join([*tables, f"[model]\n{model}"]) + "\n"}
+    """Return the text of each file of a new suite, by its name in the suite's folder."""
+    settings_sections = []
+    if preset:
+        example = "page"
+        role = "system"
+        settings_sections.append(f'preset = "{preset}"')
+    else:
+        example = "text"
+        role = "user"
+    files = {"cases.yaml": _read(f"{example}/cases.yaml")}
+
+    if provider != "dify":  # a Dify app holds its own prompt
+        files[f"{role}.md"] = _read(f"{example}/{role}.md")
+        settings_sections.append(f'[prompt]\n{role} = "{role}.md"')
+
+    if preset and provider == "echo":  # an echo of the prompt is not a page
+        files["stand_in.py"] = _read("page/stand_in.py.txt")
+        model_lines = _STAND_IN_MODEL_LINES
+    else:
+        model_lines = PROVIDERS[provider].model_lines
+    settings_sections.append(f"[model]\n{model_lines}")
+
+    files["genesis.toml"] = "\n\n".join(settings_sections) + "\n"
+    return files
+
+
+def _secret_lines(provider: str) -> str:
+    variables = PROVIDERS[provider].variables
+    if not variables:
+        return f"          # {_EXAMPLE_SECRET_LINE.strip()}\n"
+    return "".join(_EXAMPLE_SECRET_LINE.replace("OPENAI_API_KEY", name) for name in variables)
 
 
 def workflow(provider: str, suite: str) -> str:
-    own = "          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}\n"
-    secrets = "".join(own.replace("OPENAI_API_KEY", name) for name in PROVIDERS[provider][1])
+    """Return a GitHub workflow that runs the suite in this folder with the provider's secrets."""
     text = _read("workflow.yml").replace("pytest cases ", f"pytest {shlex.quote(suite)} ")
-    return text.replace(own, secrets or f"          # {own.strip()}\n")
+    return text.replace(_EXAMPLE_SECRET_LINE, _secret_lines(provider))
