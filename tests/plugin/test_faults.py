@@ -48,7 +48,9 @@ def test_a_lasting_fault_stops_the_run_with_one_message(project, server, workers
 
 def test_a_call_budget_stops_the_run_and_a_rerun_goes_on(project, server, workers):
     project.suite(cases(10), "[run]\nmax_calls = 6")
-    assert "10 calls would be live and 0 replayed" in project.run("--genesis-dry-run", *workers).out
+    dry_run = project.run("--genesis-dry-run", *workers)
+    assert dry_run.code == 0, dry_run
+    assert "10 calls would be live and 0 replayed" in dry_run.out
     result = project.run(*workers)
     assert (result.code, result.verdict) == (78, "incomplete")
     assert "run.max_calls = 6 is used up" in result.out
@@ -126,7 +128,9 @@ def test_after_kill_9_a_rerun_pays_only_for_what_was_in_flight(project, server, 
     os.killpg(process.pid, signal.SIGKILL)
     project.finish(process)
     server.reply = "ok"
-    assert project.run(*workers).suite["calls"] == {"live": 20, "replayed": 10}
+    result = project.run(*workers)
+    assert result.code == 0, result
+    assert result.suite["calls"] == {"live": 20, "replayed": 10}
 
 
 @posix
@@ -181,8 +185,10 @@ def test_a_key_reaches_no_file_and_no_output(project, server, workers):
     server.reply = echo
     project.suite(cases(2))
     flags = ("--genesis-set=model.api_key_env=THE_KEY", "--genesis-markdown=s.md", "--junitxml=j")
-    out = project.run(*workers, *flags, "-rA", "--showlocals").out
-    project.run(*flags[:1], "--genesis-update-baseline", "-k", "c0")
-    assert out.count("Bearer [redacted]") >= 2
+    run = project.run(*workers, *flags, "-rA", "--showlocals")
+    update = project.run(*flags[:1], "--genesis-update-baseline", "-k", "c0")
+    assert (run.code, update.code) == (1, 0), (run, update)
+    out = run.out + update.out
+    assert run.out.count("Bearer [redacted]") >= 2
     files = [path.read_bytes() for path in project.root.rglob("*") if path.is_file()]
     assert not any(key.encode() in content for content in (out.encode(), *files))

@@ -9,22 +9,24 @@ import pytest
 
 from ..support.project import REPOSITORY, case, floor
 from ..support.server import Raw, closed_port, in_turn
+from .outcomes import assert_passed
 
 
 @pytest.mark.parametrize(
-    ("arguments", "asked"),
+    ("arguments", "asked", "code"),
     [
-        (["-k", "smoke or billing"], ["a", "b"]),
-        (["cases/all.json::c"], ["c"]),
-        (["-m", "not genesis"], []),
-        (["--collect-only"], []),
-        (["--setup-plan"], []),
-        (["--setup-only"], []),
+        (["-k", "smoke or billing"], ["a", "b"], pytest.ExitCode.OK),
+        (["cases/all.json::c"], ["c"], pytest.ExitCode.OK),
+        (["-m", "not genesis"], [], pytest.ExitCode.NO_TESTS_COLLECTED),
+        (["--collect-only"], [], pytest.ExitCode.OK),
+        (["--setup-plan"], [], pytest.ExitCode.OK),
+        (["--setup-only"], [], pytest.ExitCode.OK),
     ],
 )
-def test_only_what_is_selected_costs_a_call(project, server, workers, arguments, asked):
+def test_only_what_is_selected_costs_a_call(project, server, workers, arguments, asked, code):
     project.suite([case("a", tags=["smoke"]), case("b", category="billing"), case("c")])
-    project.run(*arguments, *workers)
+    result = project.run(*arguments, *workers)
+    assert result.code == code, result
     assert sorted(server.prompts) == asked
 
 
@@ -47,7 +49,7 @@ def test_last_failed_reruns_only_the_failure(project, server):
     server.reply = lambda seen: "no" if seen.prompt == "b" else "ok"
     project.suite([case(id) for id in "abc"])
     assert project.run().code == 1
-    project.run("--lf", "--genesis-mode", "live")
+    assert project.run("--lf", "--genesis-mode", "live").code == 1
     assert server.prompts[3:] == ["b"]
 
 
@@ -103,7 +105,9 @@ def test_a_failure_explains_itself(project, server):
 def test_samples_are_shown_as_k_of_n(project, server):
     server.reply = in_turn("no", "ok")
     project.suite(case("a"))
-    assert "Passed 3 of 4 samples" in project.run("--genesis-samples", "4").out
+    result = project.run("--genesis-samples", "4")
+    assert result.code == 1, result
+    assert "Passed 3 of 4 samples" in result.out
     assert (
         project.run("--genesis-samples", "4", "--genesis-set", "thresholds.pass_rate=0.75").code
         == 0
@@ -112,7 +116,7 @@ def test_samples_are_shown_as_k_of_n(project, server):
 
 def test_a_bad_file_stops_the_run_before_any_call(project, server, workers):
     project.suite([case("a")])
-    project.run()
+    assert project.run().code == 0
     project.write("cases/typo.json", {"promt": "x"})
     result = project.run("--genesis-mode", "live", *workers)
     assert (result.code, len(server.requests)) == (2, 1)
@@ -146,8 +150,8 @@ def test_an_unreachable_model_gives_one_short_error(project, workers):
 def test_cases_in_a_folder_that_pytest_passes_over_still_run(project):
     project.suite([case("a")])
     project.write("cases/build/b.json", case("b"))
-    assert "2 passed" in project.run().last_line
-    assert "1 passed" in project.run("--ignore", "cases/build").last_line
+    assert_passed(project.run(), 2)
+    assert_passed(project.run("--ignore", "cases/build"), 1)
 
 
 def test_unused_it_loads_prints_and_writes_nothing(project, workers):

@@ -7,6 +7,7 @@ import pytest
 
 from ..support.project import case
 from ..support.server import Raw, closed_port, in_turn
+from .outcomes import assert_passed, assert_refused
 
 LIVE = "--genesis-mode=live"
 
@@ -26,7 +27,7 @@ def test_with_every_common_plugin_at_once(project, server, workers):
     project.write("test_async.py", "import asyncio\nasync def test_it(): await asyncio.sleep(0)")
     project.suite([case(id) for id in "abcd"], model='provider = "python"\ntarget = "app:answer"')
     result = project.run(*workers, "--timeout=60", "--reruns=1", "--asyncio-mode=auto", "--cov=.")
-    assert "5 passed" in result.last_line
+    assert_passed(result, 5)
     assert "Using --randomly-seed" in result.out
     assert next(line for line in result.out.split("\n") if line.startswith("app.py")).endswith(
         "100%"
@@ -55,7 +56,7 @@ def test_a_case_that_pytest_timeout_ends_is_not_measured(project, server):
     project.suite([case("a"), case("b")])
     result = project.run("-ptimeout", "--timeout=3")
     assert (result.verdict, result.case("b")["status"]) == ("incomplete", "passed")
-    assert result.code != 0
+    assert result.code == 78, result
 
 
 def test_remote_workers_run_ahead_over_a_socket(project, server):
@@ -81,7 +82,7 @@ def test_remote_workers_run_ahead_over_a_socket(project, server):
 def test_merged_shards_give_what_one_run_gives(project, server):
     project.suite([case(f"c{n}", category="ab"[n % 2]) for n in range(12)])
     server.reply = lambda seen: "ok" if server.prompts.count(seen.prompt) <= 3 else "no"
-    project.run("--genesis-update-baseline", "--genesis-set=run.concurrency=1")
+    assert project.run("--genesis-update-baseline", "--genesis-set=run.concurrency=1").code == 0
     changed = "--genesis-set=model.name=next"
     for index in (1, 2, 3):
         shard = project.run(changed, f"--genesis-shard={index}/3", f"--genesis-report={index}.json")
@@ -93,11 +94,11 @@ def test_merged_shards_give_what_one_run_gives(project, server):
     assert (merged.code, whole.code) == (1, 1)
     for key in ("metrics", "gate", "counts", "byCategory"):
         assert suite[key] == whole.suite[key]
-    assert "2/3 is missing" in project.command("merge", "1.json", "3.json").out
-    assert "1/3 is given more" in project.command("merge", "1.json", "1.json", "3.json").out
+    assert_refused(project.command("merge", "1.json", "3.json"), "2/3 is missing")
+    assert_refused(project.command("merge", "1.json", "1.json", "3.json"), "1/3 is given more")
     project.write("cases/more.json", case("new"))
     project.run(changed, "--genesis-shard=2/3", "--genesis-report=2.json")
-    assert "differ" in project.command("merge", "1.json", "2.json", "3.json").out
+    assert_refused(project.command("merge", "1.json", "2.json", "3.json"), "differ")
 
 
 def test_an_empty_shard_passes_and_merges(project, workers):
@@ -135,4 +136,4 @@ def test_prune_keeps_what_a_case_or_a_baseline_needs(project):
 
 def test_prune_refuses_where_a_url_is_unknown(project):
     project.suite(case("a"), model='provider = "openai"\nname = "m"\nbase_url = "${NOT_SET_HERE}"')
-    assert "is not set" in project.command("prune").out
+    assert_refused(project.command("prune"), "is not set")

@@ -3,6 +3,7 @@
 import pytest
 
 from ..support.project import case
+from .outcomes import assert_passed
 
 DROPS_A_CYCLE = """
 import gc
@@ -72,8 +73,7 @@ def in_each_process(workers, text):
 def test_a_cycle_made_at_import_can_be_collected_beside_a_suite(project, workers):
     project.write("test_cycle.py", DROPS_A_CYCLE)
     project.suite([case("a")])
-    result = project.run(*workers)
-    assert (result.code, "2 passed" in result.last_line) == (0, True), result
+    assert_passed(project.run(*workers), 2)
 
 
 def test_the_garbage_collector_keeps_its_settings(project, workers):

@@ -1,8 +1,11 @@
+"""Cases run before their turn, within the limits and the fixtures of the whole run."""
+
 import threading
 
 import pytest
 
 from ..support.project import case
+from .outcomes import assert_passed
 
 TARGET = 'provider = "python"\ntarget = "app:answer"'
 
@@ -23,7 +26,7 @@ def test_the_whole_run_fills_its_concurrency_and_no_more(project, server, worker
         "import pytest\n@pytest.mark.parametrize('n', range(9))\ndef test_n(n): pass",
     )
     result = project.run("-n", workers)
-    assert "39 passed" in result.last_line
+    assert_passed(result, 39)
     assert (len(server.prompts), len(set(server.prompts))) == (30, 30)
     assert server.most_in_flight == concurrency
 
@@ -32,7 +35,7 @@ def test_two_suites_share_the_limit(project, server):
     server.delay = 0.05
     for folder in ("one", "two"):
         project.suite([case(f"c{n}") for n in range(8)], "[run]\nconcurrency = 3", folder=folder)
-    assert "16 passed" in project.run("-n", "2").last_line
+    assert_passed(project.run("-n", "2"), 16)
     assert server.most_in_flight <= 3
 
 
@@ -50,7 +53,7 @@ def test_session_fixtures_are_alive_for_every_call(project, workers):
         """,
     )
     project.suite([case(id) for id in "abcdef"], model=TARGET)
-    assert "6 passed" in project.run(*workers).last_line
+    assert_passed(project.run(*workers), 6)
 
 
 def test_without_ahead_a_case_runs_under_its_own_fixtures(project, workers):
@@ -67,7 +70,7 @@ def test_without_ahead_a_case_runs_under_its_own_fixtures(project, workers):
         """,
     )
     project.suite([case(id) for id in "abcdef"], "[run]\nahead = false", TARGET)
-    assert "6 passed" in project.run(*workers).last_line
+    assert_passed(project.run(*workers), 6)
 
 
 def test_exit_first_stops_new_calls_in_every_worker(project, server, workers):
