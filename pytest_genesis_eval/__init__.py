@@ -1,4 +1,7 @@
-"""Regression tests for prompts. The names in `__all__` are public; everything else is private."""
+"""This package runs regression tests for prompts.
+
+The names in `__all__` are public; everything else is private.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -38,6 +41,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    """Imports a public name from its home module when it is asked for."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    home = import_module(_HOMES[name], __name__)
+    return getattr(home, name)

@@ -1,1 +1,12 @@
-"""The pytest plugin: the only folder that imports pytest."""
+"""This folder is the pytest plugin, and the only one that imports pytest.
+
+A run goes through it in this order:
+
+- `hooks` is the entry point. It loads the rest only when a suite turns up.
+- `collection` turns case files into `items`, and `selection` makes a `plan` of those that will run.
+- `worker` runs the cases of its `assignment`, `ahead` of their turn.
+- `controller` judges the run from what `gathering` took from pytest's reports.
+
+Without xdist, worker and controller are in one process. With it, `distribution` links them by
+`messages`. Whatever pytest and xdist do not document is used in `internals` alone.
+"""

@@ -13,18 +13,19 @@ from .._util.errors import NoMeasurement
 
 
 class CaseRunner:
-    """All the cases of one process."""
+    """Runs all the cases of one process, on one event loop."""
 
     def __init__(self, policy: CallPolicy) -> None:
         self.control = CallControl()
         self.background = Background()
         self._policy = policy
-        self._suites: dict[LoadedSuite, SuiteRunner] = {}
+        self._runners: dict[LoadedSuite, SuiteRunner] = {}
         self._unfinished: set[Future[CaseResult]] = set()
 
     def submit(
         self, loaded: LoadedSuite, share: Share, info: CaseInfo, task: Task
     ) -> Future[CaseResult]:
+        """Starts a case, within this process's `share` of the suite's limits."""
         future = self.background.submit(self._run(loaded, share, info, task))
         self._unfinished.add(future)
         future.add_done_callback(self._unfinished.discard)
@@ -33,25 +34,29 @@ class CaseRunner:
     async def _run(
         self, loaded: LoadedSuite, share: Share, info: CaseInfo, task: Task
     ) -> CaseResult:
-        if loaded not in self._suites:
-            self._suites[loaded] = SuiteRunner(
+        if loaded not in self._runners:
+            self._runners[loaded] = SuiteRunner(
                 loaded.suite, loaded.gate.basis, self._policy, self.control, share
             )
-        return await self._suites[loaded].run(info, task)
+        return await self._runners[loaded].run(info, task)
 
     def live_calls(self, loaded: LoadedSuite) -> int:
-        return self._suites[loaded].engine.live_calls if loaded in self._suites else 0
+        """Returns how many live calls this process has made for a suite."""
+        if loaded not in self._runners:
+            return 0
+        return self._runners[loaded].engine.live_calls
 
     def halt(self) -> None:
-        """From any thread."""
+        """Forbids new calls and cancels the unfinished cases. Any thread may call it."""
         self.control.stop(NoMeasurement("The run was stopped.", retryable=True))
         for future in self._unfinished.copy():
             future.cancel()
 
     def close(self, *, wait: bool = True) -> None:
-        async def close_engines() -> None:
-            for runner in self._suites.values():
-                await runner.engine.close()
-
+        """Halts, closes the engines and ends the loop. Do not `wait` for a loop that is blocked."""
         self.halt()
-        self.background.close(close_engines, wait=wait)
+        self.background.close(self._close_engines, wait=wait)
+
+    async def _close_engines(self) -> None:
+        for runner in self._runners.values():
+            await runner.engine.close()

@@ -1,159 +1,137 @@
-"""Case files as pytest collectors, and the selection that comes of them."""
+"""Loads suites, and makes their files pytest collectors."""
 
-from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from .._gate.loaded import LoadedSuite
-from .._results.shards import ids_in_shard
 from .._results.text.parts import printable
 from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
 from .._util.errors import InputError
-from .items import CaseItem
-from .messages import Plan, SuitePlan
-from .options import gate_options, overrides, runs_tests, shard, variants
-from .worker import Worker
+from . import flags
+from .items import CaseItem, OutcomeOf
 
 
 class Suites:
     """Loads each suite once, whichever of its files pytest meets first."""
 
-    def __init__(self, config: pytest.Config, folder_of: Callable[[Path], Path | None]) -> None:
+    def __init__(
+        self,
+        config: pytest.Config,
+        suite_folder: Callable[[Path], Path | None],
+        outcome_of: OutcomeOf,
+    ) -> None:
+        self.collected: dict[LoadedSuite, int] = {}
+        """For every suite of which pytest collected a file, this counts the unreadable ones."""
         self._config = config
-        self._folder_of = folder_of
-        self._loaded: dict[Path, list[LoadedSuite] | InputError] = {}
+        self._suite_folder = suite_folder
+        self._outcome_of = outcome_of
+        self._by_folder: dict[Path, list[LoadedSuite] | InputError] = {}
         self._reported: set[InputError] = set()
-        self._unreadable: Counter[LoadedSuite] = Counter()
-        """Has a key for every suite of which pytest collected a file."""
-        self._first_in: dict[object, CaseItem] = {}
-        self._sharded: set[LoadedSuite] = set()
-        self._worker = Worker(config)
-        config.pluginmanager.register(self, "genesis-suites")
-        config.pluginmanager.register(self._worker, "genesis-worker")
+        self._first_case_in_folder: dict[object, CaseItem] = {}
 
-    def _variants(self, path: Path) -> list[LoadedSuite] | InputError:
-        folder, config = self._folder_of(path.parent), self._config
+    @property
+    def had_errors(self) -> bool:
+        """Says whether pytest was told of a suite or a case file that cannot be read."""
+        return bool(self._reported) or any(self.collected.values())
+
+    def _variants_around(self, path: Path) -> list[LoadedSuite] | InputError:
+        """Returns the suite that a path lies in, once for each variant, or why it cannot load."""
+        folder = self._suite_folder(path.parent)
         assert folder is not None
-        if folder not in self._loaded:
+        if folder not in self._by_folder:
             try:
-                suites = [
-                    Suite(folder, config.rootpath, overrides(config), v) for v in variants(config)
-                ]
-                self._loaded[folder] = [
-                    LoadedSuite(suite, gate_options(config)) for suite in suites
-                ]
+                self._by_folder[folder] = self._load(folder)
             except InputError as error:
-                self._loaded[folder] = error
-        return self._loaded[folder]
+                self._by_folder[folder] = error
+        return self._by_folder[folder]
 
-    def _contents(self, path: Path) -> Contents | None:
-        """All variants have the same files."""
-        loaded = self._variants(path)
-        return None if isinstance(loaded, InputError) else loaded[0].contents
+    def _load(self, folder: Path) -> list[LoadedSuite]:
+        config = self._config
+        suites = [
+            Suite(folder, config.rootpath, flags.overrides(config), variant)
+            for variant in flags.variants(config)
+        ]
+        return [LoadedSuite(suite, flags.gate_options(config)) for suite in suites]
+
+    def _contents_around(self, path: Path) -> Contents | None:
+        """Returns the files of the suite that a path lies in, or None if it cannot load."""
+        variants = self._variants_around(path)
+        if isinstance(variants, InputError):
+            return None
+        return variants[0].contents  # all variants have the same files
 
     def has_cases_in(self, folder: Path) -> bool:
-        files = [*contents.files, *contents.errors] if (contents := self._contents(folder)) else []
-        return any(path.is_relative_to(folder) for path in files)
+        """Says whether a folder inside a suite holds a case file, readable or not."""
+        contents = self._contents_around(folder)
+        if contents is None:
+            return False
+        case_files = [*contents.files, *contents.errors]
+        return any(path.is_relative_to(folder) for path in case_files)
 
     def is_named(self, folder: Path) -> bool:
-        return (contents := self._contents(folder)) is not None and folder in contents.named
+        """Says whether the settings or a case name this folder, as they would a workspace."""
+        contents = self._contents_around(folder)
+        return contents is not None and folder in contents.named
 
     def collector(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        contents = self._contents(path)
-        ours = (
-            not contents
+        """Returns the collector for a file inside a suite, or None if it is no case file."""
+        contents = self._contents_around(path)
+        is_ours = (
+            contents is None  # whichever file pytest collects must report the suite's fault
             or path.name == SETTINGS_FILE
             or path in contents.files
             or path in contents.errors
         )
-        return SuiteFile.from_parent(parent, path=path, suites=self) if ours else None
+        if not is_ours:
+            return None
+        return SuiteFile.from_parent(parent, path=path, suites=self)
 
     def items(self, file: "SuiteFile") -> Iterator[CaseItem]:
-        all_loaded = self._variants(file.path)
-        if isinstance(all_loaded, InputError):
-            if all_loaded not in self._reported:  # once a suite, not once a file
-                self._reported.add(all_loaded)
-                raise file.CollectError(printable(str(all_loaded)))
+        """Yields a file's cases under each variant, or raises the reason that it has none."""
+        variants = self._variants_around(file.path)
+        if isinstance(variants, InputError):
+            if variants not in self._reported:  # once a suite, not once a file
+                self._reported.add(variants)
+                raise file.CollectError(printable(str(variants)))
             return
-        error = next(filter(None, (one.contents.errors.get(file.path) for one in all_loaded)), None)
-        for loaded in all_loaded:
-            self._unreadable[loaded] += error is not None
+
+        for loaded in variants:
+            self.collected.setdefault(loaded, 0)
+        error = _first_error(variants, file.path)
         if error:
+            for loaded in variants:
+                self.collected[loaded] += 1
             raise file.CollectError(printable(error))
-        for loaded in all_loaded:
-            for entry in loaded.contents.files.get(file.path, ()):
-                like = self._first_in.get(file.parent)
-                item = CaseItem.create(file, loaded, entry, self._worker.outcome_of, like)
-                self._first_in.setdefault(file.parent, item)
+
+        for loaded in variants:
+            for entry in loaded.contents.files.get(file.path, []):
+                neighbour = self._first_case_in_folder.get(file.parent)
+                item = CaseItem.create(file, loaded, entry, self._outcome_of, neighbour)
+                self._first_case_in_folder.setdefault(file.parent, item)
                 yield item
 
-    def _selected(self, items: list[pytest.Item]) -> dict[LoadedSuite, list[CaseItem]]:
-        selected: dict[LoadedSuite, list[CaseItem]] = {loaded: [] for loaded in self._unreadable}
-        for item in items:
-            if isinstance(item, CaseItem):
-                selected[item.loaded].append(item)
-        # A suite whose cases were all deleted must still meet its gate.
-        return {
-            loaded: own
-            for loaded, own in selected.items()
-            if own or not loaded.contents.entries or loaded in self._sharded
-        }
 
-    def _keep_shard(self, items: list[pytest.Item]) -> None:
-        if part := shard(self._config):
-            selected = self._selected(items)
-            self._sharded = set(selected)
-            ids = {loaded: ids_in_shard(loaded.contents, part) for loaded in selected}
-            others = {
-                i for own in selected.values() for i in own if i.entry.task.id not in ids[i.loaded]
-            }
-            items[:] = [item for item in items if item not in others]
-            self._config.hook.pytest_deselected(items=list(others))
-
-    def _aborted(self, session: pytest.Session) -> bool:
-        return bool(session.testsfailed) and not self._config.option.continue_on_collection_errors
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(
-        self, session: pytest.Session, items: list[pytest.Item]
-    ) -> Generator[None, None, None]:
-        yield
-        self._keep_shard(items)
-        for loaded, own in self._selected(items).items():
-            if (damage := loaded.gate.damage) and len(own) < loaded.size:
-                self._reported.add(damage)
-                report = pytest.CollectReport(
-                    loaded.suite.name, "failed", printable(str(damage)), []
-                )
-                self._config.hook.pytest_collectreport(report=report)
-        # Without workers a collection error ends the run; with them, cases would still be paid for.
-        if hasattr(self._config, "workerinput") and self._aborted(session):
-            items[:] = [item for item in items if not isinstance(item, CaseItem)]
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        aborted = self._aborted(session)
-        selected = {} if aborted else self._selected(session.items)
-        failed = self._reported or self._unreadable.total() or (aborted and self._unreadable)
-        if runs_tests(self._config) and (selected or failed):
-            suites = [
-                SuitePlan(info=loaded.info(self._unreadable[loaded]), cases=[i.info for i in own])
-                for loaded, own in selected.items()
-            ]
-            self._worker.start(
-                session, Plan(suites=suites, collection_failed=bool(failed)), selected
-            )
+def _first_error(variants: list[LoadedSuite], path: Path) -> str | None:
+    """Returns what is wrong with a case file, under the first variant that finds a fault."""
+    for loaded in variants:
+        error = loaded.contents.errors.get(path)
+        if error:
+            return error
+    return None
 
 
 class SuiteFile(pytest.File):
+    """Stands for a case file or a settings file in pytest's collection."""
+
     def __init__(self, *, suites: Suites, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._suites = suites
 
     def collect(self) -> Iterator[CaseItem]:
+        """Yields the cases of this file."""
         return self._suites.items(self)

@@ -1,8 +1,7 @@
-"""`--genesis-dry-run`: follows the recordings as far as they go, and counts the calls beyond."""
+"""`--genesis-dry-run` follows the recordings as far as they go, and counts the calls beyond."""
 
 import asyncio
 from collections import defaultdict
-from typing import Any
 
 import pytest
 
@@ -11,40 +10,58 @@ from .._gate.runner import SuiteRunner
 from .._models.caller import CallPolicy, Survey
 from .._models.limits import CallControl, Share
 from .._results.text.parts import plural
+from . import internals
+from .assignment import CasesBySuite
 from .items import CaseItem
 
 
-async def _survey(loaded: LoadedSuite, items: list[CaseItem], mode: Any) -> Survey:
-    survey = Survey()
-    policy = CallPolicy(mode, survey=survey)
-    runner = SuiteRunner(loaded.suite, loaded.gate.basis, policy, CallControl(), Share())
-    await asyncio.gather(*(runner.run(item.info, item.entry.task) for item in items))
-    return survey
+def prepare_dry_run(config: pytest.Config) -> None:
+    """Makes this run count calls in place of running tests, all in one process."""
+    internals.turn_off_workers(config)
+    config.pluginmanager.register(DryRun(), "genesis-dry-run")
 
 
 class DryRun:
+    """Takes the place of pytest's loop over the tests."""
+
     def __init__(self) -> None:
         self._lines: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        if session.testsfailed:
+        """Counts the calls of each suite, and keeps pytest from running any test."""
+        if internals.failure_count(session) > 0:
             return None  # pytest reports the collection errors
-        suites = defaultdict(list)
+        selected: CasesBySuite = defaultdict(list)
         for item in session.items:
             if isinstance(item, CaseItem) and not item.may_be_skipped:
-                suites[item.loaded].append(item)
-        for loaded, items in suites.items():
-            survey = asyncio.run(_survey(loaded, items, session.config.option.genesis_mode))
-            variant = f" [{loaded.suite.variant}]" if loaded.suite.variant else ""
-            more = " What follows their answers (corrections, redraws) may add more."
-            self._lines.append(
-                f"genesis: {loaded.suite.name}{variant}: {plural(survey.live, 'call')} "
-                "would be live and "
-                f"{len(survey.replayed):,} replayed.{more * bool(survey.live)}"
-            )
+                selected[item.loaded].append(item)
+        for loaded, cases in selected.items():
+            survey = asyncio.run(_survey(session.config, loaded, cases))
+            self._lines.append(_summary_line(loaded, survey))
         return True
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        """Writes one line of counts for each suite."""
         for line in self._lines:
             terminalreporter.write_line(line)
+
+
+async def _survey(config: pytest.Config, loaded: LoadedSuite, cases: list[CaseItem]) -> Survey:
+    """Runs the cases under a policy that notes each call and makes none."""
+    survey = Survey()
+    policy = CallPolicy(config.option.genesis_mode, survey=survey)
+    runner = SuiteRunner(loaded.suite, loaded.gate.basis, policy, CallControl(), Share())
+    await asyncio.gather(*(runner.run(item.info, item.entry.task) for item in cases))
+    return survey
+
+
+def _summary_line(loaded: LoadedSuite, survey: Survey) -> str:
+    name = loaded.suite.name
+    if loaded.suite.variant:
+        name += f" [{loaded.suite.variant}]"
+    live = plural(survey.live, "call")
+    line = f"genesis: {name}: {live} would be live and {len(survey.replayed):,} replayed."
+    if survey.live:
+        line += " What follows their answers (corrections, redraws) may add more."
+    return line

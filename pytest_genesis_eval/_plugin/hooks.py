@@ -1,10 +1,10 @@
-"""The entry point. Every pytest run loads it, so the rest loads only when a suite turns up."""
+"""This is the entry point. Every pytest run loads it, so the rest loads only for a suite."""
 
 from collections.abc import Generator
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -16,76 +16,107 @@ if TYPE_CHECKING:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Adds the `--genesis-*` flags."""
     add_options(parser)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    """Prepares a dry run, before xdist decides whether to start workers."""
     if config.option.genesis_dry_run:
         from .plain_imports import plain_imports
 
         with plain_imports():
-            from .dry_run import DryRun
+            from .dry_run import prepare_dry_run
 
-        vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[])
-        config.pluginmanager.register(DryRun(), "genesis-dry-run")
+        prepare_dry_run(config)
     return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Declares the `genesis` marker, and starts to look out for suites."""
     config.addinivalue_line("markers", "genesis: a prompt case, collected by pytest-genesis-eval")
     config.pluginmanager.register(SuiteFinder(config), "genesis-finder")
 
 
 class SuiteFinder:
+    """Watches what pytest collects, and loads the rest of the plugin at the first suite."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._suite_folder = cache(suite_folder)
         self._suites: Suites | None = None
 
-    def _suites_of(self, folder: Path) -> "Suites | None":
-        if self._suite_folder(folder) is None:
-            return None
-        if self._suites is None:
-            from .plain_imports import keep_imports_plain
+    def _in_suite(self, path: Path) -> bool:
+        return self._suite_folder(path.parent) is not None
 
-            keep_imports_plain(self._config)
-            from .collection import Suites
+    def _load_suites(self) -> "Suites":
+        """Returns the run's suites. The first call brings in all that collects and runs cases."""
+        if self._suites is not None:
+            return self._suites
 
-            self._suites = Suites(self._config, self._suite_folder)
+        from .plain_imports import keep_imports_plain
+
+        keep_imports_plain(self._config)
+
+        from .collection import Suites
+        from .selection import Selection
+        from .worker import Worker
+
+        worker = Worker(self._config)
+        self._suites = Suites(self._config, self._suite_folder, worker.outcome_of)
+        selection = Selection(self._config, self._suites, worker)
+        self._config.pluginmanager.register(selection, "genesis-selection")
+        self._config.pluginmanager.register(worker, "genesis-worker")
         return self._suites
 
     def pytest_collect_file(
         self, file_path: Path, parent: pytest.Collector
     ) -> pytest.Collector | None:
-        if file_path.name == SETTINGS_FILE or file_path.suffix.lower() in CASE_SUFFIXES:
-            suites = self._suites_of(file_path.parent)
-            return suites.collector(file_path, parent) if suites else None
+        """Collects a suite's settings file and its case files."""
+        may_be_ours = file_path.name == SETTINGS_FILE or file_path.suffix.lower() in CASE_SUFFIXES
+        if may_be_ours and self._in_suite(file_path):
+            return self._load_suites().collector(file_path, parent)
         return None
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        parent = collection_path.parent
-        if self._suite_folder(parent) and collection_path.is_dir():
-            suites = self._suites_of(parent)
-            if suites and suites.is_named(collection_path):
-                return True  # a workspace's tests are for the model's code
+        """Overrules pytest on which folders of a suite to enter."""
+        if not self._in_suite(collection_path):
+            return None
+        if collection_path.is_dir() and self._load_suites().is_named(collection_path):
+            return True  # a workspace's tests are for the model's code
         # pytest passes over folders such as `build`; cases there must not vanish in silence.
-        config, name = self._config, collection_path.name
-        if any(fnmatch(name, pattern) for pattern in config.getini("norecursedirs")):
-            ignored = map(config.invocation_params.dir.joinpath, config.getoption("ignore") or ())
-            suites = None if name.startswith(".") else self._suites_of(parent)
-            if suites and collection_path not in ignored and suites.has_cases_in(collection_path):
+        if self._is_passed_over(collection_path):
+            suites = self._load_suites()
+            if not self._is_ignored(collection_path) and suites.has_cases_in(collection_path):
                 return False
         return None
 
+    def _is_passed_over(self, path: Path) -> bool:
+        """Says whether pytest leaves out this path for its name, though a suite would read it."""
+        if path.name.startswith("."):
+            return False
+        patterns = self._config.getini("norecursedirs")
+        return any(fnmatch(path.name, pattern) for pattern in patterns)
+
+    def _is_ignored(self, path: Path) -> bool:
+        """Says whether the user named this path with `--ignore`."""
+        start = self._config.invocation_params.dir
+        ignored = self._config.getoption("ignore") or []
+        return any(start / name == path for name in ignored)
+
     @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
+    def pytest_configure_node(self, node: object) -> None:
+        """Opens a channel to an xdist worker, which alone can tell whether there is a suite."""
         from .distribution import Distributor
 
         Distributor.of(self._config).connect(node)
 
     @pytest.hookimpl(optionalhook=True, wrapper=True)
-    def pytest_xdist_make_scheduler(self, log: Any) -> Generator[None, Any, Any]:
+    def pytest_xdist_make_scheduler(self, log: object) -> Generator[None, object, object]:
+        """Replaces xdist's default scheduler by one that deals out the cases up front."""
         from .distribution import Distributor
 
-        return Distributor.of(self._config).scheduler((yield), log)
+        distributor = Distributor.of(self._config)
+        chosen = yield
+        return distributor.scheduler(chosen, log)

@@ -1,4 +1,4 @@
-"""A case as a pytest item."""
+"""Makes a case a pytest item."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -12,7 +12,9 @@ from .._gate.run_info import CaseInfo, CaseResult
 from .._results.text.failure import failure_text, headline
 from .._suite.contents import Entry
 from .._suite.settings import DEFAULT_VARIANT
-from .options import runs_tests
+from . import flags, internals
+
+OutcomeOf = Callable[["CaseItem"], CaseResult]
 
 
 def _case() -> None:
@@ -20,10 +22,13 @@ def _case() -> None:
 
 
 class CaseItem(pytest.Function):
+    """Runs one case under one variant, as an ordinary test with fixtures and marks."""
+
     loaded: LoadedSuite
     entry: Entry
-    outcome_of: Callable[["CaseItem"], CaseResult]
+    outcome_of: OutcomeOf
     result: CaseResult | None = None
+    """This is set from the item's setup until its teardown."""
 
     @classmethod
     def create(
@@ -31,18 +36,25 @@ class CaseItem(pytest.Function):
         parent: pytest.Collector,
         loaded: LoadedSuite,
         entry: Entry,
-        outcome_of: Callable[["CaseItem"], CaseResult],
-        like: "CaseItem | None",
+        outcome_of: OutcomeOf,
+        fixtures_like: "CaseItem | None",
     ) -> Self:
-        """`like` is a case of the same folder, whose fixtures need not be looked up again."""
-        case, fixtures = entry.task.case, getattr(like, "_fixtureinfo", None)
-        variant = f"[{loaded.suite.variant or DEFAULT_VARIANT}]" * loaded.gate.basis.among_variants
-        item = cls.from_parent(
-            parent, name=entry.task.id + variant, callobj=_case, fixtureinfo=fixtures
-        )
-        item.loaded, item.entry, item.outcome_of = loaded, entry, outcome_of
-        item.extra_keyword_matches.update(filter(None, (*case.tags, case.category)))
-        item.fixturenames = list(item.fixturenames)  # a hook may add to one case's
+        """Makes the item for a case.
+
+        `fixtures_like` is a case of the same folder, whose fixtures need not be looked up again.
+        """
+        name = entry.task.id
+        if loaded.gate.basis.among_variants:
+            name += f"[{loaded.suite.variant or DEFAULT_VARIANT}]"
+        item = internals.new_function(cls, parent, name, _case, fixtures_like)
+        item.loaded = loaded
+        item.entry = entry
+        item.outcome_of = outcome_of
+
+        case = entry.task.case
+        for keyword in (*case.tags, case.category):
+            if keyword:
+                item.extra_keyword_matches.add(keyword)
         item.add_marker("genesis")
         if case.skip:
             item.add_marker(pytest.mark.skip(reason=case.skip))
@@ -52,38 +64,57 @@ class CaseItem(pytest.Function):
 
     @cached_property
     def info(self) -> CaseInfo:
+        """Describes the case for the plan and for the artifact."""
         return self.loaded.case_info(self.entry, self.nodeid)
 
     @property
     def may_be_skipped(self) -> bool:
-        for mark in self.iter_markers():
-            conditions = [*mark.args, *(v for k, v in mark.kwargs.items() if k == "condition")]
-            if mark.name == "skip" or (mark.name == "xfail" and not mark.kwargs.get("run", True)):
-                return True
-            if mark.name == "skipif" and (any(conditions) or not conditions):
-                return True
-        return False
+        """Says whether a mark may keep this case from running, so that a call could be wasted."""
+        return any(_may_skip(mark) for mark in self.iter_markers())
 
     def reportinfo(self) -> tuple[Path, int, str]:
+        """Points pytest at the case in its file. pytest counts lines from 0."""
         return self.path, self.entry.line - 1, self.name
 
     def setup(self) -> None:
-        # The wait is here because pytest shows as an error only what fails outside the call.
+        """Sets up the fixtures, then waits for the case's result.
+
+        The wait is here because pytest shows as an error only what fails outside the call.
+        """
         self.result = None
         super().setup()
-        if runs_tests(self.config):
+        if flags.runs_tests(self.config):
             self.result = self.outcome_of(self)
             if self.result.error:
-                pytest.fail(failure_text(self.result, self.entry.task.thresholds), pytrace=False)
+                pytest.fail(self._failure_text(self.result), pytrace=False)
 
     def runtest(self) -> None:
+        """Passes, fails or xfails, as the gate has decided."""
         assert self.result is not None
         if self.result.gate.outcome == "failed":
-            pytest.fail(failure_text(self.result, self.entry.task.thresholds), pytrace=False)
+            pytest.fail(self._failure_text(self.result), pytrace=False)
         if self.result.gate.outcome == "xfail":
             pytest.xfail(headline(self.result))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
+        """Shows an xfailed case as a failed one is shown, without a traceback."""
         if excinfo.errisinstance(pytest.xfail.Exception) and self.result:
-            return failure_text(self.result, self.entry.task.thresholds)
+            return self._failure_text(self.result)
         return super().repr_failure(excinfo)
+
+    def _failure_text(self, result: CaseResult) -> str:
+        return failure_text(result, self.entry.task.thresholds)
+
+
+def _may_skip(mark: pytest.Mark) -> bool:
+    if mark.name == "skip":
+        return True
+    if mark.name == "xfail":
+        return not mark.kwargs.get("run", True)
+    if mark.name == "skipif":
+        conditions = list(mark.args)
+        if "condition" in mark.kwargs:
+            conditions.append(mark.kwargs["condition"])
+        # A condition in a string counts as true: pytest evaluates it only in the item's turn.
+        return not conditions or any(conditions)
+    return False

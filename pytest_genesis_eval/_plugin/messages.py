@@ -1,15 +1,65 @@
-"""What a process that runs cases tells the one that judges the run, as plain JSON."""
+"""Defines what the controller and its workers tell each other.
 
-from .._gate.run_info import CaseInfo, SuiteInfo
-from .._util.formats import Stored
+xdist's channels carry only built-in values, so each message is a TypedDict. The controller of
+every xdist run imports this, so it stays light.
+"""
+
+from typing import Literal, TypedDict
+
+# A worker gives these as reasons for skipping an item. They do not make the case a skipped one.
+NOT_REACHED = "not reached: the run was stopped"
+ELSEWHERE = "another worker runs this case"
 
 
-class SuitePlan(Stored):
-    info: SuiteInfo
-    cases: list[CaseInfo]
-    """The selected ones. One of these without a result makes the run incomplete."""
+class SuiteItems(TypedDict):
+    """Says which of pytest's items are the cases of one suite."""
+
+    indices: list[int]
+    """These are positions in `session.items`, which is the same on every worker."""
+    most_workers: int
 
 
-class Plan(Stored):
-    suites: list[SuitePlan]
-    collection_failed: bool
+class PlanMessage(TypedDict):
+    """A worker sends this when it has collected, to say which cases will run."""
+
+    kind: Literal["plan"]
+    plan_json: str
+    suites: list[SuiteItems]
+    """These are in the order of the plan's suites."""
+
+
+class ProgressMessage(TypedDict):
+    """A worker sends this line for the terminal when it has waited long for a case."""
+
+    kind: Literal["progress"]
+    line: str
+
+
+class LiveCallsMessage(TypedDict):
+    """A worker sends this at its end, with the live calls it made for each suite of the plan."""
+
+    kind: Literal["live-calls"]
+    counts: list[int]
+
+
+class ShareMessage(TypedDict):
+    """The controller sends this to give a worker some cases of one suite."""
+
+    kind: Literal["share"]
+    suite: int
+    """This is the suite's position in the plan."""
+    share_index: int
+    share_count: int
+    indices: list[int]
+    """These are positions in `session.items`."""
+
+
+class StopMessage(TypedDict):
+    """The controller sends this to make a worker end its calls and start no more."""
+
+    kind: Literal["stop"]
+    reason: str
+
+
+ToController = PlanMessage | ProgressMessage | LiveCallsMessage
+ToWorker = ShareMessage | StopMessage

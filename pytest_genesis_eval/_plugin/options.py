@@ -1,17 +1,12 @@
-"""The command-line flags."""
+"""Declares the command-line flags. Every pytest run imports this, so it stays light."""
 
 from argparse import ArgumentTypeError
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
-    from .._gate.basis import GateOptions
-    from .._results.artifact import Shard
-
 
 def add_options(parser: pytest.Parser) -> None:
+    """Adds the `--genesis-*` flags to pytest's parser."""
     add = parser.getgroup("genesis", "prompt regression tests").addoption
     add(
         "--genesis-mode",
@@ -62,72 +57,14 @@ def add_options(parser: pytest.Parser) -> None:
     )
     add(
         "--genesis-shard",
-        type=_shard,
+        type=_parse_shard,
         metavar="I/N",
         help="Run the Ith of N parts of each suite; `genesis-eval merge` joins the artifacts.",
     )
 
 
-def _shard(text: str) -> tuple[int, int]:
+def _parse_shard(text: str) -> tuple[int, int]:
     index, _, total = text.partition("/")
-    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
-        raise ArgumentTypeError("write I/N with I from 1 to N, such as 2/4")
-    return int(index), int(total)
-
-
-def shard(config: pytest.Config) -> "Shard | None":
-    from .._results.artifact import Shard
-
-    part = config.option.genesis_shard
-    return Shard(index=part[0], of=part[1]) if part else None
-
-
-def variants(config: pytest.Config) -> list[str]:
-    names = (name.strip() for name in (config.option.genesis_variant or "").split(","))
-    return list(dict.fromkeys(filter(None, names))) or ["default"]
-
-
-def gate_options(config: pytest.Config) -> "GateOptions":
-    from .._gate.basis import GateOptions
-
-    option = config.option
-    return GateOptions(
-        option.genesis_update_baseline,
-        option.genesis_baseline_ref,
-        option.genesis_accept,
-        len(variants(config)) > 1,
-    )
-
-
-def rerun_flags(config: pytest.Config) -> list[str]:
-    """What a suggested command must repeat, less URLs and headers, which may hold keys."""
-    variant = config.option.genesis_variant
-    flags = ["--genesis-variant", variant] if variant else []
-    for override in config.option.genesis_set:
-        key = override.partition("=")[0]
-        flags += [
-            "--genesis-set",
-            f"{key}=..." if "://" in override or "header" in override else override,
-        ]
-    return flags
-
-
-def overrides(config: pytest.Config) -> list[str]:
-    samples = config.option.genesis_samples
-    return [*config.option.genesis_set, *([] if samples is None else [f"run.samples={samples}"])]
-
-
-def output_path(config: pytest.Config, option: str) -> Path | None:
-    name = config.getoption(option)
-    return config.invocation_params.dir / Path(name).expanduser() if name else None
-
-
-def runs_tests(config: pytest.Config) -> bool:
-    only_shows = (
-        "collectonly",
-        "setuponly",
-        "showfixtures",
-        "show_fixtures_per_test",
-        "genesis_dry_run",
-    )
-    return not any(config.getoption(name, False) for name in only_shows)
+    if index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total):
+        return int(index), int(total)
+    raise ArgumentTypeError("write I/N with I from 1 to N, such as 2/4")

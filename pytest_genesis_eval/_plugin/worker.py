@@ -1,11 +1,10 @@
-"""The side that runs cases: pytest's own process, or each xdist worker."""
+"""This is the side that runs cases: pytest's own process, or each xdist worker."""
 
 import time
-from collections import Counter, defaultdict
-from collections.abc import Generator, Iterable
+from collections import Counter
+from collections.abc import Generator
 from concurrent.futures import CancelledError, Future
-from contextlib import nullcontext
-from typing import Any
+from functools import partial
 
 import pytest
 
@@ -17,101 +16,87 @@ from .._models.limits import Share
 from .._records.record import SampleError
 from .._results.text.failure import headline
 from .._util.files import state_folder
+from . import internals
 from .ahead import CaseRunner
-from .controller import ELSEWHERE, NOT_REACHED, Controller
-from .distribution import CHANNEL, DIST_MODE, PROGRESS_SECONDS, show_progress
+from .assignment import Assignment, CasesBySuite
+from .controller import Controller
 from .items import CaseItem
-from .messages import Plan
+from .messages import (
+    ELSEWHERE,
+    NOT_REACHED,
+    LiveCallsMessage,
+    PlanMessage,
+    ProgressMessage,
+    SuiteItems,
+    ToWorker,
+)
+from .plan import Plan
+from .progress import PROGRESS_SECONDS, show_progress
+
+_POLL_SECONDS = 0.5
+_LEAST_BLOCKED_SECONDS = 5
+_LOOP_IS_BLOCKED = (
+    "An async function has blocked the event loop for longer than model.timeout. "
+    "Make it await what it waits for, or make it a plain `def`."
+)
 
 
 class Worker:
+    """Starts cases ahead of their turn, gives each item its result, and puts it on the report."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._input: dict[str, Any] = getattr(config, "workerinput", {})
-        self._channel = self._input.pop(CHANNEL, None)
+        self._link = internals.take_controller_link(config)
+        """Under xdist, this leads to the process that judges the run."""
+        self._controller: Controller | None = None
+        """Without xdist, this judges the run."""
         self._planned: list[LoadedSuite] = []
-        self._shares: dict[LoadedSuite, Share] = {}
-        self._waiting: dict[object, list[CaseItem]] = defaultdict(list)
-        self._ahead: dict[CaseItem, Future[CaseResult]] = {}
-        self._elsewhere: set[CaseItem] = set()
-        self._failed: dict[CaseItem, CaseResult] = {}
+        self._assignment = Assignment()
         self._runner: CaseRunner | None = None
+        self._started: dict[CaseItem, Future[CaseResult]] = {}
+        self._final: dict[CaseItem, CaseResult] = {}
+        """These are the results that a rerun gets again."""
         self._halted = False
         self._loop_blocked = False
 
-    def start(
-        self, session: pytest.Session, plan: Plan, selected: dict[LoadedSuite, list[CaseItem]]
-    ) -> None:
-        self._session, self._planned = session, list(selected)
-        if self._channel is None:
+    def start(self, session: pytest.Session, plan: Plan, selected: CasesBySuite) -> None:
+        """Gives the plan to whoever judges the run, and learns which cases are this process's."""
+        self._planned = list(selected)
+        if self._link is None:
             self._controller = Controller.start(self._config, plan)
-            self._expect(item for items in selected.values() for item in items)
+            for loaded, cases in selected.items():
+                self._assignment.add(loaded, Share(), cases)
             return
-        places = {item: index for index, item in enumerate(session.items)}
-        groups = [
-            {"indices": [places[item] for item in items], "workers": loaded.suite.most_workers}
-            for loaded, items in selected.items()
-        ]
-        if self._input[DIST_MODE] != "load":
-            self._divide_unaided(selected)
-        self._channel.setcallback(self._receive)
-        self._channel.send({"plan": plan.model_dump_json(), "groups": groups})
+        if self._link.dist_mode != "load":
+            self._assignment.divide_unaided(selected, self._link)
+        self._link.listen(partial(self._receive, session))
+        self._link.send(_plan_message(session, plan, selected))
 
-    def _divide_unaided(self, selected: dict[LoadedSuite, list[CaseItem]]) -> None:
-        """Under the other `--dist` modes, where the controller hands out no shares."""
-        count = self._input["workercount"]
-        index = int("".join(filter(str.isdigit, self._input["workerid"])) or 0) % count
-        for loaded, items in selected.items():
-            self._shares[loaded] = Share(index, count)
-            if self._input[DIST_MODE] == "each":  # every worker gets every item
-                owners = min(count, loaded.suite.most_workers)
-                own = items[index::owners] if index < owners else []
-                self._shares[loaded] = Share(index, owners)
-                self._elsewhere |= {*items} - {*own}
-                self._expect(own)
-
-    def _receive(self, message: dict[str, Any]) -> None:
-        """From the controller, on execnet's thread. A share arrives before its items do."""
-        if "stop" in message:
-            self._session.shouldfail = self._session.shouldfail or message["stop"]
+    def _receive(self, session: pytest.Session, message: ToWorker) -> None:
+        """Takes the controller's message, on execnet's thread. A share arrives before its items."""
+        if message["kind"] == "stop":
+            internals.stop_session(session, message["reason"], keep_earlier=True)
             self._halt()
-        else:
-            self._shares.setdefault(self._planned[message["group"]], Share(*message["share"]))
-            items = (self._session.items[index] for index in message["indices"])
-            self._expect(item for item in items if isinstance(item, CaseItem))
-
-    def _expect(self, items: Iterable[CaseItem]) -> None:
-        for item in items:
-            if item.loaded.suite.settings.run.ahead:
-                self._waiting[_fixture_group(item)].append(item)
-
-    def _submit(self, items: list[CaseItem]) -> None:
-        if self._runner is None:
-            state_folder(self._config.rootpath)
-            option = self._config.option
-            self._runner = CaseRunner(
-                CallPolicy(option.genesis_mode, option.genesis_update_baseline)
-            )
-        with self._runner.background.paused():
-            for item in items:
-                share = self._shares.get(item.loaded, Share())
-                self._ahead[item] = self._runner.submit(
-                    item.loaded, share, item.info, item.entry.task
-                )
+            return
+        loaded = self._planned[message["suite"]]
+        share = Share(message["share_index"], message["share_count"])
+        items = [session.items[index] for index in message["indices"]]
+        cases = [item for item in items if isinstance(item, CaseItem)]
+        self._assignment.add(loaded, share, cases)
 
     def outcome_of(self, item: CaseItem) -> CaseResult:
-        """Called once the item's fixtures are up, which is when those like it may start too."""
-        if item in self._elsewhere:
+        """Returns the result of an item whose fixtures are up, or skips the item.
+
+        That is also the moment at which the cases with the same fixtures may start.
+        """
+        if self._assignment.runs_elsewhere(item):
             pytest.skip(ELSEWHERE)
-        if item in self._failed:  # a rerun may cure an error, but must not outvote the gate
-            return self._failed[item]
+        if item in self._final:  # a rerun may cure an error, but must not outvote the gate
+            return self._final[item]
         if self._halted:
             pytest.skip(NOT_REACHED)
-        if alike := self._waiting.pop(_fixture_group(item), None):
-            self._submit([other for other in alike if other is item or not other.may_be_skipped])
-        if item not in self._ahead:
-            self._submit([item])
-        future = self._ahead.pop(item)
+
+        future = self._future_of(item)
         try:
             result = self._wait(item, future)
         except CancelledError:
@@ -121,32 +106,52 @@ class Worker:
             raise
         finally:
             future.cancel()  # after pytest-timeout
-        if result.error and result.error.stops_run:
-            self._session.shouldfail = "genesis stopped the run"
-        if result.gate.outcome == "failed" or (result.error and result.error.stops_run):
-            self._failed[item] = result
+
+        stops_run = result.error is not None and result.error.stops_run
+        if stops_run:
+            internals.stop_session(item.session, "genesis stopped the run")
+        if stops_run or result.gate.outcome == "failed":
+            self._final[item] = result
         return result
 
+    def _future_of(self, item: CaseItem) -> Future[CaseResult]:
+        """Starts the item and the cases that wait for its fixtures, unless they have started."""
+        group = self._assignment.take_group(item)
+        if group:
+            self._submit(group)
+        if item not in self._started:
+            self._submit([item])
+        return self._started.pop(item)
+
+    def _submit(self, items: list[CaseItem]) -> None:
+        if self._runner is None:
+            state_folder(self._config.rootpath)
+            option = self._config.option
+            policy = CallPolicy(
+                mode=option.genesis_mode, replace_recordings=option.genesis_update_baseline
+            )
+            self._runner = CaseRunner(policy)
+        with self._runner.background.paused():
+            for item in items:
+                share = self._assignment.share_of(item.loaded)
+                future = self._runner.submit(item.loaded, share, item.info, item.entry.task)
+                self._started[item] = future
+
     def _wait(self, item: CaseItem, future: Future[CaseResult]) -> CaseResult:
+        """Waits for a result, showing progress and watching that the event loop still turns."""
         assert self._runner is not None
+        patience = max(item.loaded.suite.settings.model.timeout, _LEAST_BLOCKED_SECONDS)
         shown_at = time.monotonic()
         while True:
             try:
-                return future.result(timeout=0.5)
+                return future.result(timeout=_POLL_SECONDS)
             except TimeoutError:
-                if future.done():
+                if future.done():  # it has just ended, or the error is the case's own
                     return future.result()
-            if self._runner.background.blocked_for() > max(
-                item.loaded.suite.settings.model.timeout, 5
-            ):
+            if self._runner.background.blocked_for() > patience:
                 self._loop_blocked = True
-                message = (
-                    "An async function has blocked the event loop for longer than model.timeout. "
-                    "Make it await what it waits for, or make it a plain `def`."
-                )
-                return unmeasured(
-                    item.info, SampleError(message=message, retryable=False, stops_run=True)
-                )
+                error = SampleError(message=_LOOP_IS_BLOCKED, retryable=False, stops_run=True)
+                return unmeasured(item.info, error)
             if time.monotonic() - shown_at > PROGRESS_SECONDS:
                 shown_at = time.monotonic()
                 self._show_progress(item, self._runner.control.counts)
@@ -154,61 +159,80 @@ class Worker:
     def _show_progress(self, item: CaseItem, counts: Counter[str]) -> None:
         calls = ", ".join(f"{counts[name]} {name}" for name in ("answered", "in flight", "retried"))
         line = f"waiting for {item.name}; live calls: {calls}"
-        if self._channel:
-            self._channel.send({"progress": f"[{self._input['workerid']}] {line}"})
-            return
-        capture = self._config.pluginmanager.get_plugin("capturemanager")
-        with capture.global_and_fixture_disabled() if capture else nullcontext():
-            show_progress(self._config, line)
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if not isinstance(item, CaseItem):
-            return report
-        result = item.result
-        if result is None or report.when == "teardown":
-            item.result = None
-            if future := self._ahead.pop(item, None):  # skipped, or a fixture failed
-                future.cancel()
-            return report
-        if report.when == "setup":
-            # Between processes, one ASCII string: anything richer can crash xdist.
-            sent = result.model_dump_json(ensure_ascii=True) if self._channel else result
-            report.genesis = sent  # type: ignore[attr-defined]
-            if result.error:  # no xfail mark excuses a missing measurement
-                report.outcome = "failed"
-                vars(report).pop("wasxfail", None)
-        crash = getattr(report.longrepr, "reprcrash", None)
-        if crash and result.gate.outcome != "passed":
-            crash.message = headline(result)
-        return report
+        if self._link:
+            line = f"[{self._link.worker_id}] {line}"
+            self._link.send(ProgressMessage(kind="progress", line=line))
+        else:
+            with internals.capture_suspended(self._config):
+                show_progress(self._config, line)
 
     def _halt(self) -> None:
         self._halted = True
         if self._runner:
             self._runner.halt()
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Puts a case's result on its report, after all other hooks have had their say."""
+        report = yield
+        if not isinstance(item, CaseItem):
+            return report
+        if item.result is None or report.when == "teardown":
+            self._release(item)
+        else:
+            self._complete_report(report, item.result)
+        return report
+
+    def _release(self, item: CaseItem) -> None:
+        """Drops an item's result, and cancels its case if that was started and never awaited."""
+        item.result = None
+        future = self._started.pop(item, None)
+        if future:  # the item was skipped, or a fixture failed
+            future.cancel()
+
+    def _complete_report(self, report: pytest.TestReport, result: CaseResult) -> None:
+        if report.when == "setup":
+            if self._link:
+                # Between processes, one ASCII string: anything richer can crash xdist.
+                internals.attach_result(report, result.model_dump_json(ensure_ascii=True))
+            else:
+                internals.attach_result(report, result)
+            if result.error:  # no xfail mark excuses a missing measurement
+                internals.turn_into_failure(report)
+        if result.gate.outcome != "passed" and internals.has_short_message(report):
+            internals.set_short_message(report, headline(result))
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
-        if item.session.shouldfail or item.session.shouldstop:
+        """Ends the calls of a run that is stopping, before their fixtures are torn down."""
+        if internals.is_stopping(item.session):
             self._halt()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
+        """Closes the runner however the run ends, and reports the live calls that it made."""
         try:
             return (yield)
         finally:
             if self._runner:
                 self._runner.close(wait=not self._loop_blocked)
                 counts = [self._runner.live_calls(loaded) for loaded in self._planned]
-                if self._channel:
-                    self._channel.send({"liveCalls": counts})
-                else:
-                    self._controller.add_live_calls(counts)
+                self._report_live_calls(counts)
+
+    def _report_live_calls(self, counts: list[int]) -> None:
+        if self._link:
+            self._link.send(LiveCallsMessage(kind="live-calls", counts=counts))
+        else:
+            assert self._controller is not None
+            self._controller.add_live_calls(counts)
 
 
-def _fixture_group(item: CaseItem) -> object:
-    return item.loaded, tuple(item.fixturenames)
+def _plan_message(session: pytest.Session, plan: Plan, selected: CasesBySuite) -> PlanMessage:
+    index_of = {item: index for index, item in enumerate(session.items)}
+    suites = []
+    for loaded, cases in selected.items():
+        indices = [index_of[item] for item in cases]
+        suites.append(SuiteItems(indices=indices, most_workers=loaded.suite.most_workers))
+    return PlanMessage(kind="plan", plan_json=plan.model_dump_json(), suites=suites)

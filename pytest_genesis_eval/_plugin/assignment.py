@@ -1,0 +1,69 @@
+"""Keeps track of which cases are this process's to run, and which of them may start together."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .._gate.loaded import LoadedSuite
+from .._models.limits import Share
+from . import internals
+from .items import CaseItem
+
+CasesBySuite = dict[LoadedSuite, list[CaseItem]]
+
+
+class _FixtureGroup(NamedTuple):
+    """Identifies the cases of one suite that run under the same fixtures."""
+
+    loaded: LoadedSuite
+    fixtures: tuple[str, ...]
+
+
+def _group_of(item: CaseItem) -> _FixtureGroup:
+    return _FixtureGroup(item.loaded, internals.fixture_names(item))
+
+
+class Assignment:
+    """Holds this process's cases, and its share of each suite's limits."""
+
+    def __init__(self) -> None:
+        self._shares: dict[LoadedSuite, Share] = {}
+        self._waiting: dict[_FixtureGroup, list[CaseItem]] = defaultdict(list)
+        self._elsewhere: set[CaseItem] = set()
+
+    def add(self, loaded: LoadedSuite, share: Share, cases: Iterable[CaseItem]) -> None:
+        """Notes cases that this process is sure to run, so that they can start before their turn.
+
+        The first share of a suite stands, even when a lost worker's cases come here later.
+        """
+        self._shares.setdefault(loaded, share)
+        if loaded.suite.settings.run.ahead:
+            for item in cases:
+                self._waiting[_group_of(item)].append(item)
+
+    def divide_unaided(self, selected: CasesBySuite, link: internals.ControllerLink) -> None:
+        """Finds this worker's part under the `--dist` modes in which the controller deals none."""
+        index = link.worker_index
+        for loaded, cases in selected.items():
+            if link.dist_mode != "each":
+                # Which items will come here is not known, so none can start before its turn.
+                self.add(loaded, Share(index, link.worker_count), [])
+                continue
+            # Every worker gets every item, and skips those that are not its own.
+            owners = min(link.worker_count, loaded.suite.most_workers)
+            own = cases[index::owners] if index < owners else []
+            self.add(loaded, Share(index, owners), own)
+            self._elsewhere.update(set(cases) - set(own))
+
+    def share_of(self, loaded: LoadedSuite) -> Share:
+        """Returns this process's share of a suite's limits, which is all unless it was told."""
+        return self._shares.get(loaded, Share())
+
+    def runs_elsewhere(self, item: CaseItem) -> bool:
+        """Says whether another worker runs this case, though its item comes here too."""
+        return item in self._elsewhere
+
+    def take_group(self, item: CaseItem) -> list[CaseItem]:
+        """Removes and returns the waiting cases that can start now that `item` has its fixtures."""
+        waiting = self._waiting.pop(_group_of(item), [])
+        return [other for other in waiting if other is item or not other.may_be_skipped]

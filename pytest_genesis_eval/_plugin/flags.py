@@ -1,0 +1,85 @@
+"""Reads what the command-line flags ask for."""
+
+from pathlib import Path
+
+import pytest
+
+from .._gate.basis import GateOptions
+from .._results.artifact import Shard
+from .._results.outputs import Destinations
+from .._suite.settings import DEFAULT_VARIANT
+from . import internals
+
+
+def shard(config: pytest.Config) -> Shard | None:
+    """Returns the part of each suite that this run covers, or None if it covers all."""
+    if config.option.genesis_shard is None:
+        return None
+    index, total = config.option.genesis_shard
+    return Shard(index=index, of=total)
+
+
+def variants(config: pytest.Config) -> list[str]:
+    """Returns the names of the variants to run, each once and in the order given."""
+    names: list[str] = []
+    for written in (config.option.genesis_variant or "").split(","):
+        name = written.strip()
+        if name and name not in names:
+            names.append(name)
+    return names or [DEFAULT_VARIANT]
+
+
+def gate_options(config: pytest.Config) -> GateOptions:
+    """Returns the flags that choose the baseline and say what to do with it."""
+    return GateOptions(
+        update=config.option.genesis_update_baseline,
+        ref=config.option.genesis_baseline_ref,
+        accept=config.option.genesis_accept,
+        among_variants=len(variants(config)) > 1,
+    )
+
+
+def overrides(config: pytest.Config) -> list[str]:
+    """Returns the settings that the flags override, each as `KEY=VALUE`."""
+    settings = list(config.option.genesis_set)
+    if config.option.genesis_samples is not None:
+        settings.append(f"run.samples={config.option.genesis_samples}")
+    return settings
+
+
+def rerun_flags(config: pytest.Config) -> list[str]:
+    """Returns the flags that a suggested command must repeat.
+
+    The values of URLs and headers are left out, because they may hold keys.
+    """
+    flags = []
+    if config.option.genesis_variant:
+        flags += ["--genesis-variant", config.option.genesis_variant]
+    for override in config.option.genesis_set:
+        if "://" in override or "header" in override:
+            key = override.partition("=")[0]
+            flags += ["--genesis-set", f"{key}=..."]
+        else:
+            flags += ["--genesis-set", override]
+    return flags
+
+
+def destinations(config: pytest.Config) -> Destinations:
+    """Returns where the artifact and the summaries are to be written."""
+    return Destinations(
+        config.rootpath,
+        artifact=_output_path(config, config.option.genesis_report),
+        markdown=_output_path(config, config.option.genesis_markdown),
+        html=_output_path(config, config.option.genesis_html),
+    )
+
+
+def _output_path(config: pytest.Config, name: str | None) -> Path | None:
+    if not name:
+        return None
+    return config.invocation_params.dir / Path(name).expanduser()
+
+
+def runs_tests(config: pytest.Config) -> bool:
+    """Says whether tests really run, and are not only listed or counted."""
+    return not (config.option.genesis_dry_run or internals.only_shows_tests(config))

@@ -1,0 +1,366 @@
+"""Holds every use of what pytest and xdist do not document.
+
+When a new release of either breaks the plugin, look here first. All of it must work from pytest
+8.4.0 and xdist 3.6.1 on. The controller of every xdist run imports this, so it stays light.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
+
+import pytest
+from xdist.scheduler import LoadScheduling
+
+from .messages import ToController, ToWorker
+
+if TYPE_CHECKING:
+    from .._gate.run_info import CaseResult
+
+FunctionT = TypeVar("FunctionT", bound=pytest.Function)
+
+WorkerNode: TypeAlias = Any
+"""This is xdist's handle on one worker. Other modules only pass it on."""
+
+
+# pytest's options and built-in plugins
+
+_OPTIONS_THAT_ONLY_SHOW = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
+
+
+def only_shows_tests(config: pytest.Config) -> bool:
+    """Says whether a flag such as `--collect-only` or `--setup-plan` keeps tests from running."""
+    return any(config.getoption(name, False) for name in _OPTIONS_THAT_ONLY_SHOW)
+
+
+def terminal(config: pytest.Config) -> pytest.TerminalReporter | None:
+    """Returns what writes pytest's output, or None if that is turned off."""
+    return config.pluginmanager.get_plugin("terminalreporter")
+
+
+def capture_suspended(config: pytest.Config) -> AbstractContextManager[None]:
+    """Lets output reach the terminal inside the block, though a test is running."""
+    capture = config.pluginmanager.get_plugin("capturemanager")
+    if capture is None:
+        return nullcontext()
+    suspended: AbstractContextManager[None] = capture.global_and_fixture_disabled()
+    return suspended
+
+
+def forget_last_failure(config: pytest.Config, node_id: str) -> None:
+    """Takes a test off the list that `--lf` reruns."""
+    plugin = config.pluginmanager.get_plugin("lfplugin")
+    last_failed = getattr(plugin, "lastfailed", {})
+    last_failed.pop(node_id, None)
+
+
+# pytest's session
+
+
+def failure_count(session: pytest.Session) -> int:
+    """Returns how many failures pytest has counted so far, collection errors included."""
+    return session.testsfailed
+
+
+def ends_at_collection(session: pytest.Session) -> bool:
+    """Says whether collection met an error that keeps pytest from running tests."""
+    return session.testsfailed > 0 and not session.config.option.continue_on_collection_errors
+
+
+def stop_session(session: pytest.Session, reason: str, *, keep_earlier: bool = False) -> None:
+    """Makes pytest stop after the current test. `keep_earlier` lets an earlier reason stand."""
+    if keep_earlier and session.shouldfail:
+        return
+    session.shouldfail = reason
+
+
+def is_stopping(session: pytest.Session) -> bool:
+    """Says whether pytest will stop after the current test."""
+    return bool(session.shouldfail or session.shouldstop)
+
+
+def exit_status(session: pytest.Session) -> int:
+    """Returns the status with which pytest is about to exit."""
+    return session.exitstatus
+
+
+def set_exit_status(session: pytest.Session, status: int) -> None:
+    """Changes pytest's exit status. It works in `pytest_sessionfinish`, and not on a worker."""
+    session.exitstatus = status
+
+
+# pytest's items
+
+
+def new_function(
+    item_class: type[FunctionT],
+    parent: pytest.Collector,
+    name: str,
+    body: Callable[[], None],
+    fixtures_like: pytest.Function | None,
+) -> FunctionT:
+    """Makes an item. With `fixtures_like`, it takes that item's fixtures and looks up none."""
+    fixtures = getattr(fixtures_like, "_fixtureinfo", None)
+    item = item_class.from_parent(parent, name=name, callobj=body, fixtureinfo=fixtures)
+    item.fixturenames = list(item.fixturenames)  # a hook may add to one item's
+    return item
+
+
+def fixture_names(item: pytest.Function) -> tuple[str, ...]:
+    """Returns the names of all the fixtures that an item runs under."""
+    return tuple(item.fixturenames)
+
+
+# pytest's reports
+
+_RESULT_ATTRIBUTE = "genesis"
+
+
+def attach_result(report: pytest.TestReport, result: "CaseResult | str") -> None:
+    """Puts a case's result, or its JSON, on a report, where xdist carries it to the controller."""
+    setattr(report, _RESULT_ATTRIBUTE, result)
+
+
+def detach_result(report: pytest.TestReport) -> "CaseResult | str | None":
+    """Takes off a report what `attach_result` put there, and returns it."""
+    result: CaseResult | str | None = vars(report).pop(_RESULT_ATTRIBUTE, None)
+    return result
+
+
+def is_of_lost_worker(report: pytest.TestReport) -> bool:
+    """Says whether xdist made up this report, for the test during which a worker died."""
+    return report.failed and report.when not in ("setup", "call", "teardown")
+
+
+def skip_reason(report: pytest.TestReport) -> str | None:
+    """Returns why a test was skipped, or None if it was an xfail that kept it from running."""
+    if not isinstance(report.longrepr, tuple):
+        return None
+    _file, _line, reason = report.longrepr
+    return reason.removeprefix("Skipped: ")
+
+
+def xfail_reason(report: pytest.TestReport) -> str | None:
+    """Returns why a test was expected to fail, which may be empty, or None if it was not."""
+    if not hasattr(report, "wasxfail"):
+        return None
+    return report.wasxfail or ""
+
+
+def turn_into_skip(report: pytest.TestReport, reason: str) -> None:
+    """Makes a report show as skipped, for the hooks that have not yet seen it."""
+    file, line, _name = report.location
+    report.outcome = "skipped"
+    report.longrepr = (file, line or 0, reason)
+
+
+def turn_into_failure(report: pytest.TestReport) -> None:
+    """Makes a report show as failed, even where an xfail mark has excused it."""
+    report.outcome = "failed"
+    vars(report).pop("wasxfail", None)
+
+
+def has_short_message(report: pytest.TestReport) -> bool:
+    """Says whether a report has a line for pytest's short summary, as an exception gives it."""
+    return getattr(report.longrepr, "reprcrash", None) is not None
+
+
+def set_short_message(report: pytest.TestReport, message: str) -> None:
+    """Replaces the line that `has_short_message` has found on a report."""
+    failure: Any = report.longrepr
+    failure.reprcrash.message = message
+
+
+def report_collection_error(config: pytest.Config, node_id: str, text: str) -> None:
+    """Reports a collection error that belongs to no collector."""
+    report = pytest.CollectReport(node_id, "failed", text, [])
+    config.hook.pytest_collectreport(report=report)
+
+
+def report_failed_test(session: pytest.Session, file: str, name: str, text: str) -> None:
+    """Reports a failed test for which there is no item, so that it is counted like any other."""
+    node_id = f"{file}::{name}"
+    location = (file, 0, name)
+    hook = session.config.hook
+    session.testscollected += 1
+    hook.pytest_runtest_logstart(nodeid=node_id, location=location)
+    for report in (
+        pytest.TestReport(node_id, location, {}, "passed", None, "setup"),
+        pytest.TestReport(node_id, location, {}, "failed", text, "call"),
+        pytest.TestReport(node_id, location, {}, "passed", None, "teardown"),
+    ):
+        hook.pytest_runtest_logreport(report=report)
+    forget_last_failure(session.config, node_id)  # it is no item, so --lf could never rerun it
+
+
+# xdist's workers, and a channel of our own to each
+
+_CHANNEL_KEY = "genesis_channel"
+_DIST_MODE_KEY = "genesis_dist"
+
+
+def turn_off_workers(config: pytest.Config) -> None:
+    """Undoes `-n`, `--dist` and `--tx`. It must come before xdist's `pytest_cmdline_main`."""
+    config.option.numprocesses = 0
+    config.option.dist = "no"
+    config.option.distload = False
+    config.option.tx = []
+
+
+def is_xdist_worker(config: pytest.Config) -> bool:
+    """Says whether this process is one of xdist's workers."""
+    return hasattr(config, "workerinput")
+
+
+class WorkerLinks:
+    """Holds the controller's end of the channel to each worker."""
+
+    def __init__(self, config: pytest.Config, receive: Callable[[ToController], None]) -> None:
+        self._config = config
+        self._receive = receive
+        self._channels: dict[WorkerNode, Any] = {}
+
+    def connect(self, node: WorkerNode) -> None:
+        """Opens a channel to a worker that is about to start. It receives on execnet's thread."""
+        channel = node.gateway.newchannel()
+        self._channels[node] = channel
+        node.workerinput[_CHANNEL_KEY] = channel
+        # On a worker, xdist resets this option.
+        node.workerinput[_DIST_MODE_KEY] = self._config.option.dist
+        channel.setcallback(self._receive)
+
+    def send(self, node: WorkerNode, message: ToWorker) -> None:
+        """Sends a message to one worker."""
+        with suppress(OSError):  # the worker is gone, which xdist reports
+            self._channels[node].send(message)
+
+    def send_to_all(self, message: ToWorker) -> None:
+        """Sends a message to every worker."""
+        for node in self._channels:
+            self.send(node, message)
+
+
+class ControllerLink:
+    """Holds a worker's end of its channel, and what xdist has told the worker about itself."""
+
+    def __init__(self, worker_input: dict[str, Any]) -> None:
+        self._channel = worker_input.pop(_CHANNEL_KEY)
+        self.dist_mode: str = worker_input[_DIST_MODE_KEY]
+        self.worker_id: str = worker_input["workerid"]
+        self.worker_count: int = worker_input["workercount"]
+
+    @property
+    def worker_index(self) -> int:
+        """Returns this worker's position among all, from an id such as `gw2`."""
+        digits = "".join(letter for letter in self.worker_id if letter.isdigit())
+        # The replacement of a lost worker gets a new number, while the count stays.
+        return int(digits or 0) % self.worker_count
+
+    def listen(self, receive: Callable[[ToWorker], None]) -> None:
+        """Has `receive` called with each of the controller's messages, on execnet's thread."""
+        self._channel.setcallback(receive)
+
+    def send(self, message: ToController) -> None:
+        """Sends a message to the controller."""
+        self._channel.send(message)
+
+
+def take_controller_link(config: pytest.Config) -> ControllerLink | None:
+    """Returns a worker's link to its controller, or None in any other process. Call it once."""
+    worker_input = getattr(config, "workerinput", {})
+    if _CHANNEL_KEY not in worker_input:
+        return None
+    return ControllerLink(worker_input)
+
+
+# xdist's scheduler
+
+
+class Dealer(Protocol):
+    """Decides for the scheduler which worker runs which case."""
+
+    def has_suites(self) -> bool:
+        """Says whether the workers have collected any suite."""
+
+    def deal(self, worker_count: int) -> dict[int, int]:
+        """Returns, for the index of each item that is a case, the position of its worker."""
+
+    def announce(self, node: WorkerNode, indices: list[int]) -> None:
+        """Tells a worker which cases it is about to be sent."""
+
+
+def is_default_scheduler(scheduler: object) -> bool:
+    """Says whether this is the scheduler of `--dist load`, and not another plugin's subclass."""
+    return type(scheduler) is LoadScheduling
+
+
+def _worker_order(node: WorkerNode) -> tuple[int, str]:
+    """Sorts `gw2` before `gw10`."""
+    return len(node.gateway.id), node.gateway.id
+
+
+class CaseScheduling(LoadScheduling):  # type: ignore[misc]
+    """Gives each worker its cases up front, to run them ahead; other tests stay load-balanced."""
+
+    collection: list[str] | None
+    maxschedchunk: int | None
+
+    def __init__(self, config: pytest.Config, log: object, dealer: Dealer) -> None:
+        super().__init__(config, log)
+        self._dealer = dealer
+        self._worker_of_case: dict[int, int] = {}
+        self._requeued = False
+
+    def schedule(self) -> None:
+        """Deals out the cases once every worker has collected. Later calls are xdist's own."""
+        has_started = self.collection is not None
+        if has_started or not self._dealer.has_suites():
+            super().schedule()
+            return
+
+        # These steps are those with which xdist's own first call begins.
+        if not self._check_nodes_have_same_collection():
+            return
+        self.collection = next(iter(self.node2collection.values()))
+        if self.maxschedchunk is None:
+            self.maxschedchunk = len(self.collection)
+
+        nodes = sorted(self.nodes, key=_worker_order)
+        self._worker_of_case = self._dealer.deal(len(nodes))
+        self.pending[:] = range(len(self.collection))
+        cases = self._take_pending_cases()
+        for position, node in enumerate(nodes):
+            own = [index for index in cases if self._worker_of_case[index] == position]
+            self._give(node, own)
+        for node in nodes:
+            self.check_schedule(node)
+
+    def _take_pending_cases(self) -> list[int]:
+        """Removes the cases from the items that no worker has, and returns them."""
+        cases = [index for index in self.pending if index in self._worker_of_case]
+        self.pending[:] = [index for index in self.pending if index not in self._worker_of_case]
+        return cases
+
+    def _give(self, node: WorkerNode, indices: list[int]) -> None:
+        if indices:
+            self._dealer.announce(node, indices)
+            self.node2pending[node].extend(indices)
+            node.send_runtest_some(indices)
+
+    def remove_node(self, node: WorkerNode) -> str | None:
+        """Lets xdist requeue the items of a worker that is gone, and notes that it has."""
+        self._requeued = True
+        crashed_item: str | None = super().remove_node(node)
+        return crashed_item
+
+    def check_schedule(self, node: WorkerNode, duration: float = 0) -> None:
+        """Gives a worker more items, or tells it that there are no more."""
+        has_cases = bool(self._worker_of_case)
+        if has_cases and node not in self.node2collection:
+            return  # a replacement that is still collecting
+        if self._requeued and not node.shutting_down:
+            # A lost worker's cases move together, so that they still run ahead.
+            self._requeued = False
+            self._give(node, self._take_pending_cases())
+        super().check_schedule(node, duration)
+        if has_cases and not self.pending and not node.shutting_down:
+            node.shutdown()  # a worker starts its last item only on hearing this

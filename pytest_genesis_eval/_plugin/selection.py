@@ -1,0 +1,94 @@
+"""Works out which of the collected cases will run, and hands that plan to the worker."""
+
+from collections.abc import Generator
+
+import pytest
+
+from .._gate.loaded import LoadedSuite
+from .._results.artifact import Shard
+from .._results.shards import ids_in_shard
+from .._results.text.parts import printable
+from . import flags, internals
+from .assignment import CasesBySuite
+from .collection import Suites
+from .items import CaseItem
+from .plan import Plan, SuitePlan
+from .worker import Worker
+
+
+class Selection:
+    """Has the last word on pytest's items, after `-k`, `--lf` and other plugins."""
+
+    def __init__(self, config: pytest.Config, suites: Suites, worker: Worker) -> None:
+        self._config = config
+        self._suites = suites
+        self._worker = worker
+        self._sharded: set[LoadedSuite] = set()
+        self._reported_damage = False
+
+    def _by_suite(self, items: list[pytest.Item]) -> CasesBySuite:
+        """Returns the suites that take part in the run, each with its cases among `items`."""
+        collected: CasesBySuite = {loaded: [] for loaded in self._suites.collected}
+        for item in items:
+            if isinstance(item, CaseItem):
+                collected[item.loaded].append(item)
+
+        selected: CasesBySuite = {}
+        for loaded, cases in collected.items():
+            # A suite whose cases were all deleted must still meet its gate.
+            if cases or not loaded.contents.entries or loaded in self._sharded:
+                selected[loaded] = cases
+        return selected
+
+    def _keep_shard(self, items: list[pytest.Item], shard: Shard) -> None:
+        """Deselects the cases that belong to other shards."""
+        others: set[CaseItem] = set()
+        for loaded, cases in self._by_suite(items).items():
+            self._sharded.add(loaded)
+            own_ids = ids_in_shard(loaded.contents, shard)
+            others.update(item for item in cases if item.entry.task.id not in own_ids)
+        items[:] = [item for item in items if item not in others]
+        self._config.hook.pytest_deselected(items=list(others))
+
+    def _report_damaged_baselines(self, items: list[pytest.Item]) -> None:
+        """Makes a damaged baseline an error, unless the whole suite runs and so replaces it."""
+        for loaded, cases in self._by_suite(items).items():
+            if loaded.gate.damage and len(cases) < loaded.size:
+                self._reported_damage = True
+                text = printable(str(loaded.gate.damage))
+                internals.report_collection_error(self._config, loaded.suite.name, text)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        """Takes out the cases that must not run, once all other hooks have chosen."""
+        yield
+        shard = flags.shard(self._config)
+        if shard:
+            self._keep_shard(items, shard)
+        self._report_damaged_baselines(items)
+        # Without workers a collection error ends the run; with them, cases would still be paid for.
+        if internals.is_xdist_worker(self._config) and internals.ends_at_collection(session):
+            items[:] = [item for item in items if not isinstance(item, CaseItem)]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Starts the worker, if there is a suite to judge or a failed collection to record."""
+        if not flags.runs_tests(self._config):
+            return
+
+        failed = self._suites.had_errors or self._reported_damage
+        selected: CasesBySuite = {}
+        if not internals.ends_at_collection(session):
+            selected = self._by_suite(session.items)
+        elif self._suites.collected:
+            failed = True  # wherever the error was, our cases will not run
+
+        if selected or failed:
+            suites = [self._suite_plan(loaded, cases) for loaded, cases in selected.items()]
+            self._worker.start(session, Plan(suites=suites, collection_failed=failed), selected)
+
+    def _suite_plan(self, loaded: LoadedSuite, cases: list[CaseItem]) -> SuitePlan:
+        unreadable_files = self._suites.collected[loaded]
+        return SuitePlan(info=loaded.info(unreadable_files), cases=[item.info for item in cases])
