@@ -116,3 +116,33 @@ def test_the_order_of_cases_changes_nothing(cases, seed):
 def test_an_interval_stays_within_what_is_possible():
     change = compare([Pair.of(old("P"), "f", samples("F"))] * 3, GateSettings()).metrics["passRate"]
     assert change.interval[0] == -1
+
+
+def test_the_suite_test_blocks_at_half_of_alpha():
+    # Each case fails by chance half the time, so five do once in 32 runs, and six once in 64.
+    lost = Pair.of(old("PPPFF"), "f", samples("F"))
+    assert blocks([lost] * 5, alpha=0.05) == []
+    assert blocks([lost] * 6, alpha=0.05) == ["passRate"]
+
+
+def test_a_sample_is_a_replay_only_if_it_has_recordings_and_all_are_the_baselines():
+    def is_replay(*recording_ids):
+        sample = Sample(passed=False, metrics={}, recording_ids=list(recording_ids))
+        return compare([Pair.of(old("PPPPP"), "f", [sample])], GateSettings()).fresh_cases == 0
+
+    assert is_replay("old0")
+    assert not is_replay("old0", "a fresh correction")
+    assert not is_replay()
+
+
+def test_a_tolerance_also_covers_the_same_replies():
+    lower = [Pair.of(old("PPPPP", quality=100), "f", samples("P", "old", quality=98))]
+    assert blocks(lower, tolerance={"quality": 2}) == []
+    assert blocks(lower, tolerance={"quality": 1}) == ["quality"]
+
+
+def test_one_slow_case_in_ten_raises_the_mean_and_p99_but_not_p50():
+    usual = Pair.of(old("PPPPP", time=100), "f", samples("P", time=100))
+    slow = Pair.of(old("PPPPP", time=100), "f", samples("P", time=1000))
+    allowed = {"meanTime": 0.5, "p50": 0.5, "p99": 0.5}
+    assert blocks([usual] * 9 + [slow], max_increase=allowed) == ["meanTime", "p99"]

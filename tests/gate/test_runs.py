@@ -139,3 +139,46 @@ def test_a_bad_baseline_is_refused_by_name(gated, baseline, damage, cause, repla
         assert cause in result.out
     assert (gated.run(UPDATE).code == 0) == replaceable
     assert baseline.read_text("utf-8") == (good if replaceable else damage(good))
+
+
+def test_a_case_twice_in_the_baseline_is_refused(gated, baseline):
+    head, first_case, *rest = baseline.read_text("utf-8").splitlines(keepends=True)
+    baseline.write_text("".join([head, first_case, first_case, *rest]), "utf-8")
+    result = gated.run()
+    assert result.code == 2
+    assert "a case stands in it twice" in result.out
+
+
+def test_a_strict_case_and_a_stated_pass_rate_block_without_redraws(gated, server):
+    gated.suite([case("a", strict=True), case("b", thresholds={"pass_rate": 0.5})])
+    server.reply = "no"
+    result = gated.run(*LIVE)
+    assert (result.code, sorted(server.prompts)) == (1, ["a", "b"])
+    assert "a: strict: one failure blocks" in result.out
+    assert "b: under 50% of its samples passed" in result.out
+
+
+def test_a_selection_lists_its_losses_and_leaves_the_baseline_stale(gated, server):
+    next_model = ("--genesis-set", "model.name=next")
+    server.reply = in_turn("no", "ok")
+    update = gated.run(UPDATE, *next_model, "cases/all.json::a")
+    assert update.suite["basis"]["accepted"] == ["a: passes 4 of 5, was 5 of 5"]
+    assert gated.run(*next_model).suite["basis"]["stale"]
+
+
+def test_an_update_keeps_a_skipped_case_and_marks_the_excused(gated, baseline):
+    gated.suite([case("a", xfail="later"), case("b", skip="later"), case("known")])
+    assert gated.run(UPDATE).code == 0
+    entries = json.loads(baseline.read_bytes())["cases"]
+    excused = {entry["id"]: entry.get("excused", False) for entry in entries}
+    assert excused == {"a": True, "b": True, "known": False}
+
+
+def test_a_drop_that_may_be_chance_is_only_suspicious(project, server):
+    # Each case passes 3 of 5. All three fail by chance once in eight runs: between alpha and 0.2.
+    project.suite([case("a"), case("b"), case("c")])
+    server.reply = lambda seen: "ok" if server.prompts.count(seen.prompt) <= 3 else "no"
+    project.run(UPDATE, "--genesis-set", "run.concurrency=1")
+    result = project.run(*LIVE)
+    assert (result.code, result.verdict) == (0, "pass")
+    assert "A drop is suspicious but unproven: passRate." in result.out
