@@ -12,6 +12,8 @@ Gating = Literal["suite test", "max_increase", "limits", "none"]
 """How the gate can hold a metric. All but `none` also take `gate.min` and `gate.max`."""
 Summary = Literal["mean", "total", "time", "reviews", "none"]
 """How a suite's figure is made: from the samples' values, their times, or users' reviews."""
+Trend = Literal["by run", "by day"]
+"""Which overview charts a rate over time: that of test runs, by run, or production's, by day."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,10 @@ class Metric:
     """Reads one measured sample's value, which is None where the metric does not apply."""
     percentile: int | None = None
     """For a summary of times: which percentile it is. Without one, it is their mean."""
+    tile: int | None = None
+    """Its place among the pages' headline tiles, counted from 1. Without one, it has no tile."""
+    trend: Trend | None = None
+    """For a rate with a tile: which overview also charts it. Charts are in the tiles' order."""
 
     @property
     def highest(self) -> float | None:
@@ -96,7 +102,7 @@ def _score(name: str, title: str) -> Metric:
     )
 
 
-def _latency(name: str, title: str, percentile: int | None) -> Metric:
+def _latency(name: str, title: str, percentile: int | None, *, tile: int | None = None) -> Metric:
     return Metric(
         name=name,
         title=title,
@@ -105,12 +111,20 @@ def _latency(name: str, title: str, percentile: int | None) -> Metric:
         gating="max_increase",
         summary="time",
         percentile=percentile,
+        tile=tile,
     )
 
 
-def _review_rate(name: str, title: str) -> Metric:
+def _review_rate(name: str, title: str, *, tile: int, trend: Trend | None = None) -> Metric:
     return Metric(
-        name=name, title=title, unit="rate", higher_is_better=True, gating="none", summary="reviews"
+        name=name,
+        title=title,
+        unit="rate",
+        higher_is_better=True,
+        gating="none",
+        summary="reviews",
+        tile=tile,
+        trend=trend,
     )
 
 
@@ -121,6 +135,8 @@ PASS_RATE = Metric(
     higher_is_better=True,
     gating="suite test",
     of_sample=_passed,
+    tile=3,
+    trend="by run",
 )
 VALID_RATE = Metric(
     name="validRate",
@@ -129,6 +145,8 @@ VALID_RATE = Metric(
     higher_is_better=True,
     gating="limits",
     of_sample=_valid,
+    tile=4,
+    trend="by day",
 )
 FIRST_SHOT = Metric(
     name="firstShotCorrectness",
@@ -137,6 +155,8 @@ FIRST_SHOT = Metric(
     higher_is_better=True,
     gating="suite test",
     of_sample=_valid_at_first,
+    tile=5,
+    trend="by run",
 )
 CORRECTION_SUCCESS = Metric(
     name="correctionSuccessRate",
@@ -145,6 +165,7 @@ CORRECTION_SUCCESS = Metric(
     higher_is_better=True,
     gating="limits",
     of_sample=_corrected,
+    tile=6,
 )
 ATTEMPTS = Metric(
     name="averageAttempts",
@@ -186,10 +207,10 @@ COST = Metric(
 )
 MEAN_TIME = _latency("meanTime", "Latency, mean", None)
 P50 = _latency("p50", "Latency, p50", 50)
-P90 = _latency("p90", "Latency, p90", 90)
+P90 = _latency("p90", "Latency, p90", 90, tile=7)
 P99 = _latency("p99", "Latency, p99", 99)
-ACCEPTANCE = _review_rate("userAcceptanceRate", "Accepted by users")
-END_TO_END = _review_rate("e2eSuccessRate", "Valid and accepted")
+ACCEPTANCE = _review_rate("userAcceptanceRate", "Accepted by users", tile=1, trend="by day")
+END_TO_END = _review_rate("e2eSuccessRate", "Valid and accepted", tile=2)
 
 METRICS = {
     metric.name: metric

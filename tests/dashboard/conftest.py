@@ -1,3 +1,5 @@
+"""These fixtures give the pages' tests a real Chromium."""
+
 import shutil
 
 import pytest
@@ -5,24 +7,37 @@ from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
 
+FLAGS = ["--no-sandbox", "--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := shutil.which("chromium")):
+    """Start the machine's own Chromium, or skip the test if there is none."""
+    program = shutil.which("chromium")
+    if not program:
         pytest.skip("chromium is not installed")
-    quiet = ["--no-sandbox", "--disable-gpu", "--disable-quic", "--disable-background-networking"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
 @pytest.fixture
 def page(browser):
-    """A page that must end its test with nothing in the console. It lists its `requests`."""
-    page, problems = browser.new_page(), []
+    """Open a page that must end its test with nothing in the console. It lists its `requests`."""
+    problems = []
+
+    def note_console_error(message):
+        if message.type == "error":
+            problems.append(message.text)
+
+    def note_dialog(dialog):
+        problems.append(dialog.message)
+        dialog.dismiss()
+
+    page = browser.new_page()
     page.requests = []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("console", note_console_error)
     page.on("pageerror", lambda error: problems.append(str(error)))
-    page.on("dialog", lambda dialog: problems.append(dialog.message) or dialog.dismiss())
+    page.on("dialog", note_dialog)
     page.on("request", lambda request: page.requests.append(request.url))
     yield page
     page.close()

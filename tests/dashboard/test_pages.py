@@ -1,4 +1,4 @@
-"""The dashboard and the one-file report, in real Chromium."""
+"""These tests use the dashboard and the one-file report in real Chromium."""
 
 import json
 
@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from pytest_genesis_eval import EvalSDK
 
-from ..support.project import floor
+from ..support.project import case, floor
 from ..support.server import in_turn
 from ..support.serving import serving
 
@@ -17,11 +17,17 @@ GOOD = [floor("a", 1, content="夏日特卖")]
 
 @pytest.fixture
 def blocked(project, server):
-    """A baseline, then a run in which the case `title` breaks."""
+    """Make a baseline, and then a run in which the case `title` breaks."""
     cases = [
-        {"id": id, "prompt": f"{id} {MARKUP}", "currentConfig": [], "category": id, "tags": ["zh"]}
-        | {"expectedResult": {"properties": {"content": "夏日特卖"}}}
-        for id in ("title", "other")
+        {
+            "id": name,
+            "prompt": f"{name} {MARKUP}",
+            "currentConfig": [],
+            "category": name,
+            "tags": ["zh"],
+            "expectedResult": {"properties": {"content": "夏日特卖"}},
+        }
+        for name in ("title", "other")
     ]
     project.suite(cases, 'preset = "page"')
     server.reply = GOOD
@@ -37,6 +43,7 @@ def blocked(project, server):
 
 
 def find_why(page):
+    """Go from a blocked run's page to the case that broke, and check what both show."""
     expect(page.get_by_role("heading", level=1)).to_have_text("Gate: fail. The merge is blocked.")
     page.get_by_label("Category").select_option("other")
     page.reload()
@@ -69,6 +76,17 @@ def test_the_report_is_one_file_that_needs_no_network(blocked, page):
     page.goto((blocked.root / "report.html").as_uri())
     find_why(page)
     assert all(url.startswith("file:") for url in page.requests)
+
+
+def test_a_metric_is_shown_by_its_record_and_not_by_its_name(project, page):
+    says_ok = {"type": "equals", "value": "ok", "metric": "refundRate"}
+    project.suite([case("a", **{"assert": [says_ok]})])
+    project.run("--genesis-update-baseline")
+    project.run("--genesis-html=report.html")
+    page.goto((project.root / "report.html").as_uri())
+    expect(page.locator(".tile").first).to_contain_text("Pass rate100.0%")
+    expect(page.get_by_role("row", name="passRate")).to_contain_text("100.0%")
+    expect(page.get_by_role("row", name="refundRate")).not_to_contain_text("%")
 
 
 def test_annotating_by_keyboard_and_promoting(project, server, page):

@@ -1,1 +1,1 @@
-"""The pages, which the dashboard and the one-file report share."""
+"""This package builds the pages, which the dashboard and the one-file report share."""

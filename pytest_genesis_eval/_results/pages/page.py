@@ -1,60 +1,132 @@
-"""Puts the scripts and the styles into one page, whose policy allows nothing else to run."""
+"""This module puts scripts and styles into one page, whose policy lets nothing else run."""
 
 import base64
 import hashlib
 import json
 from pathlib import Path
 
+from ..._records.metrics import METRICS, Metric, metric_named
 from ..artifact import Artifact
 from .outline import outline
 
 STATIC = Path(__file__).with_name("static")
-# They share one scope, in this order.
-_SHARED = ("dom", "charts", "json", "floors", "record", "metrics", "run")
-_SERVED = (
-    "genesis-client",
-    "overview",
-    "records",
-    "compare",
-    "annotate",
-    "playground",
-    "evolution",
-    "served",
+
+# A page's scripts are joined in the order given here, and share one scope.
+_SHARED_SCRIPTS = (
+    "shared/dom.js",
+    "shared/addresses.js",
+    "shared/formats.js",
+    "shared/widgets.js",
+    "shared/metrics.js",
+    "shared/charts.js",
+    "shared/json.js",
+    "shared/diff.js",
+    "shared/floors.js",
+    "shared/sample.js",
+    "shared/statistics.js",
+    "shared/history.js",
+    "shared/case-list.js",
+    "shared/run.js",
+    "shared/case.js",
 )
+_DASHBOARD_SCRIPTS = (
+    *_SHARED_SCRIPTS,
+    "genesis-client.js",
+    "dashboard/api.js",
+    "dashboard/parts.js",
+    "dashboard/overview.js",
+    "dashboard/runs.js",
+    "dashboard/records.js",
+    "dashboard/record.js",
+    "dashboard/compare.js",
+    "dashboard/annotate.js",
+    "dashboard/playground.js",
+    "dashboard/evolution.js",
+    "dashboard/navigation.js",
+    "dashboard/sign-in.js",  # It guards the views that are registered above it.
+    "router.js",
+)
+_REPORT_SCRIPTS = (*_SHARED_SCRIPTS, "report.js", "router.js")
 
 
-def _allowed(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+def dashboard_page() -> str:
+    """Return the dashboard's HTML, which holds no data and asks its own server for it."""
+    return _page(_DASHBOARD_SCRIPTS, may_connect_to="'self'")
 
 
-def _page(scripts: tuple[str, ...], connect: str, data: str = "") -> str:
-    script = "\n".join((STATIC / f"{name}.js").read_text("utf-8") for name in (*scripts, "router"))
-    script, style = f'"use strict";\n{script}', (STATIC / "style.css").read_text("utf-8")
-    # Images and videos are only ever added by a click.
-    policy = (
-        f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}; "
-        f"connect-src {connect}; img-src http: https: data:; media-src http: https:; "
-        "base-uri 'none'; form-action 'none'"
-    )
+def report_page(artifact: Artifact) -> str:
+    """Return the one-file report's HTML, which holds the whole run and connects to nothing."""
+    run = artifact.model_dump(mode="json")
+    data = _embedded_json([outline(run), run])
+    data_element = f'<script type="application/json" id="data">{data}</script>'
+    return _page(_REPORT_SCRIPTS, may_connect_to="'none'", data_element=data_element)
+
+
+def _page(script_names: tuple[str, ...], *, may_connect_to: str, data_element: str = "") -> str:
+    script = _joined_script(script_names)
+    style = (STATIC / "style.css").read_text("utf-8")
+    policy = _security_policy(script, style, may_connect_to)
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         '<meta name="referrer" content="no-referrer"><link rel="icon" href="data:,">'
         f"<title>genesis-eval</title><style>{style}</style></head>"
-        f'<body><nav aria-label="Pages"></nav><main tabindex="-1"></main>{data}'
+        f'<body><nav aria-label="Pages"></nav><main tabindex="-1"></main>{data_element}'
         f"<script>{script}</script></body></html>\n"
     )
 
 
-def dashboard_page() -> str:
-    return _page((*_SHARED, *_SERVED), "'self'")
+def _joined_script(script_names: tuple[str, ...]) -> str:
+    sources = [(STATIC / name).read_text("utf-8") for name in script_names]
+    return "\n".join(['"use strict";', _metric_constants(), *sources])
 
 
-def report_page(artifact: Artifact) -> str:
-    run = artifact.model_dump(mode="json")
-    # With no `<`, nothing that a model wrote can end the element.
-    text = json.dumps([outline(run), run], ensure_ascii=False).replace("<", "\\u003c")
-    return _page(
-        (*_SHARED, "report"), "'none'", f'<script type="application/json" id="data">{text}</script>'
+def _metric_constants() -> str:
+    """Return the JavaScript constants from which `shared/metrics.js` learns the metrics."""
+    built_in = [_metric_json(metric) for metric in METRICS.values()]
+    # Metrics that assertions name differ only in their names, so one blank record serves all.
+    named = _metric_json(metric_named(""))
+    return (
+        f"const BUILT_IN_METRICS = {_embedded_json(built_in)};\n"
+        f"const BLANK_NAMED_METRIC = {_embedded_json(named)};\n"
     )
+
+
+def _metric_json(metric: Metric) -> dict[str, object]:
+    return {
+        "name": metric.name,
+        "title": metric.title,
+        "unit": metric.unit,
+        "higherIsBetter": metric.higher_is_better,
+        "summary": metric.summary,
+        "tile": metric.tile,
+        "trend": metric.trend,
+    }
+
+
+def _embedded_json(data: object) -> str:
+    """Return JSON that is safe inside a script element."""
+    # With no `<`, nothing that a model wrote can end the element.
+    return json.dumps(data, ensure_ascii=False).replace("<", "\\u003c")
+
+
+def _security_policy(script: str, style: str, may_connect_to: str) -> str:
+    directives = [
+        "default-src 'none'",
+        f"script-src {_hash_source(script)}",
+        f"style-src {_hash_source(style)}",
+        f"connect-src {may_connect_to}",
+        # Images and videos are only ever added by a click.
+        "img-src http: https: data:",
+        "media-src http: https:",
+        "base-uri 'none'",
+        "form-action 'none'",
+    ]
+    return "; ".join(directives)
+
+
+def _hash_source(text: str) -> str:
+    """Return the expression by which a policy allows exactly this inline script or style."""
+    digest = hashlib.sha256(text.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"

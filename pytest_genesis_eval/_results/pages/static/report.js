@@ -1,15 +1,24 @@
-// The one-file report: its only run is inside the page.
+// This script sets up the one-file report, whose only run is inside the page.
 
-const [OUTLINE, RUN] = JSON.parse(document.getElementById("data").textContent);
-const HOME = "run";
+const HOME_VIEW = "run";
 const NAVIGATION = { run: "Run" };
 
-const source = {
-  run: async () => OUTLINE,
-  async case({ suite = 0, id }) {
-    const { cases, preamble } = RUN.suites[suite];
-    const found = cases.find((one) => one.id === id);
-    if (!found) throw new Error(`This run has no case ${id}.`);
+const [RUN_OUTLINE, WHOLE_RUN] = JSON.parse(document.getElementById("data").textContent);
+
+/** Where the views `run` and `case` read from. It has no `history`, as it knows only one run. */
+const runStore = {
+  /** Returns the run without its samples. */
+  async outline() {
+    return RUN_OUTLINE;
+  },
+
+  /** Returns one case with its samples, and with the suite's messages before its own. */
+  async case({ suite = 0, id: caseId }) {
+    const { cases, preamble } = WHOLE_RUN.suites[suite];
+    const found = cases.find((result) => result.id === caseId);
+    if (!found) {
+      throw new Error(`This run has no case ${caseId}.`);
+    }
     return { ...found, messages: [...preamble, ...found.messages] };
   },
 };

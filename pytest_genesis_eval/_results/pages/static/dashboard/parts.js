@@ -1,0 +1,78 @@
+// These are the pieces that several of the dashboard's views share.
+
+const SOURCE_TITLES = { test: "Test runs", production: "Production" };
+
+/** Makes the tabs that switch a view between test runs and production. */
+function sourceTabs(viewName, currentSource) {
+  const tabs = Object.entries(SOURCE_TITLES).map(([source, title]) => {
+    const ariaCurrent = source === currentSource ? "true" : null;
+    return html("a", { href: address(viewName, { source }), "aria-current": ariaCurrent }, title);
+  });
+  return html("div.tabs", tabs);
+}
+
+/** Says that there is no run yet, and how to make one. */
+function noRunsCard() {
+  const text = "No run yet. Runs on this machine appear here by themselves:";
+  return emptyCard(text, "pytest cases -n auto");
+}
+
+/** Says that there is no production record yet, and how to get some. */
+function noRecordsCard() {
+  const text = [
+    "No production record yet. Try a request in the ",
+    link("playground", {}, "playground"),
+    ", call EvalSDK, or run:",
+  ];
+  return emptyCard(text, "genesis-eval records import FOLDER");
+}
+
+/** Runs an action, and shows in `status` the content that it returns, or else its error. */
+async function runAndReport(status, action) {
+  try {
+    replaceContent(status, await action());
+  } catch (error) {
+    replaceContent(status, html("span.bad", error.message));
+  }
+}
+
+/** Posts a change and loads the current view again, or shows in `status` why that failed. */
+function postAndReload(status, path, body) {
+  return runAndReport(status, async () => {
+    await apiPost(path, body);
+    await showCurrentView();
+  });
+}
+
+/** Shows what the user did with a record's answer, or that the record errored. */
+function actionBadge(record) {
+  if (record.error) {
+    return badge("error");
+  }
+  return badge(record.userAction ?? "not reviewed");
+}
+
+/** Shows what a record's user asked, and their feedback if they gave any. */
+function requestView(record) {
+  return [
+    html("pre", askedOf(record)),
+    record.userFeedback && html("p", `Feedback: ${record.userFeedback}`),
+  ];
+}
+
+/** Makes the button that saves a record as a case, and then shows the file. */
+function promoteView(record) {
+  const status = html("div", { role: "status" });
+
+  /** Saves the case, and returns what to say about it. */
+  async function promote() {
+    const saved = await apiPost("dashboard/promote", { evalId: record.id });
+    return [
+      html("p.good", `Saved as ${saved.path}. Read it before you commit it.`),
+      html("pre", saved.text),
+    ];
+  }
+
+  const saveButton = button("Save as a case", () => runAndReport(status, promote));
+  return html("div", saveButton, status);
+}

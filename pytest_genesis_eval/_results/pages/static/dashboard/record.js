@@ -1,0 +1,26 @@
+// The view `record` shows one stored record.
+
+/** Says where a record is from, when it was made, and how long its review took. */
+function recordFacts(record) {
+  const { source, timestamp, model, variant, context, reviewDuration } = record;
+  const facts = [source, dateText(timestamp), model, variant, context.userId];
+  if (reviewDuration != null) {
+    facts.push(`reviewed in ${valueText("ms", reviewDuration)}`);
+  }
+  return quiet(joinPresent(facts, " · "));
+}
+
+/** Shows the record that the query's `id` names. */
+async function recordView(query) {
+  const record = await apiGet(recordPath(query.id));
+  const scoreLink = link("annotate", { source: record.source, id: query.id }, "Score this record");
+  return [
+    html("h1", "Record ", actionBadge(record)),
+    recordFacts(record),
+    card("Asked", requestView(record), messagesView(record.messages)),
+    card(null, outcomeView(record)),
+    card(null, promoteView(record), html("p", scoreLink)),
+  ];
+}
+
+views.set("record", recordView);

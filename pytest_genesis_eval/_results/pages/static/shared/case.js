@@ -1,0 +1,74 @@
+// The view `case` shows one case of a run, with each of its samples.
+
+/** Returns the value that a text holds as JSON, or else the text itself. */
+function parsedOrText(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Returns the word for how a sample ended. */
+function sampleStatus(sample) {
+  if (sample.error) {
+    return "errored";
+  }
+  return sample.passed ? "passed" : "failed";
+}
+
+/** Shows samples as numbered cards, all folded but `openSample`. */
+function sampleCards(title, samples, openSample) {
+  return samples.map((sample, index) => {
+    const summary = html("summary", `${title} ${index + 1} `, badge(sampleStatus(sample)));
+    return html("details.card", { open: sample === openSample }, summary, outcomeView(sample));
+  });
+}
+
+/** Shows how a failing sample's answer differs from the baseline's, if the case passed there. */
+function baselineDiffCard(baseline, failingSample) {
+  if (!baseline || !failingSample) {
+    return null;
+  }
+  const passCount = baseline.samples.filter((sample) => sample.passed).length;
+  if (passCount === 0) {
+    return null;
+  }
+  return card(
+    `From the baseline's answer, which passed ${passCount} of ${baseline.samples.length}`,
+    diffView(parsedOrText(baseline.answer), answerOf(failingSample)),
+  );
+}
+
+/** Makes a place that shows a case's history once it has come, if there were earlier runs. */
+function caseHistoryView(query, caseId) {
+  const place = html("span");
+  runStore.history?.(query).then(({ marks }) => {
+    if (marks[caseId].length > 1) {
+      replaceContent(place, " ", historyView(marks[caseId]));
+    }
+  });
+  return place;
+}
+
+/** Shows the case that the query's `run`, `suite` and `id` name. */
+async function caseView(query) {
+  const result = await runStore.case(query);
+  const { samples, error } = result;
+  const failingSample = samples.find((sample) => sample.passed === false);
+  const openSample = failingSample ?? samples[0];
+  const asked = openSample && html("pre", askedOf(openSample));
+  return [
+    html("p", link("run", { run: query.run, suite: query.suite }, "← The run")),
+    html("h1", result.id, " ", caseBadge(result), caseHistoryView(query, result.id)),
+    quiet(joinPresent([`${result.file}:${result.line}`, result.gate.reason], " · ")),
+    card("Asked", asked, messagesView(result.messages)),
+    // A sample shows its own error.
+    error && samples.length === 0 && html("pre.bad", error.message),
+    baselineDiffCard(result.baseline, failingSample),
+    sampleCards("Sample", samples, openSample),
+    sampleCards("Redraw", result.redraws, openSample),
+  ];
+}
+
+views.set("case", caseView);

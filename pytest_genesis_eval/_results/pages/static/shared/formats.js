@@ -1,0 +1,73 @@
+// These functions write numbers, times and other values as text.
+
+/** What stands in the place of a value that is missing. */
+const NO_VALUE = "–";
+
+/** Writes a number with separators between thousands, and at most one decimal. */
+function numberText(number) {
+  return number.toLocaleString("en", { maximumFractionDigits: 1 });
+}
+
+/** Writes a moment in the reader's time zone, as in "2025-03-01 14:05". */
+function dateText(moment) {
+  // Swedish writes dates in the ISO order.
+  return new Date(moment).toLocaleString("sv").slice(0, "YYYY-MM-DD hh:mm".length);
+}
+
+/** Cuts a text that is longer than `length`, and marks the cut. */
+function clipped(text, length) {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}
+
+/** Joins the parts that are not missing or empty. */
+function joinPresent(parts, separator) {
+  return parts.filter(Boolean).join(separator);
+}
+
+/** Returns a string as it is, and any other value as indented JSON. */
+function asText(value) {
+  return typeof value === "string" ? value : JSON.stringify(value, null, 2);
+}
+
+/** Writes an amount that is not negative in one of the units that metrics have. */
+function amountText(unit, amount) {
+  if (unit === "rate") {
+    return `${(amount * 100).toFixed(1)}%`;
+  }
+  if (unit === "ms") {
+    return amount < 1000 ? `${Math.round(amount)} ms` : `${numberText(amount / 1000)} s`;
+  }
+  if (unit === "dollars") {
+    const digits = amount >= 1 ? amount.toFixed(2) : withoutTrailingZeros(amount.toPrecision(3));
+    return `$${digits}`;
+  }
+  if (amount < 10) {
+    return withoutTrailingZeros(amount.toFixed(2));
+  }
+  if (unit === "tokens") {
+    return numberText(Math.round(amount));
+  }
+  return numberText(amount);
+}
+
+/** Drops the zeros at the end of a number's decimals: "0.50" becomes "0.5". */
+function withoutTrailingZeros(digits) {
+  return String(Number(digits));
+}
+
+/** Writes a value, which may be missing, in a unit. With `signed`, a gain has a plus sign. */
+function valueText(unit, value, { signed = false } = {}) {
+  if (value == null) {
+    return NO_VALUE;
+  }
+  const amount = amountText(unit, Math.abs(value));
+  if (value < 0) {
+    return `−${amount}`;
+  }
+  return signed ? `+${amount}` : amount;
+}
+
+/** Writes both ends of an interval in a unit. It takes the options of `valueText`. */
+function intervalText(unit, [low, high], options) {
+  return `${valueText(unit, low, options)} to ${valueText(unit, high, options)}`;
+}

@@ -1,0 +1,166 @@
+// This script shows one record, be it a case's sample or from production: what was asked, each
+// attempt, and the scores.
+
+/** Returns a record's prompt, or its vars if it has no prompt. */
+function askedOf(record) {
+  return record.prompt ?? JSON.stringify(record.vars);
+}
+
+/** Returns a record's parsed answer, or else the text of its last reply. */
+function answerOf(record) {
+  return record.generatedConfig ?? record.selfCorrection.history.at(-1)?.reply ?? "";
+}
+
+/** Shows one message under its role. */
+function messageView({ role, content, toolCalls }) {
+  return [html("h4", role), html("pre", content, toolCalls && asText(toolCalls))];
+}
+
+/** Shows the messages that were sent, folded away, if there are any. */
+function messagesView(messages) {
+  if (messages.length === 0) {
+    return null;
+  }
+  return folded(`Messages (${messages.length})`, messages.map(messageView));
+}
+
+/** Makes the line that sums an attempt up: its number, whether it was valid, and what it took. */
+function attemptSummary(attempt) {
+  const usage = [valueText("ms", attempt.duration)];
+  if (attempt.tokens != null) {
+    usage.push(`${numberText(attempt.tokens)} tokens`);
+  }
+  if (attempt.replayed) {
+    usage.push("replayed");
+  }
+  return html(
+    "summary",
+    `Attempt ${attempt.attemptNumber} `,
+    badge(attempt.success ? "valid" : "invalid"),
+    html("span.quiet", ` ${usage.join(" · ")}`),
+  );
+}
+
+/** Shows an attempt's answer with its errors. */
+function attemptAnswerView(attempt) {
+  const { errors } = attempt.validationResult;
+  const reply = html("pre", attempt.reply);
+  if (attempt.generatedConfig == null) {
+    return [reply, errors.map((error) => html("p.bad", error.message))];
+  }
+  return [configView(attempt.generatedConfig, errors), folded("Raw reply", reply)];
+}
+
+/** Shows one attempt. It starts open if it is the last or was invalid. */
+function attemptView(attempt, isLast) {
+  const { correctionPrompt, retrieved } = attempt;
+  return html(
+    "details",
+    { open: isLast || !attempt.success },
+    attemptSummary(attempt),
+    correctionPrompt && folded("The correction that it answers", html("pre", correctionPrompt)),
+    attemptAnswerView(attempt),
+    retrieved != null && folded("Context", jsonView(retrieved)),
+  );
+}
+
+/** Shows a record's attempts, or just its answer if no attempt was kept. */
+function attemptsView(record) {
+  const attempts = record.selfCorrection.history;
+  const heading = html("h3", "Attempts");
+  if (attempts.length > 0) {
+    const last = attempts.at(-1);
+    return [heading, attempts.map((attempt) => attemptView(attempt, attempt === last))];
+  }
+  if (record.generatedConfig != null) {
+    return [heading, configView(record.generatedConfig)];
+  }
+  return null;
+}
+
+/** Returns a row for each automatic score that a record has. */
+function automaticScoreRows({ correctness, intentMatch, quality }) {
+  const rows = [];
+  if (correctness) {
+    const errors = correctness.validationErrors.map(errorText).join("; ");
+    rows.push(["correctness", correctness.score, errors || "valid"]);
+  }
+  if (intentMatch) {
+    const why = `${intentMatch.reason} (${intentMatch.method})`;
+    rows.push(["intent", intentMatch.score ?? NO_VALUE, why]);
+  }
+  if (quality) {
+    rows.push(["quality", quality.score, quality.issues.join("; ") || "no issues"]);
+  }
+  return rows;
+}
+
+/** Returns the row for one assertion's verdict. */
+function assertionRow({ type, passed, reason, command }) {
+  const output = command && folded("Output", html("pre", command.output));
+  return [type, badge(passed ? "passed" : "failed"), [reason, output]];
+}
+
+/** Returns the row for the scores that one person gave. */
+function humanScoreRow({ annotator, correctness, intentMatch, quality, comments }) {
+  return [annotator, `${correctness}/${intentMatch}/${quality} of 5`, comments ?? ""];
+}
+
+/** Shows a record's automatic scores, assertions and people's scores, if it has any. */
+function scoresView({ autoEval, assertions, humanEval = [] }) {
+  const rows = [
+    ...automaticScoreRows(autoEval),
+    ...assertions.map(assertionRow),
+    ...humanEval.map(humanScoreRow),
+  ];
+  if (rows.length === 0) {
+    return null;
+  }
+  return table(["Check", "Score", "Why"], rows);
+}
+
+/** Draws one side of a change under its title. A list that is no page gets only the title. */
+function drawnSide(title, list) {
+  const canBeDrawn = list.length === 0 || isPage(list);
+  return html("div", html("h4", title), canBeDrawn && pageView(list));
+}
+
+/** Draws both sides of a change, if both are lists and at least one is a page. */
+function drawnChange(before, after) {
+  const sides = [before, after];
+  if (!sides.every(Array.isArray) || !sides.some(isPage)) {
+    return null;
+  }
+  return html("div", drawnSide("Before", before), drawnSide("After", after));
+}
+
+/** Shows how a config changed, or returns null if either side is missing. */
+function changeView(title, before, after) {
+  if (before == null || after == null) {
+    return null;
+  }
+  return [
+    html("h3", title),
+    html("div.beside", drawnChange(before, after), diffView(before, after)),
+  ];
+}
+
+/** Shows each reply that the judge gave, folded away. */
+function judgeRepliesView(judgeCalls) {
+  const answered = judgeCalls.filter((call) => call.reply);
+  return answered.map((call) => folded("The judge's reply", html("pre", call.reply)));
+}
+
+/** Shows all that came of a record's request. */
+function outcomeView(record) {
+  const { currentConfig, generatedConfig, finalConfig } = record;
+  return [
+    record.error && html("pre.bad", record.error.message),
+    record.failures.length > 0 && bulletList(record.failures, "ul.bad"),
+    scoresView(record),
+    changeView("From the request's config to the answer", currentConfig, generatedConfig),
+    changeView("What the user changed", generatedConfig, finalConfig),
+    attemptsView(record),
+    judgeRepliesView(record.judgeCalls),
+  ];
+}
