@@ -1,12 +1,13 @@
-"""`genesis-eval records`."""
+"""`genesis-eval records` imports, exports and deletes stored records."""
 
 from argparse import Namespace
 from pathlib import Path
 
 from .._production.store.database import Database
+from .._production.store.exporting import export
+from .._production.store.importing import import_paths
 from .._production.store.kept_record import Filters
 from .._production.store.records import Records
-from .._production.store.transfer import export, import_paths
 from .._results.text.parts import plural
 from .._suite.case_files import first_problems
 from .._suite.layout import project_root
@@ -14,22 +15,38 @@ from .._util.errors import InputError
 
 
 def run(options: Namespace) -> int:
-    store = Records(Database(project_root(Path.cwd())))
+    """Does the chosen action on the current project's store, and gives the exit status."""
+    database = Database(project_root(Path.cwd()))
+    store = Records(database)
     if options.action == "import":
-        new, read, problems = import_paths(store, options.paths)
-        print(f"Imported {plural(new, 'record')}; {read - new:,} were there already.")
-        if problems:
-            raise InputError(f"these were not imported:\n{first_problems(problems)}")
+        _import(store, options.paths)
     elif options.action == "export":
-        chosen = store.every(Filters(start_time=options.since, source=options.source))
-        try:
-            print(f"Wrote {plural(export(chosen, options.path), 'record')} to {options.path}.")
-        except OSError as error:
-            raise InputError(f"cannot write {options.path}: {error.strerror}.") from None
-    elif options.older_than is None and not options.user:
-        raise InputError("say which records: --older-than, --user, or both.")
+        filters = Filters(start_time=options.since, source=options.source)
+        _export(store, filters, options.path)
     else:
-        count = store.delete(before=options.older_than, user_id=options.user)
-        print(f"Deleted {plural(count, 'record')}.")
-    store.database.close()
+        _delete(store, before=options.older_than, user_id=options.user)
+    database.close()
     return 0
+
+
+def _import(store: Records, paths: list[Path]) -> None:
+    report = import_paths(store, paths)
+    already_there = report.read - report.new
+    print(f"Imported {plural(report.new, 'record')}; {already_there:,} were there already.")
+    if report.problems:
+        raise InputError(f"these were not imported:\n{first_problems(report.problems)}")
+
+
+def _export(store: Records, filters: Filters, path: Path) -> None:
+    try:
+        count = export(store.every(filters), path)
+        print(f"Wrote {plural(count, 'record')} to {path}.")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None
+
+
+def _delete(store: Records, *, before: int | None, user_id: str | None) -> None:
+    if before is None and not user_id:
+        raise InputError("say which records: --older-than, --user, or both.")
+    count = store.delete(before=before, user_id=user_id)
+    print(f"Deleted {plural(count, 'record')}.")

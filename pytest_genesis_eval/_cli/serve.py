@@ -1,4 +1,4 @@
-"""`genesis-eval serve`."""
+"""`genesis-eval serve` runs the API and the dashboard for one suite."""
 
 import gc
 import socket
@@ -12,9 +12,41 @@ from .._util.secrets import read_secret
 from .suites import one_suite
 
 
+def run(options: Namespace) -> int:
+    """Serves until the process is told to stop, and gives the exit status."""
+    import uvicorn
+
+    tokens = _read_tokens(options.host)
+    suite = one_suite(options.suite)
+    app = create_app(Service(suite.root, suite), tokens)
+
+    listener = _listen(options.host, options.port)
+    port = listener.getsockname()[1]  # with `--port 0`, the system has chosen it
+    print(f"Serving {suite.name} at {_url(options.host, port)}", flush=True)
+
+    # Without this, each full collection walks all the modules, while requests wait.
+    gc.freeze()
+    config = uvicorn.Config(app, log_level="warning", ws="none")
+    uvicorn.Server(config).run([listener])
+    return 0
+
+
+def _read_tokens(host: str) -> Tokens:
+    """Reads the tokens from the environment, and refuses those that would leave records open."""
+    tokens = Tokens(full=read_secret("GENESIS_TOKEN"), editor=read_secret("GENESIS_EDITOR_TOKEN"))
+    needs_full_token = bool(tokens.editor) or not is_loopback(host)
+    if needs_full_token and not tokens.full:
+        raise InputError(
+            "set GENESIS_TOKEN: without it, anyone who can connect can read every record."
+        )
+    if tokens.full and tokens.full == tokens.editor:
+        raise InputError("GENESIS_EDITOR_TOKEN must differ from GENESIS_TOKEN.")
+    return tokens
+
+
 def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if _is_ipv6(host) else socket.AF_INET
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
         raise InputError(
@@ -25,21 +57,11 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(options: Namespace) -> int:
-    import uvicorn
+def _url(host: str, port: int) -> str:
+    if _is_ipv6(host):
+        return f"http://[{host}]:{port}"
+    return f"http://{host}:{port}"
 
-    tokens = Tokens(read_secret("GENESIS_TOKEN"), read_secret("GENESIS_EDITOR_TOKEN"))
-    if not tokens.full and (tokens.editor or not is_loopback(options.host)):
-        raise InputError(
-            "set GENESIS_TOKEN: without it, anyone who can connect can read every record."
-        )
-    if tokens.full and tokens.full == tokens.editor:
-        raise InputError("GENESIS_EDITOR_TOKEN must differ from GENESIS_TOKEN.")
-    suite = one_suite(options.suite)
-    app = create_app(Service(suite.root, suite), tokens)
-    listener = _listen(options.host, options.port)
-    host = f"[{options.host}]" if ":" in options.host else options.host
-    print(f"Serving {suite.name} at http://{host}:{listener.getsockname()[1]}", flush=True)
-    gc.freeze()  # or each full collection walks all the modules, while requests wait
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])
-    return 0
+
+def _is_ipv6(host: str) -> bool:
+    return ":" in host

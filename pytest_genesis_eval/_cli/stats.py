@@ -1,66 +1,109 @@
-"""`genesis-eval stats`."""
+"""`genesis-eval stats` prints the statistics of stored records."""
 
 import json
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
 from .._production.store.kept_record import Filters
-from .._records.metrics import metric_text
+from .._production.store.stats_types import (
+    ErrorTotal,
+    ExperimentStats,
+    StoreStats,
+    VariantComparison,
+)
+from .._records.metrics import (
+    ACCEPTANCE,
+    ATTEMPTS,
+    CORRECTION_SUCCESS,
+    END_TO_END,
+    FIRST_SHOT,
+    VALID_RATE,
+    metric_text,
+)
 from .._results.text.parts import Line, ReportPart, Table, plural
 from .._results.text.summary import metrics_table
 from .output import show
 from .store import open_service
 
-_RATES = ("userAcceptanceRate", "e2eSuccessRate", "firstShotCorrectness", "validRate")
-
-
-def _experiment(experiment: dict[str, Any]) -> Iterator[ReportPart]:
-    rows = [
-        [name, f"{arm['users']:,}", f"{arm['records']:,}", f"{arm['userAcceptanceRate']:.1%}"]
-        for name, arm in experiment["variants"].items()
-    ]
-    yield Table(["variant", "users", "records", "accepted, by user"], rows)
-    for pair in experiment["comparisons"]:
-        verdict = f"{pair['winner']} is better" if pair["winner"] else "no clear winner"
-        low, high = pair["interval"]
-        yield Line(
-            f"{pair['b']} less {pair['a']}: {pair['difference']:+.1%} "
-            f"({low:+.1%} to {high:+.1%}); {verdict}."
-        )
-
-
-def _report(stats: dict[str, Any], source: str) -> Iterator[ReportPart]:
-    counts = f"{stats['notReviewed']:,} not reviewed, {stats['errored']:,} errored"
-    yield Line(f"{plural(stats['totalRecords'], f'{source} record')}: {counts}", "title")
-    if not stats["totalRecords"]:
-        yield Line(
-            "Records come from `serve`, EvalSDK, or `records import` (.genesis/runs for tests)."
-        )
-        return
-    loop, performance = stats["selfCorrection"], stats["performance"]
-    metrics = {name: stats[name] for name in _RATES} | {
-        "correctionSuccessRate": loop["correctionSuccessRate"]
-    }
-    yield metrics_table(
-        metrics | performance, stats["intervals"], stats["targets"], stats["errored"]
-    )
-    means = {name: score["mean"] for name, score in stats["scores"].items()}
-    means["averageAttempts"] = loop["averageAttempts"]
-    yield Line("Means: " + ", ".join(f"{name} {metric_text(name, v)}" for name, v in means.items()))
-    if errors := stats["errorAnalysis"]["topErrors"]:
-        yield Table(["times", "top errors"], [[str(e["count"]), e["error"]] for e in errors[:5]])
-    if experiment := stats["experiment"]:
-        yield from _experiment(experiment)
-    yield from (Line(f"Advice: {line}") for line in stats["advice"])
+_MOST_ERRORS_SHOWN = 5
 
 
 def run(options: Namespace) -> int:
-    stats = open_service(options.suite).stats(
-        Filters(start_time=options.since, source=options.source)
-    )
+    """Prints the statistics as a report or as JSON, and gives the exit status."""
+    service = open_service(options.suite)
+    filters = Filters(start_time=options.since, source=options.source)
+    stats = cast(StoreStats, service.stats(filters))
     if options.json:
         print(json.dumps(stats, indent=1))
     else:
         show(_report(stats, options.source))
     return 0
+
+
+def _report(stats: StoreStats, source: str) -> Iterator[ReportPart]:
+    total = plural(stats["totalRecords"], f"{source} record")
+    counts = f"{stats['notReviewed']:,} not reviewed, {stats['errored']:,} errored"
+    yield Line(f"{total}: {counts}", "title")
+    if stats["totalRecords"] == 0:
+        yield Line(
+            "Records come from `serve`, EvalSDK, or `records import` (.genesis/runs for tests)."
+        )
+        return
+
+    yield _rates_and_performance(stats)
+    yield _means(stats)
+    top_errors = stats["errorAnalysis"]["topErrors"]
+    if top_errors:
+        yield _errors_table(top_errors)
+    if stats["experiment"] is not None:
+        yield from _experiment(stats["experiment"])
+    for advice in stats["advice"]:
+        yield Line(f"Advice: {advice}")
+
+
+def _rates_and_performance(stats: StoreStats) -> Table:
+    metrics = {
+        ACCEPTANCE.name: stats["userAcceptanceRate"],
+        END_TO_END.name: stats["e2eSuccessRate"],
+        FIRST_SHOT.name: stats["firstShotCorrectness"],
+        VALID_RATE.name: stats["validRate"],
+        CORRECTION_SUCCESS.name: stats["selfCorrection"]["correctionSuccessRate"],
+        **stats["performance"],
+    }
+    return metrics_table(metrics, stats["intervals"], stats["targets"], stats["errored"])
+
+
+def _means(stats: StoreStats) -> Line:
+    means = {name: score["mean"] for name, score in stats["scores"].items()}
+    means[ATTEMPTS.name] = stats["selfCorrection"]["averageAttempts"]
+    texts = [f"{name} {metric_text(name, mean)}" for name, mean in means.items()]
+    return Line("Means: " + ", ".join(texts))
+
+
+def _errors_table(top_errors: list[ErrorTotal]) -> Table:
+    rows = [[str(item["count"]), item["error"]] for item in top_errors[:_MOST_ERRORS_SHOWN]]
+    return Table(["times", "top errors"], rows)
+
+
+def _experiment(experiment: ExperimentStats) -> Iterator[ReportPart]:
+    rows = []
+    for name, variant in experiment["variants"].items():
+        users = f"{variant['users']:,}"
+        records = f"{variant['records']:,}"
+        accepted = f"{variant['userAcceptanceRate']:.1%}"
+        rows.append([name, users, records, accepted])
+    yield Table(["variant", "users", "records", "accepted, by user"], rows)
+
+    for comparison in experiment["comparisons"]:
+        yield _comparison_line(comparison)
+
+
+def _comparison_line(comparison: VariantComparison) -> Line:
+    winner = comparison["winner"]
+    conclusion = f"{winner} is better" if winner else "no clear winner"
+    low, high = comparison["interval"]
+    return Line(
+        f"{comparison['b']} less {comparison['a']}: {comparison['difference']:+.1%} "
+        f"({low:+.1%} to {high:+.1%}); {conclusion}."
+    )

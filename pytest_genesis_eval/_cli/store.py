@@ -1,4 +1,4 @@
-"""The store that a command works on."""
+"""A command opens the store that it works on here."""
 
 from pathlib import Path
 
@@ -8,5 +8,7 @@ from .suites import suite_if_there
 
 
 def open_service(path: Path | None) -> Service:
+    """Opens the store of a suite's project, or that of the current project without a suite."""
     suite = suite_if_there(path)
-    return Service(suite.root if suite else project_root(Path.cwd()), suite)
+    root = suite.root if suite else project_root(Path.cwd())
+    return Service(root, suite)

@@ -1,4 +1,4 @@
-"""`genesis-eval serve`: the API and the dashboard. Routes translate, and delegate."""
+"""`genesis-eval serve` runs this API and dashboard, whose routes only translate and delegate."""
 
 from ..._util.extras import require_extra
 

@@ -1,4 +1,4 @@
-"""The routes for an editor, and for reading records."""
+"""These routes answer an editor's requests, take its reports, and read records."""
 
 from typing import Annotated, Any
 
@@ -10,25 +10,35 @@ from ..reviews import with_action, with_event, with_scores
 from ..service import Service
 from ..store.kept_record import Filters, Generate, KeptRecord, Query, Scores, SentEvent, UserAction
 
+IdInPath = Annotated[str, fastapi.Path(alias="id")]
+"""A parameter of this type takes the `{id}` of its route's path."""
+
 
 class Generated(Stored):
+    """This is the answer to a request, with the id of the record that keeps it."""
+
     eval_id: str
     config: Any
     success: bool
-    """Whether the answer is valid."""
+    """This says whether the answer is valid."""
     conversation_id: str | None
 
 
 class Page(Stored):
+    """A page holds some of the records that a query chose, and says how many it chose in all."""
+
     records: list[KeptRecord]
     total: int
 
 
 class Done(Stored):
+    """The server did what was asked."""
+
     ok: bool = True
 
 
 def api_routes(service: Service) -> fastapi.APIRouter:
+    """Builds the public routes. Their functions' names and docstrings show in /openapi.json."""
     routes = fastapi.APIRouter(prefix="/api")
 
     @routes.post("/ai/generate", response_model=Generated)
@@ -36,9 +46,8 @@ def api_routes(service: Service) -> fastapi.APIRouter:
         """Answer a request with the suite's prompt and model, and record it."""
         record = await service.answerer.generate(request)
         if record.error:
-            return JSONResponse(
-                {"error": record.error.message, "evalId": record.id, "success": False}, 502
-            )
+            failure = {"error": record.error.message, "evalId": record.id, "success": False}
+            return JSONResponse(failure, status_code=502)
         return Generated(
             eval_id=record.id,
             config=record.generated_config,
@@ -64,19 +73,19 @@ def api_routes(service: Service) -> fastapi.APIRouter:
         return JSONResponse(service.records.query(query))
 
     @routes.get("/eval/records/{id}")
-    def record(id: str) -> KeptRecord:
-        """One record."""
-        return service.records.get(id)
+    def record(record_id: IdInPath) -> KeptRecord:
+        """Read one record."""
+        return service.records.get(record_id)
 
     @routes.post("/eval/records/{id}/human-eval")
-    def human_eval(id: str, sent: Scores) -> Done:
+    def human_eval(record_id: IdInPath, sent: Scores) -> Done:
         """Add a person's three scores, from 1 to 5."""
-        service.records.update(id, with_scores(sent))
+        service.records.update(record_id, with_scores(sent))
         return Done()
 
     @routes.get("/eval/stats")
     def stats(filters: Annotated[Filters, fastapi.Query()]) -> dict[str, Any]:
-        """Every metric of the records that the filters choose."""
+        """Give every metric of the records that the filters choose."""
         return service.stats(filters)
 
     return routes

@@ -1,4 +1,4 @@
-"""The application: its routes, and each failure as a status and a sentence."""
+"""The application gathers the routes, and turns each failure into a status and a sentence."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -19,22 +19,40 @@ from .dashboard import page_routes, record_routes, run_routes
 from .evolution import evolution_routes
 from .guard import Guard, Tokens
 
-_STATUSES = {UnknownId: 404, WrongState: 409, InputError: 422, StoreFailure: 503}
+
+def _invalid_field_text(error: RequestValidationError) -> str:
+    """Names the first field of a request that is wrong, and says what is wrong with it."""
+    problem = error.errors()[0]
+    # The location starts with the part of the request, such as the body or the query.
+    field_path = [str(part) for part in problem["loc"][1:]]
+    field = ".".join(field_path) or "the body"
+    text = f"{field}: {problem_text(problem)}"
+    # FastAPI leaves a body as bytes unless its content type is JSON.
+    if isinstance(problem.get("input"), bytes):
+        text += " Send it as application/json."
+    return text
 
 
-async def _explain(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, RequestValidationError):
-        problem = error.errors()[0]
-        field = ".".join(map(str, problem["loc"][1:])) or "the body"
-        hint = " Send it as application/json." * isinstance(problem.get("input"), bytes)
-        return JSONResponse({"error": redact(f"{field}: {problem_text(problem)}{hint}")}, 422)
-    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-    return JSONResponse({"error": redact(str(error))}, status)
+def _status_of(error: Exception) -> int:
+    if isinstance(error, UnknownId):
+        return 404
+    if isinstance(error, WrongState):
+        return 409
+    if isinstance(error, StoreFailure):
+        return 503
+    return 422  # any other bad input
+
+
+async def _explain(_request: Request, error: Exception) -> JSONResponse:
+    text = _invalid_field_text(error) if isinstance(error, RequestValidationError) else str(error)
+    return JSONResponse({"error": redact(text)}, status_code=_status_of(error))
 
 
 def create_app(service: Service, tokens: Tokens) -> FastAPI:
+    """Builds the application around a service, which it closes when it shuts down."""
+
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         yield
         await service.close()
 
@@ -49,10 +67,12 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     )
     for kind in (RequestValidationError, InputError, StoreFailure):
         app.add_exception_handler(kind, _explain)
+
     app.include_router(api_routes(service))
     app.include_router(evolution_routes(service))
     app.include_router(page_routes(needs_token=bool(tokens.full)))
     app.include_router(run_routes(service))
     app.include_router(record_routes(service))
+
     app.add_middleware(Guard, tokens=tokens)
     return app

@@ -1,143 +1,150 @@
-"""The page, and the private routes that feed it."""
+"""These routes serve the dashboard's page and feed it. They are no part of the public API."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, HTMLResponse, Response
 from pydantic_core import to_json
 
-from ..._gate.comparison import compare, worsenings
-from ..._gate.run_info import CaseResult
-from ..._gate.samples import answer_text
 from ..._results.artifact import Artifact, SuiteResult
 from ..._results.pages.outline import outline
 from ..._results.pages.page import STATIC, dashboard_page
-from ..._results.run_pairs import measured_in_both, pair_runs, pass_share, passes
 from ..._util.errors import InputError
 from ..._util.files import shown
-from ..._util.jsondata import brief, shorten
+from ..._util.jsondata import brief
 from ..promotion import write_promoted
 from ..service import Service
 from ..store import labelling
+from ..store.days import by_day
+from ..store.importing import import_run
 from ..store.kept_record import Sent, Source
 from ..store.records import UnknownId
 from ..store.runs import RunShelf
-from ..store.stats import by_day
-from ..store.transfer import import_run
+from .side_by_side import side_by_side
 
 
 class _Promote(Sent):
+    """The page sends this to have a record made into a case."""
+
     eval_id: str
 
 
-def _json(data: Any) -> Response:
-    """FastAPI's own encoding walks every value in Python, which takes seconds on a large run."""
+def _json(data: object) -> Response:
+    """Encodes a response with pydantic.
+
+    FastAPI's own encoding walks every value in Python, which takes seconds on a large run.
+    """
     return Response(to_json(data), media_type="application/json")
 
 
-def _side(case: CaseResult) -> dict[str, str]:
-    typical = next(s for s in case.samples if s.passed == (case.status == "passed"))
-    return {
-        "status": case.status,
-        "passes": passes(case),
-        "answer": shorten(answer_text(typical), 400),
-    }
-
-
-def _side_by_side(old: SuiteResult, new: SuiteResult) -> dict[str, Any]:
-    pairs, settings = pair_runs(old, new), new.basis.settings
-    comparison = compare(pairs, settings)
-    changes = [(pass_share(b) - pass_share(a), a, b) for a, b in measured_in_both(old, new)]
-    return {
-        "comparison": comparison,
-        "worse": [
-            f"{block.name} {block.reason}" for block in worsenings(pairs, comparison, settings)
-        ],
-        "cases": [
-            {"id": b.id, "changed": bool(change), "old": _side(a), "new": _side(b)}
-            for change, a, b in sorted(changes, key=lambda item: (not item[0], item[0]))
-        ],
-    }
-
-
 def page_routes(*, needs_token: bool) -> APIRouter:
-    """These hold no data, and so are open to all."""
-    routes, page = APIRouter(include_in_schema=False), dashboard_page()
-    routes.get("/")(lambda: HTMLResponse(page))
-    routes.get("/genesis-client.js")(lambda: FileResponse(STATIC / "genesis-client.js"))
-    routes.get("/access")(lambda: {"needsToken": needs_token})
+    """Builds the routes of the page itself, which hold no data and so are open to all."""
+    routes = APIRouter(include_in_schema=False)
+    html = dashboard_page()
+
+    @routes.get("/")
+    def page() -> Response:
+        """Serves the dashboard, which is one page."""
+        return HTMLResponse(html)
+
+    @routes.get("/genesis-client.js")
+    def client_script() -> Response:
+        """Serves the script with which an editor calls the API."""
+        return FileResponse(STATIC / "genesis-client.js")
+
+    @routes.get("/access")
+    def access() -> Response:
+        """Tells the page whether it must ask for a token."""
+        return _json({"needsToken": needs_token})
+
     return routes
 
 
 def run_routes(service: Service) -> APIRouter:
+    """Builds the routes that feed the pages about test runs. `suite` is an index in a run."""
     routes = APIRouter(prefix="/api/dashboard", include_in_schema=False)
     shelf = RunShelf(service.root, service.database)
 
     @routes.get("/runs")
     def runs() -> Response:
+        """Lists every suite of every run, newest first."""
         return _json(shelf.heads())
 
     @routes.get("/run")
     def one_run(run: str) -> Response:
+        """Gives the outline of a run."""
         return _json(outline(shelf.run(run)))
 
     @routes.get("/history")
     def history(run: str, suite: int = 0) -> Response:
+        """Says how each case of a suite fared up to this run."""
         return _json(shelf.history(run, suite))
 
     @routes.get("/case")
-    def case(run: str, id: str, suite: int = 0) -> Response:
-        own = shelf.suite(run, suite)
-        if (found := next((one for one in own["cases"] if one["id"] == id), None)) is None:
-            raise UnknownId(f"this run has no case {brief(id)}.")
-        return _json(found | {"messages": [*own["preamble"], *found["messages"]]})
+    def one_case(run: str, case_id: Annotated[str, Query(alias="id")], suite: int = 0) -> Response:
+        """Gives a case in full, with the suite's system prompt and examples among its messages."""
+        suite_result = shelf.suite(run, suite)
+        for case in suite_result["cases"]:
+            if case["id"] == case_id:
+                messages = [*suite_result["preamble"], *case["messages"]]
+                return _json({**case, "messages": messages})
+        raise UnknownId(f"this run has no case {brief(case_id)}.")
 
     @routes.get("/compare")
-    def side_by_side(old: str, new: str, old_suite: int = 0, new_suite: int = 0) -> Response:
-        sides = (shelf.suite(old, old_suite), shelf.suite(new, new_suite))
-        return _json(_side_by_side(*map(SuiteResult.model_validate, sides)))
+    def compare(old: str, new: str, old_suite: int = 0, new_suite: int = 0) -> Response:
+        """Sets a suite of one run beside a suite of another."""
+        old_json = shelf.suite(old, old_suite)
+        new_json = shelf.suite(new, new_suite)
+        old_result = SuiteResult.model_validate(old_json)
+        new_result = SuiteResult.model_validate(new_json)
+        return _json(side_by_side(old_result, new_result))
 
     @routes.post("/import")
     def import_latest() -> Response:
-        if not (heads := shelf.heads()):
+        """Imports the newest run, and says how many of its records were new and how many it has."""
+        heads = shelf.heads()
+        if not heads:
             raise InputError("there is no run yet. Run pytest on the suite.")
-        return _json(
-            import_run(service.records, Artifact.model_validate(shelf.run(heads[0]["run"])))
-        )
+        latest = Artifact.model_validate(shelf.run(heads[0]["run"]))
+        count = import_run(service.records, latest)
+        return _json([count.new, count.read])
 
     return routes
 
 
 def record_routes(service: Service) -> APIRouter:
+    """Builds the routes that feed the pages about the served suite and the stored records."""
     routes = APIRouter(prefix="/api/dashboard", include_in_schema=False)
-    models, database = service.answerer.experiment.default, service.database
+    database = service.database
+    models = service.answerer.experiment.default
     suite = models.suite
 
     @routes.get("/suite")
-    def served() -> Response:
-        return _json(
-            {
-                "path": suite.name,
-                "preset": suite.settings.preset,
-                "models": [*models.engines],
-            }
-        )
+    def served_suite() -> Response:
+        """Names the suite that is served, its preset and its models."""
+        model_names = list(models.engines)
+        return _json({"path": suite.name, "preset": suite.settings.preset, "models": model_names})
 
     @routes.get("/days")
     def days() -> Response:
+        """Gives production's rates day by day."""
         return _json(by_day(database))
 
     @routes.get("/queue")
     def queue(source: Source, skip: Annotated[int, Query(ge=0, lt=2**53)] = 0) -> Response:
+        """Gives the next record for a person to score."""
         return _json(labelling.queue(database, source, skip))
 
     @routes.get("/agreement")
     def agreement(source: Source) -> Response:
+        """Says how well people's scores agree with the automatic ones."""
         return _json(labelling.agreement(database, source, suite.settings.thresholds))
 
     @routes.post("/promote")
     def promote(sent: _Promote) -> Response:
-        path = write_promoted(service.records.get(sent.eval_id), suite)
+        """Writes a record into the suite as a case, and gives the file's path and text."""
+        record = service.records.get(sent.eval_id)
+        path = write_promoted(record, suite)
         return _json({"path": shown(path), "text": path.read_text("utf-8")})
 
     return routes

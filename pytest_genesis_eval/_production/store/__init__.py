@@ -1,4 +1,7 @@
-"""Production records and imported runs, in SQLite or PostgreSQL. Needs the `server` extra."""
+"""The store keeps production records and imported runs, in SQLite or PostgreSQL.
+
+It needs the `server` extra.
+"""
 
 from ..._util.extras import require_extra
 

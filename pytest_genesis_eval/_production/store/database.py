@@ -1,4 +1,4 @@
-"""The connection: which database, its migrations, and transactions that lose no update."""
+"""The database is chosen, connected to and migrated here, and its transactions lose no update."""
 
 import asyncio
 import os
@@ -7,12 +7,22 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, inspect, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Insert,
+    Table,
+    create_engine,
+    event,
+    inspect,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
@@ -23,113 +33,86 @@ from .migrations import HEAD, VERSION_TABLE
 
 T = TypeVar("T")
 _BUSY_SECONDS = 60
-_MIGRATION_LOCK = 0x67656E65
+_CONNECT_SECONDS = 10
+_EXTRA_CONNECTIONS = 40
+_POSTGRESQL_THREADS = 16
+_MIGRATION_LOCK = 0x67656E65  # any number would do, so long as every process uses the same
+_BAD_URL = "the database URL must be postgresql://USER@HOST/NAME or sqlite:///PATH."
 _migrating = threading.Lock()  # Alembic keeps its context in a module
 
 
 class StoreFailure(NoMeasurement):
-    pass
-
-
-def _url(written: str | None, root: Path) -> URL:
-    if not (written := written or os.environ.get("GENESIS_DATABASE_URL", "").strip()):
-        return URL.create("sqlite", database=str(state_folder(root) / "genesis.db"))
-    try:
-        url = make_url(written)
-    except (ArgumentError, ValueError):
-        url = URL.create("unreadable")
-    hide(url.password or "")
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url
-    raise InputError("the database URL must be postgresql://USER@HOST/NAME or sqlite:///PATH.")
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
-    connection.isolation_level = None  # we say BEGIN ourselves
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:  # this pragma does not wait for a lock
-            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-    connection.execute("PRAGMA synchronous = NORMAL")
-    connection.execute("PRAGMA secure_delete = ON")
+    """The database could not be reached, or refused a statement."""
 
 
 class Database:
+    """A database holds the connections to one store, which it migrates on opening."""
+
     def __init__(self, root: Path, url: str | None = None) -> None:
+        """Opens `url`, or else GENESIS_DATABASE_URL, or else the SQLite file under `root`."""
         learn_environment()
-        self._url = _url(url, root)
+        self._url = _choose_url(url, root)
         self.is_sqlite = self._url.get_backend_name() == "sqlite"
-        waits = {"timeout": _BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 10}
-        self._engine = create_engine(
-            self._url,
-            connect_args=waits,
-            hide_parameters=True,
-            max_overflow=40,
-            pool_pre_ping=not self.is_sqlite,
-        )
-        # SQLite's own wait for the lock polls, which is slow among our threads.
-        self._writer = threading.Lock() if self.is_sqlite else nullcontext()
-        # SQLite has one writer, and more threads would only fight for the interpreter.
-        self._threads = ThreadPoolExecutor(1 if self.is_sqlite else 16, "genesis-store")
+
+        self._write_lock: AbstractContextManager[object]
         if self.is_sqlite:
-            event.listen(self._engine, "connect", _prepare_sqlite)
+            self._engine = _sqlite_engine(self._url)
+            # SQLite's own wait for the lock polls, which is slow among our threads.
+            self._write_lock = threading.Lock()
+            # SQLite has one writer, and more threads would only fight for the interpreter.
+            thread_count = 1
+        else:
+            self._engine = _postgresql_engine(self._url)
+            self._write_lock = nullcontext()
+            thread_count = _POSTGRESQL_THREADS
+        self._threads = ThreadPoolExecutor(thread_count, thread_name_prefix="genesis-store")
+
         with self.reading() as connection:
-            current = self._version(connection)
-        if current != HEAD:
+            version = _stored_version(connection)
+        if version != HEAD:
             self._migrate()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        try:
-            with self._engine.begin() as connection:
-                if begin:
-                    connection.exec_driver_sql(begin)
-                yield connection
-        except DBAPIError as error:
-            place = self._url.set(query={}).render_as_string(hide_password=True)
-            message = f"The database {place} failed: {error.orig}\nCheck GENESIS_DATABASE_URL."
-            raise StoreFailure(redact(message), retryable=True) from None
-
-    @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """Its queries all see one state."""
+        """Opens a transaction whose queries all see one state of the database."""
         begin = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
         with self._transaction(begin) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """What is read to be changed must be read `with_for_update`."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE" * self.is_sqlite) as connection:
+        """Opens a transaction that may write.
+
+        A row that is read in order to be changed must be read `with_for_update`.
+        """
+        begin = "BEGIN IMMEDIATE" if self.is_sqlite else None
+        with self._write_lock, self._transaction(begin) as connection:
             yield connection
 
     async def off_loop(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Runs blocking work on one of the store's threads, so that the event loop goes on."""
         return await asyncio.wrap_future(self._threads.submit(work, *arguments))
 
     def insert_new(self, table: Table) -> Insert:
-        """An insert that passes over rows that are there already."""
+        """Gives an insert that passes over the rows that are there already."""
         return _insert_new(table, self.is_sqlite)
 
     def close(self) -> None:
+        """Closes the connections that are not in use."""
         self._engine.dispose()
 
-    def _version(self, connection: Connection) -> str | None:
-        if not inspect(connection).has_table(VERSION_TABLE):
-            return None
-        version: str | None = connection.exec_driver_sql(f"SELECT * FROM {VERSION_TABLE}").scalar()
-        if version and version > HEAD:
-            raise InputError(
-                f"the database has version {version}, from a newer pytest-genesis-eval; this one "
-                f"reads up to {HEAD}. Upgrade the package."
-            )
-        return version
+    @contextmanager
+    def _transaction(self, first_statement: str | None) -> Iterator[Connection]:
+        """Opens a transaction, and turns the driver's errors into a StoreFailure."""
+        try:
+            with self._engine.begin() as connection:
+                if first_statement:
+                    connection.exec_driver_sql(first_statement)
+                yield connection
+        except DBAPIError as error:
+            address = self._url.set(query={}).render_as_string(hide_password=True)
+            message = f"The database {address} failed: {error.orig}\nCheck GENESIS_DATABASE_URL."
+            raise StoreFailure(redact(message), retryable=True) from None
 
     def _migrate(self) -> None:
         from alembic import command
@@ -143,8 +126,82 @@ class Database:
             command.upgrade(config, HEAD)
 
 
+def _choose_url(given: str | None, root: Path) -> URL:
+    written = given or os.environ.get("GENESIS_DATABASE_URL", "").strip()
+    if not written:
+        return URL.create("sqlite", database=str(state_folder(root) / "genesis.db"))
+
+    try:
+        url = make_url(written)
+    except (ArgumentError, ValueError):
+        raise InputError(_BAD_URL) from None
+    hide(url.password or "")
+
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    names_a_file = url.database not in (None, "", ":memory:")
+    if backend == "sqlite" and names_a_file:
+        return url
+    raise InputError(_BAD_URL)
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    return create_engine(
+        url,
+        connect_args={"connect_timeout": _CONNECT_SECONDS},
+        hide_parameters=True,
+        max_overflow=_EXTRA_CONNECTIONS,
+        pool_pre_ping=True,
+    )
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(
+        url,
+        connect_args={"timeout": _BUSY_SECONDS},
+        hide_parameters=True,
+        max_overflow=_EXTRA_CONNECTIONS,
+    )
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _pool_entry: object) -> None:
+    connection.isolation_level = None  # we say BEGIN ourselves
+    _use_write_ahead_log(connection)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA secure_delete = ON")
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    """Tries again while the database is busy, because this pragma does not wait for a lock."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _stored_version(connection: Connection) -> str | None:
+    """Reads the database's version, which is None for an empty one, and refuses a newer one."""
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    version: str | None = connection.exec_driver_sql(f"SELECT * FROM {VERSION_TABLE}").scalar()
+    if version and version > HEAD:
+        raise InputError(
+            f"the database has version {version}, from a newer pytest-genesis-eval; this one "
+            f"reads up to {HEAD}. Upgrade the package."
+        )
+    return version
+
+
 @cache
 def _insert_new(table: Table, is_sqlite: bool) -> Insert:
-    return (
-        sqlite.insert(table) if is_sqlite else postgresql.insert(table)
-    ).on_conflict_do_nothing()
+    if is_sqlite:
+        return sqlite.insert(table).on_conflict_do_nothing()
+    return postgresql.insert(table).on_conflict_do_nothing()

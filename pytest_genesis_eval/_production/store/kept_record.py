@@ -1,4 +1,4 @@
-"""A record as the store keeps it, and what people send about one."""
+"""These types describe a record as the store keeps it, and what applications send about one."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -9,7 +9,7 @@ from ..._models.messages import History
 from ..._records.record import Context, Record, now
 from ..._util.formats import Stored, Text, WrittenJson
 
-# Also a file's name on every system.
+# An id that matches is also a legal file name on every system.
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$"
 Action = Literal["accept", "reject", "modify"]
 EventName = Literal["ai_generation_completed", "ai_draft_accepted", "ai_draft_rejected"]
@@ -18,27 +18,35 @@ Stars = Annotated[int, Field(ge=1, le=5)]
 
 
 def _milliseconds(time: Any) -> Any:
+    """Turns a datetime or ISO 8601 text into ms since 1970, and leaves the rest to pydantic."""
     if isinstance(time, str) and not time.isdecimal():
         time = datetime.fromisoformat(time)
-    return round(time.timestamp() * 1000) if isinstance(time, datetime) else time
+    if isinstance(time, datetime):
+        return round(time.timestamp() * 1000)
+    return time
 
 
-Time = Annotated[int, Field(ge=0, lt=250 * 10**12), BeforeValidator(_milliseconds)]
+_TIME_LIMIT = 250 * 10**12  # in the year 9892, safely before Python's dates end
+Time = Annotated[int, Field(ge=0, lt=_TIME_LIMIT), BeforeValidator(_milliseconds)]
 
 
 class Sent(WrittenJson):
-    """What an application sends: in camelCase over HTTP, in snake_case from Python."""
+    """An application sends this, in camelCase over HTTP or in snake_case from Python."""
 
     model_config = ConfigDict(validate_by_name=True, defer_build=False)  # FastAPI wants them built
 
 
 class SentContext(Sent):
+    """The context says who is asking, and in which session and conversation."""
+
     conversation_id: str | None = None
     user_id: str | None = None
     session_id: str | None = None
 
 
 class Generate(Sent):
+    """An application sends this to ask for an answer."""
+
     prompt: Text
     current_config: Any = None
     context: SentContext | None = None
@@ -50,6 +58,8 @@ class Generate(Sent):
 
 
 class UserAction(Sent):
+    """An application sends this to say what its user did with a draft."""
+
     eval_id: str
     action: Action
     final_config: Any = None
@@ -58,11 +68,15 @@ class UserAction(Sent):
 
 
 class SentEvent(Sent):
+    """An application sends this to report an event in the life of a draft."""
+
     eval_id: str
     event: EventName
 
 
 class Scores(Sent):
+    """A person sends these three scores for a record, each from 1 to 5."""
+
     correctness: Stars
     intent_match: Stars
     quality: Stars
@@ -71,6 +85,8 @@ class Scores(Sent):
 
 
 class HumanEval(Stored):
+    """A record keeps one annotator's scores in this form."""
+
     correctness: Stars
     intent_match: Stars
     quality: Stars
@@ -80,12 +96,17 @@ class HumanEval(Stored):
 
 
 class Event(Stored):
+    """A record keeps a reported event in this form, with the time of the report."""
+
     event: EventName
     timestamp: int = Field(default_factory=now)
 
 
 class KeptRecord(Record):
-    """Keys that we do not know are kept too."""
+    """The store keeps a record with where it came from and what people made of it.
+
+    Keys that we do not know are kept too.
+    """
 
     model_config = ConfigDict(extra="allow")
 
@@ -101,9 +122,9 @@ class KeptRecord(Record):
     history: list[dict[str, Any]] = Field(default_factory=list)
     messages: list[dict[str, Any]] = Field(default_factory=list)
     setup: str | None = None
-    """A hash of the prompt, model and schema that answered."""
+    """This is a hash of the prompt, model and schema that answered."""
     request_key: str | None = None
-    """Equal for requests that may share an answer."""
+    """Requests that may share an answer have the same key."""
     rule_ids: list[str] = Field(default_factory=list)
     user_action: Action | None = None
     final_config: Any = None
@@ -111,12 +132,14 @@ class KeptRecord(Record):
     review_duration: int | float | None = None
     events: list[Event] = Field(default_factory=list)
     human_eval: list[HumanEval] = Field(default_factory=list)
-    """One for each annotator."""
+    """Each annotator has one entry."""
 
     @field_validator("human_eval", mode="before")
     @classmethod
     def _one_or_many(cls, scores: Any) -> Any:
-        return [scores] if isinstance(scores, dict) else scores or []
+        if isinstance(scores, dict):
+            return [scores]
+        return scores or []
 
     @field_validator("error", mode="before")
     @classmethod
@@ -130,28 +153,36 @@ class KeptRecord(Record):
 
     @property
     def is_measured(self) -> bool:
-        scored = any(score is not None for score in self.auto_eval.scores().values())
-        return self.error is None and (self.self_correction.attempts > 0 or scored)
+        """A record is measured if it has an attempt or a score, and did not error."""
+        if self.error is not None:
+            return False
+        if self.self_correction.attempts > 0:
+            return True
+        return any(score is not None for score in self.auto_eval.scores().values())
 
     @property
     def cluster(self) -> str:
-        """Who asked, as far as we know."""
+        """Names who asked, as far as we know: the user, the session, or else this record."""
         return self.context.user_id or self.context.session_id or self.id
 
     @property
     def wanted_config(self) -> Any:
-        """What the user was content with, if we know."""
+        """Gives the config that the user was content with, or None if we do not know it."""
         if self.user_action == "accept" and self.final_config is None:
             return self.generated_config
         return self.final_config
 
 
 class ImportedRecord(KeptRecord):
+    """A record from a file must bring its own id and time."""
+
     id: str = Field(pattern=ID_PATTERN)
     timestamp: Time
 
 
 class Filters(Stored):
+    """Filters choose the records that meet all of the conditions that are given."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
 
     start_time: Time | None = Field(None, description="In ms since 1970, or ISO 8601.")
@@ -164,9 +195,14 @@ class Filters(Stored):
 
 
 class Query(Filters):
+    """A query asks for one page of the records that its filters choose."""
+
     limit: int = Field(100, ge=0, le=10_000)
     offset: int = Field(0, ge=0, lt=2**53)
 
 
 def context_of(request: Generate) -> Context:
-    return Context(**dict(request.context or {}))
+    """Gives the request's context as a record keeps it, which is empty if none was sent."""
+    if request.context is None:
+        return Context()
+    return Context(**dict(request.context))

@@ -1,59 +1,114 @@
-"""The queue of records to score, and how people's scores agree with ours."""
+"""People score records from a queue, and their scores are compared with the automatic ones."""
 
 import json
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple, TypedDict
 
 from sqlalchemy import case, func, select
 
 from ..._checks.expectations import Thresholds
 from ..._records.agreement import cohens_kappa
+from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
 from .database import Database
-from .records import read_documents
+from .kept_record import Source
+from .records import Document, read_documents
 from .tables import documents, records
 
-_GOOD_STARS = 4
+_LEAST_GOOD_STARS = 4
 
 
-def queue(database: Database, source: str, skip: int) -> dict[str, Any]:
-    """The record after the first `skip`: unlabelled, then rejected, then low-scoring ones first."""
-    c = records.c
-    rejected = case((c.action == "reject", 0), else_=1)
-    order = (c.annotated, rejected, c.score.nulls_last(), c.timestamp.desc(), c.id)
-    with database.reading() as connection:
-        found = read_documents(
-            connection,
-            select(c.id).where(c.source == source).order_by(*order).offset(skip).limit(1),
+class QueuePosition(TypedDict):
+    """This is the record at one position in the queue, with the queue's size."""
+
+    record: Document | None
+    """There is no record past the end of the queue."""
+    total: int
+    unlabelled: int
+
+
+class Agreement(TypedDict):
+    """This says how often people and one automatic score agree on whether an answer is good."""
+
+    aspect: str
+    count: int
+    agreement: float
+    kappa: float | None
+
+
+class _Opinions(NamedTuple):
+    """A person and an automatic score each find one aspect of an answer good, or not."""
+
+    good_to_person: bool
+    good_by_score: bool
+
+
+def queue(database: Database, source: Source, skip: int) -> QueuePosition:
+    """Gives the record that follows the first `skip` in the queue.
+
+    Unlabelled records come first. Among equals, rejected ones do, and then low-scoring ones.
+    """
+    rejected_first = case((records.c.action == "reject", 0), else_=1)
+    next_id = (
+        select(records.c.id)
+        .where(records.c.source == source)
+        .order_by(
+            records.c.annotated,
+            rejected_first,
+            records.c.score.nulls_last(),
+            records.c.timestamp.desc(),
+            records.c.id,
         )
-        counts = select(func.count(), func.count().filter(~c.annotated)).where(c.source == source)
-        total, unlabelled = connection.execute(counts).one()
-    return {"record": found[0] if found else None, "total": total, "unlabelled": unlabelled}
+        .offset(skip)
+        .limit(1)
+    )
+    count_unlabelled = func.count().filter(~records.c.annotated)
+    counts = select(func.count(), count_unlabelled).where(records.c.source == source)
 
-
-def agreement(database: Database, source: str, limits: Thresholds) -> list[dict[str, Any]]:
-    least = {
-        "correctness": limits.correctness,
-        "intentMatch": limits.intent,
-        "quality": limits.quality,
-    }
-    labelled = select(records.c.id).where(records.c.source == source, records.c.annotated)
-    pairs: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
     with database.reading() as connection:
-        for text in connection.scalars(
-            select(documents.c.json).where(documents.c.id.in_(labelled))
-        ):
-            record = json.loads(text)
-            for aspect, threshold in least.items():
-                if (score := (record["autoEval"][aspect] or {}).get("score")) is not None:
-                    pairs[aspect] += [
-                        (s[aspect] >= _GOOD_STARS, score >= threshold) for s in record["humanEval"]
-                    ]
-    return [
-        {
-            "aspect": aspect,
-            "count": len(own),
-            "agreement": sum(ours == theirs for theirs, ours in own) / len(own),
-            "kappa": cohens_kappa(own),
-        }
-        for aspect, own in pairs.items()
-    ]
+        found = read_documents(connection, next_id)
+        total, unlabelled = connection.execute(counts).one()
+    return QueuePosition(record=found[0] if found else None, total=total, unlabelled=unlabelled)
+
+
+def agreement(database: Database, source: Source, thresholds: Thresholds) -> list[Agreement]:
+    """Compares people's stars with each automatic score, over all the labelled records."""
+    labelled_ids = select(records.c.id).where(records.c.source == source, records.c.annotated)
+    labelled_texts = select(documents.c.json).where(documents.c.id.in_(labelled_ids))
+
+    by_aspect: dict[str, list[_Opinions]] = defaultdict(list)
+    with database.reading() as connection:
+        for text in connection.scalars(labelled_texts):
+            for aspect, opinions in _opinions_on(json.loads(text), thresholds):
+                by_aspect[aspect].append(opinions)
+    return [_agreement_on(aspect, pairs) for aspect, pairs in by_aspect.items()]
+
+
+def _opinions_on(record: Document, thresholds: Thresholds) -> Iterator[tuple[str, _Opinions]]:
+    """Yields a pair of opinions for each annotator and each aspect that has an automatic score."""
+    least_good_scores = {
+        CORRECTNESS.name: thresholds.correctness,
+        INTENT.name: thresholds.intent,
+        QUALITY.name: thresholds.quality,
+    }
+    for aspect, least_good_score in least_good_scores.items():
+        automatic = record["autoEval"][aspect] or {}
+        score = automatic.get("score")
+        if score is None:
+            continue
+        for stars in record["humanEval"]:
+            opinions = _Opinions(
+                good_to_person=stars[aspect] >= _LEAST_GOOD_STARS,
+                good_by_score=score >= least_good_score,
+            )
+            yield aspect, opinions
+
+
+def _agreement_on(aspect: str, pairs: list[_Opinions]) -> Agreement:
+    agreeing = [pair for pair in pairs if pair.good_to_person == pair.good_by_score]
+    return Agreement(
+        aspect=aspect,
+        count=len(pairs),
+        agreement=len(agreeing) / len(pairs),
+        kappa=cohens_kappa(pairs),
+    )

@@ -1,181 +1,206 @@
-"""Keeping, changing and finding records."""
+"""Records are kept, changed, found and deleted here."""
 
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
-from pydantic_core import PydanticSerializationError
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, select, tuple_
 
-from ..._records.tally import USAGE_SUMS, facts_of, usage_of
 from ..._util.errors import InputError
-from ..._util.jsondata import brief, digest
-from ..._util.secrets import redact_document
+from ..._util.jsondata import brief
 from .database import Database
 from .kept_record import ID_PATTERN, Filters, KeptRecord, Query
+from .record_rows import ShapeRow, rows_of, user_key
 from .tables import documents, log, proposals, records, rules, runs, shapes, signals
 
-_BATCH = 1000
-_READ = select(documents.c.json).where(documents.c.id == bindparam("key"))
-_LOCK = _READ.with_for_update()
-_UPDATES = {
-    table: table.update().where(table.c.id == bindparam("key")) for table in (records, documents)
-}
+Document = dict[str, Any]
+"""A document is a record as the JSON that was stored, read without the cost of validating it."""
+
+_BATCH_SIZE = 1000
+_MOST_KNOWN_SHAPES = 1000
+
+# Every request in production runs some of these, so they are built only once.
+_READ_DOCUMENT = select(documents.c.json).where(documents.c.id == bindparam("key"))
+_LOCK_DOCUMENT = _READ_DOCUMENT.with_for_update()
+_UPDATE_SUMMARY = records.update().where(records.c.id == bindparam("key"))
+_UPDATE_DOCUMENT = documents.update().where(documents.c.id == bindparam("key"))
 
 
 class UnknownId(InputError, LookupError):
-    pass
+    """Nothing has the id that was asked for."""
 
 
-def user_key(user_id: str | None) -> str | None:
-    return digest(user_id, 32) if user_id else None
+class RecordPage(TypedDict):
+    """A page holds some of the records that a query chose, and says how many it chose in all."""
+
+    records: list[Document]
+    total: int
 
 
-def mean_score(record: KeptRecord) -> float | None:
-    scores = [score for score in record.auto_eval.scores().values() if score is not None]
-    return sum(scores) / len(scores) if scores else None
+class Records:
+    """This class reads and writes the records of one database."""
 
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._known_shapes: set[int] = set()
+        """These shapes are committed, and never deleted, so they need no second insert."""
 
-def _rows(record: KeptRecord) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-    """For `records`, `documents` and `shapes`."""
-    try:
-        document = redact_document(record.model_dump_json())
-    except PydanticSerializationError as error:
-        raise InputError(f"a record can hold only JSON data: {error}") from None
-    facts = facts_of(record) if record.is_measured else None
-    timed = facts is not None and facts.values.pop("time", None) is not None
-    shape = redact_document(json.dumps([facts, record.error is not None, record.samples_of_case]))
-    correctness, grouped = record.auto_eval.correctness, record.category or record.tags
-    row = dict.fromkeys(USAGE_SUMS) | usage_of(record)
-    row |= {
-        "id": record.id,
-        "source": record.source,
-        "timestamp": record.timestamp,
-        "user_key": user_key(record.context.user_id),
-        "action": record.user_action,
-        "score": mean_score(record),
-        "valid": correctness.schema_valid if correctness else None,
-        "annotated": bool(record.human_eval),
-        "errored": record.error is not None,
-        "variant": record.variant,
-        "cluster": record.variant and digest(record.cluster),
-        "grouping": json.dumps([record.category, sorted({*record.tags})]) if grouped else None,
-        "shape": int(digest(shape, 15), 16),
-        "timed_weight": timed / record.samples_of_case,
-    }
-    return row, {"id": record.id, "json": document}, {"id": row["shape"], "json": shape}
+    def add(self, *new: KeptRecord) -> int:
+        """Saves records in a transaction of their own, and says how many were not there yet."""
+        with self.database.writing() as connection:
+            return self.insert(connection, new)
+
+    def insert(self, connection: Connection, new: Sequence[KeptRecord]) -> int:
+        """Saves records in the caller's transaction, and says how many were not there yet.
+
+        A record that was there already is left as it is.
+        """
+        if not new:
+            return 0
+        all_rows = [rows_of(record) for record in new]
+        self._insert_shapes(connection, [rows.shape for rows in all_rows])
+
+        insert_documents = self.database.insert_new(documents)
+        connection.execute(insert_documents, [rows.document for rows in all_rows])
+
+        insert_summaries = self.database.insert_new(records).returning(records.c.id)
+        inserted = connection.execute(insert_summaries, [rows.summary for rows in all_rows])
+        return len(inserted.all())
+
+    def get(self, record_id: str) -> KeptRecord:
+        """Reads one record, or raises UnknownId."""
+        with self.database.reading() as connection:
+            return _read_record(connection, _READ_DOCUMENT, record_id)
+
+    def update(self, record_id: str, change: Callable[[KeptRecord], None]) -> KeptRecord:
+        """Lets `change` edit a record, then saves the record and gives it.
+
+        The record is locked meanwhile, so that two changes at once both stay.
+        """
+        with self.database.writing() as connection:
+            record = _read_record(connection, _LOCK_DOCUMENT, record_id)
+            change(record)
+            rows = rows_of(record)
+            self._insert_shapes(connection, [rows.shape])
+            connection.execute(_UPDATE_SUMMARY, {**rows.summary, "key": record_id})
+            connection.execute(_UPDATE_DOCUMENT, {**rows.document, "key": record_id})
+
+        # Only now is the shape committed.
+        if len(self._known_shapes) < _MOST_KNOWN_SHAPES:
+            self._known_shapes.add(rows.shape["id"])
+        return record
+
+    def query(self, query: Query) -> RecordPage:
+        """Finds one page of records, newest first."""
+        page_ids = _ids_newest_first(query).limit(query.limit).offset(query.offset)
+        count = select(func.count()).where(*conditions(query))
+        with self.database.reading() as connection:
+            total = connection.execute(count).scalar_one()
+            return RecordPage(records=read_documents(connection, page_ids), total=total)
+
+    def every(self, filters: Filters) -> Iterator[Document]:
+        """Yields every record that the filters choose, newest first, a batch at a time."""
+        first_ids = _ids_newest_first(filters).limit(_BATCH_SIZE)
+        sort_key = tuple_(records.c.timestamp, records.c.id)
+        next_ids = first_ids
+        while True:
+            with self.database.reading() as connection:
+                batch = read_documents(connection, next_ids)
+            if not batch:
+                return
+            yield from batch
+            oldest = batch[-1]
+            next_ids = first_ids.where(sort_key < (oldest["timestamp"], oldest["id"]))
+
+    def delete(self, *, before: int | None = None, user_id: str | None = None) -> int:
+        """Deletes the records that meet all that is given, and says how many there were.
+
+        The signals and log entries that meet it go too. With a user, so do the rules and proposals
+        that were learnt about that user. Without one, so do the imported runs of that age.
+        """
+        chosen = _deletion_conditions(records, before, user_id)
+        chosen_ids = select(records.c.id).where(*chosen)
+        evolution_tables = [signals, log]
+        if user_id is not None:
+            evolution_tables += [rules, proposals]
+
+        with self.database.writing() as connection:
+            connection.execute(documents.delete().where(documents.c.id.in_(chosen_ids)))
+            if user_id is None:
+                connection.execute(runs.delete().where(runs.c.timestamp < before))
+            for table in evolution_tables:
+                chosen_there = _deletion_conditions(table, before, user_id)
+                connection.execute(table.delete().where(*chosen_there))
+            return connection.execute(records.delete().where(*chosen)).rowcount
+
+    def _insert_shapes(self, connection: Connection, rows: Sequence[ShapeRow]) -> None:
+        unknown = {row["id"]: row for row in rows if row["id"] not in self._known_shapes}
+        if not unknown:
+            return
+        # They are sorted, so that two writers cannot each wait for a row of the other's.
+        in_order = [unknown[shape_id] for shape_id in sorted(unknown)]
+        connection.execute(self.database.insert_new(shapes), in_order)
 
 
 def conditions(filters: Filters) -> list[ColumnElement[bool]]:
-    c = records.c
-    found = [c.source == filters.source]
-    for column, least, most in (
-        (c.timestamp, filters.start_time, filters.end_time),
-        (c.score, filters.min_score, filters.max_score),
-    ):
-        found += [] if least is None else [column >= least]
-        found += [] if most is None else [column <= most]
-    if filters.user_action:
-        found.append(c.action == (None if filters.user_action == "none" else filters.user_action))
-    if filters.has_errors is not None:
-        found.append(c.valid.is_(False) if filters.has_errors else c.valid.is_not(False))
+    """Translates filters into conditions on the table `records`."""
+    found = [records.c.source == filters.source]
+
+    if filters.start_time is not None:
+        found.append(records.c.timestamp >= filters.start_time)
+    if filters.end_time is not None:
+        found.append(records.c.timestamp <= filters.end_time)
+
+    if filters.min_score is not None:
+        found.append(records.c.score >= filters.min_score)
+    if filters.max_score is not None:
+        found.append(records.c.score <= filters.max_score)
+
+    if filters.user_action == "none":
+        found.append(records.c.action.is_(None))
+    elif filters.user_action is not None:
+        found.append(records.c.action == filters.user_action)
+
+    if filters.has_errors:
+        found.append(records.c.valid.is_(False))
+    elif filters.has_errors is not None:
+        # A record that was never validated has no errors either.
+        found.append(records.c.valid.is_not(False))
     return found
 
 
-def _newest_first(filters: Filters) -> Select[Any]:
+def read_documents(connection: Connection, ids: Select[Any]) -> list[Document]:
+    """Reads the documents of the records that the query `ids` selects, in its order."""
+    ordered_ids = connection.scalars(ids).all()
+    rows = connection.execute(select(documents).where(documents.c.id.in_(ordered_ids)))
+    text_by_id = {row.id: row.json for row in rows}
+    return [json.loads(text_by_id[record_id]) for record_id in ordered_ids]
+
+
+def _read_record(connection: Connection, statement: Select[Any], record_id: str) -> KeptRecord:
+    text = None
+    # The SDK passes on whatever its caller gave, which the database might choke on.
+    if isinstance(record_id, str) and re.fullmatch(ID_PATTERN, record_id):
+        text = connection.scalar(statement, {"key": record_id})
+    if not text:
+        raise UnknownId(f"there is no record {brief(record_id)}. Give its whole id.")
+    return KeptRecord.model_validate_json(text)
+
+
+def _ids_newest_first(filters: Filters) -> Select[Any]:
     chosen = select(records.c.id).where(*conditions(filters))
     return chosen.order_by(records.c.timestamp.desc(), records.c.id.desc())
 
 
-def read_documents(connection: Connection, ids: Select[Any]) -> list[dict[str, Any]]:
-    """In the order in which `ids` gives them."""
-    order = connection.scalars(ids).all()
-    texts = {
-        row.id: row.json
-        for row in connection.execute(select(documents).where(documents.c.id.in_(order)))
-    }
-    return [json.loads(texts[id]) for id in order]
-
-
-def _chosen(table: Table, before: int | None, user_id: str | None) -> list[ColumnElement[bool]]:
-    by_age = [] if before is None else [table.c.timestamp < before]
-    return by_age + ([] if user_id is None else [table.c.user_key == (user_key(user_id) or "")])
-
-
-class Records:
-    def __init__(self, database: Database) -> None:
-        self.database = database
-        self._known_shapes: set[int] = set()
-        """Committed, and never deleted, so they need no second insert."""
-
-    def insert(self, connection: Connection, new: Sequence[KeptRecord]) -> int:
-        """How many were not there yet. One that was is left as it is."""
-        if not new:
-            return 0
-        rows, texts, forms = zip(*map(_rows, new), strict=True)
-        insert = self.database.insert_new
-        unknown = {form["id"]: form for form in forms if form["id"] not in self._known_shapes}
-        if unknown:  # sorted, so that two writers cannot each wait for a row of the other's
-            connection.execute(insert(shapes), [unknown[id] for id in sorted(unknown)])
-        connection.execute(insert(documents), list(texts))
-        return len(connection.execute(insert(records).returning(records.c.id), list(rows)).all())
-
-    def add(self, *new: KeptRecord) -> int:
-        with self.database.writing() as connection:
-            return self.insert(connection, new)
-
-    def _read(self, connection: Connection, statement: Select[Any], id: str) -> KeptRecord:
-        legal = isinstance(id, str) and re.fullmatch(ID_PATTERN, id)
-        if not (text := legal and connection.scalar(statement, {"key": id})):
-            raise UnknownId(f"there is no record {brief(id)}. Give its whole id.")
-        return KeptRecord.model_validate_json(text)
-
-    def get(self, id: str) -> KeptRecord:
-        with self.database.reading() as connection:
-            return self._read(connection, _READ, id)
-
-    def update(self, id: str, change: Callable[[KeptRecord], None]) -> KeptRecord:
-        """The record is locked meanwhile, so that two changes at once both stay."""
-        with self.database.writing() as connection:
-            change(record := self._read(connection, _LOCK, id))
-            row, text, shape = _rows(record)
-            if shape["id"] not in self._known_shapes:
-                connection.execute(self.database.insert_new(shapes), shape)
-            connection.execute(_UPDATES[records], row | {"key": id})
-            connection.execute(_UPDATES[documents], text | {"key": id})
-        if len(self._known_shapes) < _BATCH:
-            self._known_shapes.add(shape["id"])
-        return record
-
-    def query(self, query: Query) -> dict[str, Any]:
-        with self.database.reading() as connection:
-            page = _newest_first(query).limit(query.limit).offset(query.offset)
-            total = connection.scalar(select(func.count()).where(*conditions(query)))
-            return {"records": read_documents(connection, page), "total": total}
-
-    def every(self, filters: Filters) -> Iterator[dict[str, Any]]:
-        """Newest first, in flat memory."""
-        ids = first = _newest_first(filters).limit(_BATCH)
-        while True:
-            with self.database.reading() as connection:
-                batch = read_documents(connection, ids)
-            if not batch:
-                return
-            yield from batch
-            ids = first.where(
-                tuple_(records.c.timestamp, records.c.id)
-                < (batch[-1]["timestamp"], batch[-1]["id"])
-            )
-
-    def delete(self, *, before: int | None = None, user_id: str | None = None) -> int:
-        """Those that meet all that is given, and what was learnt from them about a user."""
-        chosen = _chosen(records, before, user_id)
-        with self.database.writing() as connection:
-            ids = select(records.c.id).where(*chosen)
-            connection.execute(documents.delete().where(documents.c.id.in_(ids)))
-            if user_id is None:
-                connection.execute(runs.delete().where(runs.c.timestamp < before))
-            for table in (signals, log, *(() if user_id is None else (rules, proposals))):
-                connection.execute(table.delete().where(*_chosen(table, before, user_id)))
-            return connection.execute(records.delete().where(*chosen)).rowcount
+def _deletion_conditions(
+    table: Table, before: int | None, user_id: str | None
+) -> list[ColumnElement[bool]]:
+    found = []
+    if before is not None:
+        found.append(table.c.timestamp < before)
+    if user_id is not None:
+        # An empty id has no key, and comparing with None would choose every row without a user.
+        key = user_key(user_id) or ""
+        found.append(table.c.user_key == key)
+    return found

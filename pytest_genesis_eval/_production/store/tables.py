@@ -1,4 +1,4 @@
-"""The tables as they are today. `migrations/` says how they came to be."""
+"""These are the tables as they are today. `migrations/` says how they came to be."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, MetaData, String, Table, Text
 
@@ -6,7 +6,8 @@ from ..._records.tally import USAGE_SUMS
 
 metadata = MetaData()
 
-# What filters and statistics read. It is kept narrow, so that a scan is quick.
+# Filters and statistics read this table. It is kept narrow, so that a scan is quick.
+# `record_rows.py` works out each column from a record.
 records = Table(
     "genesis_records",
     metadata,
@@ -36,6 +37,7 @@ records = Table(
         "annotated",
     ),
 )
+# Each record is kept whole here, under the same id.
 documents = Table(
     "genesis_documents",
     metadata,
@@ -49,6 +51,7 @@ shapes = Table(
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("json", Text, nullable=False),
 )
+# Each imported run's artifact is kept whole here.
 runs = Table(
     "genesis_runs",
     metadata,
@@ -59,7 +62,10 @@ runs = Table(
 
 
 def _evolution_table(name: str) -> Table:
-    """`key` is what rows are looked up by. `user_key` is set where a row tells of one user."""
+    """Defines one of evolution's tables, which all have the same columns.
+
+    `key` is what rows are looked up by. `user_key` is set where a row tells of one user.
+    """
     return Table(
         f"genesis_{name}",
         metadata,
@@ -71,6 +77,8 @@ def _evolution_table(name: str) -> Table:
     )
 
 
-signals, proposals, rules, log, config = map(
-    _evolution_table, ("signals", "proposals", "rules", "log", "config")
-)
+signals = _evolution_table("signals")
+proposals = _evolution_table("proposals")
+rules = _evolution_table("rules")
+log = _evolution_table("log")
+config = _evolution_table("config")

@@ -1,4 +1,4 @@
-"""Run by Alembic, inside the transaction that `Database` holds."""
+"""Alembic runs this script, inside the transaction that `Database` holds."""
 
 from alembic import context
 

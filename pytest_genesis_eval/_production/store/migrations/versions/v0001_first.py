@@ -1,4 +1,4 @@
-"""The first tables."""
+"""This migration creates the first tables."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Double, String, Text
@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Creates the tables of records, runs and evolution in an empty database."""
     op.create_table(
         "genesis_records",
         Column("id", String(128), primary_key=True),

@@ -1,0 +1,143 @@
+"""Records come into the store from runs' artifacts, JSON files and JSON Lines."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..._gate.run_info import CaseResult
+from ..._results.artifact import Artifact, SuiteResult
+from ..._results.artifact_file import read_artifact
+from ..._util.errors import InputError
+from ..._util.files import read_json, shown
+from ..._util.formats import validated
+from ..._util.jsondata import parse
+from .kept_record import ImportedRecord, KeptRecord
+from .records import Records
+from .tables import runs
+
+_BATCH_SIZE = 500
+_OPENING_BYTES = 200
+
+
+class ImportCount(NamedTuple):
+    """This says how many records were read, and how many of them the store did not have yet."""
+
+    new: int
+    read: int
+
+
+@dataclass
+class ImportReport:
+    """A report totals the records of an import, and says what could not be imported."""
+
+    new: int = 0
+    read: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    def add(self, count: ImportCount) -> None:
+        """Adds one run or batch of records to the totals."""
+        self.new += count.new
+        self.read += count.read
+
+
+def import_run(store: Records, artifact: Artifact) -> ImportCount:
+    """Saves a run whole, and each of its samples as a record, in one transaction."""
+    samples: list[KeptRecord] = []
+    for suite in artifact.suites:
+        for case in suite.cases:
+            samples.extend(_records_of_case(artifact.run_id, suite, case))
+
+    started = datetime.fromisoformat(artifact.started_at)
+    run_row = {
+        "id": artifact.run_id,
+        "timestamp": round(started.timestamp() * 1000),
+        "json": artifact.model_dump_json(),
+    }
+    with store.database.writing() as connection:
+        connection.execute(store.database.insert_new(runs), run_row)
+        new = store.insert(connection, samples)
+    return ImportCount(new=new, read=len(samples))
+
+
+def import_paths(store: Records, paths: Iterable[Path]) -> ImportReport:
+    """Imports files, and the `.json` files of folders. A bad file does not stop the others."""
+    report = ImportReport()
+    record_files = []
+    for file in _files_among(paths, report.problems):
+        if not _is_artifact(file):
+            record_files.append(file)
+            continue
+        try:
+            report.add(import_run(store, read_artifact(file)))
+        except InputError as error:
+            report.problems.append(str(error))
+
+    records = _records_in(record_files, report.problems)
+    while batch := list(islice(records, _BATCH_SIZE)):
+        report.add(ImportCount(new=store.add(*batch), read=len(batch)))
+    return report
+
+
+def _records_of_case(run_id: str, suite: SuiteResult, case: CaseResult) -> Iterator[KeptRecord]:
+    measured = [sample for sample in case.samples if sample.error is None]
+    for sample in case.samples:
+        yield KeptRecord(
+            **dict(sample),
+            source="test",
+            run_id=run_id,
+            case_id=case.id,
+            samples_of_case=max(len(measured), 1),
+            model=suite.model,
+            variant=suite.variant,
+            category=case.category,
+            tags=case.tags,
+            messages=[*suite.preamble, *case.messages],
+        )
+
+
+def _files_among(paths: Iterable[Path], problems: list[str]) -> Iterator[Path]:
+    """Yields the files, with each folder replaced by its `.json` files."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        files = sorted(path.glob("*.json"))
+        if not files:
+            problems.append(f"{shown(path)} holds no .json file.")
+        yield from files
+
+
+def _is_artifact(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return b'"formatVersion"' in file.read(_OPENING_BYTES)
+    except OSError:
+        return False  # reading it as a record says why
+
+
+def _records_in(files: Iterable[Path], problems: list[str]) -> Iterator[KeptRecord]:
+    """Yields the records of each file, up to that file's first problem."""
+    for file in files:
+        try:
+            if file.suffix == ".jsonl":
+                for where, data in _json_lines(file):
+                    yield validated(ImportedRecord, data, where)
+            else:
+                yield validated(ImportedRecord, read_json(file), shown(file))
+        except InputError as error:
+            problems.append(str(error))
+
+
+def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yields the place and the JSON value of each line that is not blank."""
+    line_number = 0
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for line_number, line in enumerate(file, 1):
+                if line.strip():
+                    yield f"{shown(path)}:{line_number}", parse(line)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{shown(path)}:{line_number}: cannot be read: {error}") from None

@@ -1,0 +1,118 @@
+"""These types describe the statistics that the SDK, the API and `stats --json` give out.
+
+They are plain dicts at run time. Their keys are a public format, and so are spelt out here.
+"""
+
+from typing import TypedDict
+
+
+class ErrorTotal(TypedDict):
+    """This says how often one kind of error was made."""
+
+    error: str
+    count: int
+
+
+class ErrorAnalysis(TypedDict):
+    """The errors in the answers are counted singly, commonest first, and by type."""
+
+    topErrors: list[ErrorTotal]
+    errorTypes: dict[str, int]
+
+
+class CorrectionStats(TypedDict):
+    """These figures say what the attempts after the first bought, and what they cost."""
+
+    correctionSuccessRate: float | None
+    averageAttempts: float | None
+    attempts: dict[str, float]
+    """This counts the cases by their number of attempts."""
+    invalidAtFirst: int
+    rescued: int
+    rescuedByAttempt: dict[str, int]
+    extraTokens: int | None
+    extraTime: int
+    extraCost: float | None
+    tokensPerRescue: float | None
+    timePerRescue: float | None
+    costPerRescue: float | None
+    survivingErrors: list[ErrorTotal]
+
+
+class ScoreStats(TypedDict):
+    """A score is summed up by its mean, and by the cases in each range of ten points."""
+
+    mean: float | None
+    buckets: dict[str, float]
+
+
+class GroupStats(TypedDict):
+    """These figures describe a group of records: all that were chosen, a category, or a tag.
+
+    A metric is None where no record of the group measures it.
+    """
+
+    totalRecords: int
+    errored: int
+    unfinished: int
+    """These records were started, and have neither a result nor an error."""
+    notReviewed: int
+    userActions: dict[str, int]
+    userAcceptanceRate: float | None
+    e2eSuccessRate: float | None
+    firstShotCorrectness: float | None
+    validRate: float | None
+    passRate: float | None
+    intervals: dict[str, list[float]]
+    """Each measured rate has the two ends of its 95% interval here."""
+    selfCorrection: CorrectionStats
+    scores: dict[str, ScoreStats]
+    errorAnalysis: ErrorAnalysis
+    performance: dict[str, float | None]
+    """This holds the latencies, the tokens and the cost, by metric name."""
+
+
+class TimeRange(TypedDict):
+    """These are the times of the oldest and the newest record, in ms since 1970."""
+
+    start: int | None
+    end: int | None
+
+
+class VariantStats(TypedDict):
+    """These figures describe one variant of an experiment. Every user weighs the same."""
+
+    records: int
+    users: int
+    userAcceptanceRate: float
+
+
+class VariantComparison(TypedDict):
+    """Two variants, named by `a` and `b`, are compared by their acceptance rates."""
+
+    a: str
+    b: str
+    difference: float
+    """This is the rate of `b` less that of `a`."""
+    interval: list[float]
+    winner: str | None
+    """There is a winner only where the difference is clear."""
+
+
+class ExperimentStats(TypedDict):
+    """An experiment has figures for each variant, and a comparison of each pair."""
+
+    variants: dict[str, VariantStats]
+    comparisons: list[VariantComparison]
+
+
+class StoreStats(GroupStats):
+    """These are all the statistics of the records that some filters choose."""
+
+    timeRange: TimeRange
+    byCategory: dict[str, GroupStats]
+    byTag: dict[str, GroupStats]
+    experiment: ExperimentStats | None
+    targets: dict[str, float]
+    missedTargets: list[str]
+    advice: list[str]
