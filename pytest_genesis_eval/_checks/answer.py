@@ -1,8 +1,8 @@
-"""A reply, read: what every check looks at."""
+"""An answer is a model's reply in the form that every check looks at."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
 from .._models.recording import RecordedCall
 from .._util.jsondata import parse
@@ -10,51 +10,75 @@ from .extraction import NoJson, after_thinking, extract_json
 from .results import AnswerError
 
 
-def _arguments(call: RecordedCall) -> Any:
-    """What is not JSON stays text, which no tool's schema takes."""
-    try:
-        return parse(call.arguments.strip() or "{}")
-    except ValueError:
-        return call.arguments
+class ParsedToolCall(TypedDict):
+    """A call to a tool looks like this to the checks, under `$.toolCalls`."""
+
+    name: str
+    arguments: Any
+
+
+class _Extracted(NamedTuple):
+    value: Any = None
+    no_json: str | None = None
 
 
 @dataclass
 class Answer:
+    """This holds one reply, and reads the JSON out of it when a check first asks."""
+
     text: str
     error: AnswerError | None = None
-    """Why this is no answer at all: cut off, refused or empty."""
+    """Why this is no answer at all: it was cut off, refused or empty."""
     tool_calls: list[RecordedCall] | None = None
-    """Not None wherever tools were offered."""
+    """The calls that the model made. It is a list, even if empty, wherever tools were offered."""
     context: Any = None
+    """What the answer was based on, such as retrieved documents."""
     leaks_key: bool = False
+    """Whether the reply held a key before it was redacted."""
 
     @cached_property
     def said(self) -> str:
-        """The text without a thinking block, in which a wrong answer often weighs the right one."""
+        """Give the text without its thinking, where a wrong answer often weighs the right one."""
         text = after_thinking(self.text)
-        return text if text == self.text else text.lstrip()
+        if text == self.text:
+            return text
+        return text.lstrip()
 
     @property
     def fault(self) -> str | None:
+        """Say why the reply is no answer at all, or give None if it is one."""
         return self.error.message if self.error else None
-
-    @cached_property
-    def _extracted(self) -> tuple[Any, str | None]:
-        if self.fault:
-            return None, self.fault
-        if self.tool_calls is not None:
-            calls = [{"name": call.name, "arguments": _arguments(call)} for call in self.tool_calls]
-            return {"text": self.said, "toolCalls": calls}, None
-        try:
-            return extract_json(self.text), None
-        except NoJson as error:
-            return None, str(error)
 
     @property
     def value(self) -> Any:
-        return self._extracted[0]
+        """Give the JSON in the reply, or None if it holds none.
+
+        Where tools were offered, the value is an object with the keys `text` and `toolCalls`.
+        """
+        return self._extracted.value
 
     @property
     def no_json(self) -> str | None:
-        """Why there is no value; `value` alone cannot say, since `null` is JSON."""
-        return self._extracted[1]
+        """Say why the reply holds no JSON. `value` alone cannot, since `null` is JSON too."""
+        return self._extracted.no_json
+
+    @cached_property
+    def _extracted(self) -> _Extracted:
+        if self.fault:
+            return _Extracted(no_json=self.fault)
+        if self.tool_calls is not None:
+            calls = [_parse_call(call) for call in self.tool_calls]
+            return _Extracted(value={"text": self.said, "toolCalls": calls})
+        try:
+            return _Extracted(value=extract_json(self.text))
+        except NoJson as error:
+            return _Extracted(no_json=str(error))
+
+
+def _parse_call(call: RecordedCall) -> ParsedToolCall:
+    try:
+        arguments = parse(call.arguments.strip() or "{}")
+    except ValueError:
+        # Arguments that are not JSON stay text, which no tool's schema takes.
+        arguments = call.arguments
+    return {"name": call.name, "arguments": arguments}

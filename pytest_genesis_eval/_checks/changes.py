@@ -1,7 +1,8 @@
-"""How an answer differs from the config that it was given."""
+"""This module finds how an answer differs from its `currentConfig`, and if that was expected."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from .._util.jsondata import brief, path_text, same
@@ -9,134 +10,209 @@ from .._util.jsonpaths import select
 from .expectations import ExpectedChanges
 
 ABSENT: Any = object()
+"""This stands for a value that is not there. None cannot, since `null` is JSON."""
+
 Id = str | int
+
+_NEW_ITEM = "*"  # how an expected order writes an item that had no id before
+_MOST_PATHS_SHOWN = 5
 
 
 class Difference(NamedTuple):
+    """Two JSON values differ at this place. The side that has nothing there is ABSENT."""
+
     parts: tuple[str | int, ...]
     before: Any
     after: Any
 
 
 def differences(before: Any, after: Any, parts: tuple[str | int, ...] = ()) -> Iterator[Difference]:
-    """The innermost places that differ. Arrays are compared by position."""
+    """Yield the innermost places where two JSON values differ, comparing arrays by position."""
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:
             yield from differences(before.get(key, ABSENT), after.get(key, ABSENT), (*parts, key))
     elif isinstance(before, list) and isinstance(after, list):
-        for index in range(max(len(before), len(after))):
-            old, new = (items[index] if index < len(items) else ABSENT for items in (before, after))
+        for index, (old, new) in enumerate(zip_longest(before, after, fillvalue=ABSENT)):
             yield from differences(old, new, (*parts, index))
     elif not same(before, after):
         yield Difference(parts, before, after)
 
 
 def id_of(item: Any) -> Id | None:
-    found = item.get("id") if isinstance(item, dict) else None
-    return found if type(found) in (str, int) else None
+    """Return an object's `id` if that is a string or an integer, and otherwise None."""
+    if not isinstance(item, dict):
+        return None
+    item_id = item.get("id")
+    # isinstance would take `true` for an integer.
+    if type(item_id) in (str, int):
+        return item_id
+    return None
+
+
+def has_unique_ids(value: Any) -> bool:
+    """Say whether a value is an array in which every item has an id of its own."""
+    if not isinstance(value, list):
+        return False
+    ids = {id_of(item) for item in value}
+    return None not in ids and len(ids) == len(value)
 
 
 @dataclass
 class ListDiff:
-    """Two arrays of objects, matched by id."""
+    """This says how one array of objects became another, with their items matched by id."""
 
     before: dict[Id, Any] = field(default_factory=dict)
+    """The earlier array's items, by id."""
     added: list[Any] = field(default_factory=list)
+    """The items whose id is new, missing or already used."""
     modified: dict[Id, Any] = field(default_factory=dict)
+    """The items that changed, as they are now."""
     removed: list[Id] = field(default_factory=list)
     order: list[Id | None] = field(default_factory=list)
-    """The result's ids; None for a new item."""
+    """The later array's ids, with None for each added item."""
     repeated: list[Id] = field(default_factory=list)
+    """The ids that the later array uses more than once."""
 
     @property
     def touched(self) -> list[Any]:
-        """The items that are new or changed."""
+        """List the items that are new or changed."""
         return [*self.added, *self.modified.values()]
 
     @property
     def reordered(self) -> bool:
-        kept = [id for id in self.order if id is not None]
-        gone = set(self.removed)
-        return kept != [id for id in self.before if id not in gone]
+        """Say whether the items that are in both arrays changed their order."""
+        removed = set(self.removed)
+        order_before = [item_id for item_id in self.before if item_id not in removed]
+        order_after = [item_id for item_id in self.order if item_id is not None]
+        return order_after != order_before
+
+    @property
+    def written_order(self) -> list[Id]:
+        """List the later array's ids as a case writes them, with "*" for each added item."""
+        return [_NEW_ITEM if item_id is None else item_id for item_id in self.order]
 
 
 def diff_lists(before: Any, after: list[Any]) -> ListDiff:
-    diff = ListDiff()
-    for item in before if isinstance(before, list) else ():
-        if (id := id_of(item)) is not None:
-            diff.before[id] = item
+    """Match the items of two arrays by id. A `before` that is no array counts as an empty one."""
+    diff = ListDiff(before=_items_by_id(before))
     seen: set[Id] = set()
     for item in after:
-        id = id_of(item)
-        if id is None or id in seen or id not in diff.before:
+        item_id = id_of(item)
+        if item_id is None or item_id in seen or item_id not in diff.before:
             diff.added.append(item)
             diff.order.append(None)
         else:
-            diff.order.append(id)
-            if not same(item, diff.before[id]):
-                diff.modified[id] = item
-        if id in seen:
-            diff.repeated.append(id)
-        if id is not None:
-            seen.add(id)
-    diff.removed = [id for id in diff.before if id not in seen]
+            diff.order.append(item_id)
+            if not same(item, diff.before[item_id]):
+                diff.modified[item_id] = item
+
+        if item_id in seen:
+            diff.repeated.append(item_id)
+        elif item_id is not None:
+            seen.add(item_id)
+    diff.removed = [item_id for item_id in diff.before if item_id not in seen]
     return diff
 
 
+def _items_by_id(items: Any) -> dict[Id, Any]:
+    if not isinstance(items, list):
+        return {}
+    by_id = {}
+    for item in items:
+        item_id = id_of(item)
+        if item_id is not None:
+            by_id[item_id] = item
+    return by_id
+
+
 def check_changes_can_hold(changes: ExpectedChanges, before: Any) -> None:
-    """Raises ValueError for an expectation that no answer could meet."""
+    """Raise ValueError if no answer could make the expected changes to this `currentConfig`."""
     if changes.only is not None:
         if before is None:
             raise ValueError("changes.only needs a currentConfig to compare with")
         return
-    ids = [id_of(item) for item in before] if isinstance(before, list) else []
-    if not isinstance(before, list | None) or None in ids or len(set(ids)) < len(ids):
+    if before is not None and not has_unique_ids(before):
         raise ValueError(
             "changes needs a currentConfig that is an array of objects with unique ids. "
             'For other JSON, list what may differ: {"only": ["$.title"]}'
         )
-    named = [*changes.removed, *changes.modified, *(id for id in changes.order or () if id != "*")]
-    if unknown := [id for id in named if id not in set(ids)]:
-        raise ValueError(f"changes names the id {brief(unknown[0])}, which currentConfig lacks")
+    named_ids = [*changes.removed, *changes.modified]
+    if changes.order:
+        named_ids += [item_id for item_id in changes.order if item_id != _NEW_ITEM]
+    existing = _items_by_id(before)
+    for item_id in named_ids:
+        if item_id not in existing:
+            raise ValueError(f"changes names the id {brief(item_id)}, which currentConfig lacks")
 
 
-def structure_misses(changes: ExpectedChanges, before: Any, after: Any) -> tuple[float, list[str]]:
-    """The share of the structure that is met, and what is not."""
+class StructureMatch(NamedTuple):
+    """This says what share of the expected changes an answer made, and what it missed."""
+
+    share: float
+    misses: list[str]
+
+
+def match_structure(changes: ExpectedChanges, before: Any, after: Any) -> StructureMatch:
+    """Compare the changes that an answer made with those that the case expects."""
     if changes.only is not None:
-        return _only(changes.only, before, after)
+        return _match_only(changes.only, before, after)
     if not isinstance(after, list):
-        return 0.0, ["the answer is not an array"]
+        return StructureMatch(0.0, ["the answer is not an array"])
     diff = diff_lists(before, after)
-    misses = []
+    findings = [
+        _added_miss(changes.added, diff),
+        _ids_miss("removed", changes.removed, diff.removed),
+        _ids_miss("modified", changes.modified, list(diff.modified)),
+        _order_miss(changes.order, diff),
+    ]
+    misses = [finding for finding in findings if finding is not None]
+    return StructureMatch(1 - len(misses) / len(findings), misses)
+
+
+def _added_miss(expected: int, diff: ListDiff) -> str | None:
     if diff.repeated:
-        misses.append(f"the id {brief(diff.repeated[0])} is repeated")
-    elif len(diff.added) != changes.added:
-        misses.append(f"expected {changes.added} added, found {len(diff.added)}")
-    for name, expected, found in (
-        ("removed", changes.removed, diff.removed),
-        ("modified", changes.modified, list(diff.modified)),
-    ):
-        if set(expected) != set(found):
-            wanted = brief(expected) if expected else "nothing"
-            misses.append(f"expected {wanted} {name}, found {brief(found) if found else 'none'}")
-    order = ["*" if id is None else id for id in diff.order]
-    if changes.order is not None and order != changes.order:
-        misses.append(f"expected the order {brief(changes.order)}, found {brief(order)}")
-    elif changes.order is None and diff.reordered:
-        misses.append(f"expected the order to stay, found {brief(order)}")
-    return 1 - len(misses) / 4, misses
+        return f"the id {brief(diff.repeated[0])} is repeated"
+    if len(diff.added) != expected:
+        return f"expected {expected} added, found {len(diff.added)}"
+    return None
 
 
-def _only(paths: list[str], before: Any, after: Any) -> tuple[float, list[str]]:
-    free = {found.parts for p in paths for side in (before, after) for found in select(p, side)}
-    stray = [
-        path_text(parts)
-        for parts, _, _ in differences(before, after)
-        if not any(parts[:length] in free for length in range(len(parts) + 1))
-    ]
-    if not stray:
-        return 1.0, []
-    more = f" and {len(stray) - 5} more" if len(stray) > 5 else ""
-    return 0.0, [
-        f"only {', '.join(paths) or 'nothing'} may differ, but {', '.join(stray[:5])}{more} did"
-    ]
+def _ids_miss(change: str, expected: list[Id], found: list[Id]) -> str | None:
+    if set(expected) == set(found):
+        return None
+    expected_text = brief(expected) if expected else "nothing"
+    found_text = brief(found) if found else "none"
+    return f"expected {expected_text} {change}, found {found_text}"
+
+
+def _order_miss(expected: list[Id] | None, diff: ListDiff) -> str | None:
+    found = diff.written_order
+    if expected is None:
+        if diff.reordered:
+            return f"expected the order to stay, found {brief(found)}"
+    elif found != expected:
+        return f"expected the order {brief(expected)}, found {brief(found)}"
+    return None
+
+
+def _match_only(paths: list[str], before: Any, after: Any) -> StructureMatch:
+    """Check that the two values differ only at or inside what the JSONPaths select."""
+    may_differ: set[tuple[str | int, ...]] = set()
+    for path in paths:
+        for side in (before, after):
+            may_differ.update(selected.parts for selected in select(path, side))
+
+    strays = []
+    for difference in differences(before, after):
+        parts = difference.parts
+        enclosing = (parts[:length] for length in range(len(parts) + 1))
+        if may_differ.isdisjoint(enclosing):
+            strays.append(path_text(parts))
+    if not strays:
+        return StructureMatch(1.0, [])
+
+    allowed = ", ".join(paths) or "nothing"
+    differing = ", ".join(strays[:_MOST_PATHS_SHOWN])
+    if len(strays) > _MOST_PATHS_SHOWN:
+        differing += f" and {len(strays) - _MOST_PATHS_SHOWN} more"
+    return StructureMatch(0.0, [f"only {allowed} may differ, but {differing} did"])

@@ -1,4 +1,4 @@
-"""The correctness score."""
+"""The correctness score says how close an answer is to being valid."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -13,18 +13,27 @@ _TYPE_OF_KEYWORD = {
     "format": "formatError",
     "pattern": "formatError",
 }
+_OTHER_TYPE = "other"
+_POINTS_PER_ERROR = 10
+_MOST_FIXABLE_ERRORS = 3
 
 
 def count_error_types(errors: Iterable[AnswerError]) -> Counter[str]:
-    return Counter(_TYPE_OF_KEYWORD.get(error.keyword, "other") for error in errors)
+    """Count errors by type, under the names that `ErrorTypes` has in JSON."""
+    return Counter(_TYPE_OF_KEYWORD.get(error.keyword, _OTHER_TYPE) for error in errors)
 
 
 def score_correctness(errors: list[AnswerError], *, has_json: bool) -> Correctness:
-    types = count_error_types(errors)
+    """Score an answer out of 100 by its validation errors. An answer without JSON scores 0."""
+    score = 0
+    if has_json:
+        score = max(0, 100 - _POINTS_PER_ERROR * len(errors))
+    counts = count_error_types(errors)
+    has_few_errors = 1 <= len(errors) <= _MOST_FIXABLE_ERRORS
     return Correctness(
         schema_valid=not errors,
         validation_errors=errors,
-        error_types=ErrorTypes.model_validate(types),
-        auto_fixable=1 <= len(errors) <= 3 and not types["other"],
-        score=max(0, 100 - 10 * len(errors)) if has_json else 0,
+        error_types=ErrorTypes.model_validate(counts),
+        auto_fixable=has_few_errors and counts[_OTHER_TYPE] == 0,
+        score=score,
     )

@@ -1,30 +1,52 @@
-"""The intent score, from stated expectations."""
+"""The intent score says how well an answer did what was asked, by the case's expectations."""
 
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._util.jsondata import brief, same
 from .._util.jsonpaths import select
 from .answer import Answer
-from .changes import structure_misses
+from .changes import match_structure
 from .expectations import ExpectedResult
 from .presets.preset import Preset
 from .results import IntentMatch
 
-_HEX_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3,4}){1,2}")
 GUESS_CONFIDENCE = 0.7
+"""The confidence of a score that is guessed from the request, where a case expects nothing."""
+
+_HEX_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3,4}){1,2}")
+_WEIGHTS = (40, 30, 30)
+_FLOAT_ERROR = 1e-9
+
+
+class ScoredIntent(NamedTuple):
+    """This holds an answer's intent score, and the stated expectations that it missed."""
+
+    match: IntentMatch | None
+    misses: list[str]
 
 
 def weighted_score(first: float | None, second: float | None, third: float | None) -> int | None:
-    """40, 30 and 30 points; a part that is None is left out and the rest rescaled."""
-    parts = [(w, p) for w, p in ((40, first), (30, second), (30, third)) if p is not None]
-    if not parts:
+    """Turn three shares into a score out of 100, at 40, 30 and 30 points.
+
+    A share that is None is left out and the others are rescaled. With none left there is no score.
+    """
+    earned = []
+    possible = 0
+    for weight, share in zip(_WEIGHTS, (first, second, third), strict=True):
+        if share is not None:
+            earned.append(weight * share)
+            possible += weight
+    if not earned:
         return None
-    return math.floor(100 * sum(w * p for w, p in parts) / sum(w for w, _ in parts) + 0.5 + 1e-9)
+    score = 100 * sum(earned) / possible
+    # A half always rounds up, even one that floats put just below. round() goes to the even number.
+    return math.floor(score + 0.5 + _FLOAT_ERROR)
 
 
 def same_property(found: Any, expected: Any) -> bool:
+    """Say whether two JSON values are the same, apart from the case of hex colours in them."""
     if isinstance(expected, str) and isinstance(found, str) and _HEX_COLOUR.fullmatch(expected):
         return found.lower() == expected.lower()
     if isinstance(expected, dict) and isinstance(found, dict) and found.keys() == expected.keys():
@@ -34,57 +56,89 @@ def same_property(found: Any, expected: Any) -> bool:
     return same(found, expected)
 
 
-def _property_misses(
-    expected: ExpectedResult, before: Any, after: Any, preset: Preset | None
-) -> list[str]:
-    misses, fields = [], {}
-    for key, value in expected.properties.items():
-        if not key.startswith("$"):
-            fields[key] = value
-        elif not (selected := select(key, after)):
-            misses.append(f"{key} should be {brief(value)}, but selects nothing")
-        elif wrong := [found.value for found in selected if not same_property(found.value, value)]:
-            misses.append(f"{key} should be {brief(value)}, found {brief(wrong[0])}")
-    return misses + (preset.missing_fields(fields, before, after) if preset and fields else [])
-
-
 def score_intent(
     stated: ExpectedResult | None,
     prompt: str | None,
     before: Any,
     answer: Answer,
     preset: Preset | None,
-) -> tuple[IntentMatch | None, list[str]]:
-    """The score, and the stated expectations that were missed."""
-    expected = stated if stated and stated.stated else None
-    if expected is None and preset is None:
-        return None, []
-    if answer.no_json:
-        confidence = 1 if expected else GUESS_CONFIDENCE
-        nothing = IntentMatch(confidence=confidence, score=0, reason=answer.no_json)
-        return nothing, [answer.no_json] if expected else []
-    after = answer.value
-    if expected is None:
-        assert preset is not None
-        return preset.guess_intent(prompt or "", before, after), []
+) -> ScoredIntent:
+    """Score an answer by what its case expects, or else by the preset's guess from the prompt.
 
+    A guess never counts as a miss. With no expectation and no preset there is no score.
+    """
+    if stated is not None and stated.stated:
+        if answer.no_json:
+            unanswered = IntentMatch(confidence=1, score=0, reason=answer.no_json)
+            return ScoredIntent(unanswered, [answer.no_json])
+        return _score_expectations(stated, before, answer.value, preset)
+
+    if preset is None:
+        return ScoredIntent(None, [])
+    if answer.no_json:
+        guess = IntentMatch(confidence=GUESS_CONFIDENCE, score=0, reason=answer.no_json)
+    else:
+        guess = preset.guess_intent(prompt or "", before, answer.value)
+    return ScoredIntent(guess, [])
+
+
+def _score_expectations(
+    expected: ExpectedResult, before: Any, after: Any, preset: Preset | None
+) -> ScoredIntent:
     misses: list[str] = []
-    components = properties = structure = None
+
+    components_match = None
     if expected.components and preset:
-        misses += preset.missing_components(expected, before, after)
-        components = not misses
+        component_misses = preset.missing_components(expected, before, after)
+        components_match = not component_misses
+        misses += component_misses
+
+    property_share = None
     if expected.properties:
-        missed = _property_misses(expected, before, after, preset)
-        properties = 1 - len(missed) / len(expected.properties)
-        misses += missed
+        property_misses = _property_misses(expected.properties, before, after, preset)
+        property_share = 1 - len(property_misses) / len(expected.properties)
+        misses += property_misses
+
+    structure_share = None
     if expected.changes:
-        structure, missed = structure_misses(expected.changes, before, after)
-        misses += missed
-    return IntentMatch(
-        component_type_match=components,
-        property_match=properties,
-        structure_match=structure,
+        structure = match_structure(expected.changes, before, after)
+        structure_share = structure.share
+        misses += structure.misses
+
+    match = IntentMatch(
+        component_type_match=components_match,
+        property_match=property_share,
+        structure_match=structure_share,
         confidence=1,
-        score=weighted_score(components, properties, structure),
+        score=weighted_score(components_match, property_share, structure_share),
         reason="; ".join(misses) or "every expectation holds",
-    ), misses
+    )
+    return ScoredIntent(match, misses)
+
+
+def _property_misses(
+    properties: dict[str, Any], before: Any, after: Any, preset: Preset | None
+) -> list[str]:
+    """Check the properties whose key is a JSONPath here, and let the preset check the others."""
+    misses = []
+    component_fields = {}
+    for key, value in properties.items():
+        if key.startswith("$"):
+            miss = _path_miss(key, value, after)
+            if miss is not None:
+                misses.append(miss)
+        else:
+            component_fields[key] = value
+    if preset and component_fields:
+        misses += preset.missing_fields(component_fields, before, after)
+    return misses
+
+
+def _path_miss(path: str, expected: Any, document: Any) -> str | None:
+    selection = select(path, document)
+    if not selection:
+        return f"{path} should be {brief(expected)}, but selects nothing"
+    for selected in selection:
+        if not same_property(selected.value, expected):
+            return f"{path} should be {brief(expected)}, found {brief(selected.value)}"
+    return None

@@ -1,4 +1,4 @@
-"""What the checks find, in the form that a record keeps."""
+"""These types hold what the checks find, in the form that a record keeps."""
 
 from typing import Any, Literal
 
@@ -7,30 +7,38 @@ from pydantic import Field, model_validator
 from .._util.formats import Stored
 
 FEEDBACK_KEYWORD = "assert"
+"""The keyword of an error that is a failed assertion, which the model is asked to correct."""
 
 
 class AnswerError(Stored):
+    """This is one reason why an answer is not valid."""
+
     path: str
+    """Where in the answer the error is, as a JSONPath."""
     keyword: str
-    """The schema's keyword, or: json, empty, refusal, truncated, assert."""
+    """The schema keyword that failed, or one of: json, empty, refusal, truncated, assert."""
     message: str
     rule: str
     """The message without what was found, so that equal faults can be counted together."""
 
     @model_validator(mode="before")
     @classmethod
-    def _from_elsewhere(cls, error: Any) -> Any:
-        """Records that other programs wrote may have just a message."""
-        error = {"message": error} if isinstance(error, str) else error
+    def _fill_in_missing_fields(cls, error: Any) -> Any:
+        """Accept an error that is just a message, as in records that other programs wrote."""
+        if isinstance(error, str):
+            error = {"message": error}
         if not isinstance(error, dict) or "rule" in error:
             return error
-        return {"path": "$", "keyword": "other", "rule": error.get("message")} | error
+        defaults = {"path": "$", "keyword": "other", "rule": error.get("message")}
+        return defaults | error
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}"
 
 
 class ErrorTypes(Stored):
+    """This counts validation errors by their type."""
+
     type_errors: int = 0
     missing_required: int = 0
     enum_mismatch: int = 0
@@ -39,14 +47,19 @@ class ErrorTypes(Stored):
 
 
 class Correctness(Stored):
+    """This says whether an answer is valid, and scores out of 100 how close it is."""
+
     schema_valid: bool
     validation_errors: list[AnswerError] = Field(default_factory=list)
     error_types: ErrorTypes = Field(default_factory=ErrorTypes)
     auto_fixable: bool = False
+    """Whether there are one to three errors, and none is of the type `other`."""
     score: int
 
 
 class IntentMatch(Stored):
+    """This scores out of 100 how well an answer did what was asked."""
+
     method: Literal["rule", "llm", "human"] = "rule"
     component_type_match: bool | None = None
     property_match: float | None = None
@@ -57,6 +70,8 @@ class IntentMatch(Stored):
 
 
 class Quality(Stored):
+    """This scores out of 100 how well made an answer is, by the preset's rules."""
+
     completeness: float
     reasonableness: float
     consistency: float
@@ -65,28 +80,30 @@ class Quality(Stored):
 
 
 class CommandResult(Stored):
-    """The outcome of a command criterion."""
+    """This says how the command of a command criterion ended, and what it printed."""
 
     success: bool
     output: str
     reason: str
     exit_code: int
-    """-1 after a timeout."""
+    """The command's exit code, or -1 after a timeout."""
     suggestions: list[str]
 
 
 class AssertionResult(Stored):
+    """This says whether one assertion held for an answer, and why."""
+
     type: str
     passed: bool
     reason: str
     score: float | None = None
-    """From 0 to 1."""
+    """The assertion's score from 0 to 1, if it gives one."""
     metric: str | None = None
     command: CommandResult | None = None
 
 
 class JudgeCall(Stored):
-    """A call that scored an answer: to the judge, or for embeddings."""
+    """This is a call that was made to score an answer: to the judge, or for embeddings."""
 
     purpose: str
     reply: str

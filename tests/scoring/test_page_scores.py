@@ -23,9 +23,8 @@ def intent(after, expected=None, before=(TITLE, BUTTON), prompt="x"):
     case = Case.model_validate(
         {"prompt": prompt, "currentConfig": list(before), "expectedResult": expected}
     )
-    return score_intent(
-        case.expected_result, case.prompt, case.current_config, Answer(json.dumps(after)), PRESET
-    )
+    answer = Answer(json.dumps(after))
+    return score_intent(case.expected_result, case.prompt, case.current_config, answer, PRESET)
 
 
 @pytest.mark.parametrize(

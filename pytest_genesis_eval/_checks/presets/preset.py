@@ -1,4 +1,4 @@
-"""What a preset supplies. The core knows nothing else about its subject."""
+"""This module says what a preset supplies. The core knows nothing else about its subject."""
 
 from typing import Any, Protocol
 
@@ -10,28 +10,33 @@ from ..results import IntentMatch, Quality
 
 
 class Component(Written):
-    type: int | str = Field(description="The `type` that its floors have.")
-    words: list[str] = Field([], description="Words that ask for it.")
+    """A component is a kind of floor that a page can hold, such as a button."""
+
+    type: int | str = Field(description="The `type` that the component's floors have.")
+    words: list[str] = Field([], description="Words by which a request asks for the component.")
 
 
 class Preset(Protocol):
+    """A preset knows one subject. `before` is a case's `currentConfig`, and `after` the answer."""
+
     @property
-    def schema(self) -> dict[str, Any]: ...
+    def schema(self) -> dict[str, Any]:
+        """Give the JSON Schema that answers about this subject must fit."""
 
     def check_expectation(self, expected: ExpectedResult) -> None:
-        """Raises ValueError for one that names what does not exist."""
+        """Raise ValueError if an expectation names something that does not exist."""
 
-    def missing_components(
-        self, expected: ExpectedResult, before: Any, after: Any
-    ) -> list[str]: ...
+    def missing_components(self, expected: ExpectedResult, before: Any, after: Any) -> list[str]:
+        """Give a reason for each expected component of which the answer has too few."""
 
     def missing_fields(self, fields: dict[str, Any], before: Any, after: Any) -> list[str]:
-        """A reason for each field that the closest new or changed component does not hold."""
+        """Give a reason for each field that the closest new or changed component does not hold."""
 
     def guess_intent(self, prompt: str, before: Any, after: Any) -> IntentMatch:
-        """For a request without a stated expectation."""
+        """Score an answer by the words of its request, for a case that states no expectation."""
 
     def expectation(self, before: Any, after: Any) -> dict[str, Any] | None:
-        """An `expectedResult` that asks for this edit, if one can."""
+        """Write an `expectedResult` that asks for this edit, or return None if none can."""
 
-    def quality(self, value: Any) -> Quality: ...
+    def quality(self, value: Any) -> Quality:
+        """Score how well made an answer is, whatever was asked."""

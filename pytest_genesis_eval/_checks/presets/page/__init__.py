@@ -1,4 +1,4 @@
-"""The page editor: a page is an array of floors `{id, type, data}`."""
+"""The page preset is for a page editor, where a page is an array of floors `{id, type, data}`."""
 
 from collections import Counter
 from pathlib import Path
@@ -12,7 +12,7 @@ from ...intent import same_property
 from ...results import IntentMatch, Quality
 from ..preset import Component
 from .expectation import expectation_of
-from .floors import data_of, diff_pages, floors_of, has_type
+from .floors import FloorType, data_of, diff_pages, floors_of, has_type
 from .quality import score_quality
 from .wording import guess_intent
 
@@ -25,53 +25,78 @@ _COMPONENTS = {
 
 
 class PagePreset:
+    """This scores edits of a page, with the built-in components and those that a suite adds."""
+
     def __init__(self, more_components: dict[str, Component]) -> None:
         self._components = _COMPONENTS | more_components
 
     @property
     def schema(self) -> dict[str, Any]:
+        """Give the JSON Schema of a page of the built-in components."""
         return dict(read_json(Path(__file__).with_name("page.schema.json")))
 
     def check_expectation(self, expected: ExpectedResult) -> None:
+        """Raise ValueError if an expectation names a component that does not exist."""
         for name in expected.components:
             if isinstance(name, str) and name not in self._components:
                 raise ValueError(f"unknown component {name!r}. {suggest(name, self._components)}")
 
     def missing_components(self, expected: ExpectedResult, before: Any, after: Any) -> list[str]:
-        floors = floors_of(after) if expected.changes else diff_pages(before, after).touched
-        where = "in the page" if expected.changes else "new or changed"
+        """Give a reason for each expected component of which the page has too few floors.
+
+        Only new and changed floors count, unless the case also says which `changes` it expects.
+        """
+        if expected.changes:
+            floors = floors_of(after)
+            where = "in the page"
+        else:
+            floors = diff_pages(before, after).touched
+            where = "new or changed"
+
         names = {component.type: name for name, component in self._components.items()}
-        wanted = Counter(
-            self._components[name].type if isinstance(name, str) else name
-            for name in expected.components
-        )
-        return [
-            f"expected {number} {names.get(type, f'of type {type}')} {where}, found {found}"
-            for type, number in wanted.items()
-            if (found := sum(has_type(floor, type) for floor in floors)) < number
-        ]
+        wanted_counts = Counter(self._floor_type(component) for component in expected.components)
+        misses = []
+        for floor_type, wanted in wanted_counts.items():
+            found = len([floor for floor in floors if has_type(floor, floor_type)])
+            if found < wanted:
+                name = names.get(floor_type, f"of type {floor_type}")
+                misses.append(f"expected {wanted} {name} {where}, found {found}")
+        return misses
 
     def missing_fields(self, fields: dict[str, Any], before: Any, after: Any) -> list[str]:
-        def misses(data: dict[str, Any], absent: str) -> list[str]:
-            return [
-                f"{key} should be {brief(value)}, "
-                + (f"found {brief(data[key])}" if key in data else absent)
-                for key, value in fields.items()
-                if key not in data or not same_property(data[key], value)
-            ]
-
+        """Give a reason for each field that the closest new or changed floor does not hold."""
         touched = diff_pages(before, after).touched
-        return min(
-            (misses(data_of(floor), "but is missing") for floor in touched),
-            key=len,
-            default=misses({}, "but no floor is new or changed"),
-        )
+        if not touched:
+            return [
+                f"{key} should be {brief(value)}, but no floor is new or changed"
+                for key, value in fields.items()
+            ]
+        misses_by_floor = [_field_misses(fields, data_of(floor)) for floor in touched]
+        return min(misses_by_floor, key=len)
 
     def guess_intent(self, prompt: str, before: Any, after: Any) -> IntentMatch:
+        """Score an edit by the words of its request, for a case that states no expectation."""
         return guess_intent(prompt, before, after, self._components)
 
     def expectation(self, before: Any, after: Any) -> dict[str, Any] | None:
+        """Write an `expectedResult` that asks for this edit, or return None if none can."""
         return expectation_of(before, after, self._components)
 
     def quality(self, value: Any) -> Quality:
+        """Score how complete, reasonable and consistent a page is."""
         return score_quality(value)
+
+    def _floor_type(self, name_or_number: str | int) -> FloorType:
+        if isinstance(name_or_number, str):
+            return self._components[name_or_number].type
+        return name_or_number
+
+
+def _field_misses(fields: dict[str, Any], data: dict[str, Any]) -> list[str]:
+    misses = []
+    for key, value in fields.items():
+        if key not in data:
+            misses.append(f"{key} should be {brief(value)}, but is missing")
+        elif not same_property(data[key], value):
+            misses.append(f"{key} should be {brief(value)}, found {brief(data[key])}")
+    return misses
