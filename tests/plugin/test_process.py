@@ -102,3 +102,12 @@ def test_with_a_suite_pytest_does_not_rewrite_our_modules(project, workers):
     result = project.run(*workers)
     assert result.code == 0, result
     assert seen_by_each_process(project) == in_each_process(workers, "SourceFileLoader")
+
+
+def test_reading_a_spreadsheet_leaves_the_limit_on_csv_cells(project):
+    project.write(
+        "test_limit.py", "import csv\ndef test_limit(): assert csv.field_size_limit() == 131072"
+    )
+    project.suite()
+    project.write("cases/rows.csv", f"prompt,__expected\n{'long ' * 30_000},ok\n")
+    assert_passed(project.run(), 2)

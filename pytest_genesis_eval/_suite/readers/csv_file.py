@@ -43,7 +43,6 @@ class _Likeness(NamedTuple):
 
 def _rows(text: str, delimiter: str, path: Path) -> Iterator[_Row]:
     """Yield the rows that are not blank."""
-    csv.field_size_limit(MAX_FILE_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
     line = 1
     try:
@@ -118,8 +117,14 @@ def read_table(
     `is_known` says whether a text is a column name that we know, by which the header is found.
     """
     text = _DELIMITER_HINT.sub("", text)
-    layout = _find_layout(text, path, is_known)
-    rows = [row for row in _rows(text, layout.delimiter, path) if row.line >= layout.header_line]
+    # The limit on a cell's size is the whole process's, so the user's own is put back.
+    users_limit = csv.field_size_limit(MAX_FILE_BYTES)
+    try:
+        layout = _find_layout(text, path, is_known)
+        all_rows = list(_rows(text, layout.delimiter, path))
+    finally:
+        csv.field_size_limit(users_limit)
+    rows = [row for row in all_rows if row.line >= layout.header_line]
     if not rows:
         raise InputError(f"{shown(path)} is empty. Fill it in, or delete it.")
 
