@@ -3,6 +3,9 @@ import json
 
 import pytest
 
+from pytest_genesis_eval._models.call import CallId
+from pytest_genesis_eval._models.recording_files import recording_name
+
 from ..support.project import case
 from ..support.server import Raw, closed_port
 
@@ -41,6 +44,12 @@ def test_what_shapes_an_answer_is_in_the_key(project, change):
     project.records()
     assert project.records("model.timeout=5", "thresholds.intent=1", mode="replay")[0].passed
     assert "No recording" in project.records(change, mode="replay")[0].error.message
+
+
+def test_every_place_in_a_run_has_a_key_of_its_own():
+    places = itertools.product(("a", "A"), (1, 2), (1, 2), (1, 2), (1, 2), (None, "judge"))
+    keys = [recording_name(CallId(*place), {"messages": []}).rpartition("-")[2] for place in places]
+    assert len(set(keys)) == len(keys) == 64
 
 
 def test_recording_id_stands_in_for_the_url(project):

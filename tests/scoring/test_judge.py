@@ -113,3 +113,10 @@ def test_judge_check_shows_a_judge_that_always_takes_the_first(project, judge):
         "0/1",
         "0/1",
     ]
+
+
+def test_a_judged_intent_that_does_not_pass_fails_whatever_its_score(project, judge):
+    refused = {"reason": "Close, but it edits the wrong floor.", "pass": False, "score": 0.9}
+    project.suite({"prompt": "b"}, judge(refused) + '[scoring]\nintent = "llm"')
+    [record] = project.records()
+    assert (record.passed, record.auto_eval.intent_match.score) == (False, 50)
