@@ -8,7 +8,8 @@ from .._models.live import LiveCalls
 from .._models.provider import Provider
 from .._models.providers import create_provider
 from .._suite.models import serving_models
-from .._suite.suite import Suite, Task
+from .._suite.suite import Suite
+from .._suite.task import Task
 from .._util.errors import NoMeasurement
 from .._util.secrets import redact
 

@@ -9,7 +9,8 @@ from .._models.provider import Provider
 from .._models.recording import Recording
 from .._records.record import Record, SampleError, SelfCorrection
 from .._records.tally import known_sum
-from .._suite.suite import Suite, Task
+from .._suite.suite import Suite
+from .._suite.task import Task
 from .._util.errors import InputError, NoMeasurement
 from .._util.secrets import redact
 from .loop import SampleLoop

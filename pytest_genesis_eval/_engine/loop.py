@@ -9,10 +9,10 @@ from .._models.call import ModelCall
 from .._models.caller import Answered, Caller
 from .._models.messages import Message, ToolCall
 from .._models.recording import Recording
-from .._records.record import Attempt as AttemptRecord
-from .._records.record import Record, ValidationResult
+from .._records.record import AttemptRecord, Record, ValidationResult
 from .._records.tally import known_sum
-from .._suite.suite import Suite, Task
+from .._suite.suite import Suite
+from .._suite.task import Task
 from .transcript import Attempt, Step, Transcript, Turn
 from .validation import Validated, read_answer, validate
 

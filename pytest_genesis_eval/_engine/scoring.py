@@ -10,7 +10,8 @@ from .._checks.judge import INTENT_RUBRIC
 from .._checks.results import FEEDBACK_KEYWORD, AssertionResult, IntentMatch
 from .._records.metrics import INTENT, QUALITY
 from .._records.record import AutoEval, Record
-from .._suite.suite import Suite, Task
+from .._suite.suite import Suite
+from .._suite.task import Task
 from .._util.jsondata import as_text, dump, shorten
 from .._util.jsonpaths import select
 from .validation import Validated

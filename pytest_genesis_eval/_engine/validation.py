@@ -11,7 +11,7 @@ from .._checks.results import FEEDBACK_KEYWORD, AnswerError, AssertionResult
 from .._checks.schemas.errors import answer_error
 from .._models.recording import Recording
 from .._records.record import ValidationResult
-from .._suite.suite import Task
+from .._suite.task import Task
 
 _ERRORS_IN_A_REPORT = 50
 _TOKEN_LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_new_tokens")

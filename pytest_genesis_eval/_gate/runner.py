@@ -6,7 +6,8 @@ from .._engine.engine import Engine
 from .._models.caller import CallPolicy
 from .._models.limits import CallControl, Share
 from .._records.record import Record, SampleError
-from .._suite.suite import Suite, Task
+from .._suite.suite import Suite
+from .._suite.task import Task
 from .._util.errors import NoMeasurement
 from .baseline import Sample
 from .case_decision import CaseRules, decide, holds

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from .._checks.results import JudgeCall
 from .._records.metrics import COST, PASS_RATE, TOKENS
-from .._records.record import Attempt, Record
+from .._records.record import AttemptRecord, Record
 from .._records.tally import sample_metrics
 from .._suite.case_files import inputs_of
-from .._suite.suite import Task
+from .._suite.task import Task
 from .._util.jsondata import digest, dump, shorten
 from .baseline import BaselineCase, Sample
 
@@ -40,7 +40,7 @@ def to_sample(record: Record) -> Sample:
         metrics[TOKENS.name] = loop.total_tokens
     if loop.total_cost is not None:
         metrics[COST.name] = loop.total_cost
-    calls: list[Attempt | JudgeCall] = [*loop.history, *record.judge_calls]
+    calls: list[AttemptRecord | JudgeCall] = [*loop.history, *record.judge_calls]
     return Sample(
         passed=bool(record.passed),
         metrics=metrics,

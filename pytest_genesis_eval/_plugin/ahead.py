@@ -7,7 +7,7 @@ from .._gate.run_info import CaseInfo, CaseResult
 from .._gate.runner import SuiteRunner
 from .._models.caller import CallPolicy
 from .._models.limits import CallControl, Share
-from .._suite.suite import Task
+from .._suite.task import Task
 from .._util.background import Background
 from .._util.errors import NoMeasurement
 

@@ -8,7 +8,8 @@ from .._engine.engine import Engine
 from .._models.recording import Recording
 from .._suite.case import Case
 from .._suite.settings import DEFAULT_VARIANT
-from .._suite.suite import Suite, Task
+from .._suite.suite import Suite
+from .._suite.task import Task
 from .._util.jsondata import as_text, digest
 from .evolution import signals
 from .evolution.engine import Evolution

@@ -11,7 +11,8 @@ from .._results.artifact import SuiteResult
 from .._results.assembly import assemble_suite
 from .._results.text.gate import block_lines, verdict_line
 from .._suite.contents import Entry
-from .._suite.suite import Suite, Task
+from .._suite.suite import Suite
+from .._suite.task import Task
 from .._util.errors import InputError
 
 _MOST_BLOCKERS_SHOWN = 5

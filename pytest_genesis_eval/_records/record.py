@@ -34,7 +34,7 @@ class ValidationResult(Stored):
     report: str = ""
 
 
-class Attempt(Stored):
+class AttemptRecord(Stored):
     """An attempt is one answer of the model: its first, or one after a correction."""
 
     attempt_number: int
@@ -64,7 +64,7 @@ class SelfCorrection(Stored):
 
     enabled: bool = True
     attempts: int = 0
-    history: list[Attempt] = Field(default_factory=list)
+    history: list[AttemptRecord] = Field(default_factory=list)
     final_success: bool = False
     total_tokens: int | None = None
     total_cost: float | None = None

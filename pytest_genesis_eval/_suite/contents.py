@@ -7,7 +7,8 @@ from pathlib import Path
 from .._util.errors import InputError
 from .case_files import WrittenCase, first_problems, read_cases
 from .layout import candidate_files
-from .suite import Suite, Task
+from .suite import Suite
+from .task import Task
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .._models.messages import Chat, Message, check_tool_results, messages_as_json
-from .._records.record import Attempt
+from .._records.record import AttemptRecord
 from .._util.errors import InputError
 from .._util.files import read_json, read_text, shown
 from .._util.formats import validated
@@ -102,7 +102,7 @@ class Prompts:
         config = None if case.current_config is None else dump(case.current_config)
         return _paragraphs(case.prompt, config)
 
-    def correction(self, task: Task, failed: Attempt) -> str:
+    def correction(self, task: Task, failed: AttemptRecord) -> str:
         """The message that asks the model to correct this attempt."""
         result = failed.validation_result
         if not self._settings.correction:

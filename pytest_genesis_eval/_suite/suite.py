@@ -27,7 +27,7 @@ from .readers.columns import Columns
 from .schemas import Schemas
 from .settings import DEFAULT_VARIANT
 from .settings_file import read_settings
-from .task import Task as Task
+from .task import Task
 
 if TYPE_CHECKING:
     from .._checks.schemas.tools import Tools

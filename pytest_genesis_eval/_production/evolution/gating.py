@@ -7,7 +7,8 @@ from ..._gate.runner import SuiteRunner
 from ..._models.caller import CallPolicy
 from ..._models.limits import CallControl, Share
 from ..._suite.models import serving_models
-from ..._suite.suite import Suite, Task
+from ..._suite.suite import Suite
+from ..._suite.task import Task
 from ..._util.errors import InputError
 from ..._util.files import state_folder
 from ..store.evolution_rows import Proposal

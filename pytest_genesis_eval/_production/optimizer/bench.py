@@ -14,7 +14,8 @@ from ..._models.providers import create_provider
 from ..._records.record import Record
 from ..._results.artifact import SuiteResult
 from ..._suite.prompt_edits import as_template, system_file
-from ..._suite.suite import Suite, Task
+from ..._suite.suite import Suite
+from ..._suite.task import Task
 from ..._util.background import Background
 from ..._util.errors import InputError, NoMeasurement
 from ..._util.files import read_text, state_folder, write_atomically

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..._checks.expectations import Thresholds
 from ..._gate.run_info import CaseResult
 from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
-from ..._records.record import Attempt, Record
+from ..._records.record import AttemptRecord, Record
 from ..._util.jsondata import dump, shorten
 from ..run_pairs import passes
 from .diff import short_diff
@@ -70,11 +70,11 @@ def _sample_lines(sample: Record, limits: Thresholds) -> Iterator[str]:
     yield from _intent_lines(sample)
 
 
-def _attempt_lines(attempt: Attempt) -> Iterator[str]:
+def _attempt_lines(attempt: AttemptRecord) -> Iterator[str]:
     answer = attempt.generated_config
     called_tools = isinstance(answer, dict) and answer.get("toolCalls")
     said = dump(answer) if called_tools else attempt.reply
-    yield f"Attempt {attempt.attempt_number}: {one_line(said, 300)}"
+    yield f"AttemptRecord {attempt.attempt_number}: {one_line(said, 300)}"
 
     errors = attempt.validation_result.errors
     for error in errors[:_ERRORS_SHOWN]:
