@@ -1,118 +1,191 @@
 """jsonschema's validators, with JavaScript's patterns and stricter formats."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 from urllib.parse import quote
 
 import regress
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from jsonschema.protocols import Validator
 from rfc3339_validator import validate_rfc3339
 from rfc3986_validator import validate_rfc3986
+
+Dialect = type[Validator]
+"""The validator class of one draft of JSON Schema."""
 
 FORMATS = FormatChecker(())
 FORMATS.checkers.update(Draft202012Validator.FORMAT_CHECKER.checkers)
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
-_MAILBOX = re.compile(rf'(?:{_ATOM}(?:\.{_ATOM})*|"(?:[ !#-\[\]-~]|\\[ -~])*")@(.+)')
-_TIME = r"T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S)"
-_DURATION = rf"P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)({_TIME})?|{_TIME}|\d+W)"  # RFC 3339's
-_LEAP_SECOND = re.compile(r"(.*T(\d\d):(\d\d)):60((?:\.\d+)?(?:Z|([+-])(\d\d):(\d\d)))")
+_MAILBOX = re.compile(rf'(?:{_ATOM}(?:\.{_ATOM})*|"(?:[ !#-\[\]-~]|\\[ -~])*")@(?P<domain>.+)')
+_ADDRESS_LITERAL = re.compile(r"\[(?P<ipv6_tag>IPv6:)?(?P<address>.*)\]")
+_IPV6_IN_URI = re.compile(r"\[(?P<address>[0-9a-fA-F:][^\[\]]*)\]")
+
+# The grammar of durations is that of RFC 3339.
+_DURATION_DATE = r"(\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)"
+_DURATION_TIME = r"T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S)"
+_DURATION = re.compile(rf"P({_DURATION_DATE}({_DURATION_TIME})?|{_DURATION_TIME}|\d+W)", re.ASCII)
+
+_LEAP_SECOND = re.compile(
+    r"(?P<before>.*T(?P<hour>\d\d):(?P<minute>\d\d)):60"
+    r"(?P<after>(?:\.\d+)?(?:Z|(?P<sign>[+-])(?P<offset_hours>\d\d):(?P<offset_minutes>\d\d)))"
+)
+_MINUTES_IN_A_DAY = 24 * 60
 
 
 @cache
-def _pattern(source: str) -> regress.Regex:
+def _compiled(pattern: str) -> regress.Regex:
     try:
-        return regress.Regex(source, "u")
+        return regress.Regex(pattern, "u")
     except regress.RegressError:
-        return regress.Regex(source)  # Unicode mode refuses needless escapes such as \-
+        return regress.Regex(pattern)  # Unicode mode refuses needless escapes such as \-
 
 
-def _found(source: str, text: str) -> bool:
-    return _pattern(source).find(text) is not None
+def _is_found(pattern: str, text: str) -> bool:
+    return _compiled(pattern).find(text) is not None
 
 
-def _email(text: str) -> bool:
-    if not (match := _MAILBOX.fullmatch(text)):
+def _is_regex(text: str) -> bool:
+    _compiled(text)  # The format checker takes a RegressError for a no.
+    return True
+
+
+def _is_duration(text: str) -> bool:
+    return _DURATION.fullmatch(text) is not None
+
+
+def _is_email(text: str) -> bool:
+    mailbox = _MAILBOX.fullmatch(text)
+    if mailbox is None:
         return False
-    if literal := re.fullmatch(r"\[(IPv6:)?(.*)\]", match[1]):
-        return FORMATS.conforms(literal[2], "ipv6" if literal[1] else "ipv4")
-    return FORMATS.conforms(match[1], "hostname")
+    literal = _ADDRESS_LITERAL.fullmatch(mailbox["domain"])
+    if literal is None:
+        return FORMATS.conforms(mailbox["domain"], "hostname")
+    if literal["ipv6_tag"]:
+        return FORMATS.conforms(literal["address"], "ipv6")
+    return FORMATS.conforms(literal["address"], "ipv4")
 
 
-def _date_time(text: str) -> bool:
+def _ends_a_utc_day(leap_second: re.Match[str]) -> bool:
+    """Says whether the time is in the minute 23:59 UTC, the only one that has leap seconds."""
+    minutes = int(leap_second["hour"]) * 60 + int(leap_second["minute"])
+    if leap_second["sign"]:
+        offset = int(leap_second["offset_hours"]) * 60 + int(leap_second["offset_minutes"])
+        if leap_second["sign"] == "+":
+            minutes -= offset
+        else:
+            minutes += offset
+    return minutes % _MINUTES_IN_A_DAY == _MINUTES_IN_A_DAY - 1
+
+
+def _is_date_time(text: str) -> bool:
     text = text.upper()
-    if leap := _LEAP_SECOND.fullmatch(text):
-        offset = int(f"{leap[5]}1") * (int(leap[6]) * 60 + int(leap[7])) if leap[5] else 0
-        if (int(leap[2]) * 60 + int(leap[3]) - offset) % 1440 != 1439:
+    leap_second = _LEAP_SECOND.fullmatch(text)
+    if leap_second:
+        if not _ends_a_utc_day(leap_second):
             return False
-        text = f"{leap[1]}:59{leap[4]}"
+        # The library knows no leap seconds, so it checks the second before.
+        text = f"{leap_second['before']}:59{leap_second['after']}"
     return text.isascii() and text.isprintable() and bool(validate_rfc3339(text))
 
 
-def _uri(text: str, rule: str = "URI") -> bool:
-    literal = re.search(r"\[([0-9a-fA-F:][^\[\]]*)\]", text)
-    if literal and not FORMATS.conforms(literal[1], "ipv6"):
+def _is_uri(text: str, rule: str = "URI") -> bool:
+    literal = _IPV6_IN_URI.search(text)
+    if literal and not FORMATS.conforms(literal["address"], "ipv6"):
         return False
     return text.isprintable() and bool(validate_rfc3986(text, rule=rule))
 
 
-def _escaped(iri: str) -> str:
+def _as_uri(iri: str) -> str:
     return "".join(letter if letter.isascii() else quote(letter) for letter in iri)
 
 
-def _on_strings(name: str, check: Any) -> None:
-    FORMATS.checks(name, regress.RegressError)(lambda v: not isinstance(v, str) or bool(check(v)))
+def _is_iri(text: str) -> bool:
+    return _is_uri(_as_uri(text))
 
 
-_on_strings("regex", _pattern)
-_on_strings("duration", lambda text: re.fullmatch(_DURATION, text, re.ASCII))
-_on_strings("email", _email)
-_on_strings("date-time", _date_time)
-_on_strings("uri", _uri)
-_on_strings("iri", lambda text: _uri(_escaped(text)))
-_on_strings("iri-reference", lambda text: _uri(_escaped(text), "URI_reference"))
-
-Errors = Iterator[ValidationError]
+def _is_iri_reference(text: str) -> bool:
+    return _is_uri(_as_uri(text), "URI_reference")
 
 
-def _check_pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Errors:
-    if isinstance(instance, str) and not _found(pattern, instance):
+def _register_format(name: str, is_valid: Callable[[str], bool]) -> None:
+    @FORMATS.checks(name, raises=regress.RegressError)
+    def check(value: object) -> bool:
+        if not isinstance(value, str):
+            return True  # A format says nothing about values of other types.
+        return is_valid(value)
+
+
+_register_format("regex", _is_regex)
+_register_format("duration", _is_duration)
+_register_format("email", _is_email)
+_register_format("date-time", _is_date_time)
+_register_format("uri", _is_uri)
+_register_format("iri", _is_iri)
+_register_format("iri-reference", _is_iri_reference)
+
+
+# jsonschema calls each check below with the validator, the keyword's value, the instance and the
+# schema that holds the keyword. Their messages are never shown: errors.py words each error.
+
+
+def _check_pattern(
+    validator: object, pattern: str, instance: object, schema: object
+) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not _is_found(pattern, instance):
         yield ValidationError("pattern")
 
 
-def _check_pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Errors:
-    if isinstance(instance, dict):
-        for pattern, rule in patterns.items():
-            for key in instance:
-                if _found(pattern, key):
-                    yield from validator.descend(instance[key], rule, path=key, schema_path=pattern)
+def _check_pattern_properties(
+    validator: Any, rules: dict[str, object], instance: object, schema: object
+) -> Iterator[ValidationError]:
+    if not isinstance(instance, dict):
+        return
+    for pattern, rule in rules.items():
+        for key, value in instance.items():
+            if _is_found(pattern, key):
+                yield from validator.descend(value, rule, path=key, schema_path=pattern)
 
 
-def _check_additional(validator: Any, rule: Any, instance: Any, schema: Any) -> Errors:
-    if isinstance(instance, dict):
-        named, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
-        for key in instance:
-            if key not in named and not any(_found(pattern, key) for pattern in patterns):
-                if rule is False:
-                    yield ValidationError("additionalProperties", path=[key])
-                else:
-                    yield from validator.descend(instance[key], rule, path=key)
+def _check_additional(
+    validator: Any, rule: object, instance: object, schema: dict[str, Any]
+) -> Iterator[ValidationError]:
+    if not isinstance(instance, dict):
+        return
+    named_keys = schema.get("properties", ())
+    patterns = schema.get("patternProperties", ())
+    for key, value in instance.items():
+        if key in named_keys or any(_is_found(pattern, key) for pattern in patterns):
+            continue
+        if rule is False:
+            yield ValidationError("additionalProperties", path=[key])
+        else:
+            yield from validator.descend(value, rule, path=key)
 
 
-def _check_required(validator: Any, keys: list[str], instance: Any, schema: Any) -> Errors:
-    if isinstance(instance, dict):
-        yield from (ValidationError("required", path=[key]) for key in keys if key not in instance)
+def _check_required(
+    validator: object, keys: list[str], instance: object, schema: object
+) -> Iterator[ValidationError]:
+    if not isinstance(instance, dict):
+        return
+    for key in keys:
+        if key not in instance:
+            yield ValidationError("required", path=[key])
 
 
 @cache
-def extended(dialect: Any) -> Any:
-    """Also gives each missing or surplus key an error of its own, at that key's path."""
+def extended(dialect: Dialect) -> Dialect:
+    """Returns a validator class for the dialect that reads patterns as JavaScript does.
+
+    It also gives each missing or surplus key an error of its own, at that key's path.
+    """
     keywords = {
         "pattern": _check_pattern,
         "patternProperties": _check_pattern_properties,
         "additionalProperties": _check_additional,
         "required": _check_required,
     }
-    return validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+    ours: Dialect = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+    return ours

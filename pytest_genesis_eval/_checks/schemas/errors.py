@@ -14,6 +14,9 @@ from ..results import AnswerError
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
+RULE_VALUE_LIMIT = 400
+"""A rule quotes at most this many characters of what the schema allows."""
+
 _RULES = {
     "const": "must be {}",
     "enum": "must be one of {}",
@@ -37,61 +40,96 @@ _RULES = {
 
 
 def answer_error(keyword: str, rule: str, path: str = "$", found: str | None = None) -> AnswerError:
+    """Makes the error for a broken rule. Its message quotes what was `found`, if that is given."""
     message = rule if found is None else f"{rule}; found {found}"
     return AnswerError(path=path, keyword=keyword, message=message, rule=rule)
 
 
-def _ruled_out(branch: list["ValidationError"]) -> bool:
-    """Whether the answer plainly did not mean this alternative: another type, or another tag."""
-    return any(
-        (e.validator == "type" and not e.relative_path)
-        or (
-            len(e.relative_path) == 1
-            and (e.validator == "const" or (e.validator == "enum" and len(_value(e)) == 1))
-        )
-        for e in branch
-    )
-
-
-def _value(error: "ValidationError") -> Any:
-    return error.validator_value
-
-
 def describe(error: "ValidationError") -> Iterator[AnswerError]:
-    keyword, path, value = str(error.validator), path_text(error.absolute_path), _value(error)
-    schema = error.schema if isinstance(error.schema, dict) else {}
-    if keyword == "required":
+    """Puts one of jsonschema's errors into our own words, as one error or several."""
+    keyword = str(error.validator)
+    path = path_text(error.absolute_path)
+
+    if error.validator is None:  # The schema here is `false`, which nothing fits.
+        yield answer_error("false", "is not allowed", path, brief(error.instance))
+    elif keyword == "required":
         yield answer_error(keyword, "is required, but missing", path)
-        return
-    if keyword == "additionalProperties":
-        allowed = [*schema.get("properties", ()), *schema.get("patternProperties", ())]
-        yield answer_error(
-            keyword, f"is not allowed; the keys here are {brief(allowed, 400)}", path
-        )
-        return
-    if keyword in ("anyOf", "oneOf") and error.context:
-        branches = defaultdict(list)
-        for cause in error.context:
-            branches[cause.relative_schema_path[0] if cause.relative_schema_path else None].append(
-                cause
-            )
-        meant = [branch for branch in branches.values() if not _ruled_out(branch)]
-        if len(meant) == 1:
-            for cause in meant[0]:
-                yield from describe(cause)
-            return
-        firsts = (next(describe(branch[0])) for branch in meant or branches.values())
-        rule = "must fit one alternative: " + ", or ".join(f"{e.path} {e.rule}" for e in firsts)
-    elif keyword == "oneOf":
-        rule = "must fit exactly one alternative, but fits several"
-    elif keyword == "type":
-        rule = f"must be of type {value if isinstance(value, str) else ' or '.join(value)}"
-    elif error.validator is None:
-        keyword, rule = "false", "is not allowed"
-    elif keyword in ("minimum", "maximum") and schema.get(f"exclusive{keyword.title()}") is True:
-        rule = _RULES[f"exclusive{keyword.title()}"].format(value)  # draft 4's spelling
+    elif keyword == "additionalProperties":
+        schema = _schema_of(error)
+        keys = [*schema.get("properties", ()), *schema.get("patternProperties", ())]
+        rule = f"is not allowed; the keys here are {brief(keys, RULE_VALUE_LIMIT)}"
+        yield answer_error(keyword, rule, path)
+    elif keyword in ("anyOf", "oneOf") and error.context:
+        yield from _describe_alternatives(error)
     else:
-        rule = _RULES.get(keyword, f"must satisfy {keyword}: {{}}").format(brief(value, 400))
+        yield answer_error(keyword, _rule_of(error), path, brief(error.instance))
+
+
+def _schema_of(error: "ValidationError") -> dict[str, Any]:
+    return error.schema if isinstance(error.schema, dict) else {}
+
+
+def _rule_of(error: "ValidationError") -> str:
+    keyword = str(error.validator)
+    value: Any = error.validator_value
+    schema = _schema_of(error)
+
+    if keyword == "oneOf":
+        return "must fit exactly one alternative, but fits several"
+    if keyword == "type":
+        types = [value] if isinstance(value, str) else value
+        return f"must be of type {' or '.join(types)}"
+    if keyword in ("minimum", "maximum"):
+        # Draft 4 makes a bound exclusive with a flag beside it.
+        exclusive_keyword = f"exclusive{keyword.title()}"
+        if schema.get(exclusive_keyword) is True:
+            return _RULES[exclusive_keyword].format(value)
+
+    template = _RULES.get(keyword, f"must satisfy {keyword}: {{}}")
+    rule = template.format(brief(value, RULE_VALUE_LIMIT))
     if keyword in ("pattern", "format") and "description" in schema:
         rule += f" ({schema['description']})"
-    yield answer_error(keyword, rule, path, found=brief(error.instance))
+    return rule
+
+
+def _describe_alternatives(error: "ValidationError") -> Iterator[AnswerError]:
+    """Gives the errors of the alternative that the answer meant, or else one error for them all."""
+    alternatives = _causes_by_alternative(error)
+    meant = [causes for causes in alternatives if not any(map(_rules_out, causes))]
+    if len(meant) == 1:
+        for cause in meant[0]:
+            yield from describe(cause)
+        return
+
+    choices = []
+    for causes in meant or alternatives:
+        first_error = next(describe(causes[0]))
+        choices.append(f"{first_error.path} {first_error.rule}")
+    rule = "must fit one alternative: " + ", or ".join(choices)
+    path = path_text(error.absolute_path)
+    yield answer_error(str(error.validator), rule, path, brief(error.instance))
+
+
+def _causes_by_alternative(error: "ValidationError") -> list[list["ValidationError"]]:
+    causes = defaultdict(list)
+    for cause in error.context or ():
+        # An alternative that is just `false` gives an error with no path.
+        index = cause.relative_schema_path[0] if cause.relative_schema_path else None
+        causes[index].append(cause)
+    return list(causes.values())
+
+
+def _rules_out(cause: "ValidationError") -> bool:
+    """Says whether the answer plainly did not mean the alternative that gave this error.
+
+    That is so if the answer has another type, or another tag: a key that may have one value only.
+    """
+    depth = len(cause.relative_path)
+    if cause.validator == "type":
+        return depth == 0
+    if cause.validator == "const":
+        return depth == 1
+    if cause.validator == "enum":
+        allowed: Any = cause.validator_value
+        return depth == 1 and len(allowed) == 1
+    return False

@@ -15,105 +15,140 @@ from ..._util.errors import InputError, NoMeasurement
 from ..._util.files import read_json
 from ..._util.jsondata import path_text, shorten
 from ..results import AnswerError
-from .dialects import FORMATS, extended
+from .dialects import FORMATS, Dialect, extended
 from .errors import describe
 
 
-def _dialect(document: Any, where: str) -> Any:
-    if not isinstance(document, dict | bool):
-        raise InputError(f"{where} is not a JSON Schema: it must be an object.")
-    if isinstance(document, bool) or "$schema" not in document:
-        return Draft202012Validator
+def _dialect_of(document: object, where: str, default: Dialect = Draft202012Validator) -> Dialect:
+    """Returns the dialect that the document's `$schema` names, or without one the default."""
+    if not isinstance(document, dict) or "$schema" not in document:
+        return default
     name = str(document["$schema"]).rstrip("#")
     spellings = (name, name.replace("https:", "http:"), name.replace("http:", "https:"))
     for spelling in spellings:
+        # Draft 3 is not supported, so it can stand for every name that is unknown.
         dialect = validators.validator_for({"$schema": spelling}, default=Draft3Validator)
         if dialect is not Draft3Validator:
             return dialect
     raise InputError(f"{where}: unknown $schema {name!r}. Use draft 4, 6, 7, 2019-09 or 2020-12.")
 
 
-def _resource(document: Any, where: str, default: Any = None) -> Resource[Any]:
-    named = isinstance(document, dict) and "$schema" in document
-    dialect = _dialect(document, where) if named or not default else default
+def _as_resource(document: object, dialect: Dialect) -> Resource[Any]:
     if isinstance(document, dict):
         # On meeting `$schema`, jsonschema would go back to its own validator class.
         document = {key: value for key, value in document.items() if key != "$schema"}
-    return specification_with(dialect.ID_OF(dialect.META_SCHEMA)).create_resource(document)
+    dialect_id = dialect.ID_OF(dialect.META_SCHEMA)  # type: ignore[attr-defined]
+    return specification_with(dialect_id).create_resource(document)
 
 
 class JsonSchema:
-    """`$ref`s reach files beside `location`; nothing is ever fetched."""
+    """A JSON Schema whose `$ref`s may lead to files, but are never fetched from a network."""
 
     def __init__(self, document: Any, location: Path, where: str, *, trusted: bool = False) -> None:
+        """Raises InputError for a faulty schema, which the message calls `where`.
+
+        References are relative to the file `location`. A `trusted` schema is not checked first.
+        """
+        if not isinstance(document, dict | bool):
+            raise InputError(f"{where} is not a JSON Schema: it must be an object.")
         self.document = document
-        dialect = _dialect(document, where)
-        root = _resource(document, where)
-        base = location.absolute().as_uri()
         self.files: set[Path] = set()
-        unchecked = [(base, root)]
+        self._dialect = _dialect_of(document, where)
+        root = _as_resource(document, self._dialect)
+        root_uri = location.absolute().as_uri()
+        self._resources = [(root_uri, root)]
 
-        @cache
-        def retrieve(uri: str) -> Resource[Any]:
-            from urllib.request import url2pathname
-
-            if not uri.startswith("file:"):
-                raise InputError("nothing is fetched. Save it beside the schema and use its path.")
-            path = Path(url2pathname(urlsplit(uri).path))
-            resource = _resource(read_json(path), uri, dialect)
-            self.files.add(path)
-            unchecked.append((uri, resource))
-            return resource
-
-        registry: Registry[Any] = Registry(retrieve=retrieve)  # type: ignore[call-arg]
-        registry = registry.with_resource(base, root)
+        registry: Registry[Any] = Registry(retrieve=cache(self._read))  # type: ignore[call-arg]
+        registry = registry.with_resource(root_uri, root)
         if not trusted:
-            meta = dialect(dialect.META_SCHEMA, format_checker=FORMATS, registry=Registry())
-            if fault := next(meta.iter_errors(document), None):
-                raise InputError(
-                    f"{where} is not a valid JSON Schema at {path_text(fault.absolute_path)}: "
-                    f"{shorten(fault.message, 200)}"
-                )
-            known = registry.combine(jsonschema_specifications.REGISTRY)
-            for uri, resource in unchecked:  # grows as references lead to more files
-                _check_references(resource, known.resolver(uri), where)
-        # Entering through a reference gives relative `$ref`s the file's own address to start from.
-        entry = {"$ref": base} if _has_relative_reference(root) else root.contents
-        self._validator = extended(dialect)(entry, format_checker=FORMATS, registry=registry)
+            self._check_against_metaschema(where)
+            self._check_all_references(registry, where)
+
+        entry = root.contents
+        if _has_relative_reference(root):
+            # Entering through a reference gives such `$ref`s the file's own address to start from.
+            entry = {"$ref": root_uri}
+        validator_class = extended(self._dialect)
+        self._validator = validator_class(entry, format_checker=FORMATS, registry=registry)
 
     def errors(self, value: Any) -> list[AnswerError]:
+        """Returns all that is wrong with a value. Raises NoMeasurement if the schema is faulty."""
+        errors: list[AnswerError] = []
         try:
-            return [
-                item for error in self._validator.iter_errors(value) for item in describe(error)
-            ]
+            for violation in self._validator.iter_errors(value):
+                errors.extend(describe(violation))
         except Exception as error:
             raise NoMeasurement(
                 f"The schema cannot be applied: {shorten(str(error), 300)}. Correct the schema."
             ) from None
+        return errors
+
+    def _read(self, uri: str) -> Resource[Any]:
+        """Reads the file that a `$ref` leads to."""
+        from urllib.request import url2pathname
+
+        if not uri.startswith("file:"):
+            raise InputError("nothing is fetched. Save it beside the schema and use its path.")
+        path = Path(url2pathname(urlsplit(uri).path))
+        document = read_json(path)
+        resource = _as_resource(document, _dialect_of(document, uri, default=self._dialect))
+        self.files.add(path)
+        self._resources.append((uri, resource))
+        return resource
+
+    def _check_against_metaschema(self, where: str) -> None:
+        metaschema = self._dialect.META_SCHEMA
+        validator = self._dialect(metaschema, format_checker=FORMATS, registry=Registry())
+        fault = next(iter(validator.iter_errors(self.document)), None)
+        if fault is not None:
+            raise InputError(
+                f"{where} is not a valid JSON Schema at {path_text(fault.absolute_path)}: "
+                f"{shorten(fault.message, 200)}"
+            )
+
+    def _check_all_references(self, registry: Registry[Any], where: str) -> None:
+        with_metaschemas = registry.combine(jsonschema_specifications.REGISTRY)
+        # The list grows during the loop, as references lead to more files.
+        for uri, resource in self._resources:
+            _check_references(resource, with_metaschemas.resolver(uri), where)
 
 
-def _reference(resource: Resource[Any]) -> str | None:
-    reference = resource.contents.get("$ref") if isinstance(resource.contents, dict) else None
+def _reference_of(resource: Resource[Any]) -> str | None:
+    if not isinstance(resource.contents, dict):
+        return None
+    reference = resource.contents.get("$ref")
     return reference if isinstance(reference, str) else None
 
 
 def _has_relative_reference(resource: Resource[Any]) -> bool:
+    """Says whether a `$ref` leads out of the document, with no `$id` above it to start from."""
     if resource.id():
         return False
-    outward = not (_reference(resource) or "#").startswith("#")
-    return outward or any(map(_has_relative_reference, resource.subresources()))
+    reference = _reference_of(resource)
+    if reference and not reference.startswith("#"):
+        return True
+    return any(_has_relative_reference(inner) for inner in resource.subresources())
 
 
 def _check_references(resource: Resource[Any], resolver: Any, where: str) -> None:
+    """Raises InputError unless every `$ref` in the resource can be followed."""
     resolver = resolver.in_subresource(resource)
-    if reference := _reference(resource):
+    reference = _reference_of(resource)
+    if reference:
         try:
             resolver.lookup(reference)
         except Unresolvable as error:
-            cause: BaseException | None = error
-            while cause and not isinstance(cause, InputError):
-                cause = cause.__cause__
-            remedy = cause or "it points at nothing. Correct it."
-            raise InputError(f"{where}: cannot follow $ref {reference!r}: {remedy}") from None
+            reason = _why_unresolvable(error)
+            raise InputError(f"{where}: cannot follow $ref {reference!r}: {reason}") from None
     for inner in resource.subresources():
         _check_references(inner, resolver, where)
+
+
+def _why_unresolvable(error: Unresolvable) -> str:
+    """Finds our own message, if there is one, inside the errors that the library wraps it in."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, InputError):
+            return str(cause)
+        cause = cause.__cause__
+    return "it points at nothing. Correct it."

@@ -13,36 +13,56 @@ from ..._util.jsondata import brief, dump, path_text
 from ..results import AnswerError
 from .errors import answer_error
 
+# Pydantic's kinds of error are reported under the JSON Schema keywords that mean the same.
 _KEYWORDS = {
     "missing": "required",
     "literal_error": "enum",
     "enum": "enum",
     "string_pattern_mismatch": "pattern",
 }
+_FORMAT_PREFIXES = ("date", "time", "url", "uuid")
+_TYPE_SUFFIXES = ("_type", "_parsing", "_from_float")
 
 
-def _described(error: ErrorDetails, value: Any) -> AnswerError:
-    parts, kind = [], error["type"]
-    # Locations also name the members of unions, which are no place in the answer.
-    for index, part in enumerate(error["loc"], 1):
-        inside = (
-            part in value
-            if isinstance(value, dict)
-            else isinstance(value, list) and type(part) is int and part < len(value)
-        )
-        if inside or (kind == "missing" and index == len(error["loc"])):
+def _keyword_for(kind: str) -> str:
+    if kind in _KEYWORDS:
+        return _KEYWORDS[kind]
+    if kind.startswith(_FORMAT_PREFIXES) and not kind.endswith("_type"):
+        return "format"
+    if kind.endswith(_TYPE_SUFFIXES):
+        return "type"
+    return kind
+
+
+def _has_part(value: object, part: str | int) -> bool:
+    if isinstance(value, dict):
+        return part in value
+    if isinstance(value, list):
+        return type(part) is int and part < len(value)
+    return False
+
+
+def _described(error: ErrorDetails, answer: Any) -> AnswerError:
+    is_missing = error["type"] == "missing"
+    location = error["loc"]
+    parts = []
+    value = answer
+    # Locations also name the members of unions, which are no place in the answer: skip those.
+    for position, part in enumerate(location, 1):
+        if _has_part(value, part):
             parts.append(part)
-            value = value[part] if inside else None
-    is_format = kind.startswith(("date", "time", "url", "uuid")) and not kind.endswith("_type")
-    is_type = kind.endswith(("_type", "_parsing", "_from_float"))
-    keyword = _KEYWORDS.get(kind) or ("format" if is_format else "type" if is_type else kind)
+            value = value[part]
+        elif is_missing and position == len(location):
+            parts.append(part)
+
     rule = error["msg"].removeprefix("Value error, ")
-    return answer_error(
-        keyword, rule, path_text(parts), None if kind == "missing" else brief(value)
-    )
+    found = None if is_missing else brief(value)
+    return answer_error(_keyword_for(error["type"]), rule, path_text(parts), found)
 
 
 class ModelSchema:
+    """A schema that is a Pydantic model, named as `module:Model`. Its own validators run too."""
+
     def __init__(self, name: str, folders: Sequence[Path]) -> None:
         self._name = name
         self.files: set[Path] = set()
@@ -53,6 +73,7 @@ class ModelSchema:
             raise InputError(f"{name} is not a Pydantic model of JSON: {error.message}") from None
 
     def errors(self, value: Any) -> list[AnswerError]:
+        """Returns all that is wrong with a value. Raises NoMeasurement if a validator crashes."""
         try:
             self._adapter.validate_json(dump(value))
         except ValidationError as error:

@@ -1,4 +1,4 @@
-"""What the loop needs of a schema."""
+"""What the correction loop needs of a schema, whichever way it was written."""
 
 from pathlib import Path
 from typing import Any, Protocol
@@ -7,9 +7,13 @@ from ..results import AnswerError
 
 
 class Schema(Protocol):
-    document: Any
-    """As JSON Schema, for templates and structured output."""
-    files: set[Path]
-    """The other files that it refers to."""
+    """A schema says whether an answer is valid, and what is wrong with it if not."""
 
-    def errors(self, value: Any) -> list[AnswerError]: ...
+    document: Any
+    """This is the schema as JSON Schema, for templates and structured output."""
+    files: set[Path]
+    """The schema refers to these other files."""
+
+    def errors(self, value: Any) -> list[AnswerError]:
+        """Returns all that is wrong with a value, which is nothing if it is valid."""
+        ...

@@ -8,7 +8,7 @@ from ..._util.files import read_json, shown
 from ..._util.formats import WrittenJson, validated
 from ..._util.jsondata import brief
 from ..results import AnswerError
-from .errors import answer_error
+from .errors import RULE_VALUE_LIMIT, answer_error
 from .json_schema import JsonSchema
 
 
@@ -19,15 +19,24 @@ class _Tool(WrittenJson):
     strict: bool | None = None
 
 
-def _in_our_form(tool: Any) -> Any:
-    """OpenAI's and Anthropic's own forms are taken too, so that people can paste theirs."""
+def _in_our_form(tool: object) -> object:
+    """Converts a tool from OpenAI's or Anthropic's form, so that people can paste theirs."""
     if not isinstance(tool, dict):
         return tool
-    tool = tool["function"] if isinstance(tool.get("function"), dict) else tool
-    return {"parameters" if k == "input_schema" else k: v for k, v in tool.items() if k != "type"}
+    if isinstance(tool.get("function"), dict):  # OpenAI wraps the tool.
+        tool = tool["function"]
+    converted = {}
+    for key, value in tool.items():
+        if key == "input_schema":  # This is Anthropic's name.
+            converted["parameters"] = value
+        elif key != "type":
+            converted[key] = value
+    return converted
 
 
 class Tools:
+    """The tools that one JSON file lists, each with the schema of its arguments."""
+
     def __init__(self, path: Path) -> None:
         listed = read_json(path)
         if not isinstance(listed, list) or not listed:
@@ -47,18 +56,21 @@ class Tools:
             raise InputError(f"{shown(path)}: two tools have one name. Rename one.")
 
     def errors(self, calls: list[dict[str, Any]]) -> list[AnswerError]:
+        """Returns all that is wrong with a reply's tool calls, with paths under `$.toolCalls`."""
         errors = []
         for index, call in enumerate(calls):
-            place, arguments = f"$.toolCalls[{index}]", call["arguments"]
-            if (schema := self.schemas.get(call["name"])) is None:
-                rule = f"must be one of {brief(list(self.schemas), 400)}"
-                errors.append(answer_error("enum", rule, f"{place}.name", brief(call["name"])))
-            elif not isinstance(arguments, dict):
-                rule = "must be a JSON object"
-                errors.append(answer_error("type", rule, f"{place}.arguments", brief(arguments)))
-            else:
-                errors += [
-                    error.model_copy(update={"path": f"{place}.arguments{error.path[1:]}"})
-                    for error in schema.errors(arguments)
-                ]
+            errors += self._call_errors(call["name"], call["arguments"], f"$.toolCalls[{index}]")
+        return errors
+
+    def _call_errors(self, name: str, arguments: object, call_path: str) -> list[AnswerError]:
+        if name not in self.schemas:
+            rule = f"must be one of {brief(list(self.schemas), RULE_VALUE_LIMIT)}"
+            return [answer_error("enum", rule, f"{call_path}.name", brief(name))]
+        arguments_path = f"{call_path}.arguments"
+        if not isinstance(arguments, dict):
+            return [answer_error("type", "must be a JSON object", arguments_path, brief(arguments))]
+        errors = []
+        for error in self.schemas[name].errors(arguments):
+            path = arguments_path + error.path.removeprefix("$")
+            errors.append(error.model_copy(update={"path": path}))
         return errors
