@@ -10,31 +10,47 @@ from pathlib import Path
 from ..._util.errors import NoMeasurement
 from ..._util.files import shown
 
-_FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
+_FENCED_BLOCK = re.compile(
+    r"^(?P<fence>`{3,})[^`\n]*\n(?P<code>.*?)^(?P=fence)[ \t]*$", re.MULTILINE | re.DOTALL
+)
+_NOT_COPIED = {".git", ".genesis", ".venv", "__pycache__"}
 # Too large to copy for every answer, so it is linked where links need no privilege.
 _LINKED = ("node_modules",) if os.name == "posix" else ()
 
 
+def _code_in(answer: str) -> str:
+    """Returns the longest fenced block, if any: models wrap code in a fence and in prose."""
+    blocks = [match["code"] for match in _FENCED_BLOCK.finditer(answer)]
+    return max(blocks, key=len, default=answer)
+
+
 class Workspace:
+    """Prepares the folders that commands run in, as copies of the folder `name` if it is given."""
+
     def __init__(self, folder: Path, name: str | None) -> None:
-        self._source = (folder / name.replace("\\", "/")).resolve() if name else None
-        if self._source and not self._source.is_dir():
-            raise ValueError(f"the workspace {shown(self._source)} is not a folder")
+        self._source: Path | None = None
+        if name:
+            self._source = (folder / name.replace("\\", "/")).resolve()
+            if not self._source.is_dir():
+                raise ValueError(f"the workspace {shown(self._source)} is not a folder")
 
     def new_folder(self, cleanup: ExitStack) -> Path:
+        """Makes an empty folder, which is deleted when `cleanup` closes."""
         scratch = tempfile.TemporaryDirectory(prefix="genesis-", ignore_cleanup_errors=True)
         return Path(cleanup.enter_context(scratch)).resolve()
 
     def copy_to(self, folder: Path) -> None:
+        """Copies the workspace's files, if there are any, into the folder."""
         if self._source is None:
             return
-        left_out = {".git", ".genesis", ".venv", "__pycache__"}
 
-        def ignore(parent: str, _: object) -> set[str]:
-            return left_out.union(_LINKED) if Path(parent) == self._source else left_out
+        def left_out(parent: str, names: list[str]) -> set[str]:
+            if Path(parent) == self._source:
+                return _NOT_COPIED.union(_LINKED)
+            return _NOT_COPIED
 
         try:
-            shutil.copytree(self._source, folder, dirs_exist_ok=True, ignore=ignore)
+            shutil.copytree(self._source, folder, dirs_exist_ok=True, ignore=left_out)
             for name in _LINKED:
                 if (self._source / name).is_dir():
                     (folder / name).symlink_to(self._source / name)
@@ -42,11 +58,11 @@ class Workspace:
             raise NoMeasurement(f"Cannot copy {shown(self._source)}: {error}") from None
 
     def write(self, path: Path, answer: str) -> None:
-        """Models wrap code in a fence and in prose: the longest fenced block is the file."""
-        blocks = [] if path.suffix == ".md" else [m[2] for m in _FENCED.finditer(answer)]
+        """Writes the code in the answer to a file. A Markdown file gets the whole answer."""
+        content = answer if path.suffix == ".md" else _code_in(answer)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(max(blocks, key=len, default=answer).encode())
+            path.write_bytes(content.encode())
         except OSError as error:
             raise NoMeasurement(
                 f"Cannot write the answer to {path.name}: {error.strerror}."
