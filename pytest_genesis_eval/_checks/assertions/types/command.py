@@ -70,6 +70,7 @@ class RunsCommand(OnTheAnswer):
             )
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that writes the answer into a workspace and runs the command there."""
         from ...commands.program import Program
         from ...commands.workspace import Workspace
 

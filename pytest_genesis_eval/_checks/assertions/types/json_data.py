@@ -52,6 +52,7 @@ class IsJson(_WithSchema):
     """The whole answer is JSON."""
 
     def build(self, suite: SuiteContext) -> Test:
+        """Loads the schema, if there is one, and makes a test that parses the whole answer."""
         schema = self.load_schema(suite)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
@@ -73,6 +74,7 @@ class ContainsJson(_WithSchema):
     """A complete JSON object stands somewhere in the answer."""
 
     def build(self, suite: SuiteContext) -> Test:
+        """Loads the schema, if there is one, and makes a test that searches the answer."""
         schema = self.load_schema(suite)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
@@ -112,6 +114,7 @@ class Matches(_ComparesJson, OnTheAnswer):
     )
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes the test. Raises ValueError if there is no value, or all of it is ignored."""
         for path in self.ignore:
             if path.startswith("$"):
                 check_path(path)
@@ -145,6 +148,7 @@ class ToolCalled(_ComparesJson, WithFeedback):
     )
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes the test. Raises ValueError unless the suite offers the tool."""
         if not suite.tool_names:
             raise ValueError("no tool is offered. Name a file of tools in [prompt] tools.")
         if self.value is not None and self.value not in suite.tool_names:

@@ -23,6 +23,7 @@ class MeetsRubric(OnTheAnswer):
     threshold: Threshold | None = Field(default=None, description="The least score that passes.")
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that asks the judge, which the suite must have."""
         rubric = some_text(self.value)
         least = self.threshold
         check_share(least)
@@ -57,6 +58,7 @@ class Similar(OnTheAnswer):
     )
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that compares embeddings. Raises ValueError if the suite has none."""
         values = self.value if isinstance(self.value, list) and self.value else [self.value]
         texts = [some_text(value) for value in values]
         check_share(self.threshold)

@@ -79,6 +79,7 @@ class Length(_WithBounds):
         raise Unfit(f"has no {unit}")
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that counts in the given unit, or else in the one that suits the value."""
         bounds = self.bounds()
 
         def test(found: Any, context: AnswerContext) -> Verdict:
@@ -100,6 +101,7 @@ class InRange(_WithBounds):
         return True
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that reads the value as a number and compares it with the bounds."""
         bounds = self.bounds()
 
         def test(found: Any, context: AnswerContext) -> Verdict:
@@ -127,6 +129,7 @@ class Latency(Assertion):
     threshold: Threshold | None = Field(default=None, description="The most that passes, in ms.")
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes the test. Raises ValueError if there is no threshold."""
         most = _required(self.threshold)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
@@ -147,6 +150,7 @@ class Cost(Assertion):
     )
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that raises NoMeasurement where the cost is unknown."""
         most = _required(self.threshold)
 
         def test(found: Any, context: AnswerContext) -> Verdict:

@@ -50,6 +50,7 @@ class Equals(_OnText):
         return not isinstance(self.value, str)
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes the test. Raises ValueError for no value, or for text options on JSON."""
         require_value(self)
         expected = self.value
         if (self.trim or self.ignore_case) and not isinstance(expected, str):
@@ -81,6 +82,7 @@ class Contains(_OnText):
         return [self.value]
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes a test whose reason names the texts that were found, or those that were not."""
         values = self._values()
         if not values:
             raise ValueError("value must be some text")
@@ -143,6 +145,7 @@ class StartsWith(_OnText):
     """The answer starts with this text."""
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes the test. Raises ValueError for an empty value, which starts every text."""
         start = self.needle(self.value)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
@@ -157,6 +160,7 @@ class MatchesRegex(_OnText):
     """This regular expression is found somewhere in the answer."""
 
     def build(self, suite: SuiteContext) -> Test:
+        """Compiles the pattern, and makes a test that gives up on a search that is too slow."""
         import regex  # it has Python's syntax, and a time limit
 
         flags = regex.IGNORECASE if self.ignore_case else 0
@@ -188,6 +192,7 @@ class WithinEdits(_OnText):
     )
 
     def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that counts the characters to insert, delete or replace."""
         from rapidfuzz.distance import Levenshtein
 
         expected = self.needle(self.value)
