@@ -20,14 +20,32 @@ CHAT_TYPES = {
 }
 
 
+def _content_hash(data: bytes) -> str:
+    # git may check a file out with other line ends unless it holds a zero byte.
+    if b"\0" not in data:
+        data = data.replace(b"\r\n", b"\n")
+    return hashlib.sha256(data).hexdigest()
+
+
+def _media_type(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix in CHAT_TYPES:
+        return CHAT_TYPES[suffix]
+    guessed_type, _ = mimetypes.guess_type(path.name)
+    return guessed_type or "application/octet-stream"
+
+
 @dataclass(frozen=True)
 class Attachment:
+    """An attachment is a file for the model, which a recording's key knows by its hash."""
+
     path: Path
     media_type: str
     sha256: str
 
     @classmethod
     def of(cls, path: Path) -> Self:
+        """Describes the file at a path. Raises InputError if it is unreadable or too large."""
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise InputError(f"{shown(path)} is over the limit of 50 MB. Use a smaller file.")
@@ -36,24 +54,24 @@ class Attachment:
             raise InputError(
                 f"Cannot read {shown(path)}: {error.strerror}. Check the path."
             ) from None
-        # git may check a file out with other line ends unless it holds a zero byte.
-        hash = hashlib.sha256(data if b"\0" in data else data.replace(b"\r\n", b"\n")).hexdigest()
-        guess = CHAT_TYPES.get(path.suffix.lower()) or mimetypes.guess_type(path.name)[0]
-        return cls(path, guess or "application/octet-stream", hash)
+        return cls(path, _media_type(path), _content_hash(data))
 
     @property
     def name(self) -> str:
+        """Returns the file's name, without its folder."""
         return self.path.name
 
     @property
     def data(self) -> bytes:
-        """Read when it is asked for, so that a large suite's files are not all in memory."""
+        """Reads the file on each use, so that a large suite's files are not all in memory."""
         return self.path.read_bytes()
 
     @property
     def base64(self) -> str:
+        """Returns the file's content in Base64."""
         return base64.b64encode(self.data).decode()
 
     @property
     def data_url(self) -> str:
+        """Returns the file's type and content as a `data:` URL."""
         return f"data:{self.media_type};base64,{self.base64}"

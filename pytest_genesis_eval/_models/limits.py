@@ -11,8 +11,19 @@ from pydantic import Field
 from .._util.errors import NoMeasurement
 from .._util.formats import Written
 
+_POLL_SECONDS = 0.1
+
+# After a rate limit, the gap between the starts of calls doubles, within these bounds.
+_FIRST_GAP_SECONDS = 0.05
+_WIDEST_GAP_SECONDS = 10.0
+# After a success it shrinks, until it is too small to matter.
+_GAP_SHRINK_FACTOR = 0.95
+_NEGLIGIBLE_GAP_SECONDS = 0.002
+
 
 class RunSettings(Written):
+    """The `[run]` table says how a suite's cases are run, and what they may spend."""
+
     concurrency: int = Field(16, ge=1, description="Calls in flight, however many workers.")
     samples: int = Field(1, ge=1, description="Independent runs of each case.")
     requests_per_minute: float | None = Field(None, gt=0, description="For each model.")
@@ -22,23 +33,24 @@ class RunSettings(Written):
     recordings: str | None = Field(None, description="A folder. Default: under `.genesis/`.")
 
 
-_POLL_SECONDS = 0.1
-
-
 @dataclass(frozen=True)
 class Share:
-    """This process's part of what is set for the whole run."""
+    """This process is number `index` among `of` that divide a run's limits between them."""
 
     index: int = 0
     of: int = 1
 
     def part(self, total: int) -> int:
-        return total // self.of + (self.index < total % self.of)
+        """Returns this process's part of a total. The first processes take the remainder."""
+        each, remainder = divmod(total, self.of)
+        if self.index < remainder:
+            return each + 1
+        return each
 
 
 @dataclass
 class CallControl:
-    """The live calls of one process, across suites. Any thread may stop them."""
+    """Controls the live calls of one process, across suites. Any thread may stop them."""
 
     stopped_by: NoMeasurement | None = None
     counts: Counter[str] = field(default_factory=Counter)
@@ -47,26 +59,35 @@ class CallControl:
     _cores: asyncio.Semaphore | None = None
 
     def stop(self, cause: NoMeasurement) -> None:
-        self.stopped_by = self.stopped_by or cause
+        """Stops the run's live calls. The first cause is the one that is reported."""
+        if self.stopped_by is None:
+            self.stopped_by = cause
 
     def check(self) -> None:
-        if cause := self.stopped_by:
+        """Raises NoMeasurement if the run has been stopped."""
+        cause = self.stopped_by
+        if cause is not None:
             raise NoMeasurement(str(cause), retryable=cause.retryable, stops_run=True)
 
     async def sleep(self, seconds: float) -> None:
-        """Ends early, by raising, when the run stops."""
+        """Waits this long, but raises NoMeasurement as soon as the run is stopped."""
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             self.check()
             await asyncio.sleep(min(left, _POLL_SECONDS))
 
     def cores(self, share: Share) -> asyncio.Semaphore:
-        """For commands, which need a core each."""
-        self._cores = self._cores or asyncio.Semaphore(max(1, share.part(os.cpu_count() or 1)))
+        """Returns the semaphore that gives each running command one of this process's cores."""
+        if self._cores is None:
+            own_cores = share.part(os.cpu_count() or 1)
+            self._cores = asyncio.Semaphore(max(1, own_cores))
         return self._cores
 
     def slots(self, at_least: int) -> asyncio.Semaphore:
-        """Suites share these, so that together they stay within the largest `concurrency`."""
+        """Returns the semaphore for calls in flight, grown to `at_least` slots if it had fewer.
+
+        Suites share it, so that together they stay within the largest `concurrency`.
+        """
         while self._slot_count < at_least:
             self._slot_count += 1
             self._slots.release()
@@ -74,38 +95,49 @@ class CallControl:
 
 
 class Allowance:
-    """What one process may spend on one suite, whichever of its models is called."""
+    """Counts what one process spends on one suite, whichever of its models is called."""
 
     def __init__(self, settings: RunSettings, share: Share) -> None:
         self.share = share
         self.concurrency = max(1, share.part(settings.concurrency))
-        rate = settings.requests_per_minute
-        self.least_gap = 60 * share.of / rate if rate else 0.0
+        self.least_gap = 0.0
+        """At least this many seconds lie between the starts of two calls to one model."""
+        if settings.requests_per_minute:
+            self.least_gap = 60 * share.of / settings.requests_per_minute
         self._settings = settings
         self._started = 0
         self._spent = 0.0
         self._cost_unknown = False
 
     def take(self) -> None:
-        """Raises if no more calls may start."""
-        calls, cost = self._settings.max_calls, self._settings.max_cost
-        if calls is not None and self._started >= self.share.part(calls):
-            raise self._used_up(f"run.max_calls = {calls}")
-        if cost is not None and self._cost_unknown:
-            message = "run.max_cost cannot hold, since a reply's cost is unknown. Set model.price."
-            raise NoMeasurement(message, stops_run=True)
-        if cost is not None and self._spent >= cost / self.share.of:
-            raise self._used_up(f"run.max_cost = {cost:g}")
+        """Counts a call that is about to start. Raises NoMeasurement if no more may start."""
+        max_calls = self._settings.max_calls
+        if max_calls is not None and self._started >= self.share.part(max_calls):
+            raise self._used_up(f"run.max_calls = {max_calls}")
+        max_cost = self._settings.max_cost
+        if max_cost is not None:
+            if self._cost_unknown:
+                raise NoMeasurement(
+                    "run.max_cost cannot hold, since a reply's cost is unknown. Set model.price.",
+                    stops_run=True,
+                )
+            if self._spent >= max_cost / self.share.of:
+                raise self._used_up(f"run.max_cost = {max_cost:g}")
         self._started += 1
 
     def spend(self, cost: float | None) -> None:
-        self._spent += cost or 0
-        self._cost_unknown |= cost is None
+        """Counts a reply's cost in dollars. None means that the cost is unknown."""
+        if cost is None:
+            self._cost_unknown = True
+        else:
+            self._spent += cost
 
     def _used_up(self, setting: str) -> NoMeasurement:
-        whose = f"This worker's share (1 of {self.share.of}) of " * (self.share.of > 1)
+        limit = setting
+        if self.share.of > 1:
+            limit = f"This worker's share (1 of {self.share.of}) of {setting}"
         return NoMeasurement(
-            f"{whose}{setting} is used up. Raise it, or run again to go on from here.",
+            f"{limit} is used up. Raise it, or run again to go on from here.",
             stops_run=True,
         )
 
@@ -122,18 +154,25 @@ class Pace:
         self._turn = asyncio.Lock()
 
     async def wait(self) -> None:
+        """Waits until the next call may start."""
         async with self._turn:
-            while (wait := self._next_start - time.monotonic()) > 0:
-                await self._control.sleep(wait)
+            # A rate limit can put the start off again while this call sleeps.
+            while (left := self._next_start - time.monotonic()) > 0:
+                await self._control.sleep(left)
             self._next_start = time.monotonic() + max(self._gap, self._least_gap)
 
     def slow_down(self, started: float, pause: float) -> None:
+        """Pauses all calls and widens the gap, after a rate limit on a call made at `started`."""
         now = time.monotonic()
         self._next_start = max(self._next_start, now + pause)
         # Calls that were already in flight tell of the same limit, not of a lower one.
         if started >= self._slowed_at:
             self._slowed_at = now
-            self._gap = min(max(2 * self._gap, 0.05), 10.0)
+            self._gap = min(max(2 * self._gap, _FIRST_GAP_SECONDS), _WIDEST_GAP_SECONDS)
 
     def speed_up(self) -> None:
-        self._gap = self._gap * 0.95 if self._gap > 0.002 else 0.0
+        """Narrows the gap a little, after a call that succeeded."""
+        if self._gap > _NEGLIGIBLE_GAP_SECONDS:
+            self._gap *= _GAP_SHRINK_FACTOR
+        else:
+            self._gap = 0.0

@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from .provider import Provider
 from .recording import Recording
 
+_TOKENS_PER_PRICE = 1e6
+
 
 @cache
 def _has_price_list() -> bool:
@@ -13,7 +15,7 @@ def _has_price_list() -> bool:
 
 
 @cache
-def _listed(url: str, model: str, input_tokens: int, output_tokens: int) -> float | None:
+def _listed_cost(url: str, model: str, input_tokens: int, output_tokens: int) -> float | None:
     from genai_prices import Usage, calc_price
 
     usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
@@ -24,14 +26,28 @@ def _listed(url: str, model: str, input_tokens: int, output_tokens: int) -> floa
 
 
 def cost_of(recording: Recording, provider: Provider) -> float | None:
-    price, url, model = provider.settings.price, provider.priced_at, provider.settings.name
-    read, written = recording.input_tokens, recording.output_tokens
-    if price and read is not None and written is not None:
-        return (read * price.input + written * price.output) / 1e6
-    if price and price.input == price.output and recording.total_tokens is not None:
-        return recording.total_tokens * price.input / 1e6
-    if recording.cost is not None or read is None or written is None:
+    """Returns what a reply cost in dollars, or None if that is unknown.
+
+    The suite's own price comes first, then the cost that the provider reported, then the list.
+    """
+    input_tokens = recording.input_tokens
+    output_tokens = recording.output_tokens
+    price = provider.settings.price
+    if price is not None:
+        if input_tokens is not None and output_tokens is not None:
+            return (input_tokens * price.input + output_tokens * price.output) / _TOKENS_PER_PRICE
+        if price.input == price.output and recording.total_tokens is not None:
+            return recording.total_tokens * price.input / _TOKENS_PER_PRICE
+    if recording.cost is not None:
         return recording.cost
+    if input_tokens is None or output_tokens is None:
+        return None
+
+    url = provider.priced_at
+    model = provider.settings.name
     # No listed service is on plain HTTP, and the list is slow to import.
-    listed = url and url.startswith("https:") and _has_price_list()
-    return _listed(url, model, read, written) if listed and model else None
+    if not url or not url.startswith("https:"):
+        return None
+    if not model or not _has_price_list():
+        return None
+    return _listed_cost(url, model, input_tokens, output_tokens)

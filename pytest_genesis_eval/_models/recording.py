@@ -10,28 +10,33 @@ RECORDING_VERSION = 1
 
 
 class RecordedCall(Stored):
+    """The model called this tool in its reply."""
+
     name: str
     arguments: str
-    """As the model wrote them, which may not be JSON."""
+    """The arguments are kept as the model wrote them, which may not be JSON."""
 
 
 class Recording(Stored):
+    """A recording holds one reply of a model, so that a later run can replay it."""
+
     format_version: int = RECORDING_VERSION
     id: str
-    """Random, so that the gate can tell a replay from an equal reply."""
+    """The id is random, so that the gate can tell a replay from an equal reply."""
     case_id: str
     model: str
     reply: str
     tool_calls: list[RecordedCall] | None = None
     context: Any = None
     redacted: bool | None = None
-    """True if the reply held a key, which checks can then no longer see."""
+    """This is true if the reply held a key, which checks can then no longer see."""
     finish: Literal["stop", "length", "refusal"] = "stop"
     input_tokens: int | None = None
     output_tokens: int | None = None
     total_tokens: int | None = None
     cost: float | None = None
-    """Only what the provider itself reported."""
+    """The cost in dollars is kept only where the provider itself reported it."""
     duration: int
+    """The call took this many milliseconds."""
     conversation_id: str | None = Field(None, exclude=True)
-    """Not kept: by the time of a replay the conversation may be gone."""
+    """This is not written to disk: by the time of a replay the conversation may be gone."""

@@ -4,49 +4,97 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-_ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
-_MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
-_NAMED = ("properties", "$defs", "definitions", "patternProperties")
-_ANTHROPIC_KEYWORDS = {
-    *("type", "description", "title", "enum", "const", "required", "additionalProperties"),
-    *("properties", "items", "anyOf", "allOf", "$ref", "$defs", "definitions"),
+_KEYWORDS_WITH_ONE_SCHEMA = (
+    "items",
+    "additionalProperties",
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+)
+_KEYWORDS_WITH_LISTED_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
+_KEYWORDS_WITH_NAMED_SCHEMAS = ("properties", "$defs", "definitions", "patternProperties")
+
+_REFUSED_BY_OPENAI_STRICT = {"allOf", "oneOf", "not", "if"}
+_TAKEN_BY_ANTHROPIC = {
+    "type",
+    "description",
+    "title",
+    "enum",
+    "const",
+    "required",
+    "additionalProperties",
+    "properties",
+    "items",
+    "anyOf",
+    "allOf",
+    "$ref",
+    "$defs",
+    "definitions",
 }
 
 
-def _parts(schema: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(schema, dict):
-        yield schema
-        inner = [schema.get(key) for key in _ONE]
-        inner += [part for key in _MANY for part in schema.get(key, ())]
-        inner += [part for key in _NAMED for part in schema.get(key, {}).values()]
-        for part in inner:
-            yield from _parts(part)
+def _subschemas(schema: object) -> Iterator[dict[str, Any]]:
+    """Yields the schema and every schema in it, except those that are just `true` or `false`.
+
+    Each is yielded before it is looked into, so what the caller removes from it is not visited.
+    """
+    if not isinstance(schema, dict):
+        return
+    yield schema
+    children = [schema.get(keyword) for keyword in _KEYWORDS_WITH_ONE_SCHEMA]
+    for keyword in _KEYWORDS_WITH_LISTED_SCHEMAS:
+        children.extend(schema.get(keyword, ()))
+    for keyword in _KEYWORDS_WITH_NAMED_SCHEMAS:
+        children.extend(schema.get(keyword, {}).values())
+    for child in children:
+        yield from _subschemas(child)
 
 
-def _is_object(part: dict[str, Any]) -> bool:
-    return part.get("type") == "object" or "properties" in part
+def _describes_an_object(schema: dict[str, Any]) -> bool:
+    return schema.get("type") == "object" or "properties" in schema
 
 
-def fits_openai_strict(schema: Any) -> bool:
-    return all(
-        part.get("additionalProperties") is False
-        and set(part.get("required", ())) == set(part.get("properties", ()))
-        for part in _parts(schema)
-        if _is_object(part)
-    ) and not any(part.keys() & {"allOf", "oneOf", "not", "if"} for part in _parts(schema))
+def _has_fixed_keys(schema: dict[str, Any]) -> bool:
+    """Says whether an object must have all the keys that its schema names, and no others."""
+    if schema.get("additionalProperties") is not False:
+        return False
+    return set(schema.get("required", ())) == set(schema.get("properties", ()))
+
+
+def fits_openai_strict(schema: object) -> bool:
+    """Says whether the schema can be sent in OpenAI's strict mode as it is."""
+    for subschema in _subschemas(schema):
+        if _describes_an_object(subschema) and not _has_fixed_keys(subschema):
+            return False
+        if not _REFUSED_BY_OPENAI_STRICT.isdisjoint(subschema):
+            return False
+    return True
 
 
 def for_anthropic(schema: Any) -> Any:
-    """Objects are closed, and what it cannot enforce is put into words. We still check it."""
+    """Returns a copy of the schema in the form that Anthropic takes.
+
+    Objects are closed, and rules that Anthropic cannot enforce are put into words. The answer is
+    still checked against the original.
+    """
     schema = deepcopy(schema)
-    for part in _parts(schema):
-        part.pop("$schema", None)
-        if "oneOf" in part and "anyOf" not in part:
-            part["anyOf"] = part.pop("oneOf")
-        if _is_object(part):
-            part["additionalProperties"] = False
-        if rules := [
-            f"{key}: {part.pop(key)}" for key in sorted(part.keys() - _ANTHROPIC_KEYWORDS)
-        ]:
-            part["description"] = f"{part.get('description', '')} ({', '.join(rules)})".lstrip()
+    for subschema in _subschemas(schema):
+        subschema.pop("$schema", None)
+        if "oneOf" in subschema and "anyOf" not in subschema:
+            subschema["anyOf"] = subschema.pop("oneOf")
+        if _describes_an_object(subschema):
+            subschema["additionalProperties"] = False
+        _move_refused_rules_to_description(subschema)
     return schema
+
+
+def _move_refused_rules_to_description(schema: dict[str, Any]) -> None:
+    rules = []
+    for keyword in sorted(schema.keys() - _TAKEN_BY_ANTHROPIC):
+        value = schema.pop(keyword)
+        rules.append(f"{keyword}: {value}")
+    if rules:
+        description = schema.get("description", "")
+        schema["description"] = f"{description} ({', '.join(rules)})".lstrip()

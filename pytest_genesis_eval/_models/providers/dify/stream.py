@@ -4,6 +4,8 @@ from typing import Any
 
 
 class Stream:
+    """Collects the events of one streamed reply."""
+
     def __init__(self) -> None:
         self.run_id: str | None = None
         self.finished = False
@@ -14,20 +16,29 @@ class Stream:
 
     @property
     def reply(self) -> dict[str, Any]:
+        """Returns what has arrived so far, in the shape of Dify's blocking reply."""
         return self._fields | {"answer": "".join(self._parts)}
 
     def take(self, event: dict[str, Any]) -> None:
+        """Adds the next event to the reply."""
         kind = event["event"]
         self.run_id = event.get("workflow_run_id") or self.run_id
         if "conversation_id" in event:
             self._fields["conversation_id"] = event["conversation_id"]
-        if kind == "message_replace" or (kind == "message" and self._from_agent):
-            self._parts = [event["answer"] or "".join(self._parts) * (kind == "message")]
+
+        if kind == "message_replace":
+            self._parts = [event["answer"] or ""]
+        elif kind == "message" and self._from_agent:
+            # After an agent's pieces, a message holds the whole answer, unless it is empty.
+            if event["answer"]:
+                self._parts = [event["answer"]]
         elif kind in ("message", "agent_message"):
             self._parts.append(event["answer"])
             self._from_agent = kind == "agent_message"
         elif kind == "message_end":
-            self._fields["metadata"], self.finished = event.get("metadata") or {}, True
+            self._fields["metadata"] = event.get("metadata") or {}
+            self.finished = True
         elif kind == "workflow_finished":
-            self._fields["data"], self.finished = event["data"], True
+            self._fields["data"] = event["data"]
+            self.finished = True
         self.failed = kind == "error"

@@ -14,11 +14,14 @@ from ...request import Reply
 _DEFAULT_MAX_TOKENS = 512
 _LEAST_SHARED_TOKENS = 32
 
+Tokens = list[int]
+
 
 def _generation_options(params: dict[str, Any]) -> dict[str, Any]:
     """Takes the names that chat servers use, so that a suite can change provider."""
     options = dict(params)
-    options.setdefault("max_new_tokens", options.pop("max_tokens", _DEFAULT_MAX_TOKENS))
+    max_tokens = options.pop("max_tokens", _DEFAULT_MAX_TOKENS)
+    options.setdefault("max_new_tokens", max_tokens)
     if "temperature" in options:
         options.setdefault("do_sample", options["temperature"] > 0)
         if not options["temperature"]:
@@ -26,12 +29,33 @@ def _generation_options(params: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _common_length(rows: list[list[int]]) -> int:
-    differing = (i for i, column in enumerate(zip(*rows, strict=False)) if len(set(column)) > 1)
-    return next(differing, min(map(len, rows)))
+def _common_length(rows: list[Tokens]) -> int:
+    """Returns how many tokens at their start all the rows have in common."""
+    for index, column in enumerate(zip(*rows, strict=False)):
+        if len(set(column)) > 1:
+            return index
+    return min(len(row) for row in rows)
+
+
+def _padded(prompts: list[Tokens], shared: int, pad: int) -> tuple[list[Tokens], list[list[int]]]:
+    """Returns the prompts at one length, and the attention mask that hides their padding.
+
+    The padding comes after the `shared` first tokens, so that those stay where the cache has them.
+    """
+    width = max(len(prompt) for prompt in prompts)
+    rows = []
+    mask = []
+    for prompt in prompts:
+        padding = width - len(prompt)
+        own_tokens = prompt[shared:]
+        rows.append(prompt[:shared] + [pad] * padding + own_tokens)
+        mask.append([1] * shared + [0] * padding + [1] * len(own_tokens))
+    return rows, mask
 
 
 class ChatModel:
+    """A chat model that is loaded into this process, from a folder or by its name on the hub."""
+
     def __init__(self, source: str) -> None:
         transformers.logging.set_verbosity_error()
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(source)
@@ -42,14 +66,15 @@ class ChatModel:
         self._model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=dtype)
         if torch.cuda.is_available():
             self._model.to("cuda")
-        ends = self._model.generation_config.eos_token_id
-        self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
-        self._ends.discard(None)
-        self._context = getattr(self._model.config, "max_position_embeddings", None)
+        end_tokens = self._model.generation_config.eos_token_id
+        if not isinstance(end_tokens, list):
+            end_tokens = [end_tokens]
+        self._end_tokens = {self._tokenizer.eos_token_id, *end_tokens} - {None}
+        self._context_length = getattr(self._model.config, "max_position_embeddings", None)
         # Padding after a shared prefix is exact only where every layer attends to all tokens.
         layers = transformers.DynamicCache(config=self._model.config).layers
         self._shares_prefix = all(type(layer) is transformers.DynamicLayer for layer in layers)
-        self._prefix: list[int] = []
+        self._prefix: Tokens = []
         self._prefix_cache: Any = None
 
     def answer(
@@ -59,38 +84,63 @@ class ChatModel:
         timeout: float,
         cancelled: threading.Event,
     ) -> list[Reply | NoMeasurement]:
+        """Answers the chats in one batch. Each gets a reply, or the reason why it has none."""
         prompts = [
             self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
             for chat in chats
         ]
-        fits = [not self._context or len(prompt) < self._context for prompt in prompts]
-        fitting = [prompt for prompt, fit in zip(prompts, fits, strict=True) if fit]
-        with torch.inference_mode():
-            replies = iter(self._generate(fitting, params, timeout, cancelled) if fitting else [])
-        too_long = f"The prompt is over the model's context of {self._context} tokens. Shorten it."
-        return [next(replies) if fit else NoMeasurement(too_long) for fit in fits]
+        fitting = [prompt for prompt in prompts if self._fits(prompt)]
+        replies = []
+        if fitting:
+            with torch.inference_mode():
+                replies = self._generate(fitting, params, timeout, cancelled)
 
-    def _shared_cache(self, prompts: list[list[int]]) -> tuple[int, Any]:
-        """The system prompt and examples are most of each prompt: read them once."""
+        results: list[Reply | NoMeasurement] = []
+        for prompt in prompts:
+            if self._fits(prompt):
+                results.append(replies.pop(0))
+            else:
+                message = (
+                    f"The prompt is over the model's context of {self._context_length} tokens. "
+                    "Shorten it."
+                )
+                results.append(NoMeasurement(message))
+        return results
+
+    def _fits(self, prompt: Tokens) -> bool:
+        return not self._context_length or len(prompt) < self._context_length
+
+    def _shared_cache(self, prompts: list[Tokens]) -> tuple[int, Any]:
+        """Returns how many tokens at the start of every prompt are read already, and their cache.
+
+        The system prompt and examples are most of each prompt, so they are read only once.
+        """
+        # Generation needs at least one token that is not in the cache.
         heads = [prompt[:-1] for prompt in prompts]
-        reusable = _common_length([self._prefix, *heads])
         shared = _common_length(heads)
         if not self._shares_prefix or shared < _LEAST_SHARED_TOKENS:
             return 0, None
+        reusable = _common_length([self._prefix, *heads])
         if reusable < shared / 2:
-            self._prefix, reusable = heads[0][:shared], shared
-            self._prefix_cache = transformers.DynamicCache(config=self._model.config)
-            tokens = torch.tensor([self._prefix], device=self._model.device)
-            self._model.base_model(tokens, cache=self._prefix_cache, use_cache=True)
-        cache = copy.deepcopy(self._prefix_cache)
-        if surplus := len(self._prefix) - reusable:
+            self._read_prefix(heads[0][:shared])
+            reusable = shared
+
+        cache = copy.deepcopy(self._prefix_cache)  # Generation writes to the cache that it gets.
+        surplus = len(self._prefix) - reusable
+        if surplus:
             cache.crop(-surplus)
         cache.batch_repeat_interleave(len(prompts))
         return reusable, cache
 
+    def _read_prefix(self, prefix: Tokens) -> None:
+        self._prefix = prefix
+        self._prefix_cache = transformers.DynamicCache(config=self._model.config)
+        tokens = torch.tensor([prefix], device=self._model.device)
+        self._model.base_model(tokens, cache=self._prefix_cache, use_cache=True)
+
     def _generate(
         self,
-        prompts: list[list[int]],
+        prompts: list[Tokens],
         params: dict[str, Any],
         timeout: float,
         cancelled: threading.Event,
@@ -98,12 +148,12 @@ class ChatModel:
         started = time.perf_counter()
         options = _generation_options(params)
         shared, cache = self._shared_cache(prompts)
-        width, pad = max(map(len, prompts)), min(self._ends)
-        rows = [p[:shared] + [pad] * (width - len(p)) + p[shared:] for p in prompts]
-        mask = [[1] * shared + [0] * (width - len(p)) + [1] * (len(p) - shared) for p in prompts]
+        cache_options = {"cache": cache} if shared else {}
+        pad = min(self._end_tokens)
+        rows, mask = _padded(prompts, shared, pad)
         step_times: list[float] = []
 
-        def should_stop(tokens: Any, *_: Any, **__: Any) -> Any:
+        def should_stop(tokens: Any, *_: object, **__: object) -> Any:
             step_times.append(time.perf_counter() - started)
             stop = cancelled.is_set() or step_times[-1] > timeout
             return torch.full((len(tokens),), stop, device=tokens.device)
@@ -112,26 +162,35 @@ class ChatModel:
             torch.tensor(rows, device=self._model.device),
             attention_mask=torch.tensor(mask, device=self._model.device),
             pad_token_id=pad,
-            eos_token_id=sorted(self._ends),
+            eos_token_id=sorted(self._end_tokens),
             stopping_criteria=transformers.StoppingCriteriaList([should_stop]),
-            **({"cache": cache} if shared else {}),
+            **cache_options,
             **options,
         )
+        prompt_width = len(rows[0])
+        generated = output[:, prompt_width:].tolist()
+
         results: list[Reply | NoMeasurement] = []
-        for prompt, row in zip(prompts, output[:, width:].tolist(), strict=True):
-            end = next((i + 1 for i, token in enumerate(row) if token in self._ends), None)
-            if end is None and len(row) < options["max_new_tokens"]:
+        for prompt, row in zip(prompts, generated, strict=True):
+            tokens = self._up_to_end(row)
+            has_ended = not self._end_tokens.isdisjoint(tokens)
+            if not has_ended and len(tokens) < options["max_new_tokens"]:
                 message = f"The local model took over {timeout:g} s. Raise model.timeout."
                 results.append(NoMeasurement(message, retryable=True))
                 continue
-            tokens = row[:end]
-            results.append(
-                Reply(
-                    self._tokenizer.decode(tokens, skip_special_tokens=True),
-                    input_tokens=len(prompt),
-                    output_tokens=len(tokens),
-                    finish="stop" if end else "length",
-                    duration=step_times[len(tokens) - 1] * 1000,
-                )
+            reply = Reply(
+                self._tokenizer.decode(tokens, skip_special_tokens=True),
+                input_tokens=len(prompt),
+                output_tokens=len(tokens),
+                finish="stop" if has_ended else "length",
+                duration=step_times[len(tokens) - 1] * 1000,
             )
+            results.append(reply)
         return results
+
+    def _up_to_end(self, row: Tokens) -> Tokens:
+        """Drops the padding that follows a row's first end token while longer replies go on."""
+        for index, token in enumerate(row):
+            if token in self._end_tokens:
+                return row[: index + 1]
+        return row
