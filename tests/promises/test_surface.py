@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest_genesis_eval
 from pytest_genesis_eval._checks.assertions.registry import assertion_types
 from pytest_genesis_eval._cli.parser import build_parser
+from pytest_genesis_eval._models.providers import provider_names
 from pytest_genesis_eval._production.server.app import create_app
 from pytest_genesis_eval._production.server.guard import Tokens
 from pytest_genesis_eval._production.service import Service
+from pytest_genesis_eval._records.metrics import METRICS
 from pytest_genesis_eval._suite.case import Case
 from pytest_genesis_eval._suite.settings import Settings
 from tools.reference import commands, flags, keys
@@ -41,6 +43,8 @@ def surface():
     yield from (f"case {bare(row[0])}" for row in keys(Case, False, {}))
     yield from (f"setting {bare(row[0])}" for row in keys(Settings, True, {}))
     yield from (f"assertion {name}" for name in assertion_types())
+    yield from (f"provider {name}" for name in provider_names())
+    yield from (f"metric {name}" for name in METRICS)
     yield from (f"flag {bare(row[0])}" for row in flags())
     for parser, rows in commands(build_parser()):
         yield from (f"{parser.prog} {bare(row[0])}" for row in rows)
