@@ -35,7 +35,8 @@ def could_miss(shapes: Counter[CaseShape], alpha: float) -> float | None:
         drop = 0.0
         sampling_variance = 0.0
         shuffling_variance = 0.0
-        for shape, cases in shapes.items():
+        # Sorted, so that the order of the cases cannot change how the sums are rounded.
+        for shape, cases in sorted(shapes.items()):
             effect = _effect_of_loss(shape, percent / 100)
             drop += cases * effect.drop
             sampling_variance += cases * effect.sampling_variance
