@@ -36,6 +36,7 @@ def test_a_broken_case_blocks_by_name_and_a_rerun_stays_blocked(gated, server, w
     assert result.suite["measuredSamples"] == 3
     assert server.prompts.count("b") == 1 + len(result.case("b")["redraws"]) == 4
     assert junit_failures(gated) == ["b"]
+    assert "\nAttempt 1: sorry\n" in result.out
     told = ("Gate: fail", "b: passed 5 of 5", "was: ok", "now: sorry", "pytest cases/all.json::b")
     summary = result.out[result.out.index("genesis: cases on") :]
     assert sorted(told, key=summary.index) == list(told)

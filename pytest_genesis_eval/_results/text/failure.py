@@ -74,7 +74,7 @@ def _attempt_lines(attempt: AttemptRecord) -> Iterator[str]:
     answer = attempt.generated_config
     called_tools = isinstance(answer, dict) and answer.get("toolCalls")
     said = dump(answer) if called_tools else attempt.reply
-    yield f"AttemptRecord {attempt.attempt_number}: {one_line(said, 300)}"
+    yield f"Attempt {attempt.attempt_number}: {one_line(said, 300)}"
 
     errors = attempt.validation_result.errors
     for error in errors[:_ERRORS_SHOWN]:
