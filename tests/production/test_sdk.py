@@ -36,6 +36,14 @@ def test_generate_runs_the_loop_live_and_keeps_the_record(sdk, server):
     assert (len(server.requests), len(sdk.query())) == (5, 4)
 
 
+def test_an_interval_that_starts_at_zero_is_still_of_floats(sdk, server):
+    server.reply = TITLE
+    for _ in range(12):
+        sdk.generate("Add a title")
+        low, _high = sdk.get_stats()["intervals"]["userAcceptanceRate"]
+        assert json.dumps(low) == "0.0"
+
+
 def test_a_failure_raises_is_recorded_and_does_not_last(sdk, server):
     server.reply = in_turn(Raw({"error": {"message": "Bad key"}}, 401), TITLE)
     with pytest.raises(NoMeasurement, match="Bad key"):

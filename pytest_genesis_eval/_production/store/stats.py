@@ -85,7 +85,7 @@ def _group_stats(group: Group, stats: Statistics) -> GroupStats:
         firstShotCorrectness=metrics[FIRST_SHOT.name],
         validRate=metrics[VALID_RATE.name],
         passRate=metrics[PASS_RATE.name],
-        intervals={name: list(ends) for name, ends in stats.intervals.items()},
+        intervals=_intervals(stats),
         selfCorrection=_correction_stats(stats),
         scores={name: _score_stats(name, stats) for name in SCORES},
         errorAnalysis=ErrorAnalysis(
@@ -93,6 +93,11 @@ def _group_stats(group: Group, stats: Statistics) -> GroupStats:
         ),
         performance={name: metrics[name] for name in (*TIMES, *USAGE)},
     )
+
+
+def _intervals(stats: Statistics) -> dict[str, list[float]]:
+    # An end that was cut off at zero is an int, which JSON would write without its fraction.
+    return {name: [float(low), float(high)] for name, (low, high) in stats.intervals.items()}
 
 
 def _correction_stats(stats: Statistics) -> CorrectionStats:
