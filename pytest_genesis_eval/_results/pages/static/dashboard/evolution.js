@@ -73,7 +73,7 @@ function waitingProposalCard(proposal, post) {
 function waitingProposalsView(proposals, post) {
   const waiting = proposals.filter(isWaiting);
   if (waiting.length === 0) {
-    const text = "No proposal is waiting. They come from repeated live requests, and from:";
+    const text = "No proposal is waiting. They come from repeated production requests, and from:";
     return emptyCard(text, "genesis-eval optimize cases --max-calls 500");
   }
   const hiddenCount = waiting.length - WAITING_SHOWN;

@@ -139,7 +139,7 @@ async function playgroundView() {
 
   return [
     html("h1", "Playground"),
-    quiet(`Requests go live to ${suite.models[0]}, and are kept as production records.`),
+    quiet(`Requests go to ${suite.models[0]}, and are kept as production records.`),
     card(null, playgroundForm(controls, submit), status),
     draftPlace,
   ];
