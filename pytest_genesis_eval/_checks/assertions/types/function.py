@@ -24,7 +24,7 @@ def _second_argument(context: AnswerContext) -> dict[str, Any]:
     return {
         "id": case.id,
         "prompt": case.prompt,
-        "current_config": case.current_config,
+        "currentConfig": case.current_config,
         "vars": case.vars,
         "messages": messages_as_json(context.messages),
         "context": context.answer.context,
