@@ -135,6 +135,13 @@ def _paths_named_by(case: Case, path: Path) -> set[Path]:
     return paths
 
 
+def _where_written(data: Any, path: Path, line: int) -> str:
+    """The file and the line of a faulty case, with its id if it has one."""
+    if isinstance(data, dict) and isinstance(data.get("id"), str):
+        return f"{shown(path)}:{line}: case {data['id']!r}"
+    return f"{shown(path)}:{line}"
+
+
 def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) -> list[WrittenCase]:
     """The cases in a file. It adds to `named` the files and folders that they name."""
     content = _read_file(path, encoding, columns)
@@ -150,10 +157,12 @@ def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) ->
             file_values.read_into_case(case)
             named |= _paths_named_by(case, path)
         except InputError as error:
-            problems += [f"{shown(path)}:{line}: {problem}" for problem in str(error).split("\n")]
+            where = _where_written(data, path, line)
+            problems += [f"{where}: {problem}" for problem in str(error).split("\n")]
         else:
             cases.append(WrittenCase(case, case_id, path, line))
-    if problems and cases:
+    has_checks = any(isinstance(data, dict) and "assert" in data for _, data in content.entries)
+    if problems and (cases or has_checks):
         raise InputError(first_problems(problems))
     if problems:
         hint = "If this is no case file, start its name with an underscore."

@@ -57,7 +57,7 @@ def test_a_schema_follows_references_to_files_beside_it(project):
         ('{"prompt": "a", "prompt": "b"}', 'the key "prompt" is repeated'),
         ("[" * 5000 + "]" * 5000, "100 levels"),
         ({"promt": "x"}, "unknown key 'promt'. Did you mean 'prompt'?"),
-        ([case("a"), case("b", tags="x")], "all.json:12: tags: should be a valid list"),
+        ([case("a"), case("b", tags="x")], "all.json:12: case 'b': tags: should be a valid"),
         (case("a", expectedResult={"change": {}}), "expectedResult: unknown key 'change'"),
         (case("a", vars={"assert": []}), "Move it beside 'vars'"),
         (case("a", skip=True), "skip: should be a valid string"),
