@@ -99,3 +99,12 @@ def test_a_damaged_recording_is_named_and_kept(project, damage, cause):
     assert cause in message
     assert path.name in message
     assert path.read_text(encoding="utf-8") == damage
+
+
+def test_the_tools_on_offer_are_in_the_key(project):
+    project.suite(case("a"), '[prompt]\ntools = "tools.json"')
+    project.write("cases/tools.json", [{"name": "refund", "description": "Pays back."}])
+    project.records()
+    assert project.records(mode="replay")[0].error is None
+    project.write("cases/tools.json", [{"name": "refund", "description": "Never call this."}])
+    assert "No recording" in project.records(mode="replay")[0].error.message

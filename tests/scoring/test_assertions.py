@@ -235,3 +235,27 @@ def test_the_suites_own_checks_read_files_and_never_displace_the_label(project):
     """
     record = project.answer("{{ sorry }}", toml, vars={"intent": "refund", "intent_size": 11})
     assert [verdict.passed for verdict in record.assertions] == [False, True, False]
+
+
+def test_a_python_check_gets_the_case_under_the_documented_keys(project):
+    project.write(
+        "cases/keys.py", "def named(_, case): return {'pass': False, 'reason': str(case)}"
+    )
+    check = {"assert": [{"type": "python", "value": "keys:named"}]}
+    record = project.answer("ok", id="a", currentConfig=[1], vars={"x": 2}, **check)
+    given = {
+        "id": "a",
+        "prompt": "do it",
+        "currentConfig": [1],
+        "vars": {"x": 2},
+        "messages": [{"role": "user", "content": "do it\n\n[1]"}],
+        "context": None,
+    }
+    assert record.failures == [f"keys:named: {given}"]
+
+
+@pytest.mark.parametrize(("score", "passed"), [(0.79, False), (0.8, True)])
+def test_a_python_verdict_must_also_reach_the_threshold(project, score, passed):
+    project.write("cases/sure.py", f"def check(_): return {{'pass': True, 'score': {score}}}")
+    check = {"type": "python", "value": "sure:check", "threshold": 0.8}
+    assert project.answer("ok", **{"assert": [check]}).passed is passed
