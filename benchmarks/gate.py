@@ -4,23 +4,109 @@ Only the model is simulated. Every decision is made by the code that judges real
 tests/gate/test_error_rates.py runs a few short simulations from here.
 """
 
-import asyncio
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
 
 from tabulate import tabulate
 
+from pytest_genesis_eval._checks.identity import CheckInfo
 from pytest_genesis_eval._gate.baseline import BaselineCase, Sample
-from pytest_genesis_eval._gate.case_decision import CaseRules, decide
-from pytest_genesis_eval._gate.comparison import Pair, compare, worsenings
+from pytest_genesis_eval._gate.case_decision import CaseRules, decide, is_fixed
+from pytest_genesis_eval._gate.comparison import worsenings
+from pytest_genesis_eval._gate.looks import Series, run_suite_test
+from pytest_genesis_eval._gate.matching import KnownCase
+from pytest_genesis_eval._gate.redrawn import Redrawn, worse_than_before
 from pytest_genesis_eval._gate.result import GateBasis
+from pytest_genesis_eval._gate.samples import Observation, Pairing
+from pytest_genesis_eval._gate.update import track_records
 from pytest_genesis_eval._records.metrics import FIRST_SHOT, INTENT, QUALITY
 from pytest_genesis_eval._suite.gate_settings import GateSettings
+
+LABELS = ("billing", "shipping", "returns", "account", "fraud")
+CHECKS = [CheckInfo(key=key, kind=key) for key in ("first", "second", "third")]
+
+
+@dataclass
+class Case:
+    """A case has a model that draws its samples, and a line in the baseline once one is drawn."""
+
+    draw: Callable[[], Sample]
+    label: str | None = None
+    line: BaselineCase | None = None
+    seen: list[Observation] = field(default_factory=list)
+
+    @property
+    def rules(self) -> CaseRules:
+        """These are the rules of an ordinary case that nobody has edited."""
+        return CaseRules(self.line and Pairing(self.line, CHECKS, is_same=True))
+
+    def draw_up_to(self, samples: int) -> None:
+        """Draws until the case has this many samples in the present run."""
+        while len(self.seen) < samples:
+            drawn = self.draw()
+            self.seen.append(Observation(drawn.passed, drawn))
+
+    def blocks(self, basis: GateBasis, samples: int) -> bool:
+        """Starts a run of the case, redraws as the gate asks, and says whether it blocks."""
+        rules = self.rules
+        self.seen = []
+        self.draw_up_to(samples)
+        while True:
+            decision = decide(basis, rules, self.seen[:samples], self.seen[samples:])
+            if decision is not None:
+                return decision.outcome == "failed"
+            self.draw_up_to(len(self.seen) + 1)
+
+    def new_line(self, basis: GateBasis) -> BaselineCase:
+        """Runs the case in a baseline update, and returns its new line."""
+        count = basis.settings.baseline_samples
+        self.blocks(basis, count)
+        samples = [one.sample for one in self.seen[:count]]
+        held = track_records(basis, self.rules, self.seen, samples, [c.key for c in CHECKS])
+        return BaselineCase(
+            id="", fingerprint="", inputs="same", checks=CHECKS, held=held, samples=samples
+        )
+
+
+class Verdict(NamedTuple):
+    """One run was blocked by some case, or by the suite test, or by neither."""
+
+    by_case: bool
+    by_suite: bool
+
+
+def basis_of(cases: Sequence[Case], settings: GateSettings, *, updating: bool = False) -> GateBasis:
+    """Returns what a run of these cases is judged against."""
+    return GateBasis(
+        settings=settings, prompt_hash="", baseline_cases=len(cases), updating=updating
+    )
+
+
+def run_gate(
+    cases: Sequence[Case], settings: GateSettings, samples: int = 1, *, suite_alone: bool = False
+) -> Verdict:
+    """Takes a suite through the steps of a run: the cases, the looks, and confirming fixes."""
+    basis = basis_of(cases, settings)
+    blocking = [case for case in cases if case.blocks(basis, samples)]
+    while True:
+        all_series = [
+            Series(case.line.samples, [one.sample for one in case.seen], samples, label=case.label)
+            for case in cases
+        ]
+        finding = run_suite_test(all_series, settings)
+        if finding.wants is None or (blocking and not suite_alone):
+            break
+        for case in cases:
+            case.draw_up_to(finding.wants)
+    for case in cases:
+        while is_fixed(basis, case.rules, case.seen) is None:
+            case.draw_up_to(len(case.seen) + 1)
+    return Verdict(bool(blocking), any(worsenings(finding.pairs, finding.comparison, settings)))
 
 
 def mixed(rng: random.Random) -> float:
@@ -44,8 +130,6 @@ class Scenario:
 
     name: str
     cases: int
-    target: str = ""
-    """The table shows this as the share of runs that should be blocked."""
     worse: float = 0
     """Every case loses this share of its chance to pass."""
     broken: float | None = None
@@ -55,13 +139,15 @@ class Scenario:
     """This draws each case's chance to pass in the baseline."""
     scores: bool = False
     """Samples also have a first-shot rate and two scores, which move independently of passing."""
-
-
-class Trial(NamedTuple):
-    """One simulated run was blocked or not, and drew this many samples, redraws included."""
-
-    blocked: bool
-    samples: int
+    checks: int = 1
+    """A case's failures come from this many checks, each failing by itself."""
+    classifier: bool = False
+    """Cases have true labels, of which the last is rare, and a failure gives any other."""
+    updates: int = 0
+    """The baseline is drawn again so many times before the run."""
+    redraws_baseline: bool = False
+    """The branch also commits a new baseline, and is judged under a ref."""
+    alpha: float = 0.05
 
 
 class Rates(NamedTuple):
@@ -72,73 +158,96 @@ class Rates(NamedTuple):
 
 
 @cache
-def sample(side: str, passed: bool, *scores: int) -> Sample:
+def sample(side: str, failed: tuple[str, ...], label: str | None = None, *scores: int) -> Sample:
     """Makes a sample. `side` is its recording's id, so no new sample replays an old one."""
     names = (FIRST_SHOT.name, INTENT.name, QUALITY.name)
     metrics = dict(zip(names, scores, strict=False))
-    return Sample(passed=passed, metrics=metrics, recording_ids=[side])
+    return Sample(
+        passed=not failed, failed=list(failed), label=label, metrics=metrics, recording_ids=[side]
+    )
 
 
-def _draw(scenario: Scenario, rng: random.Random, side: str, chance: float) -> Sample:
+def _draw(
+    scenario: Scenario, rng: random.Random, side: str, chance: float, label: str | None
+) -> Sample:
     scores = []
     if scenario.scores:
         valid_at_first = int(rng.random() < 0.85)
         intent = rng.choice((70, 100, 100))
         quality = rng.choice((90, 100))
         scores = [valid_at_first, intent, quality]
-    passed = rng.random() < chance
-    return sample(side, passed, *scores)
+    each_holds = chance ** (1 / scenario.checks)
+    failed = tuple(check.key for check in CHECKS[: scenario.checks] if rng.random() >= each_holds)
+    if label and failed:
+        label = rng.choice([other for other in LABELS if other != label])
+    return sample(side, failed, label, *scores)
 
 
-async def trial(scenario: Scenario, rng: random.Random) -> Trial:
+def trial(scenario: Scenario, rng: random.Random) -> Rates:
     """Draws a baseline and one run of a new suite, and has the gate judge the run."""
-    settings = GateSettings()
-    basis = GateBasis(settings=settings, prompt_hash="", baseline_cases=scenario.cases)
+    settings = GateSettings(alpha=scenario.alpha)
     old_chances = [scenario.chance(rng) for _ in range(scenario.cases)]
     new_chances = [chance * (1 - scenario.worse) for chance in old_chances]
     if scenario.broken:
         old_chances[0] = scenario.broken
         new_chances[0] = 0
-    drawn = 0
+    cases = [Case(draw=None) for _ in old_chances]
+    if scenario.classifier:
+        for case in cases:
+            [case.label] = rng.choices(LABELS, weights=(6, 6, 4, 3, 1))
 
-    async def draw_new(chance: float) -> Sample:
-        nonlocal drawn
-        drawn += 1
-        return _draw(scenario, rng, "new", chance)
+    def use_model(side: str, chances: Sequence[float]) -> None:
+        for case, chance in zip(cases, chances, strict=True):
+            case.draw = partial(_draw, scenario, rng, side, chance, case.label)
 
-    a_case_failed = False
-    pairs = []
-    for old_chance, new_chance in zip(old_chances, new_chances, strict=True):
-        olds = [_draw(scenario, rng, "old", old_chance) for _ in range(settings.baseline_samples)]
-        news = [await draw_new(new_chance) for _ in range(scenario.samples)]
-        old = BaselineCase(id="", fingerprint="", samples=olds)
-        decision = await decide(basis, CaseRules("", old), news, partial(draw_new, new_chance))
-        if decision.outcome == "failed":
-            a_case_failed = True
-        pairs.append(Pair.of(old, "", news))
-    blocked = a_case_failed or any(worsenings(pairs, compare(pairs, settings), settings))
-    return Trial(blocked, drawn)
+    updating = basis_of(cases, settings, updating=True)
+    for generation in range(1 + scenario.updates):
+        use_model(f"baseline {generation}", old_chances)
+        for case in cases:
+            case.line = case.new_line(updating)
+
+    use_model("new", new_chances)
+    needs_accepting = scenario.redraws_baseline and _redraw_on_branch(cases, updating)
+    verdict = run_gate(cases, settings, scenario.samples)
+    drawn = sum(len(case.seen) for case in cases)
+    return Rates(needs_accepting or verdict.by_case or verdict.by_suite, drawn / len(cases))
+
+
+def _redraw_on_branch(cases: Sequence[Case], updating: GateBasis) -> bool:
+    """Says whether a new baseline needs accepting. The run then has to draw its own samples."""
+    redrawn = []
+    for case in cases:
+        new = case.new_line(updating)
+        redrawn.append(Redrawn(KnownCase.of_line(new), case.label, case.line, new))
+    return any(worse_than_before(redrawn, updating.settings))
 
 
 def simulate(scenario: Scenario, trials: int) -> Rates:
     """Runs a scenario many times. Its name and size are the seed, so the result never varies."""
     rng = random.Random(f"{scenario.name} {scenario.cases}")
-    results = [asyncio.run(trial(scenario, rng)) for _ in range(trials)]
+    results = [trial(scenario, rng) for _ in range(trials)]
     blocked = sum(result.blocked for result in results)
-    samples = sum(result.samples for result in results)
-    return Rates(blocked / trials, samples / trials / scenario.cases)
+    samples = sum(result.samples_a_case for result in results)
+    return Rates(blocked / trials, samples / trials)
 
 
 SCENARIOS = [
-    *(Scenario("Unchanged", n, "at most 5%") for n in (10, 50, 200, 1000)),
-    *(Scenario("Unchanged, all coin flips", n, "at most 5%", chance=coin) for n in (10, 50, 200)),
-    Scenario("Unchanged, with noisy scores", 50, "at most 5%", scores=True),
-    Scenario("Unchanged, 5 samples", 50, "at most 5%", samples=5),
-    Scenario("One case broken", 50, "at least 99%", broken=1),
-    Scenario("One case broken that passed 9 in 10", 50, "at least 85%", broken=0.9),
-    Scenario("All 20% worse", 50, "at least 85%", worse=0.2),
-    Scenario("All 10% worse", 50, "at least 40%", worse=0.1),
-    Scenario("All 10% worse, 5 samples", 50, "at least 90%", worse=0.1, samples=5),
+    *(Scenario("Unchanged", n) for n in (10, 50, 200, 1000)),
+    *(Scenario("Unchanged, all coin flips", n, chance=coin) for n in (10, 50, 200)),
+    Scenario("Unchanged, with noisy scores", 50, scores=True),
+    Scenario("Unchanged, 5 samples", 50, samples=5),
+    Scenario("Unchanged, coin flips over three checks", 50, chance=coin, checks=3),
+    Scenario("Unchanged, a classifier", 100, classifier=True),
+    Scenario("Unchanged, with a redrawn baseline", 50, redraws_baseline=True),
+    *(Scenario("Unchanged, after 20 updates", n, updates=20) for n in (10, 50)),
+    Scenario("Unchanged, all coin flips, after 20 updates", 50, chance=coin, updates=20),
+    Scenario("Unchanged, all coin flips, alpha 1%", 50, chance=coin, alpha=0.01),
+    Scenario("Unchanged, all coin flips, alpha 20%", 50, chance=coin, alpha=0.2),
+    Scenario("One case broken", 50, broken=1),
+    Scenario("One case broken that passed 9 in 10", 50, broken=0.9),
+    Scenario("All 20% worse", 50, worse=0.2),
+    Scenario("All 10% worse", 50, worse=0.1),
+    Scenario("All 10% worse, 5 samples", 50, worse=0.1, samples=5),
     Scenario("All 10% worse, with noisy scores", 50, worse=0.1, scores=True),
     Scenario("All 10% worse", 200, worse=0.1),
     Scenario("All 10% worse", 10, worse=0.1),
@@ -151,12 +260,11 @@ def main() -> None:
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     with ProcessPoolExecutor() as pool:
         results = list(pool.map(partial(simulate, trials=trials), SCENARIOS))
-    rows = []
-    for scenario, rates in zip(SCENARIOS, results, strict=True):
-        samples = f"{rates.samples_a_case:.2f}"
-        blocked = f"{rates.blocked:.1%}"
-        rows.append([scenario.name, scenario.cases, samples, blocked, scenario.target])
-    headers = ["Change", "Cases", "Samples a case", "Blocked", "Target"]
+    rows = [
+        [scenario.name, scenario.cases, f"{rates.samples_a_case:.2f}", f"{rates.blocked:.1%}"]
+        for scenario, rates in zip(SCENARIOS, results, strict=True)
+    ]
+    headers = ["Change", "Cases", "Samples a case", "Blocked"]
     print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .._util.jsondata import brief, same
 from .._util.jsonpaths import select
+from . import slots
 from .answer import Answer
 from .changes import match_structure
 from .expectations import ExpectedResult
@@ -24,7 +25,8 @@ class ScoredIntent(NamedTuple):
     """This holds an answer's intent score, and the stated expectations that it missed."""
 
     match: IntentMatch | None
-    misses: list[str]
+    misses: dict[str, list[str]]
+    """The reasons for each expectation that was missed stand under its slot."""
 
 
 def weighted_score(first: float | None, second: float | None, third: float | None) -> int | None:
@@ -70,67 +72,80 @@ def score_intent(
     if stated is not None and stated.stated:
         if answer.no_json:
             unanswered = IntentMatch(confidence=1, score=0, reason=answer.no_json)
-            return ScoredIntent(unanswered, [answer.no_json])
+            return ScoredIntent(unanswered, {slot: [answer.no_json] for slot in _slots_of(stated)})
         return _score_expectations(stated, before, answer.value, preset)
 
     if preset is None:
-        return ScoredIntent(None, [])
+        return ScoredIntent(None, {})
     if answer.no_json:
         guess = IntentMatch(confidence=GUESS_CONFIDENCE, score=0, reason=answer.no_json)
     else:
         guess = preset.guess_intent(prompt or "", before, answer.value)
-    return ScoredIntent(guess, [])
+    return ScoredIntent(guess, {})
+
+
+def _slots_of(expected: ExpectedResult) -> list[str]:
+    stated = [slots.of_property(name) for name in expected.properties]
+    if expected.components:
+        stated.append(slots.COMPONENTS)
+    if expected.changes:
+        stated.append(slots.CHANGES)
+    return stated
 
 
 def _score_expectations(
     expected: ExpectedResult, before: Any, after: Any, preset: Preset | None
 ) -> ScoredIntent:
-    misses: list[str] = []
+    misses: dict[str, list[str]] = {}
 
     components_match = None
     if expected.components and preset:
         component_misses = preset.missing_components(expected, before, after)
         components_match = not component_misses
-        misses += component_misses
+        if component_misses:
+            misses[slots.COMPONENTS] = component_misses
 
     property_share = None
     if expected.properties:
         property_misses = _property_misses(expected.properties, before, after, preset)
         property_share = 1 - len(property_misses) / len(expected.properties)
-        misses += property_misses
+        for name, reason in property_misses.items():
+            misses[slots.of_property(name)] = [reason]
 
     structure_share = None
     if expected.changes:
         structure = match_structure(expected.changes, before, after)
         structure_share = structure.share
-        misses += structure.misses
+        if structure.misses:
+            misses[slots.CHANGES] = structure.misses
 
+    reasons = [reason for missed in misses.values() for reason in missed]
     match = IntentMatch(
         component_type_match=components_match,
         property_match=property_share,
         structure_match=structure_share,
         confidence=1,
         score=weighted_score(components_match, property_share, structure_share),
-        reason="; ".join(misses) or "every expectation holds",
+        reason="; ".join(reasons) or "every expectation holds",
     )
     return ScoredIntent(match, misses)
 
 
 def _property_misses(
     properties: dict[str, Any], before: Any, after: Any, preset: Preset | None
-) -> list[str]:
+) -> dict[str, str]:
     """Check the properties whose key is a JSONPath here, and let the preset check the others."""
-    misses = []
+    misses = {}
     component_fields = {}
     for key, value in properties.items():
         if key.startswith("$"):
             miss = _path_miss(key, value, after)
             if miss is not None:
-                misses.append(miss)
+                misses[key] = miss
         else:
             component_fields[key] = value
     if preset and component_fields:
-        misses += preset.missing_fields(component_fields, before, after)
+        misses |= preset.missing_fields(component_fields, before, after)
     return misses
 
 

@@ -8,10 +8,11 @@ from .._gate.run_info import CaseResult
 from .._gate.samples import answer_text
 from .._results.artifact import Artifact, SuiteResult
 from .._results.artifact_file import read_artifact
-from .._results.run_pairs import changed_cases, pair_runs, passes
+from .._results.run_pairs import asks_the_same, changed_cases, pair_runs, passes
+from .._results.text.comparison import comparison_blocks
 from .._results.text.failure import failing_sample
-from .._results.text.gate import answer_change, comparison_blocks, listed
-from .._results.text.parts import Line, ReportPart
+from .._results.text.gate import answer_change
+from .._results.text.parts import Line, ReportPart, listed
 from .._results.text.summary import title
 from .._util.errors import EXIT_TRY_AGAIN, InputError
 from .output import show
@@ -100,9 +101,11 @@ def _how_the_answer_broke(before: CaseResult, after: CaseResult) -> list[str]:
 
 
 def _cases_not_compared(old: SuiteResult, new: SuiteResult) -> Iterator[ReportPart]:
-    old_cases = {(case.id, case.fingerprint) for case in old.cases}
-    new_cases = {(case.id, case.fingerprint) for case in new.cases}
-    case_ids = {case_id for case_id, _ in old_cases.symmetric_difference(new_cases)}
+    old_cases = {case.id: case for case in old.cases}
+    case_ids = old_cases.keys() ^ {case.id for case in new.cases}
+    for case in new.cases:
+        if case.id in old_cases and not asks_the_same(old_cases[case.id], case):
+            case_ids.add(case.id)
     if case_ids:
         yield Line("Not compared, since they are new, gone or edited:")
         yield listed(sorted(case_ids))

@@ -4,8 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._results.text.gate import listed
-from .._results.text.parts import Line, ReportPart, plural
+from .._results.text.parts import Line, ReportPart, listed, plural
 from .._suite.contents import read_contents
 from .._suite.importers.draft import Draft
 from .._suite.importers.openai_evals import import_registry, import_samples

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from .._production.optimizer.bench import Bench
 from .._production.optimizer.finding import Finding, find_better_prompt
-from .._results.text.gate import comparison_blocks
+from .._results.text.comparison import comparison_blocks
 from .._results.text.parts import Code, Line
 from .._suite.suite import Suite
 from .._util.errors import InputError, NoMeasurement

@@ -71,7 +71,11 @@ def _rates_and_performance(stats: StoreStats) -> Table:
         CORRECTION_SUCCESS.name: stats["selfCorrection"]["correctionSuccessRate"],
         **stats["performance"],
     }
-    return metrics_table(metrics, stats["intervals"], stats["targets"], stats["errored"])
+    table = metrics_table(metrics, stats["intervals"], stats["targets"])
+    for row in table.rows:
+        if stats["errored"] and stats["intervals"].get(row[0]):
+            row[1] += f" of those measured, {stats['errored']:,} errored"
+    return table
 
 
 def _means(stats: StoreStats) -> Line:

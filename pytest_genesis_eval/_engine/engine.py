@@ -14,6 +14,7 @@ from .._suite.task import Task
 from .._util.errors import InputError, NoMeasurement
 from .._util.secrets import redact
 from .loop import SampleLoop
+from .rescoring import score_at_ref
 from .scoring import score
 
 _CALLS_IN_FLIGHT_WHEN_SERVING = 1024
@@ -57,8 +58,9 @@ class Engine:
         self.provider = models["model"].provider
         self.allowance = Allowance(limits, share)
         self._cores = control.cores(share)
+        folders = [suite.recordings, *suite.former_recordings]
         self._callers = {
-            role: Caller(model, control, self.allowance, suite.recordings, policy)
+            role: Caller(model, control, self.allowance, folders, policy)
             for role, model in models.items()
         }
 
@@ -94,9 +96,13 @@ class Engine:
             last = await loop.take_given(given) if given else await loop.answer_turn()
             record.generated_config = record.self_correction.history[-1].generated_config
             record.self_correction.final_success = last.result.success
-            await score(record, task, last, self.suite)
+            await score(record, task, last)
+            if task.at_ref is not None:
+                _add_up_attempts(record.self_correction)
+                record.at_ref = await score_at_ref(record, task, loop.answers, last)
         except NoMeasurement as error:
             record.error = sample_error(error)
+            record.passed = None
         except InputError as error:  # the correction template is first rendered here
             record.error = sample_error(NoMeasurement(str(error)))
         _add_up_attempts(record.self_correction)

@@ -5,7 +5,7 @@ import asyncio
 from .._checks.answer import Answer
 from .._checks.context import AnswerContext, CaseInputs
 from .._checks.judge import Judge
-from .._models.call import ModelCall
+from .._models.call import CallId, ModelCall
 from .._models.caller import Answered, Caller
 from .._models.messages import Message, ToolCall
 from .._models.recording import Recording
@@ -49,7 +49,11 @@ class SampleLoop:
         self._cores = cores
         self._task = task
         self._record = record
-        self._transcript = Transcript(task.id, sample, record.context.conversation_id)
+        self._transcript = Transcript(
+            CallId(task.id, sample, former_ids=task.former_ids), record.context.conversation_id
+        )
+        self.answers: list[Answer] = []
+        """Each attempt so far has ended in one of these."""
 
     async def answer_turn(self) -> Validated:
         """Asks, and asks again, until an answer is valid or no correction is left to try."""
@@ -101,6 +105,7 @@ class SampleLoop:
         return answer
 
     async def _finish_attempt(self, turn: Turn, answer: Answer) -> Validated:
+        self.answers.append(answer)
         # It is kept before it is checked: a check may error, and the call is still paid for.
         kept = self._attempt_record(turn.attempts[-1], answer)
         self._record.self_correction.history.append(kept)

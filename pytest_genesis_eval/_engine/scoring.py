@@ -1,5 +1,8 @@
 """Scores the attempt that stands, and says whether its sample passes."""
 
+from collections.abc import Collection
+
+from .._checks import slots
 from .._checks.answer import Answer
 from .._checks.assertions.check import run_checks
 from .._checks.context import AnswerContext
@@ -8,9 +11,8 @@ from .._checks.expectations import Thresholds
 from .._checks.intent import score_intent
 from .._checks.judge import INTENT_RUBRIC
 from .._checks.results import FEEDBACK_KEYWORD, AssertionResult, IntentMatch
-from .._records.metrics import INTENT, QUALITY
+from .._records.metrics import CORRECTNESS, INTENT, QUALITY
 from .._records.record import AutoEval, Record
-from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.jsondata import as_text, dump, shorten
 from .._util.jsonpaths import select
@@ -73,6 +75,34 @@ def _score_failures(
     return failures
 
 
+def _failed_checks(
+    task: Task, answer: Answer, record: Record, missed_expectations: Collection[str]
+) -> list[str]:
+    """The slot of every check that failed, whether or not it adds to the reasons."""
+    failed = []
+    if answer.fault or answer.leaks_key:
+        failed.append(slots.ANSWER)
+
+    scores = record.auto_eval.scores()
+    least = task.thresholds
+    thresholds = {
+        slots.SCHEMA: (scores[CORRECTNESS.name], least.correctness),
+        slots.INTENT: (scores[INTENT.name], least.intent),
+        slots.QUALITY: (scores[QUALITY.name], least.quality),
+    }
+    if missed_expectations and not task.judged_intent:
+        del thresholds[slots.INTENT]  # The score is then only the sum of those expectations.
+    for slot, (value, threshold) in thresholds.items():
+        if value is not None and value < threshold:
+            failed.append(slot)
+
+    failed.extend(missed_expectations)
+    for position, result in enumerate(record.assertions):
+        if not result.passed:
+            failed.append(slots.of_assertion(position))
+    return failed
+
+
 def _answered_label(task: Task, answer: Answer, position: int) -> str:
     """The wrong label: what the label's assertion, at this position, looked at."""
     path = task.checks[position].spec.selector
@@ -85,33 +115,41 @@ def _answered_label(task: Task, answer: Answer, position: int) -> str:
     return said or "(no answer)"
 
 
-async def score(record: Record, task: Task, last: Validated, suite: Suite) -> None:
-    """Writes the scores, the assertions' results and every reason to fail into the record."""
+async def score(
+    record: Record, task: Task, last: Validated, judged_intent: IntentMatch | None = None
+) -> None:
+    """Writes the scores, the assertions' results and every reason to fail into the record.
+
+    `judged_intent` is what the judge has already said of this answer.
+    """
     case = task.case
     answer = last.context.answer
     scores = AutoEval()
     scores.intent_match, intent_misses = score_intent(
-        case.expected_result, case.prompt, case.current_config, answer, suite.preset
+        case.expected_result, case.prompt, case.current_config, answer, task.preset
     )
     if task.judged_intent:
-        scores.intent_match = await _judged_intent(task, last.context)
+        scores.intent_match = judged_intent or await _judged_intent(task, last.context)
     if task.schema or task.tools:
         errors = [error for error in last.result.errors if error.keyword != FEEDBACK_KEYWORD]
         scores.correctness = score_correctness(errors, has_json=not answer.no_json)
-    if suite.preset:
-        scores.quality = suite.preset.quality(answer.value)
+    if task.preset:
+        scores.quality = task.preset.quality(answer.value)
     assertions = await _assertion_results(task, last)
 
     failures = _score_failures(
         answer, scores, task.thresholds, has_intent_misses=bool(intent_misses)
     )
-    failures += intent_misses
+    for reasons in intent_misses.values():
+        failures += reasons
     failures += [result.reason for result in assertions if not result.passed]
     record.auto_eval = scores
     record.assertions = assertions
     record.failures = list(dict.fromkeys(failures))
     record.passed = not failures
+    if failures:
+        record.failed_checks = _failed_checks(task, answer, record, intent_misses)
     if task.label is not None:
-        position = suite.own.label_index
+        position = task.label_position
         is_right = assertions[position].passed
         record.answered_label = task.label if is_right else _answered_label(task, answer, position)

@@ -74,8 +74,8 @@ class Turn:
 class Transcript:
     """One sample's turns so far, from which each next call's messages and id follow."""
 
-    case_id: str
-    sample: int
+    first_call: CallId
+    """This names the case and the sample, as the id of every call does."""
     conversation_id: str | None = None
     """What the next call continues, where the service keeps conversations itself."""
     turns: list[Turn] = field(default_factory=list)
@@ -93,9 +93,8 @@ class Transcript:
     def next_call_id(self) -> CallId:
         """Where the next call stands: it is the next step of the last turn's last attempt."""
         attempts = self.turns[-1].attempts
-        return CallId(
-            self.case_id,
-            self.sample,
+        return replace(
+            self.first_call,
             turn=len(self.turns),
             attempt=len(attempts),
             step=len(attempts[-1].steps) + 1,

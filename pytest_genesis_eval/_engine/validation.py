@@ -63,7 +63,8 @@ class Validated:
     """Whether it is invalid in a way that asking again might mend."""
 
 
-def _schema_errors(task: Task, answer: Answer) -> list[AnswerError]:
+def schema_errors(task: Task, answer: Answer) -> list[AnswerError]:
+    """What makes an answer invalid under the task's schema and its tools' schemas."""
     if answer.error:
         return [answer.error]
     if task.schema and answer.no_json:
@@ -94,17 +95,18 @@ def _feedback_error(result: AssertionResult) -> AnswerError:
     return AnswerError(path="$", keyword=FEEDBACK_KEYWORD, message=message, rule=rule)
 
 
-def _report(errors: list[AnswerError]) -> str:
+def result_of(errors: list[AnswerError]) -> ValidationResult:
+    """The result of a validation that found these errors, with the report for a correction."""
     lines = [f"- {error}" for error in errors[:_ERRORS_IN_A_REPORT]]
     if len(errors) > _ERRORS_IN_A_REPORT:
         lines.append(f"- and {len(errors) - _ERRORS_IN_A_REPORT} more errors")
-    return "\n".join(lines)
+    return ValidationResult(success=not errors, errors=errors, report="\n".join(lines))
 
 
 async def validate(task: Task, context: AnswerContext) -> Validated:
     """Applies the schema, the tools' schemas and the checks that feed back."""
     answer = context.answer
-    errors = _schema_errors(task, answer)
+    errors = schema_errors(task, answer)
     checks = _checks_for_every_attempt(task.checks)
     results = {} if answer.fault else await run_checks(checks, context)
     for position, result in results.items():
@@ -116,7 +118,7 @@ async def validate(task: Task, context: AnswerContext) -> Validated:
     is_final = answer.error is not None and answer.error.keyword in _FINAL_FAULTS
     return Validated(
         context=context,
-        result=ValidationResult(success=not errors, errors=errors, report=_report(errors)),
+        result=result_of(errors),
         assertions=results,
         correctable=bool(errors) and has_rules and not is_final,
     )

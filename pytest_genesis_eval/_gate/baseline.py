@@ -1,31 +1,85 @@
 """A baseline holds the accepted samples of every case, which later runs are compared with."""
 
-from pydantic import Field
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
+from pydantic import Field, model_validator
+
+from .._checks.identity import CheckInfo
 from .._suite.gate_settings import GateSettings
 from .._util.formats import Stored
 
-BASELINE_VERSION = 1
+BASELINE_VERSION = 2
+WHOLE_CASE = "case"
+"""Among a case's guards, this stands for all of its checks together."""
+_SAMPLES_FOR_ONE_FAILURE = 5
 
 
 class Sample(Stored):
     """A measured sample is reduced to this: the parts that the gate looks at."""
 
     passed: bool
+    failed: list[str] = Field(default_factory=list)
+    """These are the keys of the checks that failed. Version 1 has none."""
+    label: str | None = None
+    """A classifier answered with this label."""
     metrics: dict[str, int | float]
     recording_ids: list[str]
+    judge_calls: int = 0
+    """This many of the recordings, at the end, are the judge's and not the model's."""
+
+    @property
+    def answer_ids(self) -> list[str]:
+        """These are the recordings of the model under test."""
+        return self.recording_ids[: len(self.recording_ids) - self.judge_calls]
+
+
+class TrackRecord(NamedTuple):
+    """A case, or one check in it, held in this many of that many samples."""
+
+    passes: int
+    samples: int
+
+
+def is_reliable(samples: Sequence[Sample]) -> bool:
+    """Says whether at least four in five of a case's samples passed."""
+    failures = sum(1 for sample in samples if not sample.passed)
+    return failures < len(samples) and failures * _SAMPLES_FOR_ONE_FAILURE <= len(samples)
 
 
 class BaselineCase(Stored):
-    """One case's entry in the baseline says what was asked and how each sample went."""
+    """One case's line in the baseline says what was asked and how each sample went."""
 
     id: str
     fingerprint: str
+    inputs: str | None = None
+    """This is a hash of what the case gave the model. Version 1 has none, and no `checks`."""
+    text: str = ""
+    """This is the start of those inputs."""
+    is_named: bool = True
+    former_ids: list[str] = Field(default_factory=list)
+    """The case was renamed, and its samples were recorded under one of these ids."""
+    prompt: str | None = None
+    """This is a hash of the prompt and model that the samples came from, if not the baseline's."""
     excused: bool = False
     """The case was skipped or marked xfail when the baseline was drawn."""
+    checks: list[CheckInfo] = Field(default_factory=list)
+    held: dict[str, TrackRecord] = Field(default_factory=dict)
+    """The case, or else these checks of it, were reliable once, and have this record since."""
     answer: str | None = None
     """The start of a typical answer, to show what changed where the recordings are absent."""
-    samples: list[Sample] = Field(min_length=1)
+    samples: list[Sample]
+
+    @model_validator(mode="after")
+    def _only_a_skipped_case_lacks_samples(self) -> Self:
+        if not self.samples and not self.excused:
+            raise ValueError("it has no samples")
+        return self
+
+    @property
+    def is_of_version_1(self) -> bool:
+        """The line says nothing of the case's single checks."""
+        return self.inputs is None
 
     @property
     def passes(self) -> int:
@@ -33,24 +87,20 @@ class BaselineCase(Stored):
         return sum(sample.passed for sample in self.samples)
 
     @property
-    def failures(self) -> int:
-        """This many of the case's samples failed."""
-        return len(self.samples) - self.passes
-
-    @property
-    def pass_share(self) -> float:
-        """This share of the case's samples passed."""
-        return self.passes / len(self.samples)
-
-    @property
     def passes_text(self) -> str:
         """Messages give the passes in this form: "4 of 5"."""
         return f"{self.passes} of {len(self.samples)}"
 
     @property
-    def is_protected(self) -> bool:
-        """The case passed and was not excused, so a branch needs acceptance to let it go."""
-        return self.passes > 0 and not self.excused
+    def guards(self) -> dict[str, TrackRecord]:
+        """These block if they never hold: `WHOLE_CASE`, or else single checks by their keys."""
+        if self.is_of_version_1 and is_reliable(self.samples):
+            return {WHOLE_CASE: TrackRecord(self.passes, len(self.samples))}
+        return self.held
+
+    def check_text(self, key: str) -> str:
+        """Returns what messages call the check with this key."""
+        return next((check.text for check in self.checks if check.key == key), key)
 
 
 class Baseline(Stored):
@@ -58,12 +108,8 @@ class Baseline(Stored):
 
     format_version: int
     prompt_hash: str
+    recorded_as: list[str] = Field(default_factory=list)
+    """The suite had these paths when its samples were recorded, so a move costs no call."""
     gate: GateSettings
+    """This copy only shows what has changed since. The settings in force are genesis.toml's."""
     cases: list[BaselineCase]
-
-
-def cases_by_id(baseline: Baseline | None) -> dict[str, BaselineCase]:
-    """Returns a baseline's cases by their ids, and no cases where there is no baseline."""
-    if baseline is None:
-        return {}
-    return {case.id: case for case in baseline.cases}

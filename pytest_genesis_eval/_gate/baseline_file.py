@@ -1,5 +1,6 @@
 """Reads and writes `genesis.baseline.json`: a line a case, sorted, with no timestamps."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from .._suite.layout import BASELINE_FILE
@@ -7,9 +8,10 @@ from .._util import jsondata
 from .._util.errors import InputError
 from .._util.files import shown, write_atomically
 from .._util.formats import check_version, validated
-from .._util.git import git
-from .baseline import BASELINE_VERSION, Baseline
+from .._util.jsondata import shorten
+from .baseline import BASELINE_VERSION, WHOLE_CASE, Baseline, BaselineCase, is_reliable
 
+_TEXT_LENGTH = 80
 _REMEDY = "Restore it from git, or draw a new one: --genesis-update-baseline on the whole suite."
 
 
@@ -37,40 +39,69 @@ def _parse(text: str, where: str) -> Baseline:
     return baseline
 
 
-def read_baseline(folder: Path) -> Baseline | None:
-    """Reads the baseline of the suite in this folder, or returns None if it has none."""
+def read_baseline(folder: Path, shown_as: str | None = None) -> Baseline | None:
+    """Reads the baseline of the suite in this folder, or returns None if it has none.
+
+    `shown_as` is what errors call the file, where the folder is only a copy.
+    """
     path = folder / BASELINE_FILE
+    where = shown_as or shown(path)
     try:
-        return _parse(path.read_text(encoding="utf-8-sig"), shown(path))
+        return _parse(path.read_text(encoding="utf-8-sig"), where)
     except FileNotFoundError:
         return None
     except (OSError, UnicodeError) as error:
-        raise DamagedBaseline(
-            f"{shown(path)} cannot be read: {error}. Restore it from git."
-        ) from None
+        raise DamagedBaseline(f"{where} cannot be read: {error}. Restore it from git.") from None
 
 
-def read_baseline_at(folder: Path, ref: str) -> Baseline | None:
-    """Reads a suite's baseline as it was at the merge base with `ref`.
+def salvaged_lines(folder: Path) -> list[BaselineCase]:
+    """Returns the cases that can still be read from a damaged baseline, each only once.
 
-    The result is None only if git shows that there was no baseline then.
+    An update that replaces a conflicted file takes the cases' track records from these.
     """
     try:
-        merge_base = git(folder, "merge-base", "--end-of-options", "HEAD", ref)
-        if not git(folder, "ls-tree", merge_base, "--", BASELINE_FILE):
-            return None
-        text = git(folder, "show", f"{merge_base}:./{BASELINE_FILE}")
-    except InputError as error:
-        raise InputError(
-            f"--genesis-baseline-ref {ref}: no merge base can be read ({error}). "
-            "Fetch that branch with its history; on GitHub, check out with fetch-depth: 0."
-        ) from None
-    return _parse(text, f"{shown(folder / BASELINE_FILE)} at {ref}")
+        text = (folder / BASELINE_FILE).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return []
+    cases: dict[str, BaselineCase] = {}
+    for line in text.split("\n"):
+        with suppress(ValueError):
+            case = BaselineCase.model_validate_json(line.rstrip().removesuffix(","))
+            other_side = cases.get(case.id)
+            if other_side is None or WHOLE_CASE not in other_side.guards:
+                cases[case.id] = case
+    return list(cases.values())
+
+
+def _outcome_line(case: BaselineCase) -> str:
+    """Says how a case did, so coarsely that noise seldom changes the words."""
+    name = case.id if case.is_named else f"{case.id} ({shorten(case.text, _TEXT_LENGTH)})"
+    if not case.samples:
+        return f"{name}: skipped"
+    if is_reliable(case.samples):
+        outcome = "passes"
+    elif case.passes:
+        outcome = "sometimes passes"
+    else:
+        never_held = [
+            check.text
+            for check in case.checks
+            if all(check.key in sample.failed for sample in case.samples)
+        ]
+        outcome = f"fails {' and '.join(never_held)}".rstrip()
+    if case.excused:
+        outcome += ", and is excused"
+    return f"{name}: {outcome}"
 
 
 def write_baseline(folder: Path, baseline: Baseline) -> None:
-    """Writes a suite's baseline with each case on a line of its own, so that diffs stay small."""
+    """Writes a suite's baseline: first each case's outcome for people, and then its samples.
+
+    Both lists are sorted and have a line a case, so that git can merge them.
+    """
     cases = sorted(baseline.cases, key=lambda case: case.id)
     head = baseline.model_dump_json(exclude={"cases"}).removesuffix("}")
+    outcomes = ",\n".join(jsondata.dump(_outcome_line(case)) for case in cases)
     lines = ",\n".join(case.model_dump_json(exclude_defaults=True) for case in cases)
-    write_atomically(folder / BASELINE_FILE, f'{head},"cases":[\n{lines}\n]}}\n')
+    text = f'{head},\n"outcomes":[\n{outcomes}\n],\n"cases":[\n{lines}\n]}}\n'
+    write_atomically(folder / BASELINE_FILE, text)

@@ -1,25 +1,25 @@
-"""Decides whether one case blocks the merge. docs/gate.md lists the rules in the same order."""
+"""Decides whether one case blocks the merge. docs/gate.md lists the rules in the same order.
 
-from collections.abc import Awaitable, Callable, Sequence
+Every function here goes from the samples so far to an answer, or to a request for one more.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import comb
+from typing import Literal, NamedTuple
 
-from .baseline import BaselineCase, Sample
+from .baseline import WHOLE_CASE, Sample, TrackRecord
 from .result import GateBasis
 from .run_info import Decision
-from .samples import twin_of
-
-Redraw = Callable[[], Awaitable[Sample]]
-"""Draws one more sample of the case."""
+from .samples import Observation, Pairing, twin_of
 
 
 @dataclass(frozen=True)
 class CaseRules:
     """The decision on a case depends on these facts about it, beside its samples."""
 
-    fingerprint: str
-    baseline: BaselineCase | None = None
+    pairing: Pairing | None = None
     strict: bool = False
     """One fresh failure blocks, with no redraw."""
     pass_rate: float | None = None
@@ -27,15 +27,28 @@ class CaseRules:
     xfail: str | None = None
     """The case is expected to fail, for this reason."""
 
+    @property
+    def known(self) -> Pairing | None:
+        """This is the pairing, unless the baseline says nothing of the case as it is now."""
+        return self.pairing if self.pairing and self.pairing.is_same else None
+
+
+class Standing(NamedTuple):
+    """A guard, which is a reliable case or a reliable check, stands like this in a run."""
+
+    state: Literal["holds", "open", "broken"]
+    """It is `open` while it has only failed, and not yet too often for chance."""
+    reason: str = ""
+
 
 @cache
-def failures_needed(passes: int, samples: int, cases: int, alpha: float) -> int:
-    """Returns the shortest run of failures that is rarer by chance than a case's part of alpha.
+def failures_needed(passes: int, samples: int, guards: int, alpha: float) -> int:
+    """Returns the shortest run of failures that is rarer by chance than one guard's part of alpha.
 
-    The case passed `passes` of its `samples` in a baseline that has `cases` cases.
+    The guard held in `passes` of its `samples`, and shares alpha with so many `guards`.
     """
     # Half of alpha goes to the suite test, and the cases share the other half.
-    allowed_chance = alpha / 2 / cases
+    allowed_chance = alpha / 2 / guards
     failures = 1
     # This is the chance that all the passes fall among the baseline's samples by luck alone.
     while comb(samples, passes) / comb(samples + failures, passes) > allowed_chance:
@@ -43,22 +56,107 @@ def failures_needed(passes: int, samples: int, cases: int, alpha: float) -> int:
     return failures
 
 
-def holds(samples: Sequence[Sample], pass_rate: float | None) -> bool:
+def holds(passes: Sequence[bool], pass_rate: float | None) -> bool:
     """Says whether enough samples passed: the share `pass_rate`, or without one all of them."""
-    passes = sum(sample.passed for sample in samples)
-    return passes / len(samples) >= (pass_rate or 1)
+    return sum(passes) / len(passes) >= (pass_rate or 1)
 
 
-async def decide(
-    basis: GateBasis, rules: CaseRules, samples: Sequence[Sample], redraw: Redraw
-) -> Decision:
-    """Decides a case's outcome, and redraws it where a failure may be only bad luck."""
-    if holds(samples, rules.pass_rate):
+def keeps(guard: str, seen: Observation) -> bool:
+    """Says whether a guard held in one new sample."""
+    return seen.passed if guard == WHOLE_CASE else guard not in seen.sample.failed
+
+
+def _kept_then(guard: str, old: Sample) -> bool:
+    return old.passed if guard == WHOLE_CASE else guard not in old.failed
+
+
+def _twin(rules: CaseRules, seen: Observation) -> Sample | None:
+    return twin_of(seen.sample, rules.pairing.old) if rules.pairing else None
+
+
+def _is_news(rules: CaseRules, guard: str, seen: Observation) -> bool:
+    """Says whether a guard fails in a sample, other than in a replay of a failure."""
+    if keeps(guard, seen):
+        return False
+    twin = _twin(rules, seen)
+    return twin is None or _kept_then(guard, twin)
+
+
+def _fails_on_a_reply_that_passed(rules: CaseRules, guard: str, seen: Observation) -> bool:
+    """Says whether nothing but a changed check, and no chance, can have made a guard fail."""
+    twin = _twin(rules, seen)
+    if twin is None or not set(seen.sample.recording_ids).issubset(twin.recording_ids):
+        return False
+    return _kept_then(guard, twin) and not keeps(guard, seen)
+
+
+def _guards(basis: GateBasis, rules: CaseRules) -> dict[str, TrackRecord]:
+    known = rules.known
+    if known is None:
+        # A new or changed case is treated as if it had always passed.
+        samples = basis.settings.baseline_samples
+        return {WHOLE_CASE: TrackRecord(samples, samples)}
+    still_there = {WHOLE_CASE, *known.old_key_of.values()}
+    return {key: record for key, record in known.line.guards.items() if key in still_there}
+
+
+def _history_text(rules: CaseRules, guard: str, record: TrackRecord) -> str:
+    if rules.known is None:
+        return "new or changed"
+    line = rules.known.line
+    subject = "passed" if guard == WHOLE_CASE else f"{line.check_text(guard)} held in"
+    where = "the baseline" if record.samples == len(line.samples) else "the baselines so far"
+    return f"{subject} {record.passes} of {record.samples} in {where}"
+
+
+def standings(
+    basis: GateBasis, rules: CaseRules, seen: Sequence[Observation]
+) -> dict[str, Standing]:
+    """Says how each of a case's guards stands after these samples."""
+    guards = _guards(basis, rules)
+    sharing = (basis.baseline_cases or 1) * len(guards)
+    alpha = basis.settings.alpha
+    least = basis.settings.baseline_samples
+    found = {}
+    for guard, record in guards.items():
+        failures = sum(_is_news(rules, guard, one) for one in seen)
+        # A long record must not make two unlucky samples enough, so one baseline's need is a floor.
+        needed = max(
+            failures_needed(record.passes, record.samples, sharing, alpha),
+            failures_needed(least, least, sharing, alpha),
+        )
+        if not failures or any(keeps(guard, one) for one in seen):
+            found[guard] = Standing("holds")
+        elif any(_fails_on_a_reply_that_passed(rules, guard, one) for one in seen):
+            found[guard] = Standing("broken", _same_reply_text(rules, guard))
+        elif failures < needed:
+            found[guard] = Standing("open")
+        else:
+            before = _history_text(rules, guard, record)
+            found[guard] = Standing("broken", f"{before}, and now failed {failures} times in a row")
+    return found
+
+
+def _same_reply_text(rules: CaseRules, guard: str) -> str:
+    passed = "passed"
+    if guard != WHOLE_CASE and rules.pairing:
+        passed = f"passed {rules.pairing.line.check_text(guard)}"
+    return f"the same reply {passed} in the baseline, so a schema or check changed"
+
+
+def decide(
+    basis: GateBasis,
+    rules: CaseRules,
+    samples: Sequence[Observation],
+    redraws: Sequence[Observation] = (),
+) -> Decision | None:
+    """Decides a case's outcome, or returns None to ask for one more redraw."""
+    if holds([one.passed for one in samples], rules.pass_rate):
         return Decision(outcome="passed")
     if rules.xfail:
         return _excused(rules.xfail)
     if basis.updating:
-        return _excused("accepted into the baseline")
+        return _decide_in_update(basis, rules, [*samples, *redraws])
     if basis.among_variants:
         return _excused("variants are being compared")
     if rules.pass_rate:
@@ -66,55 +164,42 @@ async def decide(
     if basis.baseline_cases is None:
         return _failed()
 
-    old = rules.baseline
-    fresh = []
-    for sample in samples:
-        twin = twin_of(sample, old)
-        if twin is None:
-            fresh.append(sample)
-        elif twin.passed and not sample.passed:
-            return _failed("the same reply passed in the baseline, so a schema or check changed")
-    if old is not None and all(sample.passed for sample in fresh):
-        # Only replays failed, and they failed in the baseline too.
-        return _excused_as_before(old)
-    if rules.strict:
+    if any(_fails_on_a_reply_that_passed(rules, WHOLE_CASE, one) for one in samples):
+        return _failed(_same_reply_text(rules, WHOLE_CASE))
+    if rules.strict and any(_is_news(rules, WHOLE_CASE, one) for one in samples):
         return _failed("strict: one failure blocks")
 
-    if old is not None and old.fingerprint != rules.fingerprint:
-        old = None  # The baseline says nothing about a case that has changed.
-    if old is not None and not _was_reliable(old):
-        return _excused_as_before(old)
-    if any(sample.passed for sample in samples):
-        return _excused_as_before(old)
-    return await _decide_by_redraws(basis, old, len(fresh), redraw)
+    found = standings(basis, rules, [*samples, *redraws]).values()
+    for standing in found:
+        if standing.state == "broken":
+            return _failed(standing.reason)
+    if any(standing.state == "open" for standing in found):
+        return None
+    return _excused_as_before(rules, samples)
 
 
-def _was_reliable(old: BaselineCase) -> bool:
-    return old.passes > 0 and old.failures <= 1
+def _decide_in_update(
+    basis: GateBasis, rules: CaseRules, seen: Sequence[Observation]
+) -> Decision | None:
+    """Accepts a failure, once redraws have shown whether it is noise or the end of a guard."""
+    if rules.known is not None:
+        found = standings(basis, rules, seen).values()
+        if any(standing.state == "open" for standing in found):
+            return None
+    return _excused("accepted into the baseline")
 
 
-async def _decide_by_redraws(
-    basis: GateBasis, old: BaselineCase | None, failures: int, redraw: Redraw
-) -> Decision:
-    """Redraws a case that has only failed, until it passes or has failed too often for chance."""
-    settings = basis.settings
-    if old is None:
-        # A new or changed case is treated as if it had always passed.
-        old_passes = settings.baseline_samples
-        old_samples = settings.baseline_samples
-        before = "new or changed"
-    else:
-        old_passes = old.passes
-        old_samples = len(old.samples)
-        before = f"passed {old.passes_text} in the baseline"
-    cases = basis.baseline_cases or 1
-    needed = failures_needed(old_passes, old_samples, cases, settings.alpha)
-    while failures < needed:
-        sample = await redraw()
-        if sample.passed:
-            return _excused_as_before(old)
-        failures += 1
-    return _failed(f"{before}, and now failed {failures} times in a row")
+def is_fixed(basis: GateBasis, rules: CaseRules, seen: Sequence[Observation]) -> bool | None:
+    """Says whether a known failure now passes reliably, or returns None to ask for a redraw."""
+    known = rules.known
+    if known is None or rules.xfail or known.line.passes or WHOLE_CASE in known.line.guards:
+        return False
+    if not seen or not all(one.passed for one in seen):
+        return False
+    # A run of passes after failures is as rare by chance as the reverse.
+    olds = len(known.old)
+    needed = failures_needed(olds, olds, basis.baseline_cases or 1, basis.settings.alpha)
+    return True if len(seen) >= max(needed, olds) else None
 
 
 def _failed(reason: str = "") -> Decision:
@@ -125,10 +210,11 @@ def _excused(reason: str) -> Decision:
     return Decision(outcome="xfail", reason=reason)
 
 
-def _excused_as_before(old: BaselineCase | None) -> Decision:
+def _excused_as_before(rules: CaseRules, samples: Sequence[Observation]) -> Decision:
     """Excuses a failure that is no news, and says what the baseline knows of the case."""
-    if old is None:
+    pairing = rules.pairing
+    if pairing is None or not (pairing.is_same or any(_twin(rules, one) for one in samples)):
         return _excused("flaky, not in the baseline")
-    if old.passes == 0:
+    if pairing.line.passes == 0:
         return _excused("known failure")
-    return _excused(f"flaky, {old.passes_text} in the baseline")
+    return _excused(f"flaky, {pairing.line.passes_text} in the baseline")

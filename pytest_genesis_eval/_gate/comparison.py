@@ -3,59 +3,28 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._records.metrics import PASS_RATE, TIME, USAGE, metric_named, metric_text, tested_metrics
+from .._records.metrics import (
+    MACRO_F1,
+    PASS_RATE,
+    TIME,
+    USAGE,
+    metric_named,
+    metric_text,
+    tested_metrics,
+)
 from .._records.statistics import Z_95, mean, nearest_rank
 from .._suite.gate_settings import GateSettings
-from .baseline import BaselineCase, Sample
+from .label_comparison import LabelComparison
+from .pairs import Pair, Sides, average
 from .power import CaseShape, could_miss
 from .result import Blocker, Comparison, MetricChange
-from .samples import twin_of
 
 if TYPE_CHECKING:
-    from .permutation import Rows
+    from .permutation import Drops, Rows
 
 _ROUNDING_ERROR = 1e-9
-
-
-class Replay(NamedTuple):
-    """One reply was scored twice: when the baseline was drawn, and in this run."""
-
-    old: Sample
-    new: Sample
-
-
-@dataclass
-class Pair:
-    """A pair holds one case's samples on both sides of a comparison."""
-
-    old: list[Sample]
-    fresh: list[Sample]
-    """These new samples have replies of their own, so they differ from the old ones by chance."""
-    replays: list[Replay]
-    """These new samples have the baseline's replies, so they have no noise."""
-
-    @classmethod
-    def of(cls, old: BaselineCase, fingerprint: str, samples: Sequence[Sample]) -> "Pair":
-        """Pairs a case's entry in the baseline with the samples of the case as it is now."""
-        pair = cls(old.samples, fresh=[], replays=[])
-        for sample in samples:
-            twin = twin_of(sample, old)
-            if twin is not None:
-                pair.replays.append(Replay(twin, sample))
-            # Fresh answers to a changed case say nothing about the prompt.
-            elif old.fingerprint == fingerprint:
-                pair.fresh.append(sample)
-        return pair
-
-
-class _Sides(NamedTuple):
-    """One metric has these values in one case's old and new samples."""
-
-    old: list[float]
-    new: list[float]
 
 
 class _Shift(NamedTuple):
@@ -69,84 +38,75 @@ def compare(
     pairs: Sequence[Pair], settings: GateSettings, shown: Sequence[str] = USAGE
 ) -> Comparison:
     """Runs the suite test on these cases. The `shown` metrics are reported too, but not tested."""
-    pairs = [pair for pair in pairs if pair.fresh or pair.replays]
+    pairs = [pair for pair in pairs if pair.is_compared]
     fresh_pairs = [pair for pair in pairs if pair.fresh]
     in_baseline: set[str] = set()
     for pair in pairs:
         in_baseline.update(pair.old[0].metrics)
-    tested = tested_metrics(in_baseline)
 
-    changes = {}
-    for name in (*tested, *shown):
-        change = _change(pairs, name)
-        if change is not None:
-            changes[name] = change
-    measured = [name for name in tested if name in changes]
-    for name, p_value in _p_values(fresh_pairs, measured, settings).items():
-        changes[name].p = round(p_value, 6)
+    tested = _changes(pairs, tested_metrics(in_baseline))
+    labels = LabelComparison(pairs)
+    drops = _test(fresh_pairs, list(tested), labels, settings)
+    if drops is not None:
+        _add_findings(drops, list(tested.values()), labels)
+    if labels.macro_f1 is not None:
+        tested.setdefault(MACRO_F1.name, labels.macro_f1)
 
-    shapes = Counter(_shape(pair) for pair in fresh_pairs)
+    # The other half of alpha goes to the decisions on single cases.
+    blocks_at = settings.alpha / 2
     return Comparison(
         cases=len(pairs),
         fresh_cases=len(fresh_pairs),
-        metrics=changes,
-        could_miss=could_miss(shapes, settings.alpha),
+        metrics=tested | _changes(pairs, shown),
+        labels=labels.by_label,
+        blocks_at=blocks_at,
+        weighted_p=drops.weighted_p if drops else None,
+        could_miss=could_miss(shapes_of(fresh_pairs), blocks_at),
     )
+
+
+def tested_changes(comparison: Comparison) -> Iterator[tuple[str, MetricChange]]:
+    """Yields each metric and each label's score that has a p-value, under its name in messages."""
+    named = list(comparison.metrics.items())
+    for label, scores in comparison.labels.items():
+        named += [(f"{score} of {label}", change) for score, change in scores.items()]
+    for name, change in named:
+        if change.p is not None:
+            yield name, change
 
 
 def worsenings(
     pairs: Sequence[Pair], comparison: Comparison, settings: GateSettings
 ) -> Iterator[Blocker]:
     """Yields a blocker for each metric that really fell, and each that rose more than it may."""
-    yield from _drops(pairs, comparison, settings)
+    yield from real_drops(pairs, comparison, settings)
     if comparison.cases:
         yield from _increases(pairs, settings)
 
 
-def _values(samples: Sequence[Sample], name: str) -> list[float] | None:
-    """Returns a metric's value in each sample, or None unless every sample has one."""
-    if name == PASS_RATE.name:
-        return [sample.passed for sample in samples]
-    found = [sample.metrics[name] for sample in samples if name in sample.metrics]
-    return found if len(found) == len(samples) else None
+def shapes_of(pairs: Sequence[Pair], new_samples: int | None = None) -> Counter[CaseShape]:
+    """Counts the fresh cases by their numbers of passes and samples, or as if with so many new."""
+    shapes: Counter[CaseShape] = Counter()
+    for pair in pairs:
+        if pair.fresh:
+            old_passes = sum(sample.passed for sample in pair.old)
+            shapes[CaseShape(old_passes, len(pair.old), new_samples or len(pair.fresh))] += 1
+    return shapes
 
 
-def _sides_of(olds: Sequence[Sample], news: Sequence[Sample], name: str) -> _Sides | None:
-    old = _values(olds, name)
-    new = _values(news, name)
-    if not old or not new:
-        return None
-    return _Sides(old, new)
+def _changes(pairs: Sequence[Pair], names: Sequence[str]) -> dict[str, MetricChange]:
+    changes = {}
+    for name in names:
+        change = _change(pairs, name)
+        if change is not None:
+            changes[name] = change
+    return changes
 
 
-def _replayed_sides(pair: Pair, name: str) -> _Sides | None:
-    if not pair.replays:
-        return None
-    olds = [replay.old for replay in pair.replays]
-    news = [replay.new for replay in pair.replays]
-    return _sides_of(olds, news, name)
-
-
-def _sides(pair: Pair, name: str) -> _Sides | None:
-    """Returns a metric's values from a case's fresh samples, or without any from its replays."""
-    if pair.fresh:
-        return _sides_of(pair.old, pair.fresh, name)
-    return _replayed_sides(pair, name)
-
-
-def _shape(pair: Pair) -> CaseShape:
-    old_passes = sum(sample.passed for sample in pair.old)
-    return CaseShape(old_passes, len(pair.old), len(pair.fresh))
-
-
-def _average(values: Sequence[float]) -> float:
-    return math.fsum(values) / len(values)
-
-
-def _variance_of_change(sides: _Sides) -> float:
+def _variance_of_change(sides: Sides) -> float:
     """Estimates how much the difference between the two sides' means varies by chance."""
     both = sides.old + sides.new
-    centre = _average(both)
+    centre = average(both)
     variance = math.fsum((value - centre) ** 2 for value in both) / (len(both) - 1)
     return variance * (1 / len(sides.old) + 1 / len(sides.new))
 
@@ -157,18 +117,18 @@ def _change(pairs: Sequence[Pair], name: str) -> MetricChange | None:
     new_means = []
     variances = []
     for pair in pairs:
-        sides = _sides(pair, name)
+        sides = pair.sides(name)
         if sides is None:
             continue
-        old_means.append(_average(sides.old))
-        new_means.append(_average(sides.new))
+        old_means.append(average(sides.old))
+        new_means.append(average(sides.new))
         if pair.fresh:
             variances.append(_variance_of_change(sides))
     if not old_means:
         return None
 
-    before = _average(old_means)
-    now = _average(new_means)
+    before = average(old_means)
+    now = average(new_means)
     change = now - before
     margin = Z_95 * math.fsum(variances) ** 0.5 / len(old_means)
     largest_possible = metric_named(name).highest or math.inf
@@ -182,13 +142,13 @@ def _change(pairs: Sequence[Pair], name: str) -> MetricChange | None:
     )
 
 
-def _tested_sides(pair: Pair, name: str, tolerance: float) -> _Sides:
+def _tested_sides(pair: Pair, name: str, tolerance: float) -> Sides:
     """Returns a metric's values for the permutation test, with the tolerated drop made good."""
-    sides = _sides(pair, name)
+    sides = pair.sides(name)
     if sides is None:
         # The test needs every metric in every case. One that never varies adds nothing to it.
-        return _Sides([tolerance] * len(pair.old), [tolerance] * len(pair.fresh))
-    return _Sides(sides.old, [value + tolerance for value in sides.new])
+        return Sides([tolerance] * len(pair.old), [tolerance] * len(pair.fresh))
+    return Sides(sides.old, [value + tolerance for value in sides.new])
 
 
 def _rows(columns: Sequence[list[float]]) -> "Rows":
@@ -196,46 +156,60 @@ def _rows(columns: Sequence[list[float]]) -> "Rows":
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _p_values(
-    fresh_pairs: Sequence[Pair], names: list[str], settings: GateSettings
-) -> dict[str, float]:
-    """Returns each metric's p-value for a drop, or none at all if no sample is any worse."""
+def _test(
+    fresh_pairs: Sequence[Pair], names: list[str], labels: LabelComparison, settings: GateSettings
+) -> "Drops | None":
+    """Runs the permutation test, or returns None if no sample is any worse."""
     cases = []
     anything_dropped = False
     for pair in fresh_pairs:
         columns = [_tested_sides(pair, name, settings.tolerance.get(name, 0)) for name in names]
-        # No shuffle can change a case whose samples are all alike.
-        if all(len({*sides.old, *sides.new}) == 1 for sides in columns):
-            continue
         if any(min(sides.new) < max(sides.old) for sides in columns):
             anything_dropped = True
-        old_rows = _rows([sides.old for sides in columns])
-        new_rows = _rows([sides.new for sides in columns])
-        cases.append((old_rows, new_rows))
-    if not anything_dropped:
-        return {}
-    from .permutation import drop_p_values
+        if labels.by_label:
+            columns += map(Sides, labels.columns(pair, pair.old), labels.columns(pair, pair.fresh))
+        # No shuffle can change a case whose samples are all alike.
+        if any(len({*sides.old, *sides.new}) > 1 for sides in columns):
+            old_rows = _rows([sides.old for sides in columns])
+            new_rows = _rows([sides.new for sides in columns])
+            cases.append((old_rows, new_rows))
+    # Another wrong answer lowers a label's precision, though the sample fails as it did before.
+    if not cases or not (anything_dropped or labels.by_label):
+        return None
+    from .permutation import find_drops
 
-    return dict(zip(names, drop_p_values(cases, settings.alpha), strict=True))
+    return find_drops(cases, settings.alpha, labels.totals(settings) if labels.by_label else None)
+
+
+def _add_findings(drops: "Drops", metrics: list[MetricChange], labels: LabelComparison) -> None:
+    """Gives every change its p-value, and the labels' changes their intervals."""
+    scores = list(labels.changes_in_test_order())
+    for change, p_value in zip([*metrics, *scores], drops.p_values, strict=True):
+        change.p = round(p_value, 6)
+    for change, deviation in zip(scores, drops.deviations[len(metrics) :], strict=True):
+        low = max(change.change - Z_95 * deviation, -1)
+        high = min(change.change + Z_95 * deviation, 1)
+        change.interval = (round(low, 6), round(high, 6))
 
 
 def _from_to(name: str, old: float, new: float) -> str:
     return f"from {metric_text(name, old)} to {metric_text(name, new)}"
 
 
-def _drops(
+def real_drops(
     pairs: Sequence[Pair], comparison: Comparison, settings: GateSettings
 ) -> Iterator[Blocker]:
     """Yields the metrics that fell by more than chance, or that fell on the very same replies."""
-    # The other half of alpha goes to the decisions on single cases.
-    suite_alpha = settings.alpha / 2
-    for name in tested_metrics(comparison.metrics):
-        change = comparison.metrics.get(name)
-        if change is not None and change.p is not None and change.p <= suite_alpha:
-            reason = f"fell {_from_to(name, change.baseline, change.now)} (p = {change.p:.2g})"
+    proven = set()
+    for name, change in tested_changes(comparison):
+        if (change.p or 0) <= (comparison.blocks_at or 0) and change.change < 0:
+            proven.add(name)
+            unit_of = name if name in comparison.metrics else PASS_RATE.name
+            reason = f"fell {_from_to(unit_of, change.baseline, change.now)} (p = {change.p:.2g})"
             yield Blocker(kind="metric", name=name, reason=reason)
-            continue
-        shift = _shift_on_replays(pairs, name)
+
+    for name in tested_metrics(comparison.metrics):
+        shift = None if name in proven else _shift_on_replays(pairs, name)
         tolerance = settings.tolerance.get(name, 0)
         if shift is not None and shift.old - shift.new > tolerance + _ROUNDING_ERROR:
             from_to = _from_to(name, shift.old, shift.new)
@@ -248,13 +222,13 @@ def _shift_on_replays(pairs: Sequence[Pair], name: str) -> _Shift | None:
     old_means = []
     new_means = []
     for pair in pairs:
-        sides = _replayed_sides(pair, name)
+        sides = pair.replayed_sides(name)
         if sides is not None:
-            old_means.append(_average(sides.old))
-            new_means.append(_average(sides.new))
+            old_means.append(average(sides.old))
+            new_means.append(average(sides.new))
     if not old_means:
         return None
-    return _Shift(_average(old_means), _average(new_means))
+    return _Shift(average(old_means), average(new_means))
 
 
 def _increases(pairs: Sequence[Pair], settings: GateSettings) -> Iterator[Blocker]:
@@ -277,7 +251,7 @@ def _shift_in_usage(pairs: Sequence[Pair], name: str) -> _Shift | None:
     old_weights: dict[float, float] = {}
     new_weights: dict[float, float] = {}
     for pair in pairs:
-        sides = _sides(pair, name_in_samples)
+        sides = pair.sides(name_in_samples)
         if sides is not None:
             _add_case(old_weights, sides.old)
             _add_case(new_weights, sides.new)

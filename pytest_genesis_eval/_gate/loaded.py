@@ -5,9 +5,9 @@ from typing import Any
 
 from .._suite.contents import Entry, read_contents
 from .._suite.suite import Suite
+from .._suite.task import Task
 from .basis import GateOptions, load_gate
 from .run_info import CaseInfo, SuiteInfo
-from .samples import fingerprint
 
 
 class LoadedSuite:
@@ -37,12 +37,18 @@ class LoadedSuite:
             preamble=self._preamble,
             suite_cases=self.size,
             unreadable_files=unreadable_files,
+            former_paths=self.suite.former_names,
             basis=self.gate.basis,
         )
+
+    def task(self, entry: Entry) -> Task:
+        """Returns a case's task as the gate runs it, with its former ids and the ref's checks."""
+        return self.gate.cases[entry.task.id].task
 
     def case_info(self, entry: Entry, node_id: str) -> CaseInfo:
         """Describes one of the suite's cases for the run's results, with its baseline entry."""
         task = entry.task
+        basis = self.gate.cases[task.id]
         return CaseInfo(
             id=task.id,
             node_id=node_id,
@@ -52,8 +58,17 @@ class LoadedSuite:
             tags=task.case.tags,
             label=task.label,
             messages=task.messages_as_json[len(self._preamble) :],
-            fingerprint=fingerprint(task),
-            baseline=self.gate.cases.get(task.id),
+            title=None if entry.is_named else entry.title,
+            text=entry.standard.text,
+            fingerprint=entry.standard.fingerprint,
+            inputs=entry.standard.inputs,
+            prompt_hash=basis.prompt_hash,
+            checks=entry.standard.checks,
+            at_ref=basis.at_ref,
+            former_ids=list(basis.task.former_ids),
+            may_be_excused=basis.may_be_excused,
+            is_locked_in=basis.is_locked_in,
+            baseline=basis.line,
         )
 
 

@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Rows = list[list[float]]
-"""A row is one sample of a case, with a value for every metric."""
+"""A row is one sample of a case, with a value for every metric. The pass rate's comes first.
+
+In a classifier it ends in two more: the number of the true label, and that of the answer or -1.
+"""
 _Array = NDArray[np.float64]
 
 _SEED = 20261225
@@ -15,39 +19,67 @@ _CELLS_AT_ONCE = 2_000_000
 _ROUNDING_ERROR = 1e-9
 
 
-def drop_p_values(cases: Sequence[tuple[Rows, Rows]], alpha: float) -> list[float]:
-    """Returns the p-value of each metric's drop, given every case's old and new samples.
+class LabelTotals(NamedTuple):
+    """A classifier's cases have these totals by label, if old and new samples are pooled."""
 
-    A metric's p-value is how often shuffling old and new within each case makes any of the
-    metrics look as bad as this one does.
+    cases: list[float]
+    right: list[float]
+    answered: list[float]
+    tolerances: list[float]
+    """These drops are accepted: in macro F1, and in any label's precision, recall and F1."""
+
+
+class Drops(NamedTuple):
+    """The test gives these figures for the metrics, and after them for a classifier's scores.
+
+    Those scores are the macro F1, then each label's precision, each one's recall and each F1.
     """
+
+    p_values: list[float]
+    """Each is how often a shuffle makes any of the metrics look as bad as this one does."""
+    deviations: list[float]
+    weighted_p: float
+    """This is of the pass rate alone, where a case weighs the square of its share of passes."""
+
+
+def find_drops(
+    cases: Sequence[tuple[Rows, Rows]], alpha: float, labels: LabelTotals | None = None
+) -> Drops:
+    """Tests every metric for a drop, by shuffling each case's old and new samples."""
     rounds = max(2000, round(100 / alpha))
     random = np.random.default_rng(_SEED)
-    first_old_rows, _ = cases[0]
-    metrics = len(first_old_rows[0])
+    label_count = len(labels.cases) if labels else 0
+    metrics = len(cases[0][0][0]) - (2 if labels else 0)
 
-    # A metric's total adds up, over the cases, how far the new mean lies from the case's mean.
-    observed_totals = np.zeros(metrics)
-    shuffled_totals = np.zeros((rounds, metrics))
+    # A total adds up, over the cases, how far one side's mean lies from the case's own mean.
+    # The first row is what was observed: it counts as one more round, so that no p-value is 0.
+    new_totals = np.zeros((1 + rounds, metrics + 1 + 2 * label_count))
+    old_totals = np.zeros_like(new_totals)
     variances = np.zeros(metrics)
     for (olds, news), group in sorted(_by_sample_counts(cases).items()):
-        values = np.array(group, dtype=float)  # by case, sample and metric
-        values -= values.mean(axis=1, keepdims=True)
-        observed_totals += values[:, olds:].mean(axis=1).sum(axis=0)
-        variances += (values**2).mean(axis=1).sum(axis=0) * olds / (news * (olds + news - 1))
-        _add_shuffles(shuffled_totals, values, news, random)
+        # A large suite is shuffled in batches, which bounds the memory.
+        batch_size = max(1, _CELLS_AT_ONCE // (max(new_totals.shape) * (olds + news)))
+        for start in range(0, len(group), batch_size):
+            values = _centred(np.array(group[start : start + batch_size]), metrics, label_count)
+            totals = _totals(values, news, rounds, random)
+            new_totals += totals
+            old_totals -= totals * news / olds
+            spread = (values[:, :, :metrics] ** 2).mean(axis=1).sum(axis=0)
+            variances += spread * olds / (news * (olds + news - 1))
 
-    varies = variances > 1e-18
-    if not varies.any():
-        return [1.0] * metrics
-    # In standard deviations, rates and scores can be compared with each other.
-    deviations = np.sqrt(np.where(varies, variances, 1))
-    observed = observed_totals / deviations
-    worst_by_round = (shuffled_totals / deviations)[:, varies].min(axis=1)
-    rounds_as_bad = (worst_by_round[:, None] <= observed + _ROUNDING_ERROR).sum(axis=0)
-    # What was observed counts as one more round, so that no p-value is 0.
-    p_values = np.where(varies, (rounds_as_bad + 1) / (rounds + 1), 1.0)
-    return [float(p_value) for p_value in p_values]
+    changes = new_totals[:, :metrics]
+    deviations = np.sqrt(variances)
+    if labels:
+        first = metrics + 1
+        moves = _scores(new_totals[:, first:], labels) - _scores(old_totals[:, first:], labels)
+        deviations = np.concatenate([deviations, moves.std(axis=0)])
+        moves -= moves.mean(axis=0)
+        moves[0] += np.repeat(labels.tolerances, [1, label_count, label_count, label_count])
+        changes = np.hstack([changes, moves])
+
+    weighted = new_totals[:, metrics]
+    weighted_p = float((weighted <= weighted[0] + _ROUNDING_ERROR).mean())
+    return Drops(_p_values(changes, deviations), deviations.tolist(), weighted_p)
 
 
 def _by_sample_counts(cases: Sequence[tuple[Rows, Rows]]) -> dict[tuple[int, int], list[Rows]]:
@@ -60,14 +92,52 @@ def _by_sample_counts(cases: Sequence[tuple[Rows, Rows]]) -> dict[tuple[int, int
     return groups
 
 
-def _add_shuffles(totals: _Array, values: _Array, news: int, random: np.random.Generator) -> None:
-    """Adds to each round's totals the mean of `news` samples of each case, picked at random."""
-    rounds, metrics = totals.shape
-    cases, samples, _ = values.shape
+def _centred(rows: _Array, metrics: int, label_count: int) -> _Array:
+    """Returns the columns to add up, by case and sample, less each case's mean.
+
+    They are the metrics, the weighted pass, and for each label: was it rightly given; was it given.
+    """
+    passes = rows[:, :, :1].astype(float)
+    columns = [rows[:, :, :metrics], passes * passes.mean(axis=1, keepdims=True) ** 2]
+    if label_count:
+        numbers = np.arange(label_count)
+        is_true = rows[:, :, -2:-1] == numbers
+        is_answered = rows[:, :, -1:] == numbers
+        columns += [is_true & is_answered, is_answered]
+    values: _Array = np.concatenate(columns, axis=2, dtype=float)
+    values -= values.mean(axis=1, keepdims=True)
+    return values
+
+
+def _totals(values: _Array, news: int, rounds: int, random: np.random.Generator) -> _Array:
+    """Adds up the means of the new samples: as observed, and then as picked in each round."""
+    cases, samples, columns = values.shape
     weights = np.array([0] * (samples - news) + [1 / news] * news)
-    # A large suite is shuffled in batches, which bounds the memory.
-    batch_size = max(1, _CELLS_AT_ONCE // (rounds * samples))
-    for start in range(0, cases, batch_size):
-        batch = values[start : start + batch_size]
-        picks = random.permuted(np.broadcast_to(weights, (rounds, len(batch), samples)), axis=2)
-        totals += picks.reshape(rounds, -1) @ batch.reshape(-1, metrics)
+    picks = random.permuted(np.broadcast_to(weights, (1 + rounds, cases, samples)), axis=2)
+    picks[0] = weights
+    totals: _Array = picks.reshape(1 + rounds, -1) @ values.reshape(-1, columns)
+    return totals
+
+
+def _scores(totals: _Array, labels: LabelTotals) -> _Array:
+    """Returns one side's macro F1, precisions, recalls and F1s in each round."""
+    right_totals, answered_totals = np.hsplit(totals, 2)
+    right = right_totals + labels.right
+    answered = answered_totals + labels.answered
+    is_ever_answered = answered > _ROUNDING_ERROR
+    precision = np.divide(right, answered, out=np.zeros_like(right), where=is_ever_answered)
+    recall = right / labels.cases
+    f1 = 2 * right / (answered + labels.cases)
+    return np.hstack([f1.mean(axis=1, keepdims=True), precision, recall, f1])
+
+
+def _p_values(changes: _Array, deviations: _Array) -> list[float]:
+    varies = deviations > _ROUNDING_ERROR
+    if not varies.any():
+        return [1.0] * len(deviations)
+    # In standard deviations, rates and scores can be compared with each other.
+    standardised = changes / np.where(varies, deviations, 1)
+    worst_by_round = standardised[:, varies].min(axis=1)
+    share_as_bad = (worst_by_round[:, None] <= standardised[0] + _ROUNDING_ERROR).mean(axis=0)
+    p_values: list[float] = np.where(varies, share_as_bad, 1.0).tolist()
+    return p_values

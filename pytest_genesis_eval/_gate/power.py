@@ -24,13 +24,16 @@ class _Effect(NamedTuple):
     """The drop varies this much among the permutation test's shuffles."""
 
 
-def could_miss(shapes: Counter[CaseShape], alpha: float) -> float | None:
-    """Returns the drop in pass rate, spread over all cases, that is found four times in five."""
+def could_miss(shapes: Counter[CaseShape], blocks_at: float) -> float | None:
+    """Returns the drop in pass rate, spread over all cases, that is found four times in five.
+
+    A drop counts as found where its p-value is at most `blocks_at`.
+    """
     from statistics import NormalDist
 
     if not shapes:
         return None
-    critical = NormalDist().inv_cdf(1 - alpha / 4)  # the metrics count as about two tests
+    critical = NormalDist().inv_cdf(1 - blocks_at / 2)  # the metrics count as about two tests
     for percent in range(1, 101):
         drop = 0.0
         sampling_variance = 0.0

@@ -10,12 +10,13 @@ from .._engine.engine import Engine
 from .._models.caller import NOT_CALLED, CallPolicy, Survey
 from .._models.limits import CallControl, Share
 from .._models.recording_files import RECORDING_NAME, name_stem, read_recording
-from .._suite.contents import read_contents
 from .._suite.layout import project_root, suites_below
 from .._suite.suite import Suite
 from .._util.errors import InputError, NoMeasurement
 from .._util.files import shown
 from .baseline_file import read_baseline
+from .basis import GateOptions
+from .loaded import LoadedSuite
 
 _ABANDONED_SECONDS = 3600
 
@@ -88,7 +89,8 @@ def _ids_in_baseline(suite: Suite) -> Iterator[str]:
 
 async def _replayable(suite: Suite, sample_numbers: _SampleNumbers) -> set[Path]:
     """Returns every recording that some run of the suite, as it stands, could replay."""
-    contents = read_contents(suite)
+    loaded = LoadedSuite(suite, GateOptions())
+    contents = loaded.contents
     if contents.errors:
         first_problem = next(iter(contents.errors.values()))
         raise InputError(f"{first_problem}\nNothing was removed.")
@@ -105,8 +107,12 @@ async def _replayable(suite: Suite, sample_numbers: _SampleNumbers) -> set[Path]
     survey = Survey()
     engine = Engine(suite, CallPolicy(survey=survey), CallControl(), Share())
     for entry in contents.entries:
-        for number in sample_numbers.get(name_stem(entry.task.id), ()):
-            record = await engine.run(entry.task, number)
+        task = loaded.task(entry)
+        numbers: set[int] = set()
+        for case_id in (task.id, *task.former_ids):
+            numbers.update(sample_numbers.get(name_stem(case_id), ()))
+        for number in numbers:
+            record = await engine.run(task, number)
             if record.error and record.error.message != NOT_CALLED:
                 raise InputError(f"{entry.task.id}: {record.error.message}\nNothing was removed.")
     return survey.replayed

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from .._checks.identity import CheckInfo
 from .._records.record import Record, SampleError
 from .._suite.settings import Targets
 from .._util.formats import Stored
@@ -20,6 +21,17 @@ class Decision(Stored):
     reason: str = ""
 
 
+class CaseAtRef(Stored):
+    """The ref's standard for a case is this, where the branch has changed it."""
+
+    fingerprint: str
+    checks: list[CheckInfo] | None = None
+    """The samples' `atRef` were scored by these. It is null where the case's own checks serve."""
+    category: str | None = None
+    strict: bool = False
+    pass_rate: float | None = None
+
+
 class CaseInfo(Stored):
     """This much is known of a case before it runs."""
 
@@ -32,8 +44,27 @@ class CaseInfo(Stored):
     label: str | None = None
     messages: list[dict[str, Any]] = Field(default_factory=list)
     """These messages belong to this case. The suite's `preamble` comes before them."""
+    title: str | None = None
+    """A case whose id is a hash is called this in messages: its file, line and text."""
+    text: str = ""
     fingerprint: str
+    inputs: str | None = None
+    """This is a hash of what the case gives the model."""
+    prompt_hash: str | None = None
+    """This is a hash of the model, and of the messages that the prompts make of this case."""
+    checks: list[CheckInfo] = Field(default_factory=list)
+    at_ref: CaseAtRef | None = None
+    former_ids: list[str] = Field(default_factory=list)
+    may_be_excused: bool = True
+    """A skip or an xfail mark on this case is no news, or is in the account already."""
+    is_locked_in: bool = False
+    """The branch's own baseline has this case passing, whatever the ref's says."""
     baseline: BaselineCase | None = None
+
+    @property
+    def shown_as(self) -> str:
+        """Messages call the case this."""
+        return self.title or self.id
 
 
 class CaseResult(CaseInfo):
@@ -46,7 +77,7 @@ class CaseResult(CaseInfo):
     marked_xfail: bool = False
     samples: list[Record] = Field(default_factory=list)
     redraws: list[Record] = Field(default_factory=list)
-    """These samples were drawn to confirm a failure, and enter no metric."""
+    """These later samples confirm a failure or a fix, or serve another look. No metric has them."""
 
 
 class SuiteInfo(Stored):
@@ -62,4 +93,12 @@ class SuiteInfo(Stored):
     suite_cases: int
     """The suite has this many cases, of which `counts.cases` were selected."""
     unreadable_files: int = 0
+    left_out: list[str] = Field(default_factory=list)
+    """Under a ref, these cases lie under the given paths and were not selected."""
+    former_paths: list[str] = Field(default_factory=list)
+    is_shard: bool = False
+    is_gone: bool = False
+    """The suite is there only at the ref."""
+    no_more_samples: str | None = None
+    """This kept the run from drawing the further samples that the gate asked for."""
     basis: GateBasis

@@ -1,6 +1,7 @@
 """Takes one case through its samples and the gate's redraws."""
 
 import asyncio
+from dataclasses import dataclass
 
 from .._engine.engine import Engine
 from .._models.caller import CallPolicy
@@ -8,12 +9,11 @@ from .._models.limits import CallControl, Share
 from .._records.record import Record, SampleError
 from .._suite.suite import Suite
 from .._suite.task import Task
-from .._util.errors import NoMeasurement
-from .baseline import Sample
 from .case_decision import CaseRules, decide, holds
+from .evidence import Evidence
 from .result import GateBasis
 from .run_info import CaseInfo, CaseResult, Decision
-from .samples import to_sample
+from .samples import pairing_of
 
 
 def unmeasured(info: CaseInfo, error: SampleError) -> CaseResult:
@@ -26,6 +26,25 @@ def _gravity(error: SampleError) -> tuple[bool, bool]:
     return error.stops_run, not error.retryable
 
 
+@dataclass
+class Measured:
+    """A case that was measured has this evidence so far, and its task can draw more."""
+
+    task: Task
+    evidence: Evidence
+    blocks: bool
+
+
+def _rules(info: CaseInfo, task: Task) -> CaseRules:
+    """Returns a case's rules, each the stricter of its own and the ref's."""
+    strict = task.case.strict
+    pass_rate = task.thresholds.pass_rate
+    if info.at_ref is not None:
+        strict = strict or info.at_ref.strict
+        pass_rate = max(pass_rate or 0, info.at_ref.pass_rate or 0) or None
+    return CaseRules(pairing_of(info), strict, pass_rate, task.case.xfail)
+
+
 class SuiteRunner:
     """A runner draws the samples of one suite's cases, and has the gate decide on each case."""
 
@@ -33,7 +52,11 @@ class SuiteRunner:
         self, suite: Suite, basis: GateBasis, policy: CallPolicy, control: CallControl, share: Share
     ) -> None:
         self.engine = Engine(suite, policy, control, share)
-        self._basis = basis
+        self.basis = basis
+        self.measured: dict[str, Measured] = {}
+        """The gate may ask for more samples of these cases, which are here by their ids."""
+        self.errored: set[str] = set()
+        """These are the ids of the cases that could not be measured."""
         self._samples = suite.settings.run.samples
         if basis.updating:
             self._samples = max(self._samples, basis.settings.baseline_samples)
@@ -49,8 +72,13 @@ class SuiteRunner:
             if errors:
                 result = unmeasured(info, max(errors, key=_gravity))
                 result.samples = records
-                return result
-            return await self._decide(info, task, records)
+            else:
+                result = await self._decide(info, task, records)
+        if result.error:
+            self.errored.add(task.id)
+        else:
+            self.errored.discard(task.id)  # A rerun may cure an error.
+        return result
 
     async def _draw(self, task: Task) -> list[Record]:
         # One sample is the usual number, and it needs no asyncio task of its own.
@@ -60,34 +88,45 @@ class SuiteRunner:
         return await asyncio.gather(*(self.engine.run(task, number) for number in numbers))
 
     async def _decide(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
-        samples = [to_sample(record) for record in records]
-        rules = CaseRules(
-            fingerprint=info.fingerprint,
-            baseline=info.baseline,
-            strict=task.case.strict,
-            pass_rate=task.thresholds.pass_rate,
-            xfail=task.case.xfail,
-        )
+        evidence = Evidence(info, _rules(info, task), len(records))
+        evidence.add(records)
         redraws: list[Record] = []
-
-        async def redraw() -> Sample:
-            number = len(records) + len(redraws) + 1
-            record = await self.engine.run(task, number)
+        error = None
+        while True:
+            decision = decide(self.basis, evidence.rules, evidence.samples, evidence.redraws)
+            if decision is not None:
+                break
+            record = await self.engine.run(task, len(evidence.seen) + 1)
+            if record.error and self.basis.updating:
+                # The case stays guarded, since nothing has shown that it never passes.
+                decision = Decision(outcome="xfail", reason="accepted into the baseline")
+                break
             redraws.append(record)
             if record.error:
-                raise NoMeasurement(record.error.message)
-            return to_sample(record)
+                error = record.error
+                decision = Decision(outcome="error", reason="it failed, but could not be redrawn")
+                break
+            evidence.add([record])
 
-        try:
-            decision = await decide(self._basis, rules, samples, redraw)
-        except NoMeasurement:
-            decision = Decision(outcome="error", reason="it failed, but could not be redrawn")
+        # A case that meets its own checks has passed, unless the ref's block it.
+        blocks = decision.outcome == "failed"
+        passes = [bool(record.passed) for record in records]
+        has_passed = holds(passes, task.thresholds.pass_rate) and not blocks
+        if has_passed and decision.outcome == "xfail":
+            decision = Decision(outcome="passed")
+        if error is None and self.basis.is_compared:
+            self.measured[task.id] = Measured(task, evidence, blocks)
         return CaseResult(
             **dict(info),
-            status="passed" if holds(samples, rules.pass_rate) else "failed",
+            status="passed" if has_passed else "failed",
             gate=decision,
-            error=redraws[-1].error if redraws else None,
+            error=error,
             marked_xfail=bool(task.case.xfail),
             samples=records,
             redraws=redraws,
         )
+
+    async def draw(self, task: Task, number: int) -> Record:
+        """Draws one more sample of a case that has been decided."""
+        async with self._admitted:
+            return await self.engine.run(task, number)

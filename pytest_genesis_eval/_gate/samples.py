@@ -1,38 +1,20 @@
-"""Reduces cases and records to what the gate compares."""
+"""Reduces records to what the gate compares, and lines them up with a case's old samples."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from .._checks.results import JudgeCall
+from .._checks.identity import CheckInfo
 from .._records.metrics import COST, PASS_RATE, TOKENS
-from .._records.record import AttemptRecord, Record
+from .._records.record import Record
 from .._records.tally import sample_metrics
-from .._suite.case_files import inputs_of
-from .._suite.task import Task
-from .._util.jsondata import digest, dump, shorten
+from .._util.jsondata import dump
 from .baseline import BaselineCase, Sample
-
-_ANSWER_LENGTH = 1000
-
-
-def fingerprint(task: Task) -> str:
-    """Returns a hash of what a case asks and of what passes it.
-
-    It never covers the templates, the model or the schema, since those are under test.
-    """
-    attachments = {file.name: file.sha256 for file in task.attachments}
-    inputs = inputs_of(task.case) | attachments
-    # Defaults are left out, so that a release that adds a key changes no fingerprint.
-    expected = {}
-    if task.case.expected_result:
-        expected = task.case.expected_result.model_dump(exclude_defaults=True)
-    checks = [check.as_written() for check in task.checks]
-    stated_thresholds = task.thresholds.model_dump(exclude_none=True)
-    thresholds = {name: float(value) for name, value in stated_thresholds.items()}
-    return digest([inputs, expected, checks, thresholds])
+from .matching import match_checks
+from .run_info import CaseInfo
 
 
-def to_sample(record: Record) -> Sample:
-    """Reduces a measured record to its outcome, its metrics and the ids of its recordings."""
+def to_sample(record: Record, checks: Sequence[CheckInfo] = ()) -> Sample:
+    """Reduces a measured record to its outcomes, its metrics and the ids of its recordings."""
     loop = record.self_correction
     metrics = sample_metrics(record)
     del metrics[PASS_RATE.name]  # A sample has this as `passed`.
@@ -40,11 +22,15 @@ def to_sample(record: Record) -> Sample:
         metrics[TOKENS.name] = loop.total_tokens
     if loop.total_cost is not None:
         metrics[COST.name] = loop.total_cost
-    calls: list[AttemptRecord | JudgeCall] = [*loop.history, *record.judge_calls]
+    answer_ids = [attempt.recording_id for attempt in loop.history if attempt.recording_id]
+    judge_ids = [call.recording_id for call in record.judge_calls]
     return Sample(
         passed=bool(record.passed),
+        failed=[check.key for check in checks if check.slot in record.failed_checks],
+        label=record.answered_label,
         metrics=metrics,
-        recording_ids=[call.recording_id for call in calls if call.recording_id],
+        recording_ids=answer_ids + judge_ids,
+        judge_calls=len(judge_ids),
     )
 
 
@@ -55,30 +41,109 @@ def answer_text(record: Record) -> str:
     return dump(record.generated_config)
 
 
-def baseline_case(
-    case_id: str, fingerprint: str, records: Sequence[Record], *, excused: bool
-) -> BaselineCase:
-    """Makes a case's entry in the baseline from its records. It shows a passing answer if any."""
-    passing = [record for record in records if record.passed]
-    typical = passing[0] if passing else records[0]
-    return BaselineCase(
-        id=case_id,
-        fingerprint=fingerprint,
-        excused=excused,
-        answer=shorten(answer_text(typical), _ANSWER_LENGTH),
-        samples=[to_sample(record) for record in records],
-    )
-
-
-def twin_of(sample: Sample, baseline: BaselineCase | None) -> Sample | None:
-    """Returns the baseline's sample that this one replays, or None if this one is fresh.
+def has_answer_of(sample: Sample, old: Sample) -> bool:
+    """Says whether the model's replies in a sample are replays of those in an old one.
 
     Only the recordings' ids can say so: short answers repeat by chance.
     """
-    ids = set(sample.recording_ids)
-    if baseline is None or not ids:
-        return None
-    for old in baseline.samples:
-        if ids.issubset(old.recording_ids):
-            return old
+    ids = sample.answer_ids
+    return bool(ids) and set(ids).issubset(old.recording_ids)
+
+
+def twin_of(sample: Sample, olds: Sequence[Sample]) -> Sample | None:
+    """Returns the old sample that this one replays, or None if it is fresh.
+
+    A new ruling of the judge makes it fresh, unless that only comes on top of all the old ones.
+    """
+    for old in olds:
+        if has_answer_of(sample, old):
+            ids = set(sample.recording_ids)
+            if ids.issubset(old.recording_ids) or ids.issuperset(old.recording_ids):
+                return old
     return None
+
+
+class Observation(NamedTuple):
+    """The gate sees one new sample of a case as this."""
+
+    passed: bool
+    """It passed every check: the case's own, and any that it has at the ref."""
+    sample: Sample
+    """This is the sample by those checks that the baseline has too, and under their keys."""
+
+
+class Pairing:
+    """Lines up one case with its line in the baseline, on the checks that both have.
+
+    So a check that was added or removed takes nothing else out of the comparison.
+    """
+
+    def __init__(self, line: BaselineCase, checks: Sequence[CheckInfo], *, is_same: bool) -> None:
+        self.line = line
+        self.is_same = is_same
+        """The case asks what it asked then. If not, only replays say anything of the prompt."""
+        self.old = line.samples
+        self.old_key_of = {check.key: check.key for check in line.checks}
+        """This has the line's key for each present check that has a counterpart there."""
+        self._lost_metrics: set[str] = set()
+        self._differs = False
+        if line.checks and checks and self.old_key_of.keys() != {check.key for check in checks}:
+            self._line_up(checks)
+
+    @classmethod
+    def of(cls, case: CaseInfo, line: BaselineCase) -> "Pairing":
+        """Lines up a case, by the standard that it is held to, with a line."""
+        if line.inputs is not None and case.inputs is not None:
+            is_same = line.inputs == case.inputs
+        else:
+            is_same = line.fingerprint == (case.at_ref or case).fingerprint
+        return cls(line, _standard_checks(case), is_same=is_same)
+
+    def _line_up(self, checks: Sequence[CheckInfo]) -> None:
+        matches = match_checks(self.line.checks, checks)
+        self._differs = True
+        self.old_key_of = {new.key: old.key for old, new in matches.pairs}
+        # A mean of other scores is another metric.
+        singles = [*matches.gone, *matches.added]
+        self._lost_metrics = {check.metric for check in singles if check.metric}
+        shared = set(self.old_key_of.values())
+        self.old = [
+            self._with_failures(sample, [key for key in sample.failed if key in shared])
+            for sample in self.line.samples
+        ]
+
+    def _with_failures(self, sample: Sample, failed: list[str]) -> Sample:
+        metrics = {
+            name: value for name, value in sample.metrics.items() if name not in self._lost_metrics
+        }
+        return sample.model_copy(
+            update={"passed": not failed, "failed": failed, "metrics": metrics}
+        )
+
+    def lined_up(self, sample: Sample) -> Sample:
+        """Returns a new sample as the line's checks would have it."""
+        if not self._differs:
+            return sample
+        failed = [self.old_key_of[key] for key in sample.failed if key in self.old_key_of]
+        return self._with_failures(sample, failed)
+
+
+def _standard_checks(case: CaseInfo) -> Sequence[CheckInfo]:
+    if case.at_ref and case.at_ref.checks:
+        return case.at_ref.checks
+    return case.checks
+
+
+def pairing_of(case: CaseInfo) -> Pairing | None:
+    """Lines up a case with its line in the baseline that judges it, if it has one."""
+    return Pairing.of(case, case.baseline) if case.baseline else None
+
+
+def observe(case: CaseInfo, pairing: Pairing | None, record: Record) -> Observation:
+    """Returns what the gate sees of one measured sample of a case."""
+    judged = record.by_standard
+    if judged is not record:
+        judged = judged.model_copy(update={"judge_calls": record.judge_calls})
+    sample = to_sample(judged, _standard_checks(case))
+    passed = bool(record.passed and judged.passed)
+    return Observation(passed, pairing.lined_up(sample) if pairing else sample)

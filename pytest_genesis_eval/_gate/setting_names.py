@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from .._records.metrics import CAN_INCREASE, TAKE_LIMITS, tested_metrics
+from .._records.labels import LABEL_SCORES
+from .._records.metrics import CAN_INCREASE, MACRO_F1, TAKE_LIMITS, tested_metrics
 from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
@@ -16,21 +17,32 @@ def check_setting_names(suite: Suite, contents: Contents) -> None:
     """Raises InputError for the first name in `[gate]` that this suite does not have."""
     assertion_metrics = set()
     categories = set()
+    labels = set()
     for entry in contents.entries:
         if entry.task.case.category:
             categories.add(entry.task.case.category)
+        if entry.task.label:
+            labels.add(entry.task.label)
         for check in entry.task.checks:
             if check.spec.metric:
                 assertion_metrics.add(check.spec.metric)
 
     settings = suite.settings.gate
     take_limits = [*TAKE_LIMITS, *assertion_metrics]
-    for limits in (settings, *settings.category.values()):
-        _refuse_unknown(suite, limits.min, take_limits, _METRIC)
-        _refuse_unknown(suite, limits.max, take_limits, _METRIC)
-    _refuse_unknown(suite, settings.tolerance, tested_metrics(assertion_metrics), _METRIC)
+    tested = tested_metrics(assertion_metrics)
+    of_classifier = [MACRO_F1.name] if suite.settings.scoring.label else []
+    if of_classifier:
+        tested += [MACRO_F1.name, *LABEL_SCORES]
+
+    _refuse_unknown(suite, settings.min | settings.max, [*take_limits, *of_classifier], _METRIC)
+    for limits in settings.category.values():
+        _refuse_unknown(suite, limits.min | limits.max, take_limits, _METRIC)
+    for limits in settings.label.values():
+        _refuse_unknown(suite, limits.min | limits.max, LABEL_SCORES, _METRIC)
+    _refuse_unknown(suite, settings.tolerance, tested, _METRIC)
     _refuse_unknown(suite, settings.max_increase, CAN_INCREASE, _METRIC)
     _refuse_unknown(suite, settings.category, categories, "category")
+    _refuse_unknown(suite, settings.label, labels, "label")
 
 
 def _refuse_unknown(suite: Suite, names: Iterable[str], known: Collection[str], noun: str) -> None:

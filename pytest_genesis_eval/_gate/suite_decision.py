@@ -1,41 +1,51 @@
-"""Decides the gate's outcome for one suite, from its cases, its limits and the suite test."""
+"""Decides the gate's outcome for one suite, from its account, cases, limits and the suite test."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from .._records.statistics import Statistics
-from .comparison import Pair, compare, worsenings
-from .limits import broken_limits
-from .result import Blocker, Comparison, GateBasis, GateOutcome, GateResult
+from .acceptance import accepted_lines, open_differences, unaccepted
+from .comparison import tested_changes, worsenings
+from .evidence import Evidence
+from .limits import Figures, broken_limits, figures_at_ref
+from .looks import Series, run_suite_test
+from .result import Blocker, CaseNote, Comparison, GateBasis, GateOutcome, GateResult
 from .run_info import CaseResult, SuiteInfo
-from .samples import to_sample
 
 _SUSPICIOUS_P = 0.2
 
 
-def judge_suite(
-    info: SuiteInfo,
-    cases: Sequence[CaseResult],
-    stats: Statistics,
-    categories: Mapping[str, Statistics],
-) -> GateResult:
-    """Collects all that blocks a suite, given its cases and its statistics, also by category."""
+def judge_suite(info: SuiteInfo, cases: Sequence[CaseResult], figures: Figures) -> GateResult:
+    """Collects all that blocks a suite, and notes in `info` what `--genesis-accept` let pass."""
     basis = info.basis
     failed = [case for case in cases if case.gate.outcome == "failed"]
-    blockers = [Blocker(kind="case", name=case.id, reason=case.gate.reason) for case in failed]
-    if basis.ref:
-        blockers.extend(_lapsed(basis, cases))
+    blockers = [
+        Blocker(kind="case", name=case.id, title=case.title, reason=case.gate.reason)
+        for case in failed
+    ]
+    evidence = {}
+    if basis.is_compared:
+        evidence = {case.id: Evidence.of(case) for case in cases if case.samples and not case.error}
+    series = _compared_series(evidence)
+
+    differences = open_differences(basis, cases, evidence)
+    blockers.extend(unaccepted(basis, differences))
+    if basis.accepted_against:
+        basis.accepted = accepted_lines(differences, cases)
+    fixed = [one.case for one in evidence.values() if one.is_fixed(basis)]
+    if basis.settings.ratchet:
+        reason = "this known failure is fixed; update the baseline, so that it stays fixed"
+        blockers += [Blocker(kind="fixed", name=c.id, title=c.title, reason=reason) for c in fixed]
 
     is_whole = len(cases) == info.suite_cases
-    is_complete = not info.unreadable_files and not any(case.error for case in cases)
-    is_gated = not basis.updating and not basis.among_variants
+    gap = _gap_in_measurement(info, cases)
     comparison = None
     # A part of a suite says nothing of the whole, and an outage must never read as a regression.
-    if is_whole and is_complete and is_gated:
-        blockers.extend(broken_limits(basis.settings, stats, categories))
-        if basis.baseline_cases is not None:
-            pairs = _pairs_with_baseline(cases)
-            comparison = compare(pairs, basis.settings)
-            blockers.extend(worsenings(pairs, comparison, basis.settings))
+    if is_whole and gap is None and not (basis.updating or basis.among_variants or info.is_gone):
+        blockers.extend(_broken_limits(basis, cases, figures))
+        if basis.is_compared:
+            finding = run_suite_test(list(series.values()), basis.settings)
+            comparison = finding.comparison
+            blockers.extend(worsenings(finding.pairs, comparison, basis.settings))
+            comparison.wanted_more = finding.wants is not None and not blockers
 
     # What a run may have missed, or nearly found, matters only while it lets the merge through.
     suspicious = []
@@ -45,62 +55,120 @@ def judge_suite(
         else:
             suspicious = _suspicious_drops(comparison)
 
+    if comparison is None or not comparison.wanted_more:
+        info.no_more_samples = None
+    gap = gap or _gap_in_comparison(info, cases, len(series))
     return GateResult(
-        verdict=_outcome(basis, blockers, is_whole=is_whole, is_complete=is_complete),
+        verdict=_outcome(info, blockers, gap, is_whole=is_whole, compared=len(series)),
+        incomplete_because=gap,
+        compared=len(series),
+        not_compared=list(_not_compared(basis, cases, series)) if basis.is_compared else [],
         regressed=[case.id for case in failed if case.baseline and case.baseline.passes],
         improved=[case.id for case in cases if _has_improved(case)],
+        fixed=[case.id for case in fixed],
         blocks=blockers,
         comparison=comparison,
         suspicious=suspicious,
     )
 
 
+def _compared_series(evidence: Mapping[str, Evidence]) -> dict[str, Series]:
+    compared = {}
+    for case_id, one in evidence.items():
+        series = one.series()
+        if series is not None and series.pair().is_compared:
+            compared[case_id] = series
+    return compared
+
+
+def _not_compared(
+    basis: GateBasis, cases: Sequence[CaseResult], compared: Mapping[str, Series]
+) -> Iterator[CaseNote]:
+    yield from basis.missing
+    for case in cases:
+        if case.id in compared:
+            continue
+        if case.error:
+            why = "not measured"
+        elif case.status == "skipped":
+            why = "skipped"
+        elif case.baseline is None:
+            why = "not in the baseline"
+        else:
+            why = "edited"
+        yield CaseNote(id=case.id, title=case.title, text=why)
+
+
+def _gap_in_measurement(info: SuiteInfo, cases: Sequence[CaseResult]) -> str | None:
+    """Says why the run has not measured what it should have, if it has not."""
+    errored = sum(1 for case in cases if case.error)
+    if info.unreadable_files:
+        return "A case file cannot be read"
+    if errored:
+        return f"{_cases(errored)} not measured"
+    if info.left_out:
+        return f"{_cases(len(info.left_out))} under the given paths deselected or not collected"
+    # One shard may hold only skipped cases. The merge of all decides.
+    if cases and not info.is_shard and all(case.status == "skipped" for case in cases):
+        return "Every case was skipped"
+    return None
+
+
+def _gap_in_comparison(info: SuiteInfo, cases: Sequence[CaseResult], compared: int) -> str | None:
+    """Says why so little was compared that a pass would mean nothing, if that is so."""
+    basis = info.basis
+    if not basis.is_compared or basis.accepted_against or len(cases) < info.suite_cases:
+        return None
+    absent = len(basis.missing)
+    for case in cases:
+        if case.status == "skipped" and case.baseline and not case.baseline.excused:
+            absent += 1
+    shares_no_case = not compared and absent == len(basis.missing)
+    if shares_no_case or 2 * absent <= (basis.baseline_cases or 0):
+        return None
+    return f"{absent:,} of the baseline's {basis.baseline_cases:,} cases are gone or skipped"
+
+
+def _cases(count: int) -> str:
+    return "1 case" if count == 1 else f"{count:,} cases"
+
+
+def _broken_limits(
+    basis: GateBasis, cases: Sequence[CaseResult], figures: Figures
+) -> list[Blocker]:
+    broken = list(broken_limits(basis.settings, figures))
+    if basis.ref_settings is None or not any(case.at_ref for case in cases):
+        return broken
+    names = {blocker.name for blocker in broken}
+    for blocker in broken_limits(basis.ref_settings, figures_at_ref(cases)):
+        if blocker.name not in names:
+            blocker.reason = f"by the cases as they are at {basis.ref}, it {blocker.reason}"
+            broken.append(blocker)
+    return broken
+
+
 def _outcome(
-    basis: GateBasis, blockers: Sequence[Blocker], *, is_whole: bool, is_complete: bool
+    info: SuiteInfo, blockers: Sequence[Blocker], gap: str | None, *, is_whole: bool, compared: int
 ) -> GateOutcome:
+    basis = info.basis
     if blockers:
         return "fail"
-    if not is_complete:
+    if gap is not None:
         return "incomplete"
-    if basis.baseline_cases is None and not basis.updating:
+    shares_no_case = basis.baseline_cases is None or (not compared and not info.is_shard)
+    if shares_no_case and not basis.updating:
         return "no-baseline"
     if not is_whole:
         return "partial"
     return "pass"
 
 
-def _lapsed(basis: GateBasis, cases: Sequence[CaseResult]) -> Iterator[Blocker]:
-    """Yields the cases that passed at the ref, and that the branch no longer holds to that."""
-    ways = dict.fromkeys(basis.deleted, "deleted")
-    for case in cases:
-        if case.baseline is None or not case.baseline.is_protected:
-            continue
-        if case.marked_xfail:
-            ways[case.id] = "marked xfail"
-        elif case.status == "skipped":
-            ways[case.id] = "skipped"
-        elif case.fingerprint != case.baseline.fingerprint:
-            ways[case.id] = "changed"
-    for case_id, way in ways.items():
-        reason = f"passed at {basis.ref}, and is now {way}"
-        yield Blocker(kind="lapsed", name=case_id, reason=reason)
-
-
-def _pairs_with_baseline(cases: Sequence[CaseResult]) -> list[Pair]:
-    pairs = []
-    for case in cases:
-        if case.baseline is not None:
-            samples = [to_sample(record) for record in case.samples]
-            pairs.append(Pair.of(case.baseline, case.fingerprint, samples))
-    return pairs
-
-
 def _suspicious_drops(comparison: Comparison) -> list[str]:
     """Returns the metrics whose drop is unproven, and which more samples would settle."""
     return [
         name
-        for name, change in comparison.metrics.items()
-        if change.p is not None and change.p <= _SUSPICIOUS_P
+        for name, change in tested_changes(comparison)
+        if change.change < 0 and (change.p or 0) <= _SUSPICIOUS_P
     ]
 
 

@@ -21,6 +21,8 @@ class CallId:
     step: int = 1
     purpose: str | None = None
     """Sets a judge's call apart from the model's call that it is about."""
+    former_ids: tuple[str, ...] = ()
+    """The case was renamed, and its recording may be under one of these ids."""
 
 
 @dataclass(frozen=True, kw_only=True)

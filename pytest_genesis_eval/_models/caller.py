@@ -1,6 +1,7 @@
 """Decides whether a call is replayed or live, and records the live ones."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +16,7 @@ from .recording import Recording
 from .recording_files import read_recording, recording_name, write_recording
 
 NOT_CALLED = "This call would be live."
-Mode = Literal["auto", "replay", "live"]
+Mode = Literal["auto", "replay", "live", "refresh"]
 
 
 @dataclass
@@ -34,9 +35,14 @@ class CallPolicy:
     replace_recordings: bool = False
     """Whether a live reply takes the place of a recorded one."""
     scratch: Path | None = None
-    """A folder for the new recordings of a trial, which do not belong among the suite's."""
+    """New recordings go here: a trial's for good, and a live run's until it has been judged."""
     survey: Survey | None = None
     """With a survey nothing is called: it only notes what would be."""
+
+    @property
+    def replays(self) -> bool:
+        """Whether a recording answers a call that has one."""
+        return self.mode in ("auto", "replay")
 
 
 @dataclass(frozen=True)
@@ -63,13 +69,14 @@ class Caller:
         model: Model,
         control: CallControl,
         allowance: Allowance,
-        folder: Path,
+        folders: Sequence[Path],
         policy: CallPolicy,
     ) -> None:
+        """New recordings belong in the first of the `folders`. The others are only read."""
         self.provider = model.provider
         self._identity = model.identity
         self._live = LiveCalls(model.provider, control, allowance)
-        self._folder = folder
+        self._folders = folders
         self._policy = policy
 
     @property
@@ -80,9 +87,9 @@ class Caller:
     async def call(self, call: ModelCall, call_id: CallId) -> Answered:
         """Replays the call or makes it. Where neither is possible, it raises NoMeasurement."""
         policy = self._policy
-        path = self._path(call, call_id)
+        path = self._recorded_at(call, call_id)
         recording = None
-        if path and policy.mode != "live":
+        if path and policy.replays:
             recording = read_recording(path)
         if path and recording:
             if policy.survey:
@@ -95,8 +102,10 @@ class Caller:
         if policy.mode == "replay":
             raise self._not_recorded(call_id)
         recording = await self._live.call(call)
-        if path and (policy.replace_recordings or not path.exists()):
-            write_recording(path, recording)
+        # While the call was in flight, another run in the same folder may have recorded it.
+        is_wanted = policy.replace_recordings or self._recorded_at(call, call_id) is None
+        if self._identity is not None and is_wanted:
+            write_recording(self._new_path(call, call_id), recording)
         return Answered(recording, cost_of(recording, self.provider), replayed=False)
 
     async def ask(self, prompt: str, call_id: CallId) -> Answered:
@@ -105,9 +114,9 @@ class Caller:
 
     def forget(self, call: ModelCall, call_id: CallId, answered: Answered) -> None:
         """Takes back a live reply that turned out to be an error, so that a rerun asks again."""
-        path = self._path(call, call_id)
-        if answered.replayed or path is None:
+        if answered.replayed or self._identity is None:
             return
+        path = self._new_path(call, call_id)
         kept = read_recording(path)
         if kept and kept.id == answered.recording.id:
             path.unlink(missing_ok=True)
@@ -116,19 +125,34 @@ class Caller:
         """Releases the provider, if any call was live."""
         await self._live.close()
 
-    def _path(self, call: ModelCall, call_id: CallId) -> Path | None:
-        """The file of the call's recording, or None for a model that is never replayed."""
-        if self._identity is None:
-            return None
+    def _name(self, call: ModelCall, call_id: CallId) -> str:
+        assert self._identity is not None
         sent = {
             "provider": self.provider.settings.provider,
             **self._identity,
             **self.provider.sent(call),
         }
-        path = self._folder / recording_name(call_id, sent)
-        if self._policy.scratch and not path.exists():
-            return self._policy.scratch / path.name
-        return path
+        return recording_name(call_id, sent)
+
+    def _new_path(self, call: ModelCall, call_id: CallId) -> Path:
+        folder = self._policy.scratch or self._folders[0]
+        return folder / self._name(call, call_id)
+
+    def _possible_paths(self, call: ModelCall, call_id: CallId) -> Iterator[Path]:
+        """Yields where a call may be recorded, under the present names before the former ones."""
+        name = self._name(call, call_id)
+        for folder in self._folders:
+            yield folder / name
+            for former_id in call_id.former_ids:
+                yield folder / self._name(call, replace(call_id, case_id=former_id))
+        if self._policy.scratch:
+            yield self._policy.scratch / name
+
+    def _recorded_at(self, call: ModelCall, call_id: CallId) -> Path | None:
+        """The file of the call's recording, or None if it has none or is never replayed."""
+        if self._identity is None:
+            return None
+        return next((path for path in self._possible_paths(call, call_id) if path.exists()), None)
 
     def _not_recorded(self, call_id: CallId) -> NoMeasurement:
         if self._identity is None:
@@ -140,7 +164,7 @@ class Caller:
             )
         which = call_id.purpose or f"call {call_id.attempt}"
         return NoMeasurement(
-            f"No recording of sample {call_id.sample}, {which} in {shown(self._folder)}: "
+            f"No recording of sample {call_id.sample}, {which} in {shown(self._folders[0])}: "
             "the case is new, or the prompt, model or settings changed. "
             "Record it with --genesis-mode auto."
         )

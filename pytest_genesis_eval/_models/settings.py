@@ -47,6 +47,10 @@ class ModelSettings(Written):
         """The files and folders that this table names, which therefore hold no cases."""
         return []
 
+    def code_names(self) -> list[str]:
+        """The user's functions that this table names, each as `module:name`."""
+        return []
+
 
 class WithDependencies(ModelSettings):
     """For a provider whose prompt we cannot see, so that only the user knows when it changed."""

@@ -1,15 +1,23 @@
 """Runs cases in the background, so that waiting for one wastes no time on the rest."""
 
+from collections.abc import Coroutine
 from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any, TypeVar
 
+from .._gate.further import Exchange, Further, FurtherDraws
 from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseInfo, CaseResult
 from .._gate.runner import SuiteRunner
 from .._models.caller import CallPolicy
 from .._models.limits import CallControl, Share
+from .._results.held_back import HeldBack
 from .._suite.task import Task
 from .._util.background import Background
 from .._util.errors import NoMeasurement
+from .plan import SuiteEnding
+
+T = TypeVar("T")
 
 
 class CaseRunner:
@@ -20,31 +28,79 @@ class CaseRunner:
         self.background = Background()
         self._policy = policy
         self._runners: dict[LoadedSuite, SuiteRunner] = {}
-        self._unfinished: set[Future[CaseResult]] = set()
+        self._held_back: dict[LoadedSuite, HeldBack] = {}
+        self._further: dict[LoadedSuite, FurtherDraws] = {}
+        self._unfinished: set[Future[Any]] = set()
 
     def submit(
         self, loaded: LoadedSuite, share: Share, info: CaseInfo, task: Task
     ) -> Future[CaseResult]:
         """Starts a case, within this process's `share` of the suite's limits."""
-        future = self.background.submit(self._run(loaded, share, info, task))
+        return self._start(self._run(loaded, share, info, task))
+
+    def draw_further(
+        self, loaded: LoadedSuite, exchange: Exchange | None, hindrance: str | None
+    ) -> Future[None]:
+        """Starts to draw what the gate asks for once a suite's cases are decided.
+
+        Without an `exchange` it only confirms fixes, and with a `hindrance` it draws nothing.
+        """
+        return self._start(self._draw_further(loaded, exchange, hindrance))
+
+    def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        future = self.background.submit(work)
         self._unfinished.add(future)
         future.add_done_callback(self._unfinished.discard)
         return future
 
+    def _runner_of(self, loaded: LoadedSuite, share: Share) -> SuiteRunner:
+        if loaded not in self._runners:
+            policy = self._policy
+            if not policy.replays:
+                held_back = HeldBack.for_suite(loaded.suite, is_refresh=policy.mode == "refresh")
+                self._held_back[loaded] = held_back
+                policy = replace(policy, scratch=held_back.folder)
+            basis = loaded.gate.basis
+            self._runners[loaded] = SuiteRunner(loaded.suite, basis, policy, self.control, share)
+        return self._runners[loaded]
+
     async def _run(
         self, loaded: LoadedSuite, share: Share, info: CaseInfo, task: Task
     ) -> CaseResult:
-        if loaded not in self._runners:
-            self._runners[loaded] = SuiteRunner(
-                loaded.suite, loaded.gate.basis, self._policy, self.control, share
-            )
-        return await self._runners[loaded].run(info, task)
+        runner = self._runner_of(loaded, share)
+        result = await runner.run(info, task)
+        if not loaded.suite.settings.run.ahead and task.id in runner.measured:
+            # Such a case needs its own fixtures, so this cannot wait until the end.
+            draws = FurtherDraws(runner, [runner.measured[task.id]])
+            await draws.confirm_fixes()
+            result.redraws += draws.drawn.records.get(task.id, [])
+        return result
 
-    def live_calls(self, loaded: LoadedSuite) -> int:
-        """Returns how many live calls this process has made for a suite."""
+    async def _draw_further(
+        self, loaded: LoadedSuite, exchange: Exchange | None, hindrance: str | None
+    ) -> None:
+        runner = self._runner_of(loaded, Share())
+        draws = FurtherDraws(runner, list(runner.measured.values()))
+        self._further[loaded] = draws
+        if hindrance:
+            draws.forbid(hindrance)
+        if exchange:
+            await draws.look_again(exchange)
+        if not hindrance:
+            await draws.confirm_fixes()
+
+    def ending_of(self, loaded: LoadedSuite) -> SuiteEnding:
+        """Returns what this process has to say of a suite, once it is closed."""
         if loaded not in self._runners:
-            return 0
-        return self._runners[loaded].engine.live_calls
+            return SuiteEnding()
+        further: Further | None = None
+        if loaded in self._further:
+            further = self._further[loaded].drawn
+        return SuiteEnding(
+            live_calls=self._runners[loaded].engine.live_calls,
+            further=further,
+            held_back=self._held_back.get(loaded),
+        )
 
     def halt(self) -> None:
         """Forbids new calls and cancels the unfinished cases. Any thread may call it."""

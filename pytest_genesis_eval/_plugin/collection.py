@@ -50,6 +50,14 @@ class Suites:
                 self._by_folder[folder] = error
         return self._by_folder[folder]
 
+    def include(self, folder: Path) -> None:
+        """Makes a suite part of the run, though pytest may have ignored it. Raises InputError."""
+        variants = self._variants_around(folder / SETTINGS_FILE)
+        if isinstance(variants, InputError):
+            raise variants
+        for loaded in variants:
+            self.collected.setdefault(loaded, 0)
+
     def _load(self, folder: Path) -> list[LoadedSuite]:
         config = self._config
         suites = [

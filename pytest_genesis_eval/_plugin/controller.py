@@ -14,7 +14,7 @@ from .._results.text.parts import printable, terminal_lines
 from .._suite.layout import SETTINGS_FILE
 from . import flags, internals
 from .gathering import Gathering
-from .plan import Plan
+from .plan import Ending, Plan
 
 _MARKUP: dict[str, dict[str, bool]] = {
     "plain": {},
@@ -59,9 +59,11 @@ class Controller:
         config.pluginmanager.register(controller, "genesis-controller")
         return controller
 
-    def add_live_calls(self, counts: list[int]) -> None:
-        """Adds one process's live calls, which are given for each suite of the plan."""
-        self._gathering.add_live_calls(counts)
+    def add_ending(self, ending: Ending | str) -> None:
+        """Takes in what a process says at its end, or the JSON of that."""
+        if isinstance(ending, str):
+            ending = Ending.model_validate_json(ending)
+        self._gathering.add_ending(ending)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -80,7 +82,12 @@ class Controller:
         cut = self._plan.collection_failed or not self._ended_in_order(session)
         artifact = new_artifact(config.rootpath, self._started_at, suites, cut=cut)
         artifact.shard = flags.shard(config)
-        self._published = publish(artifact, flags.destinations(config), flags.rerun_flags(config))
+        self._published = publish(
+            artifact,
+            flags.destinations(config),
+            flags.rerun_flags(config),
+            self._gathering.held_back,
+        )
         internals.set_exit_status(session, self._exit_status(session, self._published.status))
         for suite in suites:
             if self._has_unshown_verdict(suite):

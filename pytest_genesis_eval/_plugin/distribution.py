@@ -15,6 +15,7 @@ import pytest
 from . import internals
 from .messages import ShareMessage, StopMessage, SuiteItems, ToController
 from .progress import PROGRESS_SECONDS, show_progress
+from .relay import Relay
 
 if TYPE_CHECKING:
     from .controller import Controller
@@ -36,11 +37,11 @@ class Distributor:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._links = internals.WorkerLinks(config, self._receive)
+        self._relay = Relay(self._links)
         self._plan_json: str | None = None
         self._suites: list[SuiteItems] = []
         self._share_of_case: dict[int, _SuiteShare] = {}
-        self._live_calls: list[list[int]] = []
-        """For each worker that has ended, this holds its count for each suite."""
+        self._endings_json: list[str] = []
         self._controller: Controller | None = None
         self._starting = threading.Lock()
         self._progress_shown_at = 0.0
@@ -57,8 +58,14 @@ class Distributor:
     def connect(self, node: internals.WorkerNode) -> None:
         """Opens a channel to a worker that is about to start."""
         self._links.connect(node)
+        self._relay.add(node)
 
-    def _receive(self, message: ToController) -> None:
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: internals.WorkerNode, error: object) -> None:
+        """Keeps the other workers from waiting for one that has ended."""
+        self._relay.remove(node, is_lost=error is not None)
+
+    def _receive(self, node: internals.WorkerNode, message: ToController) -> None:
         """Takes a worker's message, on execnet's thread.
 
         A plan arrives before xdist's own word that collection is over.
@@ -67,8 +74,10 @@ class Distributor:
             if self._plan_json is None:  # every worker sends the same
                 self._plan_json = message["plan_json"]
                 self._suites = message["suites"]
-        elif message["kind"] == "live-calls":
-            self._live_calls.append(message["counts"])
+        elif message["kind"] == "showing":
+            self._relay.show(node, message["showing_json"])
+        elif message["kind"] == "ending":
+            self._endings_json.append(message["ending_json"])
         elif time.monotonic() - self._progress_shown_at > PROGRESS_SECONDS / 2:
             self._progress_shown_at = time.monotonic()
             show_progress(self._config, message["line"])
@@ -146,5 +155,5 @@ class Distributor:
         finally:
             self._start_controller()
             if self._controller is not None:
-                for counts in self._live_calls:
-                    self._controller.add_live_calls(counts)
+                for ending_json in self._endings_json:
+                    self._controller.add_ending(ending_json)

@@ -52,7 +52,7 @@ async def _survey(config: pytest.Config, loaded: LoadedSuite, cases: list[CaseIt
     survey = Survey()
     policy = CallPolicy(config.option.genesis_mode, survey=survey)
     runner = SuiteRunner(loaded.suite, loaded.gate.basis, policy, CallControl(), Share())
-    await asyncio.gather(*(runner.run(item.info, item.entry.task) for item in cases))
+    await asyncio.gather(*(runner.run(item.info, loaded.task(item.entry)) for item in cases))
     return survey
 
 

@@ -5,10 +5,14 @@ from pathlib import Path
 import pytest
 
 from .._gate.basis import GateOptions
+from .._gate.ref.suites import Ref
+from .._models.caller import CallPolicy
 from .._results.artifact import Shard
 from .._results.outputs import Destinations
 from .._suite.settings import DEFAULT_VARIANT
 from . import internals
+
+_REF = pytest.StashKey[Ref]()
 
 
 def shard(config: pytest.Config) -> Shard | None:
@@ -29,11 +33,29 @@ def variants(config: pytest.Config) -> list[str]:
     return names or [DEFAULT_VARIANT]
 
 
+def ref(config: pytest.Config) -> Ref | None:
+    """Returns the git ref whose standard judges the run. All of a run's suites share it."""
+    name = config.option.genesis_baseline_ref
+    if not name:
+        return None
+    if _REF not in config.stash:
+        config.stash[_REF] = Ref(name)
+        config.add_cleanup(config.stash[_REF].close)
+    return config.stash[_REF]
+
+
+def call_policy(config: pytest.Config) -> CallPolicy:
+    """Returns how the flags say to treat recordings."""
+    mode = config.option.genesis_mode
+    replaces = config.option.genesis_update_baseline or mode == "refresh"
+    return CallPolicy(mode=mode, replace_recordings=replaces)
+
+
 def gate_options(config: pytest.Config) -> GateOptions:
     """Returns the flags that choose the baseline and say what to do with it."""
     return GateOptions(
         update=config.option.genesis_update_baseline,
-        ref=config.option.genesis_baseline_ref,
+        ref=ref(config),
         accept=config.option.genesis_accept,
         among_variants=len(variants(config)) > 1,
     )

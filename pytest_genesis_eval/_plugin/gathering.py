@@ -1,5 +1,6 @@
 """Turns pytest's reports into one result for each planned case."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import pytest
@@ -9,9 +10,10 @@ from .._gate.runner import unmeasured
 from .._records.record import SampleError
 from .._results.artifact import SuiteResult
 from .._results.assembly import assemble_suite
+from .._results.held_back import HeldBack
 from . import internals
 from .messages import ELSEWHERE, NOT_REACHED
-from .plan import Plan
+from .plan import Ending, Plan, SuiteEnding, SuitePlan
 
 
 class Gathering:
@@ -24,6 +26,8 @@ class Gathering:
         """This is true once something has failed that the gate knows nothing of."""
         self.shown_as_failed: set[str] = set()
         """These are the node ids of the cases that pytest has reported as failed or errored."""
+        self.held_back: dict[int, list[HeldBack]] = defaultdict(list)
+        """These live replies wait for the verdict on the suite at each position."""
         self._plan = plan
         self._stop_workers = stop_workers
         self._cases: dict[str, CaseInfo] = {}
@@ -31,12 +35,14 @@ class Gathering:
             for case in suite.cases:
                 self._cases[case.node_id] = case
         self._results: dict[str, CaseResult] = {}
-        self._live_calls = [0 for _ in plan.suites]
+        self._endings: dict[int, list[SuiteEnding]] = defaultdict(list)
 
-    def add_live_calls(self, counts: list[int]) -> None:
-        """Adds one process's live calls, which are given for each suite of the plan."""
-        pairs = zip(self._live_calls, counts, strict=True)
-        self._live_calls = [so_far + added for so_far, added in pairs]
+    def add_ending(self, ending: Ending) -> None:
+        """Takes in what a process says at its end."""
+        for position, suite in ending.suites.items():
+            self._endings[position].append(suite)
+            if suite.held_back:
+                self.held_back[position].append(suite.held_back)
 
     def add_report(self, report: pytest.TestReport) -> None:
         """Takes in the report of any test. One that repeats the run's fault becomes a skip."""
@@ -100,13 +106,18 @@ class Gathering:
 
     def assemble(self) -> list[SuiteResult]:
         """Returns each suite's result, in which a case that gave none counts as not measured."""
+        return [
+            self._assemble(suite, self._endings[position])
+            for position, suite in enumerate(self._plan.suites)
+        ]
+
+    def _assemble(self, suite: SuitePlan, endings: list[SuiteEnding]) -> SuiteResult:
         retryable = self.stopped_by.retryable if self.stopped_by else True
         unreached = SampleError(message="Not reached: the run ended first.", retryable=retryable)
-        suites = []
-        for suite, live_calls in zip(self._plan.suites, self._live_calls, strict=True):
-            results = [
-                self._results.get(case.node_id) or unmeasured(case, unreached)
-                for case in suite.cases
-            ]
-            suites.append(assemble_suite(suite.info, results, live_calls))
-        return suites
+        results = [
+            self._results.get(case.node_id) or unmeasured(case, unreached) for case in suite.cases
+        ]
+        for ending in endings:
+            if ending.further:
+                ending.further.add_to(suite.info, results)
+        return assemble_suite(suite.info, results, sum(ending.live_calls for ending in endings))

@@ -70,6 +70,11 @@ class SuiteFinder:
         self._config.pluginmanager.register(worker, "genesis-worker")
         return self._suites
 
+    def pytest_collectstart(self) -> None:
+        """Under a ref, loads the plugin in any case: the branch may have deleted every suite."""
+        if self._config.option.genesis_baseline_ref:
+            self._load_suites()
+
     def pytest_collect_file(
         self, file_path: Path, parent: pytest.Collector
     ) -> pytest.Collector | None:

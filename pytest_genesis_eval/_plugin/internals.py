@@ -6,6 +6,7 @@ When a new release of either breaks the plugin, look here first. All of it must 
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import pytest
@@ -108,6 +109,22 @@ def new_function(
 def fixture_names(item: pytest.Function) -> tuple[str, ...]:
     """Returns the names of all the fixtures that an item runs under."""
     return tuple(item.fixturenames)
+
+
+def has_fixtures_up(item: pytest.Function) -> bool:
+    """Says whether all of an item's fixtures are set up at present, for whichever test."""
+    for name in item.fixturenames:
+        definitions = item.session._fixturemanager.getfixturedefs(name, item)
+        if definitions and definitions[-1].cached_result is None:
+            return False
+    return True
+
+
+def cancel_timeout(item: pytest.Item) -> None:
+    """Ends the time limit that pytest-timeout has set on an item, if it is installed."""
+    cancel = getattr(item.config.hook, "pytest_timeout_cancel_timer", None)
+    if cancel is not None:
+        cancel(item=item)
 
 
 # pytest's reports
@@ -214,7 +231,9 @@ def is_xdist_worker(config: pytest.Config) -> bool:
 class WorkerLinks:
     """Holds the controller's end of the channel to each worker."""
 
-    def __init__(self, config: pytest.Config, receive: Callable[[ToController], None]) -> None:
+    def __init__(
+        self, config: pytest.Config, receive: Callable[[WorkerNode, ToController], None]
+    ) -> None:
         self._config = config
         self._receive = receive
         self._channels: dict[WorkerNode, Any] = {}
@@ -226,7 +245,7 @@ class WorkerLinks:
         node.workerinput[_CHANNEL_KEY] = channel
         # On a worker, xdist resets this option.
         node.workerinput[_DIST_MODE_KEY] = self._config.option.dist
-        channel.setcallback(self._receive)
+        channel.setcallback(partial(self._receive, node))
 
     def send(self, node: WorkerNode, message: ToWorker) -> None:
         """Sends a message to one worker."""

@@ -35,11 +35,18 @@ class ProgressMessage(TypedDict):
     line: str
 
 
-class LiveCallsMessage(TypedDict):
-    """A worker sends this at its end, with the live calls it made for each suite of the plan."""
+class ShowingMessage(TypedDict):
+    """A worker sends its samples before each look of the suite test, and waits for everyone's."""
 
-    kind: Literal["live-calls"]
-    counts: list[int]
+    kind: Literal["showing"]
+    showing_json: str
+
+
+class EndingMessage(TypedDict):
+    """A worker sends this at its end, with what no test's report has carried."""
+
+    kind: Literal["ending"]
+    ending_json: str
 
 
 class ShareMessage(TypedDict):
@@ -61,5 +68,12 @@ class StopMessage(TypedDict):
     reason: str
 
 
-ToController = PlanMessage | ProgressMessage | LiveCallsMessage
-ToWorker = ShareMessage | StopMessage
+class ShowingsMessage(TypedDict):
+    """The controller answers a showing with those of all workers, or with None if one was lost."""
+
+    kind: Literal["showings"]
+    showings_json: list[str] | None
+
+
+ToController = PlanMessage | ProgressMessage | ShowingMessage | EndingMessage
+ToWorker = ShareMessage | StopMessage | ShowingsMessage

@@ -10,10 +10,11 @@ def add_options(parser: pytest.Parser) -> None:
     add = parser.getgroup("genesis", "prompt regression tests").addoption
     add(
         "--genesis-mode",
-        choices=("auto", "replay", "live"),
+        choices=("auto", "replay", "live", "refresh"),
         default="auto",
         help="auto (default): replay what is recorded, call and record the rest. "
-        "replay: never call. live: always call.",
+        "replay: never call. live: always call. "
+        "refresh: always call, and replace the selected cases' recordings.",
     )
     add(
         "--genesis-set",
@@ -38,7 +39,7 @@ def add_options(parser: pytest.Parser) -> None:
     add(
         "--genesis-baseline-ref",
         metavar="REF",
-        help="Take the baseline and its [gate] settings from the merge base with this git ref.",
+        help="Judge by the cases, checks, limits and baseline of the merge base with this ref.",
     )
     add(
         "--genesis-accept",

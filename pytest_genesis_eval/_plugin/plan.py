@@ -1,6 +1,8 @@
-"""Defines the plan: what a process that runs cases tells the one that judges the run."""
+"""Defines what a process that runs cases tells the one that judges, before and after."""
 
+from .._gate.further import Further
 from .._gate.run_info import CaseInfo, SuiteInfo
+from .._results.held_back import HeldBack
 from .._util.formats import Stored
 
 
@@ -17,3 +19,18 @@ class Plan(Stored):
 
     suites: list[SuitePlan]
     collection_failed: bool
+
+
+class SuiteEnding(Stored):
+    """One process has this to say of one suite, beside its cases' results."""
+
+    live_calls: int = 0
+    further: Further | None = None
+    held_back: HeldBack | None = None
+
+
+class Ending(Stored):
+    """A process that ran cases sends this at its end."""
+
+    suites: dict[int, SuiteEnding]
+    """Each stands under its suite's position in the plan."""

@@ -5,14 +5,17 @@ from collections.abc import Generator
 import pytest
 
 from .._gate.loaded import LoadedSuite
+from .._gate.run_info import SuiteInfo
 from .._results.artifact import Shard
 from .._results.shards import ids_in_shard
 from .._results.text.parts import printable
+from .._util.errors import InputError
 from . import flags, internals
 from .assignment import CasesBySuite
 from .collection import Suites
 from .items import CaseItem
 from .plan import Plan, SuitePlan
+from .scope import Scope
 from .worker import Worker
 
 
@@ -24,7 +27,9 @@ class Selection:
         self._suites = suites
         self._worker = worker
         self._sharded: set[LoadedSuite] = set()
-        self._reported_damage = False
+        self._left_out: dict[LoadedSuite, list[str]] = {}
+        self._gone: list[SuiteInfo] = []
+        self._reported_error = False
 
     def _by_suite(self, items: list[pytest.Item]) -> CasesBySuite:
         """Returns the suites that take part in the run, each with its cases among `items`."""
@@ -35,8 +40,9 @@ class Selection:
 
         selected: CasesBySuite = {}
         for loaded, cases in collected.items():
-            # A suite whose cases were all deleted must still meet its gate.
-            if cases or not loaded.contents.entries or loaded in self._sharded:
+            # A suite whose cases were all deleted or left out must still meet its gate.
+            is_emptied = not loaded.contents.entries or self._left_out.get(loaded)
+            if cases or is_emptied or loaded in self._sharded:
                 selected[loaded] = cases
         return selected
 
@@ -54,9 +60,29 @@ class Selection:
         """Makes a damaged baseline an error, unless the whole suite runs and so replaces it."""
         for loaded, cases in self._by_suite(items).items():
             if loaded.gate.damage and len(cases) < loaded.size:
-                self._reported_damage = True
-                text = printable(str(loaded.gate.damage))
-                internals.report_collection_error(self._config, loaded.suite.name, text)
+                self._report_error(loaded.suite.name, loaded.gate.damage)
+
+    def _report_error(self, name: str, error: InputError) -> None:
+        self._reported_error = True
+        internals.report_collection_error(self._config, name, printable(str(error)))
+
+    def _account_for_paths(self, items: list[pytest.Item]) -> None:
+        """Under a ref, finds what lies under the given paths and yet is not among the items."""
+        options = flags.gate_options(self._config)
+        if options.ref is None or options.update or self._suites.had_errors:
+            return
+        scope = Scope(self._config, options.ref)
+        try:
+            for folder in scope.kept_suites():
+                self._suites.include(folder)
+            self._gone = scope.gone_suites(accept=options.accept)
+        except InputError as error:
+            self._report_error(options.ref.name, error)
+            return
+        selected = self._by_suite(items)
+        for loaded in self._suites.collected:
+            ids = {item.entry.task.id for item in selected.get(loaded, [])}
+            self._left_out[loaded] = scope.left_out(loaded, ids)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
@@ -64,6 +90,7 @@ class Selection:
     ) -> Generator[None, None, None]:
         """Takes out the cases that must not run, once all other hooks have chosen."""
         yield
+        self._account_for_paths(items)
         shard = flags.shard(self._config)
         if shard:
             self._keep_shard(items, shard)
@@ -78,17 +105,23 @@ class Selection:
         if not flags.runs_tests(self._config):
             return
 
-        failed = self._suites.had_errors or self._reported_damage
+        failed = self._suites.had_errors or self._reported_error
         selected: CasesBySuite = {}
+        gone = []
         if not internals.ends_at_collection(session):
             selected = self._by_suite(session.items)
+            gone = [SuitePlan(info=info, cases=[]) for info in self._gone]
         elif self._suites.collected:
             failed = True  # wherever the error was, our cases will not run
 
-        if selected or failed:
+        if selected or gone or failed:
             suites = [self._suite_plan(loaded, cases) for loaded, cases in selected.items()]
-            self._worker.start(session, Plan(suites=suites, collection_failed=failed), selected)
+            self._worker.start(
+                session, Plan(suites=suites + gone, collection_failed=failed), selected
+            )
 
     def _suite_plan(self, loaded: LoadedSuite, cases: list[CaseItem]) -> SuitePlan:
-        unreadable_files = self._suites.collected[loaded]
-        return SuitePlan(info=loaded.info(unreadable_files), cases=[item.info for item in cases])
+        info = loaded.info(unreadable_files=self._suites.collected[loaded])
+        info.left_out = self._left_out.get(loaded, [])
+        info.is_shard = loaded in self._sharded
+        return SuitePlan(info=info, cases=[item.info for item in cases])

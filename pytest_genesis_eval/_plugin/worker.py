@@ -1,44 +1,29 @@
 """This is the side that runs cases: pytest's own process, or each xdist worker."""
 
-import time
-from collections import Counter
 from collections.abc import Generator
 from concurrent.futures import CancelledError, Future
 from functools import partial
 
 import pytest
 
+from .._gate.further import alone
 from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseResult
 from .._gate.runner import unmeasured
-from .._models.caller import CallPolicy
 from .._models.limits import Share
 from .._records.record import SampleError
 from .._results.text.failure import headline
 from .._util.files import state_folder
-from . import internals
+from . import flags, internals
 from .ahead import CaseRunner
 from .assignment import Assignment, CasesBySuite
 from .controller import Controller
+from .exchange import WorkerExchange
 from .items import CaseItem
-from .messages import (
-    ELSEWHERE,
-    NOT_REACHED,
-    LiveCallsMessage,
-    PlanMessage,
-    ProgressMessage,
-    SuiteItems,
-    ToWorker,
-)
-from .plan import Plan
-from .progress import PROGRESS_SECONDS, show_progress
-
-_POLL_SECONDS = 0.5
-_LEAST_BLOCKED_SECONDS = 5
-_LOOP_IS_BLOCKED = (
-    "An async function has blocked the event loop for longer than model.timeout. "
-    "Make it await what it waits for, or make it a plain `def`."
-)
+from .last_draws import LastDraws
+from .messages import ELSEWHERE, NOT_REACHED, EndingMessage, PlanMessage, SuiteItems, ToWorker
+from .plan import Ending, Plan
+from .waiting import LoopIsBlocked, Waiter
 
 
 class Worker:
@@ -48,20 +33,24 @@ class Worker:
         self._config = config
         self._link = internals.take_controller_link(config)
         """Under xdist, this leads to the process that judges the run."""
+        self._exchange = WorkerExchange(self._link) if self._link else None
         self._controller: Controller | None = None
         """Without xdist, this judges the run."""
         self._planned: list[LoadedSuite] = []
         self._assignment = Assignment()
         self._runner: CaseRunner | None = None
+        self._waiter: Waiter | None = None
+        self._last_draws: LastDraws | None = None
         self._started: dict[CaseItem, Future[CaseResult]] = {}
         self._final: dict[CaseItem, CaseResult] = {}
         """These are the results that a rerun gets again."""
         self._halted = False
-        self._loop_blocked = False
 
     def start(self, session: pytest.Session, plan: Plan, selected: CasesBySuite) -> None:
         """Gives the plan to whoever judges the run, and learns which cases are this process's."""
         self._planned = list(selected)
+        plans = dict(zip(selected, plan.suites, strict=False))  # The gone suites come last.
+        self._last_draws = LastDraws(plans, self._exchange or alone)
         if self._link is None:
             self._controller = Controller.start(self._config, plan)
             for loaded, cases in selected.items():
@@ -77,6 +66,10 @@ class Worker:
         if message["kind"] == "stop":
             internals.stop_session(session, message["reason"], keep_earlier=True)
             self._halt()
+            return
+        if message["kind"] == "showings":
+            assert self._exchange is not None
+            self._exchange.receive(message["showings_json"])
             return
         loaded = self._planned[message["suite"]]
         share = Share(message["share_index"], message["share_count"])
@@ -126,45 +119,23 @@ class Worker:
     def _submit(self, items: list[CaseItem]) -> None:
         if self._runner is None:
             state_folder(self._config.rootpath)
-            option = self._config.option
-            policy = CallPolicy(
-                mode=option.genesis_mode, replace_recordings=option.genesis_update_baseline
-            )
-            self._runner = CaseRunner(policy)
+            self._runner = CaseRunner(flags.call_policy(self._config))
+            self._waiter = Waiter(self._config, self._link, self._runner)
         with self._runner.background.paused():
             for item in items:
                 share = self._assignment.share_of(item.loaded)
-                future = self._runner.submit(item.loaded, share, item.info, item.entry.task)
-                self._started[item] = future
+                task = item.loaded.task(item.entry)
+                self._started[item] = self._runner.submit(item.loaded, share, item.info, task)
+                if self._last_draws:
+                    self._last_draws.note(item)
 
     def _wait(self, item: CaseItem, future: Future[CaseResult]) -> CaseResult:
-        """Waits for a result, showing progress and watching that the event loop still turns."""
-        assert self._runner is not None
-        patience = max(item.loaded.suite.settings.model.timeout, _LEAST_BLOCKED_SECONDS)
-        shown_at = time.monotonic()
-        while True:
-            try:
-                return future.result(timeout=_POLL_SECONDS)
-            except TimeoutError:
-                if future.done():  # it has just ended, or the error is the case's own
-                    return future.result()
-            if self._runner.background.blocked_for() > patience:
-                self._loop_blocked = True
-                error = SampleError(message=_LOOP_IS_BLOCKED, retryable=False, stops_run=True)
-                return unmeasured(item.info, error)
-            if time.monotonic() - shown_at > PROGRESS_SECONDS:
-                shown_at = time.monotonic()
-                self._show_progress(item, self._runner.control.counts)
-
-    def _show_progress(self, item: CaseItem, counts: Counter[str]) -> None:
-        calls = ", ".join(f"{counts[name]} {name}" for name in ("answered", "in flight", "retried"))
-        line = f"waiting for {item.name}; live calls: {calls}"
-        if self._link:
-            line = f"[{self._link.worker_id}] {line}"
-            self._link.send(ProgressMessage(kind="progress", line=line))
-        else:
-            with internals.capture_suspended(self._config):
-                show_progress(self._config, line)
+        assert self._waiter is not None
+        try:
+            return self._waiter.wait(future, item.loaded, item.name)
+        except LoopIsBlocked as blocked:
+            error = SampleError(message=str(blocked), retryable=False, stops_run=True)
+            return unmeasured(item.info, error)
 
     def _halt(self) -> None:
         self._halted = True
@@ -205,28 +176,46 @@ class Worker:
             internals.set_short_message(report, headline(result))
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
-        """Ends the calls of a run that is stopping, before their fixtures are torn down."""
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        """Ends a stopping run's calls, or makes a finished one's last, while fixtures are up."""
         if internals.is_stopping(item.session):
             self._halt()
+        elif nextitem is None and isinstance(item, CaseItem):
+            self._draw_last(item)
+        elif nextitem is None:
+            # Another test's own fixtures may mock what the cases call, so those go first.
+            item.session.addfinalizer(partial(self._draw_last, item))
+
+    def _draw_last(self, last_item: pytest.Item) -> None:
+        last_draws = self._last_draws
+        self._last_draws = None  # A plugin may run the last item again.
+        if last_draws is None or self._runner is None or self._waiter is None or self._halted:
+            return
+        internals.cancel_timeout(last_item)
+        try:
+            last_draws.draw(self._runner, self._waiter)
+        except KeyboardInterrupt:
+            self._halt()
+            raise
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        """Closes the runner however the run ends, and reports the live calls that it made."""
+        """Closes the runner however the run ends, and reports what else it did."""
         try:
             return (yield)
         finally:
-            if self._runner:
-                self._runner.close(wait=not self._loop_blocked)
-                counts = [self._runner.live_calls(loaded) for loaded in self._planned]
-                self._report_live_calls(counts)
+            if self._runner and self._waiter:
+                self._runner.close(wait=not self._waiter.found_loop_blocked)
+                endings = map(self._runner.ending_of, self._planned)
+                self._report(Ending(suites=dict(enumerate(endings))))
 
-    def _report_live_calls(self, counts: list[int]) -> None:
+    def _report(self, ending: Ending) -> None:
         if self._link:
-            self._link.send(LiveCallsMessage(kind="live-calls", counts=counts))
+            ending_json = ending.model_dump_json(ensure_ascii=True)
+            self._link.send(EndingMessage(kind="ending", ending_json=ending_json))
         else:
             assert self._controller is not None
-            self._controller.add_live_calls(counts)
+            self._controller.add_ending(ending)
 
 
 def _plan_message(session: pytest.Session, plan: Plan, selected: CasesBySuite) -> PlanMessage:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from .._gate.basis import GateOptions
+from .._gate.further import FurtherDraws, alone
 from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseResult, Decision
 from .._gate.runner import SuiteRunner
@@ -24,6 +25,9 @@ def load_whole(suite: Suite) -> LoadedSuite:
     problems = list(loaded.contents.errors.values())
     if problems:
         raise InputError(problems[0])
+    # A change that fixes a known failure is what a trial hopes for, so that must not block it.
+    basis = loaded.gate.basis
+    basis.settings = basis.settings.model_copy(update={"ratchet": False})
     return loaded
 
 
@@ -40,6 +44,9 @@ async def through_gate(
 
     suite_info = loaded.info()
     cases = await asyncio.gather(*map(run_case, loaded.contents.entries, tasks))
+    draws = FurtherDraws(runner, list(runner.measured.values()))
+    await draws.look_again(alone)
+    draws.drawn.add_to(suite_info, cases)
     return assemble_suite(suite_info, cases)
 
 

@@ -212,6 +212,16 @@ P99 = _latency("p99", "Latency, p99", 99)
 ACCEPTANCE = _review_rate("userAcceptanceRate", "Accepted by users", tile=1, trend="by day")
 END_TO_END = _review_rate("e2eSuccessRate", "Valid and accepted", tile=2)
 
+MACRO_F1 = Metric(
+    name="macroF1",
+    title="Macro F1",
+    unit="rate",
+    higher_is_better=True,
+    gating="limits",
+    summary="none",
+)
+"""Only a classifier has this, so it is not in `METRICS`. `labels.py` works it out."""
+
 METRICS = {
     metric.name: metric
     for metric in (
@@ -254,6 +264,8 @@ def metric_named(name: str) -> Metric:
     """The built-in metric of this name, or else the one that an assertion's `metric` makes."""
     if name in METRICS:
         return METRICS[name]
+    if name == MACRO_F1.name:
+        return MACRO_F1
     return Metric(name=name, title=name, unit="share", higher_is_better=True, gating="suite test")
 
 

@@ -121,4 +121,13 @@ class Record(Stored):
     passed: bool | None = None
     """Whether the sample passed, or null when it errored."""
     failures: list[str] = Field(default_factory=list)
+    failed_checks: list[str] = Field(default_factory=list, exclude_if=lambda slots: not slots)
+    """These checks failed, named by their places in the case, as in `assertions[0]`."""
     error: SampleError | None = None
+    at_ref: "Record | None" = Field(default=None, exclude_if=lambda record: record is None)
+    """The same answer has these scores under the ref's checks, where the branch changed any."""
+
+    @property
+    def by_standard(self) -> "Record":
+        """This is the record as the gate compares it: under the ref's checks, if they differ."""
+        return self.at_ref or self

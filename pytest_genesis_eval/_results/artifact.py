@@ -4,6 +4,7 @@ from pydantic import Field
 
 from .._gate.result import Comparison, GateResult
 from .._gate.run_info import CaseResult, SuiteInfo
+from .._records.labels import Labels
 from .._records.statistics import Statistics
 from .._util.formats import Stored
 
@@ -25,31 +26,6 @@ class Calls(Stored):
 
     live: int = 0
     replayed: int = 0
-
-
-class LabelScore(Stored):
-    """Says how well the model gives one label."""
-
-    cases: float
-    precision: float | None
-    """The share of the answers with this label that were right, or null if there were none."""
-    recall: float
-
-
-class Confusion(Stored):
-    """Says how many cases expected one label and were given another."""
-
-    expected: str
-    answered: str
-    cases: float
-
-
-class Labels(Stored):
-    """Holds the scores of a suite whose cases have true labels."""
-
-    by_label: dict[str, LabelScore]
-    confusions: list[Confusion]
-    """The ten commonest confusions, the commonest first."""
 
 
 class JudgeUsage(Stored):

@@ -19,9 +19,9 @@ _STAMP_LENGTH = len("YYYYMMDDhhmmssfff")
 def new_artifact(root: Path, started: float, suites: list[SuiteResult], *, cut: bool) -> Artifact:
     """Makes the artifact of a run that started at `started`, in seconds since 1970.
 
-    `cut` says that the run ended early. Such a run is incomplete, as is one with an error.
+    `cut` says that the run ended early. Such a run is incomplete, as is one with such a suite.
     """
-    errored = any(_has_errors(suite) for suite in suites)
+    errored = any(suite.gate.incomplete_because for suite in suites)
     return Artifact(
         run_id=str(uuid.uuid4()),
         started_at=datetime.fromtimestamp(started, UTC).isoformat(timespec="milliseconds"),
@@ -30,12 +30,6 @@ def new_artifact(root: Path, started: float, suites: list[SuiteResult], *, cut: 
         suites=suites,
         contests=list(contests(suites)),
     )
-
-
-def _has_errors(suite: SuiteResult) -> bool:
-    if suite.unreadable_files:
-        return True
-    return any(case.error for case in suite.cases)
 
 
 def _checked_out(root: Path) -> Git:

@@ -4,14 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from .._checks.results import JudgeCall
+from .._gate.limits import Figures, labelled
 from .._gate.run_info import CaseResult, SuiteInfo
 from .._gate.suite_decision import judge_suite
+from .._records.labels import label_scores
 from .._records.record import Record
 from .._records.statistics import Statistics, statistics
 from .._records.tally import Tally, known_sum
 from .advice import advice
 from .artifact import Calls, Counts, JudgeUsage, SuiteResult
-from .labels import label_scores
 
 
 def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0) -> SuiteResult:
@@ -34,17 +35,19 @@ def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0
 
     stats = statistics(whole)
     by_category = _statistics_by_name(categories)
+    labels = label_scores([labelled(case, case.samples) for case in cases if case.label])
+    figures = Figures(stats.metrics, {n: one.metrics for n, one in by_category.items()}, labels)
     return SuiteResult(
         **dict(info),
         **dict(stats),
         counts=_counts(cases),
         calls=_calls(cases, live_calls),
         judge=_judge_usage(cases),
-        gate=judge_suite(info, cases, stats, by_category),
+        gate=judge_suite(info, cases, figures),
         advice=advice(stats, by_category, info.targets, info.max_attempts),
         by_category=by_category,
         by_tag=_statistics_by_name(tags),
-        labels=label_scores(cases),
+        labels=labels,
         cases=cases,
     )
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from .._gate.baseline import Sample
-from .._gate.comparison import Pair, compare
+from .._gate.comparison import compare
+from .._gate.pairs import Pair
 from .._gate.result import Comparison
 from .._gate.run_info import CaseResult
 from .._gate.samples import to_sample

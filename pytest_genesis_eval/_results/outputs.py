@@ -1,6 +1,6 @@
 """Writes what a finished run leaves behind: the baseline, the artifact and the summaries."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from .._util.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError
 from .._util.files import shown, write_atomically
 from .artifact import Artifact, SuiteResult
 from .artifact_file import write_artifact
+from .held_back import HeldBack
 from .pages.page import report_page
 from .text.contest import contest_summary
 from .text.gate import gate_summary
@@ -54,26 +55,38 @@ class _Outputs:
         self.notes: list[ReportPart] = []
         self.any_failed = False
 
-    def write(self, label: str, path: Path, writer: Callable[[Path], object]) -> None:
-        """Calls `writer` with the path, and notes the file under its label or notes the error."""
+    def write(self, label: str, path: Path, writer: Callable[[Path], object]) -> bool:
+        """Calls `writer` with the path, notes the file or the error, and says if it went well."""
         try:
             writer(path)
-            self.notes.append(Line(f"{label}: {shown(path)}"))
         except (OSError, InputError) as error:
             self.notes.append(Line(f"Cannot write {shown(path)}: {error}", "bad"))
             self.any_failed = True
+            return False
+        self.notes.append(Line(f"{label}: {shown(path)}"))
+        return True
 
 
-def publish(artifact: Artifact, to: Destinations, flags: Sequence[str] = ()) -> Published:
+def publish(
+    artifact: Artifact,
+    to: Destinations,
+    flags: Sequence[str] = (),
+    held_back: Mapping[int, Sequence[HeldBack]] | None = None,
+) -> Published:
     """Writes a run's files, and returns its report and its exit status.
 
-    `flags` are those that a rerun needs in order to be the same run.
+    `flags` are those that a rerun needs in order to be the same run. `held_back` has the live
+    replies that wait for each suite's verdict, by the suite's position.
     """
     outputs = _Outputs()
     # Baselines come first: an update notes in the suite what it accepted, which the rest show.
-    for suite in artifact.suites:
+    for position, suite in enumerate(artifact.suites):
+        replies = held_back.get(position, []) if held_back else []
         if suite.basis.updating:
-            _write_baseline(suite, to.root, outputs, run_is_complete=artifact.complete)
+            keeps = _write_baseline(suite, to.root, outputs, run_is_complete=artifact.complete)
+        else:
+            keeps = artifact.complete and all(one.deserves_keeping(suite) for one in replies)
+        _settle(replies, outputs, keeps=keeps)
 
     artifact_path = to.artifact or to.root / ".genesis" / "report.json"
     outputs.write("Artifact", artifact_path, lambda path: write_artifact(artifact, to.root, path))
@@ -117,21 +130,41 @@ def exit_status(suites: Sequence[SuiteResult]) -> int:
 
 def _write_baseline(
     suite: SuiteResult, root: Path, outputs: _Outputs, *, run_is_complete: bool
-) -> None:
+) -> bool:
     if run_is_complete:
         folder = root / suite.path
         path = folder / BASELINE_FILE
-        outputs.write("Baseline", path, lambda _: update_baseline(folder, suite, suite.cases))
-    elif suite.gate.verdict != "incomplete":  # An incomplete suite says so in its own first line.
+        return outputs.write(
+            "Baseline", path, lambda _: update_baseline(folder, suite, suite.cases)
+        )
+    if suite.gate.verdict != "incomplete":  # An incomplete suite says so in its own first line.
         note = f"The run is incomplete: {suite.path} keeps its baseline."
         outputs.notes.append(Line(note, "bad"))
+    return False
+
+
+def _settle(replies: Sequence[HeldBack], outputs: _Outputs, *, keeps: bool) -> None:
+    """Makes a suite's held-back replies its recordings, or else drops them and says so."""
+    waiting = [one for one in replies if one.folder.exists()]
+
+    def keep_all(_: Path) -> None:
+        for one in waiting:
+            one.keep()
+
+    if waiting and keeps:
+        outputs.write("Recordings", waiting[0].recordings, keep_all)
+    elif waiting:
+        outputs.notes.append(Line("This run's live replies were not kept as recordings."))
+    for one in waiting:
+        one.discard()
 
 
 def _report(artifact: Artifact, flags: Sequence[str]) -> Iterator[ReportPart]:
     for suite in artifact.suites:
         yield Line(title(suite), "title")
         yield from gate_summary(suite, flags)
-        yield from summary(suite)
+        if not suite.is_gone:
+            yield from summary(suite)
     for contest in artifact.contests:
         yield from contest_summary(contest)
     if not artifact.suites:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from .._gate.comparison import Pair
+from .._gate.pairs import Pair
 from .._gate.run_info import CaseResult
-from .._gate.samples import baseline_case, to_sample
+from .._gate.samples import Pairing, to_sample
+from .._gate.update import line_of
 from .artifact import SuiteResult
 
 CaseInBoth = tuple[CaseResult, CaseResult]
@@ -27,10 +28,17 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
     """Pairs the cases for the gate's comparison, with the old run as the baseline."""
     pairs = []
     for before, after in measured_in_both(old, new):
-        baseline = baseline_case(before.id, before.fingerprint, before.samples, excused=False)
-        samples = [to_sample(record) for record in after.samples]
-        pairs.append(Pair.of(baseline, after.fingerprint, samples))
+        pairing = Pairing(line_of(before), after.checks, is_same=asks_the_same(before, after))
+        samples = [pairing.lined_up(to_sample(record, after.checks)) for record in after.samples]
+        pairs.append(Pair.of(pairing.old, samples, is_same=pairing.is_same, label=after.label))
     return pairs
+
+
+def asks_the_same(before: CaseResult, after: CaseResult) -> bool:
+    """Says whether a case has the same inputs in two runs. Older artifacts add its checks."""
+    if before.inputs is None or after.inputs is None:
+        return before.fingerprint == after.fingerprint
+    return before.inputs == after.inputs
 
 
 def changed_cases(old: SuiteResult, new: SuiteResult) -> list[CaseInBoth]:

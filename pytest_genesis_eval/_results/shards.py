@@ -37,7 +37,10 @@ def merge_shards(artifacts: Sequence[Artifact], root: Path) -> Artifact:
 def info_of(suite: SuiteResult) -> SuiteInfo:
     """Returns what a result says of the suite itself, which is the same in every shard."""
     fields = {name: getattr(suite, name) for name in SuiteInfo.model_fields}
-    return SuiteInfo(**fields)
+    info = SuiteInfo(**fields)
+    if info.basis.accepted_against:  # Judging the suite lists this anew.
+        info.basis = info.basis.model_copy(update={"accepted": []})
+    return info
 
 
 def _check_shards(artifacts: Sequence[Artifact]) -> None:
@@ -85,5 +88,7 @@ def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
             f"the shards of {info.path} differ in their prompt, cases, settings or baseline. "
             "Run them all on one commit with the same flags."
         )
+    info.is_shard = False
+    info.no_more_samples = "genesis-eval merge calls no model"
     live_calls = sum(part.calls.live for part in parts)
     return assemble_suite(info, cases, live_calls)

@@ -30,6 +30,8 @@ class WrittenCase:
     id: str
     path: Path
     line: int
+    is_named: bool
+    """It has an id of its own, or that of a file that holds nothing else."""
 
     @property
     def where(self) -> str:
@@ -160,7 +162,8 @@ def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) ->
             where = _where_written(data, path, line)
             problems += [f"{where}: {problem}" for problem in str(error).split("\n")]
         else:
-            cases.append(WrittenCase(case, case_id, path, line))
+            is_named = bool(case.id) or content.is_one_case
+            cases.append(WrittenCase(case, case_id, path, line, is_named))
     has_checks = any(isinstance(data, dict) and "assert" in data for _, data in content.entries)
     if problems and (cases or has_checks):
         raise InputError(first_problems(problems))

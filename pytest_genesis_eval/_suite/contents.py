@@ -5,10 +5,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._util.errors import InputError
+from .._util.jsondata import shorten
 from .case_files import WrittenCase, first_problems, read_cases
 from .layout import candidate_files
+from .standard import Standard, Standards
 from .suite import Suite
 from .task import Task
+from .written_suite import WrittenSuite
+
+_TITLE_TEXT_LENGTH = 80
+
+
+def unnamed_title(where: str, text: str) -> str:
+    """Returns what messages call a case that has no id of its own."""
+    return f'{where} "{shorten(text, _TITLE_TEXT_LENGTH)}"'
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,16 @@ class Entry:
     file: str
     """The path of the case's file, from the project's root."""
     line: int
+    standard: Standard
+    is_named: bool
+    """Its id was chosen by its author, and not made from its inputs."""
+
+    @property
+    def title(self) -> str:
+        """Messages call the case this. An id that is a hash would tell a person nothing."""
+        if self.is_named:
+            return self.task.id
+        return unnamed_title(f"{posixpath.basename(self.file)}:{self.line}", self.standard.text)
 
 
 @dataclass
@@ -39,7 +59,7 @@ class Contents:
 def read_contents(suite: Suite) -> Contents:
     """Read every case file of a suite. A faulty file goes into `errors`, and nothing is raised."""
     contents = Contents()
-    cases_by_file = _read_files(suite, contents)
+    cases_by_file = read_files(suite, contents)
     _prepare_files(suite, cases_by_file, contents)
     # What a schema refers to is no case file; only now have the cases' own schemas been read.
     for path in suite.schemas.referenced_files:
@@ -47,7 +67,7 @@ def read_contents(suite: Suite) -> Contents:
     return contents
 
 
-def _read_files(suite: Suite, contents: Contents) -> dict[Path, list[WrittenCase]]:
+def read_files(suite: WrittenSuite, contents: Contents) -> dict[Path, list[WrittenCase]]:
     """Return each file's cases as they are written, and fill in `errors` and `named`."""
     cases_by_file: dict[Path, list[WrittenCase]] = {}
     named_by_cases: set[Path] = set()
@@ -74,13 +94,14 @@ def _prepare_files(
 ) -> None:
     """Put each file into `contents.files`, or into `contents.errors` if any case is faulty."""
     first_by_id: dict[str, WrittenCase] = {}
+    standards = Standards(suite)
     for path, cases in cases_by_file.items():
         entries = []
         problems = []
         for written in cases:
             try:
                 _claim_id(written, first_by_id)
-                entries.append(_prepare(suite, written))
+                entries.append(_prepare(suite, standards, written))
             except InputError as error:
                 problems.append(f"{written.where}: case {written.id!r}: {error}")
         if problems:
@@ -98,13 +119,14 @@ def _claim_id(written: WrittenCase, first_by_id: dict[str, WrittenCase]) -> None
     first_by_id[written.id] = written
 
 
-def _prepare(suite: Suite, written: WrittenCase) -> Entry:
+def _prepare(suite: Suite, standards: Standards, written: WrittenCase) -> Entry:
     task = suite.prepare(written.case, written.id, written.path.parent)
     if not task.case.skip and not _has_any_check(task):
         raise InputError("nothing checks its answer. Add an assert, an expectedResult or a schema.")
     path_in_suite = written.path.relative_to(suite.folder).as_posix()
     file = posixpath.normpath(f"{suite.name}/{path_in_suite}")
-    return Entry(task, file, written.line)
+    standard = standards.of(written.case, written.path.parent, task)
+    return Entry(task, file, written.line, standard, written.is_named)
 
 
 def _has_any_check(task: Task) -> bool:

@@ -103,9 +103,11 @@ class OwnAssertions:
             raise InputError(f"it has no {self._label!r}, which scoring.label names. Fill it in.")
         return as_text(label)
 
-    def rendered(self, index: int, case: Case) -> Assertion:
-        """The assertion at this position, with its templates filled in from the case."""
+    def for_case(self, index: int, case: Case) -> Assertion:
+        """The assertion at this position, with any templates filled in from the case."""
         spec = self.specs[index]
+        if not self.templated[index]:
+            return spec
         values = self._values(case)
         written = _template_values_of(spec)
         filled = _rendered(written, lambda source: self._templates.value(source, values))

@@ -1,12 +1,11 @@
 """Loads the schemas that a suite and its cases name, each of them once."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from .._checks.schemas.model_schema import ModelSchema
-from .._checks.schemas.schema import Schema
+from .._checks.schemas.schema import Schema, names_a_model
 from .._util.files import read_json, shown
 from .._util.jsondata import digest
 from .layout import named_path
@@ -36,7 +35,7 @@ class Schemas:
         return self._loaded[key]
 
     def _read(self, source: Any, folder: Path) -> Schema:
-        if isinstance(source, str) and re.fullmatch(r"[\w.]+:\w+", source):
+        if names_a_model(source):
             return ModelSchema(source, self._code_folders)
         # jsonschema is slow to import, and not every suite needs it.
         from .._checks.schemas.json_schema import JsonSchema

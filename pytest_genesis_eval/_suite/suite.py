@@ -2,16 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from os.path import relpath
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .._checks.assertions.base import Assertion
 from .._checks.assertions.check import Check
 from .._checks.changes import check_changes_can_hold
-from .._checks.context import SuiteContext
-from .._checks.expectations import ExpectedResult, Thresholds
-from .._checks.presets import create_preset
+from .._checks.expectations import ExpectedResult
 from .._checks.schemas.schema import Schema
 from .._models.attachments import Attachment
 from .._models.messages import Chat
@@ -21,20 +17,13 @@ from .._util.files import shown
 from .case import Case
 from .layout import SETTINGS_FILE, named_path
 from .models import create_models
-from .own_assertions import OwnAssertions
-from .prompts import Prompts, with_notes
-from .readers.columns import Columns
-from .schemas import Schemas
-from .settings import DEFAULT_VARIANT
-from .settings_file import read_settings
+from .prompts import with_notes
 from .task import Task
-
-if TYPE_CHECKING:
-    from .._checks.schemas.tools import Tools
+from .written_suite import WrittenSuite
 
 
-class Suite:
-    """A folder with a `genesis.toml`, under one of its variants.
+class Suite(WrittenSuite):
+    """A folder with a `genesis.toml`, under one of its variants, with its checks and models made.
 
     Creating one raises InputError for any fault in its settings, prompts or schema.
     """
@@ -42,36 +31,31 @@ class Suite:
     def __init__(
         self, folder: Path, root: Path, overrides: Sequence[str] = (), variant: str | None = None
     ) -> None:
-        self.folder = folder
-        self.root = root
-        self.variant = None if variant == DEFAULT_VARIANT else variant
-        self.settings, self.named_paths = read_settings(folder, overrides, variant)
-        self.preset = create_preset(self.settings.preset, self.settings.components)
-        self.prompts = Prompts(self.settings.prompt, folder)
-        self.schemas = Schemas((folder, root))
-        self.schema = self._load_schema()
-        self.tools = self._load_tools()
+        super().__init__(folder, root, overrides, variant)
+        self.schema = self.schema_of(Case(), folder)
         try:
-            self.own = OwnAssertions(self.settings, folder)
             self._fixed_checks = self._build_fixed_checks()
-            self.columns = self._read_columns()
             self.models = create_models(self.settings, (folder, root))
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
-        self.named_paths |= self.own.named
         self.model = self.models["model"]
-
-    @cached_property
-    def name(self) -> str:
-        """The suite's path from the project's root."""
-        return Path(relpath(self.folder, self.root)).as_posix()
+        self.former_names: list[str] = []
+        """The suite was moved, and may have recordings under these names."""
 
     @cached_property
     def recordings(self) -> Path:
         """The folder that holds the suite's recordings."""
         if self.settings.run.recordings:
             return named_path(self.folder, self.settings.run.recordings)
-        return self.root / ".genesis" / "recordings" / self.name.replace("..", "_")
+        return self._default_recordings(self.name)
+
+    @property
+    def former_recordings(self) -> list[Path]:
+        """The folders that held its recordings before it was moved."""
+        return [self._default_recordings(name) for name in self.former_names]
+
+    def _default_recordings(self, name: str) -> Path:
+        return self.root / ".genesis" / "recordings" / name.replace("..", "_").lstrip("/")
 
     @property
     def most_workers(self) -> int:
@@ -80,22 +64,6 @@ class Suite:
             return 1
         return self.settings.run.concurrency
 
-    def _load_schema(self) -> Schema | None:
-        if self.settings.reply_schema:
-            return self.schemas.load(self.settings.reply_schema, self.folder)
-        if self.preset is None:
-            return None
-        from .._checks.schemas.json_schema import JsonSchema
-
-        return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
-
-    def _load_tools(self) -> "Tools | None":
-        if not self.settings.prompt.tools:
-            return None
-        from .._checks.schemas.tools import Tools
-
-        return Tools(named_path(self.folder, self.settings.prompt.tools))
-
     def _build_fixed_checks(self) -> dict[int, Check]:
         """The suite's own checks that are the same for every case, by their position."""
         return {
@@ -103,12 +71,6 @@ class Suite:
             for index, assertion in enumerate(self.own.specs)
             if not self.own.templated[index]
         }
-
-    def _read_columns(self) -> Columns:
-        variables = self.prompts.variables | self.own.variables
-        code_reads_vars = any(assertion.reads_every_var for assertion in self.own.specs)
-        all_read = code_reads_vars or "vars" in variables
-        return Columns(self.settings.columns, variables, all_read=all_read)
 
     def prepare(
         self,
@@ -138,8 +100,10 @@ class Suite:
             schema=schema,
             tools=self.tools,
             checks=checks,
-            thresholds=self._thresholds_of(case),
+            thresholds=self.thresholds_of(case),
             label=None if in_production else self.own.label_of(case),
+            label_position=self.own.label_index,
+            preset=self.preset,
             attachments=self._attachments_of(case, folder),
             judged_intent=self.settings.scoring.intent == "llm" and not in_production,
         )
@@ -180,18 +144,10 @@ class Suite:
             raise InputError(f"expectedResult: {error}") from None
 
     def _schema_of(self, case: Case, folder: Path) -> Schema | None:
-        schema = self.schema
-        if case.reply_schema is not None:
-            schema = self.schemas.load(case.reply_schema, folder)
+        schema = self.schema if case.reply_schema is None else self.schema_of(case, folder)
         if self.settings.model.sends_schema and (schema is None or schema.files):
             raise InputError("model.structured_output needs a schema, and all of it in one file.")
         return schema
-
-    def _thresholds_of(self, case: Case) -> Thresholds:
-        if case.thresholds is None:
-            return self.settings.thresholds
-        stated = {key: getattr(case.thresholds, key) for key in case.thresholds.model_fields_set}
-        return self.settings.thresholds.model_copy(update=stated)
 
     def _attachments_of(self, case: Case, folder: Path) -> list[Attachment]:
         attachments = [Attachment.of(named_path(folder, name)) for name in case.attachments]
@@ -205,26 +161,17 @@ class Suite:
         return attachments
 
     def _build_check(self, assertion: Assertion, folder: Path, index: int) -> Check:
-        context = SuiteContext(
-            folder=folder,
-            code_folders=(self.folder, self.root),
-            load_schema=self.schemas.load,
-            commands=self.settings.commands,
-            has_judge=self.settings.judge is not None,
-            has_embeddings=self.settings.embeddings is not None,
-            tool_names=list(self.tools.schemas) if self.tools else [],
-        )
         try:
             if assertion.metric in METRICS:
                 raise ValueError(f"{assertion.metric!r} is a built-in metric. Choose another name.")
-            return Check(assertion, context)
+            return Check(assertion, self.context(folder))
         except (ValueError, InputError) as error:
             raise InputError(f"assert[{index}]: {error}") from None
 
     def _own_check(self, index: int, case: Case) -> Check:
         if index in self._fixed_checks:
             return self._fixed_checks[index]
-        return self._build_check(self.own.rendered(index, case), self.folder, index)
+        return self._build_check(self.own.for_case(index, case), self.folder, index)
 
     def _feedback_checks(self, case: Case) -> list[Check]:
         return [

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._checks.assertions.check import Check
 from .._checks.expectations import Thresholds
+from .._checks.presets.preset import Preset
 from .._checks.schemas.schema import Schema
 from .._models.attachments import Attachment
 from .._models.messages import Chat, messages_as_json
@@ -32,7 +33,14 @@ class Task:
     thresholds: Thresholds
     label: str | None
     """The case's true label, in a suite with `scoring.label`."""
+    label_position: int
+    """The check at this position says whether the label is right."""
+    preset: Preset | None
     judged_intent: bool
+    former_ids: tuple[str, ...] = ()
+    """The case was renamed, and may have recordings under these ids."""
+    at_ref: "Task | None" = None
+    """This is the same request with the ref's checks, where the branch has changed any."""
 
     @property
     def messages_as_json(self) -> list[dict[str, Any]]:

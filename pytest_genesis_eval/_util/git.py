@@ -1,16 +1,25 @@
 """Asks git about the checkout."""
 
+import os
 import subprocess
 from pathlib import Path
 
 from .errors import InputError
 
 
-def git(folder: Path, *arguments: str) -> str:
-    """Run git in `folder` and return what it prints. If it fails, raise an InputError."""
+def git(folder: Path, *arguments: str, stdin: str = "", index: Path | None = None) -> str:
+    """Run git in `folder` and return what it prints. If it fails, raise an InputError.
+
+    With an `index`, git uses that file and leaves the repository's own alone.
+    """
+    environment = os.environ | {"GIT_INDEX_FILE": str(index)} if index else None
     try:
         process = subprocess.run(
-            ["git", *arguments], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL
+            ["git", *arguments],
+            cwd=folder,
+            capture_output=True,
+            input=stdin.encode(),
+            env=environment,
         )
     except OSError as error:
         raise InputError(f"cannot run git: {error.strerror}") from None

@@ -1,6 +1,7 @@
 import pytest
 
 from ..support.project import case
+from .team import THREE, Team
 
 
 @pytest.fixture
@@ -17,3 +18,25 @@ def gated(project, server):
 @pytest.fixture
 def baseline(project):
     return project.root / "cases/genesis.baseline.json"
+
+
+@pytest.fixture
+def team(tmp_path, server):
+    return Team(tmp_path, server)
+
+
+@pytest.fixture
+def settled(team):
+    """Main has three cases that always pass, and their baseline."""
+    team.cases(THREE)
+    team.settle()
+    return team
+
+
+@pytest.fixture(params=["serial", "workers", "shards"])
+def ci(request, team):
+    """Runs the gate in each of the ways that CI may."""
+    if request.param == "shards":
+        return team.in_shards
+    workers = ("-n", "2") if request.param == "workers" else ()
+    return lambda *arguments: team.run(*arguments, *workers)

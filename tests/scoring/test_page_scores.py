@@ -71,7 +71,7 @@ def test_stated_expectations(after, expected, score):
 )
 def test_the_words_stand_in_for_an_expectation(prompt, after, score):
     match, misses = intent(after, prompt=prompt)
-    assert (match.score, match.confidence, misses) == (score, 0.7, [])
+    assert (match.score, match.confidence, misses) == (score, 0.7, {})
 
 
 @pytest.mark.parametrize(

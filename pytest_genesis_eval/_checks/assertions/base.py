@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from ..._util.formats import JsonPath, Text, WrittenJson
 from ..._util.jsondata import as_text, is_number
 from ..context import AnswerContext, SuiteContext
+from ..identity import Identity, Sources
 from ..verdict import Verdict
 
 NEGATION = "not-"
@@ -67,6 +68,18 @@ class Assertion(WrittenJson):
     def named_files(self) -> list[str]:
         """The files and folders that it names, which therefore hold no cases."""
         return []
+
+    def keys_in_use(self, *left_out: str) -> dict[str, Any]:
+        """Its keys without their defaults, so that a release that adds a key changes no hash."""
+        return self.model_dump(exclude_defaults=True, exclude=set(left_out))
+
+    def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
+        """What the gate knows it by. A type that rests on more than its keys must add that."""
+        return Identity(self.keys_in_use())
+
+    def with_code_of(self, other: "Assertion") -> "Assertion":
+        """This assertion, finding its code where another does that has the very same."""
+        return self
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes the test. Raises ValueError for one that could not work, or could not fail."""

@@ -1,7 +1,6 @@
 """An assertion that is ready to run. `path` and `not-` are applied here, once, for every type."""
 
 from inspect import isawaitable
-from typing import Any
 
 from ..._util.jsondata import brief, path_text
 from ..._util.jsonpaths import Selected, select
@@ -21,10 +20,6 @@ class Check:
         self.spec = spec
         self.wants_json = spec.selector is not None or spec.wants_json
         self._test = spec.build(suite)
-
-    def as_written(self) -> dict[str, Any]:
-        """The assertion's keys without their defaults, so that a new key changes no hash."""
-        return self.spec.model_dump(exclude_defaults=True)
 
     def not_run(self, reason: str) -> AssertionResult:
         """The result where there was nothing to test. Under `not-` that fails too."""

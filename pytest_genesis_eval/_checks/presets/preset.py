@@ -29,7 +29,7 @@ class Preset(Protocol):
     def missing_components(self, expected: ExpectedResult, before: Any, after: Any) -> list[str]:
         """Give a reason for each expected component of which the answer has too few."""
 
-    def missing_fields(self, fields: dict[str, Any], before: Any, after: Any) -> list[str]:
+    def missing_fields(self, fields: dict[str, Any], before: Any, after: Any) -> dict[str, str]:
         """Give a reason for each field that the closest new or changed component does not hold."""
 
     def guess_intent(self, prompt: str, before: Any, after: Any) -> IntentMatch:

@@ -1,6 +1,6 @@
 """Validation of an answer against a JSON Schema."""
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +13,7 @@ from referencing.jsonschema import specification_with
 
 from ..._util.errors import InputError, NoMeasurement
 from ..._util.files import read_json
-from ..._util.jsondata import path_text, shorten
+from ..._util.jsondata import digest, path_text, shorten
 from ..results import AnswerError
 from .dialects import FORMATS, Dialect, extended
 from .errors import describe
@@ -70,6 +70,12 @@ class JsonSchema:
             entry = {"$ref": root_uri}
         validator_class = extended(self._dialect)
         self._validator = validator_class(entry, format_checker=FORMATS, registry=registry)
+
+    @cached_property
+    def contents(self) -> str:
+        """This is a hash of the document and of those that it refers to."""
+        referred_to = sorted(digest(resource.contents) for _, resource in self._resources[1:])
+        return digest([self.document, referred_to])
 
     def errors(self, value: Any) -> list[AnswerError]:
         """Returns all that is wrong with a value. Raises NoMeasurement if the schema is faulty."""

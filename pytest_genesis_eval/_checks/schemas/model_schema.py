@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from ..._util import usercode
 from ..._util.errors import InputError, NoMeasurement
-from ..._util.jsondata import brief, dump, path_text
+from ..._util.jsondata import brief, digest, dump, path_text
 from ..results import AnswerError
 from .errors import answer_error
 
@@ -71,6 +71,11 @@ class ModelSchema:
             self.document = self._adapter.json_schema()
         except PydanticUserError as error:
             raise InputError(f"{name} is not a Pydantic model of JSON: {error.message}") from None
+
+    @property
+    def contents(self) -> str:
+        """This is a hash of the model's JSON Schema, which does not show its validators."""
+        return digest(self.document)
 
     def errors(self, value: Any) -> list[AnswerError]:
         """Returns all that is wrong with a value. Raises NoMeasurement if a validator crashes."""

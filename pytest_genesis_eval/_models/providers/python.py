@@ -35,6 +35,10 @@ class TargetSettings(WithDependencies):
         """Without a name, the model is called by its function."""
         return self.name or self.target
 
+    def code_names(self) -> list[str]:
+        """The target, and the setup if there is one."""
+        return [self.target, self.setup] if self.setup else [self.target]
+
 
 class PythonTarget(Provider):
     """Calls the user's function with a `Request`."""
@@ -52,9 +56,7 @@ class PythonTarget(Provider):
         """The functions, their source and the files in `depends_on`; None without such files."""
         if not self.settings.depends_on:
             return None
-        names = [self.settings.target]
-        if self.settings.setup:
-            names.append(self.settings.setup)
+        names = self.settings.code_names()
         sources = [usercode.source_file(name, self.folders) for name in names]
         return {
             "target": names,

@@ -60,7 +60,7 @@ class Bench:
         provider = create_provider(writer_settings, (suite.folder, suite.root))
         model = Model(provider, provider.identity())
         allowance = self._runner.engine.allowance  # the writer's calls come out of the same budget
-        self._writer = Caller(model, control, allowance, suite.recordings, policy)
+        self._writer = Caller(model, control, allowance, [suite.recordings], policy)
         self._loop = Background()
 
     def file_text(self, candidate: str) -> str:
@@ -141,4 +141,4 @@ class Bench:
 
 
 def _tasks_by_id(loaded: LoadedSuite) -> TasksById:
-    return {entry.task.id: entry.task for entry in loaded.contents.entries}
+    return {entry.task.id: loaded.task(entry) for entry in loaded.contents.entries}

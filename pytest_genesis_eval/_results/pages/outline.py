@@ -63,8 +63,12 @@ def _why_it_failed(case: Json) -> str:
     """Return the case's error, or else its first failure. A case with neither gives no text."""
     reason: str = ""
     failing = [sample for sample in case["samples"] if sample["passed"] is False]
+    at_ref = [sample["atRef"] for sample in case["samples"] if sample.get("atRef")]
+    failing_at_ref = [sample for sample in at_ref if not sample["passed"]]
     if case["error"]:
         reason = case["error"]["message"]
     elif failing:
         reason = failing[0]["failures"][0]
+    elif failing_at_ref:
+        reason = f"by the ref's checks, {failing_at_ref[0]['failures'][0]}"
     return reason

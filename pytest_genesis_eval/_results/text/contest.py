@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..artifact import Contest
-from .gate import comparison_blocks
+from .comparison import comparison_blocks
 from .parts import Line, ReportPart, one_line, plural
 
 

@@ -16,8 +16,11 @@ _OUTPUT_LINES_SHOWN = 15
 
 
 def failing_sample(result: CaseResult) -> Record | None:
-    """Returns a case's first sample that failed, if any did. One that errored did not fail."""
-    for sample in result.samples:
+    """Returns a case's first sample that failed, by its own checks or else by the ref's.
+
+    One that errored did not fail.
+    """
+    for sample in (*result.samples, *(sample.by_standard for sample in result.samples)):
         if sample.passed is False:
             return sample
     return None
@@ -35,8 +38,15 @@ def _first_cause(result: CaseResult) -> str:
         return result.error.message
     sample = failing_sample(result)
     if sample:
-        return sample.failures[0]
+        return first_failure(result, sample)
     return ""
+
+
+def first_failure(result: CaseResult, sample: Record) -> str:
+    """Gives the first reason why a case's `failing_sample` failed."""
+    if sample in result.samples:
+        return sample.failures[0]
+    return f"by the ref's checks, {sample.failures[0]}"
 
 
 def failure_text(result: CaseResult, limits: Thresholds) -> str:
@@ -51,7 +61,9 @@ def failure_text(result: CaseResult, limits: Thresholds) -> str:
     lines = [location, f"Asked: {one_line(asked, 300)}"]
     if result.gate.reason:
         lines.append(f"Gate: {result.gate.reason}")
-    if len(result.samples) > 1:
+    if sample not in result.samples:
+        lines.append("It passes its own checks, and fails them as they are at the ref.")
+    elif len(result.samples) > 1:
         number = result.samples.index(sample) + 1
         lines.append(f"Passed {passes(result)} samples. Sample {number}:")
     lines.extend(_sample_lines(sample, limits))

@@ -2,21 +2,30 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..._gate.result import Comparison, MetricChange
+from ..._gate.account import Remark, remark_lines
 from ..._gate.run_info import CaseResult
 from ..._gate.samples import answer_text
-from ..._records.metrics import TIME, USAGE, metric_text
 from ..._util.jsondata import parse
 from ..artifact import SuiteResult
+from .account import account_summary
+from .comparison import comparison_blocks, looks_lines
 from .diff import short_diff
-from .failure import failing_sample
+from .failure import failing_sample, first_failure
 from .next_steps import next_steps
-from .parts import Code, Line, ReportPart, Table, one_line, plural
+from .parts import Code, Line, ReportPart, listed, one_line, plural
 
-_LINES_LISTED = 10
-_ACCEPTED_LISTED = 50
+_CASES_LISTED = 10
+_OTHER_BLOCKERS_LISTED = 50
 _CASES_EXPLAINED = 3
 _DIFF_LINES_SHOWN = 4
+_NOUN_OF_BLOCKER = {
+    "case": "case",
+    "lapsed": "case",
+    "metric": "metric",
+    "limit": "metric",
+    "change": "change",
+    "fixed": "fixed case",
+}
 
 
 def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[ReportPart]:
@@ -25,19 +34,21 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
     `flags` are those that a rerun needs in order to be the same run.
     """
     gate = suite.gate
-    basis = suite.basis
     yield verdict_line(suite)
     if gate.blocks:
-        yield listed(block_lines(suite))
+        most = min(len(lines_beside_cases(suite)), _OTHER_BLOCKERS_LISTED) + _CASES_LISTED
+        yield listed(block_lines(suite), most)
 
     # Where only a metric blocks, the cases that usually pass show what went wrong.
-    slipped = _slipped_cases(suite) if gate.blocks else []
+    is_worse = any(blocker.kind in ("case", "metric", "limit") for blocker in gate.blocks)
+    slipped = _slipped_cases(suite) if is_worse else []
     changes = list(_changed_answers(slipped[:_CASES_EXPLAINED]))
     if changes:
         yield Line("What changed in their answers:")
         yield Code("\n".join(changes))
     if gate.suspicious:
         yield Line(f"A drop is suspicious but unproven: {', '.join(gate.suspicious)}.", "warning")
+    yield from _gains(suite)
 
     blocking = [case for case in suite.cases if case.gate.outcome == "failed"]
     steps = next_steps(suite, blocking or slipped, flags)
@@ -45,15 +56,22 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
         yield Line("Next:")
         yield Code("\n".join(steps))
 
-    if basis.accepted:
-        yield Line("Accepted:")
-        yield listed(basis.accepted, _ACCEPTED_LISTED)
-    if gate.improved:
-        yield Line(f"Improved: {one_line(', '.join(gate.improved), 300)}")
-    if basis.stale and gate.verdict in ("pass", "partial"):
+    yield from account_summary(suite)
+    if suite.basis.stale and gate.verdict in ("pass", "partial") and not suite.basis.updating:
         yield Line("The prompt or model is not the baseline's. Update it once this change stays.")
     if gate.comparison:
         yield from comparison_blocks(gate.comparison)
+        yield from looks_lines(suite, gate.comparison)
+
+
+def _gains(suite: SuiteResult) -> Iterator[Line]:
+    """Names the known failures that pass: those that redraws have confirmed, and the others."""
+    fixed = set(suite.gate.fixed)
+    improved = set(suite.gate.improved) - fixed
+    for heading, ids in (("Fixed, as redraws confirm", fixed), ("Improved", improved)):
+        names = [case.shown_as for case in suite.cases if case.id in ids]
+        if names:
+            yield Line(f"{heading}: {one_line(', '.join(names), 300)}")
 
 
 def verdict_line(suite: SuiteResult) -> Line:
@@ -63,6 +81,8 @@ def verdict_line(suite: SuiteResult) -> Line:
         return Line(_fail_text(suite), "bad")
     if outcome == "incomplete":
         return Line(_incomplete_text(suite), "bad")
+    if suite.is_gone:
+        return Line("Gate: no-baseline. The suite is gone, which was accepted.", "warning")
     if suite.basis.among_variants:
         return Line("Gate: no-baseline. A variant is gated only when it runs alone.", "warning")
     if outcome == "no-baseline":
@@ -78,31 +98,36 @@ def verdict_line(suite: SuiteResult) -> Line:
 
 def _fail_text(suite: SuiteResult) -> str:
     blockers = suite.gate.blocks
-    cases = {blocker.name for blocker in blockers if blocker.kind in ("case", "lapsed")}
-    metrics = {blocker.name for blocker in blockers if blocker.kind in ("metric", "limit")}
     causes = []
-    if cases:
-        causes.append(plural(len(cases), "case"))
-    if metrics:
-        causes.append(plural(len(metrics), "metric"))
+    for noun in dict.fromkeys(_NOUN_OF_BLOCKER.values()):
+        names = {blocker.name for blocker in blockers if _NOUN_OF_BLOCKER[blocker.kind] == noun}
+        if names:
+            causes.append(plural(len(names), noun))
 
     text = f"Gate: fail. The merge is blocked by {' and '.join(causes)}."
-    if cases and suite.basis.baseline_cases is None:
-        text += " With no baseline, every failure blocks."
+    kinds = {blocker.kind for blocker in blockers}
+    if "case" in kinds and suite.basis.baseline_cases is None:
+        where = f" at {suite.basis.ref}" if suite.basis.ref else ""
+        text += f" With no baseline{where}, every failure blocks."
+    if suite.basis.ref and kinds <= {"lapsed", "change"}:
+        text += f" What it asks less than {suite.basis.ref} does needs accepting."
+    if suite.gate.incomplete_because:
+        text += f" {suite.gate.incomplete_because}."
     return text
 
 
 def _incomplete_text(suite: SuiteResult) -> str:
-    if suite.unreadable_files:
-        cause = "A case file cannot be read"
-    else:
-        errored = [case for case in suite.cases if case.error is not None]
-        cause = f"{plural(len(errored), 'case')} not measured"
-
+    cause = suite.gate.incomplete_because or "Not every case was measured"
     text = f"Gate: incomplete. {cause}, so this is no pass."
     if suite.basis.updating:
         text += " The baseline is unchanged."
     return text
+
+
+def lines_beside_cases(suite: SuiteResult) -> list[str]:
+    """Writes the lines for all that blocks the merge and is no failed case."""
+    blockers = [blocker for blocker in suite.gate.blocks if blocker.kind != "case"]
+    return remark_lines([Remark(one.title or one.name, one.reason) for one in blockers])
 
 
 def block_lines(suite: SuiteResult) -> list[str]:
@@ -110,13 +135,12 @@ def block_lines(suite: SuiteResult) -> list[str]:
 
     Failed cases come last: the other blockers are few, and nothing else shows them.
     """
-    blockers = suite.gate.blocks
-    lines = [f"{blocker.name}: {blocker.reason}" for blocker in blockers if blocker.kind != "case"]
+    lines = lines_beside_cases(suite)
     cases = {case.id: case for case in suite.cases}
-    for blocker in blockers:
+    for blocker in suite.gate.blocks:
         if blocker.kind == "case":
-            reason = blocker.reason or _first_failure(cases[blocker.name])
-            lines.append(f"{blocker.name}: {reason}")
+            case = cases[blocker.name]
+            lines.append(f"{case.shown_as}: {blocker.reason or _first_failure(case)}")
     return lines
 
 
@@ -124,15 +148,7 @@ def _first_failure(case: CaseResult) -> str:
     sample = failing_sample(case)
     if sample is None:
         return ""
-    return one_line(sample.failures[0], 120)
-
-
-def listed(lines: Sequence[str], most: int = _LINES_LISTED) -> Code:
-    """Shows the first `most` lines, and says how many more there are."""
-    shown = list(lines[:most])
-    if len(lines) > most:
-        shown.append(f"... and {len(lines) - most} more")
-    return Code("\n".join(shown))
+    return one_line(first_failure(case, sample), 120)
 
 
 def _slipped_cases(suite: SuiteResult) -> list[CaseResult]:
@@ -156,7 +172,7 @@ def _changed_answers(cases: Iterable[CaseResult]) -> Iterator[str]:
         sample = failing_sample(case)
         if sample is None or case.baseline is None or case.baseline.answer is None:
             continue
-        yield f"{case.id}: {one_line(sample.failures[0], 160)}"
+        yield f"{case.shown_as}: {one_line(first_failure(case, sample), 160)}"
         change = answer_change(case.baseline.answer, answer_text(sample))
         for line in change[:_DIFF_LINES_SHOWN]:
             yield f"  {line}"
@@ -172,38 +188,3 @@ def answer_change(was: str, now: str) -> list[str]:
     except ValueError:
         pass  # One of them is not JSON.
     return [f"was: {one_line(was, 200)}", f"now: {one_line(now, 200)}"]
-
-
-def comparison_blocks(
-    comparison: Comparison, sides: tuple[str, str] = ("baseline", "now")
-) -> Iterator[ReportPart]:
-    """Reports how each metric changed. `sides` are the headings of the old and the new values."""
-    if not comparison.cases:
-        yield Line("No case is the same on both sides, so no metric was compared.", "warning")
-        return
-    any_changed = any(metric.change for metric in comparison.metrics.values())
-    if not comparison.fresh_cases and not any_changed:
-        yield Line("The replies are the baseline's own, and they score the same.")
-        return
-
-    rows = [_change_row(name, change) for name, change in comparison.metrics.items()]
-    yield Table(["compared", *sides, "change", "95% interval"], rows)
-    if comparison.could_miss:
-        points = max(comparison.could_miss * 100, 1)
-        yield Line(
-            f"A drop in pass rate of up to about {points:.0f} points could have been missed."
-        )
-
-
-def _change_row(name: str, change: MetricChange) -> list[str]:
-    label = name
-    if name in USAGE or name == TIME.name:
-        label = f"{name} a sample"  # Elsewhere these are totals.
-    low, high = change.interval
-    return [
-        label,
-        metric_text(name, change.baseline),
-        metric_text(name, change.now),
-        metric_text(name, change.change, signed=True),
-        f"{metric_text(name, low, signed=True)} to {metric_text(name, high, signed=True)}",
-    ]

@@ -9,7 +9,7 @@ from ..._suite.layout import SETTINGS_FILE
 from ..._util.jsondata import shorten
 from ..artifact import SuiteResult
 from .failure import headline
-from .gate import verdict_line
+from .gate import lines_beside_cases, verdict_line
 from .markdown import markdown
 from .parts import ReportPart, printable
 
@@ -39,25 +39,21 @@ def annotations(suites: Sequence[SuiteResult], root: Path) -> list[str]:
 
 def _suite_annotations(suite: SuiteResult, root: Path) -> Iterator[str]:
     """Marks the settings file for what concerns the whole suite, then failures, then errors."""
-    reasons = [
-        f"{blocker.name}: {blocker.reason}"
-        for blocker in suite.gate.blocks
-        if blocker.kind != "case"
-    ]
+    reasons = lines_beside_cases(suite)
     if reasons or suite.gate.verdict == "incomplete":
         message = "\n".join([verdict_line(suite).text, *reasons])
         yield _annotation(root / suite.path / SETTINGS_FILE, 1, "Prompt gate", message)
 
     blocking = [case for case in suite.cases if case.gate.outcome == "failed"]
     for case in blocking:
-        yield _annotation(root / case.file, case.line, case.id, headline(case))
+        yield _annotation(root / case.file, case.line, case.shown_as, headline(case))
 
     # One outage gives many cases the same error, and only the first of them is marked.
     errors_told = {case.error.message for case in blocking if case.error}
     for case in suite.cases:
         if case.error and case.error.message and case.error.message not in errors_told:
             errors_told.add(case.error.message)
-            yield _annotation(root / case.file, case.line, case.id, headline(case))
+            yield _annotation(root / case.file, case.line, case.shown_as, headline(case))
 
 
 def _annotation(path: Path, line: int, title: str, message: str) -> str:

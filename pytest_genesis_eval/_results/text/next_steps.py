@@ -18,7 +18,6 @@ def next_steps(
     needs in order to be the same run.
     """
     gate = suite.gate
-    basis = suite.basis
     steps = []
     if suspects:
         steps.append(_pytest_command([suspects[0].node_id, *flags], "rerun one case"))
@@ -26,17 +25,41 @@ def next_steps(
     a_metric_blocks = any(blocker.kind == "metric" for blocker in gate.blocks)
     if gate.suspicious or a_metric_blocks:
         taken = max(len(case.samples) for case in suite.cases)
+        if gate.comparison and gate.comparison.samples:
+            taken = max(taken, gate.comparison.samples)
         samples = max(_FEWEST_SAMPLES, 2 * taken)
         arguments = [suite.path, *flags, "--genesis-samples", str(samples)]
         steps.append(_pytest_command(arguments, "take more samples"))
 
-    if gate.verdict in ("fail", "no-baseline") and not basis.among_variants:
-        purpose = "draw a baseline" if basis.baseline_cases is None else "accept the change"
+    purpose = _purpose_of_an_update(suite)
+    if purpose:
         arguments = [suite.path, *flags, "--genesis-update-baseline"]
         steps.append(_pytest_command(arguments, f"{purpose}, then commit it"))
-        if basis.ref and gate.blocks:
-            steps.append("# and run CI with --genesis-accept, which a reviewer's label adds")
+    if suite.basis.ref and any(blocker.kind != "fixed" for blocker in gate.blocks):
+        steps.append(
+            "# to accept this, run CI with --genesis-accept, which a reviewer's label adds"
+        )
     return steps
+
+
+def _purpose_of_an_update(suite: SuiteResult) -> str | None:
+    """Says what a new baseline would be good for, if for anything."""
+    gate = suite.gate
+    basis = suite.basis
+    if suite.is_gone or basis.among_variants or basis.updating:
+        return None
+    kinds = {blocker.kind for blocker in gate.blocks}
+    if gate.verdict == "no-baseline" or (kinds and basis.baseline_cases is None):
+        return "draw a baseline"
+    if any(difference.needs == "redraw" for difference in basis.account.differences):
+        return "draw the baseline again"
+    if kinds - {"fixed"}:
+        return "accept the change"
+    if gate.fixed:
+        return "lock the fix in"
+    if gate.verdict == "incomplete" and 2 * len(basis.missing) > (basis.baseline_cases or 0):
+        return "let the gone cases go"
+    return None
 
 
 def _pytest_command(arguments: Sequence[str], purpose: str) -> str:

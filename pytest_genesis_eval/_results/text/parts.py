@@ -1,7 +1,7 @@
 """Defines the parts of a report, and lays them out for a terminal."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +11,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2
 # CI runners read `::` at the start of a line, and `##[` anywhere, as a command to themselves.
 _LINE_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 _INLINE_COMMAND = re.compile(r"##(?=(?:vso|teamcity)?\[)")
+_LINES_LISTED = 10
 
 Tone = Literal["plain", "good", "bad", "warning", "title"]
 
@@ -62,6 +63,14 @@ def plural(count: int, noun: str) -> str:
     if count == 1:
         return f"{count} {noun}"
     return f"{count:,} {noun}s"
+
+
+def listed(lines: Sequence[str], most: int = _LINES_LISTED) -> Code:
+    """Shows the first `most` lines, and says how many more there are."""
+    shown = list(lines[:most])
+    if len(lines) > most:
+        shown.append(f"... and {len(lines) - most} more")
+    return Code("\n".join(shown))
 
 
 def terminal_lines(parts: Iterable[ReportPart]) -> Iterator[Line]:

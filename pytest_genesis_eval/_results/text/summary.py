@@ -19,13 +19,12 @@ from ..._records.metrics import (
 from ..._records.statistics import CorrectionGain, ErrorCount, Statistics
 from ..._util.jsondata import shorten
 from ..advice import misses
-from ..artifact import Calls, Confusion, LabelScore, SuiteResult
+from ..artifact import Calls, SuiteResult
+from .labels import labels_summary
 from .parts import Line, ReportPart, Table, plural
 
 _CATEGORIES_SHOWN = 6
 _CATEGORY_COLUMNS = (PASS_RATE.name, FIRST_SHOT.name, INTENT.name)
-_LABELS_SHOWN = 10
-_CONFUSIONS_SHOWN = 3
 _ERRORS_SHOWN = 3
 
 
@@ -46,9 +45,7 @@ def summary(suite: SuiteResult) -> Iterator[ReportPart]:
         if categories.rows:
             yield categories
     if suite.labels:
-        yield _labels_table(suite.labels.by_label)
-        if suite.labels.confusions:
-            yield _confusions_line(suite.labels.confusions)
+        yield from labels_summary(suite.labels)
     if suite.top_errors:
         yield _errors_table(suite.top_errors)
     if suite.correction.invalid_at_first:
@@ -65,12 +62,8 @@ def metrics_table(
     metrics: Mapping[str, float | None],
     intervals: Mapping[str, Sequence[float]],
     targets: Mapping[str, float],
-    errored: int,
 ) -> Table:
-    """Shows each metric that has a value, with its interval and its target where it has them.
-
-    `errored` is how many could not be measured. It stands beside each rate, which leaves them out.
-    """
+    """Shows each metric that has a value, with its interval and its target where it has them."""
     rows = []
     for name, value in metrics.items():
         if value is None:
@@ -81,8 +74,6 @@ def metrics_table(
         if interval:
             low, high = interval
             interval_text = f"{low:.0%} to {high:.0%}"
-            if errored:
-                value_text += f" ({errored} errored)"
         target_text = ""
         if name in targets:
             target_text = _target_text(name, value, targets[name])
@@ -111,7 +102,22 @@ def _rates_and_targets(suite: SuiteResult) -> Table:
     """Shows every rate, and then the other metrics that have a target."""
     targets = suite.targets.model_dump(exclude_none=True)
     metrics = {name: suite.metrics.get(name) for name in (*RATES, *targets)}
-    return metrics_table(metrics, suite.intervals, targets, suite.counts.errored)
+    table = metrics_table(metrics, suite.intervals, targets)
+    if suite.counts.errored:
+        _say_what_was_measured(table, suite)
+    return table
+
+
+def _say_what_was_measured(table: Table, suite: SuiteResult) -> None:
+    """Gives each rate's base, since it leaves out the cases that errored."""
+    measured = suite.measured_cases
+    errored = f"{suite.counts.errored:,} errored"
+    for row in table.rows:
+        name, value = row[0], suite.metrics.get(row[0])
+        if name == PASS_RATE.name and value is not None:
+            row[1] = f"{round(value * measured, 1):,g} of {measured:,} measured, {errored}"
+        elif name in suite.intervals:
+            row[1] += f" of those measured, {errored}"
 
 
 def _means_line(metrics: Mapping[str, float | None]) -> Line:
@@ -148,31 +154,6 @@ def _categories_table(categories: Mapping[str, Statistics]) -> Table:
     if len(rows) < len(measured):
         heading = f"weakest of {len(measured)} categories"
     return Table([heading, "cases", *columns], rows)
-
-
-def _labels_table(scores: Mapping[str, LabelScore]) -> Table:
-    """Shows the labels that have the lowest recall."""
-    weakest_first = sorted(scores, key=lambda label: scores[label].recall)
-    rows = []
-    for label in weakest_first[:_LABELS_SHOWN]:
-        score = scores[label]
-        # Precision and recall are no metrics, but they are written as any rate is.
-        precision = metric_text(PASS_RATE.name, score.precision)
-        recall = metric_text(PASS_RATE.name, score.recall)
-        rows.append([shorten(label, 40), f"{score.cases:g}", precision, recall])
-
-    heading = "label"
-    if len(rows) < len(scores):
-        heading = f"weakest of {len(scores)} labels"
-    return Table([heading, "cases", "precision", "recall"], rows)
-
-
-def _confusions_line(confusions: Sequence[Confusion]) -> Line:
-    commonest = [
-        f"{confusion.expected} as {confusion.answered} ({confusion.cases:g})"
-        for confusion in confusions[:_CONFUSIONS_SHOWN]
-    ]
-    return Line(f"Confused: {'; '.join(commonest)}")
 
 
 def _errors_table(errors: Sequence[ErrorCount]) -> Table:

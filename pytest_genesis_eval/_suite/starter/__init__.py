@@ -60,6 +60,7 @@ def suite_files(provider: str, preset: str | None) -> dict[str, str]:
     else:
         model_lines = PROVIDERS[provider].model_lines
     settings_sections.append(f"[model]\n{model_lines}")
+    settings_sections.append("[gate]\nratchet = true  # a fixed failure must be locked in")
 
     files["genesis.toml"] = "\n\n".join(settings_sections) + "\n"
     return files

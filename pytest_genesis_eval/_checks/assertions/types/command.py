@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from ...._util.formats import Text
-from ...._util.jsondata import as_text
+from ...._util.jsondata import as_text, digest
 from ...._util.usercode import in_thread
 from ...commands.settings import Command, CommandKind
 from ...context import AnswerContext, SuiteContext
+from ...identity import Identity, Sources
 from ...results import CommandResult
 from ...verdict import Verdict
 from ..base import OnTheAnswer, Test, register
@@ -54,6 +55,16 @@ class RunsCommand(OnTheAnswer):
     def named_files(self) -> list[str]:
         """The workspace, whose files are for the model's code."""
         return [self.workspace] if self.workspace else []
+
+    def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
+        """All of it counts as code: commands share a folder, so no old version can run beside."""
+        workspace = None
+        if self.workspace:
+            workspace = sources.workspace(suite.folder / self.workspace.replace("\\", "/"))
+        keys = self.keys_in_use("workspace", "timeout")
+        suites_command = None if self.command else getattr(suite.commands, self.kind, None)
+        judge = sources.judge if self.judge else None
+        return Identity(None, digest([keys, workspace, suites_command, judge]))
 
     def _check_keys(self, suite: SuiteContext) -> None:
         if self.kind == "custom" and not self.command:

@@ -13,8 +13,9 @@ from ...._util.formats import check_code_name
 from ...._util.jsondata import is_number, shorten
 from ...._util.secrets import learn_environment, redact
 from ...context import AnswerContext, SuiteContext
+from ...identity import Identity, Sources
 from ...verdict import Verdict
-from ..base import OnTheAnswer, Test, Threshold, check_share, register, some_text
+from ..base import Assertion, OnTheAnswer, Test, Threshold, check_share, register, some_text
 
 _LEAST_SCORE = 0.5
 
@@ -47,6 +48,14 @@ class PassesFunction(OnTheAnswer):
     value: Any = Field(default=None, description="The function, as `module:name`.")
     threshold: Threshold | None = Field(default=None, description="The least score that passes.")
     timeout: float = Field(default=60, gt=0, description="The longest that it may run, in seconds.")
+
+    def with_code_of(self, other: Assertion) -> Assertion:
+        """The value names the code, which may have moved to another module."""
+        return self.model_copy(update={"value": vars(other)["value"]})
+
+    def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
+        """It is known by its function's code, whichever module holds that."""
+        return Identity(self.keys_in_use("value", "timeout"), sources.code.of(str(self.value)))
 
     def build(self, suite: SuiteContext) -> Test:
         """Imports the function, and makes the test."""

@@ -11,10 +11,19 @@ from ...._util.jsondata import as_text, brief, parse
 from ...._util.jsonpaths import check_path
 from ...context import AnswerContext, SuiteContext
 from ...extraction import json_values_in
+from ...identity import Identity, Sources
 from ...matching import Matcher, without
-from ...schemas.schema import Schema
+from ...schemas.schema import Schema, schema_identity
 from ...verdict import Verdict
-from ..base import OnTheAnswer, Test, WithFeedback, WithTextOptions, register, require_value
+from ..base import (
+    Assertion,
+    OnTheAnswer,
+    Test,
+    WithFeedback,
+    WithTextOptions,
+    register,
+    require_value,
+)
 
 _MISMATCHES_SHOWN = 8
 _SCHEMA_ERRORS_SHOWN = 3
@@ -28,6 +37,17 @@ class _WithSchema(OnTheAnswer):
     def named_files(self) -> list[str]:
         """The schema's file, where the value names one."""
         return [self.value] if isinstance(self.value, str) else []
+
+    def with_code_of(self, other: Assertion) -> Assertion:
+        """The value names the code, which may have moved to another module."""
+        return self.model_copy(update={"value": vars(other)["value"]})
+
+    def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
+        """It is known by what its schema says, whichever file holds that."""
+        if self.value is None:
+            return super().identity(suite, sources)
+        schema = schema_identity(self.value, suite, sources)
+        return Identity([self.keys_in_use("value"), schema.data], schema.code)
 
     def load_schema(self, suite: SuiteContext) -> Schema | None:
         """The schema that the value gives, if there is one."""

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ...._util.jsondata import as_text, brief, shorten
 from ...context import AnswerContext, SuiteContext
+from ...identity import Identity, Sources
 from ...verdict import Verdict
 from ..base import OnTheAnswer, Test, Threshold, Unfit, check_share, register, some_text
 
@@ -21,6 +22,10 @@ class MeetsRubric(OnTheAnswer):
 
     value: Any = Field(default=None, description="The rubric.")
     threshold: Threshold | None = Field(default=None, description="The least score that passes.")
+
+    def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
+        """Another judge makes it another check."""
+        return Identity(self.keys_in_use(), sources.judge)
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test that asks the judge, which the suite must have."""
@@ -56,6 +61,10 @@ class Similar(OnTheAnswer):
     threshold: Threshold | None = Field(
         default=None, description=f"The least cosine that passes. Default: {_LEAST_SIMILARITY}."
     )
+
+    def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
+        """Another embedding model makes it another check."""
+        return Identity(self.keys_in_use(), sources.embeddings)
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test that compares embeddings. Raises ValueError if the suite has none."""

@@ -63,14 +63,14 @@ class PagePreset:
                 misses.append(f"expected {wanted} {name} {where}, found {found}")
         return misses
 
-    def missing_fields(self, fields: dict[str, Any], before: Any, after: Any) -> list[str]:
+    def missing_fields(self, fields: dict[str, Any], before: Any, after: Any) -> dict[str, str]:
         """Give a reason for each field that the closest new or changed floor does not hold."""
         touched = diff_pages(before, after).touched
         if not touched:
-            return [
-                f"{key} should be {brief(value)}, but no floor is new or changed"
+            return {
+                key: f"{key} should be {brief(value)}, but no floor is new or changed"
                 for key, value in fields.items()
-            ]
+            }
         misses_by_floor = [_field_misses(fields, data_of(floor)) for floor in touched]
         return min(misses_by_floor, key=len)
 
@@ -92,11 +92,11 @@ class PagePreset:
         return name_or_number
 
 
-def _field_misses(fields: dict[str, Any], data: dict[str, Any]) -> list[str]:
-    misses = []
+def _field_misses(fields: dict[str, Any], data: dict[str, Any]) -> dict[str, str]:
+    misses = {}
     for key, value in fields.items():
         if key not in data:
-            misses.append(f"{key} should be {brief(value)}, but is missing")
+            misses[key] = f"{key} should be {brief(value)}, but is missing"
         elif not same_property(data[key], value):
-            misses.append(f"{key} should be {brief(value)}, found {brief(data[key])}")
+            misses[key] = f"{key} should be {brief(value)}, found {brief(data[key])}"
     return misses

@@ -31,10 +31,10 @@ function blockersView(suite, query) {
   const rowsById = new Map(suite.cases.map((row) => [row.id, row]));
 
   /** Returns a blocker's cells. One that is a case of this run links to it. */
-  function cellsOf({ kind, name, reason }) {
-    const namesCase = kind === "case" || kind === "lapsed";
+  function cellsOf({ kind, name, title, reason }) {
+    const namesCase = kind !== "metric" && kind !== "limit";
     if (!namesCase || !rowsById.has(name)) {
-      return [name, reason];
+      return [title ?? name, reason];
     }
     const { why } = rowsById.get(name);
     return [caseLink(query, name), [reason, why && html("div.quiet", why)]];
@@ -63,7 +63,7 @@ function improvedView(suite, query) {
 /** Gives the command that accepts this run as the baseline, where that would settle the gate. */
 function baselineHint(suite) {
   const wouldHelp = ["fail", "no-baseline"].includes(suite.gate.verdict);
-  if (!wouldHelp || suite.variant || suite.basis.amongVariants) {
+  if (!wouldHelp || suite.isGone || suite.variant || suite.basis.amongVariants) {
     return null;
   }
   const command = `pytest ${suite.path} --genesis-update-baseline`;
@@ -73,9 +73,11 @@ function baselineHint(suite) {
 /** Shows what the gate decided, and why. */
 function gateCard(suite, query) {
   const decision = suite.gate.verdict;
+  const { incompleteBecause } = suite.gate;
   return html(
     `section.card.verdict.${toneOf(decision)}`,
     html("h1", `Gate: ${decision}. ${GATE_EXPLANATIONS[decision]}`),
+    incompleteBecause && html("p", `${incompleteBecause}.`),
     blockersView(suite, query),
     caseErrorsView(suite),
     improvedView(suite, query),

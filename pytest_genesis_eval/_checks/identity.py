@@ -1,0 +1,85 @@
+"""A check is known by what it does, so that the gate can tell whether it has changed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .._models.dependencies import file_hash, matching_files
+from .._util.errors import InputError
+from .._util.formats import Stored
+from .._util.git import git
+from .._util.jsondata import digest
+from .._util.source_hashes import SourceHashes
+
+_KEY_LENGTH = 10
+
+
+class CheckInfo(Stored):
+    """Describes one thing that an answer must satisfy, such as an assertion or the schema."""
+
+    key: str
+    """This is a hash of all that the check does. Checks with one key are the same check."""
+    kind: str
+    """This is an assertion's type, or the name of the setting that makes the check."""
+    path: str = ""
+    """The check looks at this part of the answer."""
+    detail: str = ""
+    """This is the start of what it asks for, for people to read."""
+    code: str | None = None
+    """This is a hash of the code, workspace or judge behind the check, if it has one."""
+    metric: str | None = None
+    """The check's score goes into this metric."""
+    written_in: str = ""
+    """An assertion is written in the `suite` or in the `case`."""
+    slot: str = ""
+    """A record's `failedChecks` has this name where the check failed."""
+
+    @property
+    def name(self) -> str:
+        """Messages call the check by this name, as in "`contains` of $.title"."""
+        return f"`{self.kind}` of {self.path}" if self.path else f"`{self.kind}`"
+
+    @property
+    def text(self) -> str:
+        """This is the check's name with what it asks for."""
+        return f"{self.name} {self.detail}".rstrip()
+
+
+class Identity(NamedTuple):
+    """A check is made of these two parts. Only one that is all data can be applied from a ref."""
+
+    data: Any
+    code: str | None = None
+
+    def key(self, kind: str) -> str:
+        """Returns the key of a check of this kind. Baselines store it, so it must not change."""
+        return digest([kind, self.data, self.code], _KEY_LENGTH)
+
+
+class Sources:
+    """Hashes what stands behind a suite's checks: Python source, workspaces and other models."""
+
+    def __init__(self, code_folders: Sequence[Path]) -> None:
+        self.code = SourceHashes(code_folders)
+        self.judge: str | None = None
+        self.embeddings: str | None = None
+        self._workspaces: dict[Path, str] = {}
+
+    def workspace(self, folder: Path) -> str:
+        """Returns a hash of a workspace's files and their names."""
+        if folder not in self._workspaces:
+            paths = {name: folder / name for name in _workspace_files(folder)}
+            hashes = {name: file_hash(path) for name, path in paths.items() if path.is_file()}
+            self._workspaces[folder] = digest(hashes)
+        return self._workspaces[folder]
+
+
+def _workspace_files(folder: Path) -> list[str]:
+    """Lists a workspace's files, without what git ignores: that differs between machines."""
+    try:
+        listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        names = listed.split("\0")
+    except InputError:  # It is in no repository.
+        names = matching_files("**", folder)
+    left_out = {"node_modules", "__pycache__"}
+    return [name for name in names if left_out.isdisjoint(name.split("/"))]

@@ -1,0 +1,100 @@
+"""Sets a classifier's scores by label against the baseline's."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from .._records.labels import LABEL_SCORES, Labelled, LabelReader, label_scores
+from .._records.metrics import MACRO_F1, PASS_RATE
+from .._suite.gate_settings import GateSettings
+from .baseline import Sample
+from .pairs import Pair
+from .result import MetricChange
+
+if TYPE_CHECKING:
+    from .permutation import LabelTotals
+
+_NO_LABEL = -1
+
+
+def _is_labelled(pair: Pair) -> bool:
+    old, new = pair.compared
+    return pair.label is not None and all(sample.label is not None for sample in (*old, *new))
+
+
+def _change(old: float | None, new: float | None) -> MetricChange:
+    """Describes a change, as yet without noise. A label that is never given has no precision."""
+    change = round((new or 0) - (old or 0), 9)
+    return MetricChange(baseline=old or 0, now=new or 0, change=change, interval=(change, change))
+
+
+class LabelComparison:
+    """Holds how the scores moved, over the cases that have an answered label on both sides."""
+
+    def __init__(self, pairs: Sequence[Pair]) -> None:
+        self._pairs = [pair for pair in pairs if _is_labelled(pair)]
+        labels = sorted({pair.label or "" for pair in self._pairs})
+        self._reader = LabelReader(labels)
+        self._number_of = {label: number for number, label in enumerate(labels)}
+        self.macro_f1: MetricChange | None = None
+        self.by_label: dict[str, dict[str, MetricChange]] = {}
+
+        old = label_scores([_labelled(pair, pair.compared[0]) for pair in self._pairs])
+        new = label_scores([_labelled(pair, pair.compared[1]) for pair in self._pairs])
+        if old is None or new is None:
+            return
+        self.macro_f1 = _change(old.macro_f1, new.macro_f1)
+        for label in labels:
+            then = old.by_label[label].model_dump()
+            now = new.by_label[label].model_dump()
+            self.by_label[label] = {name: _change(then[name], now[name]) for name in LABEL_SCORES}
+
+    def changes_in_test_order(self) -> Iterator[MetricChange]:
+        """Yields every score's change, in the order of the permutation test's figures."""
+        if self.macro_f1 is not None:
+            yield self.macro_f1
+        for name in LABEL_SCORES:
+            for changes in self.by_label.values():
+                yield changes[name]
+
+    def columns(self, pair: Pair, samples: Sequence[Sample]) -> list[list[float]]:
+        """Returns the numbers of the true label and of the answers, for the permutation test."""
+        if not _is_labelled(pair):
+            return [[_NO_LABEL] * len(samples), [_NO_LABEL] * len(samples)]
+        label = pair.label or ""
+        answers = [self._reader.counted_as(sample.label or "", label) for sample in samples]
+        return [
+            [self._number_of[label]] * len(samples),
+            [self._number_of.get(answer, _NO_LABEL) for answer in answers],
+        ]
+
+    def totals(self, settings: GateSettings) -> "LabelTotals":
+        """Returns the totals by label from which a shuffle moves each side."""
+        from .permutation import LabelTotals
+
+        cases = [0.0 for _ in self._number_of]
+        right = defaultdict(list)
+        answered = defaultdict(list)
+        for pair in self._pairs:
+            old, new = pair.compared
+            truths, answers = self.columns(pair, [*old, *new])
+            cases[int(truths[0])] += 1
+            for answer in answers:
+                answered[answer].append(1 / len(answers))
+                if answer == truths[0]:
+                    right[answer].append(1 / len(answers))
+
+        # Whoever accepts a drop in the pass rate accepts it in the labels that make it up.
+        usual = settings.tolerance.get(PASS_RATE.name, 0)
+        numbers = range(len(cases))
+        return LabelTotals(
+            cases=cases,
+            right=[math.fsum(right[number]) for number in numbers],
+            answered=[math.fsum(answered[number]) for number in numbers],
+            tolerances=[settings.tolerance.get(n, usual) for n in (MACRO_F1.name, *LABEL_SCORES)],
+        )
+
+
+def _labelled(pair: Pair, samples: Sequence[Sample]) -> Labelled:
+    return Labelled(pair.label or "", [sample.label or "" for sample in samples])

@@ -1,0 +1,79 @@
+"""Copies files out of the merge base with a ref, leaving the checkout and its index alone."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from ..._models.recording_files import RECORDING_NAME
+from ..._suite.layout import SETTINGS_FILE
+from ..._util.errors import InputError
+from ..._util.git import git
+
+
+class MergeBase:
+    """Stands for the commit at which the checkout's history leaves a ref's."""
+
+    def __init__(self, folder: Path, ref: str) -> None:
+        """Finds it in the repository that holds `folder`, or raises InputError."""
+        self.ref = ref
+        try:
+            # Counted upwards, the top is spelt as `folder` is, whatever links lead there.
+            levels = git(folder, "rev-parse", "--show-cdup").count("..")
+            self.top = [folder, *folder.parents][levels]
+            self._commit = git(folder, "merge-base", "--end-of-options", "HEAD", ref)
+            listed = git(folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", self._commit)
+        except InputError as error:
+            raise InputError(
+                f"--genesis-baseline-ref {ref}: no merge base can be read ({error}). "
+                "Fetch that branch with its history; on GitHub, check out with fetch-depth: 0."
+            ) from None
+        self._names = [name for name in listed.split("\0") if name]
+
+    @cached_property
+    def suite_folders(self) -> list[Path]:
+        """These folders of the checkout held a suite at the merge base."""
+        folders = []
+        for name in self._names:
+            parent, _, file_name = name.rpartition("/")
+            if file_name == SETTINGS_FILE:
+                folders.append(self.top / parent)
+        return folders
+
+    @cached_property
+    def changed_python_files(self) -> list[Path]:
+        """These modules differ from the merge base's, so code may have moved out of them."""
+        listed = git(
+            self.top, "diff", "--name-only", "--no-renames", "-z", self._commit, "--", "*.py"
+        )
+        return [self.top / name for name in listed.split("\0") if name]
+
+    def is_tracked(self, path: Path) -> bool:
+        """Says whether the repository itself, and no submodule, holds a path of the checkout."""
+        name = path.relative_to(self.top).as_posix()
+        listed = git(self.top, "--literal-pathspecs", "ls-files", "--stage", "--", name)
+        return bool(listed) and not listed.startswith("160000")
+
+    def copy(self, paths: Iterable[Path], into: Path) -> None:
+        """Writes these files and folders, as they were, at the same places under `into`."""
+        wanted = {
+            path.relative_to(self.top).as_posix() for path in paths if path.is_relative_to(self.top)
+        }
+        names = [name for name in self._names if _is_wanted(name, wanted)]
+        index = into.with_name("index")
+        git(self.top, "read-tree", self._commit, index=index)
+        git(
+            self.top,
+            *("checkout-index", "--force", "-z", "--stdin", f"--prefix={into.as_posix()}/"),
+            stdin="".join(f"{name}\0" for name in names),
+            index=index,
+        )
+
+
+def _is_wanted(name: str, wanted: set[str]) -> bool:
+    """Says whether a file or a folder above it is wanted. Recordings are many, and never needed."""
+    path = name
+    while path and path not in wanted:
+        path = path.rpartition("/")[0]
+    if not path and "." not in wanted:
+        return False
+    return not RECORDING_NAME.fullmatch(name.rpartition("/")[2])

@@ -1,0 +1,51 @@
+"""After a process's last test, draws the further samples that the gate asks for."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+
+from .._gate.further import Exchange
+from .._gate.loaded import LoadedSuite
+from . import internals
+from .ahead import CaseRunner
+from .items import CaseItem
+from .plan import SuitePlan
+from .waiting import LoopIsBlocked, Waiter
+
+_NOT_AHEAD = "run.ahead is false, so a case runs only in its own test"
+_FIXTURES_ARE_GONE = "the cases' fixtures were torn down before the run's last test"
+
+
+class LastDraws:
+    """Takes the suites in the plan's order, as every worker does, so that they look together."""
+
+    def __init__(self, plans: Mapping[LoadedSuite, SuitePlan], exchange: Exchange) -> None:
+        self._plans = plans
+        self._exchange = exchange
+        self._started: dict[LoadedSuite, dict[object, CaseItem]] = defaultdict(dict)
+        """Of each suite's cases that ran here, this keeps one for each set of fixtures."""
+
+    def note(self, item: CaseItem) -> None:
+        """Notes that a case runs in this process."""
+        self._started[item.loaded][item.parent, internals.fixture_names(item)] = item
+
+    def draw(self, runner: CaseRunner, waiter: Waiter) -> None:
+        """Draws for each suite that has a baseline, until the gate is content or the run stops."""
+        with suppress(CancelledError, LoopIsBlocked):
+            for loaded, plan in self._plans.items():
+                if not plan.info.basis.is_compared:
+                    continue
+                is_whole = len(plan.cases) == plan.info.suite_cases
+                may_look_again = is_whole and plan.info.basis.settings.max_samples > 1
+                exchange = self._exchange if may_look_again else None
+                future = runner.draw_further(loaded, exchange, self._hindrance(loaded))
+                waiter.wait(future, loaded, f"more samples of {loaded.suite.name}")
+
+    def _hindrance(self, loaded: LoadedSuite) -> str | None:
+        """Says why a suite's cases would not now run as they did in their tests, if that is so."""
+        if not loaded.suite.settings.run.ahead:
+            return _NOT_AHEAD
+        if not all(map(internals.has_fixtures_up, self._started[loaded].values())):
+            return _FIXTURES_ARE_GONE
+        return None

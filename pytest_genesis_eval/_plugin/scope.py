@@ -1,0 +1,67 @@
+"""Under a ref, a run answers for every suite and case under the paths that it was given."""
+
+from collections.abc import Collection
+from functools import cached_property
+from os.path import abspath
+from pathlib import Path
+
+import pytest
+
+from .._gate.gone_suite import gone_suite
+from .._gate.loaded import LoadedSuite
+from .._gate.ref.suites import Ref
+from .._gate.run_info import SuiteInfo
+from .._suite.layout import SETTINGS_FILE
+from .._util.files import shown
+
+
+class Scope:
+    """Holds the files and folders that pytest was asked to run. A node id is neither."""
+
+    def __init__(self, config: pytest.Config, ref: Ref) -> None:
+        start = config.invocation_params.dir
+        names = [name for name in config.args if "::" not in name]
+        self._paths = {Path(abspath(start / name)) for name in names}  # noqa: PTH100
+        self._root = config.rootpath
+        self._ref = ref
+
+    def _holds(self, path: Path) -> bool:
+        return not self._paths.isdisjoint((path, *path.parents))
+
+    @cached_property
+    def _folders_at_ref(self) -> list[Path]:
+        """These folders under the given paths held a suite at the ref."""
+        found = set()
+        for path in sorted(self._paths):
+            if not path.is_dir():
+                continue
+            for folder in self._ref.merge_base(path).suite_folders:
+                if folder.is_relative_to(path) and not _is_hidden(folder.relative_to(path)):
+                    found.add(folder)
+        return sorted(found)
+
+    def kept_suites(self) -> list[Path]:
+        """Returns the folders under the given paths that held a suite at the ref, and still do."""
+        return [folder for folder in self._folders_at_ref if (folder / SETTINGS_FILE).is_file()]
+
+    def gone_suites(self, *, accept: bool) -> list[SuiteInfo]:
+        """Describes the ref's suites under the given paths that were neither kept nor moved."""
+        accounted_for = {*self.kept_suites(), *self._ref.claimed}
+        return [
+            gone_suite(self._ref, folder, self._root, accept=accept)
+            for folder in self._folders_at_ref
+            if folder not in accounted_for
+        ]
+
+    def left_out(self, loaded: LoadedSuite, selected_ids: Collection[str]) -> list[str]:
+        """Returns the suite's cases under the given paths that will not run, by their titles."""
+        contents = loaded.contents
+        left_out = [shown(path) for path in contents.errors if self._holds(path)]
+        for path, entries in contents.files.items():
+            if self._holds(path):
+                left_out += [entry.title for entry in entries if entry.task.id not in selected_ids]
+        return left_out
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") or part == "node_modules" for part in path.parts)

@@ -1,0 +1,215 @@
+"""Describes what a case asks, and the standard that its answer is held to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._checks import slots
+from .._checks.assertions.base import Assertion
+from .._checks.expectations import ExpectedResult, Thresholds
+from .._checks.identity import CheckInfo, Identity
+from .._checks.schemas.schema import schema_identity
+from .._models.attachments import Attachment
+from .._records.metrics import INTENT
+from .._util.jsondata import as_text, brief, digest, dump, shorten
+from .case import Case
+from .case_files import inputs_of
+from .layout import named_path
+from .task import Task
+from .written_suite import WrittenSuite
+
+_TEXT_LENGTH = 200
+_DETAIL_LENGTH = 80
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standard:
+    """Describes one case in the terms by which the gate recognises it and its checks."""
+
+    inputs: str
+    """This is a hash of what the case gives the model, wherever its files lie."""
+    text: str
+    """This is the start of those inputs, for people to read."""
+    checks: list[CheckInfo]
+    fingerprint: str
+    """This one hash of inputs and checks is all that a baseline of version 1 has."""
+
+
+def _quoted(value: Any) -> str:
+    if isinstance(value, str):
+        return repr(shorten(value, _DETAIL_LENGTH))
+    return brief(value, _DETAIL_LENGTH)
+
+
+def _info(kind: str, identity: Identity, slot: str, detail: str = "", **more: Any) -> CheckInfo:
+    return CheckInfo(
+        key=identity.key(kind), kind=kind, code=identity.code, slot=slot, detail=detail, **more
+    )
+
+
+# No setting makes this check, and nothing can change it.
+_WHOLE_ANSWER = _info("answer", Identity(None), slots.ANSWER, "is whole and holds no key")
+
+
+def _text_of(case: Case) -> str:
+    parts = [case.prompt] if case.prompt else []
+    parts += [f"{name}: {as_text(value)}" for name, value in case.vars.items()]
+    parts = parts or [message.content for message in case.history[-1:]] or case.attachments
+    return shorten(" ".join("; ".join(parts)[: 2 * _TEXT_LENGTH].split()), _TEXT_LENGTH)
+
+
+def _fingerprint(
+    case: Case,
+    attachments: Sequence[Attachment],
+    assertions: Sequence[Assertion],
+    thresholds: Thresholds,
+) -> str:
+    """Hashes a case's inputs and written checks. Baselines store this, so it must not change."""
+    inputs = inputs_of(case) | {file.name: file.sha256 for file in attachments}
+    # Defaults are left out, so that a release that adds a key changes no fingerprint.
+    expected = {}
+    if case.expected_result:
+        expected = case.expected_result.model_dump(exclude_defaults=True)
+    checks = [assertion.keys_in_use() for assertion in assertions]
+    stated_thresholds = thresholds.model_dump(exclude_none=True)
+    least = {name: float(value) for name, value in stated_thresholds.items()}
+    return digest([inputs, expected, checks, least])
+
+
+def _assertion_detail(assertion: Assertion) -> str:
+    keys = assertion.keys_in_use("type", "path")
+    parts = [_quoted(keys.pop("value"))] if "value" in keys else []
+    parts += [f"{name}={_quoted(value)}" for name, value in keys.items()]
+    return ", ".join(parts)
+
+
+class Standards:
+    """Works out the standard of each case of one suite."""
+
+    def __init__(self, suite: WrittenSuite) -> None:
+        self._suite = suite
+        self._shared: dict[object, CheckInfo] = {}
+        """These checks are the same in many cases, so each is described only once."""
+        components = suite.settings.components
+        self._preset = [suite.settings.preset, {n: c.model_dump() for n, c in components.items()}]
+
+    def of(self, case: Case, folder: Path, task: Task | None = None) -> Standard:
+        """Describes a case that is written in this folder, or raises InputError.
+
+        If the case has been made a `task`, its files need not be read again.
+        """
+        if task is None:
+            attachments = [Attachment.of(named_path(folder, name)) for name in case.attachments]
+            assertions = self._suite.assertions_of(case)
+        else:
+            attachments = task.attachments
+            assertions = [check.spec for check in task.checks]
+        inputs = inputs_of(case)
+        if attachments:
+            inputs["attachments"] = [file.sha256 for file in attachments]
+
+        thresholds = self._suite.thresholds_of(case)
+        checks = [
+            _WHOLE_ANSWER,
+            *self._schemas(case, folder, thresholds),
+            *self._scores(case, thresholds),
+            *self._expectations(case.expected_result),
+            *self._assertions(assertions, len(assertions) - len(case.assertions), folder),
+        ]
+        return Standard(
+            inputs=digest(inputs),
+            text=_text_of(case),
+            checks=checks,
+            fingerprint=_fingerprint(case, attachments, assertions, thresholds),
+        )
+
+    def _schemas(self, case: Case, folder: Path, thresholds: Thresholds) -> Iterator[CheckInfo]:
+        suite = self._suite
+        least = float(thresholds.correctness)
+        at_least = "" if least == 100 else f", with a correctness of at least {least:g}"
+
+        source = case.reply_schema
+        if source is None:
+            source = suite.settings.reply_schema
+            folder = suite.folder
+        if source is not None:
+            shared_as = ("schema", dump(source), folder, least)
+            if shared_as not in self._shared:
+                schema = schema_identity(source, suite.context(folder), suite.sources)
+                identity = Identity([schema.data, least], schema.code)
+                detail = _quoted(source) + at_least
+                self._shared[shared_as] = _info("schema", identity, slots.SCHEMA, detail)
+            yield self._shared[shared_as]
+        elif suite.preset:
+            identity = Identity([self._preset, least])
+            yield _info("schema", identity, slots.SCHEMA, f"of the preset{at_least}")
+
+        if suite.tools:
+            if ("tools", least) not in self._shared:
+                schemas = {name: one.contents for name, one in suite.tools.schemas.items()}
+                detail = _quoted(sorted(schemas)) + at_least
+                tools = _info("tools", Identity([schemas, least]), slots.SCHEMA, detail)
+                self._shared["tools", least] = tools
+            yield self._shared["tools", least]
+
+    def _scores(self, case: Case, thresholds: Thresholds) -> Iterator[CheckInfo]:
+        suite = self._suite
+        scoring = suite.settings.scoring
+        is_judged = scoring.intent == "llm"
+        if is_judged or suite.preset:  # Otherwise the expectations alone make the score.
+            judge = suite.sources.judge if is_judged else None
+            identity = Identity([float(thresholds.intent), self._preset], judge)
+            detail = f"{thresholds.intent:g}, judged" if is_judged else f"{thresholds.intent:g}"
+            yield _info("thresholds.intent", identity, slots.INTENT, detail, metric=INTENT.name)
+        if suite.preset:
+            identity = Identity([float(thresholds.quality), self._preset])
+            yield _info("thresholds.quality", identity, slots.QUALITY, f"{thresholds.quality:g}")
+        if scoring.label:
+            # No sample fails this one, but without it no label would be compared.
+            yield _info("scoring.label", Identity(scoring.label), "", repr(scoring.label))
+
+    def _expectations(self, expected: ExpectedResult | None) -> Iterator[CheckInfo]:
+        if expected is None:
+            return
+
+        def expectation(kind: str, value: Any, slot: str, path: str = "") -> CheckInfo:
+            identity = Identity([path, value, self._preset])
+            return _info(kind, identity, slot, _quoted(value), path=path, metric=INTENT.name)
+
+        if expected.components:
+            yield expectation("expectedResult.components", expected.components, slots.COMPONENTS)
+        for name, value in expected.properties.items():
+            yield expectation("expectedResult.properties", value, slots.of_property(name), name)
+        if expected.changes:
+            changes = expected.changes.model_dump(exclude_defaults=True)
+            yield expectation("expectedResult.changes", changes, slots.CHANGES)
+
+    def _assertions(
+        self, assertions: Sequence[Assertion], of_the_suite: int, folder: Path
+    ) -> Iterator[CheckInfo]:
+        """Describes the assertions, of which the first `of_the_suite` are the suite's own."""
+        suite = self._suite
+        for position, assertion in enumerate(assertions):
+            if position >= of_the_suite:
+                yield self._assertion(assertion, position, folder, "case")
+            elif position >= len(suite.own.specs) or suite.own.templated[position]:
+                yield self._assertion(assertion, position, suite.folder, "suite")
+            else:
+                if position not in self._shared:
+                    info = self._assertion(assertion, position, suite.folder, "suite")
+                    self._shared[position] = info
+                yield self._shared[position]
+
+    def _assertion(
+        self, assertion: Assertion, position: int, folder: Path, written_in: str
+    ) -> CheckInfo:
+        return _info(
+            assertion.type,
+            assertion.identity(self._suite.context(folder), self._suite.sources),
+            slots.of_assertion(position),
+            _assertion_detail(assertion),
+            path=assertion.selector or "",
+            metric=assertion.metric,
+            written_in=written_in,
+        )

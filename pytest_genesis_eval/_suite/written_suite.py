@@ -1,0 +1,157 @@
+"""A suite as its files describe it, read without running any of the project's code."""
+
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from os.path import relpath
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._checks.assertions.base import Assertion
+from .._checks.context import SuiteContext
+from .._checks.expectations import Thresholds
+from .._checks.identity import Sources
+from .._checks.presets import create_preset
+from .._checks.schemas.schema import Schema
+from .._models.settings import ModelSettings
+from .._util.errors import InputError
+from .._util.files import shown
+from .._util.jsondata import digest
+from .case import Case
+from .layout import SETTINGS_FILE, named_path
+from .own_assertions import OwnAssertions
+from .prompts import Prompts
+from .readers.columns import Columns
+from .schemas import Schemas
+from .settings import DEFAULT_VARIANT
+from .settings_file import read_settings
+
+if TYPE_CHECKING:
+    from .._checks.schemas.tools import Tools
+
+# These keys of a judge say how to reach it, and nothing of how it judges.
+_KEYS_OF_ACCESS = {"timeout", "retries", "price", "api_key_env", "headers", "recording_id"}
+
+
+def import_folders(root: Path) -> list[Path]:
+    """Returns the project's other folders from which Python imports, relative to its root."""
+    folders = [Path("src")]
+    for entry in map(Path, sys.path):
+        if entry.is_relative_to(root) and "site-packages" not in entry.parts:
+            folders.append(entry.relative_to(root))
+    return folders
+
+
+class WrittenSuite:
+    """Holds a suite's settings, prompts and assertions. It imports nothing and makes no model.
+
+    That is why the suite at a git ref can be read as one. Creating one raises InputError.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        root: Path,
+        overrides: Sequence[str] = (),
+        variant: str | None = None,
+        other_folders: Sequence[Path] | None = None,
+    ) -> None:
+        """`other_folders` stand in for `import_folders(root)` where the root is only a copy."""
+        self.folder = folder
+        self.root = root
+        self.overrides = overrides
+        self.variant = None if variant == DEFAULT_VARIANT else variant
+        self.settings, self.named_paths = read_settings(folder, overrides, variant)
+        self.preset = create_preset(self.settings.preset, self.settings.components)
+        self.prompts = Prompts(self.settings.prompt, folder)
+        self.schemas = Schemas((folder, root))
+        self.tools = self._load_tools()
+        try:
+            self.own = OwnAssertions(self.settings, folder)
+            self.columns = self._read_columns()
+        except InputError as error:
+            raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
+        self.named_paths |= self.own.named
+        self._other_folders = import_folders(root) if other_folders is None else other_folders
+        self._contexts: dict[Path, SuiteContext] = {}
+
+    @cached_property
+    def name(self) -> str:
+        """The suite's path from the project's root."""
+        return Path(relpath(self.folder, self.root)).as_posix()
+
+    @cached_property
+    def sources(self) -> Sources:
+        """This hashes the code, the workspaces and the models behind the suite's checks."""
+        others = [self.root / folder for folder in self._other_folders]
+        sources = Sources([self.folder, self.root, *others])
+        sources.judge = _model_hash(self.settings.judge, sources)
+        sources.embeddings = _model_hash(self.settings.embeddings, sources)
+        return sources
+
+    @cached_property
+    def preset_schema(self) -> Schema | None:
+        """The schema that the suite's preset brings, if it has a preset."""
+        if self.preset is None:
+            return None
+        from .._checks.schemas.json_schema import JsonSchema
+
+        return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
+
+    def _load_tools(self) -> "Tools | None":
+        if not self.settings.prompt.tools:
+            return None
+        from .._checks.schemas.tools import Tools
+
+        return Tools(named_path(self.folder, self.settings.prompt.tools))
+
+    def _read_columns(self) -> Columns:
+        variables = self.prompts.variables | self.own.variables
+        code_reads_vars = any(assertion.reads_every_var for assertion in self.own.specs)
+        all_read = code_reads_vars or "vars" in variables
+        return Columns(self.settings.columns, variables, all_read=all_read)
+
+    def context(self, folder: Path) -> SuiteContext:
+        """Returns what an assertion can refer to, where it is written in this folder."""
+        if folder not in self._contexts:
+            self._contexts[folder] = SuiteContext(
+                folder=folder,
+                code_folders=(self.folder, self.root),
+                load_schema=self.schemas.load,
+                commands=self.settings.commands,
+                has_judge=self.settings.judge is not None,
+                has_embeddings=self.settings.embeddings is not None,
+                tool_names=list(self.tools.schemas) if self.tools else [],
+            )
+        return self._contexts[folder]
+
+    def schema_of(self, case: Case, folder: Path) -> Schema | None:
+        """Loads the schema that a case's answer must fit. A Pydantic model is imported."""
+        if case.reply_schema is not None:
+            return self.schemas.load(case.reply_schema, folder)
+        if self.settings.reply_schema:
+            return self.schemas.load(self.settings.reply_schema, self.folder)
+        return self.preset_schema
+
+    def thresholds_of(self, case: Case) -> Thresholds:
+        """Returns the suite's thresholds, with those that a case states in their place."""
+        if case.thresholds is None:
+            return self.settings.thresholds
+        stated = {key: getattr(case.thresholds, key) for key in case.thresholds.model_fields_set}
+        return self.settings.thresholds.model_copy(update=stated)
+
+    def assertions_of(self, case: Case) -> list[Assertion]:
+        """Returns a case's assertions in the order of a task's checks: the suite's come first."""
+        own = [self.own.for_case(index, case) for index in range(len(self.own.specs))]
+        return [*own, *self.own.implied(case), *case.assertions]
+
+
+def _model_hash(model: ModelSettings | None, sources: Sources) -> str | None:
+    """Returns a hash of what makes a judge, or an embedding model, the one that it is."""
+    if model is None:
+        return None
+    left_out = set(_KEYS_OF_ACCESS)
+    if model.name:  # The address of one and the same model often differs between machines.
+        left_out.add("base_url")
+    functions = [sources.code.of(name) for name in model.code_names()]
+    return digest([model.model_dump(exclude=left_out, exclude_defaults=True), functions])

@@ -1,0 +1,183 @@
+"""Hashes the project's code by what it does, without running any of it.
+
+A function's hash covers its own definition and every definition in the project that it uses. It
+does not cover comments, docstrings, layout or the other functions in the same file.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .jsondata import digest
+from .usercode import source_file
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTS = (ast.Import, ast.ImportFrom)
+
+
+class _Use(NamedTuple):
+    """Some code reads this dotted name in this module. With no name, it uses the whole module."""
+
+    module: str
+    name: tuple[str, ...]
+
+
+@dataclass
+class _Module:
+    """Holds one file's top-level names: the statements that shape each, and what it imports."""
+
+    statements: dict[str, list[ast.stmt]] = field(default_factory=lambda: defaultdict(list))
+    imports: dict[str, list[_Use]] = field(default_factory=lambda: defaultdict(list))
+
+
+def _shape(node: Any) -> Any:
+    """Returns a syntax tree as JSON that is the same in every version of Python."""
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, list):
+        return [_shape(item) for item in node if not _is_docstring(item)]
+    if not isinstance(node, ast.AST):
+        return node
+    # Newer versions add fields, which are empty in code that older ones can read.
+    fields = {name: _shape(value) for name, value in ast.iter_fields(node) if value}
+    return [type(node).__name__, fields]
+
+
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _dotted_name(node: ast.AST) -> tuple[str, ...]:
+    """Returns `a.b.c` as its parts, or no parts for an expression that is no dotted name."""
+    if isinstance(node, ast.Name):
+        return (node.id,)
+    if isinstance(node, ast.Attribute):
+        owner = _dotted_name(node.value)
+        return (*owner, node.attr) if owner else ()
+    return ()
+
+
+def _names_read(node: ast.AST) -> Iterator[tuple[str, ...]]:
+    name = _dotted_name(node)
+    if name:
+        yield name
+        return
+    for child in ast.iter_child_nodes(node):
+        yield from _names_read(child)
+
+
+def _names_shaped(node: ast.AST) -> Iterator[str]:
+    """Yields the names that a top-level statement binds, or changes as in `WORDS.append("x")`."""
+    if isinstance(node, _DEFINITIONS):
+        yield node.name
+        return
+    changed = None
+    if isinstance(getattr(node, "ctx", None), ast.Store):
+        changed = node
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        changed = node.value.func
+    while isinstance(changed, ast.Attribute | ast.Subscript):
+        changed = changed.value
+    if isinstance(changed, ast.Name):
+        yield changed.id
+    for child in ast.iter_child_nodes(node):
+        yield from _names_shaped(child)
+
+
+def _imported(node: ast.Import | ast.ImportFrom, package: list[str]) -> Iterator[tuple[str, _Use]]:
+    """Yields each name that an import binds, with what it then stands for."""
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            module = alias.name if alias.asname else alias.name.partition(".")[0]
+            yield alias.asname or module, _Use(module, ())
+            continue
+        parts = package[: len(package) - node.level + 1] if node.level else []
+        if node.module:
+            parts = [*parts, node.module]
+        yield alias.asname or alias.name, _Use(".".join(parts), (alias.name,))
+
+
+def _read_module(name: str, path: Path) -> _Module:
+    module = _Module()
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):
+        return module  # It defines nothing that could run, and importing it will say why.
+    for statement in tree.body:
+        for shaped in set(_names_shaped(statement)):
+            module.statements[shaped].append(statement)
+
+    package = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
+    for node in ast.walk(tree):  # Imports inside functions count too.
+        if isinstance(node, _IMPORTS):
+            for bound, use in _imported(node, package):
+                module.imports[bound].append(use)
+    return module
+
+
+class SourceHashes:
+    """Hashes the functions and classes that are found in these folders, reading each file once."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self.files_read: set[Path] = set()
+        self._folders = folders
+        self._modules: dict[str, _Module | None] = {}
+        self._hashes: dict[str, str] = {}
+
+    def of(self, code_name: str) -> str:
+        """Returns the hash of `module:name`. What lies outside the project is known by its name."""
+        if code_name not in self._hashes:
+            module, _, name = code_name.partition(":")
+            statements = self._statements_behind(_Use(module, (name,)))
+            hashes = sorted(digest(_shape(statement)) for statement in statements)
+            self._hashes[code_name] = digest([name, hashes] if hashes else code_name)
+        return self._hashes[code_name]
+
+    def _module(self, name: str) -> _Module | None:
+        if name not in self._modules:
+            path = source_file(name, self._folders)
+            self._modules[name] = _read_module(name, path) if path else None
+            if path:
+                self.files_read.add(path)
+        return self._modules[name]
+
+    def _statements_behind(self, start: _Use) -> set[ast.stmt]:
+        statements: set[ast.stmt] = set()
+        seen = set()
+        waiting = [start]
+        while waiting:
+            use = waiting.pop()
+            if use in seen:
+                continue
+            seen.add(use)
+            for statement in self._statements_of(use):
+                statements.add(statement)
+                waiting.extend(_Use(use.module, name) for name in _names_read(statement))
+            waiting.extend(self._passed_on(use))
+        return statements
+
+    def _statements_of(self, use: _Use) -> list[ast.stmt]:
+        module = self._module(use.module)
+        if module is None or not use.name:
+            return []
+        return module.statements.get(use.name[0], [])
+
+    def _passed_on(self, use: _Use) -> Iterator[_Use]:
+        """Yields where else a name may be defined: in a submodule, or where it is imported from."""
+        module = self._module(use.module)
+        if not use.name:
+            if module is not None:
+                yield from (_Use(use.module, (name,)) for name in module.statements)
+            return
+        first, *rest = use.name
+        # A package needs no `__init__.py`, so only the submodule's file shows that it is one.
+        yield _Use(f"{use.module}.{first}", tuple(rest))
+        if module is None:
+            return
+        for source in module.imports.get(first, []):
+            yield _Use(source.module, (*source.name, *rest))
+        for source in module.imports.get("*", []):
+            yield _Use(source.module, use.name)
