@@ -1,6 +1,5 @@
 """The gate's rules, on samples that are made up here."""
 
-import asyncio
 import random
 
 import pytest
@@ -9,8 +8,11 @@ from hypothesis import strategies as st
 
 from pytest_genesis_eval._gate.baseline import BaselineCase, Sample
 from pytest_genesis_eval._gate.case_decision import CaseRules, decide, failures_needed
-from pytest_genesis_eval._gate.comparison import Pair, compare, worsenings
+from pytest_genesis_eval._gate.comparison import compare, worsenings
+from pytest_genesis_eval._gate.looks import Series, run_suite_test
+from pytest_genesis_eval._gate.pairs import Pair
 from pytest_genesis_eval._gate.result import GateBasis
+from pytest_genesis_eval._gate.samples import Observation, Pairing
 from pytest_genesis_eval._suite.gate_settings import GateSettings
 
 
@@ -22,19 +24,25 @@ def samples(outcomes, side="new", **metrics):
 
 
 def old(outcomes, **metrics):
-    return BaselineCase(id="a", fingerprint="f", samples=samples(outcomes, "old", **metrics))
+    return samples(outcomes, "old", **metrics)
 
 
-def decision(before, now, redraws="", side="new", fingerprint="f", **rules):
+def observed(outcomes, side):
+    return [Observation(sample.passed, sample) for sample in samples(outcomes, side)]
+
+
+def decision(before, now, redraws="", side="new", *, is_same=True, **rules):
     basis = GateBasis(settings=GateSettings(), prompt_hash="", baseline_cases=50)
-    left = samples(redraws, "redraw")
-
-    async def redraw():
-        return left.pop(0)
-
-    rules = CaseRules(fingerprint, before and old(before), **rules)
-    result = asyncio.run(decide(basis, rules, samples(now, side), redraw))
-    assert not left, "it stopped redrawing too soon"
+    pairing = None
+    if before:
+        line = BaselineCase(id="a", fingerprint="f", samples=old(before))
+        pairing = Pairing(line, [], is_same=is_same)
+    rules = CaseRules(pairing, **rules)
+    first = observed(now, side)
+    later = observed(redraws, "redraw")
+    for count in range(len(later)):
+        assert decide(basis, rules, first, later[:count]) is None, "it stopped redrawing too soon"
+    result = decide(basis, rules, first, later)
     return result.outcome, result.reason
 
 
@@ -52,7 +60,7 @@ def test_the_failures_needed_at_fifty_cases():
         (("PPPPP", "F"), {"strict": True}, "failed", "strict"),
         ((None, "F", "F" * 8), {}, "failed", "new or changed"),
         ((None, "F", "FP"), {}, "xfail", "flaky, not in the baseline"),
-        (("FFFFF", "F", "F" * 8), {"fingerprint": "other"}, "failed", "new or changed"),
+        (("FFFFF", "F", "F" * 8), {"is_same": False}, "failed", "new or changed"),
         (("PPPPP", "F", "F" * 8), {}, "failed", "9 times in a row"),
         (("PPPPP", "FFF", "F" * 6), {}, "failed", "9 times in a row"),
         (("PPPPP", "F", "F" * 7 + "P"), {}, "xfail", "flaky"),
@@ -74,27 +82,27 @@ def blocks(pairs, **gate):
 
 
 def test_many_small_losses_block_and_gains_do_not():
-    assert blocks([Pair.of(old("PPPFF"), "f", samples("F"))] * 20) == ["passRate"]
-    assert blocks([Pair.of(old("PPPFF"), "f", samples("P"))] * 20) == []
-    assert blocks([Pair.of(old("PPPFF"), "other", samples("F"))] * 20) == []
+    assert blocks([Pair.of(old("PPPFF"), samples("F"))] * 20) == ["passRate"]
+    assert blocks([Pair.of(old("PPPFF"), samples("P"))] * 20) == []
+    assert blocks([Pair.of(old("PPPFF"), samples("F"), is_same=False)] * 20) == []
 
 
 def test_a_score_blocks_while_every_case_passes_unless_it_is_tolerated():
-    pairs = [Pair.of(old("PPPPP", quality=100), "f", samples("P", quality=98))] * 10
+    pairs = [Pair.of(old("PPPPP", quality=100), samples("P", quality=98))] * 10
     assert blocks(pairs) == ["quality"]
     assert blocks(pairs, tolerance={"quality": 1}) == ["quality"]
     assert blocks(pairs, tolerance={"quality": 2}) == []
 
 
 def test_one_lower_score_on_the_same_reply_blocks():
-    same = Pair.of(old("PPPPP", quality=100), "f", samples("P", "old", quality=100))
-    lower = Pair.of(old("PPPPP", quality=100), "f", samples("P", "old", quality=90))
+    same = Pair.of(old("PPPPP", quality=100), samples("P", "old", quality=100))
+    lower = Pair.of(old("PPPPP", quality=100), samples("P", "old", quality=90))
     assert blocks([same] * 50) == []
     assert blocks([same] * 50 + [lower]) == ["quality"]
 
 
 def test_usage_may_rise_only_by_its_share_and_must_be_known():
-    pairs = [Pair.of(old("PPPPP", totalTokens=100), "f", samples("P", totalTokens=120))]
+    pairs = [Pair.of(old("PPPPP", totalTokens=100), samples("P", totalTokens=120))]
     assert blocks(pairs, max_increase={"totalTokens": 0.2}) == []
     assert blocks(pairs, max_increase={"totalTokens": 0.19}) == ["totalTokens"]
     assert blocks(pairs, max_increase={"cost": 5}) == ["cost"]
@@ -108,19 +116,19 @@ def test_usage_may_rise_only_by_its_share_and_must_be_known():
     st.integers(),
 )
 def test_the_order_of_cases_changes_nothing(cases, seed):
-    pairs = [Pair.of(old(before), "f", samples(now)) for before, now in cases]
+    pairs = [Pair.of(old(before), samples(now)) for before, now in cases]
     shuffled = random.Random(seed).sample(pairs, len(pairs))
     assert compare(shuffled, GateSettings()) == compare(pairs, GateSettings())
 
 
 def test_an_interval_stays_within_what_is_possible():
-    change = compare([Pair.of(old("P"), "f", samples("F"))] * 3, GateSettings()).metrics["passRate"]
+    change = compare([Pair.of(old("P"), samples("F"))] * 3, GateSettings()).metrics["passRate"]
     assert change.interval[0] == -1
 
 
 def test_the_suite_test_blocks_at_half_of_alpha():
     # Each case fails by chance half the time, so five do once in 32 runs, and six once in 64.
-    lost = Pair.of(old("PPPFF"), "f", samples("F"))
+    lost = Pair.of(old("PPPFF"), samples("F"))
     assert blocks([lost] * 5, alpha=0.05) == []
     assert blocks([lost] * 6, alpha=0.05) == ["passRate"]
 
@@ -128,7 +136,7 @@ def test_the_suite_test_blocks_at_half_of_alpha():
 def test_a_sample_is_a_replay_only_if_it_has_recordings_and_all_are_the_baselines():
     def is_replay(*recording_ids):
         sample = Sample(passed=False, metrics={}, recording_ids=list(recording_ids))
-        return compare([Pair.of(old("PPPPP"), "f", [sample])], GateSettings()).fresh_cases == 0
+        return compare([Pair.of(old("PPPPP"), [sample])], GateSettings()).fresh_cases == 0
 
     assert is_replay("old0")
     assert not is_replay("old0", "a fresh correction")
@@ -136,13 +144,33 @@ def test_a_sample_is_a_replay_only_if_it_has_recordings_and_all_are_the_baseline
 
 
 def test_a_tolerance_also_covers_the_same_replies():
-    lower = [Pair.of(old("PPPPP", quality=100), "f", samples("P", "old", quality=98))]
+    lower = [Pair.of(old("PPPPP", quality=100), samples("P", "old", quality=98))]
     assert blocks(lower, tolerance={"quality": 2}) == []
     assert blocks(lower, tolerance={"quality": 1}) == ["quality"]
 
 
 def test_one_slow_case_in_ten_raises_the_mean_and_p99_but_not_p50():
-    usual = Pair.of(old("PPPPP", time=100), "f", samples("P", time=100))
-    slow = Pair.of(old("PPPPP", time=100), "f", samples("P", time=1000))
+    usual = Pair.of(old("PPPPP", time=100), samples("P", time=100))
+    slow = Pair.of(old("PPPPP", time=100), samples("P", time=1000))
     allowed = {"meanTime": 0.5, "p50": 0.5, "p99": 0.5}
     assert blocks([usual] * 9 + [slow], max_increase=allowed) == ["meanTime", "p99"]
+
+
+def series(before, now):
+    return Series(old(before), samples(now), first=1)
+
+
+def test_a_look_asks_for_more_only_while_it_is_in_doubt():
+    steady = [series("PPPPP", "P" * 10)] * 20
+    assert run_suite_test(steady, GateSettings()).wants is None
+    assert run_suite_test([*steady, *[series("PPPFF", "F")] * 3], GateSettings()).wants == 2
+    certain = run_suite_test([*steady, *[series("PPPPP", "F")] * 8], GateSettings())
+    assert (certain.wants, certain.comparison.samples) == (None, 1)
+
+
+def test_redraws_beyond_a_look_do_not_enter_it():
+    # A failed case is redrawn until it passes, so its later samples are no fair draw.
+    redrawn = [series("PPPPP", "P")] * 20 + [series("PPPPP", "FFFFP")]
+    plain = [series("PPPPP", "P")] * 20 + [series("PPPPP", "F")]
+    found = run_suite_test(redrawn, GateSettings())
+    assert found.comparison == run_suite_test(plain, GateSettings()).comparison

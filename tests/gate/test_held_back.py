@@ -8,7 +8,9 @@ REPLAY = "--genesis-mode=replay"
 
 
 def recordings(team):
-    return {path: path.read_bytes() for path in team.root.glob(".genesis/**/*.json") if "recordings" in path.parts or "held-back" in path.parts}
+    """Returns every recorded reply, those that are held back included."""
+    folders = [team.root / ".genesis" / name for name in ("recordings", "held-back")]
+    return {path: path.read_bytes() for folder in folders for path in folder.rglob("*.json")}
 
 
 def test_an_update_that_runs_out_of_credit_replaces_nothing(settled, server, workers):
@@ -25,7 +27,9 @@ def test_a_live_update_replaces_the_recordings_with_the_baseline(settled, server
     settled.update(LIVE, *workers)
     result = settled.run(REPLAY)
     assert result.suite["gate"]["comparison"]["freshCases"] == 0
-    assert result.case("orders")["samples"][0]["selfCorrection"]["history"][0]["reply"] == server.reply
+    assert (
+        result.case("orders")["samples"][0]["selfCorrection"]["history"][0]["reply"] == server.reply
+    )
 
 
 def test_a_bad_night_on_a_cold_cache_is_not_replayed(settled, server, workers):

@@ -77,7 +77,9 @@ def test_labels_take_limits_and_the_summary_has_their_matrix(team, server):
 
 
 @settings(max_examples=50)
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.text("abcd", min_size=1, max_size=3)), min_size=1))
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.text("abcd", min_size=1, max_size=3)), min_size=1)
+)
 def test_the_scores_equal_scikit_learns(cases):
     ours = label_scores([Labelled(label, list(answers)) for label, answers in cases])
     samples = [(label, one, 1 / len(answers)) for label, answers in cases for one in answers]
@@ -85,7 +87,7 @@ def test_the_scores_equal_scikit_learns(cases):
     labels = sorted(set(true))
     options = {"labels": labels, "sample_weight": weights, "zero_division": 0}
 
-    theirs = metrics.precision_recall_fscore_support(true, answered, **options)
+    theirs = metrics.precision_recall_fscore_support(true, answered, average=None, **options)
     for label, expected in zip(labels, zip(*theirs, strict=True), strict=True):
         score = ours.by_label[label]
         found = (score.precision or 0, score.recall, score.f1, score.cases)

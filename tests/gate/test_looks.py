@@ -119,10 +119,10 @@ def test_it_draws_nothing_once_the_cases_own_fixtures_are_gone(in_doubt, server)
     assert "fixtures were torn down" in result.out
 
 
-def test_two_suites_look_in_turn_under_more_workers_than_cases(team, server):
+def test_two_suites_look_in_turn_while_one_worker_has_no_case(team, server):
     for folder in ("one", "two"):
-        team.cases([task(name) for name in NAMES[:2]], folder=folder)
-    server.reply = model(*["PPPFF"] * 2)
+        team.cases([task(name) for name in NAMES[:3]], "[run]\nconcurrency = 2", folder=folder)
+    server.reply = model(*["PPPFF"] * 3)
     team.update("--genesis-set=run.concurrency=1", "one")
     team.update("--genesis-set=run.concurrency=1", "two")
     server.reply = "failed"

@@ -19,10 +19,10 @@ def branch(gated):
 @pytest.mark.parametrize(
     ("edited", "way"),
     [
-        ([], "deleted"),
-        ([case("b", skip="later")], "skipped"),
-        ([case("b", xfail="later")], "marked xfail"),
-        ([case("b", prompt="something easier")], "changed"),
+        ([], "the case is gone"),
+        ([case("b", skip="later")], "the case is now skipped"),
+        ([case("b", xfail="later")], "the case is now marked xfail"),
+        ([case("b", prompt="something easier")], "its inputs were edited"),
     ],
 )
 def test_letting_a_passing_case_go_needs_acceptance(branch, edited, way):
@@ -30,10 +30,10 @@ def test_letting_a_passing_case_go_needs_acceptance(branch, edited, way):
     assert branch.run("--genesis-update-baseline").code == 0
     result = branch.run(*REF)
     assert result.code == 1
-    assert f"b: passed at main, and is now {way}" in result.out
+    assert f"b: {way}" in result.out
     result = branch.run(*REF, "--genesis-accept")
     assert result.code == 0
-    assert "Accepted:\n  b: " in result.out
+    assert f"Accepted:\n  b: {way}" in result.out
 
 
 def test_the_refs_baseline_and_settings_judge_the_branch(branch, server, workers):
@@ -52,24 +52,21 @@ def test_an_unreadable_ref_is_an_error(branch):
     assert "fetch-depth: 0" in result.out
 
 
-def test_a_known_failure_may_be_deleted(branch):
+def test_deleting_a_known_failure_needs_acceptance_too(branch):
     branch.suite([case("a"), case("b")])
     result = branch.run(*REF)
-    assert (result.code, result.verdict) == (0, "pass")
+    assert (result.code, "known: the case is gone" in result.out) == (1, True)
 
 
-def test_easier_checks_and_thresholds_need_acceptance_even_without_an_update(branch):
+def test_easier_checks_and_thresholds_pass_while_the_old_ones_hold(branch, server):
     easier_check = {"assert": [{"type": "contains", "value": "o"}]}
-    branch.suite([case("a", **easier_check), case("b", thresholds={"pass_rate": 0.1})])
-    result = branch.run(*REF)
-    assert result.code == 1
-    assert "a: passed at main, and is now changed" in result.out
-    assert "b: passed at main, and is now changed" in result.out
-    assert branch.run(*REF, "--genesis-accept").suite["basis"]["accepted"] == [
-        "known: deleted",
-        "a: the case changed, and passes 5 of 5",
-        "b: the case changed, and passes 5 of 5",
-    ]
+    easier_rate = {"thresholds": {"pass_rate": 0.1}}
+    branch.suite([case("a", **easier_check), case("b", **easier_rate), case("known")])
+    assert branch.run(*REF).code == 0
+    server.reply = "no"
+    result = branch.run(*REF, "--genesis-mode=live")
+    assert (result.code, result.suite["gate"]["regressed"]) == (1, ["a", "b"])
+    assert "a: `equals` 'ok' is now `contains` 'o'" in result.out
 
 
 def test_a_case_that_main_gained_later_is_not_missed_on_the_branch(branch):

@@ -102,11 +102,8 @@ def test_the_baseline_is_the_same_with_workers_and_a_line_a_case(gated, baseline
     serial = baseline.read_bytes()
     assert gated.run(UPDATE, "-n", "2").code == 0
     assert baseline.read_bytes() == serial
-    assert [json.loads(line.rstrip(b","))["id"] for line in serial.splitlines()[1:-1]] == [
-        "a",
-        "b",
-        "known",
-    ]
+    lines = serial.splitlines()[-4:-1]
+    assert [json.loads(line.rstrip(b","))["id"] for line in lines] == ["a", "b", "known"]
 
 
 def test_only_a_full_update_drops_deleted_cases(gated, baseline):
@@ -116,7 +113,7 @@ def test_only_a_full_update_drops_deleted_cases(gated, baseline):
     gated.suite([case("a"), case("known"), case("new")])
     gated.run(UPDATE, "-k", "new")
     assert ids() == ["a", "b", "known", "new"]
-    assert "b: deleted" in gated.run(UPDATE).out
+    assert "b: the case is gone" in gated.run(UPDATE).out
     assert ids() == ["a", "known", "new"]
 
 
@@ -126,7 +123,7 @@ def test_only_a_full_update_drops_deleted_cases(gated, baseline):
         (lambda text: text[:200], "is damaged", True),
         (lambda text: "", "is damaged", True),
         (lambda text: f"<<<<<<< a\n{text}=======\n{text}>>>>>>> b\n", "merge-conflict", True),
-        (lambda text: text.replace('"formatVersion":1', '"formatVersion":99'), "newer", False),
+        (lambda text: text.replace('"formatVersion":2', '"formatVersion":99'), "newer", False),
     ],
     ids=["cut", "empty", "conflict", "newer"],
 )
@@ -143,8 +140,8 @@ def test_a_bad_baseline_is_refused_by_name(gated, baseline, damage, cause, repla
 
 
 def test_a_case_twice_in_the_baseline_is_refused(gated, baseline):
-    head, first_case, *rest = baseline.read_text("utf-8").splitlines(keepends=True)
-    baseline.write_text("".join([head, first_case, first_case, *rest]), "utf-8")
+    *head, one_case, last_case, end = baseline.read_text("utf-8").splitlines(keepends=True)
+    baseline.write_text("".join([*head, one_case, one_case, last_case, end]), "utf-8")
     result = gated.run()
     assert result.code == 2
     assert "a case stands in it twice" in result.out
@@ -161,9 +158,11 @@ def test_a_strict_case_and_a_stated_pass_rate_block_without_redraws(gated, serve
 
 def test_a_selection_lists_its_losses_and_leaves_the_baseline_stale(gated, server):
     next_model = ("--genesis-set", "model.name=next")
-    server.reply = in_turn("no", "ok")
+    server.reply = "no"
     update = gated.run(UPDATE, *next_model, "cases/all.json::a")
-    assert update.suite["basis"]["accepted"] == ["a: passes 4 of 5, was 5 of 5"]
+    assert update.suite["basis"]["accepted"] == [
+        "a: it passed 5 of 5, and is no longer expected to pass (passes 0 of 5)"
+    ]
     assert gated.run(*next_model).suite["basis"]["stale"]
 
 
@@ -177,7 +176,7 @@ def test_an_update_keeps_a_skipped_case_and_marks_the_excused(gated, baseline):
 
 def test_a_drop_that_may_be_chance_is_only_suspicious(project, server):
     # Each case passes 3 of 5. All three fail by chance once in eight runs: between alpha and 0.2.
-    project.suite([case("a"), case("b"), case("c")])
+    project.suite([case("a"), case("b"), case("c")], "[gate]\nmax_samples = 1")
     server.reply = lambda seen: "ok" if server.prompts.count(seen.prompt) <= 3 else "no"
     project.run(UPDATE, "--genesis-set", "run.concurrency=1")
     result = project.run(*LIVE)

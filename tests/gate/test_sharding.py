@@ -13,7 +13,7 @@ from ..support.project import case
 
 
 def test_any_split_in_any_order(project, server):
-    project.suite([case(f"c{n}", tags=[f"t{n % 3}"]) for n in range(9)])
+    project.suite([case(f"c{n}", tags=[f"t{n % 3}"]) for n in range(9)], "[gate]\nmax_samples = 1")
     server.reply = lambda seen: "ok" if (len(server.requests) * 7) % 10 < 7 else "no"
     project.run("--genesis-update-baseline")
     run = Artifact.model_validate(

@@ -194,7 +194,8 @@ def test_a_moved_suite_keeps_its_standard(settled):
 
 
 @pytest.mark.parametrize(
-    "options", ['-k "not refunds"', "--deselect cases/shop/all.json::refunds", "--ignore cases/shop"]
+    "options",
+    ['-k "not refunds"', "--deselect cases/shop/all.json::refunds", "--ignore cases/shop"],
 )
 def test_leaving_cases_out_is_no_pass(two_suites, options):
     two_suites.prompt("break refunds", folder="cases/shop")
@@ -302,10 +303,31 @@ def test_a_removed_check_needs_accepting_also_in_a_known_failure(team):
     team.settle()
     team.cases([task("orders"), task("refunds", **{"assert": contains("never")})])
     blocked(
-        team.run(*REF), "orders: `contains` 'thanks' is gone", "refunds: `contains` 'thanks' is gone"
+        team.run(*REF),
+        "orders: `contains` 'thanks' is gone",
+        "refunds: `contains` 'thanks' is gone",
     )
 
 
 def test_deleting_the_baseline_needs_accepting(settled):
     (settled.root / "cases/genesis.baseline.json").unlink()
     blocked(settled.run(*REF), "the baseline is gone")
+
+
+def test_a_released_baseline_at_the_ref_still_blocks_a_broken_case(settled):
+    """Of today's file, version 1 had only these keys."""
+    baseline = settled.baseline()
+    lines = [
+        {key: line[key] for key in ("id", "fingerprint", "samples")} for line in baseline["cases"]
+    ]
+    released = {
+        "formatVersion": 1,
+        "promptHash": baseline["promptHash"],
+        "gate": {},
+        "cases": lines,
+    }
+    settled.write("cases/genesis.baseline.json", released)
+    settled.merge()
+    settled.prompt("break refunds")
+    settled.cases([task("orders"), task("money", "refunds", prompt="refunds"), task("returns")])
+    blocked(settled.run(*REF), "money: passed 5 of 5 in the baseline", "is of version 1")

@@ -74,7 +74,7 @@ def test_three_outcomes_everywhere(project, server, workers):
     assert not artifact["complete"]
     counts = {"cases": 4, "passed": 1, "failed": 2, "errored": 1, "skipped": 0}
     assert artifact["suites"][0]["counts"] == counts
-    assert "33.3% (1 errored)" in result.out
+    assert "1 of 3 measured, 1 errored" in result.out
     assert len(list(project.root.glob(".genesis/runs/*.json"))) == 1
 
 

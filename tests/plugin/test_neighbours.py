@@ -80,7 +80,9 @@ def test_remote_workers_run_ahead_over_a_socket(project, server):
 
 
 def test_merged_shards_give_what_one_run_gives(project, server):
-    project.suite([case(f"c{n}", category="ab"[n % 2]) for n in range(12)])
+    project.suite(
+        [case(f"c{n}", category="ab"[n % 2]) for n in range(12)], "[gate]\nmax_samples = 1"
+    )
     server.reply = lambda seen: "ok" if server.prompts.count(seen.prompt) <= 3 else "no"
     assert project.run("--genesis-update-baseline", "--genesis-set=run.concurrency=1").code == 0
     changed = "--genesis-set=model.name=next"

@@ -43,6 +43,17 @@ def test_settings_cases_recordings_and_baseline(stored):
     assert holds_all_of(old["metrics"], result.suite["metrics"])
 
 
+def test_its_baseline_still_gates_and_an_update_upgrades_it_from_the_recordings(stored):
+    assert "A new one would also guard" in stored.run("cases", "--genesis-mode=replay").out
+    stricter = '--genesis-set=assert=[{ type = "contains", value = "never said" }]'
+    assert stored.run("cases", "--genesis-mode=replay", stricter).verdict == "fail"
+
+    update = stored.run("cases", "--genesis-mode=replay", "--genesis-update-baseline")
+    assert (update.code, update.suite["basis"]["accepted"]) == (0, [])
+    result = stored.run("cases", "--genesis-mode=replay")
+    assert (result.verdict, result.suite["basis"]["linesOfVersion1"]) == ("pass", 0)
+
+
 def test_an_artifact():
     old = json.loads((V1 / "report.json").read_bytes())
     assert holds_all_of(old, read_artifact(V1 / "report.json").model_dump(mode="json"))

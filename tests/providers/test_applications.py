@@ -4,8 +4,6 @@ import base64
 
 import pytest
 
-from pytest_genesis_eval._gate.samples import fingerprint
-
 from ..support.project import case
 from ..support.server import Raw, in_turn
 
@@ -89,7 +87,7 @@ def test_an_attachments_bytes_are_in_the_key_and_the_fingerprint(project, server
     for data in (PNG, PNG, PNG + b"more"):
         project.write("cases/a.png", data)
         project.records()
-        prints.add(fingerprint(project.load()[1].entries[0].task))
+        prints.add(project.load()[1].entries[0].standard.fingerprint)
     assert (len(server.requests), len(prints)) == (2, 2)
 
 

@@ -181,7 +181,7 @@ def test_a_300_row_spreadsheet_becomes_a_gated_suite(project, server):
     assert (result.code, len(result.suite["gate"]["regressed"])) == (1, 2)
     by_label = result.suite["labels"]["byLabel"]
     assert (by_label["billing"]["precision"], by_label["shipping"]["recall"]) == (0.9804, 0.98)
-    assert "Confused: shipping as billing (2)" in result.out
+    assert result.suite["labels"]["matrix"]["shipping"] == {"billing": 2, "shipping": 98}
 
 
 def test_a_crlf_checkout_replays_on_a_console_without_chinese(project):
