@@ -19,7 +19,8 @@ def offline(cases: int, gap: float, chance: Callable = mixed, samples: int = 1) 
     def trial(rng: random.Random) -> bool:
         sides = [
             tuple(
-                [sample("", () if rng.random() < p else ("check",)) for _ in range(samples)] for p in (own, own * worse)
+                [sample("", () if rng.random() < p else ("check",)) for _ in range(samples)]
+                for p in (own, own * worse)
             )
             for own in (chance(rng) for _ in range(cases))
         ]

@@ -142,7 +142,9 @@ class Scenario:
     checks: int = 1
     """A case's failures come from this many checks, each failing by itself."""
     classifier: bool = False
-    """Cases have true labels, of which the last is rare, and a failure gives any other."""
+    """Cases have true labels, one in twenty a rare one, and a failure gives any other label."""
+    rare_label: tuple[float, float] | None = None
+    """The rare label's cases pass with the first chance in the baseline, and then the second."""
     updates: int = 0
     """The baseline is drawn again so many times before the run."""
     redraws_baseline: bool = False
@@ -193,8 +195,11 @@ def trial(scenario: Scenario, rng: random.Random) -> Rates:
         new_chances[0] = 0
     cases = [Case(draw=None) for _ in old_chances]
     if scenario.classifier:
-        for case in cases:
-            [case.label] = rng.choices(LABELS, weights=(6, 6, 4, 3, 1))
+        for number, case in enumerate(cases):
+            is_rare = number % 20 == 0
+            case.label = LABELS[-1] if is_rare else rng.choice(LABELS[:-1])
+            if is_rare and scenario.rare_label:
+                old_chances[number], new_chances[number] = scenario.rare_label
 
     def use_model(side: str, chances: Sequence[float]) -> None:
         for case, chance in zip(cases, chances, strict=True):
@@ -249,6 +254,7 @@ SCENARIOS = [
     Scenario("All 10% worse", 50, worse=0.1),
     Scenario("All 10% worse, 5 samples", 50, worse=0.1, samples=5),
     Scenario("All 10% worse, with noisy scores", 50, worse=0.1, scores=True),
+    Scenario("A rare label's recall, 82% to 48%", 300, classifier=True, rare_label=(0.82, 0.48)),
     Scenario("All 10% worse", 200, worse=0.1),
     Scenario("All 10% worse", 10, worse=0.1),
     Scenario("All 20% worse", 10, worse=0.2),
