@@ -28,9 +28,9 @@ class _Bounds(NamedTuple):
 
 # docs/statistics.md gives the error rates that were measured with these.
 _BOUNDS = (
-    _Bounds(0.02, 0.25),
-    _Bounds(0.04, 0.12),
-    _Bounds(0.06, 0.06),
+    _Bounds(0.02, 0.24),
+    _Bounds(0.04, 0.10),
+    _Bounds(0.06, 0.05),
     _Bounds(0.16, 0.02),
     _Bounds(0.04, 0.02),
 )
@@ -83,7 +83,10 @@ def _least_p(comparison: Comparison) -> float:
 
 
 def _is_in_doubt(comparison: Comparison, fine_above: float) -> bool:
-    if _least_p(comparison) <= fine_above:
+    # The plain test raises doubt at half the bound, since the weighted one raises its own. In a
+    # classifier it keeps the whole bound: the weighted test cannot see one label among many.
+    bound = fine_above if comparison.labels else fine_above / 2
+    if _least_p(comparison) <= max(bound, comparison.blocks_at or 0):
         return True
     if comparison.weighted_p is None or comparison.metrics[PASS_RATE.name].change >= 0:
         return False

@@ -37,13 +37,14 @@ def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0
     by_category = _statistics_by_name(categories)
     labels = label_scores([labelled(case, case.samples) for case in cases if case.label])
     figures = Figures(stats.metrics, {n: one.metrics for n, one in by_category.items()}, labels)
+    gate = judge_suite(info, cases, figures)  # First, since it leaves notes in `info`.
     return SuiteResult(
         **dict(info),
         **dict(stats),
         counts=_counts(cases),
         calls=_calls(cases, live_calls),
         judge=_judge_usage(cases),
-        gate=judge_suite(info, cases, figures),
+        gate=gate,
         advice=advice(stats, by_category, info.targets, info.max_attempts),
         by_category=by_category,
         by_tag=_statistics_by_name(tags),
