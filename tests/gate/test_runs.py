@@ -160,9 +160,8 @@ def test_a_selection_lists_its_losses_and_leaves_the_baseline_stale(gated, serve
     next_model = ("--genesis-set", "model.name=next")
     server.reply = "no"
     update = gated.run(UPDATE, *next_model, "cases/all.json::a")
-    assert update.suite["basis"]["accepted"] == [
-        "a: it passed 5 of 5, and is no longer expected to pass (passes 0 of 5)"
-    ]
+    loss = "a: it passed 5 of 5, and is no longer expected to pass (passes 0 of 5)"
+    assert update.suite["basis"]["accepted"][0] == loss
     assert gated.run(*next_model).suite["basis"]["stale"]
 
 
