@@ -29,6 +29,8 @@ class CheckInfo(Stored):
     """This is a hash of the code, workspace or judge behind the check, if it has one."""
     metric: str | None = None
     """The check's score goes into this metric."""
+    feeds_back: bool = False
+    """Its failure is told to the model, which may then correct its answer."""
     written_in: str = ""
     """An assertion is written in the `suite` or in the `case`."""
     slot: str = ""

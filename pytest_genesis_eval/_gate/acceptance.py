@@ -1,7 +1,9 @@
 """Says which differences from the ref a reviewer must accept, now that the cases have run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from .._checks.results import FEEDBACK_KEYWORD
+from .._records.record import Record
 from .account import Remark, remark_lines
 from .evidence import Evidence
 from .result import Blocker, Difference, GateBasis
@@ -16,11 +18,14 @@ def open_differences(
         return []
     measured = {case.id for case in cases if case.samples and not case.error}
     blocking = {case.id for case in cases if case.gate.outcome == "failed"}
+    fed_back = {case.id for case in cases if any(map(_had_feedback, case.samples))}
 
     def is_open(difference: Difference) -> bool:
         name = difference.name
         if difference.needs == "nothing":
             return False
+        if difference.needs == "no-feedback":
+            return name in fed_back
         if basis.accepted_against:
             return True  # The ref's standard was not applied, so nothing was shown.
         if difference.needs == "old-version":
@@ -30,6 +35,12 @@ def open_differences(
         return True
 
     return [*filter(is_open, basis.account.differences), *_newly_excused(cases)]
+
+
+def _had_feedback(record: Record) -> bool:
+    attempts = record.self_correction.history
+    errors = [error for attempt in attempts[:-1] for error in attempt.validation_result.errors]
+    return any(error.keyword == FEEDBACK_KEYWORD for error in errors)
 
 
 def _newly_excused(cases: Sequence[CaseResult]) -> Iterator[Difference]:
@@ -48,7 +59,9 @@ def _newly_excused(cases: Sequence[CaseResult]) -> Iterator[Difference]:
         )
 
 
-def unaccepted(basis: GateBasis, differences: Sequence[Difference]) -> Iterator[Blocker]:
+def unaccepted(
+    basis: GateBasis, differences: Sequence[Difference], case_ids: Collection[str]
+) -> Iterator[Blocker]:
     """Yields a blocker for each open difference that `--genesis-accept` has not settled."""
     for difference in differences:
         if basis.accepted_against and difference.needs != "redraw":
@@ -56,8 +69,9 @@ def unaccepted(basis: GateBasis, differences: Sequence[Difference]) -> Iterator[
         reason = difference.text
         if difference.needs == "same-answers":
             reason += ", and the answers are not the baseline's own"
+        is_of_a_case = difference.subject == "case" or difference.name in case_ids
         yield Blocker(
-            kind="lapsed" if difference.subject in ("case", "check") else "change",
+            kind="lapsed" if is_of_a_case else "change",
             name=difference.name,
             title=difference.title,
             reason=reason,

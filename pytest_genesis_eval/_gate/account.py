@@ -69,6 +69,13 @@ class Accountant:
                 self.add([about(new, "check", "changed", _change_text(then, now), needs)])
         self.add(about(new, "check", "added", f"{check.text} is new") for check in matches.added)
 
+        # Told what is expected, a model passes whatever its prompt is worth.
+        were_silent = [now for then, now in matches.pairs if not then.feeds_back]
+        for check in (*were_silent, *matches.added):
+            if check.feeds_back:
+                text = f"{check.name} now tells the model of its failure, for a correction"
+                self._differences.append(about(new, "check", "changed", text, "no-feedback"))
+
 
 def about(
     case: KnownCase, subject: Subject, fate: Fate, text: str, needs: Needs = "nothing"

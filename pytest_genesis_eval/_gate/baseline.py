@@ -54,6 +54,8 @@ class BaselineCase(Stored):
     fingerprint: str
     inputs: str | None = None
     """This is a hash of what the case gave the model. Version 1 has none, and no `checks`."""
+    sent_inputs: str | None = None
+    """This is the same without the vars that no prompt used."""
     text: str = ""
     """This is the start of those inputs."""
     is_named: bool = True

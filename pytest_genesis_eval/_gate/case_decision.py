@@ -63,7 +63,9 @@ def holds(passes: Sequence[bool], pass_rate: float | None) -> bool:
 
 def keeps(guard: str, seen: Observation) -> bool:
     """Says whether a guard held in one new sample."""
-    return seen.passed if guard == WHOLE_CASE else guard not in seen.sample.failed
+    if guard == WHOLE_CASE:
+        return seen.passed
+    return guard not in seen.sample.failed and guard not in seen.failed_new
 
 
 def _kept_then(guard: str, old: Sample) -> bool:
@@ -79,7 +81,10 @@ def _is_news(rules: CaseRules, guard: str, seen: Observation) -> bool:
     if keeps(guard, seen):
         return False
     twin = _twin(rules, seen)
-    return twin is None or _kept_then(guard, twin)
+    if twin is None:
+        return True
+    # The baseline has accepted this very reply, whatever a newer check makes of it.
+    return guard not in seen.failed_new and _kept_then(guard, twin)
 
 
 def _fails_on_a_reply_that_passed(rules: CaseRules, guard: str, seen: Observation) -> bool:
@@ -87,22 +92,28 @@ def _fails_on_a_reply_that_passed(rules: CaseRules, guard: str, seen: Observatio
     twin = _twin(rules, seen)
     if twin is None or not set(seen.sample.recording_ids).issubset(twin.recording_ids):
         return False
-    return _kept_then(guard, twin) and not keeps(guard, seen)
+    return _is_news(rules, guard, seen)
 
 
 def _guards(basis: GateBasis, rules: CaseRules) -> dict[str, TrackRecord]:
     known = rules.known
+    samples = basis.settings.baseline_samples
+    # What is new or changed is treated as if it had always passed.
+    flawless = TrackRecord(samples, samples)
     if known is None:
-        # A new or changed case is treated as if it had always passed.
-        samples = basis.settings.baseline_samples
-        return {WHOLE_CASE: TrackRecord(samples, samples)}
+        return {WHOLE_CASE: flawless}
     still_there = {WHOLE_CASE, *known.old_key_of.values()}
-    return {key: record for key, record in known.line.guards.items() if key in still_there}
+    guards = {key: record for key, record in known.line.guards.items() if key in still_there}
+    if WHOLE_CASE not in guards:
+        guards |= dict.fromkeys(known.new_checks, flawless)
+    return guards
 
 
 def _history_text(rules: CaseRules, guard: str, record: TrackRecord) -> str:
     if rules.known is None:
         return "new or changed"
+    if guard in rules.known.new_checks:
+        return f"{rules.known.new_checks[guard].text} is not yet in the baseline"
     line = rules.known.line
     subject = "passed" if guard == WHOLE_CASE else f"{line.check_text(guard)} held in"
     where = "the baseline" if record.samples == len(line.samples) else "the baselines so far"
@@ -178,6 +189,20 @@ def decide(
     return _excused_as_before(rules, samples)
 
 
+def decide_by_all(
+    basis: GateBasis,
+    all_rules: Sequence[CaseRules],
+    samples: Sequence[Observation],
+    redraws: Sequence[Observation] = (),
+) -> Decision | None:
+    """Decides a case that must satisfy several sets of rules, such as its own and the ref's."""
+    decisions = [decide(basis, rules, samples, redraws) for rules in all_rules]
+    for decision in decisions:
+        if decision is not None and decision.outcome == "failed":
+            return decision
+    return None if None in decisions else decisions[0]
+
+
 def _decide_in_update(
     basis: GateBasis, rules: CaseRules, seen: Sequence[Observation]
 ) -> Decision | None:
@@ -194,7 +219,7 @@ def is_fixed(basis: GateBasis, rules: CaseRules, seen: Sequence[Observation]) ->
     known = rules.known
     if known is None or rules.xfail or known.line.passes or WHOLE_CASE in known.line.guards:
         return False
-    if not seen or not all(one.passed for one in seen):
+    if not seen or not all(one.passed or one.fails_only_at_ref for one in seen):
         return False
     # A run of passes after failures is as rare by chance as the reverse.
     olds = len(known.old)

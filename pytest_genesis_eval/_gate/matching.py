@@ -12,12 +12,25 @@ from .._suite.case import Case
 from .._suite.contents import Entry, unnamed_title
 from .._suite.standard import Standard
 from .baseline import BaselineCase
+from .run_info import CaseInfo
 
 T = TypeVar("T")
 
 _MADE_UP_ID = re.compile(r"(?P<file>.*)-(?P<hash>[0-9a-f]{8})")
 _LEAST_LIKENESS_OF_AN_EDIT = 70
 _MOST_TEXTS_COMPARED = 1_000_000
+
+
+def ask_the_same(one: "Hashed", other: "Hashed") -> bool:
+    """Says whether two cases are known to give the model the same inputs.
+
+    A case of version 1 has only one hash, of its inputs and its checks together.
+    """
+    if one.inputs is None or other.inputs is None:
+        return one.fingerprint == other.fingerprint
+    if one.sent_inputs is not None and one.sent_inputs == other.sent_inputs:
+        return True
+    return one.inputs == other.inputs
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,6 +44,7 @@ class KnownCase:
     fingerprint: str
     inputs: str | None
     """A baseline of version 1 has no inputs, and no checks."""
+    sent_inputs: str | None
     checks: Sequence[CheckInfo]
     excuse: str | None
     """This says how the case is excused, as in "skipped", if it is."""
@@ -49,6 +63,7 @@ class KnownCase:
             text=standard.text,
             fingerprint=standard.fingerprint,
             inputs=standard.inputs,
+            sent_inputs=standard.sent_inputs,
             checks=standard.checks,
             excuse=excuse,
         )
@@ -68,15 +83,17 @@ class KnownCase:
             text=line.text,
             fingerprint=line.fingerprint,
             inputs=line.inputs,
+            sent_inputs=line.sent_inputs,
             checks=line.checks,
             excuse="skipped or marked xfail" if line.excused else None,
         )
 
     def asks_the_same_as(self, other: "KnownCase") -> bool:
         """Says whether two cases are known to give the model the same inputs."""
-        if self.inputs is None or other.inputs is None:
-            return self.fingerprint == other.fingerprint
-        return self.inputs == other.inputs
+        return ask_the_same(self, other)
+
+
+Hashed = KnownCase | BaselineCase | CaseInfo
 
 
 class Matches(Generic[T]):
@@ -118,6 +135,8 @@ def match_cases(olds: Sequence[KnownCase], news: Sequence[KnownCase]) -> Matches
     matches.pair_by(lambda case: case.inputs and (case.id, case.inputs))
     matches.pair_by(lambda case: case.fingerprint)
     matches.pair_by(lambda case: case.inputs)
+    matches.pair_by(lambda case: case.sent_inputs and (case.id, case.sent_inputs))
+    matches.pair_by(lambda case: case.sent_inputs)
     matches.pair_by(lambda case: case.id)
     matches.pair_by(_hash_in_id)
     _pair_edited_rows(matches)

@@ -10,11 +10,12 @@ from .._util.formats import Stored
 GateOutcome = Literal["fail", "incomplete", "no-baseline", "partial", "pass"]
 Subject = Literal["suite", "case", "check", "limit", "baseline"]
 Fate = Literal["kept", "added", "changed", "gone"]
-Needs = Literal["nothing", "old-version", "same-answers", "acceptance", "redraw"]
+Needs = Literal["nothing", "old-version", "same-answers", "no-feedback", "acceptance", "redraw"]
 """Under a ref, a difference blocks unless it has what it needs:
 
 - `old-version`: the check's version at the ref is applied as well, and must hold;
 - `same-answers`: the answers are the baseline's own, or else the change is accepted;
+- `no-feedback`: the check has told the model of no failure, or else the change is accepted;
 - `redraw`: a new baseline is drawn, and not even `--genesis-accept` will do instead.
 """
 
@@ -70,7 +71,7 @@ class GateBasis(Stored):
     lines_of_version_1: int = 0
     """This many of the baseline's cases say nothing of their single checks."""
     deleted: list[str] = Field(default_factory=list)
-    """These cases passed in the baseline and are no longer in the suite."""
+    """These cases passed in the baseline and are no longer in the suite. Only readers use it."""
     missing: list[CaseNote] = Field(default_factory=list)
     """These are all the cases of the baseline that are no longer in the suite."""
     accepted: list[str] = Field(default_factory=list)
@@ -135,6 +136,8 @@ class GateResult(Stored):
     """This many cases were measured, and compared with the baseline."""
     not_compared: list[CaseNote] = Field(default_factory=list)
     """These are the other selected cases, and those that have left the baseline."""
+    needs_update: list[str] = Field(default_factory=list)
+    """Each of these says what cannot be compared until the baseline is drawn again."""
     regressed: list[str] = Field(default_factory=list)
     """These cases block, and passed at least once in the baseline."""
     improved: list[str] = Field(default_factory=list)

@@ -50,10 +50,14 @@ class CaseInfo(Stored):
     fingerprint: str
     inputs: str | None = None
     """This is a hash of what the case gives the model."""
+    sent_inputs: str | None = None
+    """This is the same without the vars that nothing sends to the model."""
     prompt_hash: str | None = None
     """This is a hash of the model, and of the messages that the prompts make of this case."""
     checks: list[CheckInfo] = Field(default_factory=list)
     at_ref: CaseAtRef | None = None
+    asks_as_at_ref: bool = False
+    """Its inputs are those that it has at the ref."""
     former_ids: list[str] = Field(default_factory=list)
     may_be_excused: bool = True
     """A skip or an xfail mark on this case is no news, or is in the account already."""
@@ -101,4 +105,6 @@ class SuiteInfo(Stored):
     """The suite is there only at the ref."""
     no_more_samples: str | None = None
     """This kept the run from drawing the further samples that the gate asked for."""
+    failed_draw: SampleError | None = None
+    """That was this fault or interruption, so that another run might have drawn them."""
     basis: GateBasis

@@ -1,7 +1,7 @@
 """Takes one case through its samples and the gate's redraws."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._engine.engine import Engine
 from .._models.caller import CallPolicy
@@ -9,7 +9,7 @@ from .._models.limits import CallControl, Share
 from .._records.record import Record, SampleError
 from .._suite.suite import Suite
 from .._suite.task import Task
-from .case_decision import CaseRules, decide, holds
+from .case_decision import CaseRules, decide_by_all, holds
 from .evidence import Evidence
 from .result import GateBasis
 from .run_info import CaseInfo, CaseResult, Decision
@@ -35,14 +35,12 @@ class Measured:
     blocks: bool
 
 
-def _rules(info: CaseInfo, task: Task) -> CaseRules:
-    """Returns a case's rules, each the stricter of its own and the ref's."""
-    strict = task.case.strict
-    pass_rate = task.thresholds.pass_rate
-    if info.at_ref is not None:
-        strict = strict or info.at_ref.strict
-        pass_rate = max(pass_rate or 0, info.at_ref.pass_rate or 0) or None
-    return CaseRules(pairing_of(info), strict, pass_rate, task.case.xfail)
+def _all_rules(info: CaseInfo, task: Task) -> list[CaseRules]:
+    """Returns a case's own rules, and the ref's where it has others there."""
+    own = CaseRules(pairing_of(info), task.case.strict, task.thresholds.pass_rate, task.case.xfail)
+    if info.at_ref is None:
+        return [own]
+    return [own, replace(own, strict=info.at_ref.strict, pass_rate=info.at_ref.pass_rate)]
 
 
 class SuiteRunner:
@@ -53,6 +51,7 @@ class SuiteRunner:
     ) -> None:
         self.engine = Engine(suite, policy, control, share)
         self.basis = basis
+        self.only_replays = policy.mode == "replay"
         self.measured: dict[str, Measured] = {}
         """The gate may ask for more samples of these cases, which are here by their ids."""
         self.errored: set[str] = set()
@@ -88,12 +87,13 @@ class SuiteRunner:
         return await asyncio.gather(*(self.engine.run(task, number) for number in numbers))
 
     async def _decide(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
-        evidence = Evidence(info, _rules(info, task), len(records))
+        all_rules = _all_rules(info, task)
+        evidence = Evidence(info, all_rules[0], len(records))
         evidence.add(records)
         redraws: list[Record] = []
         error = None
         while True:
-            decision = decide(self.basis, evidence.rules, evidence.samples, evidence.redraws)
+            decision = decide_by_all(self.basis, all_rules, evidence.samples, evidence.redraws)
             if decision is not None:
                 break
             record = await self.engine.run(task, len(evidence.seen) + 1)
@@ -115,6 +115,7 @@ class SuiteRunner:
         if has_passed and decision.outcome == "xfail":
             decision = Decision(outcome="passed")
         if error is None and self.basis.is_compared:
+            redraws += await self._confirm_fix(task, evidence)
             self.measured[task.id] = Measured(task, evidence, blocks)
         return CaseResult(
             **dict(info),
@@ -125,6 +126,17 @@ class SuiteRunner:
             samples=records,
             redraws=redraws,
         )
+
+    async def _confirm_fix(self, task: Task, evidence: Evidence) -> list[Record]:
+        """Redraws a known failure that has passed, until it fails or is surely fixed."""
+        records = []
+        while evidence.is_fixed(self.basis) is None:
+            record = await self.engine.run(task, len(evidence.seen) + 1)
+            if record.error:
+                break  # The case is then only listed as improved.
+            records.append(record)
+            evidence.add([record])
+        return records
 
     async def draw(self, task: Task, number: int) -> Record:
         """Draws one more sample of a case that has been decided."""

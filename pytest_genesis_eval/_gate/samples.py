@@ -1,15 +1,16 @@
 """Reduces records to what the gate compares, and lines them up with a case's old samples."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from .._checks import slots
 from .._checks.identity import CheckInfo
 from .._records.metrics import COST, PASS_RATE, TOKENS
 from .._records.record import Record
 from .._records.tally import sample_metrics
 from .._util.jsondata import dump
 from .baseline import BaselineCase, Sample
-from .matching import match_checks
+from .matching import ask_the_same, match_checks
 from .run_info import CaseInfo
 
 
@@ -70,6 +71,9 @@ class Observation(NamedTuple):
     """It passed every check: the case's own, and any that it has at the ref."""
     sample: Sample
     """This is the sample by those checks that the baseline has too, and under their keys."""
+    failed_new: Collection[str] = ()
+    """These are the keys of the other checks that it failed."""
+    fails_only_at_ref: bool = False
 
 
 class Pairing:
@@ -78,34 +82,48 @@ class Pairing:
     So a check that was added or removed takes nothing else out of the comparison.
     """
 
-    def __init__(self, line: BaselineCase, checks: Sequence[CheckInfo], *, is_same: bool) -> None:
+    def __init__(
+        self,
+        line: BaselineCase,
+        checks: Sequence[CheckInfo],
+        *,
+        is_same: bool,
+        has_records: bool = False,
+    ) -> None:
+        """With `has_records`, the new samples' metrics are made without the new assertions."""
         self.line = line
         self.is_same = is_same
         """The case asks what it asked then. If not, only replays say anything of the prompt."""
         self.old = line.samples
         self.old_key_of = {check.key: check.key for check in line.checks}
         """This has the line's key for each present check that has a counterpart there."""
-        self._lost_metrics: set[str] = set()
+        self.new_checks: dict[str, CheckInfo] = {}
+        """These have none, and stand here by their keys."""
+        self.lost_metrics: set[str] = set()
+        """These now rest on other checks than in the line, so they cannot be compared."""
         self._differs = False
         if line.checks and checks and self.old_key_of.keys() != {check.key for check in checks}:
-            self._line_up(checks)
+            self._line_up(checks, has_records)
 
     @classmethod
     def of(cls, case: CaseInfo, line: BaselineCase) -> "Pairing":
         """Lines up a case, by the standard that it is held to, with a line."""
-        if line.inputs is not None and case.inputs is not None:
-            is_same = line.inputs == case.inputs
-        else:
-            is_same = line.fingerprint == (case.at_ref or case).fingerprint
-        return cls(line, _standard_checks(case), is_same=is_same)
+        is_same = ask_the_same(line, case)
+        # A line of version 1 cannot tell edited checks from edited inputs, but the ref can.
+        if line.is_of_version_1 and case.asks_as_at_ref:
+            is_same = True
+        return cls(line, _standard_checks(case), is_same=is_same, has_records=True)
 
-    def _line_up(self, checks: Sequence[CheckInfo]) -> None:
+    def _line_up(self, checks: Sequence[CheckInfo], has_records: bool) -> None:
         matches = match_checks(self.line.checks, checks)
         self._differs = True
         self.old_key_of = {new.key: old.key for old, new in matches.pairs}
         # A mean of other scores is another metric.
-        singles = [*matches.gone, *matches.added]
-        self._lost_metrics = {check.metric for check in singles if check.metric}
+        singles = matches.gone + [
+            one for one in matches.added if not (has_records and one.written_in)
+        ]
+        self.new_checks = {check.key: check for check in matches.added if check.slot}
+        self.lost_metrics = {check.metric for check in singles if check.metric}
         shared = set(self.old_key_of.values())
         self.old = [
             self._with_failures(sample, [key for key in sample.failed if key in shared])
@@ -114,7 +132,7 @@ class Pairing:
 
     def _with_failures(self, sample: Sample, failed: list[str]) -> Sample:
         metrics = {
-            name: value for name, value in sample.metrics.items() if name not in self._lost_metrics
+            name: value for name, value in sample.metrics.items() if name not in self.lost_metrics
         }
         return sample.model_copy(
             update={"passed": not failed, "failed": failed, "metrics": metrics}
@@ -144,6 +162,22 @@ def observe(case: CaseInfo, pairing: Pairing | None, record: Record) -> Observat
     judged = record.by_standard
     if judged is not record:
         judged = judged.model_copy(update={"judge_calls": record.judge_calls})
+    if pairing and pairing.new_checks:
+        judged = _without_metrics_of(pairing.new_checks.values(), judged)
     sample = to_sample(judged, _standard_checks(case))
     passed = bool(record.passed and judged.passed)
-    return Observation(passed, pairing.lined_up(sample) if pairing else sample)
+    fails_only_at_ref = bool(record.passed) and not passed
+    if pairing is None:
+        return Observation(passed, sample, (), fails_only_at_ref)
+    failed_new = [key for key in sample.failed if key in pairing.new_checks]
+    return Observation(passed, pairing.lined_up(sample), failed_new, fails_only_at_ref)
+
+
+def _without_metrics_of(checks: Iterable[CheckInfo], record: Record) -> Record:
+    left_out = {check.slot for check in checks}
+    results = [
+        result
+        for position, result in enumerate(record.assertions)
+        if slots.of_assertion(position) not in left_out
+    ]
+    return record.model_copy(update={"assertions": results})

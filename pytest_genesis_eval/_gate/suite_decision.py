@@ -1,7 +1,9 @@
 """Decides the gate's outcome for one suite, from its account, cases, limits and the suite test."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from .._records.metrics import named_metrics
 from .acceptance import accepted_lines, open_differences, unaccepted
 from .comparison import tested_changes, worsenings
 from .evidence import Evidence
@@ -27,7 +29,7 @@ def judge_suite(info: SuiteInfo, cases: Sequence[CaseResult], figures: Figures) 
     series = _compared_series(evidence)
 
     differences = open_differences(basis, cases, evidence)
-    blockers.extend(unaccepted(basis, differences))
+    blockers.extend(unaccepted(basis, differences, {case.id for case in cases}))
     if basis.accepted_against:
         basis.accepted = accepted_lines(differences, cases)
     fixed = [one.case for one in evidence.values() if one.is_fixed(basis)]
@@ -57,12 +59,16 @@ def judge_suite(info: SuiteInfo, cases: Sequence[CaseResult], figures: Figures) 
 
     if comparison is None or not comparison.wanted_more:
         info.no_more_samples = None
+        info.failed_draw = None
+    elif info.failed_draw:
+        gap = "The gate was in doubt, and the further samples could not be measured"
     gap = gap or _gap_in_comparison(info, cases, len(series))
     return GateResult(
         verdict=_outcome(info, blockers, gap, is_whole=is_whole, compared=len(series)),
         incomplete_because=gap,
         compared=len(series),
-        not_compared=list(_not_compared(basis, cases, series)) if basis.is_compared else [],
+        not_compared=list(_not_compared(info, cases, series)) if basis.is_compared else [],
+        needs_update=list(_needing_an_update(list(evidence.values()))),
         regressed=[case.id for case in failed if case.baseline and case.baseline.passes],
         improved=[case.id for case in cases if _has_improved(case)],
         fixed=[case.id for case in fixed],
@@ -82,9 +88,11 @@ def _compared_series(evidence: Mapping[str, Evidence]) -> dict[str, Series]:
 
 
 def _not_compared(
-    basis: GateBasis, cases: Sequence[CaseResult], compared: Mapping[str, Series]
+    info: SuiteInfo, cases: Sequence[CaseResult], compared: Mapping[str, Series]
 ) -> Iterator[CaseNote]:
-    yield from basis.missing
+    yield from info.basis.missing
+    for title in info.left_out:
+        yield CaseNote(id=title, text="left out")
     for case in cases:
         if case.id in compared:
             continue
@@ -99,6 +107,26 @@ def _not_compared(
         yield CaseNote(id=case.id, title=case.title, text=why)
 
 
+def _needing_an_update(evidence: Sequence[Evidence]) -> Iterator[str]:
+    """Says what the compared cases now have that their lines in the baseline lack."""
+    cases_lacking: Counter[str] = Counter()
+    for one in evidence:
+        pairing = one.rules.known
+        if pairing is None:
+            continue
+        old = pairing.old[0]
+        new = one.seen[0].sample
+        lacking = {*pairing.lost_metrics, *named_metrics(new.metrics.keys() - old.metrics.keys())}
+        for check in pairing.new_checks.values():
+            if check.metric and check.metric not in old.metrics:
+                lacking.add(check.metric)
+        if new.label is not None and old.label is None:
+            lacking.add("the labels")
+        cases_lacking.update(lacking)
+    for name, count in sorted(cases_lacking.items()):
+        yield f"{name} in {_cases(count)}"
+
+
 def _gap_in_measurement(info: SuiteInfo, cases: Sequence[CaseResult]) -> str | None:
     """Says why the run has not measured what it should have, if it has not."""
     errored = sum(1 for case in cases if case.error)
@@ -107,7 +135,7 @@ def _gap_in_measurement(info: SuiteInfo, cases: Sequence[CaseResult]) -> str | N
     if errored:
         return f"{_cases(errored)} not measured"
     if info.left_out:
-        return f"{_cases(len(info.left_out))} under the given paths deselected or not collected"
+        return f"The run left out {_cases(len(info.left_out))} under the given paths"
     # One shard may hold only skipped cases. The merge of all decides.
     if cases and not info.is_shard and all(case.status == "skipped" for case in cases):
         return "Every case was skipped"
@@ -115,7 +143,7 @@ def _gap_in_measurement(info: SuiteInfo, cases: Sequence[CaseResult]) -> str | N
 
 
 def _gap_in_comparison(info: SuiteInfo, cases: Sequence[CaseResult], compared: int) -> str | None:
-    """Says why so little was compared that a pass would mean nothing, if that is so."""
+    """Says so if most of the baseline's cases are gone or skipped: a pass would mean nothing."""
     basis = info.basis
     if not basis.is_compared or basis.accepted_against or len(cases) < info.suite_cases:
         return None

@@ -36,6 +36,7 @@ def line_of(result: CaseResult) -> BaselineCase:
         id=result.id,
         fingerprint=result.fingerprint,
         inputs=result.inputs,
+        sent_inputs=result.sent_inputs,
         text=result.text,
         is_named=result.title is None,
         former_ids=result.former_ids if any(attempt.replayed for attempt in history) else [],
@@ -78,7 +79,7 @@ def _carried_over(
     fresh = [one for one in seen if twin_of(one.sample, pairing.old) is None]
     new_key_of = {old: new for new, old in pairing.old_key_of.items()} | {WHOLE_CASE: WHOLE_CASE}
     for guard, standing in standings(basis, rules, seen).items():
-        if standing.state != "broken":
+        if standing.state != "broken" and guard in pairing.line.guards:
             passes, samples = pairing.line.guards[guard]
             passes += sum(keeps(guard, one) for one in fresh)
             yield new_key_of[guard], TrackRecord(passes, samples + len(fresh))
@@ -140,7 +141,7 @@ def _accepted(
     differences = [
         difference
         for difference in basis.account.differences
-        if difference.needs != "nothing"
+        if difference.needs not in ("nothing", "no-feedback")
         and (is_whole or difference.subject == "limit" or difference.name in visited)
     ]
     said_to_be_excused = {result.id for result in results if result.may_be_excused}

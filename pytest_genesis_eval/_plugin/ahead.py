@@ -38,14 +38,15 @@ class CaseRunner:
         """Starts a case, within this process's `share` of the suite's limits."""
         return self._start(self._run(loaded, share, info, task))
 
-    def draw_further(
-        self, loaded: LoadedSuite, exchange: Exchange | None, hindrance: str | None
-    ) -> Future[None]:
-        """Starts to draw what the gate asks for once a suite's cases are decided.
+    def has_a_say(self, loaded: LoadedSuite) -> bool:
+        """Says whether some case that ran here bears on a suite's p-values."""
+        return loaded in self._runners and self._draws_of(loaded).has_a_say
 
-        Without an `exchange` it only confirms fixes, and with a `hindrance` it draws nothing.
-        """
-        return self._start(self._draw_further(loaded, exchange, hindrance))
+    def look_again(
+        self, loaded: LoadedSuite, exchange: Exchange, hindrance: str | None
+    ) -> Future[None]:
+        """Starts to draw what the suite test asks for. With a `hindrance`, nobody draws."""
+        return self._start(self._look_again(loaded, exchange, hindrance))
 
     def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         future = self.background.submit(work)
@@ -67,27 +68,21 @@ class CaseRunner:
     async def _run(
         self, loaded: LoadedSuite, share: Share, info: CaseInfo, task: Task
     ) -> CaseResult:
-        runner = self._runner_of(loaded, share)
-        result = await runner.run(info, task)
-        if not loaded.suite.settings.run.ahead and task.id in runner.measured:
-            # Such a case needs its own fixtures, so this cannot wait until the end.
-            draws = FurtherDraws(runner, [runner.measured[task.id]])
-            await draws.confirm_fixes()
-            result.redraws += draws.drawn.records.get(task.id, [])
-        return result
+        return await self._runner_of(loaded, share).run(info, task)
 
-    async def _draw_further(
-        self, loaded: LoadedSuite, exchange: Exchange | None, hindrance: str | None
+    def _draws_of(self, loaded: LoadedSuite) -> FurtherDraws:
+        if loaded not in self._further:
+            runner = self._runner_of(loaded, Share())
+            self._further[loaded] = FurtherDraws(runner, list(runner.measured.values()))
+        return self._further[loaded]
+
+    async def _look_again(
+        self, loaded: LoadedSuite, exchange: Exchange, hindrance: str | None
     ) -> None:
-        runner = self._runner_of(loaded, Share())
-        draws = FurtherDraws(runner, list(runner.measured.values()))
-        self._further[loaded] = draws
+        draws = self._draws_of(loaded)
         if hindrance:
             draws.forbid(hindrance)
-        if exchange:
-            await draws.look_again(exchange)
-        if not hindrance:
-            await draws.confirm_fixes()
+        await draws.look_again(exchange)
 
     def ending_of(self, loaded: LoadedSuite) -> SuiteEnding:
         """Returns what this process has to say of a suite, once it is closed."""

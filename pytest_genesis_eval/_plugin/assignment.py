@@ -1,7 +1,7 @@
 """Keeps track of which cases are this process's to run, and which of them may start together."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._gate.loaded import LoadedSuite
@@ -30,13 +30,15 @@ class Assignment:
         self._shares: dict[LoadedSuite, Share] = {}
         self._waiting: dict[_FixtureGroup, list[CaseItem]] = defaultdict(list)
         self._elsewhere: set[CaseItem] = set()
+        self._unfinished: set[CaseItem] = set()
 
-    def add(self, loaded: LoadedSuite, share: Share, cases: Iterable[CaseItem]) -> None:
+    def add(self, loaded: LoadedSuite, share: Share, cases: Sequence[CaseItem]) -> None:
         """Notes cases that this process is sure to run, so that they can start before their turn.
 
         The first share of a suite stands, even when a lost worker's cases come here later.
         """
         self._shares.setdefault(loaded, share)
+        self._unfinished.update(cases)
         if loaded.suite.settings.run.ahead:
             for item in cases:
                 self._waiting[_group_of(item)].append(item)
@@ -62,6 +64,13 @@ class Assignment:
     def runs_elsewhere(self, item: CaseItem) -> bool:
         """Says whether another worker runs this case, though its item comes here too."""
         return item in self._elsewhere
+
+    def finish(self, item: CaseItem) -> bool:
+        """Notes that a case's test is over, and says whether it was the last one known here."""
+        if item not in self._unfinished:
+            return False
+        self._unfinished.remove(item)
+        return not self._unfinished
 
     def take_group(self, item: CaseItem) -> list[CaseItem]:
         """Removes and returns the waiting cases that can start now that `item` has its fixtures."""

@@ -58,7 +58,6 @@ class Distributor:
     def connect(self, node: internals.WorkerNode) -> None:
         """Opens a channel to a worker that is about to start."""
         self._links.connect(node)
-        self._relay.add(node)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: internals.WorkerNode, error: object) -> None:
@@ -74,13 +73,21 @@ class Distributor:
             if self._plan_json is None:  # every worker sends the same
                 self._plan_json = message["plan_json"]
                 self._suites = message["suites"]
+        elif message["kind"] == "begun":
+            self._relay.begin(node)
+        elif message["kind"] == "done":
+            self._relay.remove(node)
         elif message["kind"] == "showing":
             self._relay.show(node, message["showing_json"])
         elif message["kind"] == "ending":
             self._endings_json.append(message["ending_json"])
-        elif time.monotonic() - self._progress_shown_at > PROGRESS_SECONDS / 2:
+        elif message["kind"] == "progress":
+            self._show_progress(message["line"])
+
+    def _show_progress(self, line: str) -> None:
+        if time.monotonic() - self._progress_shown_at > PROGRESS_SECONDS / 2:
             self._progress_shown_at = time.monotonic()
-            show_progress(self._config, message["line"])
+            show_progress(self._config, line)
 
     def stop_workers(self, reason: str) -> None:
         """Tells every worker to end its calls, if the run has a suite."""
@@ -107,6 +114,7 @@ class Distributor:
 
     def announce(self, node: internals.WorkerNode, indices: list[int]) -> None:
         """Tells a worker which cases it is about to be sent, in one message for each share."""
+        self._relay.expect(node)
         by_share: dict[_SuiteShare, list[int]] = {}
         for index in indices:
             by_share.setdefault(self._share_of_case[index], []).append(index)

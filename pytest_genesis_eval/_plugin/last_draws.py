@@ -1,4 +1,4 @@
-"""After a process's last test, draws the further samples that the gate asks for."""
+"""After a process's last case, draws the further samples that the gate asks for."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,7 +14,13 @@ from .plan import SuitePlan
 from .waiting import LoopIsBlocked, Waiter
 
 _NOT_AHEAD = "run.ahead is false, so a case runs only in its own test"
-_FIXTURES_ARE_GONE = "the cases' fixtures were torn down before the run's last test"
+_FIXTURES_ARE_GONE = "the cases' fixtures were torn down before the run's last case"
+
+
+def _may_look_again(plan: SuitePlan) -> bool:
+    basis = plan.info.basis
+    is_whole = len(plan.cases) == plan.info.suite_cases
+    return is_whole and basis.is_compared and basis.settings.max_samples > 1
 
 
 class LastDraws:
@@ -31,15 +37,14 @@ class LastDraws:
         self._started[item.loaded][item.parent, internals.fixture_names(item)] = item
 
     def draw(self, runner: CaseRunner, waiter: Waiter) -> None:
-        """Draws for each suite that has a baseline, until the gate is content or the run stops."""
-        with suppress(CancelledError, LoopIsBlocked):
-            for loaded, plan in self._plans.items():
-                if not plan.info.basis.is_compared:
-                    continue
-                is_whole = len(plan.cases) == plan.info.suite_cases
-                may_look_again = is_whole and plan.info.basis.settings.max_samples > 1
-                exchange = self._exchange if may_look_again else None
-                future = runner.draw_further(loaded, exchange, self._hindrance(loaded))
+        """Draws for each suite in turn, until the gate is content or the run stops."""
+        suites = [loaded for loaded, plan in self._plans.items() if _may_look_again(plan)]
+        # A process that only replayed the baseline has nothing to add, and need wait for nobody.
+        if not any(map(runner.has_a_say, suites)):
+            return
+        with suppress(CancelledError, LoopIsBlocked):  # The suite's result says so.
+            for loaded in suites:
+                future = runner.look_again(loaded, self._exchange, self._hindrance(loaded))
                 waiter.wait(future, loaded, f"more samples of {loaded.suite.name}")
 
     def _hindrance(self, loaded: LoadedSuite) -> str | None:

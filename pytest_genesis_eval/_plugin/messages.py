@@ -35,6 +35,12 @@ class ProgressMessage(TypedDict):
     line: str
 
 
+class PresenceMessage(TypedDict):
+    """A worker sends these when its first case begins, and when it will show no more samples."""
+
+    kind: Literal["begun", "done"]
+
+
 class ShowingMessage(TypedDict):
     """A worker sends its samples before each look of the suite test, and waits for everyone's."""
 
@@ -69,11 +75,11 @@ class StopMessage(TypedDict):
 
 
 class ShowingsMessage(TypedDict):
-    """The controller answers a showing with those of all workers, or with None if one was lost."""
+    """The controller answers a showing with those of all workers, or with None if one is absent."""
 
     kind: Literal["showings"]
     showings_json: list[str] | None
 
 
-ToController = PlanMessage | ProgressMessage | ShowingMessage | EndingMessage
+ToController = PlanMessage | ProgressMessage | PresenceMessage | ShowingMessage | EndingMessage
 ToWorker = ShareMessage | StopMessage | ShowingsMessage

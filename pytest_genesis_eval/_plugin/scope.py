@@ -1,8 +1,9 @@
 """Under a ref, a run answers for every suite and case under the paths that it was given."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatch
 from functools import cached_property
-from os.path import abspath
+from os.path import abspath, normpath
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,9 @@ class Scope:
         start = config.invocation_params.dir
         names = [name for name in config.args if "::" not in name]
         self._paths = {Path(abspath(start / name)) for name in names}  # noqa: PTH100
+        # pytest drops the entries of `testpaths` that match nothing, as a deleted suite's does.
+        uses_testpaths = config.args_source == pytest.Config.ArgsSource.TESTPATHS
+        self._patterns: list[str] = config.getini("testpaths") if uses_testpaths else []
         self._root = config.rootpath
         self._ref = ref
 
@@ -38,7 +42,25 @@ class Scope:
             for folder in self._ref.merge_base(path).suite_folders:
                 if folder.is_relative_to(path) and not _is_hidden(folder.relative_to(path)):
                     found.add(folder)
+        if self._patterns:
+            found.update(
+                filter(self._is_in_testpaths, self._ref.merge_base(self._root).suite_folders)
+            )
         return sorted(found)
+
+    def _is_in_testpaths(self, folder: Path) -> bool:
+        patterns = [normpath(self._root / pattern) for pattern in self._patterns]
+        return any(
+            fnmatch(str(path), one) for path in (folder, *folder.parents) for one in patterns
+        )
+
+    def _folders_moved_along(self) -> Iterator[Path]:
+        """Yields the ref's suites in a folder that has become one of the given paths."""
+        for old, new in self._ref.moved.items():
+            for old_parent, new_parent in zip(old.parents, new.parents, strict=False):
+                if new_parent in self._paths and not old_parent.exists():
+                    folders = self._ref.merge_base(new).suite_folders
+                    yield from (folder for folder in folders if folder.is_relative_to(old_parent))
 
     def kept_suites(self) -> list[Path]:
         """Returns the folders under the given paths that held a suite at the ref, and still do."""
@@ -46,10 +68,10 @@ class Scope:
 
     def gone_suites(self, *, accept: bool) -> list[SuiteInfo]:
         """Describes the ref's suites under the given paths that were neither kept nor moved."""
-        accounted_for = {*self.kept_suites(), *self._ref.claimed}
+        accounted_for = {*self.kept_suites(), *self._ref.moved}
         return [
             gone_suite(self._ref, folder, self._root, accept=accept)
-            for folder in self._folders_at_ref
+            for folder in sorted({*self._folders_at_ref, *self._folders_moved_along()})
             if folder not in accounted_for
         ]
 

@@ -11,6 +11,7 @@ from .._results.shards import ids_in_shard
 from .._results.text.parts import printable
 from .._util.errors import InputError
 from . import flags, internals
+from .addopts import check_addopts
 from .assignment import CasesBySuite
 from .collection import Suites
 from .items import CaseItem
@@ -69,10 +70,13 @@ class Selection:
     def _account_for_paths(self, items: list[pytest.Item]) -> None:
         """Under a ref, finds what lies under the given paths and yet is not among the items."""
         options = flags.gate_options(self._config)
-        if options.ref is None or options.update or self._suites.had_errors:
+        if options.ref is None or self._suites.had_errors:
             return
         scope = Scope(self._config, options.ref)
         try:
+            check_addopts(self._config, options.ref)
+            if options.update:
+                return
             for folder in scope.kept_suites():
                 self._suites.include(folder)
             self._gone = scope.gone_suites(accept=options.accept)

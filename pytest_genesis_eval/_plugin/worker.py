@@ -21,7 +21,15 @@ from .controller import Controller
 from .exchange import WorkerExchange
 from .items import CaseItem
 from .last_draws import LastDraws
-from .messages import ELSEWHERE, NOT_REACHED, EndingMessage, PlanMessage, SuiteItems, ToWorker
+from .messages import (
+    ELSEWHERE,
+    NOT_REACHED,
+    EndingMessage,
+    PlanMessage,
+    PresenceMessage,
+    SuiteItems,
+    ToWorker,
+)
 from .plan import Ending, Plan
 from .waiting import LoopIsBlocked, Waiter
 
@@ -121,6 +129,8 @@ class Worker:
             state_folder(self._config.rootpath)
             self._runner = CaseRunner(flags.call_policy(self._config))
             self._waiter = Waiter(self._config, self._link, self._runner)
+            if self._link and self._last_draws:
+                self._link.send(PresenceMessage(kind="begun"))
         with self._runner.background.paused():
             for item in items:
                 share = self._assignment.share_of(item.loaded)
@@ -180,7 +190,7 @@ class Worker:
         """Ends a stopping run's calls, or makes a finished one's last, while fixtures are up."""
         if internals.is_stopping(item.session):
             self._halt()
-        elif nextitem is None and isinstance(item, CaseItem):
+        elif isinstance(item, CaseItem) and (self._assignment.finish(item) or nextitem is None):
             self._draw_last(item)
         elif nextitem is None:
             # Another test's own fixtures may mock what the cases call, so those go first.
@@ -189,14 +199,15 @@ class Worker:
     def _draw_last(self, last_item: pytest.Item) -> None:
         last_draws = self._last_draws
         self._last_draws = None  # A plugin may run the last item again.
-        if last_draws is None or self._runner is None or self._waiter is None or self._halted:
-            return
-        internals.cancel_timeout(last_item)
-        try:
-            last_draws.draw(self._runner, self._waiter)
-        except KeyboardInterrupt:
-            self._halt()
-            raise
+        if last_draws and self._runner and self._waiter and not self._halted:
+            internals.cancel_timeout(last_item)
+            try:
+                last_draws.draw(self._runner, self._waiter)
+            except KeyboardInterrupt:
+                self._halt()
+                raise
+        if self._link:
+            self._link.send(PresenceMessage(kind="done"))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:

@@ -123,6 +123,8 @@ def exit_status(suites: Sequence[SuiteResult]) -> int:
     errors = []
     for suite in suites:
         errors += [case.error for case in suite.cases if case.error]
+        if suite.failed_draw:
+            errors.append(suite.failed_draw)
     if errors and all(error.retryable for error in errors):
         return EXIT_TRY_AGAIN
     return EXIT_NEEDS_FIXING

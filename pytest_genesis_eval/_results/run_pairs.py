@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .._gate.matching import ask_the_same
 from .._gate.pairs import Pair
 from .._gate.run_info import CaseResult
 from .._gate.samples import Pairing, to_sample
@@ -28,17 +29,10 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
     """Pairs the cases for the gate's comparison, with the old run as the baseline."""
     pairs = []
     for before, after in measured_in_both(old, new):
-        pairing = Pairing(line_of(before), after.checks, is_same=asks_the_same(before, after))
+        pairing = Pairing(line_of(before), after.checks, is_same=ask_the_same(before, after))
         samples = [pairing.lined_up(to_sample(record, after.checks)) for record in after.samples]
         pairs.append(Pair.of(pairing.old, samples, is_same=pairing.is_same, label=after.label))
     return pairs
-
-
-def asks_the_same(before: CaseResult, after: CaseResult) -> bool:
-    """Says whether a case has the same inputs in two runs. Older artifacts add its checks."""
-    if before.inputs is None or after.inputs is None:
-        return before.fingerprint == after.fingerprint
-    return before.inputs == after.inputs
 
 
 def changed_cases(old: SuiteResult, new: SuiteResult) -> list[CaseInBoth]:

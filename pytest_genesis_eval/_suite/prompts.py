@@ -1,5 +1,6 @@
 """Turns a case into chat messages."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ _CORRECTION = (
     "That answer is not valid:\n{report}\n"
     "Answer the same request again, in full, with these errors corrected and nothing else."
 )
+_OTHER_FILE = re.compile(r"\{%[-+]?\s*(include|import|from|extends)\b")
 
 
 def _read_examples(path: Path) -> list[Message]:
@@ -82,6 +84,7 @@ class Prompts:
         """The names that the templates use."""
         for source in sources:
             self.variables |= self._templates.variables(source)
+        self.may_use_any_var = "vars" in self.variables or any(map(_OTHER_FILE.search, sources))
 
     def chat(self, case: Case, schema: Any) -> Chat:
         """The messages of a case's first call. `schema` is the JSON Schema of its answer."""

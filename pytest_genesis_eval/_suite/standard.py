@@ -11,6 +11,7 @@ from .._checks.expectations import ExpectedResult, Thresholds
 from .._checks.identity import CheckInfo, Identity
 from .._checks.schemas.schema import schema_identity
 from .._models.attachments import Attachment
+from .._models.providers import provider_type
 from .._records.metrics import INTENT
 from .._util.jsondata import as_text, brief, digest, dump, shorten
 from .case import Case
@@ -29,6 +30,8 @@ class Standard:
 
     inputs: str
     """This is a hash of what the case gives the model, wherever its files lie."""
+    sent_inputs: str
+    """This leaves out the vars that no prompt uses, such as a spreadsheet's column of notes."""
     text: str
     """This is the start of those inputs, for people to read."""
     checks: list[CheckInfo]
@@ -91,6 +94,7 @@ class Standards:
         self._suite = suite
         self._shared: dict[object, CheckInfo] = {}
         """These checks are the same in many cases, so each is described only once."""
+        self._takes_vars = provider_type(suite.settings.model.provider).takes_vars
         components = suite.settings.components
         self._preset = [suite.settings.preset, {n: c.model_dump() for n, c in components.items()}]
 
@@ -119,10 +123,19 @@ class Standards:
         ]
         return Standard(
             inputs=digest(inputs),
+            sent_inputs=digest(inputs | {"vars": self._sent_vars(case, assertions)}),
             text=_text_of(case),
             checks=checks,
             fingerprint=_fingerprint(case, attachments, assertions, thresholds),
         )
+
+    def _sent_vars(self, case: Case, assertions: Sequence[Assertion]) -> dict[str, Any]:
+        """Returns the vars that the model may get, or that a check may read unseen."""
+        prompts = self._suite.prompts
+        is_read_by_code = self._takes_vars or any(one.reads_every_var for one in assertions)
+        if is_read_by_code or prompts.may_use_any_var:
+            return case.vars
+        return {name: value for name, value in case.vars.items() if name in prompts.variables}
 
     def _schemas(self, case: Case, folder: Path, thresholds: Thresholds) -> Iterator[CheckInfo]:
         suite = self._suite
@@ -211,5 +224,6 @@ class Standards:
             _assertion_detail(assertion),
             path=assertion.selector or "",
             metric=assertion.metric,
+            feeds_back=assertion.feeds_back,
             written_in=written_in,
         )

@@ -13,7 +13,8 @@ from .._checks.expectations import Thresholds
 from .._checks.identity import Sources
 from .._checks.presets import create_preset
 from .._checks.schemas.schema import Schema
-from .._models.settings import ModelSettings
+from .._models.dependencies import dependency_hashes
+from .._models.settings import ModelSettings, WithDependencies
 from .._util.errors import InputError
 from .._util.files import shown
 from .._util.jsondata import digest
@@ -85,8 +86,8 @@ class WrittenSuite:
         """This hashes the code, the workspaces and the models behind the suite's checks."""
         others = [self.root / folder for folder in self._other_folders]
         sources = Sources([self.folder, self.root, *others])
-        sources.judge = _model_hash(self.settings.judge, sources)
-        sources.embeddings = _model_hash(self.settings.embeddings, sources)
+        sources.judge = _model_hash(self.settings.judge, sources, self.folder)
+        sources.embeddings = _model_hash(self.settings.embeddings, sources, self.folder)
         return sources
 
     @cached_property
@@ -146,7 +147,7 @@ class WrittenSuite:
         return [*own, *self.own.implied(case), *case.assertions]
 
 
-def _model_hash(model: ModelSettings | None, sources: Sources) -> str | None:
+def _model_hash(model: ModelSettings | None, sources: Sources, folder: Path) -> str | None:
     """Returns a hash of what makes a judge, or an embedding model, the one that it is."""
     if model is None:
         return None
@@ -154,4 +155,7 @@ def _model_hash(model: ModelSettings | None, sources: Sources) -> str | None:
     if model.name:  # The address of one and the same model often differs between machines.
         left_out.add("base_url")
     functions = [sources.code.of(name) for name in model.code_names()]
-    return digest([model.model_dump(exclude=left_out, exclude_defaults=True), functions])
+    parts = [model.model_dump(exclude=left_out, exclude_defaults=True), functions]
+    if isinstance(model, WithDependencies) and model.depends_on:
+        parts.append(dependency_hashes(model.depends_on, folder))
+    return digest(parts)

@@ -1,13 +1,16 @@
 """Hashes the project's code by what it does, without running any of it.
 
-A function's hash covers its own definition and every definition in the project that it uses. It
-does not cover comments, docstrings, layout or the other functions in the same file.
+A function's hash covers its own definition and every definition in the project that it uses,
+and the data files that these name. It does not cover comments, docstrings, layout or the other
+functions in the same file.
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from os.path import normpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +18,7 @@ from .jsondata import digest
 from .usercode import source_file
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_DATA_FILE = re.compile(r"[\w./ -]{1,200}\.(json|jsonl|ya?ml|toml|csv|tsv|txt|md)")
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
 
@@ -29,6 +33,7 @@ class _Use(NamedTuple):
 class _Module:
     """Holds one file's top-level names: the statements that shape each, and what it imports."""
 
+    folder: Path
     statements: dict[str, list[ast.stmt]] = field(default_factory=lambda: defaultdict(list))
     imports: dict[str, list[_Use]] = field(default_factory=lambda: defaultdict(list))
 
@@ -70,7 +75,7 @@ def _names_read(node: ast.AST) -> Iterator[tuple[str, ...]]:
 
 
 def _names_shaped(node: ast.AST) -> Iterator[str]:
-    """Yields the names that a top-level statement binds, or changes as in `WORDS.append("x")`."""
+    """Yields the names that a statement sets or changes: `WORDS = []`, `WORDS.append("x")`."""
     if isinstance(node, _DEFINITIONS):
         yield node.name
         return
@@ -87,6 +92,36 @@ def _names_shaped(node: ast.AST) -> Iterator[str]:
         yield from _names_shaped(child)
 
 
+def _names_called(statement: ast.stmt) -> Iterator[tuple[str, ...]]:
+    """Yields what a top-level statement calls at once: its decorators, or the call that it is."""
+    called = getattr(statement, "decorator_list", [])
+    if isinstance(statement, ast.Expr):
+        called = [statement.value]
+    for node in called:
+        name = _dotted_name(node.func if isinstance(node, ast.Call) else node)
+        if name:
+            yield name
+
+
+def _add_registrations(module: _Module, statements: list[ast.stmt]) -> None:
+    """Counts `@rule def polite` as shaping `RULES`, where the function `rule` adds to that list."""
+    changed_by: dict[str, set[str]] = defaultdict(set)
+    for function in statements:
+        if isinstance(function, ast.FunctionDef):
+            for node in ast.walk(function):
+                if not isinstance(node, _DEFINITIONS):
+                    changed_by[function.name].update(_names_shaped(node))
+    variables = {
+        name
+        for name, shaping in module.statements.items()
+        if not isinstance(shaping[0], _DEFINITIONS)
+    }
+    for statement in statements:
+        for first, *_ in _names_called(statement):
+            for name in variables & {first, *changed_by[first]}:
+                module.statements[name].append(statement)
+
+
 def _imported(node: ast.Import | ast.ImportFrom, package: list[str]) -> Iterator[tuple[str, _Use]]:
     """Yields each name that an import binds, with what it then stands for."""
     for alias in node.names:
@@ -101,7 +136,7 @@ def _imported(node: ast.Import | ast.ImportFrom, package: list[str]) -> Iterator
 
 
 def _read_module(name: str, path: Path) -> _Module:
-    module = _Module()
+    module = _Module(path.parent)
     try:
         tree = ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):
@@ -109,6 +144,7 @@ def _read_module(name: str, path: Path) -> _Module:
     for statement in tree.body:
         for shaped in set(_names_shaped(statement)):
             module.statements[shaped].append(statement)
+    _add_registrations(module, tree.body)
 
     package = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
     for node in ast.walk(tree):  # Imports inside functions count too.
@@ -116,6 +152,10 @@ def _read_module(name: str, path: Path) -> _Module:
             for bound, use in _imported(node, package):
                 module.imports[bound].append(use)
     return module
+
+
+def _text_hash(path: Path) -> str:
+    return digest(path.read_text("utf-8-sig", errors="replace"))
 
 
 class SourceHashes:
@@ -133,6 +173,7 @@ class SourceHashes:
             module, _, name = code_name.partition(":")
             statements = self._statements_behind(_Use(module, (name,)))
             hashes = sorted(digest(_shape(statement)) for statement in statements)
+            hashes += sorted(map(_text_hash, self._data_files(statements)))
             self._hashes[code_name] = digest([name, hashes] if hashes else code_name)
         return self._hashes[code_name]
 
@@ -144,8 +185,20 @@ class SourceHashes:
                 self.files_read.add(path)
         return self._modules[name]
 
-    def _statements_behind(self, start: _Use) -> set[ast.stmt]:
-        statements: set[ast.stmt] = set()
+    def _data_files(self, statements: dict[ast.stmt, _Module]) -> set[Path]:
+        """Finds the files whose names stand in this code, beside it or in the project's folders."""
+        files = set()
+        for statement, module in statements.items():
+            for node in ast.walk(statement):
+                name = node.value if isinstance(node, ast.Constant) else None
+                if isinstance(name, str) and _DATA_FILE.fullmatch(name):
+                    paths = [folder / name for folder in (module.folder, *self._folders)]
+                    files.update([Path(normpath(path)) for path in paths if path.is_file()][:1])
+        self.files_read |= files
+        return files
+
+    def _statements_behind(self, start: _Use) -> dict[ast.stmt, _Module]:
+        statements: dict[ast.stmt, _Module] = {}
         seen = set()
         waiting = [start]
         while waiting:
@@ -153,17 +206,17 @@ class SourceHashes:
             if use in seen:
                 continue
             seen.add(use)
-            for statement in self._statements_of(use):
-                statements.add(statement)
+            for statement, module in self._statements_of(use):
+                statements[statement] = module
                 waiting.extend(_Use(use.module, name) for name in _names_read(statement))
             waiting.extend(self._passed_on(use))
         return statements
 
-    def _statements_of(self, use: _Use) -> list[ast.stmt]:
+    def _statements_of(self, use: _Use) -> list[tuple[ast.stmt, _Module]]:
         module = self._module(use.module)
         if module is None or not use.name:
             return []
-        return module.statements.get(use.name[0], [])
+        return [(statement, module) for statement in module.statements.get(use.name[0], [])]
 
     def _passed_on(self, use: _Use) -> Iterator[_Use]:
         """Yields where else a name may be defined: in a submodule, or where it is imported from."""

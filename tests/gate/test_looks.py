@@ -1,9 +1,11 @@
 """When the first samples look worse and prove nothing, a run draws more."""
 
+import signal
 from collections import Counter
 
 import pytest
 
+from ..support.server import Raw
 from .team import task
 
 NAMES = [f"c{n:02}" for n in range(20)]
@@ -73,7 +75,7 @@ def test_merge_says_that_it_cannot_look_again(in_doubt):
     assert "could draw no more samples (genesis-eval merge calls no model)" in result.out
 
 
-def test_it_draws_under_session_fixtures_and_outside_another_tests(in_doubt, server, workers):
+def test_it_draws_under_session_fixtures_and_outside_another_tests(in_doubt, server):
     in_doubt.write(
         "conftest.py",
         """
@@ -105,18 +107,66 @@ def test_it_draws_under_session_fixtures_and_outside_another_tests(in_doubt, ser
         return answer(seen)
 
     server.reply = reply
-    result = in_doubt.run("cases", "test_last.py", *workers)
+    result = in_doubt.run("cases", "test_last.py", "--dist=loadfile", "-n", "1")
     assert (result.code, len(server.requests), spoilt) == (1, 100, [])
 
 
-def test_it_draws_nothing_once_the_cases_own_fixtures_are_gone(in_doubt, server):
-    in_doubt.write(
-        "cases/conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef fake_shop(): yield"
-    )
+@pytest.fixture
+def own_fixture(in_doubt):
+    source = "import pytest\n@pytest.fixture(autouse=True)\ndef fake_shop(): yield"
+    in_doubt.write("cases/conftest.py", source)
+
+
+@pytest.mark.usefixtures("own_fixture")
+def test_it_draws_before_the_other_tests_take_the_cases_fixtures_down(in_doubt, server, workers):
     in_doubt.write("test_last.py", "def test_last(): assert 1 + 1 == 2")
-    result = in_doubt.run("cases", "test_last.py")
-    assert len(server.requests) == 20
+    assert (in_doubt.run("cases", "test_last.py", *workers).code, len(server.requests)) == (1, 100)
+
+
+@pytest.mark.usefixtures("own_fixture")
+def test_it_draws_nothing_once_the_cases_own_fixtures_are_gone(in_doubt, server):
+    in_doubt.cases([task("later")], folder="other")
+    result = in_doubt.run("cases", "other")
+    assert len(server.requests) == 21
     assert "fixtures were torn down" in result.out
+
+
+def test_an_outage_among_the_further_samples_is_no_pass(in_doubt, server):
+    answer = server.reply
+    server.reply = lambda seen: Raw("down", 503) if len(server.requests) == 30 else answer(seen)
+    result = in_doubt.run()
+    assert (result.code, result.verdict) == (75, "incomplete")
+
+
+def test_an_interrupted_look_is_no_pass(in_doubt, server):
+    answer = server.reply
+
+    def reply(seen):
+        if len(server.requests) > 20:
+            server.closing.wait()
+        return answer(seen)
+
+    server.reply = reply
+    process = in_doubt.start_pytest()
+    server.wait_for(21)
+    process.send_signal(signal.SIGINT)
+    result = in_doubt.finish(process)
+    assert (result.code, result.verdict) == (2, "incomplete")
+
+
+def test_workers_that_take_turns_at_a_lock_do_not_wait_for_ever(in_doubt):
+    in_doubt.write(
+        "conftest.py",
+        """
+        import fcntl, pytest
+        @pytest.fixture(scope="session", autouse=True)
+        def the_one_gpu():
+            with open("gpu.lock", "w") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                yield
+        """,
+    )
+    assert "another worker was lost or never began" in in_doubt.run("-n", "2").out
 
 
 def test_two_suites_look_in_turn_while_one_worker_has_no_case(team, server):

@@ -202,8 +202,8 @@ def test_leaving_cases_out_is_no_pass(two_suites, options):
     two_suites.write("pytest.ini", f"[pytest]\naddopts = {options}")
     result = two_suites.run("cases", *REF)
     assert result.code == 78, result
-    assert "under the given paths deselected or not collected" in result.out
-    assert "refunds" in result.out.partition("Left out: ")[2]
+    assert "The run left out" in result.out
+    assert "refunds" in result.out.partition("  left out: ")[2].splitlines()[0]
 
 
 def test_shards_do_not_hide_a_deselected_case(settled, ci):

@@ -47,6 +47,11 @@ class MergeBase:
         )
         return [self.top / name for name in listed.split("\0") if name]
 
+    def text_of(self, path: Path) -> str:
+        """Returns what a file of the checkout held at the merge base, or no text if it is new."""
+        name = path.relative_to(self.top).as_posix() if path.is_relative_to(self.top) else None
+        return git(self.top, "show", f"{self._commit}:{name}") if name in self._names else ""
+
     def is_tracked(self, path: Path) -> bool:
         """Says whether the repository itself, and no submodule, holds a path of the checkout."""
         name = path.relative_to(self.top).as_posix()

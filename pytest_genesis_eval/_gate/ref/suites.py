@@ -19,9 +19,21 @@ from ..._suite.written_suite import WrittenSuite, import_folders
 from ..._util.errors import InputError
 from ..._util.files import shown
 from ..baseline import Baseline
-from ..baseline_file import read_baseline
+from ..baseline_file import DamagedBaseline, read_baseline
 from ..matching import KnownCase, match_cases
 from .checkout import MergeBase
+
+_TABLES_OF_THE_STANDARD = (
+    "assert",
+    "commands",
+    "components",
+    "embeddings",
+    "judge",
+    "preset",
+    "schema",
+    "scoring",
+    "thresholds",
+)
 
 
 @dataclass
@@ -48,14 +60,27 @@ class RefSuite:
         lines = [KnownCase.of_line(line) for line in self.baseline.cases]
         return [*self.cases, *match_cases(lines, list(self.cases)).gone]
 
+    @property
+    def cases_as_drawn(self) -> int:
+        """This many of its cases have just the checks that its baseline was drawn with."""
+        lines = [KnownCase.of_line(line) for line in self.baseline.cases] if self.baseline else []
+        pairs = match_cases(lines, list(self.cases)).pairs
+        return sum(1 for line, case in pairs if _has_the_checks_of(case, line))
+
+
+def _has_the_checks_of(case: KnownCase, line: KnownCase) -> bool:
+    if not line.checks:  # A line of version 1 has only this one hash.
+        return case.fingerprint == line.fingerprint
+    return {check.key for check in case.checks} == {check.key for check in line.checks}
+
 
 class Ref:
     """Reads the suites of one git ref, and notes which of them the run has accounted for."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.claimed: set[Path] = set()
-        """A suite of the run is the one that was in each of these folders."""
+        self.moved: dict[Path, Path] = {}
+        """The suite that was in each of these folders is now in another."""
         self._merge_bases: dict[Path, MergeBase] = {}
         self._copies = ExitStack()
 
@@ -77,18 +102,24 @@ class Ref:
             return self._read(suite.folder, suite.root, suite, contents)
 
         cases = [KnownCase.of_entry(entry) for entry in contents.entries]
-        best = None
-        most_shared = 0
-        for folder in merge_base.suite_folders:
-            if (folder / SETTINGS_FILE).is_file():
-                continue
-            candidate = self._read(folder, suite.root, suite, contents)
-            shared = len(match_cases(candidate.known_cases, cases).pairs)
-            if shared > most_shared:
-                best = candidate
-                most_shared = shared
-        if best is not None:
-            self.claimed.add(best.folder)
+        candidates = [
+            self._read(folder, suite.root, suite, contents)
+            for folder in merge_base.suite_folders
+            if not (folder / SETTINGS_FILE).is_file()
+            and self.moved.get(folder, suite.folder) == suite.folder
+        ]
+
+        def likeness(old: RefSuite) -> tuple[bool, bool, int, bool]:
+            shared = len(match_cases(old.known_cases, cases).pairs)
+            # Two suites may put the same cases to two models.
+            model = old.written.settings.model.label if old.written else None
+            has_its_name = old.folder.name == suite.folder.name
+            return shared > 0, has_its_name, shared, model == suite.settings.model.label
+
+        best = max(candidates, key=likeness, default=None)
+        if best is None or not likeness(best)[0]:
+            return None
+        self.moved[best.folder] = suite.folder
         return best
 
     def read_gone(self, folder: Path, root: Path) -> RefSuite:
@@ -102,6 +133,7 @@ class Ref:
         used = list(_paths_used(suite, contents)) if suite else []
 
         merge_base.copy([folder, *used, *merge_base.changed_python_files], copy.top)
+        copy.add_untracked(list(suite.sources.code.files_read) if suite else [])
         found = copy.read(folder, suite)
         if found.problem is not None:
             # It may name a file outside its folder that the branch no longer names.
@@ -142,23 +174,38 @@ class _Copy:
 
     def read(self, folder: Path, suite: Suite | None) -> RefSuite:
         """Reads the suite that was in this folder, as the run reads its own `suite`."""
-        where = f"{shown(folder / BASELINE_FILE)} at {self.merge_base.ref}"
+        # A prompt that only the branch has would not be found, and is no part of the standard.
+        overrides = _without(suite.overrides if suite else (), "prompt", "variants")
+        variant = suite.variant if suite else None
+        overridden = self._read_with(folder, overrides, variant)
+        others = _without(overrides, *_TABLES_OF_THE_STANDARD)
+        if others == overrides or overridden.baseline is None:
+            return overridden
+
+        # An override must not loosen the ref's checks, unless the ref's baseline was drawn with it.
+        committed = self._read_with(folder, others, variant)
+        is_usual = overridden.cases_as_drawn >= max(committed.cases_as_drawn, 1)
+        return overridden if is_usual or committed.problem else committed
+
+    def _read_with(self, folder: Path, overrides: Sequence[str], variant: str | None) -> RefSuite:
         found = RefSuite(folder, Path(relpath(folder, self.root)).as_posix())
-        found.baseline = read_baseline(self.place_of(folder), where)
+        where = f"{shown(folder / BASELINE_FILE)} at {self.merge_base.ref}"
         try:
-            self._read_cases(found, suite)
+            found.baseline = read_baseline(self.place_of(folder), where)
+        except DamagedBaseline:
+            found.problem = "its baseline is damaged there"
+        try:
+            self._read_cases(found, overrides, variant)
         except InputError as error:
             first_line = str(error).splitlines()[0]
             found.problem = first_line.replace(f"{self.top.as_posix()}/", "")
         return found
 
-    def _read_cases(self, found: RefSuite, suite: Suite | None) -> None:
+    def _read_cases(self, found: RefSuite, overrides: Sequence[str], variant: str | None) -> None:
         folder = self.place_of(found.folder)
-        # A prompt that only the branch has would not be found, and is no part of the standard.
-        overrides = _without(suite.overrides if suite else (), "prompt", "variants")
         settings, _ = read_settings(folder, _without(overrides, "gate"))
         found.gate = settings.gate
-        variant = suite.variant if suite and suite.variant in settings.variants else None
+        variant = variant if variant in settings.variants else None
         written = WrittenSuite(
             folder, self.place_of(self.root), overrides, variant, import_folders(self.root)
         )

@@ -20,8 +20,11 @@ def account_summary(suite: SuiteResult) -> Iterator[ReportPart]:
     basis = suite.basis
     if basis.is_compared:
         yield from _compared(suite)
-    if suite.left_out:
+    elif suite.left_out:
         yield Line(f"Left out: {_names(suite.left_out)}")
+    if suite.gate.needs_update:
+        lacking = _names(suite.gate.needs_update)
+        yield Line(f"Not compared until the baseline is updated: {lacking}.", "warning")
     if basis.accepted:
         yield Line("Accepted:")
         yield listed(basis.accepted, _ACCEPTED_LISTED)
@@ -47,7 +50,7 @@ def account_summary(suite: SuiteResult) -> Iterator[ReportPart]:
 def _compared(suite: SuiteResult) -> Iterator[ReportPart]:
     gate = suite.gate
     total = gate.compared + len(gate.not_compared)
-    where = f" at {suite.basis.ref}" if suite.basis.ref else ""
+    where = f" of the merge base with {suite.basis.ref}" if suite.basis.ref else ""
     yield Line(
         f"The gate compared {gate.compared:,} of {plural(total, 'case')} with the baseline{where}."
     )
@@ -74,6 +77,8 @@ def _other_changes(suite: SuiteResult) -> list[str]:
     for difference in basis.account.differences:
         if difference.subject == "case" and difference.fate in ("added", "gone"):
             continue
+        if difference.needs == "no-feedback":
+            continue  # The check's own change is listed.
         if difference.needs != "nothing":
             if basis.updating or basis.accepted_against:
                 continue
@@ -90,5 +95,5 @@ def _counts_text(account: Account) -> str:
         fates = account.counts.get(subject, {})
         if fates.keys() - {"kept"}:
             ordered = [fate for fate in _FATES if fate in fates]
-            parts.append(f"{subject}s " + ", ".join(f"{fates[fate]:,} {fate}" for fate in ordered))
+            parts.append(", ".join(f"{plural(fates[fate], subject)} {fate}" for fate in ordered))
     return "; ".join(parts)

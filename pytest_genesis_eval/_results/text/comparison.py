@@ -21,13 +21,12 @@ def comparison_blocks(
         return
     any_changed = any(metric.change for metric in comparison.metrics.values())
     if not comparison.fresh_cases and not any_changed:
-        yield Line("The replies are the baseline's own, and they score the same.")
+        yield Line("The replies are the baseline's own in every compared case, and score the same.")
         return
 
     rows = [_metric_row(name, change) for name, change in comparison.metrics.items()]
     rows += _rows_of_fallen_labels(comparison)
     yield Table(["compared", *sides, "change", "95% interval"], rows)
-    yield from _unproven_lines(comparison)
     if comparison.could_miss:
         points = max(comparison.could_miss * 100, 1)
         yield Line(
@@ -64,7 +63,7 @@ def _row(heading: str, unit_of: str, change: MetricChange) -> list[str]:
     ]
 
 
-def _unproven_lines(comparison: Comparison) -> Iterator[Line]:
+def unproven_lines(comparison: Comparison) -> Iterator[Line]:
     """Explains each interval that lies wholly below zero, though its drop does not block."""
     if comparison.blocks_at is None:
         return
@@ -75,9 +74,10 @@ def _unproven_lines(comparison: Comparison) -> Iterator[Line]:
     ]
     if unproven:
         yield Line(
-            f"The interval is below zero for {', '.join(unproven[:_LABEL_SCORES_SHOWN])}, but a "
-            f"drop is proven only at p <= {comparison.blocks_at:g}. An interval is an estimate for "
-            "one metric alone; p allows for all that are tested, and for gate.tolerance."
+            f"The interval is below zero for {', '.join(unproven[:_LABEL_SCORES_SHOWN])}, and yet "
+            "the drop is unproven. An interval is a rough estimate for one metric alone. The gate "
+            "goes by p, which allows for all the metrics tested, and it blocks at "
+            f"p <= {comparison.blocks_at:g}."
         )
 
 
@@ -90,7 +90,9 @@ def looks_lines(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:
             f"The first samples looked worse, so the gate compared {samples} of each case. "
             f"The figures below count only {plural(first, 'sample')} of each."
         )
-    if comparison.wanted_more:
+    if suite.failed_draw:
+        yield Line(suite.failed_draw.message, "bad")
+    elif comparison.wanted_more:
         because = f" ({suite.no_more_samples.rstrip('.')})" if suite.no_more_samples else ""
         yield Line(
             f"The gate was in doubt and could draw no more samples{because}, so this last look "

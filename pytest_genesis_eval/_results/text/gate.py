@@ -8,7 +8,7 @@ from ..._gate.samples import answer_text
 from ..._util.jsondata import parse
 from ..artifact import SuiteResult
 from .account import account_summary
-from .comparison import comparison_blocks, looks_lines
+from .comparison import comparison_blocks, looks_lines, unproven_lines
 from .diff import short_diff
 from .failure import failing_sample, first_failure
 from .next_steps import next_steps
@@ -49,6 +49,7 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
     if gate.suspicious:
         yield Line(f"A drop is suspicious but unproven: {', '.join(gate.suspicious)}.", "warning")
     yield from _gains(suite)
+    yield from _excused_slips(suite)
 
     blocking = [case for case in suite.cases if case.gate.outcome == "failed"]
     steps = next_steps(suite, blocking or slipped, flags)
@@ -58,9 +59,11 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
 
     yield from account_summary(suite)
     if suite.basis.stale and gate.verdict in ("pass", "partial") and not suite.basis.updating:
-        yield Line("The prompt or model is not the baseline's. Update it once this change stays.")
+        yield Line("The prompt or model is not the baseline's. If that stays, update the baseline.")
     if gate.comparison:
         yield from comparison_blocks(gate.comparison)
+        if not gate.blocks:
+            yield from unproven_lines(gate.comparison)
         yield from looks_lines(suite, gate.comparison)
 
 
@@ -72,6 +75,19 @@ def _gains(suite: SuiteResult) -> Iterator[Line]:
         names = [case.shown_as for case in suite.cases if case.id in ids]
         if names:
             yield Line(f"{heading}: {one_line(', '.join(names), 300)}")
+
+
+def _excused_slips(suite: SuiteResult) -> Iterator[Line]:
+    """Names the cases that usually pass and failed now, which the gate takes for noise."""
+    names = [
+        case.shown_as
+        for case in suite.cases
+        if case.gate.outcome == "xfail"
+        and case.gate.reason.startswith("flaky")
+        and any(redraw.passed for redraw in case.redraws)
+    ]
+    if names:
+        yield Line(f"Failed, but passed when redrawn: {one_line(', '.join(names), 300)}")
 
 
 def verdict_line(suite: SuiteResult) -> Line:
@@ -110,7 +126,7 @@ def _fail_text(suite: SuiteResult) -> str:
         where = f" at {suite.basis.ref}" if suite.basis.ref else ""
         text += f" With no baseline{where}, every failure blocks."
     if suite.basis.ref and kinds <= {"lapsed", "change"}:
-        text += f" What it asks less than {suite.basis.ref} does needs accepting."
+        text += f" It differs from {suite.basis.ref} in ways that a reviewer must see."
     if suite.gate.incomplete_because:
         text += f" {suite.gate.incomplete_because}."
     return text
@@ -173,6 +189,9 @@ def _changed_answers(cases: Iterable[CaseResult]) -> Iterator[str]:
         if sample is None or case.baseline is None or case.baseline.answer is None:
             continue
         yield f"{case.shown_as}: {one_line(first_failure(case, sample), 160)}"
+        if case.baseline.answer == answer_text(sample):
+            yield "  (the answer is the same)"
+            continue
         change = answer_change(case.baseline.answer, answer_text(sample))
         for line in change[:_DIFF_LINES_SHOWN]:
             yield f"  {line}"

@@ -57,6 +57,8 @@ def _purpose_of_an_update(suite: SuiteResult) -> str | None:
         return "accept the change"
     if gate.fixed:
         return "lock the fix in"
+    if gate.needs_update:
+        return "bring the baseline up to date"
     if gate.verdict == "incomplete" and 2 * len(basis.missing) > (basis.baseline_cases or 0):
         return "let the gone cases go"
     return None

@@ -1,0 +1,40 @@
+"""Under a ref, a branch may not switch the gate off by a flag in its own `addopts`."""
+
+import os
+from collections.abc import Iterator
+
+import pytest
+
+from .._gate.ref.suites import Ref
+from .._util.errors import InputError
+
+_SWITCHES = ("--genesis-accept", "--genesis-dry-run", "--genesis-update-baseline")
+_FLAGS_WITH_A_VALUE = ("--genesis-set", "--genesis-shard", "--genesis-variant")
+
+
+def check_addopts(config: pytest.Config, ref: Ref) -> None:
+    """Raises InputError for a new flag there that changes what is tested, unless it is accepted."""
+    flags = list(_flags_in(config.getini("addopts")))
+    typed = [
+        *map(str, config.invocation_params.args),
+        *os.environ.get("PYTEST_ADDOPTS", "").split(),
+    ]
+    if not flags or config.inipath is None or "--genesis-accept" in typed:
+        return
+    at_ref = ref.merge_base(config.inipath.parent).text_of(config.inipath)
+    for flag, value in flags:
+        if flag not in at_ref or value not in at_ref:
+            written = f"{flag} {value.partition('=')[0]}".strip()  # A value may hold a key.
+            raise InputError(
+                f"{config.inipath.name}: addopts has {written}, which it lacks at {ref.name}, so "
+                "the gate would not test what is merged. Remove it, or have a reviewer accept it."
+            )
+
+
+def _flags_in(words: list[str]) -> Iterator[tuple[str, str]]:
+    for word, next_word in zip(words, [*words[1:], ""], strict=False):
+        flag, equals, value = word.partition("=")
+        if flag in _SWITCHES:
+            yield flag, ""
+        elif flag in _FLAGS_WITH_A_VALUE:
+            yield flag, value if equals else next_word
