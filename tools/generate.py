@@ -27,7 +27,9 @@ def _assertion_schemas() -> dict[str, Any]:
     schemas = {}
     rules = []
     for name, assertion_type in sorted(assertion_types().items()):
-        schemas[assertion_type.__name__] = assertion_type.model_json_schema()
+        schema = assertion_type.model_json_schema()
+        schema.pop("$defs", None)  # That of `any-of` holds only `Assertion`, which is made below.
+        schemas[assertion_type.__name__] = schema
         is_of_type = {"properties": {"type": {"enum": [name, f"not-{name}"]}}, "required": ["type"]}
         rules.append({"if": is_of_type, "then": {"$ref": f"#/$defs/{assertion_type.__name__}"}})
     names = [prefix + name for prefix in ("", "not-") for name in sorted(assertion_types())]

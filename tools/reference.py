@@ -53,7 +53,7 @@ def _default(field: FieldInfo) -> str:
 
 def _own_keys(model: type[BaseModel], toml: bool, seen: dict[Any, str], at: str) -> Iterator[list]:
     for name, field in model.model_fields.items():
-        by_name = toml and model.model_config.get("validate_by_name")
+        by_name = toml and model.model_config.get("validate_by_name") and field.alias != "assert"
         key = at + (name if by_name else field.alias or name)
         about = field.description or ""
         inner = _inner(field.annotation)
@@ -77,7 +77,7 @@ def keys(model: type[BaseModel], toml: bool, seen: dict[Any, str], at: str = "")
     yield from shared
     takers = defaultdict(list)
     for name, kind in _kinds(model).items():
-        for row in _own_keys(kind, toml, dict(seen_before), at):
+        for row in _own_keys(kind, toml, {model: at.rstrip("."), **seen_before}, at):
             if row not in shared:
                 takers[tuple(row)].append(f"`{name}`")
     for (key, default, about), names in sorted(takers.items(), key=lambda item: item[0][0]):

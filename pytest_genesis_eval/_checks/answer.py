@@ -28,9 +28,11 @@ class Answer:
 
     text: str
     error: AnswerError | None = None
-    """Why this is no answer at all: it was cut off, refused or empty."""
+    """Why this is no answer at all: it was cut off, refused or empty, or the agent is stuck."""
     tool_calls: list[RecordedCall] | None = None
-    """The calls that the model made. It is a list, even if empty, wherever tools were offered."""
+    """The calls that the model made in this reply, or None if they cannot be seen."""
+    calls_are_the_answer: bool = False
+    """Tools are on offer and nothing answers them, so the checks look at the calls themselves."""
     context: Any = None
     """What the answer was based on, such as retrieved documents."""
     leaks_key: bool = False
@@ -44,6 +46,11 @@ class Answer:
             return text
         return text.lstrip()
 
+    @cached_property
+    def calls(self) -> list[ParsedToolCall]:
+        """Give the tool calls with their arguments parsed."""
+        return [_parse_call(call) for call in self.tool_calls or []]
+
     @property
     def fault(self) -> str | None:
         """Say why the reply is no answer at all, or give None if it is one."""
@@ -53,7 +60,7 @@ class Answer:
     def value(self) -> Any:
         """Give the JSON in the reply, or None if it holds none.
 
-        Where tools were offered, the value is an object with the keys `text` and `toolCalls`.
+        Where the calls are the answer, it is an object with the keys `text` and `toolCalls`.
         """
         return self._extracted.value
 
@@ -66,9 +73,8 @@ class Answer:
     def _extracted(self) -> _Extracted:
         if self.fault:
             return _Extracted(no_json=self.fault)
-        if self.tool_calls is not None:
-            calls = [_parse_call(call) for call in self.tool_calls]
-            return _Extracted(value={"text": self.said, "toolCalls": calls})
+        if self.calls_are_the_answer:
+            return _Extracted(value={"text": self.said, "toolCalls": self.calls})
         try:
             return _Extracted(value=extract_json(self.text))
         except NoJson as error:

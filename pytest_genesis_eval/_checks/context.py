@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._models.messages import Message, messages_as_json
-from .answer import Answer
+from .._util.errors import suggest
+from .answer import Answer, ParsedToolCall
 from .commands.settings import Commands
 from .judge import Judge
 from .schemas.schema import Schema
@@ -27,6 +28,11 @@ class SuiteContext:
     has_embeddings: bool = False
     tool_names: list[str] = field(default_factory=list)
 
+    def check_tool_name(self, name: Any) -> None:
+        """Raises ValueError if the suite offers tools, and none of this name."""
+        if self.tool_names and name not in self.tool_names:
+            raise ValueError(f"no tool is named {name!r}. {suggest(str(name), self.tool_names)}")
+
     def require_judge(self) -> None:
         """Raises ValueError if the suite has no judge."""
         if not self.has_judge:
@@ -43,17 +49,35 @@ class CaseInputs:
     vars: dict[str, Any] = field(default_factory=dict)
 
 
+class Said(NamedTuple):
+    """The model said this before its last answer, at the place that `where` names."""
+
+    where: str
+    answer: Answer
+
+
 @dataclass(kw_only=True)
 class AnswerContext:
-    """All that a check may look at, beside the value that it tests."""
+    """All that a check may look at, beside the value that it tests.
+
+    Its scope is one turn for that turn's checks, and the whole conversation for the case's.
+    """
 
     case: CaseInputs
     messages: list[Message]
-    """What the model was asked, without any correction."""
+    """All that came before the answer, without failed attempts and their corrections."""
     answer: Answer
     judge: Judge
     cores: asyncio.Semaphore
     """A command holds one of these while it runs."""
+    said_before: list[Said] = field(default_factory=list)
+    """These are the scope's earlier answers, and what the model said beside its tool calls."""
+    tool_calls: list[ParsedToolCall] | None = None
+    """These are all of the scope's tool calls, or None where they cannot be seen."""
+    model_calls: int | None = None
+    """The scope took this many calls. It is None where an application makes its own unseen."""
+    retrieved: Any = None
+    """This is the context that an application returned, or else the tools' results."""
     time: float = 0
     """The time of all attempts so far, in ms."""
     cost: float | None = None
@@ -69,5 +93,7 @@ class AnswerContext:
             document["vars"] = self.case.vars
         if self.answer.context is not None:
             document["context"] = self.answer.context
+        if self.answer.calls and not self.answer.calls_are_the_answer:
+            document["toolCalls"] = self.answer.calls
         document["answer"] = value
         return document

@@ -33,13 +33,21 @@ class CheckInfo(Stored):
     """Its failure is told to the model, which may then correct its answer."""
     written_in: str = ""
     """An assertion is written in the `suite` or in the `case`."""
+    turn: int | None = None
+    """The check belongs to this turn of a conversation, and not to the whole case."""
     slot: str = ""
     """A record's `failedChecks` has this name where the check failed."""
 
     @property
     def name(self) -> str:
         """Messages call the check by this name, as in "`contains` of $.title"."""
-        return f"`{self.kind}` of {self.path}" if self.path else f"`{self.kind}`"
+        name = f"`{self.kind}` of {self.path}" if self.path else f"`{self.kind}`"
+        return f"turn {self.turn}'s {name}" if self.turn else name
+
+    @property
+    def place(self) -> tuple[int | None, str]:
+        """The check looks at this turn, and at this part of its answer."""
+        return self.turn, self.path
 
     @property
     def text(self) -> str:
@@ -53,9 +61,10 @@ class Identity(NamedTuple):
     data: Any
     code: str | None = None
 
-    def key(self, kind: str) -> str:
+    def key(self, kind: str, turn: int | None = None) -> str:
         """Returns the key of a check of this kind. Baselines store it, so it must not change."""
-        return digest([kind, self.data, self.code], _KEY_LENGTH)
+        parts = [kind, self.data, self.code]
+        return digest([*parts, turn] if turn else parts, _KEY_LENGTH)
 
 
 class Sources:

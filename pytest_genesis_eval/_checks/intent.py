@@ -72,7 +72,7 @@ def score_intent(
     if stated is not None and stated.stated:
         if answer.no_json:
             unanswered = IntentMatch(confidence=1, score=0, reason=answer.no_json)
-            return ScoredIntent(unanswered, {slot: [answer.no_json] for slot in _slots_of(stated)})
+            return ScoredIntent(unanswered, {slot: [answer.no_json] for slot in slots_of(stated)})
         return _score_expectations(stated, before, answer.value, preset)
 
     if preset is None:
@@ -84,7 +84,8 @@ def score_intent(
     return ScoredIntent(guess, {})
 
 
-def _slots_of(expected: ExpectedResult) -> list[str]:
+def slots_of(expected: ExpectedResult) -> list[str]:
+    """Name the check of each thing that is expected."""
     stated = [slots.of_property(name) for name in expected.properties]
     if expected.components:
         stated.append(slots.COMPONENTS)

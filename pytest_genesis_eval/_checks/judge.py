@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
+from .._models.attachments import Attachment
 from .._models.call import CallId, ModelCall
 from .._models.caller import Answered, Caller
 from .._models.messages import Chat, Message
@@ -15,6 +16,8 @@ from .extraction import NoJson, extract_json
 from .results import JudgeCall
 
 T = TypeVar("T")
+OwnPrompt = Callable[[dict[str, Any]], str]
+"""Renders the user's `judge.prompt` with the rubric and the document's values."""
 
 # These texts are part of recording keys: rewording one makes users record again.
 _AS_DATA = (
@@ -80,39 +83,77 @@ def read_choice(reply: str) -> str | None:
     return letters.pop() if len(letters) == 1 else None
 
 
-def _model_call(caller: Caller, case_id: str, messages: list[Message], schema: Any) -> ModelCall:
+def _model_call(
+    caller: Caller,
+    case_id: str,
+    messages: list[Message],
+    schema: Any,
+    files: Sequence[Attachment] = (),
+) -> ModelCall:
+    """Makes a call whose files stay with the first of the user's messages, the document."""
     provider = caller.provider
+    request = [message.role for message in messages].index("user") if files else len(messages) - 1
+    chat = Chat(messages[:request], messages[request], steps=messages[request + 1 :])
     return ModelCall(
         case_id=case_id,
-        chat=Chat.ending_with_request(messages) if provider.takes_messages else Chat(),
+        chat=chat if provider.takes_messages else Chat(),
         prompt="\n\n".join(message.content for message in messages),
         schema=schema if provider.settings.sends_schema else None,
+        attachments=list(files),
     )
+
+
+def _described(file: Attachment) -> dict[str, str]:
+    """Stands in the document for a file that the judge's provider cannot send."""
+    if file.media_type.startswith("text/") or file.media_type == "application/json":
+        return {"name": file.name, "text": file.data.decode(errors="replace")}
+    return {"name": file.name, "note": "This file cannot be shown to you."}
 
 
 class Judge:
     """The suite's judge and its embeddings, for the answer of one call."""
 
-    def __init__(self, callers: dict[str, Caller], about: CallId, calls: list[JudgeCall]) -> None:
+    def __init__(
+        self,
+        callers: dict[str, Caller],
+        about: CallId,
+        calls: list[JudgeCall],
+        own_prompt: OwnPrompt | None = None,
+        attachments: Sequence[Attachment] = (),
+    ) -> None:
         """`callers` are by role, such as `judge`. Every call that is made is added to `calls`."""
         self._callers = callers
         self._about = about
         self._calls = calls
+        self._own_prompt = own_prompt
+        self._attachments = attachments
 
-    async def rule(self, rubric: str, data: dict[str, Any], *, needs_score: bool = False) -> Ruling:
-        """Asks whether the `answer` in the data meets the rubric."""
-        task = f"You grade the `answer` in a document against this rubric:\n\n{rubric}"
+    async def rule(
+        self, rubric: str, data: dict[str, Any], *, needs_score: bool = False, of_all: bool = False
+    ) -> Ruling:
+        """Asks whether the `answer` in the data meets the rubric.
+
+        With `of_all`, the ruling is on the assistant's earlier `messages` too.
+        """
+        subject = "the assistant's `messages` and its last `answer`" if of_all else "the `answer`"
+        task = f"You grade {subject} in a document against this rubric:\n\n{rubric}"
+        instructions = f"{task}\n\n{_AS_DATA}\n\n{_RULING_FORM}"
+        if self._own_prompt:
+            instructions = self._own_prompt({"rubric": rubric, "context": None, **data})
+            if '"pass"' not in instructions:  # It does not say in which form to answer.
+                instructions += f"\n\n{_RULING_FORM}"
 
         def read(reply: str) -> Ruling | None:
             return read_ruling(reply, needs_score=needs_score)
 
-        return await self._ask(task, _RULING_FORM, _RULING_SCHEMA, data, read)
+        return await self._ask(instructions, _RULING_FORM, _RULING_SCHEMA, data, read)
 
     async def choose(self, rubric: str, instruction: str, a: str, b: str) -> str:
         """Asks which of two outputs is better, and gives `a` or `b`."""
         task = f"You choose the output that better meets this rubric:\n\n{rubric}"
         data = {"instruction": instruction, "Output (a)": a, "Output (b)": b}
-        return await self._ask(task, _CHOICE_FORM, None, data, read_choice)
+        instructions = f"{task}\n\n{_AS_DATA}\n\n{_CHOICE_FORM}"
+        return await self._ask(instructions, _CHOICE_FORM, None, data, read_choice)
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
         """Gives the vector of each text."""
@@ -125,7 +166,7 @@ class Judge:
 
     async def _ask(
         self,
-        task: str,
+        instructions: str,
         form: str,
         schema: Any,
         data: dict[str, Any],
@@ -133,14 +174,18 @@ class Judge:
     ) -> T:
         """Asks until `read` understands a reply. Raises UnclearJudge if it never does."""
         caller = self._callers["judge"]
+        files = [file for file in self._attachments if caller.provider.takes(file)]
+        other_files = [_described(file) for file in self._attachments if file not in files]
+        if other_files:
+            data = {"attachments": other_files, **data}
         question = [
-            Message(role="system", content=f"{task}\n\n{_AS_DATA}\n\n{form}"),
+            Message(role="system", content=instructions),
             Message(role="user", content=json.dumps(data, ensure_ascii=False, indent=1)),
         ]
         messages = question
         unclear = []
         for number in range(1, _MOST_ASKS + 1):
-            call = _model_call(caller, self._about.case_id, messages, schema)
+            call = _model_call(caller, self._about.case_id, messages, schema, files)
             call_id = replace(self._about, purpose=f"judge's call {number}")
             answered = await caller.call(call, call_id)
             reply = answered.recording.reply

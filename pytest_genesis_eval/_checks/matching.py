@@ -86,6 +86,12 @@ class Matcher:
         elif not self._equal(expected, found):
             yield f"{path_text(location)} should be {brief(expected)}, found {brief(found)}"
 
+    def argument_mismatches(self, wanted: dict[str, Any], given: Any) -> list[str]:
+        """Say where a tool call's arguments do not include the wanted ones. It may have others."""
+        given = given if isinstance(given, dict) else {}
+        compared = {name: value for name, value in given.items() if name in wanted}
+        return list(self.mismatches(wanted, compared))
+
     def _matches(self, expected: Any, found: Any) -> bool:
         return next(self.mismatches(expected, found), None) is None
 
@@ -129,7 +135,7 @@ class Matcher:
         fits = []
         for wanted in expected:
             fits.append([index for index, item in enumerate(found) if self._matches(wanted, item)])
-        partners = _largest_pairing(fits)
+        partners = largest_pairing(fits)
         paired = set(partners.values())
         lacking = [item for index, item in enumerate(expected) if index not in paired]
         surplus_indexes = [index for index in range(len(found)) if index not in partners]
@@ -145,7 +151,7 @@ class Matcher:
             yield f"{path_text((*location, index))} is not expected, found {brief(found[index])}"
 
 
-def _largest_pairing(fits: list[list[int]]) -> dict[int, int]:
+def largest_pairing(fits: list[list[int]]) -> dict[int, int]:
     """Pair as many items as can be, and map each paired found item to its expected one.
 
     Items go by their indexes, and `fits` lists the found items that fit each expected one. Under

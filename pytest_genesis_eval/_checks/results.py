@@ -16,7 +16,7 @@ class AnswerError(Stored):
     path: str
     """Where in the answer the error is, as a JSONPath."""
     keyword: str
-    """The schema keyword that failed, or one of: json, empty, refusal, truncated, assert."""
+    """The schema keyword that failed, or one of: json, empty, refusal, truncated, agent, assert."""
     message: str
     rule: str
     """The message without what was found, so that equal faults can be counted together."""
@@ -100,6 +100,8 @@ class AssertionResult(Stored):
     """The assertion's score from 0 to 1, if it gives one."""
     metric: str | None = None
     command: CommandResult | None = None
+    turn: int | None = Field(default=None, exclude_if=lambda turn: turn is None)
+    """The assertion belongs to this turn of a conversation, and not to the whole case."""
 
 
 class JudgeCall(Stored):

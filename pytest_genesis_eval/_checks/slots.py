@@ -13,6 +13,11 @@ def of_property(name: str) -> str:
     return f"expectedResult.properties.{name}"
 
 
+def in_turn(turn: int | None, slot: str) -> str:
+    """Names an expectation of one turn, or without a turn the case's own."""
+    return slot if turn is None else f"turns[{turn - 1}].{slot}"
+
+
 def of_assertion(position: int) -> str:
-    """Names the assertion at this position among all of a case's, the suite's own included."""
+    """Names the assertion at this position among all of a case's, the suite's and turns' too."""
     return f"assertions[{position}]"

@@ -17,12 +17,13 @@ _HELLO = ModelCall.asking("Say OK.", "check")
 
 
 def _first_call_of(task: Task) -> ModelCall:
+    case = task.turns[0].case if task.turns else task.case
     return ModelCall(
         case_id=task.id,
         chat=task.chat,
-        prompt=task.case.prompt,
-        current_config=task.case.current_config,
-        vars=task.case.vars,
+        prompt=case.prompt,
+        current_config=case.current_config,
+        vars=case.vars,
         attachments=task.attachments,
     )
 

@@ -8,12 +8,12 @@ from .._models.limits import Allowance, CallControl, RunSettings, Share
 from .._models.provider import Provider
 from .._models.recording import Recording
 from .._records.record import Record, SampleError, SelfCorrection
-from .._records.tally import known_sum
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.errors import InputError, NoMeasurement
 from .._util.secrets import redact
-from .loop import SampleLoop
+from .attempt_records import add_up_attempts
+from .loop import Means, MustStartOver, SampleLoop
 from .rescoring import score_at_ref
 from .scoring import score
 
@@ -24,13 +24,6 @@ def sample_error(error: NoMeasurement) -> SampleError:
     """The error as a record keeps it, without any key that its message held."""
     message = redact(str(error))
     return SampleError(message=message, retryable=error.retryable, stops_run=error.stops_run)
-
-
-def _add_up_attempts(loop: SelfCorrection) -> None:
-    loop.attempts = len(loop.history)
-    loop.total_tokens = known_sum(attempt.tokens for attempt in loop.history)
-    loop.total_cost = known_sum(attempt.cost for attempt in loop.history)
-    loop.total_time = sum(attempt.duration for attempt in loop.history)
 
 
 class Engine:
@@ -57,12 +50,12 @@ class Engine:
         self.suite = suite
         self.provider = models["model"].provider
         self.allowance = Allowance(limits, share)
-        self._cores = control.cores(share)
         folders = [suite.recordings, *suite.former_recordings]
         self._callers = {
             role: Caller(model, control, self.allowance, folders, policy)
             for role, model in models.items()
         }
+        self._means = Means(suite, self._callers, control.cores(share))
 
     @property
     def live_calls(self) -> int:
@@ -71,7 +64,7 @@ class Engine:
 
     def judge(self, about: CallId, calls: list[JudgeCall]) -> Judge:
         """The suite's judge, for the answer of one call. It adds its own calls to `calls`."""
-        return Judge(self._callers, about, calls)
+        return Judge(self._callers, about, calls, self.suite.judge_prompt)
 
     async def run(
         self,
@@ -86,27 +79,37 @@ class Engine:
         `into` is a record that was already started. A `given` reply is scored, and nobody is asked.
         """
         case = task.case
-        record = into or Record(
-            prompt=case.prompt, vars=case.vars, current_config=case.current_config
-        )
-        record.self_correction = SelfCorrection(enabled=self.suite.settings.correction.enabled)
-        record.error = None
-        loop = SampleLoop(self.suite, self._callers, self._cores, task, sample, record)
+        prompt = case.turns[0].prompt if case.turns else case.prompt
+        record = into or Record(prompt=prompt, vars=case.vars, current_config=case.current_config)
         try:
-            last = await loop.take_given(given) if given else await loop.answer_turn()
-            record.generated_config = record.self_correction.history[-1].generated_config
-            record.self_correction.final_success = last.result.success
-            await score(record, task, last)
-            if task.at_ref is not None:
-                _add_up_attempts(record.self_correction)
-                record.at_ref = await score_at_ref(record, task, loop.answers, last)
+            try:
+                await self._run(task, sample, record, given, afresh=False)
+            except MustStartOver:
+                await self._run(task, sample, record, given, afresh=True)
         except NoMeasurement as error:
             record.error = sample_error(error)
             record.passed = None
-        except InputError as error:  # the correction template is first rendered here
+        except InputError as error:  # some templates are first rendered here
             record.error = sample_error(NoMeasurement(str(error)))
-        _add_up_attempts(record.self_correction)
+        add_up_attempts(record.self_correction)
         return record
+
+    async def _run(
+        self, task: Task, sample: int, record: Record, given: Recording | None, *, afresh: bool
+    ) -> None:
+        record.self_correction = SelfCorrection(enabled=self.suite.settings.correction.enabled)
+        record.error = None
+        record.turns = []
+        if afresh:
+            record.context.conversation_id = None
+        loop = SampleLoop(self._means, task, sample, record, afresh=afresh)
+        turns = await loop.take_given(given) if given else await loop.answer_turns()
+        record.generated_config = record.self_correction.history[-1].generated_config
+        record.self_correction.final_success = turns[-1].result.success
+        await score(record, task, turns)
+        if task.at_ref is not None:
+            add_up_attempts(record.self_correction)
+            record.at_ref = await score_at_ref(record, task, loop.answers, turns)
 
     async def close(self) -> None:
         """Releases every provider that was called."""

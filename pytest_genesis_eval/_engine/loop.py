@@ -1,146 +1,240 @@
-"""The loop of one sample: generate, validate, correct."""
+"""The loop of one sample: for each turn, generate, answer the tools, validate and correct."""
 
 import asyncio
+import uuid
+from dataclasses import dataclass, replace
+from typing import Any
 
 from .._checks.answer import Answer
 from .._checks.context import AnswerContext, CaseInputs
 from .._checks.judge import Judge
+from .._checks.schemas.errors import answer_error
 from .._models.call import CallId, ModelCall
 from .._models.caller import Answered, Caller
-from .._models.messages import Message, ToolCall
 from .._models.recording import Recording
-from .._records.record import AttemptRecord, Record, ValidationResult
-from .._records.tally import known_sum
+from .._records.record import Record, TurnRecord
+from .._suite.case import Case
 from .._suite.suite import Suite
 from .._suite.task import Task
-from .transcript import Attempt, Step, Transcript, Turn
-from .validation import Validated, read_answer, validate
+from .._util.jsondata import brief
+from .attempt_records import attempt_record, effort_of
+from .reading import read_answer
+from .scopes import context_of
+from .tool_answers import ToolAnswers
+from .transcript import Step, Transcript, Turn
+from .validation import STUCK_AGENT, Validated, call_errors, validate
 
 
-def _as_message(answer: Answer) -> Message:
-    """The answer in a form that every provider takes back."""
-    text = answer.text.strip()
-    if not answer.tool_calls:
-        return Message(role="assistant", content=text or "(no answer)")
-    if answer.fault:  # the calls of a reply that was cut off or refused are not read
-        return Message(role="assistant", content=text)
-    calls = []
-    for call in answer.value["toolCalls"]:
-        is_object = isinstance(call["arguments"], dict)
-        calls.append(ToolCall(name=call["name"], arguments=call["arguments"] if is_object else {}))
-    return Message(role="assistant", content=text, toolCalls=calls)
+class MustStartOver(Exception):
+    """A turn is live, and the service never saw the earlier ones, since those were replayed."""
+
+
+@dataclass(frozen=True)
+class Means:
+    """All of a suite's samples are run with these."""
+
+    suite: Suite
+    callers: dict[str, Caller]
+    cores: asyncio.Semaphore
 
 
 class SampleLoop:
-    """Takes one sample through its attempts, and writes each into the record as it goes."""
+    """Takes one sample through its turns, and writes each attempt into the record as it goes."""
 
     def __init__(
-        self,
-        suite: Suite,
-        callers: dict[str, Caller],
-        cores: asyncio.Semaphore,
-        task: Task,
-        sample: int,
-        record: Record,
+        self, means: Means, task: Task, sample: int, record: Record, *, afresh: bool = False
     ) -> None:
-        self._suite = suite
-        self._callers = callers
-        self._model_settings = callers["model"].provider.settings
-        self._cores = cores
+        """A sample that is run `afresh` replays none of the model's calls."""
+        self._means = means
+        self._suite = means.suite
+        self._caller = means.callers["model"]
         self._task = task
         self._record = record
-        self._transcript = Transcript(
-            CallId(task.id, sample, former_ids=task.former_ids), record.context.conversation_id
-        )
+        self._afresh = afresh
+        self._tool_answers = ToolAnswers(means.suite, task.case.tool_results or [])
+        first_call = CallId(task.id, sample, former_ids=task.former_ids)
+        self._transcript = Transcript(first_call, record.context.conversation_id)
+        if task.turns and not self._caller.provider.keeps_conversation:
+            self._transcript.conversation_id = str(uuid.uuid4())
         self.answers: list[Answer] = []
         """Each attempt so far has ended in one of these."""
 
-    async def answer_turn(self) -> Validated:
+    async def answer_turns(self) -> list[Validated]:
+        """Returns each turn's last attempt, up to the first turn that stays invalid."""
+        task = self._task
+        validated = [await self._answer(self._first_turn())]
+        while len(validated) < len(task.turns) and validated[-1].result.success:
+            validated.append(await self._answer(self._next_turn()))
+        sees_tools = all(step.answer.tool_calls is not None for step in self._transcript.steps)
+        if task.turns or sees_tools:
+            self._record.effort = effort_of(self._transcript)
+        return validated
+
+    async def take_given(self, reply: Recording) -> list[Validated]:
+        """Validates a reply that came from elsewhere, as the only attempt."""
+        turn = self._first_turn()
+        self._start(turn)
+        self._add_step(Answered(reply, reply.cost, replayed=False))
+        return [await self._finish_attempt(turn)]
+
+    def _first_turn(self) -> Turn:
+        task = self._task
+        case = task.turns[0].case if task.turns else task.case
+        return Turn(case, task.sent_prompt, task.attachments, task.chat)
+
+    def _next_turn(self) -> Turn:
+        task = self._task
+        case, attachments = task.turns[len(self._transcript.turns)]
+        case = case.model_copy(update={"current_config": _config_after(self._transcript.turns[-1])})
+        return Turn(
+            case, case.prompt, attachments, self._suite.prompts.chat(case, task.schema_document)
+        )
+
+    def _start(self, turn: Turn) -> None:
+        self._transcript.start_turn(turn)
+        turn.start_attempt()
+        if self._task.turns:
+            case = turn.case
+            asked = TurnRecord(
+                prompt=case.prompt, vars=case.vars, current_config=case.current_config
+            )
+            self._record.turns.append(asked)
+
+    async def _answer(self, turn: Turn) -> Validated:
         """Asks, and asks again, until an answer is valid or no correction is left to try."""
         settings = self._suite.settings.correction
         most_attempts = settings.max_attempts if settings.enabled else 1
-        turn = self._transcript.start_turn(self._task.chat)
-        turn.start_attempt()
+        self._start(turn)
         while True:
-            answer = self._add_step(await self._call_model())
-            validated = await self._finish_attempt(turn, answer)
+            try:
+                await self._take_steps(turn)
+            except Exception:
+                self._keep_attempt(turn)  # Its steps so far are paid for, and show where it broke.
+                raise
+            validated = await self._finish_attempt(turn)
             if not validated.correctable or len(turn.attempts) == most_attempts:
                 return validated
             failed = self._record.self_correction.history[-1]
-            turn.start_attempt(self._suite.prompts.correction(self._task, failed))
+            schema = self._task.schema_document
+            turn.start_attempt(self._suite.prompts.correction(turn.case, schema, failed))
 
-    async def take_given(self, reply: Recording) -> Validated:
-        """Validates a reply that came from elsewhere, as the only attempt."""
-        turn = self._transcript.start_turn(self._task.chat)
-        turn.start_attempt()
-        answer = self._add_step(Answered(reply, reply.cost, replayed=False))
-        return await self._finish_attempt(turn, answer)
-
-    async def _call_model(self) -> Answered:
+    async def _take_steps(self, turn: Turn) -> None:
+        """Calls the model and answers its tools, until a reply is the attempt's answer."""
         task = self._task
+        while True:
+            step = self._add_step(await self._call_model(turn))
+            answer = step.answer
+            goes_on = task.answers_tools and answer.calls and not answer.fault
+            if not goes_on or call_errors(task, answer.calls):
+                return
+            obstacle = await self._answer_tools(turn, step)
+            if obstacle is not None:
+                step.answer = replace(answer, error=answer_error(STUCK_AGENT, obstacle))
+                return
+
+    async def _answer_tools(self, turn: Turn, step: Step) -> str | None:
+        """Gives a step's calls their results, or says why the sample ends here."""
+        most_steps = self._suite.settings.agent.max_steps
+        if len(turn.steps) >= most_steps:
+            name = step.answer.calls[0]["name"]
+            return f"it still calls {name} after agent.max_steps = {most_steps}"
+        for call in step.answer.calls:
+            result = await self._tool_answers.answer(call)
+            if result is None:
+                return (
+                    f"nothing in toolResults answers {call['name']} {brief(call['arguments'], 200)}"
+                )
+            step.tool_results.append(result)
+        return None
+
+    async def _call_model(self, turn: Turn) -> Answered:
+        task = self._task
+        provider = self._caller.provider
         call_id = self._transcript.next_call_id()
         call = ModelCall(
             case_id=task.id,
             chat=self._transcript.next_chat(),
-            prompt=task.sent_prompt,
-            current_config=task.case.current_config,
-            vars=task.case.vars,
+            prompt=turn.sent_prompt,
+            current_config=turn.case.current_config,
+            vars=turn.case.vars,
+            turn=call_id.turn,
             attempt=call_id.attempt,
-            attachments=task.attachments,
-            schema=task.schema_document if self._model_settings.sends_schema else None,
+            attachments=turn.attachments,
+            schema=task.schema_document if provider.settings.sends_schema else None,
             tools=task.tools.offered if task.tools else [],
             conversation_id=self._transcript.conversation_id,
         )
-        return await self._callers["model"].call(call, call_id)
+        if call_id.turn > 1 and provider.remembers_turns:
+            has_missed_some = any(step.answered.replayed for step in self._transcript.steps)
+            if has_missed_some and self._caller.would_be_live(call, call_id):
+                raise MustStartOver
+        return await self._caller.call(call, call_id, afresh=self._afresh)
 
-    def _add_step(self, answered: Answered) -> Answer:
+    def _add_step(self, answered: Answered) -> Step:
         """Reads a reply, and adds it to the transcript."""
+        task = self._task
         recording = answered.recording
-        answer = read_answer(self._task, recording, self._model_settings.params)
-        message = _as_message(answer)
-        results = [Message(role="tool", content="Not run.") for _ in message.tool_calls]
-        self._transcript.add_step(Step(self._transcript.next_call_id(), answered, message, results))
+        answer = read_answer(task, recording, self._caller.provider)
+        awaits_results = task.tools is not None or task.answers_tools
+        step = Step(self._transcript.next_call_id(), answered, answer, awaits_results)
+        self._transcript.add_step(step)
         if recording.conversation_id:
             self._record.context.conversation_id = recording.conversation_id
-        return answer
+        return step
 
-    async def _finish_attempt(self, turn: Turn, answer: Answer) -> Validated:
-        self.answers.append(answer)
+    def _keep_attempt(self, turn: Turn) -> None:
+        attempt = turn.attempts[-1]
+        if attempt.steps:
+            kept = attempt_record(attempt, wants_json=self._task.wants_json)
+            self._record.self_correction.history.append(kept)
+
+    async def _finish_attempt(self, turn: Turn) -> Validated:
+        attempt = turn.attempts[-1]
+        # A key that was said beside a tool call fails the sample as one in the answer does.
+        attempt.last_step.answer.leaks_key = any(
+            step.answer.leaks_key for step in turn.standing_steps
+        )
+        self.answers.append(attempt.last_step.answer)
         # It is kept before it is checked: a check may error, and the call is still paid for.
-        kept = self._attempt_record(turn.attempts[-1], answer)
-        self._record.self_correction.history.append(kept)
-        validated = await validate(self._task, self._context(turn, answer))
+        self._keep_attempt(turn)
+        kept = self._record.self_correction.history[-1]
+        validated = await validate(self._task, self._contexts(turn))
         kept.validation_result = validated.result
         kept.success = validated.result.success
         return validated
 
-    def _attempt_record(self, attempt: Attempt, answer: Answer) -> AttemptRecord:
-        step = attempt.last_step
-        recording = step.answered.recording
-        return AttemptRecord(
-            attempt_number=step.call_id.attempt,
-            reply=recording.reply,
-            generated_config=answer.value if self._task.wants_json else None,
-            validation_result=ValidationResult(success=False, errors=[], report=""),
-            correction_prompt=attempt.correction.request.content if attempt.correction else None,
-            success=False,
-            tokens=attempt.tokens,
-            cost=attempt.cost,
-            duration=attempt.duration,
-            recording_id=recording.id,
-            replayed=step.answered.replayed,
-            retrieved=recording.context,
-        )
+    def _contexts(self, turn: Turn) -> dict[int | None, AnswerContext]:
+        """Returns what the turn's checks see, and after the last turn what the case's do."""
+        task = self._task
+        turns = self._transcript.turns
+        contexts: dict[int | None, AnswerContext] = {}
+        if task.turns:
+            contexts[len(turns)] = self._context([turn], turn.case)
+        if len(turns) >= len(task.turns):
+            contexts[None] = self._context(turns, task.case)
+        return contexts
 
-    def _context(self, turn: Turn, answer: Answer) -> AnswerContext:
-        case = self._task.case
-        answering_call = turn.attempts[-1].last_step.call_id
-        return AnswerContext(
-            case=CaseInputs(case.id, case.prompt, case.current_config, case.vars),
-            messages=turn.chat.opening,
-            answer=answer,
-            judge=Judge(self._callers, answering_call, self._record.judge_calls),
-            cores=self._cores,
-            time=sum(attempt.duration for attempt in turn.attempts),
-            cost=known_sum(attempt.cost for attempt in turn.attempts),
+    def _context(self, scope: list[Turn], case: Case) -> AnswerContext:
+        task = self._task
+        turn = scope[-1]
+        judge = Judge(
+            self._means.callers,
+            turn.attempts[-1].last_step.call_id,
+            self._record.judge_calls,
+            self._suite.judge_prompt,
+            [*turn.chat.earlier_files, *turn.attachments],
         )
+        prompt = case.prompt or turn.case.prompt
+        inputs = CaseInputs(case.id, prompt, case.current_config, case.vars)
+        is_application = self._caller.provider.takes_vars and not (task.tools or task.answers_tools)
+        cores = self._means.cores
+        return context_of(scope, inputs, judge, cores, sees_model_calls=not is_application)
+
+
+def _config_after(turn: Turn) -> Any:
+    """The next turn edits this turn's answer. One that is no JSON leaves the config as it was."""
+    answer = turn.attempts[-1].last_step.answer
+    config = turn.case.current_config
+    if config is None or answer.no_json or answer.calls_are_the_answer:
+        return config
+    return answer.value

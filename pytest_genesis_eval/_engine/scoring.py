@@ -1,155 +1,143 @@
-"""Scores the attempt that stands, and says whether its sample passes."""
+"""Scores the answers that stand, and says whether their sample passes."""
 
-from collections.abc import Collection
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from .._checks import slots
 from .._checks.answer import Answer
 from .._checks.assertions.check import run_checks
-from .._checks.context import AnswerContext
-from .._checks.correctness import score_correctness
-from .._checks.expectations import Thresholds
-from .._checks.intent import score_intent
-from .._checks.judge import INTENT_RUBRIC
-from .._checks.results import FEEDBACK_KEYWORD, AssertionResult, IntentMatch
-from .._records.metrics import CORRECTNESS, INTENT, QUALITY
+from .._checks.intent import slots_of
+from .._checks.results import AssertionResult, Correctness, IntentMatch, Quality
 from .._records.record import AutoEval, Record
 from .._suite.task import Task
 from .._util.jsondata import as_text, dump, shorten
 from .._util.jsonpaths import select
-from .validation import Validated
+from .answer_scores import AnswerScores, judged_intent
+from .validation import Validated, checks_of_turn
 
-_JUDGE_CONFIDENCE = 0.8
-_BEST_FAILING_SCORE = 0.5
-_ERRORS_NAMED = 3
+ScoreT = TypeVar("ScoreT", Correctness, IntentMatch, Quality)
 _LONGEST_LABEL = 40
+_NOT_REACHED = "not reached, since an earlier turn stayed invalid"
 
 
-async def _judged_intent(task: Task, context: AnswerContext) -> IntentMatch:
-    answer = context.answer
-    why_absent = answer.no_json if task.wants_json else answer.fault
-    if why_absent:
-        return IntentMatch(method="llm", confidence=1, score=0, reason=why_absent)
-    document = context.for_judge(answer.value if task.wants_json else answer.said)
-    ruling = await context.judge.rule(INTENT_RUBRIC, document, needs_score=True)
-    share = ruling.score
-    if not ruling.passed:  # a high score beside "pass": false must not clear the threshold
-        share = min(share, _BEST_FAILING_SCORE)
-    return IntentMatch(
-        method="llm", confidence=_JUDGE_CONFIDENCE, score=round(100 * share), reason=ruling.reason
+async def score(
+    record: Record, task: Task, turns: Sequence[Validated], judged: IntentMatch | None = None
+) -> None:
+    """Writes the scores, the assertions' results and every reason to fail into the record.
+
+    `turns` has each turn's last attempt. `judged` is what the judge has already said of intent.
+    """
+    by_turn = await _answer_scores(task, turns, judged)
+    record.assertions = await _assertion_results(task, turns)
+    record.auto_eval = AutoEval(
+        correctness=_lowest([one.scores.correctness for one in by_turn.values()]),
+        intent_match=_lowest([one.scores.intent_match for one in by_turn.values()]),
+        quality=_lowest([one.scores.quality for one in by_turn.values()]),
     )
 
+    record.failures = []
+    told: set[str] = set()
+    for turn, scores in by_turn.items():
+        reasons = scores.failures(task)
+        reasons += [one.reason for one in record.assertions if one.turn == turn and not one.passed]
+        if turn is None:  # A fault of the last answer is told once, under its turn.
+            record.failures += [reason for reason in dict.fromkeys(reasons) if reason not in told]
+            continue
+        if turn == len(turns) < len(task.turns):
+            # It ended the sample, even if a low threshold would have let its answer pass.
+            reasons = reasons or ["its answer stayed invalid"]
+        told = set(reasons)
+        record.turns[turn - 1].failures = list(dict.fromkeys(reasons))
+        where = _where(turn, record)
+        record.failures += [f"{where}: {reason}" for reason in dict.fromkeys(reasons)]
 
-async def _assertion_results(task: Task, last: Validated) -> list[AssertionResult]:
+    record.passed = not record.failures
+    if record.failures:
+        record.failed_checks = list(dict.fromkeys(_failed_checks(record, task, by_turn)))
+    if task.label is not None:
+        record.answered_label = _answered_label(record, task, turns[-1].context.answer)
+
+
+def _where(turn: int, record: Record) -> str:
+    """Names a turn, and the step of its last reply if it took several."""
+    steps = record.self_correction.by_turn[turn - 1][-1].steps
+    return f"turn {turn}, step {len(steps)}" if len(steps) > 1 else f"turn {turn}"
+
+
+async def _answer_scores(
+    task: Task, turns: Sequence[Validated], judged: IntentMatch | None
+) -> dict[int | None, AnswerScores]:
+    """Scores each turn's answer under its number, and under None the last for the whole case."""
+    by_turn: dict[int | None, AnswerScores] = {}
+    for number, (turn, validated) in enumerate(zip(task.case.turns, turns, strict=False), 1):
+        scores = by_turn[number] = AnswerScores(validated.context.answer)
+        scores.add_form(task, validated)
+        if turn.expected_result or not task.judged_intent:
+            scores.add_intent(task, turn.expected_result, validated.context)
+
+    context = turns[-1].contexts.get(None)
+    if context is None:
+        return by_turn
+    scores = by_turn[None] = AnswerScores(context.answer)
+    if not task.turns:
+        scores.add_form(task, turns[-1])
+    if task.case.expected_result or not task.turns:
+        scores.add_intent(task, task.case.expected_result, context)
+    if task.judged_intent:
+        scores.scores.intent_match = judged or await judged_intent(task, context)
+    return by_turn
+
+
+async def _assertion_results(task: Task, turns: Sequence[Validated]) -> list[AssertionResult]:
     """Every check's result in order, running those that validation has not run."""
-    remaining = {
-        position: check
+    results: dict[int, AssertionResult] = {}
+    for validated in turns:
+        results |= validated.assertions
+        for turn, context in validated.contexts.items():
+            checks = checks_of_turn(task, turn)
+            remaining = {place: check for place, check in checks.items() if place not in results}
+            results |= await run_checks(remaining, context)
+    return [
+        results.get(position) or check.not_run(_NOT_REACHED)
         for position, check in enumerate(task.checks)
-        if position not in last.assertions
-    }
-    results = last.assertions | await run_checks(remaining, last.context)
-    return [results[position] for position in sorted(results)]
+    ]
 
 
-def _score_failures(
-    answer: Answer, scores: AutoEval, least: Thresholds, *, has_intent_misses: bool
-) -> list[str]:
-    """Why the answer itself or its scores fail the sample, leaving out what only repeats."""
-    failures = []
-    if answer.fault:
-        failures.append(answer.fault)
-    if answer.leaks_key:
-        failures.append("the answer holds a key from the environment, shown as [redacted]")
-    if scores.correctness and scores.correctness.score < least.correctness:
-        for error in scores.correctness.validation_errors[:_ERRORS_NAMED]:
-            failures.append(error.message if error.path == "$" else str(error))
-
-    by_name = scores.scores()
-    thresholds = {INTENT.name: least.intent, QUALITY.name: least.quality}
-    if has_intent_misses:
-        del thresholds[INTENT.name]  # the misses say more than the score
-    for name, threshold in thresholds.items():
-        value = by_name[name]
-        is_explained = bool(failures) and answer.no_json is not None
-        if value is not None and value < threshold and not is_explained:
-            failures.append(f"{name} {value} is below {threshold:g}")
-    return failures
+def _lowest(scores: Sequence[ScoreT | None]) -> ScoreT | None:
+    """A conversation scores what its worst answer does."""
+    present = [one for one in scores if one is not None]
+    return min(present, key=lambda one: 101 if one.score is None else one.score, default=None)
 
 
 def _failed_checks(
-    task: Task, answer: Answer, record: Record, missed_expectations: Collection[str]
-) -> list[str]:
-    """The slot of every check that failed, whether or not it adds to the reasons."""
-    failed = []
-    if answer.fault or answer.leaks_key:
-        failed.append(slots.ANSWER)
-
-    scores = record.auto_eval.scores()
-    least = task.thresholds
-    thresholds = {
-        slots.SCHEMA: (scores[CORRECTNESS.name], least.correctness),
-        slots.INTENT: (scores[INTENT.name], least.intent),
-        slots.QUALITY: (scores[QUALITY.name], least.quality),
-    }
-    if missed_expectations and not task.judged_intent:
-        del thresholds[slots.INTENT]  # The score is then only the sum of those expectations.
-    for slot, (value, threshold) in thresholds.items():
-        if value is not None and value < threshold:
-            failed.append(slot)
-
-    failed.extend(missed_expectations)
+    record: Record, task: Task, by_turn: dict[int | None, AnswerScores]
+) -> Iterator[str]:
+    """Yields the slot of every check that failed, or that the conversation never reached."""
+    for turn, scores in by_turn.items():
+        yield from scores.failed_checks(task, turn)
+    if None not in by_turn:
+        yield slots.ANSWER
+        expectations = {None: task.case.expected_result} | {
+            number: turn.expected_result for number, turn in enumerate(task.case.turns, 1)
+        }
+        for turn, expected in expectations.items():
+            if expected and turn not in by_turn:
+                yield from (slots.in_turn(turn, slot) for slot in slots_of(expected))
     for position, result in enumerate(record.assertions):
         if not result.passed:
-            failed.append(slots.of_assertion(position))
-    return failed
+            yield slots.of_assertion(position)
 
 
-def _answered_label(task: Task, answer: Answer, position: int) -> str:
-    """The wrong label: what the label's assertion, at this position, looked at."""
-    path = task.checks[position].spec.selector
+def _answered_label(record: Record, task: Task, answer: Answer) -> str | None:
+    """The true label if its assertion holds, and otherwise what that assertion looked at."""
+    result = record.assertions[task.label_position]
+    if result.passed:
+        return task.label
+    path = task.checks[task.label_position].spec.selector
     found = [item.value for item in select(path, answer.value)] if path else [answer.said]
-    if answer.fault or not found:
+    if answer.fault or not found or result.reason == _NOT_REACHED:
         return "(no answer)"
     said = shorten(" ".join(as_text(found[0]).split()), _LONGEST_LABEL)
     if said == task.label:  # wrong only in its spacing, it must not count as the label
         return dump(found[0])
     return said or "(no answer)"
-
-
-async def score(
-    record: Record, task: Task, last: Validated, judged_intent: IntentMatch | None = None
-) -> None:
-    """Writes the scores, the assertions' results and every reason to fail into the record.
-
-    `judged_intent` is what the judge has already said of this answer.
-    """
-    case = task.case
-    answer = last.context.answer
-    scores = AutoEval()
-    scores.intent_match, intent_misses = score_intent(
-        case.expected_result, case.prompt, case.current_config, answer, task.preset
-    )
-    if task.judged_intent:
-        scores.intent_match = judged_intent or await _judged_intent(task, last.context)
-    if task.schema or task.tools:
-        errors = [error for error in last.result.errors if error.keyword != FEEDBACK_KEYWORD]
-        scores.correctness = score_correctness(errors, has_json=not answer.no_json)
-    if task.preset:
-        scores.quality = task.preset.quality(answer.value)
-    assertions = await _assertion_results(task, last)
-
-    failures = _score_failures(
-        answer, scores, task.thresholds, has_intent_misses=bool(intent_misses)
-    )
-    for reasons in intent_misses.values():
-        failures += reasons
-    failures += [result.reason for result in assertions if not result.passed]
-    record.auto_eval = scores
-    record.assertions = assertions
-    record.failures = list(dict.fromkeys(failures))
-    record.passed = not failures
-    if failures:
-        record.failed_checks = _failed_checks(task, answer, record, intent_misses)
-    if task.label is not None:
-        position = task.label_position
-        is_right = assertions[position].passed
-        record.answered_label = task.label if is_right else _answered_label(task, answer, position)

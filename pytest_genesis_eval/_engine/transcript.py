@@ -4,12 +4,18 @@ A sample has turns. A turn has attempts: its first answer, and the corrections o
 has steps, each of them one model call and the tool results that follow it.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from .._checks.answer import Answer
+from .._models.attachments import Attachment
 from .._models.call import CallId
 from .._models.caller import Answered
-from .._models.messages import Chat, Correction, Message
+from .._models.messages import Chat, Correction, EarlierRequest, Message, ModelMessage, ToolCall
 from .._records.tally import known_sum
+from .._suite.case import Case
+
+_NOT_RUN = Message(role="tool", content="Not run.")
 
 
 @dataclass
@@ -18,9 +24,43 @@ class Step:
 
     call_id: CallId
     answered: Answered
-    message: Message
-    """The reply, in the form in which it is sent back to the model."""
-    tool_results: list[Message]
+    answer: Answer
+    awaits_results: bool
+    """Its tool calls are for us to answer. An application that only reports its own has none."""
+    tool_results: list[Message] = field(default_factory=list)
+
+    @property
+    def is_answered(self) -> bool:
+        """It called tools, and each call got its result."""
+        return bool(self.tool_results) and len(self.tool_results) == len(self.answer.calls)
+
+    @property
+    def message(self) -> Message:
+        """This is the reply in a form that every provider takes back."""
+        answer = self.answer
+        if answer.fault and not self.is_answered:  # The calls of a cut-off reply are not read.
+            text = answer.text.strip() or ("" if answer.calls else "(no answer)")
+            return Message(role="assistant", content=text)
+        calls = []
+        for call in answer.calls if self.awaits_results else []:
+            arguments = call["arguments"] if isinstance(call["arguments"], dict) else {}
+            calls.append(ToolCall(name=call["name"], arguments=arguments))
+        recording = self.answered.recording
+        return ModelMessage(
+            role="assistant", content=answer.text, toolCalls=calls, recording=recording
+        )
+
+    @property
+    def messages(self) -> list[Message]:
+        """This is the reply with a result for each call, since services refuse a call without."""
+        message = self.message
+        results = self.tool_results if self.is_answered else [_NOT_RUN for _ in message.tool_calls]
+        return [message, *results]
+
+
+def messages_of(steps: Iterable[Step]) -> list[Message]:
+    """Returns what these steps add to the chat."""
+    return [message for step in steps for message in step.messages]
 
 
 @dataclass
@@ -56,18 +96,45 @@ class Attempt:
 class Turn:
     """One request of the user's, and every attempt to answer it."""
 
+    case: Case
+    """This holds the turn's own prompt, vars and `currentConfig`."""
+    sent_prompt: str | None
+    attachments: list[Attachment]
     chat: Chat
     attempts: list[Attempt] = field(default_factory=list)
 
-    def start_attempt(self, correction_text: str | None = None) -> Attempt:
+    @property
+    def steps(self) -> list[Step]:
+        """These are the steps of all its attempts."""
+        return [step for attempt in self.attempts for step in attempt.steps]
+
+    @property
+    def standing_steps(self) -> list[Step]:
+        """These are its last answer and, before that, the steps whose tools ran.
+
+        A tool that ran stays in the chat even if its attempt failed: that cannot be taken back.
+        """
+        *earlier, last = self.steps
+        return [*(step for step in earlier if step.is_answered), last]
+
+    @property
+    def as_history(self) -> list[Message]:
+        """A later turn is sent after these messages."""
+        request = self.chat.request
+        if request is None:
+            return messages_of(self.standing_steps)
+        kept = EarlierRequest(role="user", content=request.content, files=self.attachments)
+        return [kept, *messages_of(self.standing_steps)]
+
+    def start_attempt(self, correction_text: str | None = None) -> None:
         """Adds the first attempt, or one that asks in these words to correct the last."""
         correction = None
         if correction_text is not None:
-            failed = self.attempts[-1].last_step
-            request = Message(role="user", content=correction_text)
-            correction = Correction(failed.message, failed.tool_results, request)
+            failed, *results = self.attempts[-1].last_step.messages
+            # Recordings' keys have always held a failed answer without its outer white space.
+            failed = failed.model_copy(update={"content": failed.content.strip()})
+            correction = Correction(failed, results, Message(role="user", content=correction_text))
         self.attempts.append(Attempt(correction))
-        return self.attempts[-1]
 
 
 @dataclass
@@ -80,15 +147,29 @@ class Transcript:
     """What the next call continues, where the service keeps conversations itself."""
     turns: list[Turn] = field(default_factory=list)
 
-    def start_turn(self, chat: Chat) -> Turn:
-        """Adds a turn that opens with these messages."""
-        self.turns.append(Turn(chat))
-        return self.turns[-1]
+    @property
+    def steps(self) -> list[Step]:
+        """These are all the calls so far."""
+        return [step for turn in self.turns for step in turn.steps]
+
+    def start_turn(self, turn: Turn) -> None:
+        """Adds a turn, and puts what has been said so far before its request."""
+        if self.turns:
+            history = [message for earlier in self.turns for message in earlier.as_history]
+            turn.chat = replace(turn.chat, earlier=[*turn.chat.earlier, *history])
+        self.turns.append(turn)
 
     def next_chat(self) -> Chat:
-        """The messages of the next call. Of the failed attempts, it holds only the last."""
+        """The messages of the next call. Of the failed answers, it holds only the last."""
         turn = self.turns[-1]
-        return replace(turn.chat, correction=turn.attempts[-1].correction)
+        *failed, present = turn.attempts
+        answered = [step for attempt in failed for step in attempt.steps if step.is_answered]
+        return replace(
+            turn.chat,
+            earlier_steps=messages_of(answered),
+            correction=present.correction,
+            steps=messages_of(present.steps),
+        )
 
     def next_call_id(self) -> CallId:
         """Where the next call stands: it is the next step of the last turn's last attempt."""
@@ -103,4 +184,4 @@ class Transcript:
     def add_step(self, step: Step) -> None:
         """Adds a step to the last turn's last attempt."""
         self.turns[-1].attempts[-1].steps.append(step)
-        self.conversation_id = step.answered.recording.conversation_id
+        self.conversation_id = step.answered.recording.conversation_id or self.conversation_id

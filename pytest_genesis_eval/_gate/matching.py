@@ -179,8 +179,8 @@ def match_checks(olds: Sequence[CheckInfo], news: Sequence[CheckInfo]) -> Matche
     # A check that was written twice, and now once, is still there.
     new_keys = {check.key for check in news}
     matches.gone = [check for check in matches.gone if check.key not in new_keys]
-    matches.pair_by(lambda check: (check.kind, check.path, check.detail))
-    matches.pair_by(lambda check: (check.kind, check.path, check.written_in))
+    matches.pair_by(lambda check: (check.kind, check.place, check.detail))
+    matches.pair_by(lambda check: (check.kind, check.place, check.written_in))
     matches.pair_by(_place_of_assertion)
     return matches
 
@@ -189,4 +189,4 @@ def _place_of_assertion(check: CheckInfo) -> Hashable | None:
     """Lets one type take another's place, as when `contains` is tightened to `equals`."""
     if not check.written_in or check.code:
         return None
-    return check.written_in, check.path, check.kind.startswith(NEGATION)
+    return check.written_in, check.place, check.kind.startswith(NEGATION)

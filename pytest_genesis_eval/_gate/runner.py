@@ -15,6 +15,8 @@ from .result import GateBasis
 from .run_info import CaseInfo, CaseResult, Decision
 from .samples import pairing_of
 
+_CONVERSATIONS_A_SLOT = 4
+
 
 def unmeasured(info: CaseInfo, error: SampleError) -> CaseResult:
     """Returns the result of a case that this error kept from being measured."""
@@ -61,11 +63,15 @@ class SuiteRunner:
             self._samples = max(self._samples, basis.settings.baseline_samples)
         # Admitting no more cases than there are slots finishes them in order: a correction does
         # not queue behind a thousand first attempts.
-        self._admitted = asyncio.Semaphore(self.engine.allowance.concurrency)
+        concurrency = self.engine.allowance.concurrency
+        self._admitted = asyncio.Semaphore(concurrency)
+        # A conversation's calls come one after another, so the last few would leave most slots
+        # idle. With more of them under way, they take turns at the slots and end together.
+        self._admitted_conversations = asyncio.Semaphore(_CONVERSATIONS_A_SLOT * concurrency)
 
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
         """Runs one case and decides on it. An error in any sample leaves the case unmeasured."""
-        async with self._admitted:
+        async with self._admission(task):
             records = await self._draw(task)
             errors = [record.error for record in records if record.error]
             if errors:
@@ -78,6 +84,10 @@ class SuiteRunner:
         else:
             self.errored.discard(task.id)  # A rerun may cure an error.
         return result
+
+    def _admission(self, task: Task) -> asyncio.Semaphore:
+        takes_many_calls = len(task.turns) > 1 or task.answers_tools
+        return self._admitted_conversations if takes_many_calls else self._admitted
 
     async def _draw(self, task: Task) -> list[Record]:
         # One sample is the usual number, and it needs no asyncio task of its own.
@@ -140,5 +150,5 @@ class SuiteRunner:
 
     async def draw(self, task: Task, number: int) -> Record:
         """Draws one more sample of a case that has been decided."""
-        async with self._admitted:
+        async with self._admission(task):
             return await self.engine.run(task, number)

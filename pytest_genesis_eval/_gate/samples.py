@@ -23,7 +23,7 @@ def to_sample(record: Record, checks: Sequence[CheckInfo] = ()) -> Sample:
         metrics[TOKENS.name] = loop.total_tokens
     if loop.total_cost is not None:
         metrics[COST.name] = loop.total_cost
-    answer_ids = [attempt.recording_id for attempt in loop.history if attempt.recording_id]
+    answer_ids = [call.recording_id for call in loop.calls if call.recording_id]
     judge_ids = [call.recording_id for call in record.judge_calls]
     return Sample(
         passed=bool(record.passed),

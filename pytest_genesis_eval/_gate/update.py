@@ -31,7 +31,7 @@ def line_of(result: CaseResult) -> BaselineCase:
     """Makes a case's line from its samples, as yet without its track records."""
     records = result.samples
     typical = next((record for record in records if record.passed), records[0] if records else None)
-    history = [attempt for record in records for attempt in record.self_correction.history]
+    calls = [call for record in records for call in record.self_correction.calls]
     return BaselineCase(
         id=result.id,
         fingerprint=result.fingerprint,
@@ -39,7 +39,7 @@ def line_of(result: CaseResult) -> BaselineCase:
         sent_inputs=result.sent_inputs,
         text=result.text,
         is_named=result.title is None,
-        former_ids=result.former_ids if any(attempt.replayed for attempt in history) else [],
+        former_ids=result.former_ids if any(call.replayed for call in calls) else [],
         prompt=result.prompt_hash,
         excused=result.marked_xfail or not records,
         checks=[check.model_copy(update={"slot": ""}) for check in result.checks],
@@ -112,7 +112,7 @@ def update_baseline(folder: Path, suite: SuiteInfo, results: list[CaseResult]) -
     if not is_whole:
         _add_unvisited(new, folder, results)
     records = [record for result in results for record in result.samples]
-    if not is_whole or any(record.self_correction.history[0].replayed for record in records):
+    if not is_whole or any(record.self_correction.calls[0].replayed for record in records):
         new.recorded_as += suite.former_paths
     write_baseline(folder, new)
     suite.basis.accepted = _accepted(suite.basis, results, lines, is_whole=is_whole)

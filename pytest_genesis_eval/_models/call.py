@@ -35,6 +35,7 @@ class ModelCall:
     """This and the next two are the case's own values, for services that keep the prompt."""
     current_config: Any = None
     vars: dict[str, Any] = field(default_factory=dict)
+    turn: int = 1
     attempt: int = 1
     """For users' code and request bodies. To find the correction, ask `chat`."""
     attachments: list[Attachment] = field(default_factory=list)
@@ -44,6 +45,11 @@ class ModelCall:
     """The tools on offer, each with `name`, `description` and `parameters`."""
     conversation_id: str | None = None
     """The conversation that this call continues, where the service keeps one."""
+
+    @property
+    def involves_tools(self) -> bool:
+        """Whether tools are on offer, or have been called in the chat so far."""
+        return bool(self.tools) or any(message.tool_calls for message in self.chat.messages)
 
     @classmethod
     def asking(cls, prompt: str, case_id: str) -> "ModelCall":

@@ -84,10 +84,20 @@ class Caller:
         """How many live calls have been answered."""
         return self._live.answered
 
-    async def call(self, call: ModelCall, call_id: CallId) -> Answered:
-        """Replays the call or makes it. Where neither is possible, it raises NoMeasurement."""
+    def would_be_live(self, call: ModelCall, call_id: CallId) -> bool:
+        """Says whether this call would really reach the model."""
         policy = self._policy
-        path = self._recorded_at(call, call_id)
+        if policy.survey or policy.mode == "replay":
+            return False
+        return not policy.replays or self._recorded_at(call, call_id) is None
+
+    async def call(self, call: ModelCall, call_id: CallId, *, afresh: bool = False) -> Answered:
+        """Replays the call or makes it. Where neither is possible, it raises NoMeasurement.
+
+        A call that is made `afresh` is not replayed, and its reply replaces any recording.
+        """
+        policy = self._policy
+        path = None if afresh else self._recorded_at(call, call_id)
         recording = None
         if path and policy.replays:
             recording = read_recording(path)
@@ -103,7 +113,8 @@ class Caller:
             raise self._not_recorded(call_id)
         recording = await self._live.call(call)
         # While the call was in flight, another run in the same folder may have recorded it.
-        is_wanted = policy.replace_recordings or self._recorded_at(call, call_id) is None
+        replaces = afresh or policy.replace_recordings
+        is_wanted = replaces or self._recorded_at(call, call_id) is None
         if self._identity is not None and is_wanted:
             write_recording(self._new_path(call, call_id), recording)
         return Answered(recording, cost_of(recording, self.provider), replayed=False)

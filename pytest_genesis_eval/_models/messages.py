@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from .._util.formats import WrittenJson
+from .attachments import Attachment
+from .recording import Recording
 
 _UNPAIRED_CALLS = "each of an assistant's toolCalls needs one `tool` message after it"
 
@@ -34,6 +36,23 @@ class Message(WrittenJson):
         if self.tool_calls:
             written["toolCalls"] = [call.model_dump() for call in self.tool_calls]
         return written
+
+
+class ModelMessage(Message):
+    """A message that the model wrote in this sample, and that now goes back to it."""
+
+    recording: Recording
+    """This has what the service wants back with it: ids, signatures and reasoning."""
+
+
+class EarlierRequest(Message):
+    """The user's message of an earlier turn, which keeps its files."""
+
+    files: list[Attachment]
+
+
+class ToolError(Message):
+    """A tool's result that says that the call went wrong."""
 
 
 def messages_as_json(messages: list[Message]) -> list[dict[str, Any]]:
@@ -80,8 +99,12 @@ class Chat:
     """The system prompt, the examples and the conversation before this turn."""
     request: Message | None = None
     """The user's message of this turn. There is none where the chat ends with a tool's result."""
+    earlier_steps: list[Message] = field(default_factory=list)
+    """The tool calls that this turn's earlier attempts got results for, with those results."""
     correction: Correction | None = None
     """From the second attempt on: the attempt before this one, and what was wrong with it."""
+    steps: list[Message] = field(default_factory=list)
+    """The tool calls of this attempt so far, with their results."""
 
     @classmethod
     def ending_with_request(cls, messages: list[Message]) -> "Chat":
@@ -98,9 +121,17 @@ class Chat:
     @property
     def follow_up(self) -> list[Message]:
         """The messages that this call adds to the turn's first one."""
-        if self.correction is None:
-            return []
-        return [self.correction.answer, *self.correction.tool_results, self.correction.request]
+        correction = self.correction
+        if correction is None:
+            return self.steps
+        correcting = [correction.answer, *correction.tool_results, correction.request]
+        return [*self.earlier_steps, *correcting, *self.steps]
+
+    @property
+    def earlier_files(self) -> list[Attachment]:
+        """The files of the conversation's earlier turns."""
+        requests = [message for message in self.earlier if isinstance(message, EarlierRequest)]
+        return [file for request in requests for file in request.files]
 
     @property
     def messages(self) -> list[Message]:

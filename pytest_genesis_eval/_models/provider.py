@@ -50,6 +50,16 @@ class Provider(ABC):
         return False
 
     @property
+    def takes_turns(self) -> bool:
+        """Whether a later turn would reach the model together with the earlier ones."""
+        return True
+
+    @property
+    def remembers_turns(self) -> bool:
+        """Whether it may rely on having seen the earlier turns, which a replay does not show it."""
+        return self.keeps_conversation
+
+    @property
     def lacks_address(self) -> bool:
         """Whether its recording keys depend on a variable of the environment that is not set."""
         return False
@@ -90,6 +100,9 @@ class Provider(ABC):
             sent["tools"] = dump(call.tools)
         if call.attachments:
             sent["attachments"] = dump([[file.name, file.sha256] for file in call.attachments])
+        earlier_files = call.chat.earlier_files
+        if earlier_files:
+            sent["earlierAttachments"] = dump([[file.name, file.sha256] for file in earlier_files])
         return sent
 
     async def open(self) -> None:  # noqa: B027

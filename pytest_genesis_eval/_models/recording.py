@@ -15,6 +15,9 @@ class RecordedCall(Stored):
     name: str
     arguments: str
     """The arguments are kept as the model wrote them, which may not be JSON."""
+    id: str | None = None
+    extra: Any = None
+    """The service wants this back with the call, as Gemini does its thought signature."""
 
 
 class Recording(Stored):
@@ -27,6 +30,9 @@ class Recording(Stored):
     model: str
     reply: str
     tool_calls: list[RecordedCall] | None = None
+    """This is null where an application has not said whether it called any tool."""
+    reasoning: Any = None
+    """The service wants this back with the reply, in whatever form it gave it."""
     context: Any = None
     redacted: bool | None = None
     """This is true if the reply held a key, which checks can then no longer see."""

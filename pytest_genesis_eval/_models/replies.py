@@ -10,11 +10,32 @@ from .._util.jsondata import as_text, dump, parse
 from .._util.secrets import holds_secret, redact
 from .faults import MAX_REPLY_BYTES, oversized_reply
 from .recording import RecordedCall, Recording
-from .request import Reply
+from .request import Reply, ServiceReply, says_its_tool_calls
 
 
-def _recorded_call(call: dict[str, Any]) -> RecordedCall:
-    return RecordedCall(name=call["name"], arguments=redact(as_text(call.get("arguments", {}))))
+def _without_keys(data: Any) -> Any:
+    return None if data is None else parse(redact(dump(data)))
+
+
+def recorded_call(call: dict[str, Any]) -> RecordedCall:
+    """Reads a tool call in our form or in OpenAI's. Raises KeyError if it has no name."""
+    function = call.get("function") or call
+    arguments = function.get("arguments")
+    return RecordedCall(
+        name=redact(function["name"]),
+        arguments=redact(as_text({} if arguments is None else arguments)),
+        id=redact(str(call["id"])) if call.get("id") else None,
+        extra=_without_keys(call.get("extra_content")),
+    )
+
+
+def _recorded_calls(reply: Reply) -> list[RecordedCall] | None:
+    if not says_its_tool_calls(reply):
+        return None
+    calls = [recorded_call(call) for call in reply.tool_calls]
+    if isinstance(reply, ServiceReply):
+        return calls or None  # A service's calls are always seen, so its recordings need no list.
+    return calls
 
 
 def _total_tokens(recording: Recording) -> int | None:
@@ -40,8 +61,9 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
             model=model,
             reply=text,
             redacted=leaks_key or None,
-            tool_calls=[_recorded_call(call) for call in reply.tool_calls] or None,
-            context=parse(redact(dump(reply.context))),
+            tool_calls=_recorded_calls(reply),
+            reasoning=_without_keys(reply.reasoning) if isinstance(reply, ServiceReply) else None,
+            context=_without_keys(reply.context),
             finish=reply.finish,
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
@@ -53,7 +75,7 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
     except ValidationError as error:
         problem = error.errors()[0]
         raise NoMeasurement(f"Reply.{problem['loc'][0]}: {problem['msg']}.") from None
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise NoMeasurement(
             f"Reply.context must be JSON data, and each tool call a dict with a name: {error}"
         ) from None

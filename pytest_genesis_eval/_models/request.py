@@ -1,4 +1,4 @@
-"""What a `python` target receives and returns. Both classes are public."""
+"""What a `python` target receives and returns. `Request` and `Reply` are public."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -16,7 +16,7 @@ class Request:
     current_config: Any = None
     vars: dict[str, Any] = field(default_factory=dict)
     messages: list[dict[str, Any]] = field(default_factory=list)
-    """The rendered chat. From the second attempt on, it ends with the correction."""
+    """The rendered chat, with the earlier turns, any correction and the tools' results."""
     attempt: int = 1
     model: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
@@ -30,7 +30,12 @@ class Request:
     tools: list[dict[str, Any]] = field(default_factory=list)
     """The tools on offer, each with `name`, `description` and `parameters`."""
     conversation_id: str | None = None
-    """The conversation that this call continues, where the service keeps one."""
+    """The conversation that this call continues. In a case with turns it lasts for the sample."""
+    turn: int = 1
+
+
+class _NotSaid(list[dict[str, Any]]):
+    """This is the default of a reply's `tool_calls`. An empty list says that none was made."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,19 @@ class Reply:
     duration: float | None = field(default=None, kw_only=True)
     """The model's own time in ms, where that is less than the call's."""
     conversation_id: str | None = field(default=None, kw_only=True)
-    tool_calls: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
-    """The tools that the model called, each with `name` and `arguments`."""
+    tool_calls: list[dict[str, Any]] = field(default_factory=_NotSaid, kw_only=True)
+    """The tools that the model called, each with `name` and `arguments`. Give `[]` for none."""
     context: Any = field(default=None, kw_only=True)
     """What the answer was based on, such as retrieved documents, as JSON data for the judge."""
+
+
+def says_its_tool_calls(reply: Reply) -> bool:
+    """Says whether whoever made a reply has listed its tool calls, even if there are none."""
+    return bool(reply.tool_calls) or not isinstance(reply.tool_calls, _NotSaid)
+
+
+@dataclass(frozen=True)
+class ServiceReply(Reply):
+    """A chat service's reply, with the reasoning that the service wants back later."""
+
+    reasoning: Any = field(default=None, kw_only=True)

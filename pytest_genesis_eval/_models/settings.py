@@ -65,6 +65,16 @@ class WithDependencies(ModelSettings):
         return [name for pattern in self.depends_on for name in matching_files(pattern, folder)]
 
 
+class WithMemory(ModelSettings):
+    """For an application that may keep a conversation's turns under its id."""
+
+    remembers_turns: bool | None = Field(
+        default=None,
+        description="It keeps earlier turns itself, so a conversation is never replayed in part. "
+        "Default: whether it uses the conversation id.",
+    )
+
+
 class WithRecordingId(ModelSettings):
     """For a provider whose model is at an address or in a folder that may vary."""
 

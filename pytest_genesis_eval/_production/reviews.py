@@ -11,6 +11,7 @@ RecordEdit = Callable[[KeptRecord], None]
 RESULT_FIELDS = (
     "generated_config",
     "self_correction",
+    "effort",
     "auto_eval",
     "assertions",
     "judge_calls",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from .record import Record
+from .record import AttemptRecord, Effort, Record
 
 Unit = Literal["rate", "score", "share", "count", "tokens", "dollars", "ms"]
 """A rate runs from 0 to 1 and is shown as a percentage. A score runs to 100, and a share to 1."""
@@ -58,7 +58,7 @@ def _valid(record: Record) -> float | None:
 def _needed_no_correction(record: Record) -> bool:
     loop = record.self_correction
     if loop.history:
-        return loop.history[0].success
+        return all(attempts[0].success for attempts in loop.by_turn)
     # An application that ran its own loop has told us only how that ended.
     correctness = record.auto_eval.correctness
     return loop.attempts <= 1 and (correctness is None or correctness.schema_valid)
@@ -69,11 +69,14 @@ def _valid_at_first(record: Record) -> float | None:
         return None
     if not record.self_correction.history:
         return int(_needed_no_correction(record))
-    first = record.self_correction.history[0]
-    if first.schema_errors:
-        return 0
+    return int(all(_fits_schema(attempts[0]) for attempts in record.self_correction.by_turn))
+
+
+def _fits_schema(attempt: AttemptRecord) -> bool:
+    if attempt.schema_errors:
+        return False
     # An imported attempt may have failed without saying why. That is no valid answer either.
-    return int(first.success or bool(first.validation_result.errors))
+    return attempt.success or bool(attempt.validation_result.errors)
 
 
 def _corrected(record: Record) -> float | None:
@@ -99,6 +102,18 @@ def _score(name: str, title: str) -> Metric:
         higher_is_better=True,
         gating="suite test",
         of_sample=lambda record: record.auto_eval.scores()[name],
+    )
+
+
+def _effort(name: str, title: str, count: Callable[[Effort], int | None], tile: int) -> Metric:
+    return Metric(
+        name=name,
+        title=title,
+        unit="count",
+        higher_is_better=False,
+        gating="max_increase",
+        of_sample=lambda record: count(record.effort) if record.effort else None,
+        tile=tile,
     )
 
 
@@ -175,6 +190,9 @@ ATTEMPTS = Metric(
     gating="max_increase",
     of_sample=lambda record: max(record.self_correction.attempts, 1),
 )
+TURNS = _effort("averageTurns", "Turns", lambda effort: effort.turns, tile=8)
+STEPS = _effort("averageSteps", "Model calls", lambda effort: effort.steps, tile=9)
+TOOL_CALLS = _effort("averageToolCalls", "Tool calls", lambda effort: effort.tool_calls, tile=10)
 CORRECTNESS = _score("correctness", "Correctness")
 INTENT = _score("intentMatch", "Intent")
 QUALITY = _score("quality", "Quality")
@@ -230,6 +248,9 @@ METRICS = {
         FIRST_SHOT,
         CORRECTION_SUCCESS,
         ATTEMPTS,
+        TURNS,
+        STEPS,
+        TOOL_CALLS,
         CORRECTNESS,
         INTENT,
         QUALITY,
@@ -254,6 +275,8 @@ def _names_where(holds: Callable[[Metric], bool]) -> tuple[str, ...]:
 RATES = _names_where(lambda metric: metric.unit == "rate" and metric.summary == "mean")
 SCORES = _names_where(lambda metric: metric.unit == "score")
 TIMES = _names_where(lambda metric: metric.summary == "time")
+EFFORT = (TURNS.name, STEPS.name, TOOL_CALLS.name)
+"""A run has these only if some of its cases have turns or tools."""
 USAGE = _names_where(lambda metric: metric.summary == "total")
 CAN_INCREASE = _names_where(lambda metric: metric.gating == "max_increase")
 TAKE_LIMITS = _names_where(lambda metric: metric.gating != "none")

@@ -2,6 +2,8 @@
 
 import time
 import uuid
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from pydantic import Field
@@ -34,10 +36,33 @@ class ValidationResult(Stored):
     report: str = ""
 
 
+class ToolCallRecord(Stored):
+    """The model called this tool, and got this result."""
+
+    name: str
+    arguments: Any
+    result: str | None = None
+    """This is null where the call was not answered."""
+
+
+class StepRecord(Stored):
+    """A step is one call of the model, and the results of the tools that it called."""
+
+    reply: str
+    tool_calls: list[ToolCallRecord] = Field(default_factory=list)
+    tokens: int | None = None
+    cost: float | None = None
+    duration: Milliseconds = 0
+    recording_id: str | None = None
+    replayed: bool = False
+
+
 class AttemptRecord(Stored):
     """An attempt is one answer of the model: its first, or one after a correction."""
 
+    turn: int = Field(default=1, exclude_if=lambda turn: turn == 1)
     attempt_number: int
+    """The attempts of each turn count from 1."""
     reply: str = ""
     generated_config: Any = None
     validation_result: ValidationResult
@@ -51,6 +76,13 @@ class AttemptRecord(Stored):
     replayed: bool = False
     retrieved: Any = None
     """The `context` that the application under test returned beside its answer."""
+    steps: list[StepRecord] = Field(default_factory=list, exclude_if=lambda steps: not steps)
+    """These are all of its calls. An attempt of one call that used no tool has none."""
+
+    @property
+    def calls(self) -> "Sequence[StepRecord | AttemptRecord]":
+        """Each of these stands for one call of the model, and names its recording."""
+        return self.steps or [self]
 
     @property
     def schema_errors(self) -> list[AnswerError]:
@@ -64,11 +96,40 @@ class SelfCorrection(Stored):
 
     enabled: bool = True
     attempts: int = 0
+    """In a conversation, this is the most attempts that any turn took."""
     history: list[AttemptRecord] = Field(default_factory=list)
     final_success: bool = False
     total_tokens: int | None = None
     total_cost: float | None = None
     total_time: Milliseconds = 0
+
+    @property
+    def by_turn(self) -> list[list[AttemptRecord]]:
+        """These are the attempts of each turn that was reached."""
+        return [list(attempts) for _, attempts in groupby(self.history, lambda one: one.turn)]
+
+    @property
+    def calls(self) -> list[StepRecord | AttemptRecord]:
+        """Each of these stands for one call of the model, and names its recording."""
+        return [call for attempt in self.history for call in attempt.calls]
+
+
+class TurnRecord(Stored):
+    """The user asked this in one turn of a conversation. Its answers are among the attempts."""
+
+    prompt: str | None
+    vars: dict[str, Any] = Field(default_factory=dict)
+    current_config: Any = None
+    failures: list[str] = Field(default_factory=list)
+
+
+class Effort(Stored):
+    """A conversation or an agent's work took this many turns, model calls and tool calls."""
+
+    turns: int
+    steps: int
+    tool_calls: int | None
+    """This is null where an application's calls cannot be seen."""
 
 
 class AutoEval(Stored):
@@ -114,6 +175,9 @@ class Record(Stored):
     context: Context = Field(default_factory=Context)
     generated_config: Any = None
     self_correction: SelfCorrection = Field(default_factory=SelfCorrection)
+    turns: list[TurnRecord] = Field(default_factory=list, exclude_if=lambda turns: not turns)
+    """These are the turns that were reached, in a case that has `turns`."""
+    effort: Effort | None = Field(default=None, exclude_if=lambda effort: effort is None)
     auto_eval: AutoEval = Field(default_factory=AutoEval)
     assertions: list[AssertionResult] = Field(default_factory=list)
     judge_calls: list[JudgeCall] = Field(default_factory=list)

@@ -6,7 +6,18 @@ from collections.abc import Mapping
 
 from .._checks.results import ErrorTypes
 from .._util.formats import Stored
-from .metrics import ATTEMPTS, COST, METRICS, RATES, SCORES, TIME, TOKENS, Metric, named_metrics
+from .metrics import (
+    ATTEMPTS,
+    COST,
+    EFFORT,
+    METRICS,
+    RATES,
+    SCORES,
+    TIME,
+    TOKENS,
+    Metric,
+    named_metrics,
+)
 from .tally import Tally
 
 Number = int | float
@@ -64,6 +75,9 @@ class Statistics(Stored):
 def statistics(tally: Tally) -> Statistics:
     """Works out every metric of a tally, with its intervals, distributions and errors."""
     metrics = _metrics(tally)
+    for name in EFFORT:
+        if metrics[name] is None:
+            del metrics[name]
     return Statistics(
         measured_cases=tally.cases,
         measured_samples=tally.samples,

@@ -86,7 +86,8 @@ def facts_of(record: Record) -> Facts:
     errors: list[AnswerError] = []
     for attempt_errors in errors_by_attempt:
         errors.extend(attempt_errors)
-    was_corrected = len(errors_by_attempt) > 1
+    turns = record.self_correction.by_turn
+    was_corrected = bool(turns) and len(turns[-1]) > 1
     surviving = errors_by_attempt[-1] if was_corrected else []
     return Facts(
         values=sample_metrics(record),
@@ -110,7 +111,7 @@ def _errors_by_attempt(record: Record) -> list[list[AnswerError]]:
 def usage_of(record: Record) -> dict[str, float]:
     """Reads a record's usage by the names in `USAGE_SUMS`. What nobody reported is absent."""
     loop = record.self_correction
-    corrections = loop.history[1:]
+    corrections = [attempt for attempts in loop.by_turn for attempt in attempts[1:]]
     usage: dict[str, float] = {}
     if loop.total_tokens is not None:
         usage["tokens"] = loop.total_tokens

@@ -79,8 +79,8 @@ def _calls(cases: list[CaseResult], live_calls: int) -> Calls:
     live = 0
     replayed = 0
     for record in _all_records(cases):
-        for attempt in record.self_correction.history:
-            if attempt.replayed:
+        for call in record.self_correction.calls:
+            if call.replayed:
                 replayed += 1
             else:
                 live += 1

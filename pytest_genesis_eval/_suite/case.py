@@ -1,17 +1,53 @@
 """A case, as users write it."""
 
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from .._checks.assertions.base import Assertion
 from .._checks.assertions.registry import AnyAssertion
 from .._checks.expectations import ExpectedResult, Thresholds
 from .._models.messages import History
 from .._util.formats import Text, WrittenJson
 
 
+def _no_checks_among_vars(values: dict[str, Any]) -> dict[str, Any]:
+    for key in ("assert", "expectedResult", "thresholds"):
+        if key in values:
+            raise ValueError(f"{key!r} would check nothing here. Move it beside 'vars'.")
+    return values
+
+
+Vars = Annotated[dict[str, Any], AfterValidator(_no_checks_among_vars)]
+
+
+class CaseTurn(WrittenJson):
+    """One request in a conversation, and what its answer must satisfy."""
+
+    prompt: str | None = Field(None, description="The user's request.")
+    vars: Vars = Field({}, description="Values for this turn's templates, on top of the case's.")
+    attachments: list[Text] = Field([], description="Images and PDFs, sent with this request.")
+    expected_result: ExpectedResult | None = None
+    assertions: list[AnyAssertion] = Field([], alias="assert")
+
+
+class ToolResult(WrittenJson):
+    """A tool answers a call with this."""
+
+    name: Text = Field(description="The tool's name.")
+    arguments: dict[str, Any] = Field({}, description="It answers only calls that include these.")
+    result: Any = Field(None, description="Text is sent as it is, and anything else as JSON.")
+    error: Text | None = Field(None, description="The call fails with this message.")
+
+    @model_validator(mode="after")
+    def _has_one_outcome(self) -> Self:
+        if ("result" in self.model_fields_set) == (self.error is not None):
+            raise ValueError("give either a result or an error")
+        return self
+
+
 class Case(WrittenJson):
-    """One request to the model, and what its answer must satisfy."""
+    """One request to the model, or a conversation, and what the answers must satisfy."""
 
     editor_schema: str | None = Field(None, alias="$schema")
     id: Text | None = Field(None, description="Unique in the suite. Default: from the file name.")
@@ -20,7 +56,7 @@ class Case(WrittenJson):
     tags: list[Text] = Field([], description="For `-k`, and for breakdowns.")
     prompt: str | None = Field(None, description="The user's request.")
     current_config: Any = Field(None, description="The JSON that the request is about.")
-    vars: dict[str, Any] = Field({}, description="Values for the prompt templates.")
+    vars: Vars = Field({}, description="Values for the prompt templates.")
     history: History = Field([], description="Earlier chat messages.")
     attachments: list[Text] = Field([], description="Images and PDFs, sent with the request.")
     reply_schema: str | dict[str, Any] | None = Field(
@@ -30,6 +66,12 @@ class Case(WrittenJson):
     )
     expected_result: ExpectedResult | None = None
     assertions: list[AnyAssertion] = Field([], alias="assert")
+    turns: list[CaseTurn] = Field(
+        [], description="A conversation's requests, in place of `prompt`."
+    )
+    tool_results: list[ToolResult] | None = Field(
+        None, description="What the tools answer, after which the model goes on."
+    )
     thresholds: Thresholds | None = None
     skip: Text | None = Field(None, description="Why the case is not run.")
     xfail: Text | None = Field(None, description="Why the case is expected to fail.")
@@ -42,13 +84,40 @@ class Case(WrittenJson):
             raise ValueError("cannot hold '::' or control characters, since it names a test")
         return case_id
 
-    @field_validator("vars")
-    @classmethod
-    def _no_checks_among_vars(cls, values: dict[str, Any]) -> dict[str, Any]:
-        for key in ("assert", "expectedResult", "thresholds"):
-            if key in values:
-                raise ValueError(f"{key!r} would check nothing here. Move it beside 'vars'.")
-        return values
+    @model_validator(mode="after")
+    def _has_a_prompt_or_turns(self) -> Self:
+        if self.prompt and self.turns:
+            raise ValueError("`turns` stands in for `prompt`. Make the prompt the first turn.")
+        return self
+
+    @property
+    def assertions_by_turn(self) -> list[tuple[int | None, Assertion]]:
+        """These are its own assertions, with no turn, and then each turn's, with its number."""
+        numbered: list[tuple[int | None, Assertion]] = [(None, one) for one in self.assertions]
+        for number, turn in enumerate(self.turns, 1):
+            numbered += [(number, one) for one in turn.assertions]
+        return numbered
+
+    @property
+    def attachment_names(self) -> list[str]:
+        """These are its own files, and then its turns'."""
+        return [*self.attachments, *(name for turn in self.turns for name in turn.attachments)]
+
+    def as_requests(self) -> list["Case"]:
+        """Returns each turn as a case of one request, with the first turn's `currentConfig`."""
+        requests: list[Case] = []
+        for turn in self.turns:
+            own_files = [] if requests else self.attachments
+            inputs: dict[str, Any] = {
+                "prompt": turn.prompt,
+                "attachments": [*own_files, *turn.attachments],
+                "expected_result": turn.expected_result,
+                "turns": [],
+            }
+            if "vars" in turn.model_fields_set:
+                inputs["vars"] = self.vars | turn.vars
+            requests.append(self.model_copy(update=inputs))
+        return requests
 
 
 class Dataset(WrittenJson):

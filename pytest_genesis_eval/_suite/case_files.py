@@ -48,10 +48,14 @@ def inputs_of(case: Case) -> dict[str, Any]:
         inputs["vars"] = case.vars
     if case.history:
         inputs["history"] = messages_as_json(case.history)
-    if case.attachments:
-        inputs["attachments"] = [name.replace("\\", "/") for name in case.attachments]
+    if case.attachment_names:
+        inputs["attachments"] = [name.replace("\\", "/") for name in case.attachment_names]
     if case.current_config is not None:
         inputs["currentConfig"] = case.current_config
+    if case.turns:
+        inputs["turns"] = [[turn.prompt, turn.vars, len(turn.attachments)] for turn in case.turns]
+    if case.tool_results is not None:
+        inputs["toolResults"] = [one.model_dump(exclude_defaults=True) for one in case.tool_results]
     return inputs
 
 
@@ -123,10 +127,10 @@ def _id_of(case: Case, path: Path, *, fills_its_file: bool) -> str:
 
 def _paths_named_by(case: Case, path: Path) -> set[Path]:
     """The case's schema, attachments and workspaces. Raises InputError if one hides the case."""
-    names = list(case.attachments)
+    names = case.attachment_names
     if isinstance(case.reply_schema, str):
         names.append(case.reply_schema)
-    for assertion in case.assertions:
+    for _, assertion in case.assertions_by_turn:
         names += assertion.named_files()
     paths = {named_path(path.parent, name) for name in names}
     if paths and not paths.isdisjoint((path, *path.parents)):
@@ -164,7 +168,8 @@ def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) ->
         else:
             is_named = bool(case.id) or content.is_one_case
             cases.append(WrittenCase(case, case_id, path, line, is_named))
-    has_checks = any(isinstance(data, dict) and "assert" in data for _, data in content.entries)
+    objects = [data for _, data in content.entries if isinstance(data, dict)]
+    has_checks = any("assert" in data or "turns" in data for data in objects)
     if problems and (cases or has_checks):
         raise InputError(first_problems(problems))
     if problems:

@@ -132,5 +132,4 @@ def _prepare(suite: Suite, standards: Standards, written: WrittenCase) -> Entry:
 def _has_any_check(task: Task) -> bool:
     if task.schema or task.checks or task.judged_intent:
         return True
-    expected = task.case.expected_result
-    return expected is not None and expected.stated
+    return task.expects_a_result

@@ -8,7 +8,7 @@ from typing import Any
 from .._checks.assertions.base import Assertion
 from .._util.errors import InputError
 from .._util.files import parse_json_file, read_text
-from .case import Case
+from .case import Case, CaseTurn
 from .layout import named_path
 
 # Each backslash before it escapes it once.
@@ -35,19 +35,25 @@ class FileValues:
 
     def read_into_case(self, case: Case) -> None:
         """Replaces those in the case's inputs and assertions."""
-        if case.prompt:
-            case.prompt = self._read(case.prompt)
+        requests: list[Case | CaseTurn] = [case, *case.turns]
+        for request in requests:
+            if request.prompt:
+                request.prompt = self._read(request.prompt)
+            for name, value in request.vars.items():
+                request.vars[name] = self._read(value)
+            self.read_into_assertions(request.assertions)
         if isinstance(case.current_config, str):
             case.current_config = self._read(case.current_config, may_be_json=True)
-        for name, value in case.vars.items():
-            case.vars[name] = self._read(value)
         for message in case.history:
             message.content = self._read(message.content)
-        self.read_into_assertions(case.assertions)
+        for answer in case.tool_results or []:
+            if _looks_like_reference(answer.result):
+                answer.result = self._read(answer.result)
 
     def read_into_assertions(self, assertions: list[Assertion]) -> None:
         """Replaces the `value` of each assertion in the list that names a file there."""
         for index, assertion in enumerate(assertions):
+            self.read_into_assertions(assertion.inner)
             if "value" not in assertion.model_fields_set:
                 continue
             value = vars(assertion)["value"]

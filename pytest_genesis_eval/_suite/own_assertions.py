@@ -43,6 +43,10 @@ def _template_values_of(assertion: Assertion) -> dict[str, Any]:
     return {key: getattr(assertion, key) for key in given_keys}
 
 
+def _templates_of(assertion: Assertion) -> list[str]:
+    return list(_templates_in([_template_values_of(one) for one in assertion.with_all_inside()]))
+
+
 class OwnAssertions:
     """The assertions that apply to every case of a suite, and the check of its label."""
 
@@ -50,7 +54,7 @@ class OwnAssertions:
         self.specs = list(settings.assertions)
         self._label = settings.scoring.label
         # These are found before `file://` values are read, whose text is no template of ours.
-        templates = [list(_templates_in(_template_values_of(spec))) for spec in self.specs]
+        templates = [_templates_of(spec) for spec in self.specs]
         self.templated = [bool(own) for own in templates]
         self.named: set[Path] = set()
         """The files that the assertions' `file://` values name."""
@@ -108,7 +112,10 @@ class OwnAssertions:
         spec = self.specs[index]
         if not self.templated[index]:
             return spec
-        values = self._values(case)
+        return self._filled(spec, self._values(case))
+
+    def _filled(self, spec: Assertion, values: dict[str, Any]) -> Assertion:
+        spec = spec.with_inner([self._filled(one, values) for one in spec.inner])
         written = _template_values_of(spec)
         filled = _rendered(written, lambda source: self._templates.value(source, values))
         if written.get("value") and filled["value"] in ("", None):

@@ -14,7 +14,6 @@ from .._util.jsondata import digest, dump
 from .case import Case
 from .layout import named_path
 from .settings import PromptSettings
-from .task import Task
 
 # This is part of recording keys: rewording it makes users record again.
 _CORRECTION = (
@@ -105,12 +104,12 @@ class Prompts:
         config = None if case.current_config is None else dump(case.current_config)
         return _paragraphs(case.prompt, config)
 
-    def correction(self, task: Task, failed: AttemptRecord) -> str:
+    def correction(self, case: Case, schema: Any, failed: AttemptRecord) -> str:
         """The message that asks the model to correct this attempt."""
         result = failed.validation_result
         if not self._settings.correction:
             return _CORRECTION.format(report=result.report)
-        values = template_values(task.case, task.schema_document) | {
+        values = template_values(case, schema) | {
             "report": result.report,
             "errors": [error.model_dump() for error in result.errors],
             "reply": failed.reply,

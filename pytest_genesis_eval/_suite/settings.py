@@ -12,7 +12,7 @@ from .._checks.presets.preset import Component
 from .._models.limits import RunSettings
 from .._models.providers import AnyModelSettings, embeddings_type
 from .._util.errors import suggest
-from .._util.formats import Written, WrittenJson
+from .._util.formats import CodeName, Written, WrittenJson
 from .gate_settings import GateSettings
 
 DEFAULT_VARIANT = "default"
@@ -36,6 +36,15 @@ class CorrectionSettings(Written):
 
     enabled: bool = Field(True, description="Ask again when an answer is invalid.")
     max_attempts: int = Field(3, ge=1, description="Attempts at an answer, the first included.")
+
+
+class AgentSettings(Written):
+    """Who answers the model's tool calls, and for how long it may go on calling."""
+
+    run_tool: CodeName | None = Field(
+        None, description="The function `(name, arguments)` for calls that no `toolResults` match."
+    )
+    max_steps: int = Field(10, ge=1, description="The most calls of the model in one turn.")
 
 
 class Targets(WrittenJson):
@@ -77,6 +86,11 @@ class Settings(Written):
     model: AnyModelSettings
     fallbacks: list[AnyModelSettings] = Field([], description="Tried in order, in production only.")
     judge: AnyModelSettings | None = Field(None, description="For `llm-rubric`.")
+    judge_prompt: str | None = Field(
+        None,
+        alias="judge.prompt",
+        description="Jinja file: the judge's instructions, in your words.",
+    )
     embeddings: AnyModelSettings | None = Field(None, description="For `similar`: `openai` only.")
     optimizer: AnyModelSettings | None = Field(None, description="Writes prompts for `optimize`.")
     experiment: dict[str, Rate] = Field(
@@ -85,6 +99,7 @@ class Settings(Written):
     evolution: EvolutionSettings = Field(default_factory=EvolutionSettings)
     scoring: ScoringSettings = Field(default_factory=ScoringSettings)
     commands: Commands = Field(default_factory=Commands)
+    agent: AgentSettings = Field(default_factory=AgentSettings)
     correction: CorrectionSettings = Field(default_factory=CorrectionSettings)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     run: RunSettings = Field(default_factory=RunSettings)
@@ -99,6 +114,16 @@ class Settings(Written):
         {}, description="By name: tables that override `prompt`, `model` or `correction`."
     )
     assertions: list[AnyAssertion] = Field([], alias="assert")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _set_judges_prompt_apart(cls, tables: Any) -> Any:
+        """Leaves `[judge]` with only the keys that describe a model."""
+        judge = tables.get("judge") if isinstance(tables, dict) else None
+        if not isinstance(judge, dict) or "prompt" not in judge:
+            return tables
+        model = {key: value for key, value in judge.items() if key != "prompt"}
+        return {**tables, "judge": model, "judge.prompt": judge["prompt"]}
 
     @field_validator("encoding")
     @classmethod

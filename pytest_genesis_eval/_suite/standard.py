@@ -47,7 +47,12 @@ def _quoted(value: Any) -> str:
 
 def _info(kind: str, identity: Identity, slot: str, detail: str = "", **more: Any) -> CheckInfo:
     return CheckInfo(
-        key=identity.key(kind), kind=kind, code=identity.code, slot=slot, detail=detail, **more
+        key=identity.key(kind, more.get("turn")),
+        kind=kind,
+        code=identity.code,
+        slot=slot,
+        detail=detail,
+        **more,
     )
 
 
@@ -56,7 +61,8 @@ _WHOLE_ANSWER = _info("answer", Identity(None), slots.ANSWER, "is whole and hold
 
 
 def _text_of(case: Case) -> str:
-    parts = [case.prompt] if case.prompt else []
+    requests = [case.prompt, *(turn.prompt for turn in case.turns)]
+    parts = [prompt for prompt in requests if prompt]
     parts += [f"{name}: {as_text(value)}" for name, value in case.vars.items()]
     parts = parts or [message.content for message in case.history[-1:]] or case.attachments
     return shorten(" ".join("; ".join(parts)[: 2 * _TEXT_LENGTH].split()), _TEXT_LENGTH)
@@ -104,10 +110,12 @@ class Standards:
         If the case has been made a `task`, its files need not be read again.
         """
         if task is None:
-            attachments = [Attachment.of(named_path(folder, name)) for name in case.attachments]
+            attachments = [
+                Attachment.of(named_path(folder, name)) for name in case.attachment_names
+            ]
             assertions = self._suite.assertions_of(case)
         else:
-            attachments = task.attachments
+            attachments = task.all_attachments
             assertions = [check.spec for check in task.checks]
         inputs = inputs_of(case)
         if attachments:
@@ -118,9 +126,11 @@ class Standards:
             _WHOLE_ANSWER,
             *self._schemas(case, folder, thresholds),
             *self._scores(case, thresholds),
-            *self._expectations(case.expected_result),
-            *self._assertions(assertions, len(assertions) - len(case.assertions), folder),
+            *self._expectations(case.expected_result, turn=None),
         ]
+        for number, turn in enumerate(case.turns, 1):
+            checks += self._expectations(turn.expected_result, number)
+        checks += self._assertions(assertions, case, folder)
         return Standard(
             inputs=digest(inputs),
             sent_inputs=digest(inputs | {"vars": self._sent_vars(case, assertions)}),
@@ -132,7 +142,8 @@ class Standards:
     def _sent_vars(self, case: Case, assertions: Sequence[Assertion]) -> dict[str, Any]:
         """Returns the vars that the model may get, or that a check may read unseen."""
         prompts = self._suite.prompts
-        is_read_by_code = self._takes_vars or any(one.reads_every_var for one in assertions)
+        checks = [one for assertion in assertions for one in assertion.with_all_inside()]
+        is_read_by_code = self._takes_vars or any(one.reads_every_var for one in checks)
         if is_read_by_code or prompts.may_use_any_var:
             return case.vars
         return {name: value for name, value in case.vars.items() if name in prompts.variables}
@@ -182,13 +193,17 @@ class Standards:
             # No sample fails this one, but without it no label would be compared.
             yield _info("scoring.label", Identity(scoring.label), "", repr(scoring.label))
 
-    def _expectations(self, expected: ExpectedResult | None) -> Iterator[CheckInfo]:
+    def _expectations(
+        self, expected: ExpectedResult | None, turn: int | None
+    ) -> Iterator[CheckInfo]:
         if expected is None:
             return
 
         def expectation(kind: str, value: Any, slot: str, path: str = "") -> CheckInfo:
             identity = Identity([path, value, self._preset])
-            return _info(kind, identity, slot, _quoted(value), path=path, metric=INTENT.name)
+            slot = slots.in_turn(turn, slot)
+            detail = _quoted(value)
+            return _info(kind, identity, slot, detail, path=path, metric=INTENT.name, turn=turn)
 
         if expected.components:
             yield expectation("expectedResult.components", expected.components, slots.COMPONENTS)
@@ -199,13 +214,17 @@ class Standards:
             yield expectation("expectedResult.changes", changes, slots.CHANGES)
 
     def _assertions(
-        self, assertions: Sequence[Assertion], of_the_suite: int, folder: Path
+        self, assertions: Sequence[Assertion], case: Case, folder: Path
     ) -> Iterator[CheckInfo]:
-        """Describes the assertions, of which the first `of_the_suite` are the suite's own."""
+        """Describes the assertions, of which the suite's come before the case's."""
         suite = self._suite
+        turns = [turn for turn, _ in case.assertions_by_turn]
+        of_the_suite = len(assertions) - len(turns)
         for position, assertion in enumerate(assertions):
             if position >= of_the_suite:
-                yield self._assertion(assertion, position, folder, "case")
+                yield self._assertion(
+                    assertion, position, folder, "case", turns[position - of_the_suite]
+                )
             elif position >= len(suite.own.specs) or suite.own.templated[position]:
                 yield self._assertion(assertion, position, suite.folder, "suite")
             else:
@@ -215,7 +234,12 @@ class Standards:
                 yield self._shared[position]
 
     def _assertion(
-        self, assertion: Assertion, position: int, folder: Path, written_in: str
+        self,
+        assertion: Assertion,
+        position: int,
+        folder: Path,
+        written_in: str,
+        turn: int | None = None,
     ) -> CheckInfo:
         return _info(
             assertion.type,
@@ -226,4 +250,5 @@ class Standards:
             metric=assertion.metric,
             feeds_back=assertion.feeds_back,
             written_in=written_in,
+            turn=turn,
         )

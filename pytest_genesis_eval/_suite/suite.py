@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from .._checks import slots
 from .._checks.assertions.base import Assertion
 from .._checks.assertions.check import Check
 from .._checks.changes import check_changes_can_hold
@@ -12,14 +14,21 @@ from .._checks.schemas.schema import Schema
 from .._models.attachments import Attachment
 from .._models.messages import Chat
 from .._records.metrics import METRICS
+from .._util import usercode
 from .._util.errors import InputError
 from .._util.files import shown
 from .case import Case
 from .layout import SETTINGS_FILE, named_path
 from .models import create_models
 from .prompts import with_notes
-from .task import Task
+from .task import Task, TurnInputs
+from .visibility import check_can_be_seen
 from .written_suite import WrittenSuite
+
+
+class _Opening(NamedTuple):
+    inputs: TurnInputs
+    chat: Chat
 
 
 class Suite(WrittenSuite):
@@ -36,6 +45,8 @@ class Suite(WrittenSuite):
         try:
             self._fixed_checks = self._build_fixed_checks()
             self.models = create_models(self.settings, (folder, root))
+            name = self.settings.agent.run_tool
+            self.run_tool: Any = usercode.load(name, (folder, root)) if name else None
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
         self.model = self.models["model"]
@@ -85,18 +96,20 @@ class Suite(WrittenSuite):
 
         A request in production waits only for the checks that can change its answer.
         """
-        self._check_has_input(case)
-        self._check_expectation(case)
         schema = self._schema_of(case, folder)
-        sent = with_notes(case, notes)
-        chat = self.prompts.chat(sent, schema.document if schema else None)
-        self._check_prompt_is_sent(case, chat)
+        self._check_conversation(case)
+        openings = self._openings(case, schema, folder, notes)
+        self._check_expectation(case)
+        first = openings[0]
         checks = self._feedback_checks(case) if in_production else self._all_checks(case, folder)
-        return Task(
+        task = Task(
             id=case_id,
             case=case,
-            chat=chat,
-            sent_prompt=sent.prompt,
+            chat=first.chat,
+            sent_prompt=first.inputs.case.prompt,
+            attachments=first.inputs.attachments,
+            turns=[opening.inputs for opening in openings] if case.turns else [],
+            answers_tools=case.tool_results is not None or self.run_tool is not None,
             schema=schema,
             tools=self.tools,
             checks=checks,
@@ -104,9 +117,50 @@ class Suite(WrittenSuite):
             label=None if in_production else self.own.label_of(case),
             label_position=self.own.label_index,
             preset=self.preset,
-            attachments=self._attachments_of(case, folder),
             judged_intent=self.settings.scoring.intent == "llm" and not in_production,
         )
+        check_can_be_seen(task, self.models)
+        return task
+
+    def _openings(
+        self, case: Case, schema: Schema | None, folder: Path, notes: Sequence[str]
+    ) -> list[_Opening]:
+        """Renders each turn once, so that a fault in any shows before a call is paid for."""
+        if not case.turns:
+            return [self._opening(case, schema, folder, notes)]
+        openings = []
+        for position, request in enumerate(case.as_requests()):
+            try:
+                # What a later turn expects rests on an answer that is not yet there.
+                self._check_expectation(request, knows_config=position == 0)
+                opening = self._opening(request, schema, folder, notes)
+                if position > 0 and request.history and not opening.chat.request:
+                    raise InputError("it has no prompt. Add one.")
+            except InputError as error:
+                raise InputError(f"turns[{position}]: {error}") from None
+            openings.append(opening)
+        return openings
+
+    def _opening(
+        self, request: Case, schema: Schema | None, folder: Path, notes: Sequence[str]
+    ) -> _Opening:
+        self._check_has_input(request)
+        sent = with_notes(request, notes)
+        chat = self.prompts.chat(sent, schema.document if schema else None)
+        self._check_prompt_is_sent(request, chat)
+        return _Opening(TurnInputs(sent, self._attachments_of(request, folder)), chat)
+
+    def _check_conversation(self, case: Case) -> None:
+        if len(case.turns) > 1 and not self.model.provider.takes_turns:
+            raise InputError(
+                "its earlier turns would never reach the model. Put {{ messages }}, {{ history }} "
+                "or {{ conversationId }} in model.body."
+            )
+        for position, answer in enumerate(case.tool_results or []):
+            try:
+                self.context(self.folder).check_tool_name(answer.name)
+            except ValueError as error:
+                raise InputError(f"toolResults[{position}]: {error}") from None
 
     def _check_has_input(self, case: Case) -> None:
         ends_with_tool_result = case.history and case.history[-1].role == "tool"
@@ -129,12 +183,12 @@ class Suite(WrittenSuite):
                 f"its prompt never reaches the model. Put {{{{ prompt }}}} in {template}."
             )
 
-    def _check_expectation(self, case: Case) -> None:
+    def _check_expectation(self, case: Case, *, knows_config: bool = True) -> None:
         expected = case.expected_result
         if expected is None:
             return
         try:
-            if expected.changes:
+            if expected.changes and knows_config:
                 check_changes_can_hold(expected.changes, case.current_config)
             if self.preset:
                 self.preset.check_expectation(expected)
@@ -160,13 +214,16 @@ class Suite(WrittenSuite):
                 )
         return attachments
 
-    def _build_check(self, assertion: Assertion, folder: Path, index: int) -> Check:
+    def _build_check(
+        self, assertion: Assertion, folder: Path, index: int, turn: int | None = None
+    ) -> Check:
         try:
             if assertion.metric in METRICS:
                 raise ValueError(f"{assertion.metric!r} is a built-in metric. Choose another name.")
-            return Check(assertion, self.context(folder))
+            return Check(assertion, self.context(folder), turn)
         except (ValueError, InputError) as error:
-            raise InputError(f"assert[{index}]: {error}") from None
+            where = slots.in_turn(turn, f"assert[{index}]")
+            raise InputError(f"{where}: {error}") from None
 
     def _own_check(self, index: int, case: Case) -> Check:
         if index in self._fixed_checks:
@@ -186,9 +243,9 @@ class Suite(WrittenSuite):
             checks.append(self._build_check(assertion, folder, 0))
         for index, assertion in enumerate(case.assertions):
             checks.append(self._build_check(assertion, folder, index))
-        commands = [check.spec for check in checks if check.spec.runs_in_workspace]
-        if commands and not commands[0].gets_the_answer:
-            raise InputError("its first command would never see the answer. Give it a `file`.")
+        for number, turn in enumerate(case.turns, 1):
+            for index, assertion in enumerate(turn.assertions):
+                checks.append(self._build_check(assertion, folder, index, number))
         return checks
 
 

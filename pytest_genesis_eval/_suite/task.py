@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._checks.assertions.check import Check
 from .._checks.expectations import Thresholds
@@ -16,6 +16,13 @@ if TYPE_CHECKING:
     from .._checks.schemas.tools import Tools
 
 
+class TurnInputs(NamedTuple):
+    """One turn of a conversation asks this, written as a case of one request."""
+
+    case: Case
+    attachments: list[Attachment]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task:
     """A case under its suite's prompts, schema and checks."""
@@ -23,13 +30,18 @@ class Task:
     id: str
     case: Case
     chat: Chat
+    """This and the next two are of the first turn, in a conversation."""
     sent_prompt: str | None
     """The case's prompt, with any notes on its user."""
     attachments: list[Attachment]
+    turns: list[TurnInputs]
+    """A case of one request has none."""
+    answers_tools: bool
+    """Its tool calls get results and the model goes on. Otherwise the first call is the answer."""
     schema: Schema | None
     tools: "Tools | None"
     checks: list[Check]
-    """The suite's own checks, and then the case's."""
+    """The suite's own checks, then the case's, and then its turns'."""
     thresholds: Thresholds
     label: str | None
     """The case's true label, in a suite with `scoring.label`."""
@@ -52,10 +64,26 @@ class Task:
         """Its schema as JSON Schema, or None if it has none."""
         return self.schema.document if self.schema else None
 
+    @property
+    def all_attachments(self) -> list[Attachment]:
+        """These are the files of all its turns."""
+        return [*self.attachments, *(file for turn in self.turns[1:] for file in turn.attachments)]
+
+    @property
+    def calls_are_the_answer(self) -> bool:
+        """Whether its answer is `{text, toolCalls}`, since nothing answers the tools on offer."""
+        return self.tools is not None and not self.answers_tools
+
+    @property
+    def expects_a_result(self) -> bool:
+        """Whether the case or one of its turns states an `expectedResult`."""
+        expectations = [one.expected_result for one in self.case.turns]
+        expectations.append(self.case.expected_result)
+        return any(expected is not None and expected.stated for expected in expectations)
+
     @cached_property
     def wants_json(self) -> bool:
         """Whether anything reads its answer as JSON."""
-        expected = self.case.expected_result
-        if self.schema or self.tools or (expected and expected.stated):
+        if self.schema or self.calls_are_the_answer or self.expects_a_result:
             return True
         return any(check.wants_json for check in self.checks)

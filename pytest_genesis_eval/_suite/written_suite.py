@@ -29,6 +29,7 @@ from .settings_file import read_settings
 
 if TYPE_CHECKING:
     from .._checks.schemas.tools import Tools
+    from .judge_prompt import JudgePrompt
 
 # These keys of a judge say how to reach it, and nothing of how it judges.
 _KEYS_OF_ACCESS = {"timeout", "retries", "price", "api_key_env", "headers", "recording_id"}
@@ -70,6 +71,7 @@ class WrittenSuite:
         try:
             self.own = OwnAssertions(self.settings, folder)
             self.columns = self._read_columns()
+            self.judge_prompt = self._load_judge_prompt()
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
         self.named_paths |= self.own.named
@@ -87,6 +89,8 @@ class WrittenSuite:
         others = [self.root / folder for folder in self._other_folders]
         sources = Sources([self.folder, self.root, *others])
         sources.judge = _model_hash(self.settings.judge, sources, self.folder)
+        if self.judge_prompt:
+            sources.judge = digest([sources.judge, self.judge_prompt.source])
         sources.embeddings = _model_hash(self.settings.embeddings, sources, self.folder)
         return sources
 
@@ -106,9 +110,20 @@ class WrittenSuite:
 
         return Tools(named_path(self.folder, self.settings.prompt.tools))
 
+    def _load_judge_prompt(self) -> "JudgePrompt | None":
+        if not self.settings.judge_prompt:
+            return None
+        from .judge_prompt import JudgePrompt  # Jinja is slow to import.
+
+        prompt = JudgePrompt(self.settings.judge_prompt, self.folder)
+        if prompt.path:
+            self.named_paths.add(prompt.path)
+        return prompt
+
     def _read_columns(self) -> Columns:
         variables = self.prompts.variables | self.own.variables
-        code_reads_vars = any(assertion.reads_every_var for assertion in self.own.specs)
+        assertions = [one for spec in self.own.specs for one in spec.with_all_inside()]
+        code_reads_vars = any(assertion.reads_every_var for assertion in assertions)
         all_read = code_reads_vars or "vars" in variables
         return Columns(self.settings.columns, variables, all_read=all_read)
 
@@ -144,7 +159,7 @@ class WrittenSuite:
     def assertions_of(self, case: Case) -> list[Assertion]:
         """Returns a case's assertions in the order of a task's checks: the suite's come first."""
         own = [self.own.for_case(index, case) for index in range(len(self.own.specs))]
-        return [*own, *self.own.implied(case), *case.assertions]
+        return [*own, *self.own.implied(case), *(one for _, one in case.assertions_by_turn)]
 
 
 def _model_hash(model: ModelSettings | None, sources: Sources, folder: Path) -> str | None:

@@ -27,7 +27,9 @@ def python_names():
         }
         for label, function in ({name: thing} | methods).items():
             yield f"python {label}"
-            if name != "InputError":
+            if hasattr(function, "model_fields"):
+                yield from (f"python {label}.{field}" for field in function.model_fields)
+            elif name != "InputError":
                 yield from (
                     f"python {label}({p})"
                     for p in inspect.signature(function).parameters

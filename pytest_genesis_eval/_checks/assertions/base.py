@@ -35,6 +35,10 @@ class Assertion(WrittenJson):
     runs_in_workspace: ClassVar[bool] = False
     """Such assertions share a folder, run together in order, and stop at the first that fails."""
 
+    sees_the_whole_scope: ClassVar[bool] = False
+    """It looks at a whole conversation by itself. Others are run on each answer under `not-`."""
+    reads_tool_calls: ClassVar[bool] = False
+
     type: str = Field(description="What is checked; `not-` before it inverts the check.")
     metric: Text | None = Field(
         default=None, description="Names a score for the summary and the gate."
@@ -64,6 +68,24 @@ class Assertion(WrittenJson):
     def gets_the_answer(self) -> bool:
         """Whether it would see the answer with no assertion before it."""
         return True
+
+    @property
+    def asks_the_judge(self) -> bool:
+        """Whether the suite's judge decides it."""
+        return False
+
+    @property
+    def inner(self) -> list["Assertion"]:
+        """The assertions that it is made of. A type that has any also overrides `with_inner`."""
+        return []
+
+    def with_inner(self, inner: list["Assertion"]) -> "Assertion":
+        """This assertion, made of these in place of its own."""
+        return self
+
+    def with_all_inside(self) -> list["Assertion"]:
+        """This assertion, and all that it is made of at any depth."""
+        return [self, *(one for inner in self.inner for one in inner.with_all_inside())]
 
     def named_files(self) -> list[str]:
         """The files and folders that it names, which therefore hold no cases."""

@@ -1,5 +1,6 @@
 """An assertion that is ready to run. `path` and `not-` are applied here, once, for every type."""
 
+from dataclasses import replace
 from inspect import isawaitable
 
 from ..._util.jsondata import brief, path_text
@@ -13,20 +14,37 @@ from .types.command import CommandVerdict
 AFTER_A_FAILED_COMMAND = "not run, since an earlier command failed"
 
 
+class NotRun(AssertionResult):
+    """This is the result where there was nothing to test. Under `not-` that fails too."""
+
+
 class Check:
     """An assertion with its test. Creating one raises ValueError if the assertion is unsound."""
 
-    def __init__(self, spec: Assertion, suite: SuiteContext) -> None:
+    def __init__(self, spec: Assertion, suite: SuiteContext, turn: int | None = None) -> None:
         self.spec = spec
+        self.turn = turn
+        """It belongs to this turn of a conversation, and not to the whole case."""
         self.wants_json = spec.selector is not None or spec.wants_json
         self._test = spec.build(suite)
 
     def not_run(self, reason: str) -> AssertionResult:
-        """The result where there was nothing to test. Under `not-` that fails too."""
-        return self._result(False, reason, [])
+        """Returns the result where there was nothing to test."""
+        return NotRun(**dict(self._result(False, reason, [])))
 
     async def run(self, context: AnswerContext) -> AssertionResult:
-        """Tests the answer, or each value that the path selects, up to the first that fails."""
+        """Tests the last answer. Under `not-`, it also tests all that was said before."""
+        spec = self.spec
+        if spec.is_negated and not (spec.sees_the_whole_scope or spec.runs_in_workspace):
+            for where, answer in context.said_before:
+                result = await self._run_once(replace(context, answer=answer, said_before=[]))
+                if not result.passed and not isinstance(result, NotRun):
+                    result.reason = f"{where}: {result.reason}"
+                    return result
+        return await self._run_once(context)
+
+    async def _run_once(self, context: AnswerContext) -> AssertionResult:
+        """Tests one answer, or each value that the path selects, up to the first that fails."""
         answer = context.answer
         path = self.spec.selector
         why_absent = answer.no_json if self.wants_json else answer.fault
@@ -81,6 +99,7 @@ class Check:
             score=min(scores, default=float(passed)),
             metric=self.spec.metric,
             command=last.result if isinstance(last, CommandVerdict) else None,
+            turn=self.turn,
         )
 
 

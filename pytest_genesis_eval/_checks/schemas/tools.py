@@ -1,5 +1,6 @@
 """The tools that a suite offers, and the validation of calls to them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from ..._util.errors import InputError
 from ..._util.files import read_json, shown
 from ..._util.formats import WrittenJson, validated
 from ..._util.jsondata import brief
+from ..answer import ParsedToolCall
 from ..results import AnswerError
 from .errors import RULE_VALUE_LIMIT, answer_error
 from .json_schema import JsonSchema
@@ -55,7 +57,7 @@ class Tools:
         if len(self.schemas) < len(tools):
             raise InputError(f"{shown(path)}: two tools have one name. Rename one.")
 
-    def errors(self, calls: list[dict[str, Any]]) -> list[AnswerError]:
+    def errors(self, calls: Sequence[ParsedToolCall]) -> list[AnswerError]:
         """Returns all that is wrong with a reply's tool calls, with paths under `$.toolCalls`."""
         errors = []
         for index, call in enumerate(calls):

@@ -82,7 +82,9 @@ class _Builder:
 
         return replace(
             task,
-            case=task.case.model_copy(update={"expected_result": old_case.expected_result}),
+            case=task.case.model_copy(
+                update={"expected_result": old_case.expected_result, "turns": old_case.turns}
+            ),
             schema=schema,
             tools=task.tools if is_the_branchs("tools") else self.at_ref.tools,
             checks=self._assertions(standing, counterparts),
@@ -113,9 +115,11 @@ class _Builder:
             elif info.code is not None:
                 # Its code is unchanged, so it is the branch's that runs.
                 own = own_by_key[counterparts[info.key].key].spec
-                checks.append(Check(spec.with_code_of(own), self.suite.context(self.suite.folder)))
+                checks.append(
+                    Check(spec.with_code_of(own), self.suite.context(self.suite.folder), info.turn)
+                )
             else:
                 is_suites = info.written_in == "suite"
                 folder = self.at_ref.folder if is_suites else self.written.path.parent
-                checks.append(Check(spec, self.at_ref.context(folder)))
+                checks.append(Check(spec, self.at_ref.context(folder), info.turn))
         return checks

@@ -5,7 +5,8 @@ from typing import Any
 from ..attachments import Attachment
 from ..call import ModelCall
 from ..faults import TransientFault
-from ..request import Finish, Reply
+from ..messages import ToolError
+from ..request import Finish, Reply, ServiceReply
 from ..wire.chat import ChatProvider, OutgoingMessage, outgoing_messages
 from ..wire.responses import token_count
 from ..wire.structured import for_anthropic
@@ -20,6 +21,7 @@ _FINISH_BY_STOP_REASON: dict[str, Finish] = {
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
 }
+_THINKING = ("thinking", "redacted_thinking")
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -32,15 +34,30 @@ def _file_block(file: Attachment) -> Json:
 def _blocks(outgoing: OutgoingMessage) -> list[Json]:
     text = outgoing.message.content
     if outgoing.answered_call_id:
-        return [{"type": "tool_result", "tool_use_id": outgoing.answered_call_id, "content": text}]
+        result = {"type": "tool_result", "tool_use_id": outgoing.answered_call_id, "content": text}
+        return [{**result, "is_error": True} if isinstance(outgoing.message, ToolError) else result]
+    if isinstance(outgoing.reasoning, list) and outgoing.calls:
+        return list(outgoing.reasoning)  # The API wants these back unchanged, and in their order.
     blocks = [_file_block(file) for file in outgoing.files]
-    if text:
+    if text.strip():
         blocks.append({"type": "text", "text": text})
-    for call_id, call in outgoing.calls_by_id.items():
+    for call in outgoing.calls:
         blocks.append(
-            {"type": "tool_use", "id": call_id, "name": call.name, "input": call.arguments}
+            {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
         )
     return blocks
+
+
+def _has_block(content: Any, *types: str) -> bool:
+    return isinstance(content, list) and any(block["type"] in types for block in content)
+
+
+def _goes_on_from_unthought_calls(messages: list[Json]) -> bool:
+    """Says whether the chat ends in a run of tool calls that began without a thinking block."""
+    start = len(messages)
+    while start > 1 and _has_block(messages[start - 1]["content"], "tool_result"):
+        start -= 2
+    return start < len(messages) and not _has_block(messages[start]["content"], *_THINKING)
 
 
 def _messages(call: ModelCall) -> list[Json]:
@@ -83,12 +100,14 @@ def _reply(answer: Any) -> Reply:
         raise TransientFault(f"The model stopped without an answer: {stop_reason}")
     blocks = answer["content"]
     usage = answer.get("usage")
-    return Reply(
+    has_thought_of_calls = _has_block(blocks, *_THINKING) and _has_block(blocks, "tool_use")
+    return ServiceReply(
         "".join(block["text"] for block in blocks if block["type"] == "text"),
+        reasoning=blocks if has_thought_of_calls else None,
         input_tokens=_input_tokens(usage),
         output_tokens=token_count(usage, "output_tokens"),
         tool_calls=[
-            {"name": block["name"], "arguments": block["input"]}
+            {"id": block.get("id"), "name": block["name"], "arguments": block["input"]}
             for block in blocks
             if block["type"] == "tool_use"
         ],
@@ -121,6 +140,11 @@ class Anthropic(ChatProvider):
     def _body(self, call: ModelCall) -> Json:
         body = {"max_tokens": _MAX_TOKENS, **self.settings.params, "model": self.settings.name}
         body["messages"] = _messages(call)
+        must_think = (
+            isinstance(body.get("thinking"), dict) and body["thinking"].get("type") == "enabled"
+        )
+        if must_think and _goes_on_from_unthought_calls(body["messages"]):
+            del body["thinking"]  # Nobody can write a signed thinking block into `history`.
         if call.tools:
             body["tools"] = [_tool(tool) for tool in call.tools]
         system = [message.content for message in call.chat.messages if message.role == "system"]

@@ -18,7 +18,7 @@ from ..dependencies import dependency_hashes
 from ..faults import Rejected
 from ..messages import messages_as_json
 from ..request import Reply
-from ..settings import WithDependencies
+from ..settings import WithDependencies, WithMemory
 from ..wire.responses import excerpt, read_body
 from ..wire.transport import HttpProvider, HttpSettings, Url
 from ..wire.values import correction_of, history_of, prompt_with_correction
@@ -48,6 +48,7 @@ _VALUES_OF_A_CALL: dict[str, Callable[[ModelCall], Any]] = {
     "correction": correction_of,
     "attachments": _attachments_of,
     "attempt": lambda call: call.attempt,
+    "conversationId": lambda call: call.conversation_id,
     "caseId": lambda call: call.case_id,
 }
 _VALUE_NAMES = [*_VALUES_OF_A_CALL, "model"]
@@ -76,7 +77,7 @@ def _filled(template: Any, value_of: Callable[[str], Any]) -> Any:
     return _PLACEHOLDER.sub(text_of, template)
 
 
-class EndpointSettings(WithDependencies, HttpSettings):
+class EndpointSettings(WithMemory, WithDependencies, HttpSettings):
     """The keys of the provider `http`."""
 
     url: Url = Field(description="Where to POST; `${NAME}` reads a variable.")
@@ -116,6 +117,18 @@ class Endpoint(HttpProvider):
         """The messages are sent only where the body has a place for them."""
         return "messages" in self._names_in_body
 
+    @property
+    def takes_turns(self) -> bool:
+        """The body needs a place for the earlier turns, or for the id that stands for them."""
+        return bool(self._names_in_body & {"messages", "history", "conversationId"})
+
+    @property
+    def remembers_turns(self) -> bool:
+        """Unless the settings say, it does if the body has a place for the conversation id."""
+        if self.settings.remembers_turns is not None:
+            return self.settings.remembers_turns
+        return "conversationId" in self._names_in_body
+
     def takes(self, attachment: Attachment) -> bool:
         """Files are sent only where the body has a place for them."""
         return "attachments" in self._names_in_body
@@ -151,6 +164,8 @@ class Endpoint(HttpProvider):
     async def complete(self, call: ModelCall) -> Reply:
         """Posts the filled body, and reads the answer and the tokens where the settings say."""
         filled = _filled(self._body_template, lambda name: self._value(call, name))
+        if self.settings.body is None and call.conversation_id:
+            filled["conversationId"] = call.conversation_id
         async with self.exchange("POST", self.base_url, self.settings.params | filled) as response:
             text = await read_body(response)
         if not (self.settings.answer or self.settings.tokens):

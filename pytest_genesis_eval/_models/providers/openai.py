@@ -7,8 +7,8 @@ from ..._util.errors import NoMeasurement
 from ..._util.jsondata import dump, is_number
 from ..attachments import Attachment
 from ..call import ModelCall
-from ..request import Finish, Reply
-from ..wire.chat import ChatProvider, OutgoingMessage, outgoing_messages
+from ..request import Finish, Reply, ServiceReply
+from ..wire.chat import ChatProvider, OutgoingCall, OutgoingMessage, outgoing_messages
 from ..wire.responses import error_of, token_count
 from ..wire.structured import fits_openai_strict
 
@@ -16,6 +16,9 @@ Json = dict[str, Any]
 
 _NO_QUOTA = ("insufficient_quota", "credit_balance_exhausted", "billing_not_active")
 _BAD_GATEWAY = 502
+# DeepSeek, OpenRouter and Gemini want these keys of a reply back, once tools are involved.
+_REASONING_KEYS = ("reasoning_content", "reasoning_details", "extra_content")
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class _Filtered(NoMeasurement):
@@ -36,16 +39,32 @@ def _message(outgoing: OutgoingMessage) -> Json:
         message["content"] = [*parts, {"type": "text", "text": text}]
     if outgoing.answered_call_id:
         message["tool_call_id"] = outgoing.answered_call_id
-    if outgoing.calls_by_id:
-        message["tool_calls"] = [
-            {
-                "id": call_id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": dump(call.arguments)},
-            }
-            for call_id, call in outgoing.calls_by_id.items()
-        ]
+    if outgoing.calls:
+        message["content"] = text or None
+        message["tool_calls"] = [_tool_call(call) for call in outgoing.calls]
+    if isinstance(outgoing.reasoning, dict):
+        message.update(outgoing.reasoning)
     return message
+
+
+def _tool_call(call: OutgoingCall) -> Json:
+    function = {"name": call.name, "arguments": call.arguments_text}
+    tool_call = {"id": call.id, "type": "function", "function": function}
+    if call.extra is not None:
+        tool_call["extra_content"] = call.extra
+    return tool_call
+
+
+def _add_stand_ins(messages: list[Json], service: str) -> None:
+    """Gives messages that a person wrote what these services demand in place of reasoning."""
+    for message in messages:
+        if message["role"] != "assistant":
+            continue
+        if "deepseek" in service:
+            message.setdefault("reasoning_content", " ")
+        # Of several calls in one message, only the first has a signature.
+        if "gemini" in service and "tool_calls" in message:
+            message["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
 
 
 def _text_of(message: Json) -> Any:
@@ -97,6 +116,8 @@ class OpenAI(ChatProvider):
     def _body(self, call: ModelCall) -> Json:
         body = {**self.settings.params, "model": self.settings.name}
         body["messages"] = [_message(outgoing) for outgoing in outgoing_messages(call)]
+        if call.involves_tools:
+            _add_stand_ins(body["messages"], f"{self.settings.name} {self.base_url}".lower())
         if call.tools:
             body["tools"] = [{"type": "function", "function": tool} for tool in call.tools]
         if call.schema is not None:
@@ -115,7 +136,7 @@ class OpenAI(ChatProvider):
         except _Filtered as refusal:
             return Reply(str(refusal), finish="refusal")
         with self.reading(answer):
-            return self._reply(answer)
+            return self._reply(answer, call)
 
     def _check_for_error(self, part: Json) -> None:
         """OpenRouter reports errors under the status 200, in the answer or in its choice."""
@@ -123,19 +144,22 @@ class OpenAI(ChatProvider):
             code = error_of(part).get("code")
             raise self.fault(code if isinstance(code, int) else _BAD_GATEWAY, part)
 
-    def _reply(self, answer: Any) -> Reply:
+    def _reply(self, answer: Any, call: ModelCall) -> Reply:
         self._check_for_error(answer)
         choice = answer["choices"][0]
         self._check_for_error(choice)
         message = choice["message"]
         usage = answer.get("usage") or {}
         cost = usage.get("cost")
-        return Reply(
+        tool_calls = message.get("tool_calls") or []
+        reasoning = {key: message[key] for key in _REASONING_KEYS if message.get(key) is not None}
+        return ServiceReply(
             _text_of(message),
+            reasoning=reasoning if reasoning and (tool_calls or call.involves_tools) else None,
             input_tokens=token_count(usage, "prompt_tokens"),
             output_tokens=token_count(usage, "completion_tokens"),
             total_tokens=token_count(usage, "total_tokens"),
-            tool_calls=[call["function"] for call in message.get("tool_calls") or ()],
+            tool_calls=[{**one, "function": dict(one["function"])} for one in tool_calls],
             cost=cost if is_number(cost) else None,
             finish=_finish_of(choice),
         )

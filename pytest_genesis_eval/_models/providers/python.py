@@ -6,6 +6,7 @@ import warnings
 from contextlib import asynccontextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -21,10 +22,10 @@ from ..dependencies import dependency_hashes, file_hash
 from ..messages import messages_as_json
 from ..provider import Provider
 from ..request import Reply, Request
-from ..settings import WithDependencies
+from ..settings import WithDependencies, WithMemory
 
 
-class TargetSettings(WithDependencies):
+class TargetSettings(WithMemory, WithDependencies):
     """The keys of the provider `python`."""
 
     target: CodeName = Field(description="The function to test.")
@@ -47,6 +48,14 @@ class PythonTarget(Provider):
     settings: TargetSettings
     takes_vars = True
     takes_tools = True
+
+    @cached_property
+    def remembers_turns(self) -> bool:
+        """Unless the settings say, it does if the target's module speaks of the conversation id."""
+        if self.settings.remembers_turns is not None:
+            return self.settings.remembers_turns
+        source = usercode.source_file(self.settings.target, self.folders)
+        return source is not None and b"conversation_id" in source.read_bytes()
 
     def takes(self, attachment: Attachment) -> bool:
         """A function gets every file."""
@@ -124,6 +133,7 @@ class PythonTarget(Provider):
             current_config=call.current_config,
             vars=call.vars,
             messages=messages_as_json(call.chat.messages),
+            turn=call.turn,
             attempt=call.attempt,
             model=self.settings.name,
             params=self.settings.params,

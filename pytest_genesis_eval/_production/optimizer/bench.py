@@ -91,7 +91,7 @@ class Bench:
         records = self._loop.submit(run_together()).result()
         self.samples += len(records)
         for record in records:
-            self.calls += len(record.self_correction.history) + len(record.judge_calls)
+            self.calls += len(record.self_correction.calls) + len(record.judge_calls)
         for record in records:
             if record.error:
                 raise NoMeasurement(record.error.message, retryable=record.error.retryable)

@@ -68,7 +68,7 @@ def _why_it_failed(case: Json) -> str:
     if case["error"]:
         reason = case["error"]["message"]
     elif failing:
-        reason = failing[0]["failures"][0]
+        reason = failing[0]["failures"][0].partition("\n")[0]
     elif failing_at_ref:
         reason = f"by the ref's checks, {failing_at_ref[0]['failures'][0]}"
     return reason

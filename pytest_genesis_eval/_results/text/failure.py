@@ -1,13 +1,15 @@
 """Explains why a case failed or errored."""
 
 from collections.abc import Iterator
+from textwrap import indent
 
 from ..._checks.expectations import Thresholds
 from ..._gate.run_info import CaseResult
 from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
-from ..._records.record import AttemptRecord, Record
+from ..._records.record import Record, SampleError
 from ..._util.jsondata import dump, shorten
 from ..run_pairs import passes
+from .conversation import conversation_lines
 from .diff import short_diff
 from .parts import one_line, printable
 
@@ -44,21 +46,22 @@ def _first_cause(result: CaseResult) -> str:
 
 def first_failure(result: CaseResult, sample: Record) -> str:
     """Gives the first reason why a case's `failing_sample` failed."""
-    if sample in result.samples:
-        return sample.failures[0]
-    return f"by the ref's checks, {sample.failures[0]}"
+    reason = sample.failures[0].partition("\n")[0]
+    return reason if sample in result.samples else f"by the ref's checks, {reason}"
 
 
 def failure_text(result: CaseResult, limits: Thresholds) -> str:
     """Explains a failed or errored case in full: what was asked, answered and found wrong."""
     location = f"{result.file}:{result.line}: {result.id}"
     if result.error:
-        return printable(f"{location} was not measured.\n{result.error.message}")
+        return printable("\n".join(_error_lines(location, result, result.error)))
 
     sample = failing_sample(result)
     assert sample is not None
     asked = sample.prompt or dump(sample.vars or "see its history")
-    lines = [location, f"Asked: {one_line(asked, 300)}"]
+    lines = [location]
+    if not sample.turns:
+        lines.append(f"Asked: {one_line(asked, 300)}")
     if result.gate.reason:
         lines.append(f"Gate: {result.gate.reason}")
     if sample not in result.samples:
@@ -70,29 +73,24 @@ def failure_text(result: CaseResult, limits: Thresholds) -> str:
     return printable("\n".join(lines))
 
 
+def _error_lines(location: str, result: CaseResult, error: SampleError) -> Iterator[str]:
+    yield f"{location} was not measured."
+    yield error.message
+    sample = next((one for one in result.samples if one.error == error), None)
+    if sample and (len(sample.turns) > 1 or len(sample.self_correction.calls) > 1):
+        yield "It came this far:"
+        yield from conversation_lines(sample)
+
+
 def _sample_lines(sample: Record, limits: Thresholds) -> Iterator[str]:
-    for attempt in sample.self_correction.history:
-        yield from _attempt_lines(attempt)
+    yield from conversation_lines(sample)
     yield from _score_lines(sample, limits)
     yield "Failed because:"
     for reason in sample.failures:
-        yield f"  {reason}"
+        yield indent(reason, "  ")
     yield from _command_lines(sample)
     yield from _quality_lines(sample, limits)
     yield from _intent_lines(sample)
-
-
-def _attempt_lines(attempt: AttemptRecord) -> Iterator[str]:
-    answer = attempt.generated_config
-    called_tools = isinstance(answer, dict) and answer.get("toolCalls")
-    said = dump(answer) if called_tools else attempt.reply
-    yield f"Attempt {attempt.attempt_number}: {one_line(said, 300)}"
-
-    errors = attempt.validation_result.errors
-    for error in errors[:_ERRORS_SHOWN]:
-        yield f"  {error}"
-    if len(errors) > _ERRORS_SHOWN:
-        yield f"  ... and {len(errors) - _ERRORS_SHOWN} more errors"
 
 
 def _score_lines(sample: Record, limits: Thresholds) -> Iterator[str]:
@@ -139,7 +137,19 @@ def _intent_lines(sample: Record) -> Iterator[str]:
         return
     if intent.confidence < 1 and intent.reason not in sample.failures:
         yield f"Intent: {intent.reason}"
-    if sample.generated_config is not None:
+    if sample.turns:
+        yield from _changes_by_turn(sample)
+    elif sample.generated_config is not None:
         yield "From before to after:"
         for line in short_diff(sample.current_config, sample.generated_config):
             yield f"  {line}"
+
+
+def _changes_by_turn(sample: Record) -> Iterator[str]:
+    """Shows what each turn that failed did to the config that it was given."""
+    for turn, attempts in zip(sample.turns, sample.self_correction.by_turn, strict=False):
+        last = attempts[-1]
+        if turn.failures and last.generated_config is not None:
+            yield f"Turn {last.turn}, from before to after:"
+            for line in short_diff(turn.current_config, last.generated_config):
+                yield f"  {line}"

@@ -48,6 +48,11 @@ class RunsCommand(OnTheAnswer):
     value: Any = Field(default=None, description="The rubric, where the judge decides.")
 
     @property
+    def asks_the_judge(self) -> bool:
+        """The judge decides where `judge` says so."""
+        return self.judge
+
+    @property
     def gets_the_answer(self) -> bool:
         """A default command reads only files, so an earlier assertion must have written one."""
         return bool(self.file or self.command)

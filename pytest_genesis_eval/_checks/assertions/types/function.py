@@ -22,7 +22,7 @@ _LEAST_SCORE = 0.5
 
 def _second_argument(context: AnswerContext) -> dict[str, Any]:
     case = context.case
-    return {
+    values = {
         "id": case.id,
         "prompt": case.prompt,
         "currentConfig": case.current_config,
@@ -30,6 +30,9 @@ def _second_argument(context: AnswerContext) -> dict[str, Any]:
         "messages": messages_as_json(context.messages),
         "context": context.answer.context,
     }
+    if context.tool_calls is not None:
+        values["toolCalls"] = context.tool_calls
+    return values
 
 
 def _is_sound_verdict(verdict: Any) -> bool:

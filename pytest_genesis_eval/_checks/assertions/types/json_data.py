@@ -1,11 +1,10 @@
-"""Assertions on JSON, and on the tool calls that are read as JSON."""
+"""Assertions on JSON."""
 
 from itertools import islice
 from typing import Any
 
 from pydantic import Field
 
-from ...._util.errors import suggest
 from ...._util.formats import Text
 from ...._util.jsondata import as_text, brief, parse
 from ...._util.jsonpaths import check_path
@@ -19,7 +18,6 @@ from ..base import (
     Assertion,
     OnTheAnswer,
     Test,
-    WithFeedback,
     WithTextOptions,
     register,
     require_value,
@@ -108,16 +106,13 @@ class ContainsJson(_WithSchema):
         return test
 
 
-class _ComparesJson(WithTextOptions):
+class ComparesJson(WithTextOptions):
+    """For a type that compares JSON values, as loosely as its keys allow."""
+
     reason_stands_alone = True
 
     tolerance: float = Field(default=0, ge=0, description="By how much numbers may differ.")
     unordered: bool = Field(default=False, description="Arrays may be in any order.")
-
-    @property
-    def wants_json(self) -> bool:
-        """These always look at the reply's JSON."""
-        return True
 
     def matcher(self) -> Matcher:
         """A matcher that is as loose as this assertion's keys allow."""
@@ -125,13 +120,18 @@ class _ComparesJson(WithTextOptions):
 
 
 @register("matches")
-class Matches(_ComparesJson, OnTheAnswer):
+class Matches(ComparesJson, OnTheAnswer):
     """The answer's JSON equals this value, as loosely as the other keys allow."""
 
     value: Any = Field(default=None, description="What to check against.")
     ignore: list[Text] = Field(
         default=[], description="What is not compared: JSONPaths, or keys at any depth."
     )
+
+    @property
+    def wants_json(self) -> bool:
+        """It always looks at the reply's JSON."""
+        return True
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes the test. Raises ValueError if there is no value, or all of it is ignored."""
@@ -154,49 +154,3 @@ class Matches(_ComparesJson, OnTheAnswer):
             return Verdict(False, "; ".join(mismatches))
 
         return test
-
-
-@register("tool-called")
-class ToolCalled(_ComparesJson, WithFeedback):
-    """The model called this tool."""
-
-    template_keys = ("value", "arguments")
-
-    value: Any = Field(default=None, description="The tool's name. Default: any tool.")
-    arguments: dict[str, Any] | None = Field(
-        default=None, description="Arguments that the call must include; it may have others."
-    )
-
-    def build(self, suite: SuiteContext) -> Test:
-        """Makes the test. Raises ValueError unless the suite offers the tool."""
-        if not suite.tool_names:
-            raise ValueError("no tool is offered. Name a file of tools in [prompt] tools.")
-        if self.value is not None and self.value not in suite.tool_names:
-            advice = suggest(str(self.value), suite.tool_names)
-            raise ValueError(f"no tool is named {self.value!r}. {advice}")
-        return self._test
-
-    def _test(self, answer: Any, context: AnswerContext) -> Verdict:
-        all_calls = answer["toolCalls"]
-        calls = [call for call in all_calls if self.value is None or call["name"] == self.value]
-        if not calls:
-            return Verdict(False, self._why_not_called([call["name"] for call in all_calls]))
-        closest = min(calls, key=lambda call: len(self._mismatches(call)))
-        mismatches = self._mismatches(closest)
-        if mismatches:
-            named = "; ".join(mismatches[:_MISMATCHES_SHOWN])
-            return Verdict(False, f"{closest['name']} was called, but {named}")
-        return Verdict(True, f"{closest['name']} was called with {brief(closest['arguments'])}")
-
-    def _why_not_called(self, called: list[str]) -> str:
-        if not self.value:
-            return "no tool was called"
-        if called:
-            return f"{self.value} was not called; it called {', '.join(called)}"
-        return f"{self.value} was not called"
-
-    def _mismatches(self, call: dict[str, Any]) -> list[str]:
-        wanted = self.arguments or {}
-        given = call["arguments"] if isinstance(call["arguments"], dict) else {}
-        compared = {name: value for name, value in given.items() if name in wanted}
-        return list(self.matcher().mismatches(wanted, compared))

@@ -19,9 +19,15 @@ class MeetsRubric(OnTheAnswer):
     """The judge finds that the answer meets this rubric."""
 
     reason_stands_alone = True
+    sees_the_whole_scope = True
 
     value: Any = Field(default=None, description="The rubric.")
     threshold: Threshold | None = Field(default=None, description="The least score that passes.")
+
+    @property
+    def asks_the_judge(self) -> bool:
+        """Only a model can tell."""
+        return True
 
     def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
         """Another judge makes it another check."""
@@ -35,10 +41,12 @@ class MeetsRubric(OnTheAnswer):
         suite.require_judge()
 
         async def test(found: Any, context: AnswerContext) -> Verdict:
-            if self.path is None and context.answer.tool_calls is not None:
+            if self.path is None and context.answer.calls_are_the_answer:
                 found = context.answer.value  # the judge sees the calls as well as the text
             document = context.for_judge(found)
-            ruling = await context.judge.rule(rubric, document, needs_score=least is not None)
+            ruling = await context.judge.rule(
+                rubric, document, needs_score=least is not None, of_all=bool(context.said_before)
+            )
             passed = ruling.passed and ruling.score >= (least or 0)
             finding = f"the judge finds {brief(rubric)} {'met' if passed else 'not met'}"
             if least is not None:

@@ -125,6 +125,7 @@ class Latency(Assertion):
     """All attempts together took at most this long."""
 
     reason_stands_alone = True
+    sees_the_whole_scope = True
 
     threshold: Threshold | None = Field(default=None, description="The most that passes, in ms.")
 
@@ -144,6 +145,7 @@ class Cost(Assertion):
     """All attempts together cost at most this much."""
 
     reason_stands_alone = True
+    sees_the_whole_scope = True
 
     threshold: Threshold | None = Field(
         default=None, description="The most that passes, in dollars."

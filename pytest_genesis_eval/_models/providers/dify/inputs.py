@@ -66,6 +66,8 @@ class InputForm:
         values = params | call.vars
         values["currentConfig"] = call.current_config
         values["history"] = history_of(call) or None
+        if is_chat and call.turn > 1 and self._app_name("history") not in self._inputs:
+            del values["history"]  # the app remembers the earlier turns
         if is_chat:
             return values  # a chat app gets the prompt as its query
         if self._app_name("correction") in self._inputs:

@@ -11,7 +11,6 @@ from ...._util.errors import NoMeasurement
 from ...._util.jsondata import shorten
 from ...._util.usercode import in_thread
 from ...call import ModelCall
-from ...messages import messages_as_json
 from ...provider import Provider
 from ...request import Reply
 from ...settings import WithRecordingId
@@ -47,6 +46,7 @@ class Local(Provider):
     settings: LocalSettings
     keeps_own_time = True
     one_process = True
+    takes_tools = True
 
     def identity(self) -> dict[str, Any]:
         """Only the recording id: the model's name is a part of each call."""
@@ -122,11 +122,10 @@ class Local(Provider):
                 waiting.reply.set_exception(outcome)
 
     async def _generate(self, calls: list[ModelCall]) -> list[Reply | NoMeasurement]:
-        chats = [messages_as_json(call.chat.messages) for call in calls]
         settings = self.settings
         try:
             return await in_thread(
-                lambda: self._model.answer(chats, settings.params, settings.timeout, self._closing)
+                lambda: self._model.answer(calls, settings.params, settings.timeout, self._closing)
             )
         except Exception as error:
             message = f"The local model failed: {shorten(str(error), 300)}\nCheck model.params."

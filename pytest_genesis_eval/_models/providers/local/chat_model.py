@@ -9,7 +9,9 @@ import torch
 import transformers
 
 from ...._util.errors import NoMeasurement
+from ...call import ModelCall
 from ...request import Reply
+from .tool_calls import CLOSING_TAG, OPENING_TAG, template_messages, template_tools, with_calls_read
 
 _DEFAULT_MAX_TOKENS = 512
 _LEAST_SHARED_TOKENS = 32
@@ -70,6 +72,11 @@ class ChatModel:
         if not isinstance(end_tokens, list):
             end_tokens = [end_tokens]
         self._end_tokens = {self._tokenizer.eos_token_id, *end_tokens} - {None}
+        self._unsaid_tokens = {
+            number
+            for number, token in self._tokenizer.added_tokens_decoder.items()
+            if token.special and token.content not in (OPENING_TAG, CLOSING_TAG)
+        }
         self._context_length = getattr(self._model.config, "max_position_embeddings", None)
         # Padding after a shared prefix is exact only where every layer attends to all tokens.
         layers = transformers.DynamicCache(config=self._model.config).layers
@@ -79,36 +86,54 @@ class ChatModel:
 
     def answer(
         self,
-        chats: list[list[dict[str, Any]]],
+        calls: list[ModelCall],
         params: dict[str, Any],
         timeout: float,
         cancelled: threading.Event,
     ) -> list[Reply | NoMeasurement]:
-        """Answers the chats in one batch. Each gets a reply, or the reason why it has none."""
-        prompts = [
-            self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
-            for chat in chats
-        ]
-        fitting = [prompt for prompt in prompts if self._fits(prompt)]
+        """Answers the calls in one batch. Each gets a reply, or the reason why it has none."""
+        prompts = [self._prompt(call) for call in calls]
+        sound = [prompt for prompt in prompts if isinstance(prompt, list)]
         replies = []
-        if fitting:
+        if sound:
             with torch.inference_mode():
-                replies = self._generate(fitting, params, timeout, cancelled)
+                replies = self._generate(sound, params, timeout, cancelled)
 
         results: list[Reply | NoMeasurement] = []
-        for prompt in prompts:
-            if self._fits(prompt):
-                results.append(replies.pop(0))
-            else:
-                message = (
-                    f"The prompt is over the model's context of {self._context_length} tokens. "
-                    "Shorten it."
-                )
-                results.append(NoMeasurement(message))
+        for call, prompt in zip(calls, prompts, strict=True):
+            result = replies.pop(0) if isinstance(prompt, list) else prompt
+            if call.tools and isinstance(result, Reply):
+                result = with_calls_read(result)
+            results.append(result)
         return results
 
-    def _fits(self, prompt: Tokens) -> bool:
-        return not self._context_length or len(prompt) < self._context_length
+    def _prompt(self, call: ModelCall) -> Tokens | NoMeasurement:
+        """Returns a call's tokens, or the reason why this model cannot take it."""
+        if call.tools and OPENING_TAG not in str(self._tokenizer.chat_template):
+            # Calls in another form would be taken for text, and `not-tool-called` would pass.
+            return NoMeasurement(
+                f"This model does not call tools in {OPENING_TAG} blocks, as Granite and Qwen do. "
+                "Use such a model, or serve this one with llama.cpp or vLLM.",
+                stops_run=True,
+            )
+        tokens: Tokens = self._tokenizer.apply_chat_template(
+            template_messages(call),
+            tools=template_tools(call),
+            add_generation_prompt=True,
+            return_dict=False,
+        )
+        if self._context_length and len(tokens) >= self._context_length:
+            return NoMeasurement(
+                f"The prompt is over the model's context of {self._context_length} tokens. "
+                "Shorten it."
+            )
+        return tokens
+
+    def _text(self, tokens: Tokens) -> str:
+        text: str = self._tokenizer.decode(
+            [one for one in tokens if one not in self._unsaid_tokens]
+        )
+        return text
 
     def _shared_cache(self, prompts: list[Tokens]) -> tuple[int, Any]:
         """Returns how many tokens at the start of every prompt are read already, and their cache.
@@ -179,7 +204,7 @@ class ChatModel:
                 results.append(NoMeasurement(message, retryable=True))
                 continue
             reply = Reply(
-                self._tokenizer.decode(tokens, skip_special_tokens=True),
+                self._text(tokens),
                 input_tokens=len(prompt),
                 output_tokens=len(tokens),
                 finish="stop" if has_ended else "length",

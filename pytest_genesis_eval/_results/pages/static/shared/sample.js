@@ -11,6 +11,11 @@ function answerOf(record) {
   return record.generatedConfig ?? record.selfCorrection.history.at(-1)?.reply ?? "";
 }
 
+/** Returns a reason without the lines below it, which the table of checks shows. */
+function firstLine(reason) {
+  return reason.split("\n")[0];
+}
+
 /** Shows one message under its role. */
 function messageView({ role, content, toolCalls }) {
   return [html("h4", role), html("pre", content, toolCalls && asText(toolCalls))];
@@ -51,26 +56,67 @@ function attemptAnswerView(attempt) {
   return [configView(attempt.generatedConfig, errors), folded("Raw reply", reply)];
 }
 
+/** Shows one tool call, with its result if it got one. */
+function toolCallView({ name, arguments: given, result }) {
+  const call = html("pre", `${name} ${JSON.stringify(given)}`);
+  return [call, result == null ? quiet("No result.") : html("pre.quiet", result)];
+}
+
+/** Shows an attempt's steps that called tools. The last step's text is the attempt's answer. */
+function stepsView(steps) {
+  return steps.map((step, index) => {
+    if (step.toolCalls.length === 0) {
+      return null;
+    }
+    const said = index < steps.length - 1 && step.reply && html("pre", step.reply);
+    return [html("h4", `Step ${index + 1}`), said, step.toolCalls.map(toolCallView)];
+  });
+}
+
 /** Shows one attempt. It starts open if it is the last or was invalid. */
 function attemptView(attempt, isLast) {
-  const { correctionPrompt, retrieved } = attempt;
+  const { correctionPrompt, retrieved, steps = [] } = attempt;
   return html(
     "details",
     { open: isLast || !attempt.success },
     attemptSummary(attempt),
     correctionPrompt && folded("The correction that it answers", html("pre", correctionPrompt)),
+    stepsView(steps),
+    steps.length > 1 && html("h4", `Step ${steps.length}, the answer`),
     attemptAnswerView(attempt),
     retrieved != null && folded("Context", jsonView(retrieved)),
   );
 }
 
-/** Shows a record's attempts, or just its answer if no attempt was kept. */
+/** Shows each of one turn's attempts. */
+function attemptViews(attempts) {
+  return attempts.map((attempt) => attemptView(attempt, attempt === attempts.at(-1)));
+}
+
+/** Shows one turn of a conversation: the request, what went wrong in it, and its attempts. */
+function turnView(turn, number, history) {
+  const attempts = history.filter((attempt) => (attempt.turn ?? 1) === number);
+  const hasFailed = turn.failures.length > 0;
+  const answer = attempts.at(-1)?.generatedConfig;
+  return html(
+    "section",
+    html("h3", `Turn ${number} `, hasFailed && badge("failed")),
+    html("pre", askedOf(turn)),
+    hasFailed && bulletList(turn.failures.map(firstLine), "ul.bad"),
+    hasFailed && changeView("What this turn changed", turn.currentConfig, answer),
+    attemptViews(attempts),
+  );
+}
+
+/** Shows a record's turns or attempts, or just its answer if no attempt was kept. */
 function attemptsView(record) {
   const attempts = record.selfCorrection.history;
+  if (record.turns) {
+    return record.turns.map((turn, index) => turnView(turn, index + 1, attempts));
+  }
   const heading = html("h3", "Attempts");
   if (attempts.length > 0) {
-    const last = attempts.at(-1);
-    return [heading, attempts.map((attempt) => attemptView(attempt, attempt === last))];
+    return [heading, attemptViews(attempts)];
   }
   if (record.generatedConfig != null) {
     return [heading, configView(record.generatedConfig)];
@@ -96,9 +142,12 @@ function automaticScoreRows({ correctness, intentMatch, quality }) {
 }
 
 /** Returns the row for one assertion's verdict. */
-function assertionRow({ type, passed, reason, command }) {
+function assertionRow({ type, passed, reason, command, turn }) {
   const output = command && folded("Output", html("pre", command.output));
-  return [type, badge(passed ? "passed" : "failed"), [reason, output]];
+  const name = turn ? `${type}, turn ${turn}` : type;
+  const [sentence, ...lines] = reason.split("\n");
+  const details = lines.length > 0 && html("pre", lines.join("\n"));
+  return [name, badge(passed ? "passed" : "failed"), [sentence, details, output]];
 }
 
 /** Returns the row for the scores that one person gave. */
@@ -156,7 +205,7 @@ function outcomeView(record) {
   const { currentConfig, generatedConfig, finalConfig } = record;
   return [
     record.error && html("pre.bad", record.error.message),
-    record.failures.length > 0 && bulletList(record.failures, "ul.bad"),
+    record.failures.length > 0 && bulletList(record.failures.map(firstLine), "ul.bad"),
     scoresView(record),
     changeView("From the request's config to the answer", currentConfig, generatedConfig),
     changeView("What the user changed", generatedConfig, finalConfig),

@@ -1,0 +1,129 @@
+"""Assertions on the context that an answer is based on."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from pydantic import Field
+
+from ...._util.errors import NoMeasurement
+from ...._util.jsondata import as_text, brief, is_number, parse, shorten
+from ...context import AnswerContext, SuiteContext
+from ...identity import Identity, Sources
+from ...verdict import Verdict
+from ..base import Assertion, OnTheAnswer, Test, Threshold, check_share, register, some_text
+
+# This is part of recording keys: rewording it makes users record again.
+_FAITHFULNESS_RUBRIC = (
+    "Every claim in the answer is supported by the `context`, and by nothing else that you know. "
+    "In your reason, name each claim that is not. The score is the share of claims that are."
+)
+_HOW_TO_GIVE_CONTEXT = "Return it as Reply(text, context=...), or from a tool"
+
+
+@register("context-faithfulness")
+class IsFaithful(OnTheAnswer):
+    """The judge finds every claim of the answer supported by the retrieved context."""
+
+    reason_stands_alone = True
+    sees_the_whole_scope = True
+    reads_every_var = True
+
+    threshold: Threshold | None = Field(
+        default=None, description="The least share of supported claims. Default: all."
+    )
+
+    @property
+    def asks_the_judge(self) -> bool:
+        """Only a model can tell."""
+        return True
+
+    def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
+        """Another judge makes it another check."""
+        return Identity(self.keys_in_use(), sources.judge)
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that asks the judge, and raises NoMeasurement where there is no context."""
+        least = self.threshold
+        check_share(least)
+        suite.require_judge()
+
+        async def test(found: Any, context: AnswerContext) -> Verdict:
+            retrieved = context.retrieved
+            if retrieved is None:
+                retrieved = context.case.vars.get("context")
+            if retrieved is None:
+                raise NoMeasurement(
+                    f"{self.type} has no context to go by. {_HOW_TO_GIVE_CONTEXT}, "
+                    "or give the case a var named `context`."
+                )
+            document = context.for_judge(found) | {"context": retrieved}
+            ruling = await context.judge.rule(
+                _FAITHFULNESS_RUBRIC, document, needs_score=least is not None
+            )
+            passed = ruling.passed if least is None else ruling.score >= least
+            finding = "supported" if passed else "not supported"
+            reason = f"the judge finds it {finding} by the context: {shorten(ruling.reason, 500)}"
+            return Verdict(passed, reason, ruling.score)
+
+        return test
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    """Yields every key and every plain value, also of JSON that a tool gave as text."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError):
+            value = parse(value)
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts_in(item)
+    elif value is not None:
+        yield " ".join(as_text(value).split())
+
+
+def _pattern_for(value: Any) -> re.Pattern[str]:
+    """Matches a passage or an id, but not as part of a longer id: `doc-1` is not in `doc-12`."""
+    text = re.escape(" ".join(some_text(value).split()))
+    if is_number(value) or value.isdecimal():
+        return re.compile(rf"\A{text}\Z")  # Any passage may happen to hold a number.
+    before = r"(?<!\w)(?<!\w[-./])" if re.match(r"\w", value, re.ASCII) else ""
+    after = r"(?![-./]?\w)" if re.search(r"\w\Z", value, re.ASCII) else ""
+    return re.compile(before + text + after, re.ASCII)
+
+
+@register("retrieved")
+class Retrieved(Assertion):
+    """The retrieved context holds these passages or ids. Under `not-`, it holds none of them."""
+
+    reason_stands_alone = True
+    sees_the_whole_scope = True
+
+    value: Any = Field(default=None, description="A passage or an id, or a list of them.")
+    threshold: Threshold | None = Field(
+        default=None, description="The least share of them that must be there. Default: all."
+    )
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes a test whose score is the share found. Without a context it is an error."""
+        values = self.value if isinstance(self.value, list) and self.value else [self.value]
+        wanted = [(value, _pattern_for(value)) for value in values]
+        check_share(self.threshold)
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            retrieved = context.retrieved
+            # An agent that called no tool has retrieved nothing, which is a failure and no error.
+            if retrieved is None and context.tool_calls is None:
+                raise NoMeasurement(f"{self.type} sees no context. {_HOW_TO_GIVE_CONTEXT}.")
+            texts = list(_texts_in(retrieved))
+            present = [value for value, pattern in wanted if any(map(pattern.search, texts))]
+            absent = [value for value in values if value not in present]
+            share = len(present) / len(values)
+            holds = bool(present) if self.is_negated else share >= (self.threshold or 1)
+            if holds:
+                return Verdict(True, f"the context holds {brief(present, 200)}", share)
+            return Verdict(False, f"the context lacks {brief(absent, 200)}", share)
+
+        return test

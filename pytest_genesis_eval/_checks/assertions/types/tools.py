@@ -1,0 +1,245 @@
+"""Assertions on what an agent did: its tool calls, and how many calls of the model it took."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from ...._util.errors import NoMeasurement
+from ...._util.jsondata import brief
+from ...answer import ParsedToolCall
+from ...context import AnswerContext, SuiteContext
+from ...matching import largest_pairing
+from ...verdict import Verdict
+from ..base import Assertion, Test, Threshold, WithFeedback, register
+from .json_data import ComparesJson
+
+_MISMATCHES_SHOWN = 8
+_CALLS_SHOWN = 30
+_ARGUMENTS_LENGTH = 60
+
+
+class _OnToolCalls(ComparesJson, WithFeedback):
+    sees_the_whole_scope = True
+    reads_tool_calls = True
+
+    def calls_in(self, context: AnswerContext) -> list[ParsedToolCall]:
+        """The calls to look at. Raises NoMeasurement where they cannot be seen."""
+        if context.tool_calls is None:
+            raise NoMeasurement(
+                f"{self.type} cannot see the application's tool calls. Return them, even if there "
+                "are none, as Reply(text, tool_calls=[...]) or as {text, toolCalls}."
+            )
+        return context.tool_calls
+
+
+@register("tool-called")
+class ToolCalled(_OnToolCalls):
+    """The model called this tool."""
+
+    template_keys = ("value", "arguments")
+
+    value: Any = Field(default=None, description="The tool's name. Default: any tool.")
+    arguments: dict[str, Any] | None = Field(
+        default=None, description="Arguments that the call must include; it may have others."
+    )
+    min: int | None = Field(default=None, ge=0, description="The fewest such calls. Default: 1.")
+    max: int | None = Field(default=None, ge=0, description="The most such calls.")
+
+    @property
+    def _fewest(self) -> int:
+        if self.min is not None:
+            return self.min
+        return 0 if self.max == 0 else 1
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes the test. Raises ValueError for an unknown tool, or bounds that mean nothing."""
+        if self.value is not None:
+            suite.check_tool_name(self.value)
+        if self.max is None and self._fewest == 0:
+            raise ValueError("min = 0 needs a max, or else every answer passes")
+        if self.max is not None and self._fewest > self.max:
+            raise ValueError("min must be at most max")
+        return self._test
+
+    def _test(self, found: Any, context: AnswerContext) -> Verdict:
+        all_calls = self.calls_in(context)
+        named = [call for call in all_calls if self.value is None or call["name"] == self.value]
+        fitting = [call for call in named if not self._mismatches(call)]
+        if not fitting:
+            return Verdict(self._fewest == 0, self._why_not_called(named, all_calls))
+
+        first = fitting[0]
+        if self.min is None and self.max is None:
+            return Verdict(True, f"{first['name']} was called with {brief(first['arguments'])}")
+        times = "once" if len(fitting) == 1 else f"{len(fitting)} times"
+        fact = f"{self.value or 'a tool'} was called {times}"
+        if len(fitting) < self._fewest:
+            return Verdict(False, f"{fact}; min is {self._fewest}")
+        if self.max is not None and len(fitting) > self.max:
+            return Verdict(False, f"{fact}; max is {self.max}")
+        return Verdict(True, fact)
+
+    def _why_not_called(self, named: list[ParsedToolCall], all_calls: list[ParsedToolCall]) -> str:
+        if named:
+            closest = min(named, key=lambda call: len(self._mismatches(call)))
+            mismatches = "; ".join(self._mismatches(closest)[:_MISMATCHES_SHOWN])
+            return f"{closest['name']} was called, but {mismatches}"
+        if not self.value:
+            return "no tool was called"
+        if all_calls:
+            called = ", ".join(call["name"] for call in all_calls)
+            return f"{self.value} was not called; it called {called}"
+        return f"{self.value} was not called"
+
+    def _mismatches(self, call: ParsedToolCall) -> list[str]:
+        return self.matcher().argument_mismatches(self.arguments or {}, call["arguments"])
+
+
+class _Expected(NamedTuple):
+    name: str
+    arguments: dict[str, Any]
+
+
+def _read_expected(written: Any) -> _Expected:
+    if isinstance(written, str):
+        return _Expected(written, {})
+    if isinstance(written, dict) and written.keys() <= {"name", "arguments"}:
+        name = written.get("name")
+        arguments = written.get("arguments", {})
+        if isinstance(name, str) and isinstance(arguments, dict):
+            return _Expected(name, arguments)
+    raise ValueError(f"each call in value is a name or {{name, arguments}}, not {brief(written)}")
+
+
+def _call_text(name: str, arguments: Any) -> str:
+    return f"{name} {brief(arguments, _ARGUMENTS_LENGTH)}" if arguments else name
+
+
+def _side_by_side(expected: Sequence[_Expected], calls: Sequence[ParsedToolCall]) -> str:
+    left = ["expected", *(_call_text(*one) for one in expected)]
+    right = ["called", *(_call_text(call["name"], call["arguments"]) for call in calls)]
+    width = max(map(len, left))
+    rows = [f"{a:<{width}}  |  {b}".rstrip() for a, b in zip_longest(left, right, fillvalue="")]
+    if len(rows) > _CALLS_SHOWN:
+        rows[_CALLS_SHOWN:] = [f"... and {len(rows) - _CALLS_SHOWN} more"]
+    return "\n".join(rows)
+
+
+@register("tool-sequence")
+class ToolSequence(_OnToolCalls):
+    """The model made these tool calls."""
+
+    value: Any = Field(default=None, description="A list of names, or of `{name, arguments}`.")
+    mode: Literal["in-order", "exact", "any-order", "only"] = Field(
+        default="in-order",
+        description="`in-order` or `any-order`, with any other calls among them; "
+        "`exact`; or `only`, for no call outside the list.",
+    )
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes a test whose reason sets the expected calls beside the real ones."""
+        if not isinstance(self.value, list):
+            raise ValueError("value must be a list of tools' names, or of {name, arguments}")
+        if not self.value and self.mode in ("in-order", "any-order"):
+            raise ValueError('an empty list always passes. For no call at all, use mode "exact".')
+        expected = [_read_expected(written) for written in self.value]
+        for one in expected:
+            suite.check_tool_name(one.name)
+        find_fault = {
+            "in-order": self._out_of_order,
+            "exact": self._first_difference,
+            "any-order": self._missing,
+            "only": self._outside_the_list,
+        }[self.mode]
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            calls = self.calls_in(context)
+            fault = find_fault(expected, calls)
+            fact = fault or f"the tool calls are as listed ({self.mode})"
+            return Verdict(fault is None, f"{fact}\n{_side_by_side(expected, calls)}")
+
+        return test
+
+    def _fits(self, expected: _Expected, call: ParsedToolCall) -> bool:
+        if call["name"] != expected.name:
+            return False
+        return not self.matcher().argument_mismatches(expected.arguments, call["arguments"])
+
+    def _not_called(self, expected: _Expected, calls: Sequence[ParsedToolCall]) -> str:
+        """Says that no call fits, and how the closest one of that name differs."""
+        namesakes = [call["arguments"] for call in calls if call["name"] == expected.name]
+        if not namesakes:
+            return f"{expected.name} was not called"
+        matcher = self.matcher()
+        mismatches = [matcher.argument_mismatches(expected.arguments, one) for one in namesakes]
+        closest = min(mismatches, key=len)
+        return f"{expected.name} was called, but {'; '.join(closest[:_MISMATCHES_SHOWN])}"
+
+    def _out_of_order(self, expected: list[_Expected], calls: list[ParsedToolCall]) -> str | None:
+        later_calls = iter(calls)
+        for position, one in enumerate(expected):
+            if any(self._fits(one, call) for call in later_calls):
+                continue
+            if any(self._fits(one, call) for call in calls):
+                return f"{one.name} was not called after {expected[position - 1].name}"
+            return self._not_called(one, calls)
+        return None
+
+    def _first_difference(
+        self, expected: list[_Expected], calls: list[ParsedToolCall]
+    ) -> str | None:
+        for number, (one, call) in enumerate(zip_longest(expected, calls), 1):
+            if one is None:
+                return f"call {number}, {call['name']}, was not expected"
+            if call is None:
+                return f"call {number} should be {one.name}, but there is none"
+            if call["name"] != one.name:
+                return f"call {number} should be {one.name}, but is {call['name']}"
+            if not self._fits(one, call):
+                return f"call {number}: {self._not_called(one, [call])}"
+        return None
+
+    def _missing(self, expected: list[_Expected], calls: list[ParsedToolCall]) -> str | None:
+        fits = [[n for n, call in enumerate(calls) if self._fits(one, call)] for one in expected]
+        paired = set(largest_pairing(fits).values())
+        for position, one in enumerate(expected):
+            if not fits[position]:
+                return self._not_called(one, calls)
+            if position not in paired:
+                return f"{one.name} was not called often enough"
+        return None
+
+    def _outside_the_list(
+        self, expected: list[_Expected], calls: list[ParsedToolCall]
+    ) -> str | None:
+        for call in calls:
+            if not any(self._fits(one, call) for one in expected):
+                return f"{_call_text(call['name'], call['arguments'])} is not in the list"
+        return None
+
+
+@register("model-calls")
+class ModelCalls(Assertion):
+    """The model was called at most this often, corrections included."""
+
+    reason_stands_alone = True
+    sees_the_whole_scope = True
+
+    threshold: Threshold | None = Field(default=None, description="The most calls that pass.")
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that raises NoMeasurement where the calls cannot be seen."""
+        most = self.threshold
+        if most is None:
+            raise ValueError("threshold is required")
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            calls = context.model_calls
+            if calls is None:
+                raise NoMeasurement("model-calls cannot see the application's own calls.")
+            times = "once" if calls == 1 else f"{calls} times"
+            return Verdict(calls <= most, f"the model was called {times}; the limit is {most:g}")
+
+        return test

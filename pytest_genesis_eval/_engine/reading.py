@@ -1,0 +1,85 @@
+"""Reads a recorded reply as the answer that the checks look at."""
+
+from typing import Any
+
+from .._checks.answer import Answer
+from .._checks.extraction import after_thinking
+from .._checks.results import AnswerError
+from .._checks.schemas.errors import answer_error
+from .._models.provider import Provider
+from .._models.recording import RecordedCall, Recording
+from .._models.replies import recorded_call
+from .._suite.task import Task
+from .._util.errors import NoMeasurement
+from .._util.jsondata import as_text, parse
+
+_TOKEN_LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_new_tokens")
+_KEYS_OF_CALLS = ("toolCalls", "tool_calls")
+
+
+def read_answer(task: Task, recording: Recording, provider: Provider) -> Answer:
+    """Returns the reply as the checks look at it."""
+    text = recording.reply
+    tool_calls = recording.tool_calls
+    # An application's calls are for us to answer, or to take as its answer, only in these cases.
+    we_handle_tools = task.tools is not None or task.answers_tools
+    if provider.takes_vars and not tool_calls:
+        written = _written_calls(text, must_be_sound=we_handle_tools)
+        if written is not None:
+            tool_calls = written[1]
+            text = written[0] if we_handle_tools else text
+    if we_handle_tools:
+        tool_calls = tool_calls or []
+    elif not provider.takes_vars:
+        tool_calls = None
+    return Answer(
+        text=text,
+        error=_fault(recording, text, provider.settings.params, has_calls=bool(tool_calls)),
+        tool_calls=tool_calls,
+        calls_are_the_answer=task.calls_are_the_answer,
+        context=recording.context,
+        leaks_key=bool(recording.redacted),
+    )
+
+
+def _written_calls(reply: str, *, must_be_sound: bool) -> tuple[str, list[RecordedCall]] | None:
+    """Returns the text and the calls of an application's answer `{text, toolCalls}`."""
+    if not any(key in reply for key in _KEYS_OF_CALLS):
+        return None
+    try:
+        data = parse(reply)
+    except ValueError:
+        return None
+    key = next((key for key in _KEYS_OF_CALLS if isinstance(data, dict) and key in data), None)
+    if key is None or not isinstance(data[key], list | None):
+        return None
+    try:
+        calls = [recorded_call(call) for call in data[key] or []]
+    except (AttributeError, KeyError, TypeError, ValueError):
+        if must_be_sound:  # Taking them for no calls would pass `not-tool-called`.
+            raise NoMeasurement(
+                f"Each of the answer's {key} must be {{name, arguments}}."
+            ) from None
+        return None
+    return as_text(data.get("text") or data.get("content") or ""), calls
+
+
+def _token_limit(params: dict[str, Any]) -> str:
+    for key in _TOKEN_LIMIT_PARAMS:
+        if key in params:
+            return f"{key} = {params[key]}"
+    return "the model's default; set max_tokens in model.params"
+
+
+def _fault(
+    recording: Recording, text: str, params: dict[str, Any], *, has_calls: bool
+) -> AnswerError | None:
+    """Why the reply is no answer at all, if it is none."""
+    if recording.finish == "length":
+        rule = f"the reply was cut off by the token limit ({_token_limit(params)})"
+        return answer_error("truncated", rule)
+    if recording.finish == "refusal":
+        return answer_error("refusal", "the model refused")
+    if not after_thinking(text).strip() and not (has_calls or recording.tool_calls):
+        return answer_error("empty", "the reply is empty")
+    return None
