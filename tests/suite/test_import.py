@@ -117,3 +117,63 @@ def test_a_variant_lies_between_the_suite_and_the_flags(project, server):
     project.run("--genesis-variant=hot", "--genesis-set=model.name=flag")
     assert (server.requests[0].body["model"], server.requests[0].body["temperature"]) == ("flag", 1)
     assert "Did you mean 'hot'?" in project.run("--genesis-variant=hto").out
+
+
+def test_sets_and_trajectories_import_where_they_map(project):
+    says = [{"type": "contains", "value": word} for word in ("a", "b", "c")]
+    tools = [{"type": "function", "function": {"name": name}} for name in ("get", "pay")]
+    assertions = [
+        {"type": "assert-set", "threshold": 0.3, "assert": says},
+        {"type": "assert-set", "threshold": 0.9, "assert": says[:2]},
+        {"type": "not-trajectory:tool-used", "value": ["get", "pay"]},
+        {"type": "trajectory:tool-sequence", "value": {"mode": "exact", "steps": ["get"]}},
+        {"type": "trajectory:tool-args-match", "value": {"name": "get", "args": {"id": "{{ q }}"}}},
+        {"type": "trajectory:step-count", "value": {"type": "tool", "max": 3}},
+    ]
+    unmapped = [
+        {"type": "assert-set", "threshold": 0.6, "assert": says},
+        {"type": "trajectory:tool-used", "value": {"pattern": "get*"}},
+    ]
+    tests = [
+        {"vars": {"q": "A17"}, "assert": one} for one in (assertions, unmapped[:1], unmapped[1:])
+    ]
+    provider = {"id": "openai:gpt-5.4-mini", "config": {"tools": tools}}
+    config = {"prompts": ["{{ q }}"], "providers": [provider], "tests": tests}
+    imported(project, project.write("promptfooconfig.json", config))
+    toml, (mapped, *skipped) = written(project)
+    assert mapped["assert"] == [
+        {"type": "any-of", "assert": says},
+        *says[:2],
+        {"type": "not-tool-called", "value": "get"},
+        {"type": "not-tool-called", "value": "pay"},
+        {"type": "tool-sequence", "value": ["get"], "mode": "exact"},
+        {"type": "tool-called", "value": "get", "arguments": {"id": "A17"}},
+        {"type": "tool-called", "min": 0, "max": 3},
+    ]
+    assert (toml["prompt"]["tools"], project.errors()) == ("tools.json", "")
+    assert all("skip" in case for case in skipped)
+
+
+def test_tests_under_a_conversation_prompt_become_turns(project):
+    project.write(
+        "prompt.json",
+        """
+        [{"role": "system", "content": "Be brief."},
+        {% for turn in _conversation %}
+          {"role": "user", "content": {{ turn.input | dump }} },
+          {"role": "assistant", "content": {{ turn.output | dump }} },
+        {% endfor %}
+        {"role": "user", "content": {{ question | dump }} }]
+        """,
+    )
+    tests = [
+        {"vars": {"question": question}, "metadata": {"conversationId": name}}
+        for name, question in (("a", "one"), ("b", "alone"), ("a", "two"))
+    ]
+    tests[2]["assert"] = [{"type": "equals", "value": "two"}]
+    config = {"prompts": ["file://prompt.json"], "providers": ["echo"], "tests": tests}
+    imported(project, project.write("promptfooconfig.json", config))
+    result = project.run("cases")
+    [sample] = result.case("a")["samples"]
+    assert [one["reply"] for one in sample["selfCorrection"]["history"]] == ["one", "two"]
+    assert (sample["passed"], result.case("b")["status"]) == (True, "skipped")

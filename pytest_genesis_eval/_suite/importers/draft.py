@@ -22,13 +22,8 @@ class DraftMessage(TypedDict):
     content: str
 
 
-class DraftAssertion(TypedDict, total=False):
-    """An assertion, as a case file holds it."""
-
-    type: Required[str]
-    value: Any
-    metric: str
-    threshold: float
+DraftAssertion = dict[str, Any]
+"""An assertion, as a case file holds it. Its keys depend on its `type`."""
 
 
 # A case, as a case file holds it. The class syntax could not name the key `assert`.
@@ -43,6 +38,7 @@ DraftCase = TypedDict(
         "history": list[DraftMessage],
         "vars": dict[str, Any],
         "assert": list[DraftAssertion],
+        "turns": list[dict[str, Any]],
         "skip": str,
     },
     total=False,

@@ -6,7 +6,9 @@ from typing import Any
 
 from ...._util.errors import InputError
 from ...._util.files import shown
+from ...._util.jsondata import dump
 from ..draft import DEFAULT_MODEL, Draft, slug
+from .conversations import join_into_conversations
 from .prompts import PromptTable, import_prompts
 from .providers import ModelTable, import_provider
 from .source import Source, listed
@@ -63,18 +65,38 @@ def _judge(default_test: dict[str, Any], draft: Draft) -> ModelTable:
     return DEFAULT_MODEL
 
 
+def _types_used(draft: Draft) -> set[str]:
+    assertions = [one for case in draft.cases for one in case["assert"]]
+    inner = [one for assertion in assertions for one in assertion.get("assert", [])]
+    return {one["type"].removeprefix("not-") for one in (*assertions, *inner)}
+
+
 def _add_graders(default_test: dict[str, Any], draft: Draft) -> None:
     """Add the judge and the embedding model to the settings, if the assertions need them."""
-    types_used = set()
-    for case in draft.cases:
-        for assertion in case["assert"]:
-            types_used.add(assertion["type"].removeprefix("not-"))
-    if "llm-rubric" in types_used:
+    types_used = _types_used(draft)
+    if types_used & {"llm-rubric", "context-faithfulness"}:
         judge = _judge(default_test, draft)
         draft.settings["judge"] = judge
         draft.note(f"The judge is {judge.get('name')}, with our own grading prompt.")
     if "similar" in types_used:
         draft.settings["embeddings"] = {"provider": "openai", "name": "text-embedding-3-large"}
+
+
+def _offer_tools(draft: Draft) -> None:
+    """Move the provider's `tools` into a file of their own, so that checks can see their calls."""
+    variants = draft.settings.get("variants", {}).values()
+    models = [draft.settings["model"], *(one["model"] for one in variants if "model" in one)]
+    tools, *others = [model.get("params", {}).pop("tools", None) for model in models]
+    if tools:
+        draft.files["tools.json"] = dump(tools) + "\n"
+        draft.settings["prompt"]["tools"] = "tools.json"
+    if any(other != tools for other in others):
+        draft.note("Every variant is offered the tools of the first provider.")
+    if _types_used(draft) & {"tool-called", "tool-sequence"}:
+        draft.note(
+            "Trajectories became checks of tool calls. They need [prompt] tools with the cases' "
+            "toolResults, or an application that returns its calls."
+        )
 
 
 def _import(config: dict[str, Any], source: Source) -> Draft:
@@ -90,8 +112,11 @@ def _import(config: dict[str, Any], source: Source) -> Draft:
     default_test = default_tests[0] if default_tests else {}
     # With no tests, the default test is run once by itself.
     tests = source.each(config.get("tests")) or [{}]
-    import_tests(tests, default_test, prompts.variables, source, draft)
+    conversation_ids = import_tests(tests, default_test, prompts.variables, source, draft)
     _add_graders(default_test, draft)
+    _offer_tools(draft)
+    if prompts.is_conversation:
+        join_into_conversations(draft, conversation_ids)
     return draft
 
 

@@ -1,15 +1,24 @@
 """Turns promptfoo's assertions into ours, where we have one that means the same."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 from ...._util.files import read_text
 from ...._util.jsondata import as_text
 from ...file_values import literal
 from ..draft import Draft, DraftAssertion
 from .source import Source, Unsupported, is_file, listed, read_data
+from .trajectories import PREFIX, import_trajectory
 
-_TYPES_WITH_THRESHOLD = {"levenshtein", "latency", "cost", "similar", "llm-rubric", "python"}
+_TYPES_WITH_THRESHOLD = {
+    "levenshtein",
+    "latency",
+    "cost",
+    "similar",
+    "llm-rubric",
+    "python",
+    "context-faithfulness",
+}
 _TYPES_WITH_SAME_MEANING = _TYPES_WITH_THRESHOLD | {
     "equals",
     "contains",
@@ -23,17 +32,33 @@ _TYPES_WITH_SAME_MEANING = _TYPES_WITH_THRESHOLD | {
     "is-json",
     "contains-json",
 }
+_TYPES_WITH_A_SCORE = {"similar", "llm-rubric", "python", "context-faithfulness", "assert-set"}
 _KNOWN_KEYS = {"type", "value", "threshold", "metric", "weight"}
 # This matches escapes and character classes too, so that a `$` inside one is passed over.
 _REGEX_PART = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\$")
 _PYTHON_FILE = re.compile(r"file://(?P<file>.+?\.py)(?::(?P<function>\w+))?")
 
 
+def _needed_in(assertion_set: dict[str, Any]) -> Literal["all", "one"] | None:
+    """Says how many of an `assert-set` must hold, if its threshold comes to all or to one."""
+    if "threshold" not in assertion_set:
+        return "all"
+    members = listed(assertion_set["assert"])
+    # The threshold is on the mean score, which is the share that hold only if each is 0 or 1.
+    if any(one.get("type", "").removeprefix("not-") in _TYPES_WITH_A_SCORE for one in members):
+        return None
+    weights = [one.get("weight", 1) for one in members]
+    least_share = min(weights) / sum(weights)
+    if assertion_set["threshold"] > 1 - least_share:
+        return "all"
+    return "one" if 0 < assertion_set["threshold"] <= least_share else None
+
+
 def flattened(assertions: Any) -> list[dict[str, Any]]:
-    """Return a test's assertions, with each `assert-set` that has no threshold opened up."""
+    """Return a test's assertions, with each `assert-set` opened up in which all must hold."""
     flat = []
     for assertion in listed(assertions):
-        if assertion.get("type") == "assert-set" and "threshold" not in assertion:
+        if assertion.get("type") == "assert-set" and _needed_in(assertion) == "all":
             flat.extend(flattened(assertion["assert"]))
         else:
             flat.append(assertion)
@@ -82,14 +107,34 @@ def _value(type_name: str, value: Any, values: dict[str, Any], source: Source, d
     return literal(value)
 
 
-def import_assertion(
+def _any_of(
     theirs: dict[str, Any], values: dict[str, Any], source: Source, draft: Draft
 ) -> DraftAssertion:
+    if _needed_in(theirs) != "one":
+        raise Unsupported("an assert-set whose threshold means neither all nor any one")
+    members = []
+    for member in listed(theirs["assert"]):
+        ours, *more = import_assertion({**member, "metric": None}, values, source, draft)
+        if more:
+            raise Unsupported("a list of tools inside an assert-set")
+        members.append(ours)
+    any_of = {"type": "any-of", "assert": members}
+    return any_of | {"metric": theirs["metric"]} if theirs.get("metric") else any_of
+
+
+def import_assertion(
+    theirs: dict[str, Any], values: dict[str, Any], source: Source, draft: Draft
+) -> list[DraftAssertion]:
     """Translate an assertion of a test whose vars are `values`, or raise Unsupported."""
+    if theirs.get("type") == "assert-set":
+        return [_any_of(theirs, values, source, draft)]
     type_name = str(theirs.get("type", theirs)).removeprefix("not-")
     unknown_keys = theirs.keys() - _KNOWN_KEYS
     if unknown_keys:
         raise Unsupported(f"the assertion {type_name} with {', '.join(sorted(unknown_keys))}")
+    if type_name.startswith(PREFIX):
+        value = source.rendered(theirs.get("value"), values, in_objects=True)
+        return import_trajectory(type_name, value, is_negated=type_name != theirs["type"])
     if type_name not in _TYPES_WITH_SAME_MEANING:
         raise Unsupported(f"the assertion {type_name}")
     if theirs.get("weight") == 0:
@@ -103,4 +148,4 @@ def import_assertion(
         ours["metric"] = theirs["metric"]
     if type_name in _TYPES_WITH_THRESHOLD and theirs.get("threshold") is not None:
         ours["threshold"] = theirs["threshold"]
-    return ours
+    return [ours]

@@ -9,6 +9,7 @@ from ...._util.errors import InputError
 from ...._util.files import read_text
 from ...._util.jsondata import brief, parse
 from ..draft import Draft, slug
+from .conversations import VARIABLE, without_the_loop
 from .source import Source, Unsupported, is_file, read_data
 
 PromptTable = dict[str, str]
@@ -24,6 +25,7 @@ class ImportedPrompts:
 
     tables: dict[str, PromptTable] = field(default_factory=dict)
     variables: set[str] = field(default_factory=set)
+    is_conversation: bool = False
 
 
 def _prompts_in(written: str, source: Source) -> Iterator[Any]:
@@ -72,6 +74,13 @@ def _add_prompt(
     prompt: Any, label: str, imported: ImportedPrompts, source: Source, draft: Draft
 ) -> None:
     """Add a prompt's files to the draft and its table to `imported`, or raise Unsupported."""
+    is_conversation = isinstance(prompt, str) and VARIABLE in prompt
+    if imported.tables and is_conversation != imported.is_conversation:
+        raise Unsupported(f"unlike the first prompt in its use of {VARIABLE}")
+    if is_conversation:
+        prompt = without_the_loop(prompt)
+        if _chat_in(prompt) is None:
+            raise Unsupported(f"a prompt with {VARIABLE} that is no chat in JSON")
     templates = {role: source.as_jinja(text) for role, text in _texts_by_role(prompt).items()}
     name = f"prompt-{len(imported.tables) + 1}"
     if slug(label):
@@ -84,6 +93,7 @@ def _add_prompt(
         draft.files[file] = template.text + "\n"
         imported.variables.update(template.variables)
     imported.tables[name] = table
+    imported.is_conversation = is_conversation
 
 
 def import_prompts(prompts: list[Any], source: Source, draft: Draft) -> ImportedPrompts:

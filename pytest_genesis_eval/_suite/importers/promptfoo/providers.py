@@ -40,6 +40,7 @@ _PARAMS = {
     "reasoning_effort",
     "response_format",
     "thinking",
+    "tools",
 }
 
 

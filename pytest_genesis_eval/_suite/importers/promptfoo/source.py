@@ -100,13 +100,15 @@ class Source:
             raise Unsupported("a template that reads the environment")
         return JinjaTemplate(text, variables)
 
-    def rendered(self, value: Any, values: dict[str, Any]) -> Any:
+    def rendered(self, value: Any, values: dict[str, Any], *, in_objects: bool = False) -> Any:
         """Render a var or an assertion's value with a test's vars, or raise Unsupported.
 
         promptfoo renders these as it runs. Ours are data, so that is done now.
         """
         if isinstance(value, list):
-            return [self.rendered(item, values) for item in value]
+            return [self.rendered(item, values, in_objects=in_objects) for item in value]
+        if isinstance(value, dict) and in_objects:
+            return {key: self.rendered(one, values, in_objects=True) for key, one in value.items()}
         if not isinstance(value, str) or not _TEMPLATE_MARK.search(value):
             return value
         template = self.as_jinja(value)

@@ -10,6 +10,7 @@ from ...._util.jsondata import as_text, brief, dump
 from ...file_values import literal
 from ..draft import Draft, DraftAssertion, DraftCase, slug
 from .assertions import flattened, import_assertion
+from .conversations import NOTHING_CHECKED
 from .source import Source, Unsupported, is_file, listed, read_data
 
 _KNOWN_KEYS = {
@@ -146,7 +147,7 @@ def _case(
     assertions: list[DraftAssertion] = []
     for theirs in test.assertions:
         try:
-            assertions.append(import_assertion(theirs, values, source, draft))
+            assertions += import_assertion(theirs, values, source, draft)
         except Unsupported as error:
             losses.append(f"{error}: {brief(theirs.get('value'), 200)}")
 
@@ -159,7 +160,7 @@ def _case(
     if losses:
         case["skip"] = f"not imported: {'; '.join(losses)}"
     elif not assertions:
-        case["skip"] = "not imported: it has no assertion"
+        case["skip"] = NOTHING_CHECKED
     return case
 
 
@@ -169,11 +170,13 @@ def import_tests(
     prompt_variables: set[str],
     source: Source,
     draft: Draft,
-) -> None:
+) -> list[str]:
     """Add to the draft a case for each combination of each test's vars.
 
+    It returns each case's `conversationId`, which is empty where it has none.
     `default` is the config's `defaultTest`, and `prompt_variables` the vars that its prompts use.
     """
+    conversation_ids = []
     for number, written in enumerate(tests, 1):
         if not isinstance(written, dict) or "path" in written:
             raise InputError(
@@ -183,3 +186,5 @@ def import_tests(
         for combination in product(*test.choices.values()):
             values = dict(zip(test.choices, combination, strict=True))
             draft.cases.append(_case(test, values, prompt_variables, source, draft))
+            conversation_ids.append(as_text(test.metadata.get("conversationId", "")))
+    return conversation_ids
