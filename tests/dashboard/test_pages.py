@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from pytest_genesis_eval import EvalSDK
 
 from ..support.project import case, floor
-from ..support.server import in_turn
+from ..support.server import calling, in_turn
 from ..support.serving import serving
 
 MARKUP = '</script><img src=x onerror="alert(1)">夏日'
@@ -185,3 +185,20 @@ def test_deciding_on_a_proposal(project, server, page):
         page.get_by_role("button", name="Approve").click()
         page.get_by_role("button", name="Revert").click()
         expect(page.locator(".badge", has_text="reverted")).to_have_count(2)
+
+
+def test_the_report_shows_a_conversation_and_where_it_went_wrong(project, server, page):
+    sequence = {"type": "tool-sequence", "value": ["get", "pay"]}
+    turns = [{"prompt": "Hello"}, {"prompt": "Pay it", "assert": [sequence]}]
+    project.suite(
+        {"id": "talk", "turns": turns, "toolResults": [{"name": "pay", "result": MARKUP}]}
+    )
+    server.reply = in_turn("Hi.", calling("pay", {"order": "A17"}), "Paid.")
+    assert project.run("--genesis-html=report.html").code == 1
+    page.goto((project.root / "report.html").as_uri())
+    page.locator(".verdict").get_by_role("link", name="talk").click()
+    expect(page.get_by_role("heading", name="Turn 1", exact=True)).to_be_visible()
+    second = page.locator("section", has=page.get_by_role("heading", name="Turn 2 failed")).last
+    for text in ("get was not called", 'pay {"order":"A17"}', MARKUP, "Step 2, the answer"):
+        expect(second.get_by_text(text).first).to_be_visible()
+    expect(page.locator("pre", has_text="expected  |  called")).to_be_visible()

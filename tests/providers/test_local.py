@@ -3,6 +3,9 @@ import shutil
 
 import pytest
 
+from pytest_genesis_eval import Reply
+from pytest_genesis_eval._models.providers.local.tool_calls import with_calls_read
+
 from ..support.project import REPOSITORY, case
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -48,3 +51,18 @@ def test_a_real_model_answers_in_one_worker_and_is_then_replayed(project):
     assert live.suite["calls"] == {"live": 3, "replayed": 0}
     assert live.out.count("[gw0] [") == 3
     assert project.run("--genesis-mode", "replay").code == 0
+
+
+def test_tool_calls_are_read_from_their_blocks_and_a_broken_one_is_no_text():
+    good = '<tool_call>\n{"name": "get", "arguments": {"id": "A17"}}\n</tool_call>'
+    reply = with_calls_read(Reply(f'One moment. {good}<tool_call>{{"name": "pay'))
+    assert reply.output == "One moment."
+    assert [call["name"] for call in reply.tool_calls] == ["get", "(unreadable)"]
+
+
+@pytest.mark.real_model
+def test_a_real_model_calls_a_tool_and_reads_its_result(project):
+    shutil.copytree(REPOSITORY / "examples/assistant", project.root / "cases")
+    arguments = ("-k", "too-late", "--genesis-set=model.params.temperature=0")
+    live = project.finish(project.start_pytest(*arguments), timeout=600)
+    assert (live.case("too-late")["status"], live.suite["calls"]["live"] >= 4) == ("passed", True)

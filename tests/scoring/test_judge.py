@@ -3,23 +3,10 @@ import json
 import pytest
 
 from ..support.project import case
-from ..support.server import in_turn
 
 RUBRIC = {"assert": [{"type": "llm-rubric", "value": "Is polite"}]}
 YES = {"reason": "It says please.", "pass": True, "score": 0.9}
 NO = {"reason": "It is curt.", "pass": False, "score": 0.1}
-
-
-@pytest.fixture
-def judge(server):
-    """Sets the judge's replies, and gives its table."""
-
-    def replying(*replies):
-        turn = replies[0] if callable(replies[0]) else in_turn(*replies)
-        server.reply = lambda seen: turn(seen) if seen.body["model"] == "judge" else "Please."
-        return f'[judge]\nprovider = "openai"\nname = "judge"\nbase_url = "{server.url}"\n'
-
-    return replying
 
 
 def test_its_calls_are_recorded_limited_and_reported_apart(project, server, judge):

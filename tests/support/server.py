@@ -17,6 +17,11 @@ class Seen:
     at: float = field(default_factory=time.monotonic)
 
     @property
+    def said(self):
+        """These are the texts of all the messages, in order."""
+        return [message["content"] for message in self.body["messages"]]
+
+    @property
     def prompt(self):
         return next(m["content"] for m in self.body["messages"] if m["role"] == "user")
 
@@ -34,6 +39,13 @@ def completion(text, finish="stop", **message):
     choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": finish}
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
     return Raw({"choices": [choice], "usage": usage})
+
+
+def calling(name, arguments=None, text=None, **message):
+    """A reply that calls one tool."""
+    function = {"name": name, "arguments": json.dumps(arguments or {})}
+    call = {"id": f"id-{name}", "type": "function", "function": function}
+    return completion(text, "tool_calls", tool_calls=[call], **message)
 
 
 def in_turn(*replies):
