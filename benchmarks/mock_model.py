@@ -15,6 +15,17 @@ COMPLETION = json.dumps(
         "usage": {"prompt_tokens": 20, "completion_tokens": 10, "total_tokens": 30},
     }
 ).encode()
+TOOL_CALL = {"id": "call", "function": {"name": "look_up", "arguments": "{}"}}
+CALLING = json.dumps(
+    {"choices": [{"message": {"tool_calls": [TOOL_CALL]}, "finish_reason": "tool_calls"}]}
+).encode()
+
+
+def reply_to(request: bytes) -> bytes:
+    """Calls a tool if the last message asks it to look something up, and otherwise answers."""
+    if b"Look up" in request and "Look up" in json.loads(request)["messages"][-1]["content"]:
+        return CALLING
+    return COMPLETION
 
 
 async def serve(delay: float) -> None:
@@ -25,10 +36,10 @@ async def serve(delay: float) -> None:
         try:
             while head := await reader.readuntil(b"\r\n\r\n"):
                 if length := re.search(rb"(?i)content-length: (\d+)", head):
-                    await reader.readexactly(int(length[1]))
+                    request = await reader.readexactly(int(length[1]))
                     calls += 1
                     await asyncio.sleep(delay)
-                    body = COMPLETION
+                    body = reply_to(request)
                 else:
                     body, calls = str(calls).encode(), 0
                 writer.write(

@@ -1,8 +1,10 @@
-"""Our speed beside the peers' and bare pytest's: `speed.py [peers] [overhead] [scale]`.
+"""Our speed beside the peers' and bare pytest's: `speed.py [PART ...]`.
 
+The parts are peers, overhead, scale and conversations.
 Linux only. Each figure is the wall time of a whole command; those that are compared take turns.
 """
 
+import json
 import shutil
 import subprocess
 import sys
@@ -101,8 +103,32 @@ def scale(scratch: Path) -> Rows:
     yield ["The same, largest process", f"{large.peak_mb:.0f} MB", "", "400 MB"]
 
 
+def conversations(scratch: Path) -> Rows:
+    """Each conversation has three turns, of which two call a tool: five calls in all."""
+    turns = [{"prompt": "Look up A17"}, {"prompt": "Look up B42"}, {"prompt": "Thank you"}]
+    case = {
+        "turns": turns,
+        "toolResults": [{"name": "look_up", "result": "It is on its way."}],
+        "assert": [{"type": "tool-sequence", "value": ["look_up", "look_up"]}],
+    }
+    with mock_model(500) as url:
+        folder = write_suite(scratch, url, 0)
+        write(folder / "cases/all.json", json.dumps([{"id": f"c{n}"} | case for n in range(200)]))
+
+        def run(*arguments: str) -> Timing:
+            shutil.rmtree(folder / ".genesis", ignore_errors=True)
+            timing = timed(pytest("ours", "cases", *arguments), folder)
+            assert calls_made(url) == 1000
+            return timing
+
+        serial, workers = in_turns(3, run, lambda: run("-n", "auto"))
+    name = "200 conversations of five calls, 500 ms, 64 in flight; the limit"
+    yield ratio(name, serial, LIMIT_SECONDS, "1.4 x")
+    yield ratio("The same, with `-n auto`", workers, LIMIT_SECONDS, "1.4 x")
+
+
 if __name__ == "__main__":
-    parts = {"peers": peers, "overhead": overhead, "scale": scale}
+    parts = {"peers": peers, "overhead": overhead, "scale": scale, "conversations": conversations}
     chosen = [name for name in parts if name in sys.argv] or list(parts)
     if "--offline" not in sys.argv:
         for name in PACKAGES if "peers" in chosen else ("ours", "bare"):
