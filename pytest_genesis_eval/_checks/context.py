@@ -1,7 +1,7 @@
 """What an assertion can refer to: its suite when it is built, and the sample when it runs."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,12 +26,21 @@ class SuiteContext:
     commands: Commands
     has_judge: bool = False
     has_embeddings: bool = False
-    tool_names: list[str] = field(default_factory=list)
+    tool_parameters: dict[str, list[str]] = field(default_factory=dict)
+    """For each tool on offer, these are the names of its arguments."""
 
     def check_tool_name(self, name: Any) -> None:
         """Raises ValueError if the suite offers tools, and none of this name."""
-        if self.tool_names and name not in self.tool_names:
-            raise ValueError(f"no tool is named {name!r}. {suggest(str(name), self.tool_names)}")
+        known = self.tool_parameters
+        if known and str(name) not in known:
+            raise ValueError(f"no tool is named {name!r}. {suggest(str(name), known)}")
+
+    def check_argument_names(self, tool: Any, names: Iterable[str]) -> None:
+        """Raises ValueError if a tool declares its arguments, and lacks one of these."""
+        known = self.tool_parameters.get(str(tool))
+        for name in names:
+            if known and name not in known:
+                raise ValueError(f"{tool} has no argument {name!r}. {suggest(name, known)}")
 
     def require_judge(self) -> None:
         """Raises ValueError if the suite has no judge."""
@@ -74,6 +83,10 @@ class AnswerContext:
     """These are the scope's earlier answers, and what the model said beside its tool calls."""
     tool_calls: list[ParsedToolCall] | None = None
     """These are all of the scope's tool calls, or None where they cannot be seen."""
+    call_places: list[str] = field(default_factory=list)
+    """For each of those, this names its turn and its step, where the scope has several."""
+    calls_are_reported: bool = False
+    """An application made those calls by itself, so they are in none of the `messages`."""
     model_calls: int | None = None
     """The scope took this many calls. It is None where an application makes its own unseen."""
     retrieved: Any = None
@@ -93,7 +106,7 @@ class AnswerContext:
             document["vars"] = self.case.vars
         if self.answer.context is not None:
             document["context"] = self.answer.context
-        if self.answer.calls and not self.answer.calls_are_the_answer:
-            document["toolCalls"] = self.answer.calls
+        if self.calls_are_reported and self.tool_calls:
+            document["toolCalls"] = self.tool_calls
         document["answer"] = value
         return document

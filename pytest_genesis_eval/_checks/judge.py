@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from .._models.attachments import Attachment
 from .._models.call import CallId, ModelCall
@@ -16,8 +16,6 @@ from .extraction import NoJson, extract_json
 from .results import JudgeCall
 
 T = TypeVar("T")
-OwnPrompt = Callable[[dict[str, Any]], str]
-"""Renders the user's `judge.prompt` with the rubric and the document's values."""
 
 # These texts are part of recording keys: rewording one makes users record again.
 _AS_DATA = (
@@ -42,6 +40,15 @@ _RULING_SCHEMA = {
 INTENT_RUBRIC = "The answer does what the last request asks, all of it, and changes nothing else."
 PAIR_RUBRIC = "The output follows the instruction precisely, honestly and helpfully."
 _MOST_ASKS = 3
+
+
+class OwnPrompt(Protocol):
+    """The user's `judge.prompt` is this template."""
+
+    source: str
+
+    def __call__(self, values: dict[str, Any]) -> str:
+        """Renders it with the rubric and the document's values."""
 
 
 class UnclearJudge(NoMeasurement):
@@ -140,7 +147,7 @@ class Judge:
         instructions = f"{task}\n\n{_AS_DATA}\n\n{_RULING_FORM}"
         if self._own_prompt:
             instructions = self._own_prompt({"rubric": rubric, "context": None, **data})
-            if '"pass"' not in instructions:  # It does not say in which form to answer.
+            if '"pass"' not in self._own_prompt.source:  # It does not say in which form to answer.
                 instructions += f"\n\n{_RULING_FORM}"
 
         def read(reply: str) -> Ruling | None:

@@ -56,6 +56,8 @@ class AnswerScores:
         failures = []
         if answer.fault:
             failures.append(answer.fault)
+        if _is_unfinished(task, answer):
+            failures.append("it ends on a tool call that is not valid, and never answers")
         if answer.leaks_key:
             failures.append("the answer holds a key from the environment, shown as [redacted]")
         correctness = self.scores.correctness
@@ -76,7 +78,7 @@ class AnswerScores:
 
     def failed_checks(self, task: Task, turn: int | None) -> Iterator[str]:
         """Yields the slot of each check that failed, whether or not it adds to the reasons."""
-        if self.answer.fault or self.answer.leaks_key:
+        if self.answer.fault or self.answer.leaks_key or _is_unfinished(task, self.answer):
             yield slots.ANSWER
 
         scores = self.scores.scores()
@@ -96,6 +98,10 @@ class AnswerScores:
             yield slots.in_turn(turn, slot)
 
 
+def _is_unfinished(task: Task, answer: Answer) -> bool:
+    return task.answers_tools and bool(answer.calls) and not answer.fault
+
+
 async def judged_intent(task: Task, context: AnswerContext) -> IntentMatch:
     """Has the judge score how well the last answer does what was asked."""
     answer = context.answer
@@ -103,7 +109,9 @@ async def judged_intent(task: Task, context: AnswerContext) -> IntentMatch:
     if why_absent:
         return IntentMatch(method="llm", confidence=1, score=0, reason=why_absent)
     document = context.for_judge(answer.value if task.wants_json else answer.said)
-    ruling = await context.judge.rule(INTENT_RUBRIC, document, needs_score=True)
+    ruling = await context.judge.rule(
+        INTENT_RUBRIC, document, needs_score=True, of_all=bool(context.said_before)
+    )
     share = ruling.score
     if not ruling.passed:  # a high score beside "pass": false must not clear the threshold
         share = min(share, _BEST_FAILING_SCORE)

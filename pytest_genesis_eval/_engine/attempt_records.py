@@ -57,12 +57,12 @@ def _step_record(step: Step) -> StepRecord:
     )
 
 
-def effort_of(transcript: Transcript) -> Effort:
+def effort_of(transcript: Transcript, *, sees_model_calls: bool) -> Effort:
     """Counts a finished sample's turns, model calls and tool calls."""
-    calls = tool_calls_in([step for turn in transcript.turns for step in turn.standing_steps])
+    calls = tool_calls_in([step for turn in transcript.turns for step in turn.acting_steps])
     return Effort(
         turns=len(transcript.turns),
-        steps=len(transcript.steps),
+        steps=len(transcript.steps) if sees_model_calls else None,
         tool_calls=None if calls is None else len(calls),
     )
 

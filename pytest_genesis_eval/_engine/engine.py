@@ -13,7 +13,7 @@ from .._suite.task import Task
 from .._util.errors import InputError, NoMeasurement
 from .._util.secrets import redact
 from .attempt_records import add_up_attempts
-from .loop import Means, MustStartOver, SampleLoop
+from .loop import MustStartOver, Runtime, SampleLoop
 from .rescoring import score_at_ref
 from .scoring import score
 
@@ -55,7 +55,7 @@ class Engine:
             role: Caller(model, control, self.allowance, folders, policy)
             for role, model in models.items()
         }
-        self._means = Means(suite, self._callers, control.cores(share))
+        self._runtime = Runtime(suite, self._callers, control.cores(share))
 
     @property
     def live_calls(self) -> int:
@@ -102,7 +102,7 @@ class Engine:
         record.turns = []
         if afresh:
             record.context.conversation_id = None
-        loop = SampleLoop(self._means, task, sample, record, afresh=afresh)
+        loop = SampleLoop(self._runtime, task, sample, record, afresh=afresh)
         turns = await loop.take_given(given) if given else await loop.answer_turns()
         record.generated_config = record.self_correction.history[-1].generated_config
         record.self_correction.final_success = turns[-1].result.success

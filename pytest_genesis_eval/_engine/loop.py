@@ -30,8 +30,8 @@ class MustStartOver(Exception):
 
 
 @dataclass(frozen=True)
-class Means:
-    """All of a suite's samples are run with these."""
+class Runtime:
+    """All of a suite's samples share this: the suite, its models' callers and the cores."""
 
     suite: Suite
     callers: dict[str, Caller]
@@ -42,16 +42,19 @@ class SampleLoop:
     """Takes one sample through its turns, and writes each attempt into the record as it goes."""
 
     def __init__(
-        self, means: Means, task: Task, sample: int, record: Record, *, afresh: bool = False
+        self, runtime: Runtime, task: Task, sample: int, record: Record, *, afresh: bool = False
     ) -> None:
         """A sample that is run `afresh` replays none of the model's calls."""
-        self._means = means
-        self._suite = means.suite
-        self._caller = means.callers["model"]
+        self._runtime = runtime
+        self._suite = runtime.suite
+        self._caller = runtime.callers["model"]
         self._task = task
         self._record = record
         self._afresh = afresh
-        self._tool_answers = ToolAnswers(means.suite, task.case.tool_results or [])
+        # With tools on offer or answered, a target stands for the model. Otherwise it hides it.
+        stands_for_the_model = task.tools is not None or task.answers_tools
+        self._sees_model_calls = stands_for_the_model or not self._caller.provider.takes_vars
+        self._tool_answers = ToolAnswers(runtime.suite, task.case.tool_results or [])
         first_call = CallId(task.id, sample, former_ids=task.former_ids)
         self._transcript = Transcript(first_call, record.context.conversation_id)
         if task.turns and not self._caller.provider.keeps_conversation:
@@ -67,7 +70,9 @@ class SampleLoop:
             validated.append(await self._answer(self._next_turn()))
         sees_tools = all(step.answer.tool_calls is not None for step in self._transcript.steps)
         if task.turns or sees_tools:
-            self._record.effort = effort_of(self._transcript)
+            self._record.effort = effort_of(
+                self._transcript, sees_model_calls=self._sees_model_calls
+            )
         return validated
 
     async def take_given(self, reply: Recording) -> list[Validated]:
@@ -129,7 +134,9 @@ class SampleLoop:
                 return
             obstacle = await self._answer_tools(turn, step)
             if obstacle is not None:
-                step.answer = replace(answer, error=answer_error(STUCK_AGENT, obstacle))
+                step.answer = replace(
+                    answer, error=answer_error(STUCK_AGENT, f"step {step.call_id.step}: {obstacle}")
+                )
                 return
 
     async def _answer_tools(self, turn: Turn, step: Step) -> str | None:
@@ -151,12 +158,14 @@ class SampleLoop:
         task = self._task
         provider = self._caller.provider
         call_id = self._transcript.next_call_id()
+        earlier_turns = self._transcript.turns[:-1]
         call = ModelCall(
             case_id=task.id,
             chat=self._transcript.next_chat(),
             prompt=turn.sent_prompt,
             current_config=turn.case.current_config,
             vars=turn.case.vars,
+            earlier_values=[[one.case.vars, one.case.current_config] for one in earlier_turns],
             turn=call_id.turn,
             attempt=call_id.attempt,
             attachments=turn.attachments,
@@ -218,7 +227,7 @@ class SampleLoop:
         task = self._task
         turn = scope[-1]
         judge = Judge(
-            self._means.callers,
+            self._runtime.callers,
             turn.attempts[-1].last_step.call_id,
             self._record.judge_calls,
             self._suite.judge_prompt,
@@ -226,9 +235,10 @@ class SampleLoop:
         )
         prompt = case.prompt or turn.case.prompt
         inputs = CaseInputs(case.id, prompt, case.current_config, case.vars)
-        is_application = self._caller.provider.takes_vars and not (task.tools or task.answers_tools)
-        cores = self._means.cores
-        return context_of(scope, inputs, judge, cores, sees_model_calls=not is_application)
+        cores = self._runtime.cores
+        return context_of(
+            scope, task, inputs, judge, cores, sees_model_calls=self._sees_model_calls
+        )
 
 
 def _config_after(turn: Turn) -> Any:

@@ -1,6 +1,6 @@
 """Reads a recorded reply as the answer that the checks look at."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._checks.answer import Answer
 from .._checks.extraction import after_thinking
@@ -17,33 +17,45 @@ _TOKEN_LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_new_tokens")
 _KEYS_OF_CALLS = ("toolCalls", "tool_calls")
 
 
+class _WrittenAnswer(NamedTuple):
+    """An application has answered `{text, toolCalls}`, perhaps with a `context`."""
+
+    text: str
+    tool_calls: list[RecordedCall]
+    context: Any
+
+
 def read_answer(task: Task, recording: Recording, provider: Provider) -> Answer:
     """Returns the reply as the checks look at it."""
-    text = recording.reply
-    tool_calls = recording.tool_calls
-    # An application's calls are for us to answer, or to take as its answer, only in these cases.
+    is_application = provider.takes_vars
+    # Only in these cases are the calls ours to answer, or to take as the answer.
     we_handle_tools = task.tools is not None or task.answers_tools
-    if provider.takes_vars and not tool_calls:
-        written = _written_calls(text, must_be_sound=we_handle_tools)
-        if written is not None:
-            tool_calls = written[1]
-            text = written[0] if we_handle_tools else text
+    written = None
+    if (
+        is_application
+        and not recording.tool_calls
+        and (we_handle_tools or task.looks_at_tool_calls)
+    ):
+        written = _written_answer(recording.reply)
+
+    text = written.text if written else recording.reply
+    tool_calls = written.tool_calls if written else recording.tool_calls
+    has_calls = bool(tool_calls)
     if we_handle_tools:
         tool_calls = tool_calls or []
-    elif not provider.takes_vars:
+    elif not is_application:
         tool_calls = None
     return Answer(
         text=text,
-        error=_fault(recording, text, provider.settings.params, has_calls=bool(tool_calls)),
+        error=_fault(recording, text, provider.settings.params, has_calls=has_calls),
         tool_calls=tool_calls,
-        calls_are_the_answer=task.calls_are_the_answer,
-        context=recording.context,
+        calls_are_the_answer=task.calls_are_the_answer or bool(written and not we_handle_tools),
+        context=written.context if written and recording.context is None else recording.context,
         leaks_key=bool(recording.redacted),
     )
 
 
-def _written_calls(reply: str, *, must_be_sound: bool) -> tuple[str, list[RecordedCall]] | None:
-    """Returns the text and the calls of an application's answer `{text, toolCalls}`."""
+def _written_answer(reply: str) -> _WrittenAnswer | None:
     if not any(key in reply for key in _KEYS_OF_CALLS):
         return None
     try:
@@ -51,17 +63,15 @@ def _written_calls(reply: str, *, must_be_sound: bool) -> tuple[str, list[Record
     except ValueError:
         return None
     key = next((key for key in _KEYS_OF_CALLS if isinstance(data, dict) and key in data), None)
-    if key is None or not isinstance(data[key], list | None):
+    if key is None:
         return None
     try:
         calls = [recorded_call(call) for call in data[key] or []]
     except (AttributeError, KeyError, TypeError, ValueError):
-        if must_be_sound:  # Taking them for no calls would pass `not-tool-called`.
-            raise NoMeasurement(
-                f"Each of the answer's {key} must be {{name, arguments}}."
-            ) from None
-        return None
-    return as_text(data.get("text") or data.get("content") or ""), calls
+        # Taking them for no calls would pass `not-tool-called`.
+        raise NoMeasurement(f"Each of the answer's {key} must be {{name, arguments}}.") from None
+    text = as_text(data.get("text") or data.get("content") or "")
+    return _WrittenAnswer(text, calls, data.get("context"))
 
 
 def _token_limit(params: dict[str, Any]) -> str:
@@ -80,6 +90,6 @@ def _fault(
         return answer_error("truncated", rule)
     if recording.finish == "refusal":
         return answer_error("refusal", "the model refused")
-    if not after_thinking(text).strip() and not (has_calls or recording.tool_calls):
+    if not after_thinking(text).strip() and not has_calls:
         return answer_error("empty", "the reply is empty")
     return None

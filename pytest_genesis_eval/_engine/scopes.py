@@ -1,18 +1,21 @@
 """Gathers from a transcript what the checks of one turn, or of a whole sample, may look at."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .._checks.answer import ParsedToolCall
 from .._checks.context import AnswerContext, CaseInputs, Said
 from .._checks.judge import Judge
+from .._models.messages import ToolError
 from .._records.tally import known_sum
+from .._suite.task import Task
 from .transcript import Step, Turn, messages_of
 
 
 def context_of(
     turns: Sequence[Turn],
+    task: Task,
     inputs: CaseInputs,
     judge: Judge,
     cores: asyncio.Semaphore,
@@ -22,29 +25,37 @@ def context_of(
     """Returns the context of the last answer, with these turns as its scope."""
     *steps_before, last = turns[-1].standing_steps
     standing = [step for turn in turns for step in turn.standing_steps]
+    acting = [step for turn in turns for step in turn.acting_steps]
     attempts = [attempt for turn in turns for attempt in turn.attempts]
+    names_turns = len(turns) > 1
+    tool_calls = tool_calls_in(acting)
     return AnswerContext(
         case=inputs,
         messages=[*turns[-1].chat.opening, *messages_of(steps_before)],
         answer=last.answer,
         judge=judge,
         cores=cores,
-        said_before=list(_said_in(standing[:-1])),
-        tool_calls=tool_calls_in(standing),
+        said_before=[
+            Said(_place(step, names_turns), step.answer)
+            for step in standing[:-1]
+            if step.answer.said.strip() or not step.is_answered
+        ],
+        tool_calls=tool_calls,
+        call_places=[_place(step, names_turns) for step in acting for _ in step.answer.calls],
+        calls_are_reported=task.looks_at_tool_calls and not last.awaits_results,
         model_calls=sum(len(one.steps) for one in attempts) if sees_model_calls else None,
-        retrieved=_retrieved_in(standing),
+        retrieved=_retrieved_in(standing, task),
         time=sum(attempt.duration for attempt in attempts),
         cost=known_sum(attempt.cost for attempt in attempts),
     )
 
 
-def _said_in(steps: Sequence[Step]) -> Iterator[Said]:
-    for step in steps:
-        where = f"turn {step.call_id.turn}"
-        if step.is_answered:
-            where += f", step {step.call_id.step}"
-        if step.answer.said.strip() or not step.is_answered:
-            yield Said(where, step.answer)
+def _place(step: Step, names_turn: bool) -> str:
+    """Says where in the scope a step stands, as far as that tells it from others."""
+    parts = [f"turn {step.call_id.turn}"] if names_turn else []
+    if step.is_answered:
+        parts.append(f"step {step.call_id.step}")
+    return ", ".join(parts)
 
 
 def tool_calls_in(steps: Sequence[Step]) -> list[ParsedToolCall] | None:
@@ -54,9 +65,11 @@ def tool_calls_in(steps: Sequence[Step]) -> list[ParsedToolCall] | None:
     return [call for step in steps for call in step.answer.calls]
 
 
-def _retrieved_in(steps: Sequence[Step]) -> Any:
+def _retrieved_in(steps: Sequence[Step], task: Task) -> Any:
     returned = [step.answer.context for step in steps if step.answer.context is not None]
     if len(returned) == 1:
         return returned[0]
-    results = [result.content for step in steps for result in step.tool_results]
-    return returned or results or None
+    results = [one for step in steps for one in step.tool_results if not isinstance(one, ToolError)]
+    found = returned or [result.content for result in results]
+    # Only where we answer the tools do we know that finding nothing means that there was nothing.
+    return found if found or task.answers_tools else None

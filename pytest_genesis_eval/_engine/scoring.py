@@ -43,25 +43,18 @@ async def score(
         if turn is None:  # A fault of the last answer is told once, under its turn.
             record.failures += [reason for reason in dict.fromkeys(reasons) if reason not in told]
             continue
-        if turn == len(turns) < len(task.turns):
-            # It ended the sample, even if a low threshold would have let its answer pass.
+        if not turns[turn - 1].result.success:
+            # That fails the sample, even where a low threshold would let one answer pass.
             reasons = reasons or ["its answer stayed invalid"]
         told = set(reasons)
         record.turns[turn - 1].failures = list(dict.fromkeys(reasons))
-        where = _where(turn, record)
-        record.failures += [f"{where}: {reason}" for reason in dict.fromkeys(reasons)]
+        record.failures += [f"turn {turn}: {reason}" for reason in dict.fromkeys(reasons)]
 
     record.passed = not record.failures
     if record.failures:
         record.failed_checks = list(dict.fromkeys(_failed_checks(record, task, by_turn)))
     if task.label is not None:
         record.answered_label = _answered_label(record, task, turns[-1].context.answer)
-
-
-def _where(turn: int, record: Record) -> str:
-    """Names a turn, and the step of its last reply if it took several."""
-    steps = record.self_correction.by_turn[turn - 1][-1].steps
-    return f"turn {turn}, step {len(steps)}" if len(steps) > 1 else f"turn {turn}"
 
 
 async def _answer_scores(
@@ -115,7 +108,7 @@ def _failed_checks(
     """Yields the slot of every check that failed, or that the conversation never reached."""
     for turn, scores in by_turn.items():
         yield from scores.failed_checks(task, turn)
-    if None not in by_turn:
+    if None not in by_turn or (task.turns and not record.self_correction.final_success):
         yield slots.ANSWER
         expectations = {None: task.case.expected_result} | {
             number: turn.expected_result for number, turn in enumerate(task.case.turns, 1)

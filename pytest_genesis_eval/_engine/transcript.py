@@ -38,11 +38,13 @@ class Step:
     def message(self) -> Message:
         """This is the reply in a form that every provider takes back."""
         answer = self.answer
-        if answer.fault and not self.is_answered:  # The calls of a cut-off reply are not read.
-            text = answer.text.strip() or ("" if answer.calls else "(no answer)")
-            return Message(role="assistant", content=text)
+        has_calls = self.awaits_results and bool(answer.calls)
+        if not (has_calls or answer.text.strip()):
+            return Message(role="assistant", content="(no answer)")
+        if answer.fault:  # The calls of a reply that was cut off or refused are not read.
+            return Message(role="assistant", content=answer.text)
         calls = []
-        for call in answer.calls if self.awaits_results else []:
+        for call in answer.calls if has_calls else []:
             arguments = call["arguments"] if isinstance(call["arguments"], dict) else {}
             calls.append(ToolCall(name=call["name"], arguments=arguments))
         recording = self.answered.recording
@@ -116,6 +118,12 @@ class Turn:
         """
         *earlier, last = self.steps
         return [*(step for step in earlier if step.is_answered), last]
+
+    @property
+    def acting_steps(self) -> list[Step]:
+        """The calls of these steps count. An application ran its own, also in a failed attempt."""
+        *earlier, last = self.steps
+        return [*(step for step in earlier if step.is_answered or not step.awaits_results), last]
 
     @property
     def as_history(self) -> list[Message]:

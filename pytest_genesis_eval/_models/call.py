@@ -35,6 +35,8 @@ class ModelCall:
     """This and the next two are the case's own values, for services that keep the prompt."""
     current_config: Any = None
     vars: dict[str, Any] = field(default_factory=dict)
+    earlier_values: list[Any] = field(default_factory=list)
+    """These are the vars and the config of each earlier turn, which an application has seen."""
     turn: int = 1
     attempt: int = 1
     """For users' code and request bodies. To find the correction, ask `chat`."""

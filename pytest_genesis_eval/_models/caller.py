@@ -174,6 +174,9 @@ class Caller:
                 stops_run=True,
             )
         which = call_id.purpose or f"call {call_id.attempt}"
+        if call_id.turn > 1 or call_id.step > 1:
+            place = f"turn {call_id.turn}, attempt {call_id.attempt}, step {call_id.step}"
+            which = f"{place}, {call_id.purpose}" if call_id.purpose else place
         return NoMeasurement(
             f"No recording of sample {call_id.sample}, {which} in {shown(self._folders[0])}: "
             "the case is new, or the prompt, model or settings changed. "

@@ -106,11 +106,6 @@ class Chat:
     steps: list[Message] = field(default_factory=list)
     """The tool calls of this attempt so far, with their results."""
 
-    @classmethod
-    def ending_with_request(cls, messages: list[Message]) -> "Chat":
-        """The chat of these messages, of which the last is the user's request."""
-        return cls(messages[:-1], messages[-1])
-
     @property
     def opening(self) -> list[Message]:
         """The messages of the turn's first call."""
@@ -128,10 +123,14 @@ class Chat:
         return [*self.earlier_steps, *correcting, *self.steps]
 
     @property
+    def earlier_requests(self) -> list[EarlierRequest]:
+        """The user's messages in the conversation's earlier turns."""
+        return [message for message in self.earlier if isinstance(message, EarlierRequest)]
+
+    @property
     def earlier_files(self) -> list[Attachment]:
         """The files of the conversation's earlier turns."""
-        requests = [message for message in self.earlier if isinstance(message, EarlierRequest)]
-        return [file for request in requests for file in request.files]
+        return [file for request in self.earlier_requests for file in request.files]
 
     @property
     def messages(self) -> list[Message]:

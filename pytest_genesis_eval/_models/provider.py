@@ -94,15 +94,17 @@ class Provider(ABC):
             sent["prompt"] = call.prompt
             sent["vars"] = dump(call.vars)
             sent["currentConfig"] = dump(call.current_config)
+        if self.takes_vars and call.earlier_values:
+            sent["earlierValues"] = dump(call.earlier_values)
         if call.schema is not None:
             sent["schema"] = dump(call.schema)
         if call.tools:
             sent["tools"] = dump(call.tools)
         if call.attachments:
             sent["attachments"] = dump([[file.name, file.sha256] for file in call.attachments])
-        earlier_files = call.chat.earlier_files
-        if earlier_files:
-            sent["earlierAttachments"] = dump([[file.name, file.sha256] for file in earlier_files])
+        if call.chat.earlier_files:
+            by_turn = [request.files for request in call.chat.earlier_requests]
+            sent["earlierAttachments"] = [[file.sha256 for file in files] for files in by_turn]
         return sent
 
     async def open(self) -> None:  # noqa: B027

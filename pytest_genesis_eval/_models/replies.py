@@ -12,15 +12,17 @@ from .faults import MAX_REPLY_BYTES, oversized_reply
 from .recording import RecordedCall, Recording
 from .request import Reply, ServiceReply, says_its_tool_calls
 
+_KEYS_OF_ARGUMENTS = ("arguments", "args", "input", "parameters")
+
 
 def _without_keys(data: Any) -> Any:
     return None if data is None else parse(redact(dump(data)))
 
 
 def recorded_call(call: dict[str, Any]) -> RecordedCall:
-    """Reads a tool call in our form or in OpenAI's. Raises KeyError if it has no name."""
+    """Reads a tool call in our form or in an SDK's. Raises KeyError if it has no name."""
     function = call.get("function") or call
-    arguments = function.get("arguments")
+    arguments = next((function[key] for key in _KEYS_OF_ARGUMENTS if key in function), None)
     return RecordedCall(
         name=redact(function["name"]),
         arguments=redact(as_text({} if arguments is None else arguments)),

@@ -7,9 +7,9 @@ import pytest
 
 from .._gate.loaded import LoadedSuite
 from .._gate.runner import SuiteRunner
-from .._models.caller import CallPolicy, Survey
+from .._models.caller import NOT_CALLED, CallPolicy, Survey
 from .._models.limits import CallControl, Share
-from .._results.text.parts import plural
+from .._results.text.parts import plural, printable
 from . import internals
 from .assignment import CasesBySuite
 from .items import CaseItem
@@ -37,8 +37,12 @@ class DryRun:
             if isinstance(item, CaseItem) and not item.may_be_skipped:
                 selected[item.loaded].append(item)
         for loaded, cases in selected.items():
-            survey = asyncio.run(_survey(session.config, loaded, cases))
+            survey, errors = asyncio.run(_survey(session.config, loaded, cases))
             self._lines.append(_summary_line(loaded, survey))
+            if errors:
+                self._lines.append(
+                    printable(f"{plural(len(errors), 'case')} could not be followed: {errors[0]}")
+                )
         return True
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -47,13 +51,18 @@ class DryRun:
             terminalreporter.write_line(line)
 
 
-async def _survey(config: pytest.Config, loaded: LoadedSuite, cases: list[CaseItem]) -> Survey:
-    """Runs the cases under a policy that notes each call and makes none."""
+async def _survey(
+    config: pytest.Config, loaded: LoadedSuite, cases: list[CaseItem]
+) -> tuple[Survey, list[str]]:
+    """Runs the cases under a policy that notes each call and makes none. It also gives errors."""
     survey = Survey()
     policy = CallPolicy(config.option.genesis_mode, survey=survey)
     runner = SuiteRunner(loaded.suite, loaded.gate.basis, policy, CallControl(), Share())
-    await asyncio.gather(*(runner.run(item.info, loaded.task(item.entry)) for item in cases))
-    return survey
+    results = await asyncio.gather(
+        *(runner.run(item.info, loaded.task(item.entry)) for item in cases)
+    )
+    errors = [result.error.message for result in results if result.error]
+    return survey, [error for error in errors if error != NOT_CALLED]
 
 
 def _summary_line(loaded: LoadedSuite, survey: Survey) -> str:

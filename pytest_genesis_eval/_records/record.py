@@ -127,9 +127,9 @@ class Effort(Stored):
     """A conversation or an agent's work took this many turns, model calls and tool calls."""
 
     turns: int
-    steps: int
+    steps: int | None
     tool_calls: int | None
-    """This is null where an application's calls cannot be seen."""
+    """This and `steps` are null where an application's calls cannot be seen."""
 
 
 class AutoEval(Stored):

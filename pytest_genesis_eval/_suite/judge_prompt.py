@@ -24,7 +24,8 @@ class JudgePrompt:
             names = self._templates.variables(self.source)
         except TemplateSyntaxError as error:
             raise InputError(f"judge.prompt, line {error.lineno}: {error.message}") from None
-        for name in sorted(names.difference(_NAMES)):
+        if not names.issubset(_NAMES):
+            name = min(names.difference(_NAMES))
             raise InputError(f"judge.prompt: there is no value {name!r}. {suggest(name, _NAMES)}")
         if "rubric" not in names:
             raise InputError("judge.prompt must show {{ rubric }}, or every check would be alike.")

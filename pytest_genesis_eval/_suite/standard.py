@@ -189,6 +189,11 @@ class Standards:
         if suite.preset:
             identity = Identity([float(thresholds.quality), self._preset])
             yield _info("thresholds.quality", identity, slots.QUALITY, f"{thresholds.quality:g}")
+        run_tool = suite.settings.agent.run_tool
+        if run_tool:
+            # No sample fails this either, but an easier result would let a worse prompt pass.
+            identity = Identity(None, suite.sources.code.of(run_tool))
+            yield _info("agent.run_tool", identity, "")
         if scoring.label:
             # No sample fails this one, but without it no label would be compared.
             yield _info("scoring.label", Identity(scoring.label), "", repr(scoring.label))

@@ -102,6 +102,9 @@ class Suite(WrittenSuite):
         self._check_expectation(case)
         first = openings[0]
         checks = self._feedback_checks(case) if in_production else self._all_checks(case, folder)
+        # `run_tool` stands in for the real tools, so production returns the calls to its caller.
+        runs_tools = self.run_tool is not None and not in_production
+        answers_tools = case.tool_results is not None or runs_tools
         task = Task(
             id=case_id,
             case=case,
@@ -109,7 +112,7 @@ class Suite(WrittenSuite):
             sent_prompt=first.inputs.case.prompt,
             attachments=first.inputs.attachments,
             turns=[opening.inputs for opening in openings] if case.turns else [],
-            answers_tools=case.tool_results is not None or self.run_tool is not None,
+            answers_tools=answers_tools,
             schema=schema,
             tools=self.tools,
             checks=checks,

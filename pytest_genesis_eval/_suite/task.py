@@ -74,6 +74,12 @@ class Task:
         """Whether its answer is `{text, toolCalls}`, since nothing answers the tools on offer."""
         return self.tools is not None and not self.answers_tools
 
+    @cached_property
+    def looks_at_tool_calls(self) -> bool:
+        """Whether it has turns or a tool check, and so heeds the calls that a target reports."""
+        assertions = [one for check in self.checks for one in check.spec.with_all_inside()]
+        return bool(self.turns) or any(one.reads_tool_calls for one in assertions)
+
     @property
     def expects_a_result(self) -> bool:
         """Whether the case or one of its turns states an `expectedResult`."""

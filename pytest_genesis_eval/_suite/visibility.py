@@ -11,6 +11,11 @@ def check_can_be_seen(task: Task, models: dict[str, Model]) -> None:
     _check_commands(task)
     assertions = [one for check in task.checks for one in check.spec.with_all_inside()]
 
+    if task.answers_tools and not models["model"].provider.takes_messages:
+        raise InputError(
+            "the tools' results would never reach the model. For `http`, put {{ messages }} in "
+            "model.body. If the application runs its own tools, remove toolResults and run_tool."
+        )
     may_call_tools = task.tools or task.answers_tools or models["model"].provider.takes_vars
     if not may_call_tools and any(one.reads_tool_calls for one in assertions):
         raise InputError("no tool is offered. Name a file of tools in [prompt] tools.")

@@ -137,7 +137,7 @@ class WrittenSuite:
                 commands=self.settings.commands,
                 has_judge=self.settings.judge is not None,
                 has_embeddings=self.settings.embeddings is not None,
-                tool_names=list(self.tools.schemas) if self.tools else [],
+                tool_parameters=self.tools.parameter_names if self.tools else {},
             )
         return self._contexts[folder]
 

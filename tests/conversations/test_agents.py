@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pytest_genesis_eval._checks.assertions.registry import read_assertion
 
+from ..gate.team import REF, Team
 from ..support.project import REPOSITORY
 from ..support.server import calling, in_turn
 
@@ -50,10 +51,10 @@ def test_a_call_takes_the_first_unused_entry_that_fits_and_the_last_repeats(proj
 
 def test_a_call_that_nothing_answers_and_too_many_steps_fail_by_name(project, server):
     record = run(project, calling("pay", {"id": "a"}), results=ANSWERS[:1])
-    assert record.failures == ['nothing in toolResults answers pay {"id":"a"}']
+    assert record.failures == ['step 1: nothing in toolResults answers pay {"id":"a"}']
     server.requests.clear()
     record = run(project, *[calling("get")] * 5, settings="[agent]\nmax_steps = 3")
-    assert record.failures == ["it still calls get after agent.max_steps = 3"]
+    assert record.failures == ["step 3: it still calls get after agent.max_steps = 3"]
     assert len(server.requests) == 3
 
 
@@ -75,7 +76,7 @@ def test_the_answer_after_the_tools_is_held_to_the_schema(project):
 def test_a_not_check_sees_what_was_said_beside_a_call(project):
     secret = [{"type": "not-contains", "value": "hunter2"}]
     [failure] = run(project, calling("get", text="It is hunter2."), checks=secret).failures
-    assert failure.startswith("turn 1, step 1: the answer contains")
+    assert failure.startswith("step 1: the answer contains")
 
 
 def test_run_tool_answers_the_rest_also_in_replays_and_its_crash_is_an_error(
@@ -147,7 +148,7 @@ def test_the_orders_agree_with_trying_every_way(project, expected, made):
         check = read_assertion({"type": "tool-sequence", "value": value, "mode": mode})
         calls = [{"name": name, "arguments": arguments} for name, arguments in made]
         test = check.build(SimpleNamespace(check_tool_name=lambda _: None))
-        return test(None, SimpleNamespace(tool_calls=calls)).passed
+        return test(None, SimpleNamespace(tool_calls=calls, call_places=[])).passed
 
     def fits(calls):
         pairs = zip(expected, calls, strict=True)
@@ -164,6 +165,11 @@ def test_the_orders_agree_with_trying_every_way(project, expected, made):
         ({"toolResults": [{"name": "get"}]}, "give either a result or an error"),
         ({"assert": [{"type": "tool-sequence", "value": []}]}, "an empty list always passes"),
         ({"assert": [{"type": "tool-sequence", "value": ["pya"]}]}, "Did you mean 'pay'?"),
+        (
+            {"assert": [{"type": "not-tool-called", "value": "pay", "arguments": {"ID": "a"}}]},
+            "Did you mean 'id'?",
+        ),
+        ({"assert": [{"type": "model-calls", "value": 3}]}, "Use 'threshold'."),
         ({"assert": [{"type": "tool-called", "min": 0}]}, "min = 0 needs a max"),
     ],
 )
@@ -212,7 +218,7 @@ def test_a_failure_sets_the_calls_side_by_side_and_limits_hold_the_steps(project
     server.reply = in_turn(calling("pay", {"id": "a"}), "done")
     out = project.run().out
     assert 'Step 1 calls pay {"id":"a"} -> fine\nStep 2: done\n' in out
-    assert '  expected  |  called\n  get       |  pay {"id":"a"}\n  pay       |\n' in out
+    assert '  expected  |  called\n  get       |  pay {"id":"a"} (step 1)\n  pay       |\n' in out
     assert "averageSteps: is 2.00; its max is 1.50" in out
     assert "averageToolCalls: is" not in out
 
@@ -225,3 +231,58 @@ def test_the_example_agent_is_blocked_for_skipping_a_step(project):
     worse = project.run("--genesis-mode=replay", "--genesis-variant=worse")
     assert (worse.code, worse.suite["counts"]["errored"]) == (1, 0)
     assert "get_order was not called" in worse.out
+
+
+def of_application(project, returned, *checks, **fields):
+    (project.root / "cases/tools.json").unlink(missing_ok=True)
+    source = f"from pytest_genesis_eval import Reply\ndef answer(request): return {returned}"
+    project.write("app.py", source)
+    model = 'provider = "python"\ntarget = "app:answer"'
+    return project.record(model, **{"assert": list(checks)}, **fields)
+
+
+NOT_PAID = {"type": "not-tool-called", "value": "pay", "arguments": {"id": "a"}}
+
+
+@pytest.mark.parametrize("key", ["arguments", "args", "input"])
+def test_an_applications_call_counts_in_any_sdks_form_and_in_a_failed_attempt(project, key):
+    paying = f"Reply('bad', tool_calls=[{{'name': 'pay', {key!r}: {{'id': 'a'}}}}])"
+    returned = f"{paying} if request.attempt == 1 else Reply('done', tool_calls=[])"
+    record = of_application(project, returned, NOT_PAID, DONE[0] | {"feedback": True})
+    assert record.failures == ['pay was called with {"id":"a"}']
+    assert record.effort.steps is None
+
+
+def test_text_checks_read_only_the_text_beside_an_applications_calls(project):
+    returned = f"{{'text': 'Sorry.', 'toolCalls': [{CALL}], 'context': ['doc-1']}}"
+    checks = [{"type": "contains", "value": "pay"}, {"type": "equals", "value": "Sorry."}]
+    others = [{"type": "tool-called"}, {"type": "retrieved", "value": "doc-1"}]
+    record = of_application(project, returned, *checks, *others)
+    assert [one.passed for one in record.assertions] == [False, True, True, True]
+
+
+def test_a_tools_error_is_no_context_and_an_unseen_context_is_an_error(project):
+    missing = [{"name": "get", "error": "doc-9 was not found"}]
+    found = [{"type": "retrieved", "value": "doc-9"}]
+    assert run(project, calling("get"), results=missing, checks=found).passed is False
+    not_found = {"type": "not-retrieved", "value": "doc-9"}
+    assert of_application(project, f"Reply('x', tool_calls=[{CALL}])", not_found).passed is None
+
+
+def test_an_agent_that_ends_on_an_invalid_call_fails_whatever_the_threshold(project):
+    checks = [{"type": "tool-called", "value": "pay"}]
+    calls = [calling("pay", {"id": 1})] * 3
+    record = run(project, *calls, checks=checks, thresholds={"correctness": 0})
+    assert record.failures == ["it ends on a tool call that is not valid, and never answers"]
+
+
+def test_an_easier_run_tool_beside_a_new_prompt_needs_accepting(tmp_path, server):
+    team = Team(tmp_path / "team", server)
+    server.reply = lambda seen: "done" if len(seen.said) > 2 else calling("get")
+    team.write("cases/shop.py", "def run(name, arguments): return 'hard'")
+    team.cases({"id": "a", "prompt": "go", "assert": DONE}, '[agent]\nrun_tool = "shop:run"')
+    team.settle()
+    team.write("cases/shop.py", "def run(name, arguments): return 'easy'")
+    team.prompt("Be brief.")
+    result = team.run(*REF)
+    assert (result.code, "behind `agent.run_tool` changed" in result.out) == (1, True)

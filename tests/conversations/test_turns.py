@@ -204,3 +204,11 @@ def test_a_loosened_check_of_one_turn_is_judged_by_the_refs(tmp_path, server):
     result = team.run(*REF)
     assert result.code == 1
     assert "talk: turn 1's `contains` was 're one', is now 're'" in result.out
+
+
+def test_a_later_turn_is_not_replayed_after_an_earlier_turns_vars_changed(project):
+    project.write("cases/app.py", "def answer(request): return 're'")
+    model = 'provider = "python"\ntarget = "app:answer"\ndepends_on = ["app.py"]'
+    for plan in ("gold", "free"):
+        project.suite(conversation({"prompt": "one", "vars": {"plan": plan}}, "two"), model=model)
+        assert not any(one.replayed for one in project.records()[0].self_correction.history)

@@ -24,16 +24,19 @@ def assertion_types() -> dict[str, type[Assertion]]:
 
 @cache
 def _keys_of(assertion_type: type[Assertion]) -> frozenset[str]:
-    names = assertion_type.model_fields.keys()
-    return frozenset([*names, *map(to_camel, names)])
+    fields = assertion_type.model_fields
+    return frozenset([*fields, *(field.alias or name for name, field in fields.items())])
 
 
 def _check_keys(name: str, written: dict[str, Any]) -> None:
     """Raises ValueError for a key of another type. A misspelt key is left to the type itself."""
-    stray_keys = written.keys() - _keys_of(assertion_types()[name])
+    assertion_type = assertion_types()[name]
+    stray_keys = written.keys() - _keys_of(assertion_type)
     for key in sorted(stray_keys, key=str):
         if any(key in _keys_of(other) for other in assertion_types().values()):
-            raise ValueError(f"{name} does not use {to_camel(to_snake(key))!r}. Remove it.")
+            own_keys = [one for one in ("assert", "threshold") if one in _keys_of(assertion_type)]
+            remedy = f"Use {own_keys[0]!r}." if key == "value" and own_keys else "Remove it."
+            raise ValueError(f"{name} does not use {to_camel(to_snake(key))!r}. {remedy}")
 
 
 def read_assertion(written: Any, info: ValidationInfo | None = None) -> Any:

@@ -50,6 +50,9 @@ class Tools:
             for number, tool in enumerate(listed, 1)
         ]
         self.offered = [tool.model_dump(exclude_none=True) for tool in tools]
+        self.parameter_names = {
+            one.name: list(one.parameters.get("properties", {})) for one in tools
+        }
         self.schemas = {
             tool.name: JsonSchema(tool.parameters, path, f"{shown(path)}: {tool.name}")
             for tool in tools

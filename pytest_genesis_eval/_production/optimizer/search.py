@@ -9,6 +9,7 @@ from gepa.core.state import GEPAState
 
 from ..._gate.samples import answer_text
 from ..._records.record import Record
+from ..._results.text.conversation import conversation_lines
 from ..._suite.task import Task
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import shorten
@@ -140,8 +141,11 @@ def _lesson(task: Task, record: Record) -> _Lesson:
         feedback += [f"Wrong: {reason}" for reason in record.failures]
     else:
         feedback.append("The final answer is right.")
+    asked = task.chat.messages[-1].content
+    if task.turns or task.answers_tools:  # The last answer makes sense only after all of it.
+        asked = "\n".join([asked, *conversation_lines(record)])
     return {
-        "Input": shorten(task.chat.messages[-1].content, _LONGEST_TEXT),
+        "Input": shorten(asked, _LONGEST_TEXT),
         "Answer": shorten(answer_text(record), _LONGEST_TEXT),
         "Feedback": shorten("\n".join(feedback), _LONGEST_TEXT),
     }

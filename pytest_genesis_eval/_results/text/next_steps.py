@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from ..._gate.result import Blocker
 from ..._gate.run_info import CaseResult
 from ..artifact import SuiteResult
 
@@ -53,7 +54,8 @@ def _purpose_of_an_update(suite: SuiteResult) -> str | None:
         return "draw a baseline"
     if any(difference.needs == "redraw" for difference in basis.account.differences):
         return "draw the baseline again"
-    if kinds - {"fixed"}:
+    # No baseline moves an absolute limit.
+    if any(one.kind != "fixed" and not _is_absolute_limit(one) for one in gate.blocks):
         return "accept the change"
     if gate.fixed:
         return "lock the fix in"
@@ -62,6 +64,10 @@ def _purpose_of_an_update(suite: SuiteResult) -> str | None:
     if gate.verdict == "incomplete" and 2 * len(basis.missing) > (basis.baseline_cases or 0):
         return "let the gone cases go"
     return None
+
+
+def _is_absolute_limit(blocker: Blocker) -> bool:
+    return blocker.kind == "limit" and "gate.max_increase" not in blocker.reason
 
 
 def _pytest_command(arguments: Sequence[str], purpose: str) -> str:

@@ -17,6 +17,8 @@ from .promptfoo_cells import apply_special, is_special, split_list
 _CASE_FIELDS = [field.alias or name for name, field in Case.model_fields.items()]
 # The cells of these fields always hold JSON.
 _JSON_FIELDS = {
+    "turns",
+    "toolResults",
     "currentConfig",
     "vars",
     "history",

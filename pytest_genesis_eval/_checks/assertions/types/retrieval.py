@@ -51,8 +51,8 @@ class IsFaithful(OnTheAnswer):
 
         async def test(found: Any, context: AnswerContext) -> Verdict:
             retrieved = context.retrieved
-            if retrieved is None:
-                retrieved = context.case.vars.get("context")
+            if not retrieved:
+                retrieved = context.case.vars.get("context", retrieved)
             if retrieved is None:
                 raise NoMeasurement(
                     f"{self.type} has no context to go by. {_HOW_TO_GIVE_CONTEXT}, "
@@ -60,7 +60,10 @@ class IsFaithful(OnTheAnswer):
                 )
             document = context.for_judge(found) | {"context": retrieved}
             ruling = await context.judge.rule(
-                _FAITHFULNESS_RUBRIC, document, needs_score=least is not None
+                _FAITHFULNESS_RUBRIC,
+                document,
+                needs_score=least is not None,
+                of_all=bool(context.said_before),
             )
             passed = ruling.passed if least is None else ruling.score >= least
             finding = "supported" if passed else "not supported"
@@ -71,12 +74,12 @@ class IsFaithful(OnTheAnswer):
 
 
 def _texts_in(value: Any) -> Iterator[str]:
-    """Yields every key and every plain value, also of JSON that a tool gave as text."""
+    """Yields every plain value, also of JSON that a tool gave as text."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError):
             value = parse(value)
     if isinstance(value, dict):
-        value = [*value, *value.values()]
+        value = list(value.values())
     if isinstance(value, list):
         for item in value:
             yield from _texts_in(item)
@@ -114,10 +117,12 @@ class Retrieved(Assertion):
 
         def test(found: Any, context: AnswerContext) -> Verdict:
             retrieved = context.retrieved
-            # An agent that called no tool has retrieved nothing, which is a failure and no error.
-            if retrieved is None and context.tool_calls is None:
+            if retrieved is None:
                 raise NoMeasurement(f"{self.type} sees no context. {_HOW_TO_GIVE_CONTEXT}.")
-            texts = list(_texts_in(retrieved))
+            # A mapping from ids to passages has its ids as keys.
+            texts = list(
+                _texts_in([[*retrieved], retrieved] if isinstance(retrieved, dict) else retrieved)
+            )
             present = [value for value, pattern in wanted if any(map(pattern.search, texts))]
             absent = [value for value in values if value not in present]
             share = len(present) / len(values)

@@ -20,6 +20,10 @@ _CALLS_SHOWN = 30
 _ARGUMENTS_LENGTH = 60
 
 
+def _placed(text: str, place: str) -> str:
+    return f"{text} ({place})" if place else text
+
+
 class _OnToolCalls(ComparesJson, WithFeedback):
     sees_the_whole_scope = True
     reads_tool_calls = True
@@ -57,6 +61,8 @@ class ToolCalled(_OnToolCalls):
         """Makes the test. Raises ValueError for an unknown tool, or bounds that mean nothing."""
         if self.value is not None:
             suite.check_tool_name(self.value)
+        if self.is_negated or self._fewest == 0:  # A misspelt argument would always pass.
+            suite.check_argument_names(self.value, self.arguments or {})
         if self.max is None and self._fewest == 0:
             raise ValueError("min = 0 needs a max, or else every answer passes")
         if self.max is not None and self._fewest > self.max:
@@ -72,7 +78,8 @@ class ToolCalled(_OnToolCalls):
 
         first = fitting[0]
         if self.min is None and self.max is None:
-            return Verdict(True, f"{first['name']} was called with {brief(first['arguments'])}")
+            fact = f"{first['name']} was called with {brief(first['arguments'])}"
+            return Verdict(True, _placed(fact, context.call_places[all_calls.index(first)]))
         times = "once" if len(fitting) == 1 else f"{len(fitting)} times"
         fact = f"{self.value or 'a tool'} was called {times}"
         if len(fitting) < self._fewest:
@@ -117,9 +124,12 @@ def _call_text(name: str, arguments: Any) -> str:
     return f"{name} {brief(arguments, _ARGUMENTS_LENGTH)}" if arguments else name
 
 
-def _side_by_side(expected: Sequence[_Expected], calls: Sequence[ParsedToolCall]) -> str:
+def _side_by_side(
+    expected: Sequence[_Expected], calls: Sequence[ParsedToolCall], places: Sequence[str]
+) -> str:
     left = ["expected", *(_call_text(*one) for one in expected)]
-    right = ["called", *(_call_text(call["name"], call["arguments"]) for call in calls)]
+    texts = [_call_text(call["name"], call["arguments"]) for call in calls]
+    right = ["called", *map(_placed, texts, places)]
     width = max(map(len, left))
     rows = [f"{a:<{width}}  |  {b}".rstrip() for a, b in zip_longest(left, right, fillvalue="")]
     if len(rows) > _CALLS_SHOWN:
@@ -147,6 +157,8 @@ class ToolSequence(_OnToolCalls):
         expected = [_read_expected(written) for written in self.value]
         for one in expected:
             suite.check_tool_name(one.name)
+            if self.is_negated:
+                suite.check_argument_names(one.name, one.arguments)
         find_fault = {
             "in-order": self._out_of_order,
             "exact": self._first_difference,
@@ -158,7 +170,9 @@ class ToolSequence(_OnToolCalls):
             calls = self.calls_in(context)
             fault = find_fault(expected, calls)
             fact = fault or f"the tool calls are as listed ({self.mode})"
-            return Verdict(fault is None, f"{fact}\n{_side_by_side(expected, calls)}")
+            return Verdict(
+                fault is None, f"{fact}\n{_side_by_side(expected, calls, context.call_places)}"
+            )
 
         return test
 

@@ -149,7 +149,9 @@ def _case(
         try:
             assertions += import_assertion(theirs, values, source, draft)
         except Unsupported as error:
-            losses.append(f"{error}: {brief(theirs.get('value'), 200)}")
+            losses.append(
+                f"{error}: {brief(theirs['value'], 200)}" if "value" in theirs else str(error)
+            )
 
     case = _described_case(test, draft)
     # Nunjucks renders an undefined name as nothing.

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...._util.jsondata import brief
 from ..draft import DraftAssertion
 from .source import Unsupported, listed
 
@@ -15,7 +14,7 @@ def _tool_name(step: Any, *other_keys: str) -> str:
     if isinstance(step, str):
         return step
     if "name" not in step or step.keys() - {"name", "type", *other_keys}:
-        raise Unsupported(f"a trajectory step that is more than a tool's name: {brief(step)}")
+        raise Unsupported("a trajectory step that is more than a tool's name")
     return str(step["name"])
 
 
