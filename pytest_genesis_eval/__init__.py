@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from ._checks.verdict import Verdict
     from ._engine.criteria import evaluate, evaluate_all
     from ._models.request import Reply, Request
+    from ._plugin.fixture import Genesis
     from ._production.sdk import EvalSDK
     from ._util.errors import InputError, NoMeasurement
 
 __all__ = [
     "CommandResult",
     "EvalSDK",
+    "Genesis",
     "InputError",
     "NoMeasurement",
     "Reply",
@@ -30,6 +32,7 @@ __all__ = [
 _HOMES = {
     "CommandResult": "._checks.results",
     "EvalSDK": "._production.sdk",
+    "Genesis": "._plugin.fixture",
     "InputError": "._util.errors",
     "NoMeasurement": "._util.errors",
     "Reply": "._models.request",

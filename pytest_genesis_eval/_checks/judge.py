@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from .._models.answered import Answered
 from .._models.attachments import Attachment
 from .._models.call import CallId, ModelCall
-from .._models.caller import Answered, Caller
+from .._models.caller import Caller
 from .._models.messages import Chat, Message
 from .._util.errors import NoMeasurement
 from .._util.jsondata import brief, is_number, parse

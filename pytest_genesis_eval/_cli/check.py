@@ -9,6 +9,7 @@ from .._gate.basis import GateOptions
 from .._gate.loaded import LoadedSuite
 from .._results.text.parts import Line, plural
 from .._suite.layout import project_root
+from .._suite.own_code import check_no_shared_names
 from .._suite.suite import Suite
 from .._util.errors import EXIT_NEEDS_FIXING, InputError
 from .output import show
@@ -26,9 +27,11 @@ def run(options: Namespace) -> int:
             problems.append(str(error))
             continue
         sound += [default, *variants]
-        show([_sound_line(default)])
+        warnings = [Line(f"Warning: {text}", "warning") for text in default.contents.warnings]
+        show([_sound_line(default), *warnings])
     if problems:
         raise InputError("\n".join(problems))
+    check_no_shared_names([loaded.suite for loaded in sound])
 
     if options.connect and not asyncio.run(_all_models_answer(sound)):
         return EXIT_NEEDS_FIXING
@@ -52,6 +55,8 @@ def _load_with_variants(folder: Path) -> list[LoadedSuite]:
 
 def _sound_line(loaded: LoadedSuite) -> Line:
     cases = plural(loaded.size, "case")
+    if loaded.contents.function_files:
+        cases += f", {plural(len(loaded.contents.function_files), 'file')} of test functions"
     baseline = "no baseline" if loaded.gate.basis.baseline_cases is None else "a baseline"
     return Line(f"{loaded.suite.name}: sound, with {cases} and {baseline}")
 

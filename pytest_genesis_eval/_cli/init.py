@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .._suite.layout import SETTINGS_FILE, has_root_file
-from .._suite.starter import PROVIDERS, suite_files, workflow
+from .._suite.starter import PROVIDERS, app_files, suite_files, workflow
 from .._util.errors import InputError, suggest
 from .._util.files import write_new_files
 
@@ -16,14 +16,17 @@ _DEFAULT_PROVIDER = "echo"
 
 def run(options: Namespace) -> int:
     """Writes the starter files, says what to do next, and gives the exit status."""
-    provider = options.provider or _ask_provider()
+    if options.app and (options.provider or options.preset):
+        raise InputError("--app tests your application, so it takes no --provider or --preset.")
+    provider = "openai" if options.app else options.provider or _ask_provider()
     folder = options.folder.as_posix()
 
     # `--github` on a suite that is there already asks only for the workflow.
     workflow_only = options.github and (options.folder / SETTINGS_FILE).exists()
     files: dict[str, str] = {}
     if not workflow_only:
-        for name, text in suite_files(provider, options.preset).items():
+        starter = app_files(options.app) if options.app else suite_files(provider, options.preset)
+        for name, text in starter.items():
             files[f"{folder}/{name}"] = text
     if options.github:
         files[_WORKFLOW] = workflow(provider, folder)
@@ -35,8 +38,15 @@ def run(options: Namespace) -> int:
     print("Wrote", ", ".join(files))
     if options.github:
         print(f"{_WORKFLOW} installs requirements.txt, and reads the keys from your secrets.")
-    if not workflow_only:
-        _print_next_steps(provider, folder, files)
+    if workflow_only:
+        return 0
+    if options.app:
+        print(f"Your cases go in {folder}/cases.yaml. The first run needs your application's keys.")
+    else:
+        _print_what_is_needed(provider, folder, files)
+    print("Next:")
+    print(f"  pytest {folder}")
+    print(f"  pytest {folder} --genesis-update-baseline  # then commit it")
     return 0
 
 
@@ -54,14 +64,11 @@ def _ask_provider() -> str:
     return provider
 
 
-def _print_next_steps(provider: str, folder: str, written: Iterable[str]) -> None:
+def _print_what_is_needed(provider: str, folder: str, written: Iterable[str]) -> None:
     prompt_files = [name for name in written if name.endswith(".md")]
     prompt_place = prompt_files[0] if prompt_files else "your Dify app"
     print(_what_provider_needs(provider, folder))
     print(f"Your prompt goes in {prompt_place}, and your cases in {folder}/cases.yaml.")
-    print("Next:")
-    print(f"  pytest {folder}")
-    print(f"  pytest {folder} --genesis-update-baseline  # then commit it")
 
 
 def _what_provider_needs(provider: str, folder: str) -> str:

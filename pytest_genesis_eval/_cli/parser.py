@@ -71,6 +71,9 @@ def _add_init(commands: _Commands) -> None:
         "--provider", choices=list(PROVIDERS), help="Default: echo, which needs no key."
     )
     parser.add_argument("--preset", choices=("page",), help="Cases that edit a page.")
+    parser.add_argument(
+        "--app", metavar="MODULE:FUNCTION", help="Test this function, and record its own requests."
+    )
     parser.add_argument("--github", action="store_true", help="Also write a GitHub workflow.")
 
 

@@ -4,13 +4,15 @@ from argparse import Namespace
 
 from .._gate.pruning import unneeded_recordings
 from .._results.text.parts import plural
+from .._suite.functions import function_files
 from .._util.files import shown
 from .suites import suite_folders
 
 
 def run(options: Namespace) -> int:
     """Removes the unneeded recordings, or only lists them, and gives the exit status."""
-    paths = unneeded_recordings(suite_folders(options.suite))
+    folders = suite_folders(options.suite)
+    paths = unneeded_recordings(folders)
     count = plural(len(paths), "recording")
     if options.dry_run:
         for path in paths:
@@ -20,4 +22,6 @@ def run(options: Namespace) -> int:
         for path in paths:
             path.unlink(missing_ok=True)
         print(f"Removed {count}.")
+    if any(function_files(folder, set()) for folder in folders):
+        print("Only pytest can run test functions, so their recordings were all kept.")
     return 0

@@ -2,9 +2,12 @@
 
 from itertools import zip_longest
 
+from .._checks.answer import Answer
+from .._models.answered import Answered
 from .._records.record import (
     AttemptRecord,
     Effort,
+    RequestsSeen,
     SelfCorrection,
     StepRecord,
     ToolCallRecord,
@@ -12,7 +15,7 @@ from .._records.record import (
 )
 from .._records.tally import known_sum
 from .._util.secrets import redact
-from .scopes import tool_calls_in
+from .scopes import model_calls_in, tool_calls_in
 from .transcript import Attempt, Step, Transcript
 
 
@@ -20,7 +23,11 @@ def attempt_record(attempt: Attempt, *, wants_json: bool) -> AttemptRecord:
     """Describes an attempt that is not yet validated."""
     last = attempt.last_step
     recording = last.answered.recording
-    uses_tools = any(step.answer.calls for step in attempt.steps)
+    steps = []
+    if last.answered.requests is not None:
+        steps = [request_record(request) for request in last.answered.requests]
+    elif any(step.answer.calls for step in attempt.steps):
+        steps = [_step_record(step) for step in attempt.steps]
     return AttemptRecord(
         turn=last.call_id.turn,
         attempt_number=last.call_id.attempt,
@@ -35,7 +42,8 @@ def attempt_record(attempt: Attempt, *, wants_json: bool) -> AttemptRecord:
         recording_id=recording.id,
         replayed=all(step.answered.replayed for step in attempt.steps),
         retrieved=recording.context,
-        steps=[_step_record(step) for step in attempt.steps] if uses_tools else [],
+        steps=steps,
+        requests_seen=_requests_seen(last.answered),
     )
 
 
@@ -57,12 +65,41 @@ def _step_record(step: Step) -> StepRecord:
     )
 
 
+def request_record(request: Answered) -> StepRecord:
+    """Describes one of an application's own requests."""
+    recording = request.recording
+    parsed = Answer("", tool_calls=recording.tool_calls).calls
+    calls = [
+        ToolCallRecord(
+            name=call["name"], arguments=call["arguments"], result=result and redact(result)
+        )
+        for call, result in zip(parsed, request.tool_results, strict=True)
+    ]
+    return StepRecord(
+        reply=recording.reply,
+        tool_calls=calls,
+        tokens=recording.total_tokens,
+        cost=request.cost,
+        duration=recording.duration,
+        recording_id=recording.id,
+        replayed=request.replayed,
+    )
+
+
+def _requests_seen(answered: Answered) -> RequestsSeen | None:
+    if answered.requests is None:
+        return None
+    if answered.shows_every_request:
+        return "all"
+    return "some" if answered.requests else "none"
+
+
 def effort_of(transcript: Transcript, *, sees_model_calls: bool) -> Effort:
     """Counts a finished sample's turns, model calls and tool calls."""
     calls = tool_calls_in([step for turn in transcript.turns for step in turn.acting_steps])
     return Effort(
         turns=len(transcript.turns),
-        steps=len(transcript.steps) if sees_model_calls else None,
+        steps=model_calls_in(transcript.steps, are_ours=sees_model_calls),
         tool_calls=None if calls is None else len(calls),
     )
 

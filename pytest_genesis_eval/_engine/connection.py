@@ -34,7 +34,8 @@ def _calls_to_try(suite: Suite, tasks: list[Task]) -> list[tuple[Provider, Model
     real_call = _first_call_of(tasks[0]) if tasks else _HELLO
     calls = []
     for model in serving_models(suite.settings, folders).values():
-        calls.append((model.provider, real_call))
+        if not model.provider.is_absent:
+            calls.append((model.provider, real_call))
     for role, model in suite.models.items():
         if role != "model":
             calls.append((model.provider, _HELLO))

@@ -14,8 +14,8 @@ from .._checks.context import AnswerContext, CaseInputs, SuiteContext
 from .._checks.judge import Judge
 from .._checks.results import CommandResult
 from .._models.call import CallId
-from .._models.caller import CallPolicy
 from .._models.limits import CallControl, Share
+from .._models.recordings import CallPolicy
 from .._suite.layout import project_root
 from .._suite.schemas import Schemas
 from .._suite.suite import Suite

@@ -1,12 +1,15 @@
 """A suite's models, ready to run samples of its cases."""
 
+from typing import TYPE_CHECKING
+
 from .._checks.judge import Judge
 from .._checks.results import JudgeCall
 from .._models.call import CallId
-from .._models.caller import Caller, CallPolicy, Model
+from .._models.caller import Caller, Model
 from .._models.limits import Allowance, CallControl, RunSettings, Share
 from .._models.provider import Provider
 from .._models.recording import Recording
+from .._models.recordings import CallPolicy, Recordings
 from .._records.record import Record, SampleError, SelfCorrection
 from .._suite.suite import Suite
 from .._suite.task import Task
@@ -16,6 +19,9 @@ from .attempt_records import add_up_attempts
 from .loop import MustStartOver, Runtime, SampleLoop
 from .rescoring import score_at_ref
 from .scoring import score
+
+if TYPE_CHECKING:
+    from .._models.application.capture import Capture, Recorder
 
 _CALLS_IN_FLIGHT_WHEN_SERVING = 1024
 
@@ -50,17 +56,33 @@ class Engine:
         self.suite = suite
         self.provider = models["model"].provider
         self.allowance = Allowance(limits, share)
-        folders = [suite.recordings, *suite.former_recordings]
-        self._callers = {
-            role: Caller(model, control, self.allowance, folders, policy)
-            for role, model in models.items()
-        }
-        self._runtime = Runtime(suite, self._callers, control.cores(share))
+        self.recordings = Recordings([suite.recordings, *suite.former_recordings], policy)
+        self.control = control
+        self._recorder: Recorder | None = None
+        self._callers = {role: self._caller_of(model) for role, model in models.items()}
+        self.runtime = Runtime(suite, self._callers, control.cores(share))
+
+    def _caller_of(self, model: Model) -> Caller:
+        if model.provider.settings.records_calls and model.identity is not None:
+            from .._models.application.caller import ApplicationCaller
+
+            return ApplicationCaller(model, self.control, self.allowance, self.recordings)
+        return Caller(model, self.control, self.allowance, self.recordings)
 
     @property
     def live_calls(self) -> int:
         """How many live calls the model under test has answered."""
-        return self._callers["model"].live_calls
+        of_functions = self._recorder.turns.answered if self._recorder else 0
+        return self._callers["model"].live_calls + of_functions
+
+    def capture(self, call_id: CallId) -> "Capture":
+        """Makes what records the requests of one sample of a test function."""
+        from .._models.application.capture import Capture, Recorder
+
+        if self._recorder is None:
+            settings = self.provider.settings
+            self._recorder = Recorder(settings, self.recordings, self.control, self.allowance)
+        return Capture(self._recorder, call_id)
 
     def judge(self, about: CallId, calls: list[JudgeCall]) -> Judge:
         """The suite's judge, for the answer of one call. It adds its own calls to `calls`."""
@@ -102,7 +124,7 @@ class Engine:
         record.turns = []
         if afresh:
             record.context.conversation_id = None
-        loop = SampleLoop(self._runtime, task, sample, record, afresh=afresh)
+        loop = SampleLoop(self.runtime, task, sample, record, afresh=afresh)
         turns = await loop.take_given(given) if given else await loop.answer_turns()
         record.generated_config = record.self_correction.history[-1].generated_config
         record.self_correction.final_success = turns[-1].result.success

@@ -45,6 +45,8 @@ def read_answer(task: Task, recording: Recording, provider: Provider) -> Answer:
         tool_calls = tool_calls or []
     elif not is_application:
         tool_calls = None
+    # An application that has run its tools and then says nothing has given no answer.
+    has_calls = bool(tool_calls or recording.tool_calls) and not provider.settings.records_calls
     return Answer(
         text=text,
         error=_fault(recording, text, provider.settings.params, has_calls=has_calls),

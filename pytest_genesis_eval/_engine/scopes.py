@@ -7,7 +7,6 @@ from typing import Any
 from .._checks.answer import ParsedToolCall
 from .._checks.context import AnswerContext, CaseInputs, Said
 from .._checks.judge import Judge
-from .._models.messages import ToolError
 from .._records.tally import known_sum
 from .._suite.task import Task
 from .transcript import Step, Turn, messages_of
@@ -27,8 +26,10 @@ def context_of(
     standing = [step for turn in turns for step in turn.standing_steps]
     acting = [step for turn in turns for step in turn.acting_steps]
     attempts = [attempt for turn in turns for attempt in turn.attempts]
+    is_of_application = not last.awaits_results
     names_turns = len(turns) > 1
     tool_calls = tool_calls_in(acting)
+    steps = [step for turn in turns for step in turn.steps]
     return AnswerContext(
         case=inputs,
         messages=[*turns[-1].chat.opening, *messages_of(steps_before)],
@@ -42,8 +43,9 @@ def context_of(
         ],
         tool_calls=tool_calls,
         call_places=[_place(step, names_turns) for step in acting for _ in step.answer.calls],
-        calls_are_reported=task.looks_at_tool_calls and not last.awaits_results,
-        model_calls=sum(len(one.steps) for one in attempts) if sees_model_calls else None,
+        calls_are_reported=is_of_application
+        and (task.looks_at_tool_calls or bool(last.answered.requests)),
+        model_calls=model_calls_in(steps, are_ours=sees_model_calls),
         retrieved=_retrieved_in(standing, task),
         time=sum(attempt.duration for attempt in attempts),
         cost=known_sum(attempt.cost for attempt in attempts),
@@ -58,6 +60,13 @@ def _place(step: Step, names_turn: bool) -> str:
     return ", ".join(parts)
 
 
+def model_calls_in(steps: Sequence[Step], *, are_ours: bool) -> int | None:
+    """Counts the model's calls in these steps, or returns None where an application hides some."""
+    if are_ours or all(step.answered.shows_every_request for step in steps):
+        return sum(step.model_calls for step in steps)
+    return None
+
+
 def tool_calls_in(steps: Sequence[Step]) -> list[ParsedToolCall] | None:
     """Returns the calls of all these steps, or None if those of any cannot be seen."""
     if any(step.answer.tool_calls is None for step in steps):
@@ -69,7 +78,6 @@ def _retrieved_in(steps: Sequence[Step], task: Task) -> Any:
     returned = [step.answer.context for step in steps if step.answer.context is not None]
     if len(returned) == 1:
         return returned[0]
-    results = [one for step in steps for one in step.tool_results if not isinstance(one, ToolError)]
-    found = returned or [result.content for result in results]
+    found = returned or [result for step in steps for result in step.results]
     # Only where we answer the tools do we know that finding nothing means that there was nothing.
     return found if found or task.answers_tools else None

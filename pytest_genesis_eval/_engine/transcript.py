@@ -8,10 +8,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from .._checks.answer import Answer
+from .._models.answered import Answered, model_calls_among, tool_results_among
 from .._models.attachments import Attachment
 from .._models.call import CallId
-from .._models.caller import Answered
-from .._models.messages import Chat, Correction, EarlierRequest, Message, ModelMessage, ToolCall
+from .._models.messages import (
+    Chat,
+    Correction,
+    EarlierRequest,
+    Message,
+    ModelMessage,
+    ToolCall,
+    ToolError,
+)
 from .._records.tally import known_sum
 from .._suite.case import Case
 
@@ -33,6 +41,18 @@ class Step:
     def is_answered(self) -> bool:
         """It called tools, and each call got its result."""
         return bool(self.tool_results) and len(self.tool_results) == len(self.answer.calls)
+
+    @property
+    def model_calls(self) -> int:
+        """It is one call of the model, unless an application has shown us its own."""
+        requests = self.answered.requests
+        return model_calls_among(requests) if requests else 1
+
+    @property
+    def results(self) -> list[str]:
+        """These are its tools' results without their errors, whoever ran the tools."""
+        own = [one.content for one in self.tool_results if not isinstance(one, ToolError)]
+        return own + tool_results_among(self.answered.requests or [])
 
     @property
     def message(self) -> Message:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .._checks.identity import CheckInfo
+from .._suite.functions import FUNCTION_KIND
 from .._util.jsondata import shorten
 from .matching import KnownCase, Matches, match_checks
 from .ref.old_checks import can_apply
@@ -121,6 +122,8 @@ def _change_text(old: CheckInfo, new: CheckInfo) -> str:
         return f"{old.text} is now {new.text}"
     if old.detail != new.detail:
         return f"{old.name} was {old.detail or 'plain'}, is now {new.detail or 'plain'}"
+    if new.kind == FUNCTION_KIND:
+        return "the test's code changed"
     if old.code != new.code:
         return f"the code, workspace or judge behind {new.text} changed"
     return f"{new.text} changed"

@@ -67,7 +67,7 @@ def load_gate(suite: Suite, contents: Contents, options: GateOptions) -> Gate:
     damage = None
     if not options.among_variants:
         baseline, damage = _own_baseline(suite, may_be_damaged=options.update)
-        _fill_in(draft, Lines.matched(baseline, list(draft.cases)), options)
+        _fill_in(draft, Lines.matched(draft.listed_part_of(baseline), list(draft.cases)), options)
     return Gate(basis, {case.id: one for case, one in draft.cases.items()}, damage)
 
 

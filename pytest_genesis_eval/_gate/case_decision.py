@@ -9,6 +9,7 @@ from functools import cache
 from math import comb
 from typing import Literal, NamedTuple
 
+from .._suite.functions import file_in_id
 from .baseline import WHOLE_CASE, Sample, TrackRecord
 from .result import GateBasis
 from .run_info import Decision
@@ -149,6 +150,8 @@ def standings(
 
 
 def _same_reply_text(rules: CaseRules, guard: str) -> str:
+    if rules.pairing and file_in_id(rules.pairing.line.id):
+        return "the same replies passed in the baseline, so the application or the test changed"
     passed = "passed"
     if guard != WHOLE_CASE and rules.pairing:
         passed = f"passed {rules.pairing.line.check_text(guard)}"

@@ -213,7 +213,7 @@ def real_drops(
         tolerance = settings.tolerance.get(name, 0)
         if shift is not None and shift.old - shift.new > tolerance + _ROUNDING_ERROR:
             from_to = _from_to(name, shift.old, shift.new)
-            reason = f"fell {from_to} on the same replies: a schema or check changed"
+            reason = f"fell {from_to} on the same replies: a schema, a check or other code changed"
             yield Blocker(kind="metric", name=name, reason=reason)
 
 

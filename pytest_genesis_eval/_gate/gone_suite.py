@@ -13,7 +13,7 @@ from .run_info import SuiteInfo
 def gone_suite(ref: Ref, folder: Path, root: Path, *, accept: bool) -> SuiteInfo:
     """Returns a suite without cases, whose account says that it is gone. Raises InputError."""
     at_ref = ref.read_gone(folder, root)
-    cases = len(at_ref.known_cases)
+    cases = len(at_ref.known_cases())
     text = f"the suite is gone, with its {cases:,} {'case' if cases == 1 else 'cases'}"
     accountant = Accountant()
     accountant.add(

@@ -70,6 +70,15 @@ class Draft:
             prompt_hash = digest([basis.prompt_hash, entry.task.messages_as_json], 10)
             self.cases[KnownCase.of_entry(entry)] = CaseBasis(entry, entry.task, prompt_hash)
 
+    def listed_part_of(self, baseline: Baseline | None) -> Baseline | None:
+        """Leaves out the lines of test functions that this run knows nothing of."""
+        if baseline is None:
+            return None
+        folder = self.suite.folder
+        self.contents.expect_functions([line.id for line in baseline.cases], folder)
+        lines = [one for one in baseline.cases if not self.contents.cannot_list(one.id, folder)]
+        return baseline.model_copy(update={"cases": lines})
+
     def account_for_cases(self, olds: Sequence[KnownCase]) -> dict[KnownCase, KnownCase]:
         """Accounts for the cases and checks, and returns the old case of each present one."""
         matches = match_cases(olds, list(self.cases))

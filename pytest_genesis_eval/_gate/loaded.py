@@ -1,6 +1,7 @@
 """Reads all that a run needs before it starts: a suite, its cases and its gate."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from .._suite.contents import Entry, read_contents
@@ -20,10 +21,19 @@ class LoadedSuite:
     def __init__(self, suite: Suite, options: GateOptions) -> None:
         self.suite = suite
         self.contents = read_contents(suite)
+        self._options = options
         self.gate = load_gate(suite, self.contents, options)
-        entries = self.contents.entries
-        self.size = len(entries) + len(self.contents.errors)
-        self._preamble = _shared_messages(entries)
+        self._preamble = _shared_messages(self.contents.entries)
+
+    @property
+    def size(self) -> int:
+        """The suite has this many cases, if a file that cannot be read counts as one."""
+        return len(self.contents.entries) + len(self.contents.errors)
+
+    def add_functions(self, entries_by_file: Mapping[Path, list[Entry]]) -> None:
+        """Adds the test functions that pytest has collected, and matches the gate again."""
+        self.contents.files.update(entries_by_file)
+        self.gate = load_gate(self.suite, self.contents, self._options)
 
     def info(self, unreadable_files: int = 0) -> SuiteInfo:
         """Describes the suite for the run's results."""
@@ -37,6 +47,7 @@ class LoadedSuite:
             preamble=self._preamble,
             suite_cases=self.size,
             unreadable_files=unreadable_files,
+            warnings=self.contents.warnings,
             former_paths=self.suite.former_names,
             basis=self.gate.basis,
         )

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .._engine.engine import Engine
-from .._models.caller import NOT_CALLED, CallPolicy, Survey
 from .._models.limits import CallControl, Share
+from .._models.recording import Recording
 from .._models.recording_files import RECORDING_NAME, name_stem, read_recording
+from .._models.recordings import NOT_CALLED, CallPolicy, Survey
+from .._suite.functions import file_in_id
 from .._suite.layout import project_root, suites_below
 from .._suite.suite import Suite
 from .._util.errors import InputError, NoMeasurement
@@ -67,8 +69,16 @@ def _unneeded_in(folder: Path, suites: Sequence[Suite]) -> Iterator[Path]:
             recording = read_recording(path)
         except NoMeasurement as error:
             raise InputError(f"{error}\nNothing in {shown(folder)} was removed.") from None
-        if recording and recording.id not in ids_in_baselines:
+        if recording is None or recording.id in ids_in_baselines:
+            continue
+        if not _may_serve_a_function(recording, suites):
             yield path
+
+
+def _may_serve_a_function(recording: Recording, suites: Sequence[Suite]) -> bool:
+    """Only pytest can run a test function, so its recordings stay for as long as its file does."""
+    file = file_in_id(recording.case_id)
+    return file is not None and any((suite.folder / file).is_file() for suite in suites)
 
 
 def _abandoned_in(folder: Path) -> Iterator[Path]:
@@ -115,4 +125,5 @@ async def _replayable(suite: Suite, sample_numbers: _SampleNumbers) -> set[Path]
             record = await engine.run(task, number)
             if record.error and record.error.message != NOT_CALLED:
                 raise InputError(f"{entry.task.id}: {record.error.message}\nNothing was removed.")
+    await engine.close()
     return survey.replayed

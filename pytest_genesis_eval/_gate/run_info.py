@@ -99,6 +99,7 @@ class SuiteInfo(Stored):
     unreadable_files: int = 0
     left_out: list[str] = Field(default_factory=list)
     """Under a ref, these cases lie under the given paths and were not selected."""
+    warnings: list[str] = Field(default_factory=list)
     former_paths: list[str] = Field(default_factory=list)
     is_shard: bool = False
     is_gone: bool = False

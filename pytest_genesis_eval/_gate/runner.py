@@ -1,11 +1,12 @@
 """Takes one case through its samples and the gate's redraws."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from .._engine.engine import Engine
-from .._models.caller import CallPolicy
 from .._models.limits import CallControl, Share
+from .._models.recordings import CallPolicy
 from .._records.record import Record, SampleError
 from .._suite.suite import Suite
 from .._suite.task import Task
@@ -56,6 +57,8 @@ class SuiteRunner:
         self.only_replays = policy.mode == "replay"
         self.measured: dict[str, Measured] = {}
         """The gate may ask for more samples of these cases, which are here by their ids."""
+        self.samplers: dict[str, Callable[[Task, int], Awaitable[Record]]] = {}
+        """These draw the samples of test functions, by their ids. The engine draws all others."""
         self.errored: set[str] = set()
         """These are the ids of the cases that could not be measured."""
         self._samples = suite.settings.run.samples
@@ -85,6 +88,10 @@ class SuiteRunner:
             self.errored.discard(task.id)  # A rerun may cure an error.
         return result
 
+    async def _sample(self, task: Task, number: int = 1) -> Record:
+        sampler = self.samplers.get(task.id)
+        return await (sampler or self.engine.run)(task, number)
+
     def _admission(self, task: Task) -> asyncio.Semaphore:
         takes_many_calls = len(task.turns) > 1 or task.answers_tools
         return self._admitted_conversations if takes_many_calls else self._admitted
@@ -92,9 +99,9 @@ class SuiteRunner:
     async def _draw(self, task: Task) -> list[Record]:
         # One sample is the usual number, and it needs no asyncio task of its own.
         if self._samples == 1:
-            return [await self.engine.run(task)]
+            return [await self._sample(task)]
         numbers = range(1, self._samples + 1)
-        return await asyncio.gather(*(self.engine.run(task, number) for number in numbers))
+        return await asyncio.gather(*(self._sample(task, number) for number in numbers))
 
     async def _decide(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
         all_rules = _all_rules(info, task)
@@ -106,7 +113,7 @@ class SuiteRunner:
             decision = decide_by_all(self.basis, all_rules, evidence.samples, evidence.redraws)
             if decision is not None:
                 break
-            record = await self.engine.run(task, len(evidence.seen) + 1)
+            record = await self._sample(task, len(evidence.seen) + 1)
             if record.error and self.basis.updating:
                 # The case stays guarded, since nothing has shown that it never passes.
                 decision = Decision(outcome="xfail", reason="accepted into the baseline")
@@ -141,7 +148,7 @@ class SuiteRunner:
         """Redraws a known failure that has passed, until it fails or is surely fixed."""
         records = []
         while evidence.is_fixed(self.basis) is None:
-            record = await self.engine.run(task, len(evidence.seen) + 1)
+            record = await self._sample(task, len(evidence.seen) + 1)
             if record.error:
                 break  # The case is then only listed as improved.
             records.append(record)
@@ -151,4 +158,4 @@ class SuiteRunner:
     async def draw(self, task: Task, number: int) -> Record:
         """Draws one more sample of a case that has been decided."""
         async with self._admission(task):
-            return await self.engine.run(task, number)
+            return await self._sample(task, number)

@@ -24,6 +24,10 @@ def to_sample(record: Record, checks: Sequence[CheckInfo] = ()) -> Sample:
     if loop.total_cost is not None:
         metrics[COST.name] = loop.total_cost
     answer_ids = [call.recording_id for call in loop.calls if call.recording_id]
+    for attempt in loop.history:
+        # An application's answer is more than its requests' replies, so it has an id of its own.
+        if attempt.recording_id and attempt.recording_id not in answer_ids:
+            answer_ids.append(attempt.recording_id)
     judge_ids = [call.recording_id for call in record.judge_calls]
     return Sample(
         passed=bool(record.passed),

@@ -112,7 +112,8 @@ def update_baseline(folder: Path, suite: SuiteInfo, results: list[CaseResult]) -
     if not is_whole:
         _add_unvisited(new, folder, results)
     records = [record for result in results for record in result.samples]
-    if not is_whole or any(record.self_correction.calls[0].replayed for record in records):
+    calls = [call for record in records for call in record.self_correction.calls]
+    if not is_whole or any(call.replayed for call in calls):
         new.recorded_as += suite.former_paths
     write_baseline(folder, new)
     suite.basis.accepted = _accepted(suite.basis, results, lines, is_whole=is_whole)

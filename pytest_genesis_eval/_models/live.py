@@ -59,7 +59,8 @@ class LiveCalls:
         """Makes the call once a slot is free. A call with no reply raises NoMeasurement."""
         async with self._own_slots, self._run_slots:
             try:
-                await self._ensure_open()
+                self._control.check()
+                await self.open()
                 await self._take_from_allowance()
                 return await self._with_retries(call)
             except NoMeasurement as error:
@@ -75,9 +76,11 @@ class LiveCalls:
             self._is_open = False
             await self._provider.close()
 
-    async def _ensure_open(self) -> None:
+    async def open(self) -> None:
+        """Opens the provider, unless it is open. If that fails, it fails for every call."""
         async with self._opening:
-            self._control.check()
+            if not self._is_open:
+                self._control.check()
             is_first_worker = self._allowance.share.index == 0
             if self._provider.one_process and not is_first_worker:
                 message = "A local model loads in one worker only. Use --dist load, or -n 0."

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from .provider import Provider
 from .recording import Recording
+from .settings import Price
 
 _TOKENS_PER_PRICE = 1e6
 
@@ -26,13 +27,22 @@ def _listed_cost(url: str, model: str, input_tokens: int, output_tokens: int) ->
 
 
 def cost_of(recording: Recording, provider: Provider) -> float | None:
-    """Returns what a reply cost in dollars, or None if that is unknown.
+    """Returns what a provider's reply cost in dollars, or None if that is unknown."""
+    settings = provider.settings
+    return cost_at(
+        recording, settings.price, provider.priced_at if settings.name else None, settings.name
+    )
 
-    The suite's own price comes first, then the cost that the provider reported, then the list.
+
+def cost_at(
+    recording: Recording, price: Price | None, url: str | None, model: str | None = None
+) -> float | None:
+    """Returns what a reply from this address cost in dollars, or None if that is unknown.
+
+    The suite's own price comes first, then the cost that the service reported, then the list.
     """
     input_tokens = recording.input_tokens
     output_tokens = recording.output_tokens
-    price = provider.settings.price
     if price is not None:
         if input_tokens is not None and output_tokens is not None:
             return (input_tokens * price.input + output_tokens * price.output) / _TOKENS_PER_PRICE
@@ -43,11 +53,11 @@ def cost_of(recording: Recording, provider: Provider) -> float | None:
     if input_tokens is None or output_tokens is None:
         return None
 
-    url = provider.priced_at
-    model = provider.settings.name
     # No listed service is on plain HTTP, and the list is slow to import.
     if not url or not url.startswith("https:"):
         return None
-    if not model or not _has_price_list():
+    if not _has_price_list():
         return None
-    return _listed_cost(url, model, input_tokens, output_tokens)
+    return _listed_cost(
+        url.partition("?")[0], model or recording.model, input_tokens, output_tokens
+    )

@@ -24,6 +24,8 @@ class Provider(ABC):
     """Whether it queues calls itself, and so applies `model.timeout` itself."""
     one_process: ClassVar[bool] = False
     """Whether it is too heavy to load in several workers."""
+    is_absent: ClassVar[bool] = False
+    """Whether it only stands where the suite names no model."""
     takes_tools: ClassVar[bool] = False
     """Whether it can offer the model the tools in `prompt.tools`."""
     takes_vars: ClassVar[bool] = False

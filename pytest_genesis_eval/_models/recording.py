@@ -20,6 +20,13 @@ class RecordedCall(Stored):
     """The service wants this back with the call, as Gemini does its thought signature."""
 
 
+class HttpResponse(Stored):
+    """An application's request got this response, which a replay gives it again."""
+
+    content_type: str
+    body: str
+
+
 class Recording(Stored):
     """A recording holds one reply of a model, so that a later run can replay it."""
 
@@ -44,5 +51,8 @@ class Recording(Stored):
     """The cost in dollars is kept only where the provider itself reported it."""
     duration: int
     """The call took this many milliseconds."""
+    request: Any = None
+    """An application sent this. It is kept to show how a later request differs."""
+    response: HttpResponse | None = None
     conversation_id: str | None = Field(None, exclude=True)
     """This is not written to disk: by the time of a replay the conversation may be gone."""

@@ -1,15 +1,29 @@
 """The keys that `[model]` has under every provider. Each provider's module adds its own."""
 
+import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from .._util.formats import Written
 from .dependencies import matching_files
 
 PORTABLE_KEYS = {"provider", "name", "params", "timeout", "retries"}
 """The keys that stay when an override names another provider."""
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        matches_anything = re.compile(pattern).fullmatch("")
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    if matches_anything:
+        raise ValueError("matches the empty text. Describe just the part that varies.")
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_check_pattern)]
 
 
 class Price(Written):
@@ -32,6 +46,23 @@ class ModelSettings(Written):
         default=4, ge=0, description="Transport retries; never counted as attempts."
     )
     price: Price | None = None
+    volatile: list[Pattern] = Field(
+        default=[],
+        description="Regexes for parts of an application's requests that stay out of the key.",
+    )
+    key_variables: list[str] = Field(
+        default=[], description="More variables for keys, which an application needs even to start."
+    )
+
+    @property
+    def volatile_patterns(self) -> list[re.Pattern[str]]:
+        """These are the patterns in `volatile`."""
+        return [re.compile(pattern) for pattern in self.volatile]
+
+    @property
+    def records_calls(self) -> bool:
+        """Whether it is an application that always runs, and whose own requests are recorded."""
+        return False
 
     @property
     def label(self) -> str:

@@ -1,16 +1,19 @@
 """Runs cases in the background, so that waiting for one wastes no time on the rest."""
 
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
+from .._engine.engine import Engine
 from .._gate.further import Exchange, Further, FurtherDraws
 from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseInfo, CaseResult
 from .._gate.runner import SuiteRunner
-from .._models.caller import CallPolicy
 from .._models.limits import CallControl, Share
+from .._models.recordings import CallPolicy
+from .._records.record import Record
 from .._results.held_back import HeldBack
 from .._suite.task import Task
 from .._util.background import Background
@@ -18,6 +21,8 @@ from .._util.errors import NoMeasurement
 from .plan import SuiteEnding
 
 T = TypeVar("T")
+Sampler = Callable[[Engine, Task, int], Awaitable[Record]]
+"""Draws one sample of a test function, which the engine cannot do by itself."""
 
 
 class CaseRunner:
@@ -33,10 +38,15 @@ class CaseRunner:
         self._unfinished: set[Future[Any]] = set()
 
     def submit(
-        self, loaded: LoadedSuite, share: Share, info: CaseInfo, task: Task
+        self,
+        loaded: LoadedSuite,
+        share: Share,
+        info: CaseInfo,
+        task: Task,
+        sampler: Sampler | None = None,
     ) -> Future[CaseResult]:
         """Starts a case, within this process's `share` of the suite's limits."""
-        return self._start(self._run(loaded, share, info, task))
+        return self._start(self._run(loaded, share, info, task, sampler))
 
     def has_a_say(self, loaded: LoadedSuite) -> bool:
         """Says whether some case that ran here bears on a suite's p-values."""
@@ -66,9 +76,12 @@ class CaseRunner:
         return self._runners[loaded]
 
     async def _run(
-        self, loaded: LoadedSuite, share: Share, info: CaseInfo, task: Task
+        self, loaded: LoadedSuite, share: Share, info: CaseInfo, task: Task, sampler: Sampler | None
     ) -> CaseResult:
-        return await self._runner_of(loaded, share).run(info, task)
+        runner = self._runner_of(loaded, share)
+        if sampler is not None:
+            runner.samplers[task.id] = partial(sampler, runner.engine)
+        return await runner.run(info, task)
 
     def _draws_of(self, loaded: LoadedSuite) -> FurtherDraws:
         if loaded not in self._further:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from .._gate.loaded import LoadedSuite
 from .._models.limits import Share
 from . import internals
+from .functions import AnyCase
 from .items import CaseItem
 
-CasesBySuite = dict[LoadedSuite, list[CaseItem]]
+CasesBySuite = dict[LoadedSuite, list[AnyCase]]
 
 
 class _FixtureGroup(NamedTuple):
@@ -29,10 +30,10 @@ class Assignment:
     def __init__(self) -> None:
         self._shares: dict[LoadedSuite, Share] = {}
         self._waiting: dict[_FixtureGroup, list[CaseItem]] = defaultdict(list)
-        self._elsewhere: set[CaseItem] = set()
-        self._unfinished: set[CaseItem] = set()
+        self._elsewhere: set[AnyCase] = set()
+        self._unfinished: set[AnyCase] = set()
 
-    def add(self, loaded: LoadedSuite, share: Share, cases: Sequence[CaseItem]) -> None:
+    def add(self, loaded: LoadedSuite, share: Share, cases: Sequence[AnyCase]) -> None:
         """Notes cases that this process is sure to run, so that they can start before their turn.
 
         The first share of a suite stands, even when a lost worker's cases come here later.
@@ -41,7 +42,8 @@ class Assignment:
         self._unfinished.update(cases)
         if loaded.suite.settings.run.ahead:
             for item in cases:
-                self._waiting[_group_of(item)].append(item)
+                if isinstance(item, CaseItem):
+                    self._waiting[_group_of(item)].append(item)
 
     def divide_unaided(self, selected: CasesBySuite, link: internals.ControllerLink) -> None:
         """Finds this worker's part under the `--dist` modes in which the controller deals none."""
@@ -61,11 +63,11 @@ class Assignment:
         """Returns this process's share of a suite's limits, which is all unless it was told."""
         return self._shares.get(loaded, Share())
 
-    def runs_elsewhere(self, item: CaseItem) -> bool:
+    def runs_elsewhere(self, item: AnyCase) -> bool:
         """Says whether another worker runs this case, though its item comes here too."""
         return item in self._elsewhere
 
-    def finish(self, item: CaseItem) -> bool:
+    def finish(self, item: AnyCase) -> bool:
         """Notes that a case's test is over, and says whether it was the last one known here."""
         if item not in self._unfinished:
             return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -10,9 +11,11 @@ from .._gate.loaded import LoadedSuite
 from .._results.text.parts import printable
 from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE
+from .._suite.own_code import check_no_shared_names
 from .._suite.suite import Suite
 from .._util.errors import InputError
 from . import flags
+from .functions import FunctionFinder
 from .items import CaseItem, OutcomeOf
 
 
@@ -32,6 +35,7 @@ class Suites:
         self._outcome_of = outcome_of
         self._by_folder: dict[Path, list[LoadedSuite] | InputError] = {}
         self._reported: set[InputError] = set()
+        self.functions = FunctionFinder(self._first_variant_around)
         self._first_case_in_folder: dict[object, CaseItem] = {}
 
     @property
@@ -49,6 +53,20 @@ class Suites:
             except InputError as error:
                 self._by_folder[folder] = error
         return self._by_folder[folder]
+
+    def _first_variant_around(self, path: Path) -> LoadedSuite | InputError | None:
+        if self._suite_folder(path.parent) is None:
+            return None
+        variants = self._variants_around(path)
+        return variants if isinstance(variants, InputError) else variants[0]
+
+    def complete(self) -> None:
+        """Adds the test functions to their suites, now that all are known. Raises InputError."""
+        for loaded, entries_by_file in self.functions.found.items():
+            self.collected.setdefault(loaded, 0)
+            loaded.add_functions(entries_by_file)
+        sound = [one for one in self._by_folder.values() if not isinstance(one, InputError)]
+        check_no_shared_names([loaded.suite for variants in sound for loaded in variants])
 
     def include(self, folder: Path) -> None:
         """Makes a suite part of the run, though pytest may have ignored it. Raises InputError."""
@@ -133,12 +151,17 @@ def _first_error(variants: list[LoadedSuite], path: Path) -> str | None:
     return None
 
 
-class SuiteFile(pytest.File):
-    """Stands for a case file or a settings file in pytest's collection."""
+class SuiteFile(pytest.Module):
+    """Stands for a case file or a settings file in pytest's collection.
+
+    It poses as an empty module, since a fixture of module scope fails under any other kind of file.
+    """
 
     def __init__(self, *, suites: Suites, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._suites = suites
+        self.obj = ModuleType(self.path.stem)
+        self.obj.__file__ = str(self.path)
 
     def collect(self) -> Iterator[CaseItem]:
         """Yields the cases of this file."""

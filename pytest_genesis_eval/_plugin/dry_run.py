@@ -7,11 +7,11 @@ import pytest
 
 from .._gate.loaded import LoadedSuite
 from .._gate.runner import SuiteRunner
-from .._models.caller import NOT_CALLED, CallPolicy, Survey
 from .._models.limits import CallControl, Share
+from .._models.recordings import NOT_CALLED, CallPolicy, Survey
 from .._results.text.parts import plural, printable
 from . import internals
-from .assignment import CasesBySuite
+from .functions import FunctionCase, case_of
 from .items import CaseItem
 
 
@@ -32,7 +32,7 @@ class DryRun:
         """Counts the calls of each suite, and keeps pytest from running any test."""
         if internals.failure_count(session) > 0:
             return None  # pytest reports the collection errors
-        selected: CasesBySuite = defaultdict(list)
+        selected: dict[LoadedSuite, list[CaseItem]] = defaultdict(list)
         for item in session.items:
             if isinstance(item, CaseItem) and not item.may_be_skipped:
                 selected[item.loaded].append(item)
@@ -43,6 +43,10 @@ class DryRun:
                 self._lines.append(
                     printable(f"{plural(len(errors), 'case')} could not be followed: {errors[0]}")
                 )
+        functions = sum(isinstance(case_of(item), FunctionCase) for item in session.items)
+        if functions:
+            uncounted = plural(functions, "test function")
+            self._lines.append(f"genesis: only a real run can count the calls of {uncounted}.")
         return True
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -61,6 +65,7 @@ async def _survey(
     results = await asyncio.gather(
         *(runner.run(item.info, loaded.task(item.entry)) for item in cases)
     )
+    await runner.engine.close()
     errors = [result.error.message for result in results if result.error]
     return survey, [error for error in errors if error != NOT_CALLED]
 
@@ -73,4 +78,6 @@ def _summary_line(loaded: LoadedSuite, survey: Survey) -> str:
     line = f"genesis: {name}: {live} would be live and {len(survey.replayed):,} replayed."
     if survey.live:
         line += " What follows their answers (corrections, redraws) may add more."
+    if loaded.suite.settings.model.records_calls:
+        line += " The application ran, each sample up to its first request without a recording."
     return line

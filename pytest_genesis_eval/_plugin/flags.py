@@ -6,7 +6,7 @@ import pytest
 
 from .._gate.basis import GateOptions
 from .._gate.ref.suites import Ref
-from .._models.caller import CallPolicy
+from .._models.recordings import CallPolicy
 from .._results.artifact import Shard
 from .._results.outputs import Destinations
 from .._suite.settings import DEFAULT_VARIANT

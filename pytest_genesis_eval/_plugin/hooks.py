@@ -13,6 +13,8 @@ from .options import add_options
 
 if TYPE_CHECKING:
     from .collection import Suites
+    from .fixture import Genesis
+    from .worker import Worker
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -39,6 +41,24 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(SuiteFinder(config), "genesis-finder")
 
 
+@pytest.fixture
+def genesis(request: pytest.FixtureRequest) -> "Genesis | None":
+    """Makes a test in a suite's folder a case: it is recorded, sampled and gated."""
+    from .flags import runs_tests
+    from .function_runs import GENESIS
+
+    given: Genesis | None = request.node.stash.get(GENESIS, None)
+    if given is None and runs_tests(request.config):
+        pytest.fail(
+            f"The genesis fixture is for tests in or below a folder with a {SETTINGS_FILE}, which "
+            "may be empty. They must take it as an argument, or through another fixture.",
+            pytrace=False,
+        )
+    if "subtests" in request.fixturenames:
+        pytest.fail("A sample cannot have subtests. Parametrize the test instead.", pytrace=False)
+    return given
+
+
 class SuiteFinder:
     """Watches what pytest collects, and loads the rest of the plugin at the first suite."""
 
@@ -46,6 +66,7 @@ class SuiteFinder:
         self._config = config
         self._suite_folder = cache(suite_folder)
         self._suites: Suites | None = None
+        self._worker: Worker | None = None
 
     def _in_suite(self, path: Path) -> bool:
         return self._suite_folder(path.parent) is not None
@@ -68,6 +89,8 @@ class SuiteFinder:
         selection = Selection(self._config, self._suites, worker)
         self._config.pluginmanager.register(selection, "genesis-selection")
         self._config.pluginmanager.register(worker, "genesis-worker")
+        self._config.pluginmanager.register(self._suites.functions, "genesis-functions")
+        self._worker = worker
         return self._suites
 
     def pytest_collectstart(self) -> None:
@@ -82,7 +105,17 @@ class SuiteFinder:
         may_be_ours = file_path.name == SETTINGS_FILE or file_path.suffix.lower() in CASE_SUFFIXES
         if may_be_ours and self._in_suite(file_path):
             return self._load_suites().collector(file_path, parent)
+        if file_path.suffix == ".py" and self._in_suite(file_path):
+            self._load_suites()  # It may hold test functions that are cases.
         return None
+
+    def pytest_collection_finish(self) -> None:
+        """Brings in what runs test functions as cases, if there are any."""
+        if self._suites and self._worker and self._suites.functions.found:
+            from .function_runs import FunctionRuns
+
+            runs = FunctionRuns(self._worker.start_function, self._worker.report_function)
+            self._config.pluginmanager.register(runs, "genesis-function-runs")
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """Overrules pytest on which folders of a suite to enter."""

@@ -10,6 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import pytest
+from _pytest.runner import call_and_report
+from _pytest.skipping import evaluate_xfail_marks
 from xdist.scheduler import LoadScheduling
 
 from .messages import ToController, ToWorker
@@ -127,6 +129,75 @@ def cancel_timeout(item: pytest.Item) -> None:
         cancel(item=item)
 
 
+def was_imported(collector: pytest.Collector) -> bool:
+    """Says whether a module or class was really read. `--lf` passes over some without that."""
+    return "_obj" in vars(collector)
+
+
+def parameters(item: pytest.Function) -> list[object]:
+    """Returns the values with which an item is parametrized."""
+    callspec = getattr(item, "callspec", None)
+    return list(callspec.params.values()) if callspec else []
+
+
+def arguments(item: pytest.Function) -> dict[str, object]:
+    """Returns what pytest would call an item's function with."""
+    return {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
+
+
+def xfail_mark_reason(item: pytest.Item) -> str | None:
+    """Returns why an xfail mark applies to an item, or None if none does."""
+    with suppress(pytest.fail.Exception):  # A faulty mark is reported by the item's setup.
+        mark = evaluate_xfail_marks(item)
+        return (mark.reason or "marked xfail") if mark else None
+    return None
+
+
+# pytest's phases of one test, for running it several times without reporting each
+
+
+def set_up(item: pytest.Function) -> pytest.TestReport:
+    """Sets up an item's fixtures, which may have been set up and torn down before."""
+    if not item._request:
+        item._initrequest()
+    return call_and_report(item, "setup", log=False)
+
+
+def call(item: pytest.Function) -> pytest.TestReport:
+    """Calls an item's function."""
+    return call_and_report(item, "call", log=False)
+
+
+def tear_down(item: Any, nextitem: pytest.Item | None) -> pytest.TestReport:
+    """Tears down the fixtures that `nextitem` does not need."""
+    if is_stopping(item.session):
+        nextitem = None
+    report = call_and_report(item, "teardown", log=False, nextitem=nextitem)
+    item._request = False
+    item.funcargs = None
+    return report
+
+
+def finish_own_fixtures(item: pytest.Item) -> BaseException | None:
+    """Ends an item's function fixtures ahead of its teardown, and returns what they raise."""
+    state = item.session._setupstate
+    ended = pytest.CallInfo.from_call(
+        lambda: state.teardown_exact(item.parent),  # type: ignore[arg-type]
+        "teardown",
+        reraise=(pytest.exit.Exception, KeyboardInterrupt),
+    )
+    return ended.excinfo.value if ended.excinfo else None
+
+
+def tear_down_for_rerun(item: Any) -> pytest.TestReport:
+    """Runs an item's teardown but keeps its shared fixtures, and gives a method a new instance."""
+    report = call_and_report(item, "teardown", log=False, nextitem=item.parent)
+    item._request = False
+    if vars(item).pop("_instance", None) is not None:
+        item._obj = None
+    return report
+
+
 # pytest's reports
 
 _RESULT_ATTRIBUTE = "genesis"
@@ -174,6 +245,19 @@ def turn_into_failure(report: pytest.TestReport) -> None:
     """Makes a report show as failed, even where an xfail mark has excused it."""
     report.outcome = "failed"
     vars(report).pop("wasxfail", None)
+
+
+def turn_into_xfail(report: pytest.TestReport, reason: str) -> None:
+    """Makes a failed report show as an expected failure."""
+    report.outcome = "skipped"
+    report.wasxfail = reason
+
+
+def add_to_failure(report: pytest.TestReport, title: str, text: str) -> None:
+    """Shows a text below a failed report's traceback."""
+    add_section = getattr(report.longrepr, "addsection", None)
+    if add_section is not None:
+        add_section(title, text)
 
 
 def has_short_message(report: pytest.TestReport) -> bool:

@@ -62,6 +62,11 @@ class CaseItem(pytest.Function):
             item.add_marker(pytest.mark.xfail(reason=case.xfail, strict=False))
         return item
 
+    @property
+    def item(self) -> Self:
+        """It is its own item, while a test function's case only stands beside one."""
+        return self
+
     @cached_property
     def info(self) -> CaseInfo:
         """Describes the case for the plan and for the artifact."""

@@ -7,12 +7,14 @@ from contextlib import suppress
 
 from .._gate.further import Exchange
 from .._gate.loaded import LoadedSuite
+from .._suite.functions import file_in_id
 from . import internals
 from .ahead import CaseRunner
 from .items import CaseItem
 from .plan import SuitePlan
 from .waiting import LoopIsBlocked, Waiter
 
+_HAS_FUNCTIONS = "a test function runs only in its own test"
 _NOT_AHEAD = "run.ahead is false, so a case runs only in its own test"
 _FIXTURES_ARE_GONE = "the cases' fixtures were torn down before the run's last case"
 
@@ -49,6 +51,8 @@ class LastDraws:
 
     def _hindrance(self, loaded: LoadedSuite) -> str | None:
         """Says why a suite's cases would not now run as they did in their tests, if that is so."""
+        if any(file_in_id(case.id) for case in self._plans[loaded].cases):
+            return _HAS_FUNCTIONS
         if not loaded.suite.settings.run.ahead:
             return _NOT_AHEAD
         if not all(map(internals.has_fixtures_up, self._started[loaded].values())):

@@ -78,7 +78,11 @@ class Scope:
     def left_out(self, loaded: LoadedSuite, selected_ids: Collection[str]) -> list[str]:
         """Returns the suite's cases under the given paths that will not run, by their titles."""
         contents = loaded.contents
-        left_out = [shown(path) for path in contents.errors if self._holds(path)]
+        left_out = [
+            shown(path)
+            for path in (*contents.errors, *contents.uncollected_files)
+            if self._holds(path)
+        ]
         for path, entries in contents.files.items():
             if self._holds(path):
                 left_out += [entry.title for entry in entries if entry.task.id not in selected_ids]

@@ -14,7 +14,7 @@ from . import flags, internals
 from .addopts import check_addopts
 from .assignment import CasesBySuite
 from .collection import Suites
-from .items import CaseItem
+from .functions import AnyCase, case_of
 from .plan import Plan, SuitePlan
 from .scope import Scope
 from .worker import Worker
@@ -36,24 +36,26 @@ class Selection:
         """Returns the suites that take part in the run, each with its cases among `items`."""
         collected: CasesBySuite = {loaded: [] for loaded in self._suites.collected}
         for item in items:
-            if isinstance(item, CaseItem):
-                collected[item.loaded].append(item)
+            case = case_of(item)
+            if case is not None:
+                collected[case.loaded].append(case)
 
         selected: CasesBySuite = {}
         for loaded, cases in collected.items():
             # A suite whose cases were all deleted or left out must still meet its gate.
-            is_emptied = not loaded.contents.entries or self._left_out.get(loaded)
+            has_none = not (loaded.contents.entries or loaded.contents.uncollected_files)
+            is_emptied = has_none or self._left_out.get(loaded)
             if cases or is_emptied or loaded in self._sharded:
                 selected[loaded] = cases
         return selected
 
     def _keep_shard(self, items: list[pytest.Item], shard: Shard) -> None:
         """Deselects the cases that belong to other shards."""
-        others: set[CaseItem] = set()
+        others: set[pytest.Item] = set()
         for loaded, cases in self._by_suite(items).items():
             self._sharded.add(loaded)
             own_ids = ids_in_shard(loaded.contents, shard)
-            others.update(item for item in cases if item.entry.task.id not in own_ids)
+            others.update(case.item for case in cases if case.entry.task.id not in own_ids)
         items[:] = [item for item in items if item not in others]
         self._config.hook.pytest_deselected(items=list(others))
 
@@ -94,6 +96,10 @@ class Selection:
     ) -> Generator[None, None, None]:
         """Takes out the cases that must not run, once all other hooks have chosen."""
         yield
+        try:
+            self._suites.complete()
+        except InputError as error:
+            self._report_error("genesis", error)
         self._account_for_paths(items)
         shard = flags.shard(self._config)
         if shard:
@@ -101,7 +107,7 @@ class Selection:
         self._report_damaged_baselines(items)
         # Without workers a collection error ends the run; with them, cases would still be paid for.
         if internals.is_xdist_worker(self._config) and internals.ends_at_collection(session):
-            items[:] = [item for item in items if not isinstance(item, CaseItem)]
+            items[:] = [item for item in items if case_of(item) is None]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -124,8 +130,10 @@ class Selection:
                 session, Plan(suites=suites + gone, collection_failed=failed), selected
             )
 
-    def _suite_plan(self, loaded: LoadedSuite, cases: list[CaseItem]) -> SuitePlan:
+    def _suite_plan(self, loaded: LoadedSuite, cases: list[AnyCase]) -> SuitePlan:
         info = loaded.info(unreadable_files=self._suites.collected[loaded])
+        info.suite_cases += len(loaded.contents.uncollected_files)
+        info.suite_cases += len(loaded.contents.uncollected_classes)
         info.left_out = self._left_out.get(loaded, [])
         info.is_shard = loaded in self._sharded
         return SuitePlan(info=info, cases=[item.info for item in cases])

@@ -13,12 +13,14 @@ from .._gate.runner import unmeasured
 from .._models.limits import Share
 from .._records.record import SampleError
 from .._results.text.failure import headline
+from .._suite.task import Task
 from .._util.files import state_folder
 from . import flags, internals
-from .ahead import CaseRunner
+from .ahead import CaseRunner, Sampler
 from .assignment import Assignment, CasesBySuite
 from .controller import Controller
 from .exchange import WorkerExchange
+from .functions import AnyCase, FunctionCase, case_of
 from .items import CaseItem
 from .last_draws import LastDraws
 from .messages import (
@@ -81,21 +83,17 @@ class Worker:
             return
         loaded = self._planned[message["suite"]]
         share = Share(message["share_index"], message["share_count"])
-        items = [session.items[index] for index in message["indices"]]
-        cases = [item for item in items if isinstance(item, CaseItem)]
-        self._assignment.add(loaded, share, cases)
+        cases = [case_of(session.items[index]) for index in message["indices"]]
+        self._assignment.add(loaded, share, [case for case in cases if case is not None])
 
     def outcome_of(self, item: CaseItem) -> CaseResult:
         """Returns the result of an item whose fixtures are up, or skips the item.
 
         That is also the moment at which the cases with the same fixtures may start.
         """
-        if self._assignment.runs_elsewhere(item):
-            pytest.skip(ELSEWHERE)
         if item in self._final:  # a rerun may cure an error, but must not outvote the gate
             return self._final[item]
-        if self._halted:
-            pytest.skip(NOT_REACHED)
+        self._skip_unless_due(item)
 
         future = self._future_of(item)
         try:
@@ -115,6 +113,36 @@ class Worker:
             self._final[item] = result
         return result
 
+    def _skip_unless_due(self, case: AnyCase) -> None:
+        if self._assignment.runs_elsewhere(case):
+            pytest.skip(ELSEWHERE)
+        if self._halted:
+            pytest.skip(NOT_REACHED)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """Skips a test function that is another worker's, or that a stopped run never reached."""
+        case = case_of(item)
+        if isinstance(case, FunctionCase):
+            self._skip_unless_due(case)
+
+    def start_function(
+        self, case: FunctionCase, task: Task, sampler: Sampler
+    ) -> Future[CaseResult] | None:
+        """Has the gate begin to ask for a test function's samples, unless it is to be skipped."""
+        if self._halted or self._assignment.runs_elsewhere(case):
+            return None
+        share = self._assignment.share_of(case.loaded)
+        return self._case_runner().submit(case.loaded, share, case.info, task, sampler)
+
+    def report_function(
+        self, item: pytest.Item, setup: pytest.TestReport, result: CaseResult
+    ) -> None:
+        """Puts a test function's result on the report of its setup."""
+        self._complete_report(setup, result)
+        if result.error and result.error.stops_run:
+            internals.stop_session(item.session, "genesis stopped the run")
+
     def _future_of(self, item: CaseItem) -> Future[CaseResult]:
         """Starts the item and the cases that wait for its fixtures, unless they have started."""
         group = self._assignment.take_group(item)
@@ -124,18 +152,22 @@ class Worker:
             self._submit([item])
         return self._started.pop(item)
 
-    def _submit(self, items: list[CaseItem]) -> None:
+    def _case_runner(self) -> CaseRunner:
         if self._runner is None:
             state_folder(self._config.rootpath)
             self._runner = CaseRunner(flags.call_policy(self._config))
             self._waiter = Waiter(self._config, self._link, self._runner)
             if self._link and self._last_draws:
                 self._link.send(PresenceMessage(kind="begun"))
-        with self._runner.background.paused():
+        return self._runner
+
+    def _submit(self, items: list[CaseItem]) -> None:
+        runner = self._case_runner()
+        with runner.background.paused():
             for item in items:
                 share = self._assignment.share_of(item.loaded)
                 task = item.loaded.task(item.entry)
-                self._started[item] = self._runner.submit(item.loaded, share, item.info, task)
+                self._started[item] = runner.submit(item.loaded, share, item.info, task)
                 if self._last_draws:
                     self._last_draws.note(item)
 
@@ -188,9 +220,12 @@ class Worker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         """Ends a stopping run's calls, or makes a finished one's last, while fixtures are up."""
+        case = case_of(item)
         if internals.is_stopping(item.session):
             self._halt()
-        elif isinstance(item, CaseItem) and (self._assignment.finish(item) or nextitem is None):
+        elif nextitem is not None and nextitem in item.listchain():
+            pass  # `tear_down_for_rerun` names the parent: more samples are to come.
+        elif case is not None and (self._assignment.finish(case) or nextitem is None):
             self._draw_last(item)
         elif nextitem is None:
             # Another test's own fixtures may mock what the cases call, so those go first.
@@ -233,6 +268,6 @@ def _plan_message(session: pytest.Session, plan: Plan, selected: CasesBySuite) -
     index_of = {item: index for index, item in enumerate(session.items)}
     suites = []
     for loaded, cases in selected.items():
-        indices = [index_of[item] for item in cases]
+        indices = [index_of[case.item] for case in cases]
         suites.append(SuiteItems(indices=indices, most_workers=loaded.suite.most_workers))
     return PlanMessage(kind="plan", plan_json=plan.model_dump_json(), suites=suites)

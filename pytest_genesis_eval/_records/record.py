@@ -4,7 +4,7 @@ import time
 import uuid
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -20,6 +20,7 @@ from .._checks.results import (
 from .._util.formats import Stored
 
 Milliseconds = int | float
+RequestsSeen = Literal["all", "some", "none"]
 
 
 def now() -> int:
@@ -79,10 +80,13 @@ class AttemptRecord(Stored):
     steps: list[StepRecord] = Field(default_factory=list, exclude_if=lambda steps: not steps)
     """These are all of its calls. An attempt of one call that used no tool has none."""
 
+    requests_seen: RequestsSeen | None = Field(default=None, exclude_if=lambda seen: seen is None)
+    """The steps are an application's own requests, and we saw this many of those."""
+
     @property
     def calls(self) -> "Sequence[StepRecord | AttemptRecord]":
         """Each of these stands for one call of the model, and names its recording."""
-        return self.steps or [self]
+        return self.steps or ([self] if self.recording_id else [])
 
     @property
     def schema_errors(self) -> list[AnswerError]:

@@ -79,7 +79,8 @@ def _calls(cases: list[CaseResult], live_calls: int) -> Calls:
     live = 0
     replayed = 0
     for record in _all_records(cases):
-        for call in record.self_correction.calls:
+        attempts = [one for one in record.self_correction.history if one.requests_seen != "none"]
+        for call in (call for attempt in attempts for call in attempt.calls):
             if call.replayed:
                 replayed += 1
             else:

@@ -1,13 +1,16 @@
 """Reads and checks all of a suite's cases, before any call is paid for."""
 
 import posixpath
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._util.errors import InputError
 from .._util.jsondata import shorten
 from .case_files import WrittenCase, first_problems, read_cases
-from .layout import candidate_files
+from .functions import file_in_id, function_files
+from .layout import SETTINGS_FILE, candidate_files
+from .own_code import unlisted_dependencies
 from .standard import Standard, Standards
 from .suite import Suite
 from .task import Task
@@ -49,11 +52,35 @@ class Contents:
     errors: dict[Path, str] = field(default_factory=dict)
     named: set[Path] = field(default_factory=set)
     """The files and folders that the settings or a case name, which hold no cases."""
+    function_files: list[Path] = field(default_factory=list)
+    """These have test functions that are cases. Once pytest has collected one, it is in `files`."""
+    uncollected_classes: list[str] = field(default_factory=list)
+    """A node id has made pytest pass over these, such as `test_shop.py::TestRefund`."""
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def entries(self) -> list[Entry]:
         """The cases of all the sound files, in order."""
         return [entry for entries in self.files.values() for entry in entries]
+
+    @property
+    def uncollected_files(self) -> list[Path]:
+        """These have test functions that are cases, but nothing has listed those."""
+        return [path for path in self.function_files if path not in self.files]
+
+    def expect_functions(self, case_ids: Iterable[str], folder: Path) -> None:
+        """Adds to `function_files` those in which a baseline or a ref had one of these cases."""
+        for file in sorted({file_in_id(case_id) or "" for case_id in case_ids} - {""}):
+            if folder / file not in self.function_files and (folder / file).is_file():
+                self.function_files.append(folder / file)
+
+    def cannot_list(self, case_id: str, folder: Path) -> bool:
+        """Says whether an id is of a test function whose file or class pytest has not collected."""
+        file = file_in_id(case_id)
+        if file is None:
+            return False
+        is_in_such_a_class = any(case_id.startswith(f"{one}::") for one in self.uncollected_classes)
+        return is_in_such_a_class or folder / file in self.uncollected_files
 
 
 def read_contents(suite: Suite) -> Contents:
@@ -64,6 +91,10 @@ def read_contents(suite: Suite) -> Contents:
     # What a schema refers to is no case file; only now have the cases' own schemas been read.
     for path in suite.schemas.referenced_files:
         contents.errors.pop(path, None)
+    contents.function_files = function_files(suite.folder, contents.named)
+    contents.warnings += unlisted_dependencies(suite)
+    if suite.model.provider.is_absent and not (cases_by_file or contents.function_files):
+        contents.warnings.append(f"{SETTINGS_FILE} has no [model], and no test takes `genesis`.")
     return contents
 
 

@@ -53,21 +53,24 @@ def _is_case_file_name(name: str) -> bool:
     return lower_case.endswith(CASE_SUFFIXES) and not lower_case.endswith(".schema.json")
 
 
-def candidate_files(suite: Path, named: set[Path]) -> Iterator[Path]:
-    """Yield the files in a suite's folder that may hold cases, in a stable order.
+def files_in_suite(suite: Path, named: set[Path]) -> Iterator[Path]:
+    """Yield the files in a suite's folder, in a stable order.
 
-    `named` holds the files and folders that the suite uses for something else.
+    `named` holds the files and folders that the suite uses for something else, which are left out.
     """
     for parent, folders, files in os.walk(suite, followlinks=True):
         here = Path(parent)
         # `os.walk` enters only the folders that are left in this list.
         folders[:] = [name for name in sorted(folders) if _may_hold_case_files(here / name, named)]
         for name in sorted(files):
-            if not _is_case_file_name(name):
-                continue
             path = here / name
             if path not in named:
                 yield path
+
+
+def candidate_files(suite: Path, named: set[Path]) -> Iterator[Path]:
+    """Yield those of a suite's files that may hold cases."""
+    return (path for path in files_in_suite(suite, named) if _is_case_file_name(path.name))
 
 
 def named_path(folder: Path, name: str) -> Path:

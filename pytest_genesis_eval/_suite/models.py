@@ -25,6 +25,11 @@ def create_models(settings: Settings, folders: tuple[Path, Path]) -> dict[str, M
     """The suite's models by their role: `model`, and any `judge` and `embeddings`."""
     providers = {"model": create_provider(settings.model, folders)}
     _check_prompt_reaches(providers["model"], settings.prompt)
+    if settings.model.records_calls and (settings.prompt.tools or settings.agent.run_tool):
+        raise InputError(
+            "with model.record_calls the application runs its own tools. "
+            "Remove prompt.tools and agent.run_tool."
+        )
     if settings.judge:
         providers["judge"] = create_provider(settings.judge, folders)
     if settings.embeddings:

@@ -16,6 +16,7 @@ from .._util.formats import CodeName, Written, WrittenJson
 from .gate_settings import GateSettings
 
 DEFAULT_VARIANT = "default"
+_KEYS_WITHOUT_A_MODEL = {"volatile", "key_variables", "price", "recording_id"}
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -124,6 +125,15 @@ class Settings(Written):
             return tables
         model = {key: value for key, value in judge.items() if key != "prompt"}
         return {**tables, "judge": model, "judge.prompt": judge["prompt"]}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_no_model(cls, tables: Any) -> Any:
+        """Lets test functions do without a model, or with only the keys for their own requests."""
+        model = tables.get("model", {}) if isinstance(tables, dict) else None
+        if isinstance(model, dict) and model.keys() <= _KEYS_WITHOUT_A_MODEL:
+            return {**tables, "model": {"provider": "none", **model}}
+        return tables
 
     @field_validator("encoding")
     @classmethod

@@ -154,6 +154,12 @@ class Suite(WrittenSuite):
         return _Opening(TurnInputs(sent, self._attachments_of(request, folder)), chat)
 
     def _check_conversation(self, case: Case) -> None:
+        if self.model.provider.is_absent:
+            raise InputError(f"no model would answer it. Add a [model] table to {SETTINGS_FILE}.")
+        if case.tool_results is not None and self.settings.model.records_calls:
+            raise InputError(
+                "the application runs its own tools, so toolResults would not be used."
+            )
         if len(case.turns) > 1 and not self.model.provider.takes_turns:
             raise InputError(
                 "its earlier turns would never reach the model. Put {{ messages }}, {{ history }} "

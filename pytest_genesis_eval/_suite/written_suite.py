@@ -83,11 +83,15 @@ class WrittenSuite:
         """The suite's path from the project's root."""
         return Path(relpath(self.folder, self.root)).as_posix()
 
+    @property
+    def code_folders(self) -> list[Path]:
+        """The suite's code may import the project's modules from these."""
+        return [self.folder, self.root, *(self.root / folder for folder in self._other_folders)]
+
     @cached_property
     def sources(self) -> Sources:
         """This hashes the code, the workspaces and the models behind the suite's checks."""
-        others = [self.root / folder for folder in self._other_folders]
-        sources = Sources([self.folder, self.root, *others])
+        sources = Sources(self.code_folders)
         sources.judge = _model_hash(self.settings.judge, sources, self.folder)
         if self.judge_prompt:
             sources.judge = digest([sources.judge, self.judge_prompt.source])

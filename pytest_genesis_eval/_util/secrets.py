@@ -5,6 +5,8 @@ import os
 import re
 from typing import Any
 
+STAND_IN = "genesis-stand-in-for-"
+"""A variable whose value starts like this is not really set. Its name follows."""
 _SECRET_NAME = re.compile(r"API_?KEY|_KEY$|TOKEN$|SECRET|PASSWORD", re.IGNORECASE)
 # Placeholders such as "ollama" or "EMPTY" are ordinary words, which answers may hold.
 _SHORTEST_SECRET = 8
@@ -24,6 +26,8 @@ def hide(secret: str) -> None:
 def read_secret(name: str) -> str | None:
     """Return an environment variable's value, if it has one, and hide it from now on."""
     value = os.environ.get(name, "").strip()
+    if value.startswith(STAND_IN):
+        return None
     hide(value)
     return value or None
 
@@ -35,13 +39,13 @@ def looks_secret(name: str) -> bool:
 
 def secret_names() -> list[str]:
     """Return the names of the environment variables that look as if they hold secrets."""
-    return [name for name in os.environ if looks_secret(name)]
+    return [name for name in list(os.environ) if looks_secret(name)]
 
 
 def learn_environment() -> None:
     """Hide the keys that users' own code reads, as far as the variables' names show them."""
     for name in secret_names():
-        if len(os.environ[name]) >= _SHORTEST_GUESSED_SECRET:
+        if len(os.environ.get(name, "")) >= _SHORTEST_GUESSED_SECRET:
             read_secret(name)
 
 

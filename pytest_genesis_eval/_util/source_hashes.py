@@ -8,7 +8,7 @@ functions in the same file.
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from os.path import normpath
 from pathlib import Path
@@ -17,8 +17,10 @@ from typing import Any, NamedTuple
 from .jsondata import digest
 from .usercode import source_file
 
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _DATA_FILE = re.compile(r"[\w./ -]{1,200}\.(json|jsonl|ya?ml|toml|csv|tsv|txt|md)")
+_CHOOSING_MARK = re.compile(r"(pytest\.)?mark\.(parametrize|skip|skipif|xfail)\b")
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
 
@@ -154,6 +156,88 @@ def _read_module(name: str, path: Path) -> _Module:
     return module
 
 
+def definition_hashes(
+    path: Path, conftests: Iterable[Path]
+) -> Iterator[tuple[str, FunctionNode, str]]:
+    """Yields each function and method of a test file: its dotted name, its tree and its hash.
+
+    The hash covers what it uses or runs under, in its file and in the `conftests`: helpers,
+    constants, fixtures, decorators and the rest of its class. It leaves out its name, its
+    parameters' values and its skips.
+    """
+    module = _read_module("", path)
+    own = _in_order(module)
+    around_all: list[ast.AST] = [one for one in own if _applies_to_every_test(one)]
+    for conftest in (_read_module("", one) for one in conftests):
+        around_all += [one for one in _in_order(conftest) if _applies_to_every_test(one)]
+        for name, statements in conftest.statements.items():
+            module.statements[name] += statements
+    for name, function, around in _functions_in(module, own, "", around_all):
+        parts: list[ast.AST] = [function.args, *function.body, *_decorators(function), *around]
+        used: set[ast.AST] = set()
+        waiting = list(parts)
+        while waiting:
+            for node in ast.walk(waiting.pop()):
+                fresh = set(module.statements.get(_word_in(node), [])) - used
+                used |= fresh
+                waiting.extend(fresh)
+        yield name, function, digest([_shape(parts), sorted(digest(_shape(one)) for one in used)])
+
+
+def _in_order(module: _Module) -> list[ast.stmt]:
+    statements = {statement for shaping in module.statements.values() for statement in shaping}
+    return sorted(statements, key=lambda one: (one.lineno, one.col_offset))
+
+
+def _word_in(node: ast.AST) -> str:
+    """Returns the name that a node may refer to. `usefixtures` names a fixture in a string."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return "" if node.value.startswith("test") else node.value
+    return getattr(node, "id", None) or getattr(node, "arg", None) or ""
+
+
+def _applies_to_every_test(statement: ast.stmt) -> bool:
+    if isinstance(statement, FunctionNode):
+        is_autouse = any("autouse" in ast.unparse(one) for one in statement.decorator_list)
+        return is_autouse or statement.name in ("setup_module", "setup_function")
+    return "pytestmark" in _names_shaped(statement)
+
+
+def _decorators(definition: FunctionNode | ast.ClassDef) -> list[ast.expr]:
+    """Returns the decorators that may change what a test does when it runs."""
+    return [one for one in definition.decorator_list if not _CHOOSING_MARK.match(ast.unparse(one))]
+
+
+def _is_a_test(statement: ast.stmt) -> bool:
+    return isinstance(statement, _DEFINITIONS) and statement.name.lower().startswith("test")
+
+
+def _members(module: _Module, definition: ast.ClassDef) -> list[ast.stmt]:
+    """Returns a class's statements, after those that it inherits from classes in the same file."""
+    inherited = [
+        member
+        for base in definition.bases
+        for parent in module.statements.get(_word_in(base), [])
+        if isinstance(parent, ast.ClassDef) and parent.lineno < definition.lineno
+        for member in _members(module, parent)
+    ]
+    return [*inherited, *definition.body]
+
+
+def _functions_in(
+    module: _Module, statements: list[ast.stmt], prefix: str, around: list[ast.AST]
+) -> Iterator[tuple[str, FunctionNode, list[ast.AST]]]:
+    """Yields each function by its dotted name, with the code `around` it that it runs under."""
+    for statement in statements:
+        if isinstance(statement, FunctionNode):
+            yield prefix + statement.name, statement, around
+        elif isinstance(statement, ast.ClassDef):
+            members = _members(module, statement)
+            shared = [one for one in members if not _is_a_test(one) and not _is_docstring(one)]
+            within = [*around, *_decorators(statement), *shared]
+            yield from _functions_in(module, members, f"{prefix}{statement.name}.", within)
+
+
 def _text_hash(path: Path) -> str:
     return digest(path.read_text("utf-8-sig", errors="replace"))
 
@@ -176,6 +260,11 @@ class SourceHashes:
             hashes += sorted(map(_text_hash, self._data_files(statements)))
             self._hashes[code_name] = digest([name, hashes] if hashes else code_name)
         return self._hashes[code_name]
+
+    @property
+    def names_hashed(self) -> list[str]:
+        """These are all the `module:name` that have been asked for so far."""
+        return list(self._hashes)
 
     def _module(self, name: str) -> _Module | None:
         if name not in self._modules:

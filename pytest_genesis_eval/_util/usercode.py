@@ -9,6 +9,7 @@ import threading
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextvars import copy_context
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +23,7 @@ T = TypeVar("T")
 _PACKAGE = str(Path(__file__).parent.parent)
 # A traceback leaves out the frames of this package and of Python's import machinery.
 _HIDDEN_FRAMES = (_PACKAGE, "<frozen")
+_PYTESTS_PACKAGES = {"_pytest", "pluggy"}
 _importing = threading.RLock()
 
 
@@ -131,7 +133,10 @@ def user_traceback(error: BaseException) -> str:
     """Format an exception's traceback with only the frames of the user's code and libraries."""
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
-        frame for frame in report.stack if not frame.filename.startswith(_HIDDEN_FRAMES)
+        frame
+        for frame in report.stack
+        if not frame.filename.startswith(_HIDDEN_FRAMES)
+        and Path(frame.filename).parent.name not in _PYTESTS_PACKAGES
     ]
     return "".join(report.format()).rstrip()
 
@@ -153,7 +158,9 @@ async def in_thread(function: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=work, daemon=True, name="genesis-call").start()
+    threading.Thread(
+        target=copy_context().run, args=[work], daemon=True, name="genesis-call"
+    ).start()
     return await asyncio.wrap_future(future)
 
 

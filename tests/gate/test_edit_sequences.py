@@ -16,8 +16,8 @@ from pytest_genesis_eval._gate.loaded import LoadedSuite
 from pytest_genesis_eval._gate.ref.suites import Ref
 from pytest_genesis_eval._gate.runner import SuiteRunner
 from pytest_genesis_eval._gate.update import update_baseline
-from pytest_genesis_eval._models.caller import CallPolicy
 from pytest_genesis_eval._models.limits import CallControl, Share
+from pytest_genesis_eval._models.recordings import CallPolicy
 from pytest_genesis_eval._production.trial import through_gate
 from pytest_genesis_eval._results.text.gate import block_lines
 from pytest_genesis_eval._suite.suite import Suite

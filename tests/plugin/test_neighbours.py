@@ -139,3 +139,17 @@ def test_prune_keeps_what_a_case_or_a_baseline_needs(project):
 def test_prune_refuses_where_a_url_is_unknown(project):
     project.suite(case("a"), model='provider = "openai"\nname = "m"\nbase_url = "${NOT_SET_HERE}"')
     assert_refused(project.command("prune"), "is not set")
+
+
+def test_a_fixture_of_module_scope_works_for_case_files(project, workers):
+    fixture = """
+        import pytest
+
+        @pytest.fixture(scope="module", autouse=True)
+        def once_a_file(request):
+            assert request.module.__file__.endswith(".json")
+    """
+    project.write("cases/conftest.py", fixture)
+    project.suite([case("a")])
+    project.write("cases/more.json", [case("b")])
+    assert_passed(project.run(*workers), 2)

@@ -33,7 +33,7 @@ def python_names():
                 yield from (
                     f"python {label}({p})"
                     for p in inspect.signature(function).parameters
-                    if p != "self"
+                    if p != "self" and not p.startswith("_")
                 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ..._suite.functions import file_in_id
 from ..._suite.layout import BASELINE_FILE
 from ..._util.errors import InputError
 from ..._util.jsondata import dump
@@ -23,7 +24,10 @@ def hold_to_ref(draft: Draft, own: Lines, ref: Ref, *, accept: bool) -> None:
     """Accounts for all that differs from the ref. Unless that is accepted, the ref also judges."""
     at_ref = ref.counterpart(draft.suite, draft.contents)
     _account_for_suite(draft, at_ref, ref.name)
-    old_case_of = draft.account_for_cases(at_ref.known_cases) if at_ref else {}
+    olds = at_ref.known_cases(list(draft.cases)) if at_ref else []
+    draft.contents.expect_functions([old.id for old in olds], draft.suite.folder)
+    olds = [old for old in olds if not draft.contents.cannot_list(old.id, draft.suite.folder)]
+    old_case_of = draft.account_for_cases(olds) if at_ref else {}
     refs = _lines_at_ref(draft, at_ref, old_case_of)
     draft.note_former_names(refs)
     draft.accountant.add(_baseline_differences(draft, refs, own))
@@ -75,7 +79,7 @@ def _lines_at_ref(
         return Lines()
     # A case that git does not hold, such as a generated one, may still have a line.
     stand_ins = {old_case_of.get(case, case): case for case in draft.cases}
-    lines = Lines.matched(at_ref.baseline, list(stand_ins))
+    lines = Lines.matched(draft.listed_part_of(at_ref.baseline), list(stand_ins))
     return replace(lines, of_case={stand_ins[old]: line for old, line in lines.of_case.items()})
 
 
@@ -133,6 +137,10 @@ def _hold_to_settings(draft: Draft, at_ref: RefSuite) -> None:
 
 def _hold_to_case(draft: Draft, at_ref: RefSuite, old: KnownCase, case: KnownCase) -> None:
     """Has a case's answers judged by the ref's version of it too, where that differs."""
+    if file_in_id(case.id) and old.checks != case.checks:
+        # The same replies prove nothing here: a test also looks at what the application did.
+        text = "the test's code is changed, and the old code cannot be run"
+        draft.accountant.add([about(case, "check", "changed", text, "acceptance")])
     written = at_ref.cases.get(old)
     basis = draft.cases[case]
     if written is None or at_ref.written is None or not basis.asks_as_at_ref:

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from ..._suite.case_files import WrittenCase
 from ..._suite.contents import Contents, read_files, unnamed_title
+from ..._suite.functions import function_files, read_functions
 from ..._suite.gate_settings import GateSettings
 from ..._suite.layout import BASELINE_FILE, SETTINGS_FILE
 from ..._suite.settings_file import read_settings
@@ -22,6 +23,7 @@ from ..baseline import Baseline
 from ..baseline_file import DamagedBaseline, read_baseline
 from ..matching import KnownCase, match_cases
 from .checkout import MergeBase
+from .functions import FunctionsByFile, function_cases
 
 _TABLES_OF_THE_STANDARD = (
     "assert",
@@ -47,18 +49,19 @@ class RefSuite:
     written: WrittenSuite | None = None
     """Its files lie in a copy, which lasts as long as the `Ref` that read them."""
     cases: dict[KnownCase, WrittenCase] = field(default_factory=dict)
+    functions: FunctionsByFile = field(default_factory=dict)
     gate: GateSettings | None = None
     """This is its `[gate]` as committed, which no `--genesis-set` loosens."""
     problem: str | None = None
     """This kept its settings or some of its cases from being read."""
 
-    @property
-    def known_cases(self) -> list[KnownCase]:
-        """These are its cases. Where its files cannot be read, its baseline stands in for them."""
+    def known_cases(self, present: Sequence[KnownCase] = ()) -> list[KnownCase]:
+        """Returns its cases. Where its files cannot be read, its baseline stands in for them."""
+        cases = [*self.cases, *function_cases(self.functions, self.baseline, present)]
         if self.problem is None or self.baseline is None:
-            return list(self.cases)
+            return cases
         lines = [KnownCase.of_line(line) for line in self.baseline.cases]
-        return [*self.cases, *match_cases(lines, list(self.cases)).gone]
+        return [*cases, *match_cases(lines, cases).gone]
 
     @property
     def cases_as_drawn(self) -> int:
@@ -102,6 +105,7 @@ class Ref:
             return self._read(suite.folder, suite.root, suite, contents)
 
         cases = [KnownCase.of_entry(entry) for entry in contents.entries]
+        test_files = {path.relative_to(suite.folder).as_posix() for path in contents.function_files}
         candidates = [
             self._read(folder, suite.root, suite, contents)
             for folder in merge_base.suite_folders
@@ -110,7 +114,8 @@ class Ref:
         ]
 
         def likeness(old: RefSuite) -> tuple[bool, bool, int, bool]:
-            shared = len(match_cases(old.known_cases, cases).pairs)
+            shared = len(match_cases(old.known_cases(), cases).pairs)
+            shared += len(old.functions.keys() & test_files)
             # Two suites may put the same cases to two models.
             model = old.written.settings.model.label if old.written else None
             has_its_name = old.folder.name == suite.folder.name
@@ -221,6 +226,13 @@ class _Copy:
                     one.id, None if one.is_named else title, one.case, standard
                 )
                 found.cases[known] = one
+        contents.function_files = function_files(folder, contents.named)
+        if found.baseline:
+            contents.expect_functions([line.id for line in found.baseline.cases], folder)
+        found.functions = {
+            path.relative_to(folder).as_posix(): read_functions(path)
+            for path in contents.function_files
+        }
         for path, error in contents.errors.items():
             if path not in written.schemas.referenced_files:
                 raise InputError(error)

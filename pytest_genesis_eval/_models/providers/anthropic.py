@@ -6,9 +6,9 @@ from ..attachments import Attachment
 from ..call import ModelCall
 from ..faults import TransientFault
 from ..messages import ToolError
-from ..request import Finish, Reply, ServiceReply
+from ..request import Reply
+from ..wire.anthropic_messages import THINKING, has_block, read_message
 from ..wire.chat import ChatProvider, OutgoingMessage, outgoing_messages
-from ..wire.responses import token_count
 from ..wire.structured import for_anthropic
 
 Json = dict[str, Any]
@@ -16,13 +16,6 @@ Json = dict[str, Any]
 # The newer version refuses `temperature`, which users expect to work. `headers` can choose it.
 _VERSION = "2023-06-01"
 _MAX_TOKENS = 4096  # the API has no default
-_FINISH_BY_STOP_REASON: dict[str, Finish] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "refusal",
-}
-_THINKING = ("thinking", "redacted_thinking")
-_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def _file_block(file: Attachment) -> Json:
@@ -48,16 +41,12 @@ def _blocks(outgoing: OutgoingMessage) -> list[Json]:
     return blocks
 
 
-def _has_block(content: Any, *types: str) -> bool:
-    return isinstance(content, list) and any(block["type"] in types for block in content)
-
-
 def _goes_on_from_unthought_calls(messages: list[Json]) -> bool:
     """Says whether the chat ends in a run of tool calls that began without a thinking block."""
     start = len(messages)
-    while start > 1 and _has_block(messages[start - 1]["content"], "tool_result"):
+    while start > 1 and has_block(messages[start - 1]["content"], "tool_result"):
         start -= 2
-    return start < len(messages) and not _has_block(messages[start]["content"], *_THINKING)
+    return start < len(messages) and not has_block(messages[start]["content"], *THINKING)
 
 
 def _messages(call: ModelCall) -> list[Json]:
@@ -87,32 +76,11 @@ def _tool(tool: Json) -> Json:
     }
 
 
-def _input_tokens(usage: Any) -> int | None:
-    """All the tokens that were read, including those that the cache held or took."""
-    counts = [token_count(usage, name) for name in _INPUT_COUNTS]
-    known = [count for count in counts if count is not None]
-    return sum(known) if known else None
-
-
 def _reply(answer: Any) -> Reply:
     stop_reason = answer.get("stop_reason")
     if stop_reason in ("schema_enforcement_failed", "pause_turn"):
         raise TransientFault(f"The model stopped without an answer: {stop_reason}")
-    blocks = answer["content"]
-    usage = answer.get("usage")
-    has_thought_of_calls = _has_block(blocks, *_THINKING) and _has_block(blocks, "tool_use")
-    return ServiceReply(
-        "".join(block["text"] for block in blocks if block["type"] == "text"),
-        reasoning=blocks if has_thought_of_calls else None,
-        input_tokens=_input_tokens(usage),
-        output_tokens=token_count(usage, "output_tokens"),
-        tool_calls=[
-            {"id": block.get("id"), "name": block["name"], "arguments": block["input"]}
-            for block in blocks
-            if block["type"] == "tool_use"
-        ],
-        finish=_FINISH_BY_STOP_REASON.get(stop_reason, "stop"),
-    )
+    return read_message(answer, with_server_tools=False)  # The service has answered those itself.
 
 
 class Anthropic(ChatProvider):

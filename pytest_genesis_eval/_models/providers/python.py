@@ -22,14 +22,26 @@ from ..dependencies import dependency_hashes, file_hash
 from ..messages import messages_as_json
 from ..provider import Provider
 from ..request import Reply, Request
-from ..settings import WithDependencies, WithMemory
+from ..settings import WithDependencies, WithMemory, WithRecordingId
+from ..wire.values import prompt_with_correction
+
+_NAMES_FOR_TEXT = ("prompt", "question", "query", "message", "text", "user_input", "user_message")
 
 
-class TargetSettings(WithMemory, WithDependencies):
+class TargetSettings(WithMemory, WithRecordingId, WithDependencies):
     """The keys of the provider `python`."""
 
     target: CodeName = Field(description="The function to test.")
     setup: CodeName | None = Field(default=None, description="Yields `request.clients`.")
+
+    record_calls: bool = Field(
+        default=False, description="Always run the target, and record its own requests to models."
+    )
+
+    @property
+    def records_calls(self) -> bool:
+        """Its own requests are recorded where `record_calls` asks for that."""
+        return self.record_calls
 
     @property
     def label(self) -> str:
@@ -39,6 +51,16 @@ class TargetSettings(WithMemory, WithDependencies):
     def code_names(self) -> list[str]:
         """The target, and the setup if there is one."""
         return [self.target, self.setup] if self.setup else [self.target]
+
+
+def _takes_text(function: Any) -> bool:
+    """Says whether an application's function wants the user's text, and not our `Request`."""
+    first = next(iter(inspect.signature(function).parameters.values()), None)
+    if first is None:
+        return False
+    if first.annotation is first.empty:
+        return first.name in _NAMES_FOR_TEXT
+    return first.annotation in (str, "str")
 
 
 class PythonTarget(Provider):
@@ -63,9 +85,11 @@ class PythonTarget(Provider):
 
     def identity(self) -> dict[str, Any] | None:
         """The functions, their source and the files in `depends_on`; None without such files."""
+        names = self.settings.code_names()
+        if self.settings.record_calls:
+            return {"target": names}  # What it sends is in each request's own key.
         if not self.settings.depends_on:
             return None
-        names = self.settings.code_names()
         sources = [usercode.source_file(name, self.folders) for name in names]
         return {
             "target": names,
@@ -82,6 +106,7 @@ class PythonTarget(Provider):
     async def open(self) -> None:
         """Imports the function, and enters `model.setup` if there is one."""
         self._function = await self._load(self.settings.target)
+        self._takes_text = self.settings.record_calls and _takes_text(self._function)
         self._clients: Any = None
         self._closing = asyncio.Event()
         self._holder: asyncio.Task[str | None] | None = None
@@ -127,6 +152,19 @@ class PythonTarget(Provider):
         if failure:
             warnings.warn(redact(f"model.setup failed on closing:\n{failure}"), stacklevel=1)
 
+    def _argument(self, call: ModelCall) -> Request | str:
+        if not self._takes_text:
+            return self._request(call)
+        if call.chat.earlier or call.current_config is not None or call.attachments:
+            raise NoMeasurement(
+                f"{self.settings.target} takes only a text, so the rest of this case would not "
+                "reach it. Test it through a function that takes a `request`."
+            )
+        request = call.chat.request
+        return (
+            prompt_with_correction(replace(call, prompt=request.content if request else "")) or ""
+        )
+
     def _request(self, call: ModelCall) -> Request:
         request = Request(
             prompt=call.prompt,
@@ -149,7 +187,7 @@ class PythonTarget(Provider):
     async def complete(self, call: ModelCall) -> Reply:
         """Calls the function, and turns whatever it returns into text."""
         name = self.settings.target
-        result = await usercode.call(name, self._function, self._request(call))
+        result = await usercode.call(name, self._function, self._argument(call))
         reply = result if isinstance(result, Reply) else Reply(result)
         output = reply.output
         if isinstance(output, BaseModel):

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
@@ -58,7 +58,7 @@ def error_of(body: Any) -> dict[str, Any]:
     return error if isinstance(error, dict) else {"message": error}
 
 
-def retry_after(headers: "httpx2.Headers") -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     """How many seconds the service asks us to wait, if it says."""
     with suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000

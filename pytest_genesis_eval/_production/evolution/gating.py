@@ -4,8 +4,8 @@ import asyncio
 
 from ..._gate.loaded import LoadedSuite
 from ..._gate.runner import SuiteRunner
-from ..._models.caller import CallPolicy
 from ..._models.limits import CallControl, Share
+from ..._models.recordings import CallPolicy
 from ..._suite.models import serving_models
 from ..._suite.suite import Suite
 from ..._suite.task import Task

@@ -8,9 +8,10 @@ from pathlib import Path
 from ..._gate.loaded import LoadedSuite
 from ..._gate.runner import SuiteRunner
 from ..._models.call import CallId
-from ..._models.caller import Caller, CallPolicy, Model
+from ..._models.caller import Caller, Model
 from ..._models.limits import CallControl, Share
 from ..._models.providers import create_provider
+from ..._models.recordings import CallPolicy, Recordings
 from ..._records.record import Record
 from ..._results.artifact import SuiteResult
 from ..._suite.prompt_edits import as_template, system_file
@@ -60,7 +61,7 @@ class Bench:
         provider = create_provider(writer_settings, (suite.folder, suite.root))
         model = Model(provider, provider.identity())
         allowance = self._runner.engine.allowance  # the writer's calls come out of the same budget
-        self._writer = Caller(model, control, allowance, [suite.recordings], policy)
+        self._writer = Caller(model, control, allowance, Recordings([suite.recordings], policy))
         self._loop = Background()
 
     def file_text(self, candidate: str) -> str:

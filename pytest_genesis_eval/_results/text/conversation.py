@@ -36,6 +36,8 @@ def _attempts_lines(attempts: Sequence[AttemptRecord], length: int) -> Iterator[
                 yield f"{heading}:"
             for number, step in enumerate(attempt.steps, 1):
                 yield from _step_lines(number, step, length)
+            if attempt.requests_seen and attempt.reply != attempt.steps[-1].reply:
+                yield f"Answer: {one_line(attempt.reply, length)}"
         else:
             yield f"{heading}: {one_line(attempt.reply, length)}"
 

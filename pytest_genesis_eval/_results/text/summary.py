@@ -50,12 +50,34 @@ def summary(suite: SuiteResult) -> Iterator[ReportPart]:
         yield _errors_table(suite.top_errors)
     if suite.correction.invalid_at_first:
         yield _correction_line(suite.correction)
+    for warning in (*suite.warnings, *_unseen_requests(suite)):
+        yield Line(f"Warning: {warning}", "warning")
     for advice in suite.advice:
         yield Line(f"Advice: {advice}", "warning")
     yield _usage_line("Calls", suite.calls, suite.metrics[TOKENS.name], suite.metrics[COST.name])
     judge = suite.judge
     if judge:
         yield _usage_line("Judge's calls", judge.calls, judge.total_tokens, judge.cost)
+
+
+def _unseen_requests(suite: SuiteResult) -> Iterator[str]:
+    """Names the cases in which an application's requests to its model were not all seen."""
+    findings = {"none": "No request to a model was seen", "some": "Only some requests were seen"}
+    for seen, finding in findings.items():
+        names = [
+            case.shown_as
+            for case in suite.cases
+            if any(
+                attempt.requests_seen == seen
+                for sample in case.samples
+                for attempt in sample.self_correction.history
+            )
+        ]
+        if names:
+            yield (
+                f"{finding} in {shorten(', '.join(names), 200)}. "
+                "Any others were live, and are neither recorded nor counted."
+            )
 
 
 def metrics_table(

@@ -4,6 +4,9 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from ..._util.errors import InputError
+from ..._util.formats import check_code_name
+
 _FILES = Path(__file__).with_name("files")
 
 
@@ -27,6 +30,7 @@ PROVIDERS = {
     ),
     "local": StarterProvider('provider = "local"\nname = "HuggingFaceTB/SmolLM2-360M-Instruct"'),
 }
+_GATE_TABLE = "[gate]\nratchet = true  # a fixed failure must be locked in"
 _STAND_IN_MODEL_LINES = (
     'provider = "python"  # no model yet\ntarget = "stand_in:edit"\ndepends_on = ["stand_in.py"]'
 )
@@ -60,10 +64,23 @@ def suite_files(provider: str, preset: str | None) -> dict[str, str]:
     else:
         model_lines = PROVIDERS[provider].model_lines
     settings_sections.append(f"[model]\n{model_lines}")
-    settings_sections.append("[gate]\nratchet = true  # a fixed failure must be locked in")
+    settings_sections.append(_GATE_TABLE)
 
     files["genesis.toml"] = "\n\n".join(settings_sections) + "\n"
     return files
+
+
+def app_files(target: str) -> dict[str, str]:
+    """Return the files of a new suite that tests this function, or raise an InputError."""
+    try:
+        check_code_name(target)
+    except ValueError as error:
+        raise InputError(f"--app: {error}") from None
+    model_table = f'[model]\nprovider = "python"\ntarget = "{target}"\nrecord_calls = true'
+    return {
+        "cases.yaml": _read("app/cases.yaml"),
+        "genesis.toml": f"{model_table}\n\n{_GATE_TABLE}\n",
+    }
 
 
 def _secret_lines(provider: str) -> str:

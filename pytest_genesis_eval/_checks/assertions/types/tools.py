@@ -33,7 +33,8 @@ class _OnToolCalls(ComparesJson, WithFeedback):
         if context.tool_calls is None:
             raise NoMeasurement(
                 f"{self.type} cannot see the application's tool calls. Return them, even if there "
-                "are none, as Reply(text, tool_calls=[...]) or as {text, toolCalls}."
+                "are none, as Reply(text, tool_calls=[...]) or as {text, toolCalls}; or let "
+                "model.record_calls see every request."
             )
         return context.tool_calls
 
@@ -252,7 +253,9 @@ class ModelCalls(Assertion):
         def test(found: Any, context: AnswerContext) -> Verdict:
             calls = context.model_calls
             if calls is None:
-                raise NoMeasurement("model-calls cannot see the application's own calls.")
+                raise NoMeasurement(
+                    "model-calls cannot see the application's own calls. Set model.record_calls."
+                )
             times = "once" if calls == 1 else f"{calls} times"
             return Verdict(calls <= most, f"the model was called {times}; the limit is {most:g}")
 

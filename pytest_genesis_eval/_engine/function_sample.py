@@ -1,0 +1,179 @@
+"""One run of a test function: its requests, its checks, and the record that they make."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from .._checks.answer import Answer, ParsedToolCall
+from .._checks.assertions.check import Check, run_checks
+from .._checks.context import AnswerContext, CaseInputs
+from .._checks.results import AssertionResult
+from .._checks.schemas.errors import answer_error
+from .._models.answered import model_calls_among
+from .._models.application.ownership import owned_by
+from .._models.call import CallId
+from .._records.record import AttemptRecord, Effort, Record, StepRecord, ValidationResult
+from .._records.tally import known_sum
+from .._suite.case import Case
+from .._suite.file_values import FileValues
+from .._suite.task import Task
+from .._util.errors import InputError, NoMeasurement
+from .._util.formats import validated
+from .._util.jsondata import as_text, digest
+from .._util.secrets import holds_secret, redact
+from .attempt_records import add_up_attempts, request_record
+from .engine import Engine, sample_error
+
+T = TypeVar("T")
+
+
+class Failure(NamedTuple):
+    """A test failed with this message, which left the checks in these slots unmet."""
+
+    text: str
+    slots: list[str]
+
+
+class FunctionSample:
+    """It is made on the engine's loop, and then used from the test's own thread."""
+
+    def __init__(self, engine: Engine, task: Task, number: int, folder: Path) -> None:
+        """Paths in its assertions start from `folder`."""
+        self._engine = engine
+        self._task = task
+        self._folder = folder
+        self._loop = asyncio.get_running_loop()
+        self._call_id = CallId(task.id, number, former_ids=task.former_ids)
+        self.capture = engine.capture(self._call_id)
+        self._record = Record(prompt=task.id)
+        self._asked: list[Record] = []
+        self._checked: list[str] = []
+        self._error: NoMeasurement | None = None
+
+    def _on_loop(self, work: Coroutine[Any, Any, T]) -> T:
+        """Runs the work for the test. A missing measurement stands, even if the test catches it."""
+        try:
+            with owned_by(None):  # The judge's requests are not the application's.
+                return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        except NoMeasurement as error:
+            self._error = self._error or error
+            raise
+
+    def ask(self, prompt: str | None, values: dict[str, Any]) -> Record:
+        """Has the suite's own model answer, with its prompts and its correction loop."""
+        suite = self._engine.suite
+        case = validated(Case, {"prompt": prompt, "vars": values}, "genesis.ask")
+        # Each question of a sample has recordings of its own, even if it repeats another.
+        suffix = f" ask {len(self._asked) + 1}"
+        task = suite.prepare(case, self._task.id + suffix, suite.folder, in_production=True)
+        former_ids = tuple(one + suffix for one in self._task.former_ids)
+        task = replace(task, former_ids=former_ids, answers_tools=suite.run_tool is not None)
+        return self._on_loop(self._ask(task))
+
+    async def _ask(self, task: Task) -> Record:
+        record = await self._engine.run(task, self._call_id.sample)
+        self._asked.append(record)
+        self._record.judge_calls += record.judge_calls
+        error = record.error
+        if error:
+            raise NoMeasurement(error.message, retryable=error.retryable, stops_run=error.stops_run)
+        return record
+
+    def check(self, answer: Any, written: Sequence[Mapping[str, Any]]) -> list[AssertionResult]:
+        """Runs assertions on an answer, with the requests so far as what the agent did."""
+        suite = self._engine.suite
+        case = validated(Case, {"assert": list(written)}, "genesis.check")
+        FileValues(self._folder, suite.settings.encoding, set()).read_into_case(case)
+        try:
+            checks = [Check(one, suite.context(self._folder)) for one in case.assertions]
+        except ValueError as error:
+            raise InputError(f"genesis.check: {error}") from None
+        if isinstance(answer, BaseModel):
+            answer = answer.model_dump(mode="json", by_alias=True)
+        text = "" if answer is None else as_text(answer)
+        self._checked.append(redact(text))
+        if holds_secret(text):
+            reason = "the answer holds a key from the environment"
+            return [AssertionResult(type="answer", passed=False, reason=reason)]
+        results = list(
+            self._on_loop(run_checks(dict(enumerate(checks)), self._context(text))).values()
+        )
+        self._record.assertions += results
+        return results
+
+    def _context(self, text: str) -> AnswerContext:
+        requests = self.capture.answered()
+        steps = self._steps()
+        calls = [call for step in steps for call in step.tool_calls]
+        results = [call.result for call in calls if call.result is not None]
+        # The judge needs to know what was asked, and only the requests can tell it.
+        asked: dict[str, Any] = {"asked": [one.prompt or one.vars for one in self._asked]}
+        if requests:
+            asked = {"lastRequest": requests[-1].recording.request["body"]}
+        fault = None if text.strip() else answer_error("empty", "the reply is empty")
+        return AnswerContext(
+            case=CaseInputs(self._task.id, vars=asked),
+            messages=[],
+            answer=Answer(text, error=fault),
+            judge=self._engine.judge(self._call_id, self._record.judge_calls),
+            cores=self._engine.runtime.cores,
+            tool_calls=[ParsedToolCall(name=c.name, arguments=c.arguments) for c in calls]
+            if steps
+            else None,
+            call_places=["" for _ in calls],
+            calls_are_reported=True,
+            model_calls=self._model_calls() if steps else None,
+            retrieved=results or None,
+            time=sum(step.duration for step in steps),
+            cost=known_sum(step.cost for step in steps),
+        )
+
+    def _model_calls(self) -> int:
+        asked = sum(len(record.self_correction.calls) for record in self._asked)
+        return asked + model_calls_among(self.capture.answered())
+
+    def _steps(self) -> list[StepRecord]:
+        """Returns the calls behind `ask`, and then the application's own requests."""
+        asked = [call for record in self._asked for call in record.self_correction.calls]
+        steps = [StepRecord.model_validate(call.model_dump()) for call in asked]
+        return steps + [request_record(request) for request in self.capture.answered()]
+
+    def record(self, failure: Failure | None, crash: str | None) -> Record:
+        """Returns the sample's record, given how the test failed or why it could not tell."""
+        record = self._record
+        steps = self._steps()
+        answers = self._checked or [step.reply for step in steps]
+        attempt = AttemptRecord(
+            attempt_number=1,
+            reply=answers[-1] if answers else "",
+            validation_result=ValidationResult(success=True),
+            success=True,
+            tokens=known_sum(step.tokens for step in steps),
+            cost=known_sum(step.cost for step in steps),
+            duration=sum(step.duration for step in steps),
+            recording_id=digest([[one.recording_id for one in steps], answers]) if steps else None,
+            replayed=all(step.replayed for step in steps),
+            steps=steps,
+            requests_seen="all" if steps else "none",
+        )
+        record.self_correction.history = [attempt]
+        record.self_correction.final_success = True
+        add_up_attempts(record.self_correction)
+        if steps:
+            tool_calls = sum(len(step.tool_calls) for step in steps)
+            record.effort = Effort(turns=1, steps=self._model_calls(), tool_calls=tool_calls)
+
+        error = self.capture.error or self._error or (NoMeasurement(crash) if crash else None)
+        if error:
+            attempt.requests_seen = None  # A request that failed was seen, but is no step.
+            record.error = sample_error(error)
+            return record
+        record.passed = failure is None
+        if failure is not None:
+            record.failures = [redact(failure.text)]
+            record.failed_checks = failure.slots
+        return record

@@ -1,0 +1,74 @@
+"""Catches aiohttp's requests. Google's SDK makes those whenever aiohttp is installed."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+from unittest.mock import Mock
+
+from aiohttp import ClientResponse, ClientSession, StreamReader
+from multidict import CIMultiDict, CIMultiDictProxy
+from yarl import URL
+
+from ..recording import HttpResponse
+from .exchange import Exchange, Received
+from .ownership import current_owner, owned_by
+from .requests import ModelRequest
+
+__all__ = ["ClientSession", "session_request"]
+
+
+class _RecordedResponse(ClientResponse):
+    """Is a response that has arrived whole, and has no connection to release."""
+
+    def __init__(self, url: URL, recorded: HttpResponse) -> None:
+        self.method = "POST"
+        self.status = 200
+        self.reason = "OK"
+        self._url = self._real_url = url
+        self._headers = CIMultiDictProxy(CIMultiDict({"Content-Type": recorded.content_type}))
+        self._cache = {}
+        self._body = recorded.body.encode()
+        self._loop = asyncio.get_running_loop()
+        self.content = StreamReader(Mock(), len(self._body) + 1, loop=self._loop)
+        self.content.feed_data(self._body)
+        self.content.feed_eof()
+
+    async def read(self) -> bytes:
+        """Returns the whole body."""
+        return self._body or b""
+
+
+def _exchange_for(session: ClientSession, method: str, url: Any, options: Any) -> Exchange | None:
+    owner = current_owner()
+    if owner is None or method.upper() != "POST":
+        return None
+    content = options.get("data")
+    if options.get("json") is not None:
+        content = session.json_serialize(options["json"])
+    headers = {**session.headers, **dict(options.get("headers") or {})}
+    address = session._build_url(url).extend_query(options.get("params") or {})
+    known = ModelRequest.recognised(str(address), headers, content)
+    return owner.capture.begin(known, owner.carrier) if known else None
+
+
+def session_request(request: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps `ClientSession._request`, which all of a session's methods call."""
+
+    async def request_or_replay(
+        session: ClientSession, method: str, str_or_url: Any, **options: Any
+    ) -> Any:
+        exchange = _exchange_for(session, method, str_or_url, options)
+        if exchange is None:
+            return await request(session, method, str_or_url, **options)
+        if exchange.response is None:
+            with exchange.live(), owned_by(None):
+                await exchange.await_turn()
+                response = await request(session, method, str_or_url, **options)
+                body = await response.read()
+                is_real = type(response) is ClientResponse
+                exchange.receive(Received(response.status, response.headers, body, is_real))
+        if exchange.response is None:
+            return response
+        return _RecordedResponse(URL(exchange.request.url), exchange.response)
+
+    return request_or_replay

@@ -1,0 +1,133 @@
+"""One request of an application to a model API, and what of it makes its recording's key."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from ipaddress import ip_address
+from itertools import zip_longest
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from ..._util.jsondata import brief, digest, dump, path_text
+from ..._util.secrets import looks_secret, redact
+from .apis import APIS, Api, Json
+
+_HEADERS_WITH_A_KEY = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+_HEADERS_THAT_CHANGE_ANSWERS = ("anthropic-beta", "openai-beta")
+_ENCODED_FILE = re.compile(r"[A-Za-z0-9+/_-]{4000,}={0,2}")
+_MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
+_VOLATILE = "<volatile>"
+_QUOTED_BEFORE = 30
+_QUOTED_LENGTH = 120
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    """An application is about to send this."""
+
+    api: Api
+    url: str
+    headers: Mapping[str, str]
+    """Their names are in lower case."""
+    body: Json
+
+    @classmethod
+    def recognised(
+        cls, url: str, headers: Mapping[str, str], content: Any
+    ) -> "ModelRequest | None":
+        """Describes a POST of this JSON text, or returns None if it is for no model."""
+        try:
+            body = json.loads(content)
+        except (TypeError, ValueError):
+            return None
+        path = urlsplit(url).path
+        for api in APIS:
+            if isinstance(body, dict) and api.is_request(path, body):
+                return cls(api, url, {name.lower(): headers[name] for name in headers}, body)
+        return None
+
+    @cached_property
+    def host(self) -> str:
+        """This is the server's name, without its port."""
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def is_local(self) -> bool:
+        """The server is on this machine."""
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    @property
+    def model(self) -> str:
+        """This is the model's name, which some services take in the address."""
+        in_path = _MODEL_IN_PATH.search(urlsplit(self.url).path)
+        return str(self.body.get("model") or (in_path[1] if in_path else self.host))
+
+    @property
+    def keys(self) -> list[str]:
+        """These are the secrets that it carries."""
+        in_headers = [self.headers.get(name, "") for name in _HEADERS_WITH_A_KEY]
+        in_query = [value for name, value in parse_qsl(urlsplit(self.url).query) if _is_key(name)]
+        return [key.removeprefix("Bearer ") for key in (*in_headers, *in_query) if key]
+
+    def content(self, server: str | None, volatile: Sequence[re.Pattern[str]]) -> Json:
+        """Returns all that shapes the answer, without keys. `server` stands in for the host."""
+        url = urlsplit(self.url)
+        content = {
+            # A local server's port often differs from run to run.
+            "server": server or ("localhost" if self.is_local else self.host),
+            "path": url.path,
+            "query": {name: value for name, value in parse_qsl(url.query) if not _is_key(name)},
+            "headers": {
+                n: self.headers[n] for n in _HEADERS_THAT_CHANGE_ANSWERS if n in self.headers
+            },
+            "body": self.body,
+        }
+        steady: Json = _steady(content, volatile)
+        return steady
+
+
+def _is_key(name: str) -> bool:
+    return name.lower() == "key" or looks_secret(name.replace("-", "_"))
+
+
+def _steady(value: Any, volatile: Sequence[re.Pattern[str]]) -> Any:
+    """Returns a value without secrets and volatile parts, and with a hash for each file."""
+    if isinstance(value, dict):
+        return {key: _steady(item, volatile) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_steady(item, volatile) for item in value]
+    if not isinstance(value, str):
+        return value
+    text = redact(_ENCODED_FILE.sub(lambda file: f"<file {digest(file[0])}>", value))
+    for pattern in volatile:
+        text = pattern.sub(_VOLATILE, text)
+    return text
+
+
+def differences(old: Any, new: Any, path: tuple[str | int, ...] = ()) -> Iterator[str]:
+    """Yields a sentence for each place in which a request differs from a recorded one."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from differences(old.get(key), new.get(key), (*path, key))
+        if old.keys() == new.keys() and list(old) != list(new):
+            yield f"{path_text(path)} has its keys in another order"
+    elif isinstance(old, list) and isinstance(new, list):
+        for index, (then, now) in enumerate(zip_longest(old, new)):
+            yield from differences(then, now, (*path, index))
+    elif dump(old) != dump(new):
+        yield f"{path_text(path)} was {_excerpt(old, new)}, is now {_excerpt(new, old)}"
+
+
+def _excerpt(value: Any, other: Any) -> str:
+    """Quotes a value, and of a long text the part where it leaves the other."""
+    if isinstance(value, str) and isinstance(other, str):
+        pairs = enumerate(zip_longest(value, other))
+        first_difference = next(index for index, (one, two) in pairs if one != two)
+        if first_difference > _QUOTED_BEFORE:
+            value = f"...{value[first_difference - _QUOTED_BEFORE :]}"
+    return "absent" if value is None else brief(value, _QUOTED_LENGTH)

@@ -1,0 +1,47 @@
+"""Reads a message of Anthropic's API, whether we asked for it or an application did."""
+
+from typing import Any
+
+from ..request import Finish, Reply, ServiceReply
+from .responses import token_count
+
+THINKING = ("thinking", "redacted_thinking")
+_TOOL_USES = ("tool_use", "server_tool_use", "mcp_tool_use")
+_FINISH_BY_STOP_REASON: dict[str, Finish] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refusal",
+}
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+def has_block(content: Any, *types: str) -> bool:
+    """Says whether a message's content has a block of one of these types."""
+    return isinstance(content, list) and any(block["type"] in types for block in content)
+
+
+def _input_tokens(usage: Any) -> int | None:
+    """All the tokens that were read, including those that the cache held or took."""
+    counts = [token_count(usage, name) for name in _INPUT_COUNTS]
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
+def read_message(message: Any, *, with_server_tools: bool = True) -> Reply:
+    """Returns a message's text, tool calls and usage."""
+    blocks = message["content"]
+    usage = message.get("usage")
+    tool_uses = _TOOL_USES if with_server_tools else ("tool_use",)
+    has_thought_of_calls = has_block(blocks, *THINKING) and has_block(blocks, "tool_use")
+    return ServiceReply(
+        "".join(block["text"] for block in blocks if block["type"] == "text"),
+        reasoning=blocks if has_thought_of_calls else None,
+        input_tokens=_input_tokens(usage),
+        output_tokens=token_count(usage, "output_tokens"),
+        tool_calls=[
+            {"id": block.get("id"), "name": block["name"], "arguments": block["input"]}
+            for block in blocks
+            if block["type"] in tool_uses
+        ],
+        finish=_FINISH_BY_STOP_REASON.get(message.get("stop_reason"), "stop"),
+    )

@@ -1,0 +1,227 @@
+"""Runs a test function once for each sample that the gate asks for, and reports it once."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from queue import SimpleQueue
+from traceback import walk_tb
+from typing import Any, NamedTuple
+
+import pytest
+
+from .._engine.engine import Engine
+from .._engine.function_sample import Failure, FunctionSample
+from .._gate.run_info import CaseResult
+from .._models.application.ownership import thread_owned_by
+from .._records.record import Record
+from .._results.text.failure import failure_text, headline
+from .._suite.task import Task
+from .._util.usercode import user_traceback
+from . import flags, internals
+from .ahead import Sampler
+from .fixture import Genesis
+from .functions import FunctionCase, case_of
+from .messages import NOT_REACHED
+
+GENESIS = pytest.StashKey[Genesis]()
+_RAISED = pytest.StashKey[BaseException | None]()
+_TRACEBACK_LENGTH = 2000
+
+
+class _Wanted(NamedTuple):
+    """The gate wants this sample, and waits for its record."""
+
+    sample: FunctionSample
+    record: Future[Record]
+
+
+@dataclass
+class _Run:
+    """One sample's phases gave these reports, and this record."""
+
+    setup: pytest.TestReport
+    call: pytest.TestReport | None = None
+    record: Record | None = None
+    """A run that was skipped has none."""
+
+
+class FunctionRuns:
+    """Takes the place of pytest's own protocol for the test functions that are cases."""
+
+    def __init__(
+        self,
+        start: Callable[[FunctionCase, Task, Sampler], Future[CaseResult] | None],
+        attach: Callable[[pytest.Item, pytest.TestReport, CaseResult], None],
+    ) -> None:
+        """`start` gives None for a case that is not to run here. `attach` reports its result."""
+        self._start = start
+        self._attach = attach
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> bool | None:
+        """Runs the samples, each with fresh function fixtures. Any other test is left to pytest."""
+        case = case_of(item)
+        if not isinstance(case, FunctionCase) or not flags.runs_tests(item.config):
+            return None
+        wanted: SimpleQueue[_Wanted | None] = SimpleQueue()
+
+        async def sampler(engine: Engine, task: Task, number: int) -> Record:
+            one = _Wanted(FunctionSample(engine, task, number, item.path.parent), Future())
+            wanted.put(one)
+            return await asyncio.wrap_future(one.record)
+
+        task = case.loaded.task(case.entry)
+        xfail = internals.xfail_mark_reason(item)
+        task = replace(task, case=task.case.model_copy(update={"xfail": xfail}))
+        result = self._start(case, task, sampler)
+        if result is None:
+            return None
+        result.add_done_callback(lambda _: wanted.put(None))
+        first = wanted.get()
+        if first is None:
+            return None  # The run was stopped meanwhile, so its setup will skip it.
+
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        try:
+            self._run_samples(case, first, wanted, result, nextitem)
+        finally:
+            result.cancel()
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
+    def _run_samples(
+        self,
+        case: FunctionCase,
+        first: _Wanted,
+        wanted: SimpleQueue[_Wanted | None],
+        result: Future[CaseResult],
+        nextitem: pytest.Item | None,
+    ) -> None:
+        item = case.item
+        runs: list[_Run] = []
+        teardowns = []
+        present: _Wanted | None = first
+        while present is not None:
+            run = _run_once(case, present.sample, may_skip=not runs)
+            runs.append(run)
+            if run.record is None:
+                result.cancel()
+                break
+            if present.record.set_running_or_notify_cancel():
+                present.record.set_result(run.record)
+            present = wanted.get()
+            if present is not None:
+                teardowns.append(internals.tear_down_for_rerun(item))
+
+        for report in self._reports(case, runs, result):
+            item.ihook.pytest_runtest_logreport(report=report)
+        teardowns.append(internals.tear_down(item, nextitem))
+        failed = next((report for report in teardowns if report.failed), teardowns[-1])
+        item.ihook.pytest_runtest_logreport(report=failed)
+
+    def _reports(
+        self, case: FunctionCase, runs: list[_Run], future: Future[CaseResult]
+    ) -> list[pytest.TestReport]:
+        """Returns the reports of setup and call, as the gate has decided the case."""
+        last = runs[-1]
+        if future.cancelled():
+            if last.record is not None:
+                internals.turn_into_skip(last.setup, NOT_REACHED)
+            elif last.call is not None:  # The controller looks for a skip in the setup.
+                internals.turn_into_skip(last.setup, internals.skip_reason(last.call) or "xfail")
+            return [last.setup]
+
+        result = future.result()
+        outcome = result.gate.outcome
+        setup = runs[0].setup
+        if result.error:
+            setup.longrepr = failure_text(result, case.entry.task.thresholds)
+            self._attach(case.item, setup, result)
+            return [setup]
+        self._attach(case.item, setup, result)
+        # pytest is shown the first sample that went as the case did.
+        passed = outcome == "passed"
+        call = next(
+            run.call for run in runs if run.call and run.record and run.record.passed == passed
+        )
+        if outcome == "xfail":
+            internals.turn_into_xfail(call, headline(result))
+        elif outcome == "failed":
+            internals.add_to_failure(
+                call, "genesis", failure_text(result, case.entry.task.thresholds)
+            )
+        return [setup, call]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Keeps what a sample raised, which its report no longer has."""
+        report = yield  # Only now does `call` hold the failure of a `unittest.TestCase`.
+        if GENESIS in item.stash:
+            item.stash[_RAISED] = call.excinfo.value if call.excinfo else None
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
+        """Keeps a fixture that several tests share from being credited to the first of them."""
+        if fixturedef.scope == "function":
+            return (yield)
+        with thread_owned_by(None):
+            return (yield)
+
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        """Runs an async test function that no plugin has taken on."""
+        if GENESIS not in pyfuncitem.stash or not inspect.iscoroutinefunction(pyfuncitem.obj):
+            return None
+        asyncio.run(pyfuncitem.obj(**internals.arguments(pyfuncitem)))
+        return True
+
+
+def _run_once(case: FunctionCase, sample: FunctionSample, *, may_skip: bool) -> _Run:
+    item = case.item
+    item.stash[GENESIS] = Genesis(sample)
+    try:
+        with sample.capture.opened(), thread_owned_by(sample.capture):
+            run = _Run(internals.set_up(item))
+            if run.setup.passed:
+                run.call = internals.call(item)
+            in_teardown = internals.finish_own_fixtures(item)
+    finally:
+        del item.stash[GENESIS]
+    raised = item.stash[_RAISED]
+    del item.stash[_RAISED]
+    is_skipped = isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception)
+    if is_skipped and may_skip and not (sample.capture.error or in_teardown):
+        return run
+
+    failure = None
+    crash = None
+    if in_teardown is not None:
+        crash = f"A fixture's teardown failed:\n{user_traceback(in_teardown)[-_TRACEBACK_LENGTH:]}"
+    elif is_skipped:
+        crash = f"Only a test's first sample may skip it, but a later one did: {raised}"
+    elif raised is not None and run.call is not None and _is_a_failed_check(raised):
+        slots = case.written.slots_failed_at(_line_in_test(item, raised))
+        failure = Failure(str(raised) or "an assert failed", slots)
+    elif raised is not None:
+        crash = f"The test raised an exception:\n{user_traceback(raised)[-_TRACEBACK_LENGTH:]}"
+    run.record = sample.record(failure, crash)
+    return run
+
+
+def _line_in_test(item: pytest.Function, raised: BaseException) -> int:
+    """Returns the line of the test's own body at which it failed, or 0 if that is not known."""
+    code = getattr(inspect.unwrap(item.function), "__code__", None)
+    lines = (line for frame, line in walk_tb(raised.__traceback__) if frame.f_code is code)
+    return next(lines, 0)
+
+
+def _is_a_failed_check(raised: BaseException) -> bool:
+    if isinstance(raised, pytest.fail.Exception):
+        return not str(raised).startswith("Timeout")  # pytest-timeout fails a test in this way.
+    return isinstance(raised, AssertionError)

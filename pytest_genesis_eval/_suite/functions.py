@@ -1,0 +1,166 @@
+"""A test function that takes the `genesis` fixture is a case of the suite whose folder it is in.
+
+Only pytest can list such cases. The files alone show where they may be, and what their code is.
+"""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .._checks.identity import CheckInfo, Identity
+from .._models.messages import Chat
+from .._util.jsondata import digest, dump, shorten
+from .._util.source_hashes import definition_hashes
+from .case import Case
+from .layout import SETTINGS_FILE, files_in_suite
+from .standard import Standard
+from .task import Task
+from .written_suite import WrittenSuite
+
+FIXTURE = "genesis"
+FUNCTION_KIND = "test function"
+_SLOT = "test"
+_DETAIL_LENGTH = 60
+_SEPARATOR = "::"
+_TEST_NAME = re.compile(r"(Test\w*\.)*test\w*")
+_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+
+
+class WrittenFunction(NamedTuple):
+    """One function of a test file is written like this."""
+
+    code: str
+    """This is a hash of its body, and of all that it uses in the same file."""
+    takes_the_fixture: bool
+    is_a_test: bool
+    """pytest collects it, if its rules for names are the usual ones."""
+    is_marked: bool
+    """One of its decorators speaks of a skip or an xfail."""
+    asserts: tuple[ast.stmt, ...]
+    """These are its `assert` statements and its calls of `check`, in the order of their lines."""
+
+    @property
+    def checks(self) -> list[CheckInfo]:
+        """The whole function is one check. So is getting past each assert but the last."""
+        key = Identity(None, self.code).key(FUNCTION_KIND)
+        checks = [CheckInfo(key=key, kind=FUNCTION_KIND, code=self.code, slot=_SLOT)]
+        for number, statement in enumerate(self.asserts[:-1]):
+            key = Identity(number, self.code).key("assert")
+            detail = shorten(ast.unparse(statement).removeprefix("assert "), _DETAIL_LENGTH)
+            checks.append(CheckInfo(key=key, kind="assert", detail=detail, slot=f"assert {number}"))
+        return checks
+
+    def slots_failed_at(self, line: int) -> list[str]:
+        """Returns the checks that a failure on this line leaves unmet."""
+        earlier = enumerate(self.asserts[:-1])
+        return [_SLOT, *(f"assert {n}" for n, one in earlier if (one.end_lineno or 0) >= line)]
+
+
+NOT_IN_ITS_FILE = WrittenFunction("not in its own file", True, True, False, ())
+
+
+def _asserts_in(function: ast.AST) -> tuple[ast.stmt, ...]:
+    found = [
+        node
+        for node in ast.walk(function)
+        if isinstance(node, ast.Assert)
+        or (isinstance(node, ast.Expr) and ast.unparse(node).startswith(f"{FIXTURE}.check("))
+    ]
+    return tuple(sorted(found, key=lambda statement: statement.lineno))
+
+
+def read_functions(path: Path) -> dict[str, WrittenFunction]:
+    """Returns a file's functions and methods by their dotted names."""
+    functions = {}
+    for name, node, code in definition_hashes(path, _conftests_above(path)):
+        arguments = [one.arg for one in (*node.args.args, *node.args.kwonlyargs)]
+        decorators = " ".join(map(ast.unparse, node.decorator_list))
+        is_marked = "skip" in decorators or "xfail" in decorators
+        is_a_test = bool(_TEST_NAME.fullmatch(name)) and "fixture(" not in f"{decorators}("
+        functions[name] = WrittenFunction(
+            code, FIXTURE in arguments, is_a_test, is_marked, _asserts_in(node)
+        )
+    return functions
+
+
+def _conftests_above(path: Path) -> Iterator[Path]:
+    """Yields the files of its own suite in which a test file finds fixtures."""
+    for folder in path.parents:
+        if (folder / "conftest.py").is_file():
+            yield folder / "conftest.py"
+        if (folder / SETTINGS_FILE).is_file():
+            return
+
+
+def function_files(folder: Path, named: set[Path]) -> list[Path]:
+    """Returns a suite's test files in which some function takes the fixture."""
+    paths = [path for path in files_in_suite(folder, named) if _TEST_FILE.fullmatch(path.name)]
+    return [
+        path
+        for path in paths
+        if FIXTURE.encode() in path.read_bytes()
+        and any(one.takes_the_fixture for one in read_functions(path).values())
+    ]
+
+
+def file_in_id(case_id: str) -> str | None:
+    """Returns the file in a test function's id. No other case's id can have one."""
+    file, separator, _ = case_id.partition(_SEPARATOR)
+    return file if separator else None
+
+
+def function_in_id(case_id: str) -> str:
+    """Returns the dotted name in an id such as `test_shop.py::TestRefund::test_late[A17]`."""
+    return ".".join(case_id.partition("[")[0].split(_SEPARATOR)[1:])
+
+
+def function_id(file: str, dotted_name: str) -> str:
+    """Returns the id of a function without parameters."""
+    return _SEPARATOR.join([file, *dotted_name.split(".")])
+
+
+def function_standard(
+    case_id: str, function: WrittenFunction, parameters: Iterable[Any] = ()
+) -> Standard:
+    """Describes a test function for the gate, which knows it by its name or else by its code."""
+    name = function_in_id(case_id)
+    values = [case_id.partition("[")[2], *map(_as_text, parameters)]
+    fingerprint = digest([function.code, values])
+    return Standard(
+        inputs=digest([name, values]),
+        sent_inputs=fingerprint,
+        text=" ".join([name, *values[1:]])[:200].strip(),
+        checks=function.checks,
+        fingerprint=fingerprint,
+    )
+
+
+def _as_text(value: Any) -> str:
+    """Writes a parameter as JSON. Any other object is known only by the id that pytest gave it."""
+    with suppress(TypeError, ValueError, RecursionError):
+        return dump(value)
+    return ""
+
+
+def function_task(suite: WrittenSuite, case_id: str) -> Task:
+    """Makes the task of a test function, which has no messages or checks that we could run."""
+    return Task(
+        id=case_id,
+        case=Case(),
+        chat=Chat(),
+        sent_prompt=None,
+        attachments=[],
+        turns=[],
+        answers_tools=False,
+        schema=None,
+        tools=None,
+        checks=[],
+        thresholds=suite.settings.thresholds,
+        label=None,
+        label_position=0,
+        preset=None,
+        judged_intent=False,
+    )
