@@ -1,0 +1,11 @@
+from pydantic_ai import Agent
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+from shop import SYSTEM, URL, look_up
+
+model = OpenAIChatModel("mock", provider=OpenAIProvider(base_url=URL))
+agent = Agent(model, instructions=SYSTEM, tools=[look_up])
+
+
+async def asynchronous(question):
+    return (await agent.run(question)).output
