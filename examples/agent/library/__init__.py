@@ -1,0 +1,1 @@
+"""A library's front desk, as an agent on the `openai` package."""
