@@ -25,6 +25,7 @@ class Timing:
     seconds: float
     peak_mb: float
     """Of the largest single process."""
+    cpu_seconds: float
 
 
 def timed(command: list[str], folder: Path, **env: str) -> Timing:
@@ -38,7 +39,7 @@ def timed(command: list[str], folder: Path, **env: str) -> Timing:
         if process.returncode:
             log.seek(0)
             raise SystemExit(f"{command} failed:\n{log.read().decode()[-3000:]}")
-    return Timing(seconds, usage.ru_maxrss / 1024)
+    return Timing(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def python(environment: str) -> str:

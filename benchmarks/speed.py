@@ -1,6 +1,6 @@
 """Our speed beside the peers' and bare pytest's: `speed.py [PART ...]`.
 
-The parts are peers, overhead, scale and conversations.
+The parts are peers, overhead, scale, conversations and application.
 Linux only. Each figure is the wall time of a whole command; those that are compared take turns.
 """
 
@@ -25,10 +25,16 @@ NO_TELEMETRY = {
 }
 PACKAGES = {
     "ours": [str(HERE.parent)],
+    "application": [str(HERE.parent), "openai"],
     "bare": ["pytest", "pytest-xdist", "jsonschema"],
     "deepeval": ["deepeval", "aiohttp", "jsonschema"],
     "pydantic-evals": ["pydantic-evals", "aiohttp", "jsonschema"],
 }
+APPLICATION_SETTINGS = """
+run.concurrency = 64
+model = { provider = "python", target = "application:answer", record_calls = true }
+"""
+UNRECORDED = "from application import answer\ndef run(request): return answer(request.prompt)"
 Rows = Iterator[list[str]]
 
 
@@ -38,7 +44,14 @@ def pytest(name: str, *arguments: str) -> list[str]:
 
 def in_turns(rounds: int, *runs: Callable[[], Timing]) -> list[Timing]:
     columns = zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
-    return [Timing(median(t.seconds for t in c), max(t.peak_mb for t in c)) for c in columns]
+    return [
+        Timing(
+            median(timing.seconds for timing in column),
+            max(timing.peak_mb for timing in column),
+            median(timing.cpu_seconds for timing in column),
+        )
+        for column in columns
+    ]
 
 
 def ratio(name: str, ours: Timing, other: float, target: str) -> list[str]:
@@ -127,11 +140,47 @@ def conversations(scratch: Path) -> Rows:
     yield ratio("The same, with `-n auto`", workers, LIMIT_SECONDS, "1.4 x")
 
 
+def application(scratch: Path) -> Rows:
+    """Compares recording and replaying an application's calls with running it without that."""
+    check = {"type": "contains", "value": "Summer Sale"}
+    cases = [{"id": f"c{n}", "prompt": f"Question {n}", "assert": [check]} for n in range(200)]
+    write(scratch / "pytest.ini", "[pytest]\n")
+    write(scratch / "cases/all.json", json.dumps(cases))
+    write(scratch / "cases/genesis.toml", APPLICATION_SETTINGS)
+    write(scratch / "plain.py", UNRECORDED)
+    shutil.copy(HERE / "application.py", scratch)
+    with mock_model(0) as url:
+
+        def run(command: list[str], calls: int) -> Timing:
+            if calls:
+                shutil.rmtree(scratch / ".genesis", ignore_errors=True)
+            timing = timed(command, scratch, MOCK_URL=url)
+            assert calls_made(url) == calls
+            return timing
+
+        suite = pytest("application", "cases")
+        off = [
+            "--genesis-set=model.record_calls=false",
+            "--genesis-set=model.target=plain:run",
+        ]
+        alone, unrecorded, recording, replay = in_turns(
+            5,
+            lambda: run([python("application"), "application.py", "200"], 1000),
+            lambda: run([*suite, *off], 1000),
+            lambda: run(suite, 1000),
+            lambda: run(suite, 0),
+        )
+    added_ms = recording.cpu_seconds - unrecorded.cpu_seconds  # over 1,000 calls
+    yield ["Recording an application: CPU added to a call", f"{added_ms:.2f} ms", "", "3 ms"]
+    name = "200 cases of five calls replayed; the application alone, 0 ms"
+    yield ratio(name, replay, alone.seconds, "1.5 x")
+
+
 if __name__ == "__main__":
-    parts = {"peers": peers, "overhead": overhead, "scale": scale, "conversations": conversations}
+    parts = {part.__name__: part for part in (peers, overhead, scale, conversations, application)}
     chosen = [name for name in parts if name in sys.argv] or list(parts)
     if "--offline" not in sys.argv:
-        for name in PACKAGES if "peers" in chosen else ("ours", "bare"):
+        for name in PACKAGES if "peers" in chosen else ("ours", "bare", "application"):
             install(name, *PACKAGES[name])
         # The peers report home unless they cannot: go on in a network that is only loopback.
         offline = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
