@@ -40,13 +40,12 @@ def read_answer(task: Task, recording: Recording, provider: Provider) -> Answer:
 
     text = written.text if written else recording.reply
     tool_calls = written.tool_calls if written else recording.tool_calls
-    has_calls = bool(tool_calls)
+    # An application that has run its tools and then says nothing has given no answer.
+    has_calls = bool(tool_calls) and not provider.settings.records_calls
     if we_handle_tools:
         tool_calls = tool_calls or []
     elif not is_application:
         tool_calls = None
-    # An application that has run its tools and then says nothing has given no answer.
-    has_calls = bool(tool_calls or recording.tool_calls) and not provider.settings.records_calls
     return Answer(
         text=text,
         error=_fault(recording, text, provider.settings.params, has_calls=has_calls),

@@ -79,16 +79,16 @@ class LiveCalls:
     async def open(self) -> None:
         """Opens the provider, unless it is open. If that fails, it fails for every call."""
         async with self._opening:
-            if not self._is_open:
-                self._control.check()
+            if self._is_open:
+                return
+            self._control.check()
             is_first_worker = self._allowance.share.index == 0
             if self._provider.one_process and not is_first_worker:
                 message = "A local model loads in one worker only. Use --dist load, or -n 0."
                 raise NoMeasurement(message, stops_run=True)
-            if not self._is_open:
-                learn_environment()
-                await self._provider.open()
-                self._is_open = True
+            learn_environment()
+            await self._provider.open()
+            self._is_open = True
 
     async def _take_from_allowance(self) -> None:
         try:
