@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from os.path import relpath
 from pathlib import Path
 
@@ -57,6 +57,8 @@ class FunctionFinder:
 
     def __init__(self, suite_around: Callable[[Path], LoadedSuite | InputError | None]) -> None:
         self._suite_around = suite_around
+        # pytest reports each class of a file apart, and one reading serves them all.
+        self._functions_in = cache(read_functions)
         self.found: dict[LoadedSuite, dict[Path, list[Entry]]] = defaultdict(dict)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -93,7 +95,7 @@ class FunctionFinder:
         if not items:
             return
         suite = loaded.suite
-        written = read_functions(path)
+        written = self._functions_in(path)
         entries = {entry.task.id: entry for entry in self.found[loaded].get(path, [])}
         for item in items:
             case_id = _id_in_suite(loaded, item)

@@ -97,10 +97,9 @@ def _conftests_above(path: Path) -> Iterator[Path]:
 
 def function_files(folder: Path, named: set[Path]) -> list[Path]:
     """Returns a suite's test files in which some function takes the fixture."""
-    paths = [path for path in files_in_suite(folder, named) if _TEST_FILE.fullmatch(path.name)]
     return [
         path
-        for path in paths
+        for path in files_in_suite(folder, named, _TEST_FILE.fullmatch)
         if FIXTURE.encode() in path.read_bytes()
         and any(one.takes_the_fixture for one in read_functions(path).values())
     ]

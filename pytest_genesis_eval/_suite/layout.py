@@ -1,7 +1,7 @@
 """Finds suites and their files. Every pytest run imports this module, so it stays light."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 SETTINGS_FILE = "genesis.toml"
@@ -53,8 +53,10 @@ def _is_case_file_name(name: str) -> bool:
     return lower_case.endswith(CASE_SUFFIXES) and not lower_case.endswith(".schema.json")
 
 
-def files_in_suite(suite: Path, named: set[Path]) -> Iterator[Path]:
-    """Yield the files in a suite's folder, in a stable order.
+def files_in_suite(
+    suite: Path, named: set[Path], is_wanted: Callable[[str], object]
+) -> Iterator[Path]:
+    """Yield the files in a suite's folder whose names are wanted, in a stable order.
 
     `named` holds the files and folders that the suite uses for something else, which are left out.
     """
@@ -62,7 +64,7 @@ def files_in_suite(suite: Path, named: set[Path]) -> Iterator[Path]:
         here = Path(parent)
         # `os.walk` enters only the folders that are left in this list.
         folders[:] = [name for name in sorted(folders) if _may_hold_case_files(here / name, named)]
-        for name in sorted(files):
+        for name in sorted(filter(is_wanted, files)):
             path = here / name
             if path not in named:
                 yield path
@@ -70,7 +72,7 @@ def files_in_suite(suite: Path, named: set[Path]) -> Iterator[Path]:
 
 def candidate_files(suite: Path, named: set[Path]) -> Iterator[Path]:
     """Yield those of a suite's files that may hold cases."""
-    return (path for path in files_in_suite(suite, named) if _is_case_file_name(path.name))
+    return files_in_suite(suite, named, _is_case_file_name)
 
 
 def named_path(folder: Path, name: str) -> Path:
