@@ -5,9 +5,10 @@ import socket
 from argparse import Namespace
 
 from .._production.server.app import create_app
-from .._production.server.guard import Tokens, is_loopback
+from .._production.server.guard import Tokens
 from .._production.service import Service
 from .._util.errors import InputError
+from .._util.hosts import is_loopback
 from .._util.secrets import read_secret
 from .suites import one_suite
 

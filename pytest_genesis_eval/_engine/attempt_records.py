@@ -1,5 +1,6 @@
 """Writes the attempts of a transcript in the form that a record keeps."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from .._checks.answer import Answer
@@ -13,8 +14,8 @@ from .._records.record import (
     ToolCallRecord,
     ValidationResult,
 )
-from .._records.tally import known_sum
 from .._util.secrets import redact
+from .._util.sums import known_sum
 from .scopes import model_calls_in, tool_calls_in
 from .transcript import Attempt, Step, Transcript
 
@@ -48,41 +49,34 @@ def attempt_record(attempt: Attempt, *, wants_json: bool) -> AttemptRecord:
 
 
 def _step_record(step: Step) -> StepRecord:
-    recording = step.answered.recording
-    results = [redact(message.content) for message in step.tool_results]
-    calls = [
-        ToolCallRecord(name=call["name"], arguments=call["arguments"], result=result)
-        for call, result in zip_longest(step.answer.calls, results)
-    ]
-    return StepRecord(
-        reply=step.answer.text,
-        tool_calls=calls,
-        tokens=recording.total_tokens,
-        cost=step.answered.cost,
-        duration=recording.duration,
-        recording_id=recording.id,
-        replayed=step.answered.replayed,
-    )
+    results = [message.content for message in step.tool_results]
+    return _call_record(step.answered, step.answer, results)
 
 
 def request_record(request: Answered) -> StepRecord:
     """Describes one of an application's own requests."""
     recording = request.recording
-    parsed = Answer("", tool_calls=recording.tool_calls).calls
+    answer = Answer(recording.reply, tool_calls=recording.tool_calls)
+    assert len(request.tool_results) == len(answer.calls)
+    return _call_record(request, answer, request.tool_results)
+
+
+def _call_record(answered: Answered, answer: Answer, results: Sequence[str | None]) -> StepRecord:
+    recording = answered.recording
     calls = [
         ToolCallRecord(
             name=call["name"], arguments=call["arguments"], result=result and redact(result)
         )
-        for call, result in zip(parsed, request.tool_results, strict=True)
+        for call, result in zip_longest(answer.calls, results)
     ]
     return StepRecord(
-        reply=recording.reply,
+        reply=answer.text,
         tool_calls=calls,
         tokens=recording.total_tokens,
-        cost=request.cost,
+        cost=answered.cost,
         duration=recording.duration,
         recording_id=recording.id,
-        replayed=request.replayed,
+        replayed=answered.replayed,
     )
 
 

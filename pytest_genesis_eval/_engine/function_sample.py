@@ -17,7 +17,6 @@ from .._models.answered import model_calls_among
 from .._models.application.ownership import owned_by
 from .._models.call import CallId
 from .._records.record import AttemptRecord, Effort, Record, StepRecord, ValidationResult
-from .._records.tally import known_sum
 from .._suite.case import Case
 from .._suite.file_values import FileValues
 from .._suite.task import Task
@@ -25,6 +24,7 @@ from .._util.errors import InputError, NoMeasurement
 from .._util.formats import validated
 from .._util.jsondata import as_text, digest
 from .._util.secrets import holds_secret, redact
+from .._util.sums import known_sum
 from .attempt_records import add_up_attempts, request_record
 from .engine import Engine, sample_error
 

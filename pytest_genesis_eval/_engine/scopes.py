@@ -7,8 +7,8 @@ from typing import Any
 from .._checks.answer import ParsedToolCall
 from .._checks.context import AnswerContext, CaseInputs, Said
 from .._checks.judge import Judge
-from .._records.tally import known_sum
 from .._suite.task import Task
+from .._util.sums import known_sum
 from .transcript import Step, Turn, messages_of
 
 

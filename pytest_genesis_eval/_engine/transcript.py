@@ -20,8 +20,8 @@ from .._models.messages import (
     ToolCall,
     ToolError,
 )
-from .._records.tally import known_sum
 from .._suite.case import Case
+from .._util.sums import known_sum
 
 _NOT_RUN = Message(role="tool", content="Not run.")
 

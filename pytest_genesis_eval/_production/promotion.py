@@ -8,6 +8,7 @@ from .._suite.file_values import literal
 from .._suite.suite import Suite
 from .._util.errors import InputError
 from .._util.files import write_new_files
+from .._util.jsondata import map_strings
 from .store.kept_record import KeptRecord
 
 _SHORTEST_ID = 4  # a shorter one would match ordinary words and numbers
@@ -55,19 +56,14 @@ def _anonymous(record: KeptRecord) -> KeptRecord:
     """Copies the record, with the ids of its user, session and conversation out of its texts."""
     context_ids = dict(record.context).values()
     to_hide = [one for one in context_ids if one and len(one) >= _SHORTEST_ID]
-    cleaned = {name: _without_ids(getattr(record, name), to_hide) for name in _FIELDS_WITH_TEXT}
-    return record.model_copy(update=cleaned)
 
-
-def _without_ids(value: Any, to_hide: list[str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_ids(item, to_hide) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_ids(item, to_hide) for item in value]
-    if isinstance(value, str):
+    def without_ids(text: str) -> str:
         for hidden in to_hide:
-            value = value.replace(hidden, "anonymous")
-    return value
+            text = text.replace(hidden, "anonymous")
+        return text
+
+    cleaned = {name: map_strings(getattr(record, name), without_ids) for name in _FIELDS_WITH_TEXT}
+    return record.model_copy(update=cleaned)
 
 
 def _expectation(record: KeptRecord, suite: Suite) -> dict[str, Any]:

@@ -2,16 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from .._checks.correctness import count_error_types
 from .._checks.results import AnswerError
 from .metrics import ATTEMPTS, CORRECTION_SUCCESS, METRICS
 from .record import Record
-
-Amount = TypeVar("Amount", int, float)
 
 USAGE_SUMS = ("tokens", "cost", "time", "extra_tokens", "extra_cost", "extra_time")
 """The amounts that are added up. An `extra_` one counts only the attempts after the first.
@@ -20,14 +18,6 @@ The store has a column of each name.
 """
 
 _ARRAY_INDEX = re.compile(r"\[\d+\]")
-
-
-def known_sum(values: Iterable[Amount | None]) -> Amount | None:
-    """Adds up the values that are known. The result is None, not 0, when none of them is."""
-    known = [value for value in values if value is not None]
-    if not known:
-        return None
-    return sum(known)
 
 
 def error_group(error: AnswerError) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from .._checks.assertions.base import Assertion
 from .._checks.assertions.types.text import Equals
 from .._util.errors import InputError
-from .._util.jsondata import as_text
+from .._util.jsondata import as_text, map_strings
 from .case import Case
 from .file_values import FileValues
 from .prompts import template_values
@@ -30,11 +30,7 @@ def _templates_in(value: Any) -> Iterator[str]:
 
 
 def _rendered(value: Any, render: Callable[[str], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: _rendered(item, render) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_rendered(item, render) for item in value]
-    return render(value) if _is_template(value) else value
+    return map_strings(value, lambda text: render(text) if _is_template(text) else text)
 
 
 def _template_values_of(assertion: Assertion) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 MAX_DEPTH = 100
@@ -100,6 +100,15 @@ def dump(value: Any) -> str:
 def as_text(value: Any) -> str:
     """Return a string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else dump(value)
+
+
+def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    """Return a copy of a JSON value with each of its strings changed. Keys stay as they are."""
+    if isinstance(value, dict):
+        return {key: map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def shorten(text: str, limit: int) -> str:

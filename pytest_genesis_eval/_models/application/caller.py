@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import digest
+from ..._util.sums import known_sum
 from ..answered import Answered
 from ..call import CallId, ModelCall
 from ..caller import Caller
@@ -83,9 +84,7 @@ def _summed_up(recording: Recording, requests: Sequence[Answered], *, has_unseen
     if not requests:
         return Answered(recording, recording.cost, replayed=False, requests=())
     replies = [request.recording for request in requests]
-    tokens = [reply.total_tokens for reply in replies if reply.total_tokens is not None]
-    costs = [request.cost for request in requests if request.cost is not None]
-    recording.total_tokens = sum(tokens) if tokens else None
+    recording.total_tokens = known_sum(reply.total_tokens for reply in replies)
     recording.duration = sum(reply.duration for reply in replies)
     if not has_unseen and not recording.tool_calls:
         recording.tool_calls = [call for reply in replies for call in reply.tool_calls or []]
@@ -97,5 +96,5 @@ def _summed_up(recording: Recording, requests: Sequence[Answered], *, has_unseen
     ids = [reply.id for reply in replies]
     recording.id = os.urandom(8).hex() if has_unseen else digest([ids, recording.reply])
     replayed = all(request.replayed for request in requests)
-    cost = sum(costs) if costs else None
+    cost = known_sum(request.cost for request in requests)
     return Answered(recording, cost, replayed, requests=requests, has_unseen=has_unseen)

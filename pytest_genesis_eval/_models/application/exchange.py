@@ -14,7 +14,7 @@ from ..call import CallId
 from ..faults import MAX_REPLY_BYTES, oversized_reply
 from ..recording import HttpResponse, Recording
 from ..replies import recording_of
-from ..wire.responses import excerpt, retry_after
+from ..wire.responses import excerpt, may_pass_later, retry_after
 from .apis import Json, parts_of
 from .ownership import Carrier
 from .requests import ModelRequest
@@ -23,7 +23,6 @@ from .turns import Turn
 if TYPE_CHECKING:
     from .capture import Capture
 
-_STATUSES_WORTH_REPEATING = (408, 409, 429)
 _STATUSES_OF_EVERY_CALL = (401, 402)
 _LONGEST_PAUSE_SECONDS = 120
 _MOST_RESPONSE_BYTES = 10 * MAX_REPLY_BYTES
@@ -140,7 +139,7 @@ class Exchange:
             self.capture.turns.note_rate_limit(self._started, pause)
         return NoMeasurement(
             f"{self.request.host} answered the application with {status}: {excerpt(text)}",
-            retryable=status in _STATUSES_WORTH_REPEATING or status >= 500,
+            retryable=may_pass_later(status),
             stops_run=status in _STATUSES_OF_EVERY_CALL,
         )
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from ipaddress import ip_address
 from itertools import zip_longest
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from ..._util.jsondata import brief, digest, dump, path_text
+from ..._util.hosts import is_loopback
+from ..._util.jsondata import brief, digest, dump, map_strings, path_text
 from ..._util.secrets import looks_secret, redact
 from .apis import APIS, Api, Json
 
@@ -56,10 +56,7 @@ class ModelRequest:
     @property
     def is_local(self) -> bool:
         """The server is on this machine."""
-        try:
-            return ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
     @property
     def model(self) -> str:
@@ -87,7 +84,7 @@ class ModelRequest:
             },
             "body": self.body,
         }
-        steady: Json = _steady(content, volatile)
+        steady: Json = map_strings(content, lambda text: _steady(text, volatile))
         return steady
 
 
@@ -95,15 +92,9 @@ def _is_key(name: str) -> bool:
     return name.lower() == "key" or looks_secret(name.replace("-", "_"))
 
 
-def _steady(value: Any, volatile: Sequence[re.Pattern[str]]) -> Any:
-    """Returns a value without secrets and volatile parts, and with a hash for each file."""
-    if isinstance(value, dict):
-        return {key: _steady(item, volatile) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_steady(item, volatile) for item in value]
-    if not isinstance(value, str):
-        return value
-    text = redact(_ENCODED_FILE.sub(lambda file: f"<file {digest(file[0])}>", value))
+def _steady(text: str, volatile: Sequence[re.Pattern[str]]) -> str:
+    """Returns a text without secrets and volatile parts, and with a hash for each file."""
+    text = redact(_ENCODED_FILE.sub(lambda file: f"<file {digest(file[0])}>", text))
     for pattern in volatile:
         text = pattern.sub(_VOLATILE, text)
     return text

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from ..._util.errors import InputError, NoMeasurement, suggest
 from ..._util.formats import JsonPath
-from ..._util.jsondata import as_text
+from ..._util.jsondata import as_text, map_strings
 from ..._util.jsonpaths import select
 from ..attachments import Attachment
 from ..call import ModelCall
@@ -59,13 +59,10 @@ def _filled(template: Any, value_of: Callable[[str], Any]) -> Any:
 
     This works on parsed JSON and in one pass, so no value can change the shape or be a template.
     """
-    if isinstance(template, dict):
-        return {key: _filled(item, value_of) for key, item in template.items()}
-    if isinstance(template, list):
-        return [_filled(item, value_of) for item in template]
-    if not isinstance(template, str):
-        return template
+    return map_strings(template, lambda text: _filled_text(text, value_of))
 
+
+def _filled_text(template: str, value_of: Callable[[str], Any]) -> Any:
     first = _PLACEHOLDER.match(template)
     if first and first.end() == len(template):
         return value_of(first[1])  # a placeholder that stands alone keeps its value's type

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..._util.sums import known_sum
 from ..request import Finish, Reply, ServiceReply
 from .responses import token_count
 
@@ -22,9 +23,7 @@ def has_block(content: Any, *types: str) -> bool:
 
 def _input_tokens(usage: Any) -> int | None:
     """All the tokens that were read, including those that the cache held or took."""
-    counts = [token_count(usage, name) for name in _INPUT_COUNTS]
-    known = [count for count in counts if count is not None]
-    return sum(known) if known else None
+    return known_sum(token_count(usage, name) for name in _INPUT_COUNTS)
 
 
 def read_message(message: Any, *, with_server_tools: bool = True) -> Reply:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # Events repeat and wrap the answer, so a stream may be several times the answer's size.
 _MAX_STREAM_BYTES = 10 * MAX_REPLY_BYTES
+_STATUSES_WORTH_REPEATING = (408, 409, 429)
 
 
 async def read_body(response: "httpx2.Response") -> str:
@@ -56,6 +57,11 @@ def error_of(body: Any) -> dict[str, Any]:
     """The error object of a response, in any of the shapes that services use."""
     error = body.get("error", body) if isinstance(body, dict) else body
     return error if isinstance(error, dict) else {"message": error}
+
+
+def may_pass_later(status: int) -> bool:
+    """Whether a request that was refused with this status is worth repeating."""
+    return status in _STATUSES_WORTH_REPEATING or status >= 500
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

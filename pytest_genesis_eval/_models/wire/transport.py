@@ -15,13 +15,12 @@ from ..faults import FaultKind, Rejected, TransientFault
 from ..provider import Provider
 from ..settings import WithRecordingId
 from .environment import expanded, key_variables, read_key
-from .responses import error_of, excerpt, read_body, retry_after
+from .responses import error_of, excerpt, may_pass_later, read_body, retry_after
 
 if TYPE_CHECKING:
     import httpx2
 
 _CONNECT_SECONDS = 10
-_STATUSES_WORTH_REPEATING = (408, 409, 429)
 
 
 def _check_url(url: str) -> str:
@@ -52,7 +51,7 @@ def _is_worth_repeating(status: int, headers: "httpx2.Headers | None") -> bool:
     hint = headers.get("x-should-retry") if headers else None
     if hint in ("true", "false"):
         return hint == "true"
-    return status in _STATUSES_WORTH_REPEATING or status >= 500
+    return may_pass_later(status)
 
 
 class HttpProvider(Provider):

@@ -2,13 +2,13 @@
 
 import hmac
 from dataclasses import dataclass
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..._util.hosts import is_loopback
 from ..._util.jsondata import parse
 
 MAX_BODY_BYTES = 5 * 1024 * 1024
@@ -84,18 +84,6 @@ class Guard:
                 raise _Refused(403, "The editor's token may only generate and report actions.")
         elif not _is_token(given, self._tokens.full):
             raise _Refused(401, "Send the token, as Authorization: Bearer TOKEN.")
-
-
-def is_loopback(host: str | None) -> bool:
-    """Says whether a host is `localhost` or a loopback address. No name is looked up."""
-    if host is None:
-        return False
-    if host == "localhost":
-        return True
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def _host_name(headers: Headers) -> str | None:

@@ -1,0 +1,14 @@
+"""Adds up amounts of which some may be unknown."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+Amount = TypeVar("Amount", int, float)
+
+
+def known_sum(values: Iterable[Amount | None]) -> Amount | None:
+    """Adds up the values that are known. The result is None, not 0, when none of them is."""
+    known = [value for value in values if value is not None]
+    if not known:
+        return None
+    return sum(known)
