@@ -1,6 +1,6 @@
 """A case, as users write it."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -120,6 +120,13 @@ class Case(WrittenJson):
         return requests
 
 
+class DatasetName(NamedTuple):
+    """Reports call a dataset by its name and version, of which it has at least one."""
+
+    name: str | None
+    version: str | None
+
+
 class Dataset(WrittenJson):
     """A named list of cases."""
 
@@ -130,3 +137,11 @@ class Dataset(WrittenJson):
     cases: list[Case]
     created_at: str | int | None = None
     updated_at: str | int | None = None
+
+    @property
+    def called(self) -> DatasetName | None:
+        """These are its name and version, if it states either."""
+        version = None if self.version is None else str(self.version)
+        if not self.name and not version:
+            return None
+        return DatasetName(self.name, version)

@@ -9,7 +9,7 @@ from .._util.errors import InputError
 from .._util.files import read_json_lines, read_text, shown
 from .._util.formats import validated
 from .._util.jsondata import digest
-from .case import Case, Dataset
+from .case import Case, Dataset, DatasetName
 from .file_values import FileValues
 from .layout import named_path
 from .readers.columns import Columns
@@ -32,6 +32,7 @@ class WrittenCase:
     line: int
     is_named: bool
     """It has an id of its own, or that of a file that holds nothing else."""
+    dataset: DatasetName | None = None
 
     @property
     def where(self) -> str:
@@ -59,18 +60,29 @@ def inputs_of(case: Case) -> dict[str, Any]:
     return inputs
 
 
-def _document_entries(data: Any, lines: list[int], path: Path) -> Entries:
+class _Part(NamedTuple):
+    """These cases are written together: in one document of a file, or in all of it."""
+
+    entries: Entries
+    is_one_case: bool = False
+    """Whether the file is a case itself, and not a list of them."""
+    dataset: DatasetName | None = None
+
+
+def _document_part(data: Any, lines: list[int], path: Path) -> _Part:
     """The cases of one JSON or YAML document, which holds a case, a list or a dataset."""
     if not isinstance(data, dict | list):
         raise InputError(f"{shown(path)} must hold a case, a list of cases or a dataset.")
+    dataset = None
     if isinstance(data, dict) and "cases" in data:
         cases = data["cases"]
         # The cases themselves are validated one by one, so that each problem has its line.
         without_cases = data | {"cases": []} if isinstance(cases, list) else data
-        validated(Dataset, without_cases, shown(path), untyped=True)
+        dataset = validated(Dataset, without_cases, shown(path), untyped=True).called
     else:
         cases = data if isinstance(data, list) else [data]
-    return [(lines[index] if index < len(lines) else 1, case) for index, case in enumerate(cases)]
+    entries = [(lines[index] if index < len(lines) else 1, one) for index, one in enumerate(cases)]
+    return _Part(entries, dataset=dataset)
 
 
 def csv_entries(text: str, path: Path, columns: Columns) -> Entries:
@@ -87,19 +99,13 @@ def csv_entries(text: str, path: Path, columns: Columns) -> Entries:
     return entries
 
 
-class _FileContent(NamedTuple):
-    entries: Entries
-    is_one_case: bool = False
-    """Whether the file is a case itself, and not a list of them."""
-
-
-def _read_file(path: Path, encoding: str, columns: Columns) -> _FileContent:
+def _read_file(path: Path, encoding: str, columns: Columns) -> list[_Part]:
     suffix = path.suffix.lower()
     if suffix == ".jsonl":
-        return _FileContent(read_json_lines(path, encoding))
+        return [_Part(read_json_lines(path, encoding))]
     text = read_text(path, encoding)
     if suffix in (".csv", ".tsv"):
-        return _FileContent(csv_entries(text, path, columns))
+        return [_Part(csv_entries(text, path, columns))]
     if suffix == ".json":
         documents = [read_json_document(text, path)]
     else:
@@ -109,12 +115,12 @@ def _read_file(path: Path, encoding: str, columns: Columns) -> _FileContent:
     if not documents:
         raise InputError(f"{shown(path)} is empty. Fill it in, or delete it.")
 
-    entries = []
-    for data, lines in documents:
-        entries += _document_entries(data, lines, path)
+    parts = [_document_part(data, lines, path) for data, lines in documents]
+    entries = [entry for part in parts for entry in part.entries]
     first_document, _ = documents[0]
-    is_one_case = len(entries) == 1 and entries[0][1] is first_document
-    return _FileContent(entries, is_one_case)
+    if len(entries) == 1 and entries[0][1] is first_document:
+        return [_Part(entries, is_one_case=True)]
+    return parts
 
 
 def _id_of(case: Case, path: Path, *, fills_its_file: bool) -> str:
@@ -150,25 +156,26 @@ def _where_written(data: Any, path: Path, line: int) -> str:
 
 def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) -> list[WrittenCase]:
     """The cases in a file. It adds to `named` the files and folders that they name."""
-    content = _read_file(path, encoding, columns)
+    parts = _read_file(path, encoding, columns)
+    entries = [(part, line, data) for part in parts for line, data in part.entries]
     untyped = path.suffix.lower() not in (".json", ".jsonl")
     file_values = FileValues(path.parent, encoding, named)
     cases = []
     problems = []
-    for line, data in content.entries:
+    for part, line, data in entries:
         try:
             case = validated(Case, data, "", untyped=untyped)
             # The id comes first, so that it stays when a `file://` value's file is edited.
-            case_id = _id_of(case, path, fills_its_file=content.is_one_case)
+            case_id = _id_of(case, path, fills_its_file=part.is_one_case)
             file_values.read_into_case(case)
             named |= _paths_named_by(case, path)
         except InputError as error:
             where = _where_written(data, path, line)
             problems += [f"{where}: {problem}" for problem in str(error).split("\n")]
         else:
-            is_named = bool(case.id) or content.is_one_case
-            cases.append(WrittenCase(case, case_id, path, line, is_named))
-    objects = [data for _, data in content.entries if isinstance(data, dict)]
+            is_named = bool(case.id) or part.is_one_case
+            cases.append(WrittenCase(case, case_id, path, line, is_named, part.dataset))
+    objects = [data for _, _, data in entries if isinstance(data, dict)]
     has_checks = any("assert" in data or "turns" in data for data in objects)
     if problems and (cases or has_checks):
         raise InputError(first_problems(problems))

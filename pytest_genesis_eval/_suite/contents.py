@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .._util.errors import InputError
 from .._util.jsondata import shorten
+from .case import DatasetName
 from .case_files import WrittenCase, first_problems, read_cases
 from .functions import file_in_id, function_files
 from .layout import SETTINGS_FILE, candidate_files
@@ -35,6 +36,7 @@ class Entry:
     standard: Standard
     is_named: bool
     """Its id was chosen by its author, and not made from its inputs."""
+    dataset: DatasetName | None = None
 
     @property
     def title(self) -> str:
@@ -157,7 +159,7 @@ def _prepare(suite: Suite, standards: Standards, written: WrittenCase) -> Entry:
     path_in_suite = written.path.relative_to(suite.folder).as_posix()
     file = posixpath.normpath(f"{suite.name}/{path_in_suite}")
     standard = standards.of(written.case, written.path.parent, task)
-    return Entry(task, file, written.line, standard, written.is_named)
+    return Entry(task, file, written.line, standard, written.is_named, written.dataset)
 
 
 def _has_any_check(task: Task) -> bool:

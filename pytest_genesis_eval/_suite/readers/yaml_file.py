@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 from ..._util.errors import InputError
 from ..._util.files import MAX_FILE_BYTES, shown
 from ..._util.jsondata import MAX_DEPTH, TOO_DEEP, check_depth
-from .yaml_scalars import Unquoted, resolve_scalars
+from .yaml_scalars import Unquoted, resolve_document
 
 # The keys that lead from a document's top to a node. A step into a list, or to a key, is "".
 _Location = tuple[str, ...]
@@ -50,7 +50,7 @@ class _Builder:
             self._case_lines = []
             document = self._node(event, ())
             check_depth(document)  # aliases can nest it deeper than it is written
-            yield resolve_scalars(document), self._case_lines or [_line_of(event)]
+            yield resolve_document(document), self._case_lines or [_line_of(event)]
 
     def _children(self) -> Iterator[events.Event]:
         """Yield the first event of each node, up to the end of the list or mapping being read."""

@@ -19,6 +19,14 @@ class Unquoted(str):
     """An unquoted scalar, whose meaning depends on where it stands."""
 
 
+def resolve_document(document: Any) -> Any:
+    """Resolve the scalars of a whole document. A dataset's version `1.10` is not `1.1`."""
+    resolved = resolve_scalars(document)
+    if isinstance(document, dict) and "cases" in document and "version" in document:
+        resolved["version"] = resolve_scalars(document["version"], keep_spelling=True)
+    return resolved
+
+
 def resolve_scalars(node: Any, *, keep_spelling: bool = False, is_vars: bool = False) -> Any:
     """Return a copy of `node` in which every `Unquoted` is text, a number, a boolean or None.
 
