@@ -12,6 +12,7 @@ from .._suite.layout import project_root
 from .._suite.own_code import check_no_shared_names
 from .._suite.suite import Suite
 from .._util.errors import EXIT_NEEDS_FIXING, InputError
+from .._util.files import shown
 from .output import show
 from .suites import suite_folders
 
@@ -28,7 +29,7 @@ def run(options: Namespace) -> int:
             continue
         sound += [default, *variants]
         warnings = [Line(f"Warning: {text}", "warning") for text in default.contents.warnings]
-        show([_sound_line(default), *warnings])
+        show([_sound_line(default), *_file_lines(default), *warnings])
     if problems:
         raise InputError("\n".join(problems))
     check_no_shared_names([loaded.suite for loaded in sound])
@@ -59,6 +60,13 @@ def _sound_line(loaded: LoadedSuite) -> Line:
         cases += f", {plural(len(loaded.contents.function_files), 'file')} of test functions"
     baseline = "no baseline" if loaded.gate.basis.baseline_cases is None else "a baseline"
     return Line(f"{loaded.suite.name}: sound, with {cases} and {baseline}")
+
+
+def _file_lines(loaded: LoadedSuite) -> list[Line]:
+    contents = loaded.contents
+    held = {path: plural(len(entries), "case") for path, entries in contents.files.items()}
+    held |= dict.fromkeys(contents.function_files, "test functions")
+    return [Line(f"  {shown(path)}: {what}") for path, what in held.items()]
 
 
 async def _all_models_answer(suites: list[LoadedSuite]) -> bool:

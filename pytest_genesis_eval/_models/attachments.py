@@ -3,12 +3,13 @@
 import base64
 import hashlib
 import mimetypes
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from .._util.errors import InputError
-from .._util.files import MAX_FILE_BYTES, shown
+from .._util.files import MAX_FILE_BYTES, shown, unreadable
 
 CHAT_TYPES = {
     ".png": "image/png",
@@ -17,6 +18,18 @@ CHAT_TYPES = {
     ".gif": "image/gif",
     ".webp": "image/webp",
     ".pdf": "application/pdf",
+}
+# A picture is often saved under another format's ending, and services go by its first bytes.
+_FIRST_BYTES = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+    "application/pdf": rb"%PDF-",
+    "image/avif": rb"....ftypavi[fs]",
+    "image/heic": rb"....ftyp(hei[cx]|mif1)",
+    "image/tiff": rb"II\*\0|MM\0\*",
+    "image/bmp": rb"BM....\0\0\0\0",
 }
 
 
@@ -27,7 +40,10 @@ def _content_hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _media_type(path: Path) -> str:
+def _media_type(path: Path, data: bytes) -> str:
+    for media_type, first_bytes in _FIRST_BYTES.items():
+        if re.match(first_bytes, data, re.DOTALL):
+            return media_type
     suffix = path.suffix.lower()
     if suffix in CHAT_TYPES:
         return CHAT_TYPES[suffix]
@@ -51,10 +67,8 @@ class Attachment:
                 raise InputError(f"{shown(path)} is over the limit of 50 MB. Use a smaller file.")
             data = path.read_bytes()
         except OSError as error:
-            raise InputError(
-                f"Cannot read {shown(path)}: {error.strerror}. Check the path."
-            ) from None
-        return cls(path, _media_type(path), _content_hash(data))
+            raise unreadable(path, error) from None
+        return cls(path, _media_type(path, data), _content_hash(data))
 
     @property
     def name(self) -> str:

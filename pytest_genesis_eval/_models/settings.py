@@ -78,6 +78,10 @@ class ModelSettings(Written):
         """The files and folders that this table names, which therefore hold no cases."""
         return []
 
+    def matched_files(self, folder: Path) -> list[str]:
+        """The files that this table's patterns take in, which may include case files."""
+        return []
+
     def code_names(self) -> list[str]:
         """The user's functions that this table names, each as `module:name`."""
         return []
@@ -92,6 +96,10 @@ class WithDependencies(ModelSettings):
     )
 
     def named_files(self, folder: Path) -> list[str]:
+        """The files that `depends_on` lists one by one."""
+        return [name for name in self.depends_on if (folder / name.replace("\\", "/")).is_file()]
+
+    def matched_files(self, folder: Path) -> list[str]:
         """The files that `depends_on` matches."""
         return [name for pattern in self.depends_on for name in matching_files(pattern, folder)]
 

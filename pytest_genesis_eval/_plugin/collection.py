@@ -129,6 +129,10 @@ class Suites:
         for loaded in variants:
             self.collected.setdefault(loaded, 0)
         error = _first_error(variants, file.path)
+        if file.path.name == SETTINGS_FILE:
+            # pytest collects no dangling link, so the settings file reports those.
+            faults = variants[0].contents.errors
+            error = "\n".join(text for path, text in faults.items() if not path.is_file())
         if error:
             for loaded in variants:
                 self.collected[loaded] += 1

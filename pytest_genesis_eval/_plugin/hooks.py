@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from .._suite.layout import CASE_SUFFIXES, SETTINGS_FILE, suite_folder
+from .._suite.layout import CASE_SUFFIXES, INCLUDED_SUFFIXES, SETTINGS_FILE, suite_folder
 from .options import add_options
 
 if TYPE_CHECKING:
     from .collection import Suites
     from .fixture import Genesis
     from .worker import Worker
+
+_SUFFIXES = (*CASE_SUFFIXES, *INCLUDED_SUFFIXES)
+# pytest passes over these unasked, but they may well be what a suite is about.
+_ORDINARY_WORDS = ("build", "dist", "venv", "CVS")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -67,6 +71,8 @@ class SuiteFinder:
         self._suite_folder = cache(suite_folder)
         self._suites: Suites | None = None
         self._worker: Worker | None = None
+        self._entered_for_suites: set[Path] = set()
+        """pytest would have passed over these folders, so only the suites in them are collected."""
 
     def _in_suite(self, path: Path) -> bool:
         return self._suite_folder(path.parent) is not None
@@ -102,7 +108,7 @@ class SuiteFinder:
         self, file_path: Path, parent: pytest.Collector
     ) -> pytest.Collector | None:
         """Collects a suite's settings file and its case files."""
-        may_be_ours = file_path.name == SETTINGS_FILE or file_path.suffix.lower() in CASE_SUFFIXES
+        may_be_ours = file_path.name == SETTINGS_FILE or file_path.suffix.lower() in _SUFFIXES
         if may_be_ours and self._in_suite(file_path):
             return self._load_suites().collector(file_path, parent)
         if file_path.suffix == ".py" and self._in_suite(file_path):
@@ -118,7 +124,13 @@ class SuiteFinder:
             self._config.pluginmanager.register(runs, "genesis-function-runs")
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """Overrules pytest on which folders of a suite to enter."""
+        """Overrules pytest on which folders to enter."""
+        if collection_path.parent in self._entered_for_suites:
+            return None if (collection_path / SETTINGS_FILE).is_file() else True
+        if self._hides_a_suite(collection_path):
+            if not self._in_suite(collection_path / SETTINGS_FILE):
+                self._entered_for_suites.add(collection_path)
+            return False
         if not self._in_suite(collection_path):
             return None
         if collection_path.is_dir() and self._load_suites().is_named(collection_path):
@@ -130,6 +142,18 @@ class SuiteFinder:
                 return False
         return None
 
+    def _hides_a_suite(self, path: Path) -> bool:
+        """Says whether a folder such as `build` is a suite or has one directly in it.
+
+        One that lies deeper is left alone, since it is likely a copy such as `build/lib/cases`.
+        """
+        if path.name not in _ORDINARY_WORDS or not self._is_passed_over(path):
+            return False
+        has_a_suite = (path / SETTINGS_FILE).is_file() or any(path.glob(f"*/{SETTINGS_FILE}"))
+        if not has_a_suite or self._is_ignored(path):
+            return False
+        return not (self._in_suite(path) and self._load_suites().is_named(path))
+
     def _is_passed_over(self, path: Path) -> bool:
         """Says whether pytest leaves out this path for its name, though a suite would read it."""
         if path.name.startswith("."):
@@ -138,10 +162,13 @@ class SuiteFinder:
         return any(fnmatch(path.name, pattern) for pattern in patterns)
 
     def _is_ignored(self, path: Path) -> bool:
-        """Says whether the user named this path with `--ignore`."""
+        """Says whether the user named this path with `--ignore` or `--ignore-glob`."""
         start = self._config.invocation_params.dir
         ignored = self._config.getoption("ignore") or []
-        return any(start / name == path for name in ignored)
+        patterns = self._config.getoption("ignore_glob") or []
+        if any(start / name == path for name in ignored):
+            return True
+        return any(fnmatch(str(path), str(start / pattern)) for pattern in patterns)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: object) -> None:

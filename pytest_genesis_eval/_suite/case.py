@@ -1,8 +1,8 @@
 """A case, as users write it."""
 
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from .._checks.assertions.base import Assertion
 from .._checks.assertions.registry import AnyAssertion
@@ -19,6 +19,26 @@ def _no_checks_among_vars(values: dict[str, Any]) -> dict[str, Any]:
 
 
 Vars = Annotated[dict[str, Any], AfterValidator(_no_checks_among_vars)]
+
+
+# A column for `skip` or `xfail` says "not this row" in these ways. Spreadsheets translate FALSE.
+_WORDS_FOR_NO = {
+    *("", "false", "no", "n", "f", "off", "0", "0.0", "none", "null", "nan", "n/a", "-", "—"),
+    *("falsch", "faux", "falso", "onwaar", "falskt", "falsk", "epätosi", "fałsz", "nepravda"),
+    *("hamis", "yanliş", "ложь", "nein", "non", "não", "nee", "нет", "否", "不", "无", "いいえ"),
+}
+
+
+def _reason_or_none(written: Any) -> Any:
+    if isinstance(written, str | int | float) and str(written).strip().lower() in _WORDS_FOR_NO:
+        return None
+    return written
+
+
+Reason = Annotated[
+    Text | None,
+    BeforeValidator(_reason_or_none, json_schema_input_type=Text | Literal[False] | None),
+]
 
 
 class CaseTurn(WrittenJson):
@@ -73,8 +93,10 @@ class Case(WrittenJson):
         None, description="What the tools answer, after which the model goes on."
     )
     thresholds: Thresholds | None = None
-    skip: Text | None = Field(None, description="Why the case is not run.")
-    xfail: Text | None = Field(None, description="Why the case is expected to fail.")
+    skip: Reason = Field(None, description="Why the case is not run. `false` or `no` runs it.")
+    xfail: Reason = Field(
+        None, description="Why the case is expected to fail. `false` or `no` excuses nothing."
+    )
     strict: bool = Field(False, description="One failing sample blocks, with no redraw.")
 
     @field_validator("id")

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 from .._models.messages import messages_as_json
 from .._util.errors import InputError
+from .._util.extras import require_extra
 from .._util.files import read_json_lines, read_text, shown
 from .._util.formats import validated
 from .._util.jsondata import digest
 from .case import Case, Dataset, DatasetName
 from .file_values import FileValues
-from .layout import named_path
+from .layout import TABLE_SUFFIXES, named_path
 from .readers.columns import Columns
 from .readers.csv_file import read_table
 from .readers.json_file import read_json_document
+from .readers.table import Table, sheet_table
 
 Entries = list[tuple[int, Any]]
 """Cases that are not yet validated, each after the number of its line."""
@@ -33,11 +35,17 @@ class WrittenCase:
     is_named: bool
     """It has an id of its own, or that of a file that holds nothing else."""
     dataset: DatasetName | None = None
+    sheet: str | None = None
+    """It is on this sheet of a workbook that has several."""
 
     @property
     def where(self) -> str:
         """The file and the line, for a message."""
-        return f"{shown(self.path)}:{self.line}"
+        return f"{_file_and_sheet(self.path, self.sheet)}:{self.line}"
+
+
+def _file_and_sheet(path: Path, sheet: str | None) -> str:
+    return f"{shown(path)}[{sheet}]" if sheet else shown(path)
 
 
 def inputs_of(case: Case) -> dict[str, Any]:
@@ -61,12 +69,13 @@ def inputs_of(case: Case) -> dict[str, Any]:
 
 
 class _Part(NamedTuple):
-    """These cases are written together: in one document of a file, or in all of it."""
+    """These cases are written together: in one document or sheet of a file, or in all of it."""
 
     entries: Entries
     is_one_case: bool = False
     """Whether the file is a case itself, and not a list of them."""
     dataset: DatasetName | None = None
+    sheet: str | None = None
 
 
 def _document_part(data: Any, lines: list[int], path: Path) -> _Part:
@@ -85,26 +94,53 @@ def _document_part(data: Any, lines: list[int], path: Path) -> _Part:
     return _Part(entries, dataset=dataset)
 
 
-def csv_entries(text: str, path: Path, columns: Columns) -> Entries:
-    """A case for each row of a spreadsheet."""
-    header, rows = read_table(text, path, columns.is_known)
+def _table_entries(table: Table, where: str, columns: Columns) -> Entries:
     entries = []
     line = 1
     try:
-        fields = columns.fields_of(header)
-        for line, row in rows:
+        fields = columns.fields_of(table.header)
+        for line, row in table.rows:
             entries.append((line, columns.case(fields, row)))
     except ValueError as error:
-        raise InputError(f"{shown(path)}:{line}: {error}") from None
+        raise InputError(f"{where}:{line}: {error}") from None
     return entries
+
+
+def csv_entries(text: str, path: Path, columns: Columns) -> Entries:
+    """A case for each row of a spreadsheet."""
+    return _table_entries(read_table(text, path, columns.is_known), shown(path), columns)
+
+
+def _workbook_parts(path: Path, columns: Columns) -> list[_Part]:
+    try:
+        require_extra("xlsx", "openpyxl")
+    except InputError as error:
+        raise InputError(f"{shown(path)}: {error}") from None
+    from .readers.xlsx_file import read_sheets
+
+    sheets = read_sheets(path)
+    parts = []
+    for name, rows in sheets.items():
+        sheet = name if len(sheets) > 1 else None
+        where = _file_and_sheet(path, sheet)
+        table = sheet_table(rows, where, columns.is_known)
+        if sheet and not any(map(columns.is_known, table.header)):
+            raise InputError(
+                f"{where} has no column that the suite uses. If this sheet holds no cases, "
+                "hide it, or start its name with an underscore."
+            )
+        parts.append(_Part(_table_entries(table, where, columns), sheet=sheet))
+    return parts
 
 
 def _read_file(path: Path, encoding: str, columns: Columns) -> list[_Part]:
     suffix = path.suffix.lower()
-    if suffix == ".jsonl":
+    if suffix == ".xlsx":
+        return _workbook_parts(path, columns)
+    if suffix in (".jsonl", ".ndjson"):
         return [_Part(read_json_lines(path, encoding))]
     text = read_text(path, encoding)
-    if suffix in (".csv", ".tsv"):
+    if suffix in TABLE_SUFFIXES:
         return [_Part(csv_entries(text, path, columns))]
     if suffix == ".json":
         documents = [read_json_document(text, path)]
@@ -147,18 +183,18 @@ def _paths_named_by(case: Case, path: Path) -> set[Path]:
     return paths
 
 
-def _where_written(data: Any, path: Path, line: int) -> str:
+def _where_written(data: Any, file: str, line: int) -> str:
     """The file and the line of a faulty case, with its id if it has one."""
     if isinstance(data, dict) and isinstance(data.get("id"), str):
-        return f"{shown(path)}:{line}: case {data['id']!r}"
-    return f"{shown(path)}:{line}"
+        return f"{file}:{line}: case {data['id']!r}"
+    return f"{file}:{line}"
 
 
 def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) -> list[WrittenCase]:
     """The cases in a file. It adds to `named` the files and folders that they name."""
     parts = _read_file(path, encoding, columns)
     entries = [(part, line, data) for part in parts for line, data in part.entries]
-    untyped = path.suffix.lower() not in (".json", ".jsonl")
+    untyped = path.suffix.lower() not in (".json", ".jsonl", ".ndjson")
     file_values = FileValues(path.parent, encoding, named)
     cases = []
     problems = []
@@ -170,11 +206,11 @@ def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) ->
             file_values.read_into_case(case)
             named |= _paths_named_by(case, path)
         except InputError as error:
-            where = _where_written(data, path, line)
+            where = _where_written(data, _file_and_sheet(path, part.sheet), line)
             problems += [f"{where}: {problem}" for problem in str(error).split("\n")]
         else:
             is_named = bool(case.id) or part.is_one_case
-            cases.append(WrittenCase(case, case_id, path, line, is_named, part.dataset))
+            cases.append(WrittenCase(case, case_id, path, line, is_named, part.dataset, part.sheet))
     objects = [data for _, _, data in entries if isinstance(data, dict)]
     has_checks = any("assert" in data or "turns" in data for data in objects)
     if problems and (cases or has_checks):

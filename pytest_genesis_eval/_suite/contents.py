@@ -8,9 +8,10 @@ from pathlib import Path
 from .._util.errors import InputError
 from .._util.jsondata import shorten
 from .case import DatasetName
-from .case_files import WrittenCase, first_problems, read_cases
+from .case_files import WrittenCase, first_problems
+from .discovery import find_cases
 from .functions import file_in_id, function_files
-from .layout import SETTINGS_FILE, candidate_files
+from .layout import SETTINGS_FILE
 from .own_code import unlisted_dependencies
 from .standard import Standard, Standards
 from .suite import Suite
@@ -101,25 +102,12 @@ def read_contents(suite: Suite) -> Contents:
 
 
 def read_files(suite: WrittenSuite, contents: Contents) -> dict[Path, list[WrittenCase]]:
-    """Return each file's cases as they are written, and fill in `errors` and `named`."""
-    cases_by_file: dict[Path, list[WrittenCase]] = {}
-    named_by_cases: set[Path] = set()
-    for path in candidate_files(suite.folder, suite.named_paths):
-        try:
-            cases_by_file[path] = read_cases(
-                path, suite.settings.encoding, suite.columns, named_by_cases
-            )
-        except InputError as error:
-            contents.errors[path] = str(error)
-    contents.named = named_by_cases | suite.named_paths
-
-    # A file that was read as cases may have turned out to be a case's data or workspace.
-    if named_by_cases:
-        for path in [*cases_by_file, *contents.errors]:
-            if not named_by_cases.isdisjoint((path, *path.parents)):
-                cases_by_file.pop(path, None)
-                contents.errors.pop(path, None)
-    return cases_by_file
+    """Return each file's cases as they are written, and note in `contents` what else was found."""
+    found = find_cases(suite)
+    contents.errors |= found.errors
+    contents.named = found.named
+    contents.warnings += found.warnings
+    return found.cases
 
 
 def _prepare_files(

@@ -7,6 +7,9 @@ from pathlib import Path
 SETTINGS_FILE = "genesis.toml"
 BASELINE_FILE = "genesis.baseline.json"
 CASE_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv")
+INCLUDED_SUFFIXES = (".ndjson", ".xlsx")
+"""These hold cases only where `include` names them. A suite may keep a sheet beside its export."""
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 # The files that can configure pytest, each with the text that it must hold to do so.
 _PYTEST_FILES = {
     "pytest.toml": b"",
@@ -46,11 +49,11 @@ def _may_hold_case_files(folder: Path, named: set[Path]) -> bool:
     return not is_another_suite
 
 
-def _is_case_file_name(name: str) -> bool:
-    if name.startswith(("_", ".")) or name == BASELINE_FILE:
+def _is_not_set_aside(name: str) -> bool:
+    # Excel keeps a file such as `~$tickets.xlsx` beside a workbook that is open.
+    if name.startswith(("_", ".", "~$")) or name == BASELINE_FILE:
         return False
-    lower_case = name.lower()
-    return lower_case.endswith(CASE_SUFFIXES) and not lower_case.endswith(".schema.json")
+    return not name.lower().endswith(".schema.json")
 
 
 def files_in_suite(
@@ -71,8 +74,8 @@ def files_in_suite(
 
 
 def candidate_files(suite: Path, named: set[Path]) -> Iterator[Path]:
-    """Yield those of a suite's files that may hold cases."""
-    return files_in_suite(suite, named, _is_case_file_name)
+    """Yield those of a suite's files that neither their names nor the settings set aside."""
+    return files_in_suite(suite, named, _is_not_set_aside)
 
 
 def named_path(folder: Path, name: str) -> Path:

@@ -6,14 +6,12 @@ from pathlib import Path
 
 from .._models.dependencies import file_hash, matching_files
 from .._models.settings import WithDependencies
-from .._util.errors import InputError
+from .._util.errors import InputError, some_of
 from .._util.files import shown
 from .._util.imports import imported_files
 from .._util.usercode import source_file
 from .layout import named_path
 from .written_suite import WrittenSuite
-
-_FILES_NAMED = 5
 
 
 def unlisted_dependencies(suite: WrittenSuite) -> Iterator[str]:
@@ -30,9 +28,8 @@ def unlisted_dependencies(suite: WrittenSuite) -> Iterator[str]:
         imported = set(_imports_of(model.code_names(), folders).values())
         missed = sorted(shown(path) for path in imported - listed if path.read_bytes().strip())
         if missed:
-            more = f" and {len(missed) - _FILES_NAMED} more" if len(missed) > _FILES_NAMED else ""
             yield (
-                f"{table}.target imports {', '.join(missed[:_FILES_NAMED])}{more}, which "
+                f"{table}.target imports {some_of(missed)}, which "
                 f"{table}.depends_on does not list. A change there would replay old answers."
             )
 

@@ -12,7 +12,7 @@ from .._checks.presets.preset import Component
 from .._models.limits import RunSettings
 from .._models.providers import AnyModelSettings, embeddings_type
 from .._util.errors import suggest
-from .._util.formats import CodeName, Written, WrittenJson
+from .._util.formats import CodeName, Text, Written, WrittenJson
 from .gate_settings import GateSettings
 
 DEFAULT_VARIANT = "default"
@@ -107,6 +107,9 @@ class Settings(Written):
     gate: GateSettings = Field(default_factory=GateSettings)
     targets: Targets = Field(default_factory=Targets)
     components: dict[str, Component] = {}
+    include: list[Text] = Field(
+        [], description="Files (globs) that hold cases too. `.xlsx` and `.ndjson` files need this."
+    )
     encoding: str = Field("utf-8", description="Of case files, and of their `file://` values.")
     columns: dict[str, str] = Field(
         {}, description='For a CSV header: its field, or `""` for none.'

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._checks.assertions.base import Assertion
 from .._checks.assertions.registry import read_assertion
@@ -27,6 +27,15 @@ _PATH_KEYS = (
     "prompt.tools",
     "run.recordings",
 )
+
+
+class UsedPaths(NamedTuple):
+    """The settings use these files and folders, under any variant, with or without overrides."""
+
+    named: set[Path]
+    """Each of these is named for a purpose, and so holds no cases."""
+    matched: set[Path]
+    """A pattern in `depends_on` matches these, which may be more than its author had in mind."""
 
 
 def _parse_override(override: str) -> Table:
@@ -61,15 +70,20 @@ def _value_at(table: Any, dotted_key: str) -> Any:
     return table
 
 
-def _names_in(table: Table, folder: Path) -> Iterator[Any]:
-    """The files that a table names. Only an override may complete it, so it may be unsound."""
-    for key in _PATH_KEYS:
-        yield _value_at(table, key)
+def _models_in(table: Table) -> Iterator[ModelSettings]:
     for role in ("model", "judge", "optimizer"):
         with suppress(ValueError):
             model = read_model_settings(table.get(role))
             if isinstance(model, ModelSettings):
-                yield from model.named_files(folder)
+                yield model
+
+
+def _names_in(table: Table, folder: Path) -> Iterator[Any]:
+    """The files that a table names. Only an override may complete it, so it may be unsound."""
+    for key in _PATH_KEYS:
+        yield _value_at(table, key)
+    for model in _models_in(table):
+        yield from model.named_files(folder)
     assertions = table.get("assert")
     if isinstance(assertions, list):
         for written in assertions:
@@ -79,9 +93,14 @@ def _names_in(table: Table, folder: Path) -> Iterator[Any]:
                     yield from assertion.named_files()
 
 
-def _named_paths(tables: list[Table], folder: Path) -> set[Path]:
+def _used_paths(tables: list[Table], folder: Path) -> UsedPaths:
     names = [name for table in tables for name in _names_in(table, folder)]
-    return {named_path(folder, name) for name in names if name and isinstance(name, str)}
+    models = [model for table in tables for model in _models_in(table)]
+    matches = {name for model in models for name in model.matched_files(folder)}
+    return UsedPaths(
+        named={named_path(folder, name) for name in names if name and isinstance(name, str)},
+        matched={named_path(folder, name) for name in matches},
+    )
 
 
 def _with_variant(table: Table, variant: Table) -> Table:
@@ -103,8 +122,8 @@ def _read_table(path: Path) -> Table:
 
 def read_settings(
     folder: Path, overrides: Sequence[str] = (), variant: str | None = None
-) -> tuple[Settings, set[Path]]:
-    """The settings, and the paths that they name under any variant, with or without overrides."""
+) -> tuple[Settings, UsedPaths]:
+    """The settings, and the paths that they use."""
     path = folder / SETTINGS_FILE
     written = _read_table(path)
     changes: Table = {}
@@ -122,4 +141,4 @@ def read_settings(
     chosen = variant or DEFAULT_VARIANT
     if chosen not in settings:
         raise InputError(f"{where} has no variant {chosen!r}. {suggest(chosen, settings)}")
-    return settings[chosen], _named_paths([written, *tables.values()], folder)
+    return settings[chosen], _used_paths([written, *tables.values()], folder)

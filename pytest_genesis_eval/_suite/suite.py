@@ -218,8 +218,9 @@ class Suite(WrittenSuite):
             if not self.model.provider.takes(attachment):
                 provider = self.settings.model.provider
                 raise InputError(
-                    f"provider {provider!r} would not send {attachment.name}. Chat providers take "
-                    "PNG, JPEG, GIF, WebP and PDF; `http` needs {{ attachments }} in its body."
+                    f"provider {provider!r} would not send {attachment.name}, which is "
+                    f"{attachment.media_type}. Chat providers take PNG, JPEG, GIF, WebP and PDF; "
+                    "`http` needs {{ attachments }} in its body."
                 )
         return attachments
 

@@ -19,6 +19,7 @@ from .._util.errors import InputError
 from .._util.files import shown
 from .._util.jsondata import digest
 from .case import Case
+from .included import included_files
 from .layout import SETTINGS_FILE, named_path
 from .own_assertions import OwnAssertions
 from .prompts import Prompts
@@ -63,7 +64,9 @@ class WrittenSuite:
         self.root = root
         self.overrides = overrides
         self.variant = None if variant == DEFAULT_VARIANT else variant
-        self.settings, self.named_paths = read_settings(folder, overrides, variant)
+        self.settings, used = read_settings(folder, overrides, variant)
+        self.named_paths = used.named
+        self.dependency_paths = used.matched
         self.preset = create_preset(self.settings.preset, self.settings.components)
         self.prompts = Prompts(self.settings.prompt, folder)
         self.schemas = Schemas((folder, root))
@@ -72,6 +75,7 @@ class WrittenSuite:
             self.own = OwnAssertions(self.settings, folder)
             self.columns = self._read_columns()
             self.judge_prompt = self._load_judge_prompt()
+            self.included_paths = included_files(folder, self.settings.include, self.named_paths)
         except InputError as error:
             raise InputError(f"{shown(folder / SETTINGS_FILE)}: {error}") from None
         self.named_paths |= self.own.named

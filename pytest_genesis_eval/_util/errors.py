@@ -1,11 +1,12 @@
 """Defines the two ways in which we give up. Each message holds the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 # These are EX_TEMPFAIL and EX_CONFIG of sysexits.h.
 EXIT_TRY_AGAIN = 75
 EXIT_NEEDS_FIXING = 78
+_NAMES_LISTED = 5
 
 
 class InputError(Exception):
@@ -23,6 +24,14 @@ class NoMeasurement(Exception):
         super().__init__(message)
         self.retryable = retryable
         self.stops_run = stops_run
+
+
+def some_of(names: Sequence[str]) -> str:
+    """List the first few names, and say how many more there are."""
+    listing = ", ".join(names[:_NAMES_LISTED])
+    if len(names) > _NAMES_LISTED:
+        listing += f" and {len(names) - _NAMES_LISTED} more"
+    return listing
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -38,7 +38,17 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     except UnicodeError as error:
         raise InputError(_encoding_message(path, encoding, error)) from None
     except OSError as error:
-        raise InputError(f"Cannot read {shown(path)}: {error.strerror}. Check the path.") from None
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: Path, error: OSError) -> InputError:
+    """Return the error for a file that cannot be opened."""
+    if path.is_symlink() and not path.exists():
+        return InputError(
+            f"{shown(path)} is a link to {path.readlink()}, which does not exist. "
+            "Mend the link, or delete it."
+        )
+    return InputError(f"Cannot read {shown(path)}: {error.strerror}. Check the path.")
 
 
 def _encoding_message(path: Path, encoding: str | None, error: UnicodeError) -> str:

@@ -30,6 +30,7 @@ _TABLES_OF_THE_STANDARD = (
     "commands",
     "components",
     "embeddings",
+    "include",
     "judge",
     "preset",
     "schema",
@@ -150,6 +151,7 @@ class Ref:
 
 def _paths_used(suite: Suite, contents: Contents) -> Iterator[Path]:
     yield from contents.named
+    yield from suite.dependency_paths
     yield from suite.schemas.referenced_files
     yield from suite.sources.code.files_read
 
