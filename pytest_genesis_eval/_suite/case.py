@@ -113,6 +113,11 @@ class Case(WrittenJson):
         return self
 
     @property
+    def places_of_assertions(self) -> list[int | None]:
+        """These are None for the case itself, and then the number of each turn."""
+        return [None, *range(1, len(self.turns) + 1)]
+
+    @property
     def assertions_by_turn(self) -> list[tuple[int | None, Assertion]]:
         """These are its own assertions, with no turn, and then each turn's, with its number."""
         numbered: list[tuple[int | None, Assertion]] = [(None, one) for one in self.assertions]
@@ -127,19 +132,21 @@ class Case(WrittenJson):
 
     def as_requests(self) -> list["Case"]:
         """Returns each turn as a case of one request, with the first turn's `currentConfig`."""
-        requests: list[Case] = []
-        for turn in self.turns:
-            own_files = [] if requests else self.attachments
-            inputs: dict[str, Any] = {
-                "prompt": turn.prompt,
-                "attachments": [*own_files, *turn.attachments],
-                "expected_result": turn.expected_result,
-                "turns": [],
-            }
-            if "vars" in turn.model_fields_set:
-                inputs["vars"] = self.vars | turn.vars
-            requests.append(self.model_copy(update=inputs))
-        return requests
+        return [self.request_of(number) for number in range(1, len(self.turns) + 1)]
+
+    def request_of(self, number: int) -> "Case":
+        """Returns the turn of this number, counted from 1, as a case of one request."""
+        turn = self.turns[number - 1]
+        own_files = self.attachments if number == 1 else []
+        inputs: dict[str, Any] = {
+            "prompt": turn.prompt,
+            "attachments": [*own_files, *turn.attachments],
+            "expected_result": turn.expected_result,
+            "turns": [],
+        }
+        if "vars" in turn.model_fields_set:
+            inputs["vars"] = self.vars | turn.vars
+        return self.model_copy(update=inputs)
 
 
 class DatasetName(NamedTuple):

@@ -16,6 +16,7 @@ from .own_code import unlisted_dependencies
 from .standard import Standard, Standards
 from .suite import Suite
 from .task import Task
+from .unused_inputs import UnusedInputs
 from .written_suite import WrittenSuite
 
 _TITLE_TEXT_LENGTH = 80
@@ -116,12 +117,15 @@ def _prepare_files(
     """Put each file into `contents.files`, or into `contents.errors` if any case is faulty."""
     first_by_id: dict[str, WrittenCase] = {}
     standards = Standards(suite)
+    unused_inputs = UnusedInputs(suite)
     for path, cases in cases_by_file.items():
         entries = []
         problems = []
         for written in cases:
             try:
                 _claim_id(written, first_by_id)
+                if not written.case.skip:
+                    unused_inputs.look_at(written)
                 entries.append(_prepare(suite, standards, written))
             except InputError as error:
                 problems.append(f"{written.where}: case {written.id!r}: {error}")
@@ -129,6 +133,7 @@ def _prepare_files(
             contents.errors[path] = first_problems(problems)
         else:
             contents.files[path] = entries
+    contents.warnings += unused_inputs.warnings()
 
 
 def _claim_id(written: WrittenCase, first_by_id: dict[str, WrittenCase]) -> None:

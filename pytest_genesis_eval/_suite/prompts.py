@@ -68,6 +68,7 @@ class Prompts:
     def __init__(self, settings: PromptSettings, folder: Path) -> None:
         self._settings = settings
         names = [name for name in (settings.system, settings.user, settings.correction) if name]
+        self.file_names = names
         if names:
             from .templates import Templates  # Jinja is slow to import
 

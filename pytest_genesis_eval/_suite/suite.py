@@ -251,11 +251,9 @@ class Suite(WrittenSuite):
         checks = [self._own_check(index, case) for index in range(len(self.own.specs))]
         for assertion in self.own.implied(case):
             checks.append(self._build_check(assertion, folder, 0))
-        for index, assertion in enumerate(case.assertions):
-            checks.append(self._build_check(assertion, folder, index))
-        for number, turn in enumerate(case.turns, 1):
-            for index, assertion in enumerate(turn.assertions):
-                checks.append(self._build_check(assertion, folder, index, number))
+        for turn in case.places_of_assertions:
+            for index, assertion in enumerate(self.assertion_templates.of_case(case, turn)):
+                checks.append(self._build_check(assertion, folder, index, turn))
         return checks
 
 

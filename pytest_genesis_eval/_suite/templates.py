@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from .._util.jsondata import dump
 from .layout import named_path
 
 _ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_UNDEFINED_NAME = re.compile(r"'([^']+)' is undefined")
 
 
 def _to_json(value: Any, indent: int | None = None) -> str:
@@ -60,6 +62,35 @@ class Templates:
         """Return the variables that a template's text reads, or raise TemplateSyntaxError."""
         return meta.find_undeclared_variables(self._jinja.parse(source))
 
+    def with_included(self, names: Iterable[str]) -> dict[str, str | None]:
+        """Return the text of these files and of all that they include, by name.
+
+        A file that cannot be found before rendering, or cannot be parsed, has None.
+        """
+        sources: dict[str, str | None] = {}
+        waiting = list(names)
+        while waiting:
+            name = waiting.pop(0)
+            if name in sources:
+                continue
+            try:
+                source = read_text(named_path(self._folder, name))
+                included = meta.find_referenced_templates(self._jinja.parse(source))
+                waiting += [one or "a file that a var names" for one in included]
+                sources[name] = source
+            except (InputError, TemplateSyntaxError):
+                sources[name] = None
+        return sources
+
+    def plain_lines(self, source: str) -> Iterator[tuple[int, str]]:
+        """Yield each piece of text outside tags and `raw` blocks, after the number of its line."""
+        is_raw = False
+        for first_line, kind, text in self._jinja.lex(source):
+            if kind in ("raw_begin", "raw_end"):
+                is_raw = kind == "raw_begin"
+            elif kind == "data" and not is_raw:
+                yield from enumerate(text.split("\n"), first_line)
+
     def check(self, name: str) -> None:
         """Raise an InputError if the template file of this name cannot be read or parsed."""
         try:
@@ -72,7 +103,7 @@ class Templates:
 
     def render(self, name: str, values: dict[str, Any]) -> str:
         """Render the template file of this name, or raise an InputError."""
-        with _errors_explained(name):
+        with _errors_explained(name, values):
             return self._jinja.get_template(name).render(values)
 
     def value(self, source: str, values: dict[str, Any]) -> Any:
@@ -83,20 +114,31 @@ class Templates:
         one_name = _ONE_NAME.fullmatch(source)
         if one_name and one_name[1] in values:
             return values[one_name[1]]
-        with _errors_explained(source):
+        with _errors_explained(source, values):
             if source not in self._inline:
                 self._inline[source] = self._jinja.from_string(source)
             return self._inline[source].render(values)
 
 
+def _remedy_for(error: UndefinedError, known_names: Iterable[str]) -> str:
+    remedy = (
+        "Add it to the case's vars, or give it a `| default(...)`. "
+        "If the braces are meant as text, put them between {% raw %} and {% endraw %}."
+    )
+    undefined = _UNDEFINED_NAME.fullmatch(str(error))
+    if undefined is None:
+        return remedy
+    by_lower_case = {name.lower(): name for name in known_names}
+    nearest = get_close_matches(undefined[1].lower(), by_lower_case, n=1)
+    return f"Did you mean {by_lower_case[nearest[0]]!r}? {remedy}" if nearest else remedy
+
+
 @contextmanager
-def _errors_explained(name: str) -> Iterator[None]:
+def _errors_explained(name: str, known_names: Iterable[str]) -> Iterator[None]:
     """Turn whatever rendering raises into an InputError that names the template."""
     try:
         yield
     except UndefinedError as error:
-        raise InputError(
-            f"{name}: {error}. Add it to the case's vars, or give it a `| default(...)`."
-        ) from None
+        raise InputError(f"{name}: {error}. {_remedy_for(error, known_names)}") from None
     except Exception as error:
         raise InputError(f"{name} cannot be rendered: {error}") from None

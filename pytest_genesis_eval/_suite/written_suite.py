@@ -18,6 +18,7 @@ from .._models.settings import ModelSettings, WithDependencies
 from .._util.errors import InputError
 from .._util.files import shown
 from .._util.jsondata import digest
+from .assertion_templates import AssertionTemplates
 from .case import Case
 from .included import included_files
 from .layout import SETTINGS_FILE, named_path
@@ -71,8 +72,9 @@ class WrittenSuite:
         self.prompts = Prompts(self.settings.prompt, folder)
         self.schemas = Schemas((folder, root))
         self.tools = self._load_tools()
+        self.assertion_templates = AssertionTemplates(folder)
         try:
-            self.own = OwnAssertions(self.settings, folder)
+            self.own = OwnAssertions(self.settings, folder, self.assertion_templates)
             self.columns = self._read_columns()
             self.judge_prompt = self._load_judge_prompt()
             self.included_paths = included_files(folder, self.settings.include, self.named_paths)
@@ -133,7 +135,9 @@ class WrittenSuite:
         assertions = [one for spec in self.own.specs for one in spec.with_all_inside()]
         code_reads_vars = any(assertion.reads_every_var for assertion in assertions)
         all_read = code_reads_vars or "vars" in variables
-        return Columns(self.settings.columns, variables, all_read=all_read)
+        # An assertion gets `category` from the field, where a var would change the case's hash.
+        only_as_vars = self.prompts.variables | (self.own.variables - {"category"})
+        return Columns(self.settings.columns, variables, all_read=all_read, needed=only_as_vars)
 
     def context(self, folder: Path) -> SuiteContext:
         """Returns what an assertion can refer to, where it is written in this folder."""
@@ -167,7 +171,10 @@ class WrittenSuite:
     def assertions_of(self, case: Case) -> list[Assertion]:
         """Returns a case's assertions in the order of a task's checks: the suite's come first."""
         own = [self.own.for_case(index, case) for index in range(len(self.own.specs))]
-        return [*own, *self.own.implied(case), *(one for _, one in case.assertions_by_turn)]
+        assertions = [*own, *self.own.implied(case)]
+        for turn in case.places_of_assertions:
+            assertions += self.assertion_templates.of_case(case, turn)
+        return assertions
 
 
 def _model_hash(model: ModelSettings | None, sources: Sources, folder: Path) -> str | None:

@@ -29,7 +29,7 @@ class Assertion(WrittenJson):
     reason_stands_alone: ClassVar[bool] = False
     """Otherwise the reason ends a sentence that starts with "the answer" or with a path."""
     template_keys: ClassVar[tuple[str, ...]] = ("value",)
-    """The keys that are templates over a case's vars in a suite's own `[[assert]]`."""
+    """The keys that are templates over a case's vars, where `template` holds."""
     reads_every_var: ClassVar[bool] = False
     """Whether it hands a case's vars to code that we cannot see into."""
     runs_in_workspace: ClassVar[bool] = False
@@ -42,6 +42,12 @@ class Assertion(WrittenJson):
     type: str = Field(description="What is checked; `not-` before it inverts the check.")
     metric: Text | None = Field(
         default=None, description="Names a score for the summary and the gate."
+    )
+    # The gate knows a check by its filled-in value, so this key is left out of every dump.
+    template: bool | None = Field(
+        default=None,
+        exclude=True,
+        description="Fill a case's vars into `value`. By default only the suite's own checks do.",
     )
 
     @property

@@ -30,6 +30,8 @@ _JSON_FIELDS = {
 }
 # The cells of these fields hold a JSON array, or items between commas.
 _LIST_FIELDS = {"tags", "attachments", "components", "removed", "modified", "order", "only"}
+# These fields only describe a case, so one column can be both the field and a var.
+_DESCRIBING_FIELDS = ("id", "category", "description", "tags")
 # Whoever gives a column one of these names, or nearly one of the next, means it as a check.
 _ANSWER_HEADERS = ("expected", "expectedoutput", "expectedanswer", "ideal")
 _CHECK_HEADERS = ("assert", "assertions", "expectedresult", "currentconfig")
@@ -94,7 +96,10 @@ def _put_cell(case: dict[str, Any], header: str, field: str, cell: str) -> None:
             parent = parent.setdefault(key, {})
         parent[keys[-1]] = _cell_value(keys, cell, is_json)
     except (ValueError, TypeError, AttributeError) as error:
-        raise ValueError(f"the column {header!r} must hold JSON: {error}") from None
+        problem = f"the column {header!r} must hold JSON: {error}"
+        if not is_json:
+            problem += f'. To use its text as a var, map it to "vars.{keys[-1]}" in [columns].'
+        raise ValueError(problem) from None
 
 
 def _check_mapping(header: str, field: str) -> None:
@@ -114,7 +119,8 @@ class Columns:
 
     `mapped` is the suite's `[columns]` table. `variables` are the vars that the suite uses, so
     that `Label` can be `label`. Without `fields`, a header such as `prompt` is only a var, as in
-    promptfoo's files. `all_read` says that the user's code may read any var.
+    promptfoo's files. `all_read` says that the user's code may read any var. A template needs
+    the names in `needed` as vars, even if they are also those of fields.
     """
 
     def __init__(
@@ -124,9 +130,11 @@ class Columns:
         *,
         fields: bool = True,
         all_read: bool = False,
+        needed: Collection[str] = (),
     ) -> None:
         self._headers_name_fields = fields
         self._all_vars_are_read = all_read
+        self._needed = {name: _normalized(name) for name in sorted(needed)}
         # Where these overlap, a case's field wins over a var, and `[columns]` over both.
         self._field_by_header = {_normalized(name): f"vars.{name}" for name in variables}
         if fields:
@@ -192,9 +200,21 @@ class Columns:
                 _put_cell(case, header, field, cell)
             elif cell.strip():
                 special_cells[field] = cell
+        self._add_fields_as_vars(case, fields, row)
         if special_cells:
             for key in ("assert", "tags"):  # promptfoo's columns add to these
                 if not isinstance(case.get(key, []), list):
                     raise ValueError("assert and tags must be lists")
         apply_special(case, special_cells)
         return case
+
+    def _add_fields_as_vars(
+        self, case: dict[str, Any], fields: dict[str, str], row: dict[str, str]
+    ) -> None:
+        """Give a template that uses `{{ description }}` the column of that name."""
+        header_by_field = {field: header for header, field in fields.items()}
+        for name, field in self._needed.items():
+            if field in _DESCRIBING_FIELDS and field in header_by_field:
+                values = case.setdefault("vars", {})
+                if isinstance(values, dict):
+                    values.setdefault(name, row[header_by_field[field]].strip())
