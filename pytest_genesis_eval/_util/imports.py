@@ -6,6 +6,9 @@ from pathlib import Path
 
 from .usercode import source_file
 
+# The examples lie in this package's own repository, where it would count as their code.
+_OUR_PACKAGE = __name__.partition(".")[0]
+
 
 def imported_files(module: str, folders: Sequence[Path]) -> dict[str, Path]:
     """Returns each module in these folders that this one imports, directly or through others."""
@@ -20,7 +23,7 @@ def imported_files(module: str, folders: Sequence[Path]) -> dict[str, Path]:
         visited.add(name)
         for imported in (*_names_imported(name, path), *_packages_above(name)):
             file = source_file(imported, folders)
-            if file is not None:
+            if file is not None and imported.partition(".")[0] != _OUR_PACKAGE:
                 found[imported] = file
                 waiting.append(imported)
     return found

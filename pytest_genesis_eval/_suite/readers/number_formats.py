@@ -110,8 +110,9 @@ def _filled_with(value: float, tokens: list[_Token]) -> str:
     rounded = scaled.quantize(Decimal(1).scaleb(-places), context=_ROUNDING)
     whole, _, fraction = f"{rounded:f}".partition(".")
     whole = whole.lstrip("0")
-    if is_grouped and whole:
-        whole = f"{int(whole):,}"
+    if is_grouped:
+        padded = whole.zfill(codes[:point].count("0"))
+        whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", padded)
     return _whole_part(whole, tokens[:point]) + _fraction(fraction, tokens[point:])
 
 
@@ -127,7 +128,7 @@ def _whole_part(digits: str, tokens: list[_Token]) -> str:
             text = (taken or ("0" if token.code == "0" else "")) + text
         elif token.code != ",":
             text = token.text + text
-    return text
+    return text + digits  # A format such as `.00` has no place, and still shows them.
 
 
 def _fraction(digits: str, tokens: list[_Token]) -> str:
@@ -144,6 +145,8 @@ def _fraction(digits: str, tokens: list[_Token]) -> str:
 
 def shown_time(value: date | time | timedelta, cell_format: str) -> str:
     """Returns the text of a cell that holds a date, a time of day or a duration."""
+    if cell_format.upper().startswith("[$-F800]"):  # This stands for the region's long date.
+        cell_format = "dddd, mmmm d, yyyy"
     tokens = _sections(cell_format)[0]
     codes = [token.code for token in tokens]
     if "0" in codes or (isinstance(value, timedelta) and value < timedelta(0)):
