@@ -1,5 +1,6 @@
 """A case, as users write it."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -30,9 +31,10 @@ _WORDS_FOR_NO = {
 
 
 def _reason_or_none(written: Any) -> Any:
-    if isinstance(written, str | int | float) and str(written).strip().lower() in _WORDS_FOR_NO:
-        return None
-    return written
+    if not isinstance(written, str | int | float):
+        return written
+    word = unicodedata.normalize("NFKC", str(written)).strip().rstrip(".。").lower()
+    return None if word in _WORDS_FOR_NO else written
 
 
 Reason = Annotated[

@@ -16,7 +16,7 @@ from .layout import TABLE_SUFFIXES, named_path
 from .readers.columns import Columns
 from .readers.csv_file import read_table
 from .readers.json_file import read_json_document
-from .readers.table import Table, sheet_table
+from .readers.table import Table, possible_headers, sheet_table
 
 Entries = list[tuple[int, Any]]
 """Cases that are not yet validated, each after the number of its line."""
@@ -76,6 +76,15 @@ class _Part(NamedTuple):
     """Whether the file is a case itself, and not a list of them."""
     dataset: DatasetName | None = None
     sheet: str | None = None
+    is_passed_over: bool = False
+    """It is one of several sheets, and has no column that the suite uses."""
+
+
+class FileCases(NamedTuple):
+    """These are a file's cases, and the sheets in it that were taken for something else."""
+
+    cases: list[WrittenCase]
+    unread_sheets: list[str]
 
 
 def _document_part(data: Any, lines: list[int], path: Path) -> _Part:
@@ -123,12 +132,11 @@ def _workbook_parts(path: Path, columns: Columns) -> list[_Part]:
     for name, rows in sheets.items():
         sheet = name if len(sheets) > 1 else None
         where = _file_and_sheet(path, sheet)
+        headers = possible_headers(rows, columns.is_known)
+        if sheet and not any(likeness.known_names for _, likeness in headers):
+            parts.append(_Part([], sheet=sheet, is_passed_over=True))
+            continue
         table = sheet_table(rows, where, columns.is_known)
-        if sheet and not any(map(columns.is_known, table.header)):
-            raise InputError(
-                f"{where} has no column that the suite uses. If this sheet holds no cases, "
-                "hide it, or start its name with an underscore."
-            )
         parts.append(_Part(_table_entries(table, where, columns), sheet=sheet))
     return parts
 
@@ -190,7 +198,7 @@ def _where_written(data: Any, file: str, line: int) -> str:
     return f"{file}:{line}"
 
 
-def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) -> list[WrittenCase]:
+def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) -> FileCases:
     """The cases in a file. It adds to `named` the files and folders that they name."""
     parts = _read_file(path, encoding, columns)
     entries = [(part, line, data) for part in parts for line, data in part.entries]
@@ -218,7 +226,8 @@ def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) ->
     if problems:
         hint = "If this is no case file, start its name with an underscore."
         raise InputError(f"{first_problems(problems)}\n{hint}")
-    return cases
+    unread_sheets = [_file_and_sheet(path, part.sheet) for part in parts if part.is_passed_over]
+    return FileCases(cases, unread_sheets)
 
 
 def first_problems(problems: list[str]) -> str:

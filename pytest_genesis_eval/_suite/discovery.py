@@ -35,6 +35,10 @@ _NAMED_BY_A_CASE = (
     "Not run, since a case uses it as data or as part of a workspace: {}. "
     "If such a file is only data, start its name with an underscore."
 )
+_OTHER_SHEET = (
+    "Not read, since it has no column that the suite uses: {}. If such a sheet holds no cases, "
+    "hide it, or start its name with an underscore."
+)
 _DANGLING = "Not read, since the link leads nowhere: {}. Mend such a link, or delete it."
 _EMPTY = "No cases in {}. Fill such a file in, or delete it."
 
@@ -85,9 +89,13 @@ def find_cases(suite: WrittenSuite) -> FoundCases:
 
 def _read(path: Path, suite: WrittenSuite, found: FoundCases) -> None:
     try:
-        found.cases[path] = read_cases(path, suite.settings.encoding, suite.columns, found.named)
+        read = read_cases(path, suite.settings.encoding, suite.columns, found.named)
     except InputError as error:
         found.errors[path] = str(error)
+        return
+    found.cases[path] = read.cases
+    if read.unread_sheets:
+        found.files_by_warning.setdefault(_OTHER_SHEET, []).extend(read.unread_sheets)
 
 
 def _has_own_checks(case: Case) -> bool:
@@ -100,7 +108,7 @@ def _is_a_case_file_too(path: Path, suite: WrittenSuite, found: FoundCases) -> b
     An application's own `prompt: ...` reads as a case, as does any row of its tables.
     """
     try:
-        cases = read_cases(path, suite.settings.encoding, suite.columns, set())
+        cases = read_cases(path, suite.settings.encoding, suite.columns, set()).cases
     except InputError:
         return _KEY_OF_A_CHECK.search(path.read_bytes()) is not None
     is_a_list_of_cases = len(cases) > 1 and path.suffix.lower() not in TABLE_SUFFIXES

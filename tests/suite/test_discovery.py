@@ -26,7 +26,7 @@ def application(project, *patterns, settings=""):
 
 @pytest.mark.parametrize("key", ["skip", "xfail"])
 def test_a_word_for_no_neither_skips_nor_excuses(project, key):
-    words = ["FALSE", "false", "No", "0", "n/a", "-", "FALSCH", "否", " "]
+    words = ["FALSE", "false", "No.", "0", "n/a", "-", "FALSCH", "否", " "]
     rows = [f"row{n},hi,{word}" for n, word in enumerate([*words, "TRUE", "no model can"])]
     project.suite(case("json", **{key: False}), SAYS_OK)
     project.write("cases/b.csv", "\n".join([f"id,prompt,{key}", *rows]))

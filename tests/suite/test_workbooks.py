@@ -96,12 +96,15 @@ def test_every_sheet_is_read_unless_it_is_set_aside(project):
     book["Hidden"].sheet_state = "hidden"
     assert [entry.task.id for entry in read(project, book).entries] == ["a", "b"]
 
+    book["Empty"].append(["How to fill this in"])
+    contents = read(project, book)
+    assert len(contents.entries) == 2
+    assert "no column that the suite uses" in contents.warnings[0]
+    assert "tickets.xlsx[Empty]" in contents.warnings[0]
+
     book["B"].append(["a", "again", "ok"])
     read(project, book)
     assert "tickets.xlsx[B]:3: case 'a'" in project.errors()
-    book["Empty"].append(["How to fill this in"])
-    read(project, book)
-    assert "tickets.xlsx[Empty] has no column that the suite uses" in project.errors()
 
 
 @pytest.mark.parametrize(
