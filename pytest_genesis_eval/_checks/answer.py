@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, TypedDict
 
 from .._models.recording import RecordedCall
 from .._util.jsondata import parse
-from .extraction import NoJson, after_thinking, extract_json
+from .extraction import NoJson, extract_json
+from .reasoning import without_reasoning
 from .results import AnswerError
 
 
@@ -40,11 +41,8 @@ class Answer:
 
     @cached_property
     def said(self) -> str:
-        """Give the text without its thinking, where a wrong answer often weighs the right one."""
-        text = after_thinking(self.text)
-        if text == self.text:
-            return text
-        return text.lstrip()
+        """Give the text without its reasoning, where a wrong answer often weighs the right one."""
+        return without_reasoning(self.text)
 
     @cached_property
     def calls(self) -> list[ParsedToolCall]:

@@ -5,16 +5,29 @@ Broken JSON is never mended, and a fragment of it is never taken for the answer.
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._util.jsondata import parse, parse_at, same, skip_space
+from .prose_brackets import (
+    has_its_own_line,
+    is_given_as_a_value,
+    is_subscript_or_link,
+    looks_like_a_citation,
+)
+from .reasoning import without_reasoning
 
-_THINKING_START = re.compile(r"\s*<(?P<tag>think|thinking|reasoning)>")
-_THINKING_END = re.compile(r"^</(?:think|thinking|reasoning)>", re.MULTILINE)
 _FENCE = re.compile(r"```+")
-_FENCE_OR_BRACKET = re.compile(r"```+[ \t]*(?P<language>[A-Za-z][\w+#-]*)?|[\[\]{}]")
-# Brackets that prose uses too: [1], [see below], {name}.
-_PLAIN_BRACKETS = re.compile(r'\[[^\[\]{}"]*\]|\{[^\[\]{}":]*\}')
+_FENCE_OR_BRACKET = re.compile(
+    r"```+[ \t]*(?P<language>[A-Za-z][\w+#-]*)?"
+    r"|(?P<interval>\[-?[\d.]++, ?-?[\d.∞]++\)|\(-?[\d.∞]++, ?-?[\d.]++\])"
+    r"|[\[\]{}]"
+)
+# Brackets that prose uses too: [1], [see below], [[a page]], {name}, {{name}}.
+_PLAIN_BRACKETS = re.compile(
+    r'\[[^\[\]{}"]*+\]|\[\[[^\[\]{}"]*+\]\]|\{[^\[\]{}":]*+\}|\{\{[^\[\]{}":]*+\}\}'
+)
+# Plain brackets that are badly written JSON wherever they stand: [1, 2,], ['a'].
+_BROKEN_LIST = re.compile(r"[\[{]++\s*+'|\[++[\d,.\s]++\]")
 # A start that was meant as JSON, even if it is badly written: {"a", ['a', [1, {a:
 _JSON_START = re.compile(r"""[\[{]\s*["'\[{\d-]|\{\s*\w+\s*:""")
 _BYTE_ORDER_MARK = "\ufeff"
@@ -30,25 +43,50 @@ class NoJson(Exception):
     """
 
 
-def after_thinking(text: str) -> str:
-    """Return what follows a reply's thinking block, or the whole reply if it has none."""
-    start = _THINKING_START.match(text)
-    if start:
-        _thinking, _end_tag, rest = text.partition(f"</{start['tag']}>")
-        return rest
-    # Some chat templates write the opening tag themselves.
-    end = _THINKING_END.search(text)
-    if end:
-        return text[end.end() :]
-    return text
+class Found(NamedTuple):
+    """A reply holds this JSON value, between these two texts."""
+
+    value: Any
+    before: str
+    after: str
+
+
+class _Candidate(NamedTuple):
+    """This value stands between these positions, together with its fence if it has one."""
+
+    value: Any
+    start: int
+    end: int
 
 
 def extract_json(reply: str) -> Any:
-    """Return the one JSON value that a reply holds, or raise NoJson.
+    """Return the one JSON value that a reply holds, or raise NoJson."""
+    return find_json(reply).value
+
+
+def find_json(reply: str) -> Found:
+    """Return the one JSON value that a reply holds with the text around it, or raise NoJson.
 
     A reply that is all JSON is taken as it is. Otherwise fenced blocks come before JSON in prose.
     """
-    text = after_thinking(reply).strip().removeprefix(_BYTE_ORDER_MARK)
+    return _one_value(_answer_in(reply))
+
+
+def json_values_in(reply: str) -> list[Any]:
+    """Return every complete object or array in a reply, or none if some JSON there is broken."""
+    text = _answer_in(reply)
+    try:
+        values = [_one_value(text).value]
+    except NoJson:
+        values = [candidate.value for candidate in _every_candidate(text)]
+    return [value for value in values if isinstance(value, dict | list)]
+
+
+def _answer_in(reply: str) -> str:
+    return without_reasoning(reply).strip().removeprefix(_BYTE_ORDER_MARK)
+
+
+def _one_value(text: str) -> Found:
     try:
         candidates = _candidates(text)
     except ValueError as error:
@@ -57,35 +95,28 @@ def extract_json(reply: str) -> Any:
         raise NoJson("the reply holds no JSON")
     first = candidates[0]
     for other in candidates[1:]:
-        if not same(first, other):
+        if not same(first.value, other.value):
             raise NoJson("the reply holds several different JSON values; it must hold exactly one")
-    return first
+    return Found(first.value, text[: first.start], text[first.end :])
 
 
-def json_values_in(reply: str) -> list[Any]:
-    """Return every complete object or array in a reply, or none if some JSON there is broken."""
-    text = after_thinking(reply).strip()
-    try:
-        values = [extract_json(text)]
-    except NoJson:
-        values = _every_value(text)
-    return [value for value in values if isinstance(value, dict | list)]
-
-
-def _candidates(text: str) -> list[Any]:
+def _candidates(text: str) -> list[_Candidate]:
     """Return the values that could be the answer. Raise ValueError if the JSON is broken."""
     try:
-        return [parse(text)]
+        return [_Candidate(parse(text), 0, len(text))]
     except json.JSONDecodeError:
         scan = _Scan(text)
     if scan.fenced:
         return scan.fenced
     if scan.has_stray_bracket:
         raise json.JSONDecodeError("Stray bracket", "", 0)
+    if scan.has_a_value_like_a_citation:
+        # In "it is [1] or [2]", the second is as much an answer as the first.
+        return scan.in_prose + scan.citations
     return scan.in_prose
 
 
-def _every_value(text: str) -> list[Any]:
+def _every_candidate(text: str) -> list[_Candidate]:
     try:
         scan = _Scan(text)
     except ValueError:
@@ -112,8 +143,10 @@ class _Scan:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self.fenced: list[Any] = []
-        self.in_prose: list[Any] = []
+        self.fenced: list[_Candidate] = []
+        self.in_prose: list[_Candidate] = []
+        self.citations: list[_Candidate] = []
+        self.has_a_value_like_a_citation = False
         # Beside a stray bracket, a value in the prose may be only a fragment of broken JSON.
         self.has_stray_bracket = False
 
@@ -121,6 +154,8 @@ class _Scan:
         while mark := _FENCE_OR_BRACKET.search(text, position):
             if mark[0].startswith("`"):
                 position = self._read_fenced_block(mark)
+            elif mark["interval"]:
+                position = mark.end()
             else:
                 position = self._read_bracket(mark)
 
@@ -136,8 +171,10 @@ class _Scan:
         closing = _FENCE.match(self._text, end)
         if not closing and end < len(self._text):
             raise json.JSONDecodeError("Extra data", self._text, end)
-        self.fenced.append(value)
-        return closing.end() if closing else end
+        if closing:
+            end = closing.end()
+        self.fenced.append(_Candidate(value, opening.start(), end))
+        return end
 
     def _is_json_block(self, language: str, start: int) -> bool:
         if language.startswith("json"):
@@ -164,22 +201,38 @@ class _Scan:
                 raise
             self.has_stray_bracket = True
             return bracket.end()
-        self._keep_from_prose(value)
+        self._keep_from_prose(_Candidate(value, start, end))
         return end
 
     def _read_plain_brackets(self, brackets: re.Match[str]) -> int:
         try:
-            self._keep_from_prose(parse(brackets[0]))
+            self._keep_from_prose(_Candidate(parse(brackets[0]), *brackets.span()))
         except json.JSONDecodeError:
-            # [see below] is prose, but [1, 2,] is broken JSON.
-            if _JSON_START.match(brackets[0]):
+            if self._is_broken_json(brackets):
                 self.has_stray_bracket = True
         except ValueError:
             # It is written as JSON, but holds something that we refuse, such as NaN.
             self.has_stray_bracket = True
         return brackets.end()
 
-    def _keep_from_prose(self, value: Any) -> None:
+    def _is_broken_json(self, brackets: re.Match[str]) -> bool:
+        """Tell [1, 2,] from the brackets of prose, such as [see below] and [1-3]."""
+        start, end = brackets.span()
+        if not _JSON_START.match(brackets[0]) or is_subscript_or_link(self._text, start, end):
+            return False
+        if _BROKEN_LIST.match(brackets[0]):
+            return True
+        return is_given_as_a_value(self._text, start, end)
+
+    def _keep_from_prose(self, candidate: _Candidate) -> None:
+        value, start, end = candidate
         # Empty brackets in prose, such as a checkbox, are not an answer.
-        if value:
-            self.in_prose.append(value)
+        if not value or is_subscript_or_link(self._text, start, end):
+            return
+        if looks_like_a_citation(self._text[start:end]):
+            if not is_given_as_a_value(self._text, start, end):
+                self.citations.append(candidate)
+                return
+            if not has_its_own_line(self._text, start, end):
+                self.has_a_value_like_a_citation = True
+        self.in_prose.append(candidate)

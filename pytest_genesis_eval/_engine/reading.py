@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._checks.answer import Answer
-from .._checks.extraction import after_thinking
+from .._checks.reasoning import without_reasoning
 from .._checks.results import AnswerError
 from .._checks.schemas.errors import answer_error
 from .._models.provider import Provider
@@ -91,6 +91,6 @@ def _fault(
         return answer_error("truncated", rule)
     if recording.finish == "refusal":
         return answer_error("refusal", "the model refused")
-    if not after_thinking(text).strip() and not has_calls:
+    if not without_reasoning(text).strip() and not has_calls:
         return answer_error("empty", "the reply is empty")
     return None

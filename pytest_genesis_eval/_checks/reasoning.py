@@ -1,0 +1,176 @@
+"""Takes a model's reasoning out of its reply, in linear time.
+
+Both mistakes give a false pass: reasoning that stays satisfies `contains`, and a part of the answer
+that goes satisfies `not-contains`. So a tag that the answer only quotes or talks of is left alone.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+@dataclass(frozen=True)
+class _Form:
+    """Some models or services put their reasoning between these two patterns."""
+
+    opening: str
+    closing: str
+    may_lack_opening: bool = True
+    """A chat template may write the opening tag itself, so that the reply has only the other."""
+    must_start_a_line: bool = False
+    """Answers in XML use this tag too, but indent it or have it in the middle of a line."""
+
+
+_FORMS = (
+    _Form("<think>", "</think>"),
+    _Form("<thinking>", "</thinking>"),
+    _Form("<reasoning>", "</reasoning>", must_start_a_line=True),
+    _Form("<thought>", "</thought>", must_start_a_line=True),
+    _Form("<seed:think>", "</seed:think>"),
+    _Form(r"\[THINK\]", r"\[/THINK\]"),
+    _Form("◁think▷", "◁/think▷"),
+    _Form(r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),
+    _Form(r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
+    _Form(
+        r"<\|channel\|>analysis<\|message\|>",
+        r"<\|end\|>(?:<\|start\|>assistant<\|channel\|>final<\|message\|>)?",
+        may_lack_opening=False,
+    ),
+    # Other <details> elements are a part of the answer.
+    _Form(
+        r'<details(?: type="reasoning"[^<>]*+>'
+        r"|[^<>]*+>\s*+<summary>\s*+Thinking[.…]*+\s*+</summary>)",
+        "</details>",
+        may_lack_opening=False,
+    ),
+)
+_OPENINGS = {form: re.compile(form.opening, re.IGNORECASE) for form in _FORMS}
+_CLOSINGS = {form: re.compile(form.closing, re.IGNORECASE) for form in _FORMS}
+_TAG = "|".join(f"{form.opening}|{form.closing}" for form in _FORMS)
+_ANY_TAG = re.compile(_TAG, re.IGNORECASE)
+
+_CODE_FENCE = r"(?<!`)(?P<fence>`{3,}+)[^`\n]*+\n"
+_INLINE_CODE = r"(?<!`)(?P<ticks>``?)[^`\n]++(?P=ticks)(?!`)"
+# The marks on both sides tell a string in JSON or in code from two stray quotes in prose.
+_STRING = r'[\[{(,:=]\s*+"(?:[^"\\\n]|\\.)*+"(?=\s*+(?:[\]}),:;]|\Z)|\r?\n)'
+_TAG_OR_QUOTATION = re.compile(
+    f"(?P<tag>{_TAG})|{_CODE_FENCE}|{_INLINE_CODE}|{_STRING}", re.IGNORECASE
+)
+_FENCE_AT_LINE_START = re.compile(r"^[ \t]*+(`{3,})", re.MULTILINE)
+
+_QUOTES = tuple("\"'“”‘’「」")
+_SENTENCE_SO_FAR = re.compile(r"\w ")
+_SENTENCE_GOES_ON = re.compile(r" [a-z]|[.,;:?!)]")
+
+
+def without_reasoning(reply: str) -> str:
+    """Returns a reply without its blocks of reasoning. One that has none is returned as it is."""
+    if not _ANY_TAG.search(reply):
+        return reply
+    kept = []
+    position = 0
+    for start, end in _Scan(reply).blocks():
+        kept.append(reply[position:start])
+        position = end
+    if not kept:
+        return reply
+    rest = reply[position:]
+    text = "".join([*kept, rest]).removeprefix(_BYTE_ORDER_MARK).lstrip()
+    # White space that only set a block apart is no part of the answer.
+    return text if rest.strip() else text.rstrip()
+
+
+class _Scan:
+    """This passes over a reply from left to right, and steps over its code and its strings."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._position = 1 if text.startswith(_BYTE_ORDER_MARK) else 0
+        self._has_answer_begun = False
+        self._has_found_a_block = False
+        # What was searched for in vain is not searched for again, which keeps the pass linear.
+        self._never_closed: set[_Form] = set()
+        self._has_an_open_fence = False
+        self._first_openings: dict[_Form, int] = {}
+
+    def blocks(self) -> Iterator[tuple[int, int]]:
+        """Yields where each block of reasoning starts and ends."""
+        while mark := _TAG_OR_QUOTATION.search(self._text, self._position):
+            if self._text[self._position : mark.start()].strip():
+                self._has_answer_begun = True
+            self._position = mark.end()
+            block = self._block_at(mark) if mark["tag"] else None
+            if block:
+                self._has_found_a_block = True
+                self._position = block[1]
+                yield block
+                continue
+            self._has_answer_begun = True
+            if mark["fence"]:
+                self._skip_code_block(mark["fence"])
+
+    def _skip_code_block(self, fence: str) -> None:
+        if self._has_an_open_fence:
+            return
+        for closing in _FENCE_AT_LINE_START.finditer(self._text, self._position):
+            if len(closing[1]) >= len(fence):
+                self._position = closing.end()
+                return
+        self._has_an_open_fence = True
+
+    def _block_at(self, tag: re.Match[str]) -> tuple[int, int] | None:
+        for form in _FORMS:
+            if _OPENINGS[form].fullmatch(tag[0]):
+                return self._block_from(tag, form)
+            if _CLOSINGS[form].fullmatch(tag[0]):
+                return (0, tag.end()) if self._ends_unopened_block(tag, form) else None
+        return None
+
+    def _block_from(self, opening: re.Match[str], form: _Form) -> tuple[int, int] | None:
+        start = opening.start()
+        if not self._has_answer_begun:
+            # Reasoning that opens the reply and never ends leaves no answer.
+            return start, self._end_of_block(form) or len(self._text)
+        if self._is_out_of_place(start, form):
+            return None
+        end = self._end_of_block(form)
+        if end is None:
+            return None
+        if self._is_talked_of(start, end):
+            self._position = end
+            return None
+        return start, end
+
+    def _end_of_block(self, form: _Form) -> int | None:
+        if form in self._never_closed:
+            return None
+        closing = _CLOSINGS[form].search(self._text, self._position)
+        if closing is None:
+            self._never_closed.add(form)
+            return None
+        return closing.end()
+
+    def _ends_unopened_block(self, closing: re.Match[str], form: _Form) -> bool:
+        """Says whether all that stands before this closing tag is reasoning."""
+        start, end = closing.span()
+        if self._has_found_a_block or not form.may_lack_opening:
+            return False
+        if self._is_out_of_place(start, form) or self._is_talked_of(start, end):
+            return False
+        if form not in self._first_openings:
+            opening = _OPENINGS[form].search(self._text)
+            self._first_openings[form] = opening.start() if opening else len(self._text)
+        return start < self._first_openings[form]
+
+    def _is_out_of_place(self, start: int, form: _Form) -> bool:
+        return form.must_start_a_line and start > 0 and self._text[start - 1] != "\n"
+
+    def _is_talked_of(self, start: int, end: int) -> bool:
+        """Says whether a tag or a block stands in quotes, or inside a sentence that goes on."""
+        before = self._text[max(start - 2, 0) : start]
+        after = self._text[end : end + 2]
+        if before.endswith(_QUOTES) and after.startswith(_QUOTES):
+            return True
+        return bool(_SENTENCE_SO_FAR.match(before) and _SENTENCE_GOES_ON.match(after))
