@@ -1,7 +1,6 @@
 """A fresh folder for a case's commands."""
 
 import os
-import re
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -9,19 +8,11 @@ from pathlib import Path
 
 from ..._util.errors import NoMeasurement
 from ..._util.files import shown
+from .code_blocks import code_in
 
-_FENCED_BLOCK = re.compile(
-    r"^(?P<fence>`{3,})[^`\n]*\n(?P<code>.*?)^(?P=fence)[ \t]*$", re.MULTILINE | re.DOTALL
-)
 _NOT_COPIED = {".git", ".genesis", ".venv", "__pycache__"}
 # Too large to copy for every answer, so it is linked where links need no privilege.
 _LINKED = ("node_modules",) if os.name == "posix" else ()
-
-
-def _code_in(answer: str) -> str:
-    """Returns the longest fenced block, if any: models wrap code in a fence and in prose."""
-    blocks = [match["code"] for match in _FENCED_BLOCK.finditer(answer)]
-    return max(blocks, key=len, default=answer)
 
 
 class Workspace:
@@ -59,7 +50,7 @@ class Workspace:
 
     def write(self, path: Path, answer: str) -> None:
         """Writes the code in the answer to a file. A Markdown file gets the whole answer."""
-        content = answer if path.suffix == ".md" else _code_in(answer)
+        content = answer if path.suffix == ".md" else code_in(answer, path)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode())
