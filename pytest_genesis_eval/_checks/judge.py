@@ -1,10 +1,9 @@
 """Asking a model about an answer."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from .._models.answered import Answered
 from .._models.attachments import Attachment
@@ -12,9 +11,9 @@ from .._models.call import CallId, ModelCall
 from .._models.caller import Caller
 from .._models.messages import Chat, Message
 from .._util.errors import NoMeasurement
-from .._util.jsondata import brief, is_number, parse
-from .extraction import NoJson, extract_json
+from .._util.jsondata import brief, parse
 from .results import JudgeCall
+from .rulings import Ruling, read_choice, read_ruling
 
 T = TypeVar("T")
 
@@ -54,41 +53,6 @@ class OwnPrompt(Protocol):
 
 class UnclearJudge(NoMeasurement):
     """The judge was asked several times, and none of its replies could be read."""
-
-
-class Ruling(NamedTuple):
-    """What the judge says of one answer."""
-
-    passed: bool
-    score: float
-    reason: str
-
-
-def read_ruling(reply: str, *, needs_score: bool = False) -> Ruling | None:
-    """The ruling in a reply, or None unless it is clear. A missing `pass` is never a pass."""
-    try:
-        found = extract_json(reply)
-    except NoJson:
-        return None
-    if not isinstance(found, dict):
-        return None
-    passed = found.get("pass")
-    if not isinstance(passed, bool):
-        return None
-    if "score" not in found and needs_score:
-        return None
-    score = found.get("score", float(passed))
-    if not is_number(score) or not 0 <= score <= 1:
-        return None
-    if passed and score == 0:
-        return None  # the reply contradicts itself
-    return Ruling(passed, score, str(found.get("reason") or "no reason given"))
-
-
-def read_choice(reply: str) -> str | None:
-    """The letter `a` or `b`, if the reply names exactly one of them."""
-    letters = set(re.findall(r"\(([ab])\)", reply.lower()))
-    return letters.pop() if len(letters) == 1 else None
 
 
 def _model_call(
@@ -152,7 +116,7 @@ class Judge:
                 instructions += f"\n\n{_RULING_FORM}"
 
         def read(reply: str) -> Ruling | None:
-            return read_ruling(reply, needs_score=needs_score)
+            return read_ruling(reply, data, needs_score=needs_score)
 
         return await self._ask(instructions, _RULING_FORM, _RULING_SCHEMA, data, read)
 
