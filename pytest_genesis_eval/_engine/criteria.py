@@ -58,10 +58,12 @@ async def _evaluate(
         cores=asyncio.Semaphore(),
     )
     try:
-        results = await run_checks(checks, context)
+        results, error = await run_checks(checks, context)
     finally:
         if engine:
             await engine.close()
+    if error:
+        raise error
     return [result.command for result in results.values() if result.command]
 
 

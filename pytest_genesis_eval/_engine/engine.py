@@ -122,11 +122,14 @@ class Engine:
         record.self_correction = SelfCorrection(enabled=self.suite.settings.correction.enabled)
         record.error = None
         record.turns = []
+        record.assertions = []
+        record.failures = []
         if afresh:
             record.context.conversation_id = None
         loop = SampleLoop(self.runtime, task, sample, record, afresh=afresh)
         turns = await loop.take_given(given) if given else await loop.answer_turns()
-        record.generated_config = record.self_correction.history[-1].generated_config
+        if not turns[-1].error:  # An application must not be handed what could not be validated.
+            record.generated_config = record.self_correction.history[-1].generated_config
         record.self_correction.final_success = turns[-1].result.success
         await score(record, task, turns)
         if task.at_ref is not None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel
 
 from .._checks.answer import Answer, ParsedToolCall
-from .._checks.assertions.check import Check, run_checks
+from .._checks.assertions.check import Check, has_failed, run_checks
 from .._checks.context import AnswerContext, CaseInputs
 from .._checks.results import AssertionResult
 from .._checks.schemas.errors import answer_error
@@ -99,10 +99,15 @@ class FunctionSample:
         if holds_secret(text):
             reason = "the answer holds a key from the environment"
             return [AssertionResult(type="answer", passed=False, reason=reason)]
-        results = list(
-            self._on_loop(run_checks(dict(enumerate(checks)), self._context(text))).values()
-        )
+        return self._on_loop(self._check(checks, self._context(text)))
+
+    async def _check(self, checks: list[Check], context: AnswerContext) -> list[AssertionResult]:
+        checked = await run_checks(dict(enumerate(checks)), context)
+        results = list(checked.results.values())
         self._record.assertions += results
+        if checked.error:
+            self._record.failures += [redact(one.reason) for one in results if has_failed(one)]
+            raise checked.error
         return results
 
     def _context(self, text: str) -> AnswerContext:

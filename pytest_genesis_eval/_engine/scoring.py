@@ -5,11 +5,12 @@ from typing import TypeVar
 
 from .._checks import slots
 from .._checks.answer import Answer
-from .._checks.assertions.check import run_checks
+from .._checks.assertions.check import Checked, has_failed, run_checks
 from .._checks.intent import slots_of
 from .._checks.results import AssertionResult, Correctness, IntentMatch, Quality
 from .._records.record import AutoEval, Record
 from .._suite.task import Task
+from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, dump, shorten
 from .._util.jsonpaths import select
 from .answer_scores import AnswerScores, judged_intent
@@ -26,30 +27,28 @@ async def score(
     """Writes the scores, the assertions' results and every reason to fail into the record.
 
     `turns` has each turn's last attempt. `judged` is what the judge has already said of intent.
+    If a check broke, the record gets what the others found but no scores, and the error is raised.
     """
-    by_turn = await _answer_scores(task, turns, judged)
-    record.assertions = await _assertion_results(task, turns)
+    by_turn = _answer_scores(task, turns)
+    error = turns[-1].error
+    if task.judged_intent and None in by_turn and not error:
+        try:
+            intent = judged or await judged_intent(task, turns[-1].contexts[None])
+        except NoMeasurement as raised:
+            error = raised
+        else:
+            by_turn[None].scores.intent_match = intent
+    results, error = await _run_remaining_checks(task, turns, error)
+    record.assertions = [results[position] for position in range(len(task.checks))]
+    _write_failures(record, task, turns, by_turn)
+    if error:
+        raise error
+
     record.auto_eval = AutoEval(
         correctness=_lowest([one.scores.correctness for one in by_turn.values()]),
         intent_match=_lowest([one.scores.intent_match for one in by_turn.values()]),
         quality=_lowest([one.scores.quality for one in by_turn.values()]),
     )
-
-    record.failures = []
-    told: set[str] = set()
-    for turn, scores in by_turn.items():
-        reasons = scores.failures(task)
-        reasons += [one.reason for one in record.assertions if one.turn == turn and not one.passed]
-        if turn is None:  # A fault of the last answer is told once, under its turn.
-            record.failures += [reason for reason in dict.fromkeys(reasons) if reason not in told]
-            continue
-        if not turns[turn - 1].result.success:
-            # That fails the sample, even where a low threshold would let one answer pass.
-            reasons = reasons or ["its answer stayed invalid"]
-        told = set(reasons)
-        record.turns[turn - 1].failures = list(dict.fromkeys(reasons))
-        record.failures += [f"turn {turn}: {reason}" for reason in dict.fromkeys(reasons)]
-
     record.passed = not record.failures
     if record.failures:
         record.failed_checks = list(dict.fromkeys(_failed_checks(record, task, by_turn)))
@@ -57,9 +56,28 @@ async def score(
         record.answered_label = _answered_label(record, task, turns[-1].context.answer)
 
 
-async def _answer_scores(
-    task: Task, turns: Sequence[Validated], judged: IntentMatch | None
-) -> dict[int | None, AnswerScores]:
+def _write_failures(
+    record: Record, task: Task, turns: Sequence[Validated], by_turn: dict[int | None, AnswerScores]
+) -> None:
+    """Writes every reason to fail into the record, and each turn's into that turn."""
+    record.failures = []
+    told: set[str] = set()
+    for turn, scores in by_turn.items():
+        reasons = scores.failures(task)
+        reasons += [one.reason for one in record.assertions if one.turn == turn and has_failed(one)]
+        if turn is None:  # A fault of the last answer is told once, under its turn.
+            record.failures += [reason for reason in dict.fromkeys(reasons) if reason not in told]
+            continue
+        validated = turns[turn - 1]
+        if not validated.result.success and not validated.error:
+            # That fails the sample, even where a low threshold would let one answer pass.
+            reasons = reasons or ["its answer stayed invalid"]
+        told = set(reasons)
+        record.turns[turn - 1].failures = list(dict.fromkeys(reasons))
+        record.failures += [f"turn {turn}: {reason}" for reason in dict.fromkeys(reasons)]
+
+
+def _answer_scores(task: Task, turns: Sequence[Validated]) -> dict[int | None, AnswerScores]:
     """Scores each turn's answer under its number, and under None the last for the whole case."""
     by_turn: dict[int | None, AnswerScores] = {}
     for number, (turn, validated) in enumerate(zip(task.case.turns, turns, strict=False), 1):
@@ -77,23 +95,27 @@ async def _answer_scores(
     if task.case.expected_result or not task.turns:
         scores.add_intent(task, task.case.expected_result, context)
     if task.judged_intent:
-        scores.scores.intent_match = judged or await judged_intent(task, context)
+        scores.scores.intent_match = None  # The judge's score is to take its place.
     return by_turn
 
 
-async def _assertion_results(task: Task, turns: Sequence[Validated]) -> list[AssertionResult]:
-    """Every check's result in order, running those that validation has not run."""
+async def _run_remaining_checks(
+    task: Task, turns: Sequence[Validated], error: NoMeasurement | None
+) -> Checked:
+    """Returns every check's result, running those that validation has not run."""
     results: dict[int, AssertionResult] = {}
     for validated in turns:
         results |= validated.assertions
         for turn, context in validated.contexts.items():
             checks = checks_of_turn(task, turn)
             remaining = {place: check for place, check in checks.items() if place not in results}
-            results |= await run_checks(remaining, context)
-    return [
-        results.get(position) or check.not_run(_NOT_REACHED)
-        for position, check in enumerate(task.checks)
-    ]
+            new_results, error = await run_checks(remaining, context, error)
+            results |= new_results
+    for position, check in enumerate(task.checks):
+        if position not in results:
+            was_cut_short = turns[-1].error is not None
+            results[position] = check.unmeasured() if was_cut_short else check.not_run(_NOT_REACHED)
+    return Checked(results, error)
 
 
 def _lowest(scores: Sequence[ScoreT | None]) -> ScoreT | None:

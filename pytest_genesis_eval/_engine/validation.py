@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._checks.answer import Answer, ParsedToolCall
-from .._checks.assertions.check import AFTER_A_FAILED_COMMAND, Check, run_checks
+from .._checks.assertions.check import AFTER_A_FAILED_COMMAND, Check, has_failed, run_checks
 from .._checks.context import AnswerContext
 from .._checks.results import FEEDBACK_KEYWORD, AnswerError, AssertionResult
 from .._checks.schemas.errors import answer_error
 from .._records.record import ValidationResult
 from .._suite.task import Task
+from .._util.errors import NoMeasurement
 
 STUCK_AGENT = "agent"
 """The keyword of the error where a call has no answer, or the agent takes too many steps."""
@@ -28,6 +29,8 @@ class Validated:
     """The results of the checks that have run, by position, so that none runs twice."""
     correctable: bool
     """Whether it is invalid in a way that asking again might mend."""
+    error: NoMeasurement | None = None
+    """The schema or a check broke. That ends the sample, once its other results are kept."""
 
     @property
     def context(self) -> AnswerContext:
@@ -92,7 +95,12 @@ def result_of(errors: list[AnswerError]) -> ValidationResult:
 async def validate(task: Task, contexts: dict[int | None, AnswerContext]) -> Validated:
     """Applies the schema, the tools' schemas and the checks that feed back."""
     answer = next(iter(contexts.values())).answer
-    errors = schema_errors(task, answer)
+    errors: list[AnswerError] = []
+    error = None
+    try:
+        errors = schema_errors(task, answer)
+    except NoMeasurement as raised:
+        error = raised
     is_unfinished = task.answers_tools and bool(answer.calls)
     has_rules = bool(task.schema or task.tools or is_unfinished)
     results: dict[int, AssertionResult] = {}
@@ -100,11 +108,16 @@ async def validate(task: Task, contexts: dict[int | None, AnswerContext]) -> Val
         checks = _checks_for_every_attempt(checks_of_turn(task, turn))
         has_rules = has_rules or bool(checks)
         if not (answer.fault or is_unfinished):
-            results |= await run_checks(checks, context)
+            new_results, error = await run_checks(checks, context, error)
+            results |= new_results
     for position, result in results.items():
         has_run = result.reason != AFTER_A_FAILED_COMMAND
-        if task.checks[position].spec.feeds_back and has_run and not result.passed:
+        if task.checks[position].spec.feeds_back and has_run and has_failed(result):
             errors.append(_feedback_error(result))
+
+    if error:
+        unfinished = result_of(errors).model_copy(update={"success": False})
+        return Validated(contexts, unfinished, results, correctable=False, error=error)
 
     is_final = answer.error is not None and answer.error.keyword in _FINAL_FAULTS
     return Validated(

@@ -2,20 +2,30 @@
 
 from dataclasses import replace
 from inspect import isawaitable
+from typing import NamedTuple
 
+from ..._util.errors import NoMeasurement
 from ..._util.jsondata import brief, path_text
 from ..._util.jsonpaths import Selected, select
+from ..._util.secrets import redact
 from ..context import AnswerContext, SuiteContext
 from ..results import AssertionResult
 from ..verdict import Verdict
 from .base import Assertion, Unfit
 from .types.command import CommandVerdict
+from .types.judged import Similar
 
 AFTER_A_FAILED_COMMAND = "not run, since an earlier command failed"
+NOT_MEASURED = "not measured: "
+"""This starts the reason of a check that broke, and the error's message follows."""
 
 
 class NotRun(AssertionResult):
     """This is the result where there was nothing to test. Under `not-` that fails too."""
+
+
+class Unmeasured(AssertionResult):
+    """This stands for a check that an error left without a verdict. It has not failed."""
 
 
 class Check:
@@ -31,6 +41,19 @@ class Check:
     def not_run(self, reason: str) -> AssertionResult:
         """Returns the result where there was nothing to test."""
         return NotRun(**dict(self._result(False, reason, [])))
+
+    def unmeasured(self, error: NoMeasurement | None = None) -> AssertionResult:
+        """Returns the result where this check raised the error, or else was left out after one."""
+        reason = "not run, since another check gave an error"
+        if error:
+            reason = NOT_MEASURED + redact(str(error))
+        return Unmeasured(**dict(self._result(False, reason, [])) | {"score": None})
+
+    @property
+    def calls_a_model(self) -> bool:
+        """Says whether running it may cost a call to the judge or for embeddings."""
+        inside = self.spec.with_all_inside()
+        return any(one.asks_the_judge or isinstance(one, Similar) for one in inside)
 
     async def run(self, context: AnswerContext) -> AssertionResult:
         """Tests the last answer. Under `not-`, it also tests all that was said before."""
@@ -103,18 +126,48 @@ class Check:
         )
 
 
+class Checked(NamedTuple):
+    """Some checks gave these results, each under its check's position."""
+
+    results: dict[int, AssertionResult]
+    error: NoMeasurement | None
+    """This is the first error. The caller raises it, once it has kept the results."""
+
+
 async def run_checks(
-    checks: dict[int, Check], context: AnswerContext
-) -> dict[int, AssertionResult]:
-    """Runs the checks in order, and gives each result under its check's position."""
+    checks: dict[int, Check], context: AnswerContext, error: NoMeasurement | None = None
+) -> Checked:
+    """Runs the checks in order. `error` is one that the sample has met already.
+
+    After an error the sample has no verdict, so only checks that call no model are still run.
+    """
     results = {}
-    workspace_failed = False
+    commands_ended_by = None
     with context.cleanup:
         for position, check in checks.items():
-            if check.spec.runs_in_workspace and workspace_failed:
-                results[position] = check.not_run(AFTER_A_FAILED_COMMAND)
-                continue
-            results[position] = await check.run(context)
-            if check.spec.runs_in_workspace and not results[position].passed:
-                workspace_failed = True
-    return results
+            is_a_command = check.spec.runs_in_workspace
+            if is_a_command and commands_ended_by is not None:
+                result = _after_command(commands_ended_by, check)
+            elif error and check.calls_a_model:
+                result = check.unmeasured()
+            else:
+                try:
+                    result = await check.run(context)
+                except NoMeasurement as raised:
+                    error = error or raised
+                    result = check.unmeasured(raised)
+            results[position] = result
+            if is_a_command and not result.passed:
+                commands_ended_by = result
+    return Checked(results, error)
+
+
+def _after_command(earlier: AssertionResult, check: Check) -> AssertionResult:
+    if isinstance(earlier, Unmeasured):
+        return check.unmeasured()
+    return check.not_run(AFTER_A_FAILED_COMMAND)
+
+
+def has_failed(result: AssertionResult) -> bool:
+    """Says whether a check found the answer wrong, which one that broke has not."""
+    return not result.passed and not isinstance(result, Unmeasured)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from textwrap import indent
 
+from ..._checks.assertions.check import NOT_MEASURED
 from ..._checks.expectations import Thresholds
 from ..._gate.run_info import CaseResult
 from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
@@ -77,9 +78,28 @@ def _error_lines(location: str, result: CaseResult, error: SampleError) -> Itera
     yield f"{location} was not measured."
     yield error.message
     sample = next((one for one in result.samples if one.error == error), None)
-    if sample and (len(sample.turns) > 1 or len(sample.self_correction.calls) > 1):
+    if sample:
+        yield from _errored_sample_lines(sample, error)
+    for number, other in enumerate(result.samples, 1):
+        if other.passed is False:
+            yield f"Sample {number} was measured, and failed because:"
+            yield from (indent(reason, "  ") for reason in other.failures)
+            break
+
+
+def _errored_sample_lines(sample: Record, error: SampleError) -> Iterator[str]:
+    """Shows how far a sample came, and what its other checks found."""
+    if sample.failures or len(sample.turns) > 1 or len(sample.self_correction.calls) > 1:
         yield "It came this far:"
         yield from conversation_lines(sample)
+    if sample.failures:
+        yield "Apart from the error, it fails because:"
+        yield from (indent(reason, "  ") for reason in sample.failures)
+        yield from _command_lines(sample)
+    for assertion in sample.assertions:
+        has_broken = not assertion.passed and assertion.reason.startswith(NOT_MEASURED)
+        if has_broken and assertion.reason != NOT_MEASURED + error.message:
+            yield f"Another check, {assertion.type}, was {assertion.reason}"
 
 
 def _sample_lines(sample: Record, limits: Thresholds) -> Iterator[str]:
