@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from .._util.jsondata import brief, same
+from .._util.jsondata import brief
 from .._util.jsonpaths import select
 from . import slots
 from .answer import Answer
@@ -12,6 +12,7 @@ from .changes import match_structure
 from .expectations import ExpectedResult
 from .presets.preset import Preset
 from .results import IntentMatch
+from .texts import equivalent, with_keys_of
 
 GUESS_CONFIDENCE = 0.7
 """The confidence of a score that is guessed from the request, where a case expects nothing."""
@@ -48,14 +49,17 @@ def weighted_score(first: float | None, second: float | None, third: float | Non
 
 
 def same_property(found: Any, expected: Any) -> bool:
-    """Say whether two JSON values are the same, apart from the case of hex colours in them."""
+    """Say whether two JSON values are equivalent, apart from the case of hex colours."""
     if isinstance(expected, str) and isinstance(found, str) and _HEX_COLOUR.fullmatch(expected):
         return found.lower() == expected.lower()
-    if isinstance(expected, dict) and isinstance(found, dict) and found.keys() == expected.keys():
+    if isinstance(expected, dict) and isinstance(found, dict):
+        found = with_keys_of(expected, found)
+        if found.keys() != expected.keys():
+            return False
         return all(same_property(found[key], expected[key]) for key in expected)
     if isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
         return all(map(same_property, found, expected))
-    return same(found, expected)
+    return equivalent(expected, found)
 
 
 def score_intent(

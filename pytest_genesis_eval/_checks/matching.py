@@ -1,14 +1,16 @@
 """This module compares an answer with an expected value, as loosely as a case allows."""
 
 import re
-from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import cached_property
 from typing import Any
 
-from .._util.jsondata import brief, digest, is_number, path_text, same
+from .._util.jsondata import brief, is_number, path_text, same
 from .._util.jsonpaths import select
+from .any_order import AnyOrder, Outline
+from .texts import Reading, composed, same_text, with_keys_of
 
 Location = tuple[str | int, ...]
 """The keys and indexes that lead to a place in a JSON value."""
@@ -40,6 +42,7 @@ def without(value: Any, ignored: Sequence[str]) -> Any:
     """
     if not ignored:
         return value
+    ignored_keys = set(map(composed, ignored))
     ignored_locations: set[Location] = set()
     for entry in ignored:
         if entry.startswith("$"):
@@ -50,7 +53,10 @@ def without(value: Any, ignored: Sequence[str]) -> Any:
             kept_fields = {}
             for key, inner in item.items():
                 inner_location = (*location, key)
-                if key not in ignored and inner_location not in ignored_locations:
+                if (
+                    composed(str(key)) not in ignored_keys
+                    and inner_location not in ignored_locations
+                ):
                     kept_fields[key] = pruned(inner, inner_location)
             return kept_fields
         if isinstance(item, list):
@@ -74,29 +80,40 @@ class Matcher:
     trim: bool = False
     ignore_case: bool = False
 
-    def mismatches(self, expected: Any, found: Any, location: Location = ()) -> Iterator[str]:
+    def mismatches(self, expected: Any, found: Any) -> Iterator[str]:
         """Yield a sentence for each place where the found value is not the expected one."""
-        if isinstance(expected, dict) and isinstance(found, dict):
-            yield from self._by_key(expected, found, location)
-        elif isinstance(expected, list) and isinstance(found, list):
-            if self.unordered:
-                yield from self._in_any_order(expected, found, location)
-            else:
-                yield from self._by_key(dict(enumerate(expected)), dict(enumerate(found)), location)
-        elif not self._equal(expected, found):
-            yield f"{path_text(location)} should be {brief(expected)}, found {brief(found)}"
+        any_order = None
+        if self.unordered:
+            any_order = AnyOrder(self._outline, self._equal, self._exact_tolerance)
+        return self._mismatches(expected, found, (), any_order)
 
     def argument_mismatches(self, wanted: dict[str, Any], given: Any) -> list[str]:
         """Say where a tool call's arguments do not include the wanted ones. It may have others."""
         given = given if isinstance(given, dict) else {}
+        given = with_keys_of(wanted, given)
         compared = {name: value for name, value in given.items() if name in wanted}
         return list(self.mismatches(wanted, compared))
 
-    def _matches(self, expected: Any, found: Any) -> bool:
-        return next(self.mismatches(expected, found), None) is None
+    def _mismatches(
+        self, expected: Any, found: Any, location: Location, any_order: AnyOrder | None
+    ) -> Iterator[str]:
+        if isinstance(expected, dict) and isinstance(found, dict):
+            yield from self._by_key(expected, with_keys_of(expected, found), location, any_order)
+        elif isinstance(expected, list) and isinstance(found, list):
+            if any_order:
+                yield from self._in_any_order(expected, found, location, any_order)
+            else:
+                by_index = (dict(enumerate(expected)), dict(enumerate(found)))
+                yield from self._by_key(*by_index, location, None)
+        elif not self._equal(expected, found):
+            yield f"{path_text(location)} should be {brief(expected)}, found {brief(found)}"
 
     def _by_key(
-        self, expected: dict[Any, Any], found: dict[Any, Any], location: Location
+        self,
+        expected: dict[Any, Any],
+        found: dict[Any, Any],
+        location: Location,
+        any_order: AnyOrder | None,
     ) -> Iterator[str]:
         for key in expected | found:
             here = (*location, key)
@@ -105,37 +122,12 @@ class Matcher:
             elif key not in expected:
                 yield f"{path_text(here)} is not expected, found {brief(found[key])}"
             else:
-                yield from self.mismatches(expected[key], found[key], here)
-
-    def _equal(self, expected: Any, found: Any) -> bool:
-        # Two strings are compared as text unless a tolerance says otherwise: "007" is not "7".
-        if is_number(expected) or is_number(found) or self.tolerance:
-            expected_number = as_number(expected)
-            found_number = as_number(found)
-            if expected_number is not None and found_number is not None:
-                return abs(expected_number - found_number) <= Decimal(str(self.tolerance))
-        if isinstance(expected, str) and isinstance(found, str):
-            return self._normalised(expected) == self._normalised(found)
-        return same(expected, found)
-
-    def _normalised(self, text: str) -> str:
-        if self.trim:
-            text = text.strip()
-        if self.ignore_case:
-            text = text.lower()
-        return text
+                yield from self._mismatches(expected[key], found[key], here, any_order)
 
     def _in_any_order(
-        self, expected: list[Any], found: list[Any], location: Location
+        self, expected: list[Any], found: list[Any], location: Location, any_order: AnyOrder
     ) -> Iterator[str]:
-        # Exactly the same items need no comparison of each with each.
-        if Counter(map(digest, expected)) == Counter(map(digest, found)):
-            return
-
-        fits = []
-        for wanted in expected:
-            fits.append([index for index, item in enumerate(found) if self._matches(wanted, item)])
-        partners = largest_pairing(fits)
+        partners = any_order.partners_to_report(expected, found)
         paired = set(partners.values())
         lacking = [item for index, item in enumerate(expected) if index not in paired]
         surplus_indexes = [index for index in range(len(found)) if index not in partners]
@@ -143,48 +135,42 @@ class Matcher:
         if len(lacking) == 1 and len(surplus_indexes) == 1:
             # The one item that is left over was meant as the one that lacks: say how they differ.
             index = surplus_indexes[0]
-            yield from self.mismatches(lacking[0], found[index], (*location, index))
+            yield from self._mismatches(lacking[0], found[index], (*location, index), any_order)
             return
         for item in lacking:
             yield f"{path_text(location)} lacks {brief(item)}"
         for index in surplus_indexes:
             yield f"{path_text((*location, index))} is not expected, found {brief(found[index])}"
 
+    @cached_property
+    def _exact_tolerance(self) -> Decimal:
+        return Decimal(str(self.tolerance))
 
-def largest_pairing(fits: list[list[int]]) -> dict[int, int]:
-    """Pair as many items as can be, and map each paired found item to its expected one.
+    def _equal(self, expected: Any, found: Any) -> bool:
+        """Compare two values that are not both arrays, and not both objects."""
+        if type(expected) is type(found) and expected == found:
+            return True
+        # Two strings are compared as text unless a tolerance says otherwise: "007" is not "7".
+        if is_number(expected) or is_number(found) or self.tolerance:
+            expected_number = as_number(expected)
+            found_number = as_number(found)
+            if expected_number is not None and found_number is not None:
+                return abs(expected_number - found_number) <= self._exact_tolerance
+        if isinstance(expected, str) and isinstance(found, str):
+            return same_text(expected, found, trim=self.trim, ignore_case=self.ignore_case)
+        return same(expected, found)
 
-    Items go by their indexes, and `fits` lists the found items that fit each expected one. Under
-    a tolerance, taking the first that fits is not good enough: a later item may need it more.
-    """
-    partners: dict[int, int] = {}
-    for expected_index in range(len(fits)):
-        _add_to_pairing(expected_index, fits, partners)
-    return partners
+    @cached_property
+    def _loosest_reading(self) -> Reading:
+        return Reading(self.trim, self.ignore_case)
 
-
-def _add_to_pairing(newcomer: int, fits: list[list[int]], partners: dict[int, int]) -> None:
-    """Pair one more expected item if possible, moving those already paired to make room."""
-    # Search breadth first for a free found item. A taken one leads on to the other items that its
-    # partner could move to.
-    reached_from: dict[int, int | None] = dict.fromkeys(fits[newcomer])
-    queue = deque(reached_from)
-    free = None
-    while queue:
-        item = queue.popleft()
-        if item not in partners:
-            free = item
-            break
-        for alternative in fits[partners[item]]:
-            if alternative not in reached_from:
-                reached_from[alternative] = item
-                queue.append(alternative)
-
-    # Walk back: each partner on the way moves up one, and the newcomer takes the last place freed.
-    while free is not None:
-        previous = reached_from[free]
-        if previous is None:
-            partners[free] = newcomer
-        else:
-            partners[free] = partners[previous]
-        free = previous
+    def _outline(self, scalar: Any) -> Outline:
+        """Return what a value has in common with all that `_equal` takes for it."""
+        if isinstance(scalar, str):
+            scalar = self._loosest_reading.of(scalar)
+        number = as_number(scalar)
+        if number is None:
+            return Outline(repr(scalar))
+        if self.tolerance:
+            return Outline("number", (number,))
+        return Outline(number)

@@ -8,6 +8,7 @@ from pydantic import Field
 from ...._util.formats import Text
 from ...._util.jsondata import as_text, brief, parse
 from ...._util.jsonpaths import check_path
+from ...cells import comparable_with
 from ...context import AnswerContext, SuiteContext
 from ...extraction import json_values_in
 from ...identity import Identity, Sources
@@ -145,10 +146,13 @@ class Matches(ComparesJson, OnTheAnswer):
         matcher = self.matcher()
 
         def test(found: Any, context: AnswerContext) -> Verdict:
-            all_mismatches = matcher.mismatches(expected, without(found, self.ignore))
+            wanted = expected
+            if isinstance(expected, str):
+                wanted = without(comparable_with(found, expected), self.ignore)
+            all_mismatches = matcher.mismatches(wanted, without(found, self.ignore))
             mismatches = list(islice(all_mismatches, _MISMATCHES_SHOWN + 1))
             if not mismatches:
-                return Verdict(True, f"it matches {brief(expected)}")
+                return Verdict(True, f"it matches {brief(wanted)}")
             if len(mismatches) > _MISMATCHES_SHOWN:
                 mismatches[-1] = "and more"
             return Verdict(False, "; ".join(mismatches))

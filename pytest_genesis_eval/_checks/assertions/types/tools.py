@@ -9,8 +9,9 @@ from pydantic import Field
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import brief
 from ...answer import ParsedToolCall
+from ...cells import as_list, comparable_with
 from ...context import AnswerContext, SuiteContext
-from ...matching import largest_pairing
+from ...pairing import largest_pairing
 from ...verdict import Verdict
 from ..base import Assertion, Test, Threshold, WithFeedback, register
 from .json_data import ComparesJson
@@ -102,7 +103,12 @@ class ToolCalled(_OnToolCalls):
         return f"{self.value} was not called"
 
     def _mismatches(self, call: ParsedToolCall) -> list[str]:
-        return self.matcher().argument_mismatches(self.arguments or {}, call["arguments"])
+        given = call["arguments"] if isinstance(call["arguments"], dict) else {}
+        wanted = {
+            name: comparable_with(given.get(name), value)
+            for name, value in (self.arguments or {}).items()
+        }
+        return self.matcher().argument_mismatches(wanted, given)
 
 
 class _Expected(NamedTuple):
@@ -151,11 +157,12 @@ class ToolSequence(_OnToolCalls):
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test whose reason sets the expected calls beside the real ones."""
-        if not isinstance(self.value, list):
+        listed = as_list(self.value)
+        if listed is None:
             raise ValueError("value must be a list of tools' names, or of {name, arguments}")
-        if not self.value and self.mode in ("in-order", "any-order"):
+        if not listed and self.mode in ("in-order", "any-order"):
             raise ValueError('an empty list always passes. For no call at all, use mode "exact".')
-        expected = [_read_expected(written) for written in self.value]
+        expected = [_read_expected(written) for written in listed]
         for one in expected:
             suite.check_tool_name(one.name)
             if self.is_negated:

@@ -1,0 +1,71 @@
+"""This module reads a list or an object that was written as text, as it is in a sheet's cell."""
+
+import ast
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from .._util.jsondata import brief, is_number, parse
+
+_LISTED_ITEM = re.compile(r'\s*"([^"]*)"|([^,，\n]+)')
+_QUOTED_LIST_START = re.compile(r"""\[\s*["'“‘]""")
+_UNQUOTED_LIST = re.compile(r"\[[^\[\]{},，]+[,，][^\[\]{}]*\]")
+# A spreadsheet curls the quotes that are typed into it.
+_CURLED_ITEM = r"""\s*(?:[“”"]([^“”"]*)[“”"]|‘([^‘]*)’)\s*(?:[,，]|(?=\]))"""
+_CURLED_LIST = re.compile(rf"\[(?:{_CURLED_ITEM})++\s*\]")
+
+
+def split_at_commas(text: str) -> list[str]:
+    """Return the items between a text's commas and line ends. One in quotes may hold commas."""
+    items = [quoted or plain.strip() for quoted, plain in _LISTED_ITEM.findall(text)]
+    return [item for item in items if item]
+
+
+def as_list(value: Any) -> list[Any] | None:
+    """Return a list, or the list that a text spells in brackets, and None for anything else.
+
+    `[name]` is a placeholder and no list. Raise ValueError for a list that is badly written.
+    """
+    if isinstance(value, list):
+        return value
+    if not isinstance(value, str):
+        return None
+    text = value.strip()
+    if not text.startswith("[") or text.startswith("[["):
+        return None
+    with suppress(ValueError):
+        return list(parse(text))
+    if _QUOTED_LIST_START.match(text):
+        return _quoted_items(text)
+    if _UNQUOTED_LIST.fullmatch(text):
+        return split_at_commas(text[1:-1])
+    return None
+
+
+def _quoted_items(text: str) -> list[Any]:
+    """Read a list as Python prints it, or with curled quotes."""
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        with warnings.catch_warnings(action="ignore"):  # Python warns of an escape such as \d.
+            items = ast.literal_eval(text)
+        if isinstance(items, list) and all(isinstance(i, str) or is_number(i) for i in items):
+            return items
+    if _CURLED_LIST.fullmatch(text):
+        return [double or single for double, single in re.findall(_CURLED_ITEM, text)]
+    raise ValueError(
+        f"value starts as a list, but is none: {brief(text)}. Write it as JSON, such as "
+        '["one", "two"]. If it is one text, make it the only item of a list.'
+    )
+
+
+def comparable_with(found: Any, expected: Any) -> Any:
+    """Return the expected value, read as an array or an object if it spells what was found."""
+    if not isinstance(expected, str):
+        return expected
+    with suppress(ValueError):
+        if isinstance(found, list):
+            items = as_list(expected)
+            return expected if items is None else items
+        if isinstance(found, dict) and expected.lstrip().startswith("{"):
+            return parse(expected)
+    return expected

@@ -1,0 +1,144 @@
+"""This module brings texts that are the same to a reader into one form, for comparing."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from .._util.jsondata import same
+
+TYPOGRAPHIC_FORMS = {
+    "'": "\u2018\u2019\u201a\u201b\u02bc\u2032\u2039\u203a",
+    '"': "\u201c\u201d\u201e\u201f\u2033\u00ab\u00bb",
+    "-": "\u2010\u2011\u2012\u2013\u2014\u2015\u2212",
+    " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
+    "...": "\u2026",
+}
+"""Each plain mark has these other forms, of which each is one character."""
+
+ACCENT = "[\u0300-\u036f\u093c\u09bc\u0a3c\u0abc\u0b3c\u3099\u309a]"
+"""This pattern matches an accent, a nukta or a voicing mark, which makes a letter another one.
+
+Vowel signs are not among them: a Hindi or Arabic stem is still there before its ending.
+"""
+
+_ACCENT = re.compile(ACCENT)
+# The soft hyphen, spaces without width, marks of direction, and the choice of an emoji's style.
+_INVISIBLE = "\u00ad\u200b\u2060\ufeff\u200e\u200f\ufe0e\ufe0f"
+_FULL_WIDTH_OFFSET = 0xFEE0
+_PLAIN_FORM = {
+    **{form: plain for plain, forms in TYPOGRAPHIC_FORMS.items() for form in forms},
+    **{chr(code + _FULL_WIDTH_OFFSET): chr(code) for code in range(ord("!"), ord("~") + 1)},
+    **dict.fromkeys(_INVISIBLE, ""),
+}
+_TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN_FORM)}]")
+# A piece goes on over the marks and the parts of a Korean syllable that belong to its last letter.
+_PIECE = re.compile(r".{1,300}(?:[^\w\x00-\u02ff]|[\u1160-\u11ff]){0,60}", re.DOTALL)
+
+
+def _normalised(form: Literal["NFC", "NFD"], text: str) -> str:
+    if text.isascii():
+        return text
+    # In one go, a reply that is stuck in a loop of accents would take minutes.
+    return "".join([unicodedata.normalize(form, piece) for piece in _PIECE.findall(text)])
+
+
+def composed(text: str) -> str:
+    """Return the one spelling that Unicode gives to all equivalent texts, which is NFC."""
+    return _normalised("NFC", text)
+
+
+def _without_case(text: str) -> str:
+    folded = _normalised("NFD", text).casefold()
+    return folded.replace("i\u0307", "i")  # The Turkish İ would keep its dot as a second one.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A reading leaves out of a text the differences that a check overlooks."""
+
+    trim: bool = False
+    ignore_case: bool = False
+    """This also reads typographic marks as plain ones."""
+    kept_marks: frozenset[str] = frozenset()
+    """These typographic marks stay as they are."""
+
+    @classmethod
+    def for_value(cls, value: str, *, trim: bool, ignore_case: bool) -> Self:
+        """Return the reading under which answers are compared with this value.
+
+        Whoever writes a typographic mark means that one, unless they write its plain form too.
+        """
+        if not ignore_case or value.isascii():
+            return cls(trim, ignore_case)
+        value = _without_case(value)
+        kept_marks = set()
+        for mark in set(_TYPOGRAPHIC.findall(value)):
+            plain = _PLAIN_FORM[mark]
+            if not plain or plain not in value:
+                kept_marks.add(mark)
+        return cls(trim, ignore_case, frozenset(kept_marks))
+
+    def of(self, text: str) -> str:
+        """Return the text in the form in which it is compared."""
+        if self.ignore_case and text.isascii():
+            text = text.lower()
+        elif self.ignore_case:
+            text = _TYPOGRAPHIC.sub(self._plain_form, _without_case(text))
+        if self.trim:
+            text = text.strip()
+        return composed(text)
+
+    def _plain_form(self, found: re.Match[str]) -> str:
+        mark = found[0]
+        return mark if mark in self.kept_marks else _PLAIN_FORM[mark]
+
+
+def same_text(expected: str, found: str, *, trim: bool, ignore_case: bool) -> bool:
+    """Say whether the found text is the expected one to a reader."""
+    if expected == found:
+        return True
+    reading = Reading.for_value(expected, trim=trim, ignore_case=ignore_case)
+    return reading.of(expected) == reading.of(found)
+
+
+def starts_with(text: str, start: str) -> bool:
+    """Say whether a text starts with another, and not with only half of its last letter."""
+    return text.startswith(start) and not _ACCENT.match(text, len(start))
+
+
+def holds_text(text: str, part: str) -> bool:
+    """Say whether a text holds another, and not only half of its last letter."""
+    position = text.find(part)
+    while position >= 0:
+        if not _ACCENT.match(text, position + len(part)):
+            return True
+        position = text.find(part, position + 1)
+    return False
+
+
+def with_keys_of(expected: dict[Any, Any], found: dict[Any, Any]) -> dict[Any, Any]:
+    """Return the found object, with each key spelt as its equivalent in the expected one is."""
+    missing = {composed(key): key for key in expected if key not in found and isinstance(key, str)}
+    if not missing:
+        return found
+    respelt = {}
+    for key, value in found.items():
+        if key not in expected:
+            key = missing.pop(composed(key), key)
+        respelt[key] = value
+    return respelt
+
+
+def equivalent(expected: Any, found: Any) -> bool:
+    """Say whether two JSON values are the same, apart from how Unicode spells their texts."""
+    if isinstance(expected, str) and isinstance(found, str):
+        return composed(expected) == composed(found)
+    if isinstance(expected, dict) and isinstance(found, dict):
+        found = with_keys_of(expected, found)
+        if expected.keys() != found.keys():
+            return False
+        return all(equivalent(expected[key], found[key]) for key in expected)
+    if isinstance(expected, list) and isinstance(found, list):
+        return len(expected) == len(found) and all(map(equivalent, expected, found))
+    return same(expected, found)
