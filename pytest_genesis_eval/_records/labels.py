@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from .._checks.texts import Reading
 from .._util.formats import Stored
 
 LABEL_SCORES = ("precision", "recall", "f1")
 OTHER_ANSWER = "(other)"
 _CONFUSIONS_KEPT = 10
 _DIGITS = 4
+_IN_ANY_CASE = Reading(ignore_case=True)
 
 
 class LabelScore(Stored):
@@ -64,13 +66,13 @@ class LabelReader:
 
     def __init__(self, labels: Iterable[str]) -> None:
         self._labels = set(labels)
-        self._by_folded = {label.casefold(): label for label in sorted(self._labels)}
+        self._by_folded = {_IN_ANY_CASE.of(label): label for label in sorted(self._labels)}
 
     def counted_as(self, answer: str, expected: str) -> str:
         """Returns the label that an answer counts as, or else the answer itself."""
         if answer in self._labels:
             return answer
-        meant = self._by_folded.get(answer.casefold().rstrip(".。"), answer)
+        meant = self._by_folded.get(_IN_ANY_CASE.of(answer).rstrip(".。"), answer)
         if meant == expected:
             # Tidying groups the wrong answers. It must not turn a near miss into a right one.
             return answer

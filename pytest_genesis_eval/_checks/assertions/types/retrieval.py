@@ -9,8 +9,11 @@ from pydantic import Field
 
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import as_text, brief, is_number, parse, shorten
+from ...cells import as_list
 from ...context import AnswerContext, SuiteContext
+from ...escapes import without_escapes
 from ...identity import Identity, Sources
+from ...texts import ACCENT, composed
 from ...verdict import Verdict
 from ..base import Assertion, OnTheAnswer, Test, Threshold, check_share, register, some_text
 
@@ -73,6 +76,10 @@ class IsFaithful(OnTheAnswer):
         return test
 
 
+def _tidy(text: str) -> str:
+    return composed(" ".join(text.split()))
+
+
 def _texts_in(value: Any) -> Iterator[str]:
     """Yields every plain value, also of JSON that a tool gave as text."""
     if isinstance(value, str) and value.startswith(("{", "[")):
@@ -84,17 +91,19 @@ def _texts_in(value: Any) -> Iterator[str]:
         for item in value:
             yield from _texts_in(item)
     elif value is not None:
-        yield " ".join(as_text(value).split())
+        text = as_text(value)
+        for spelling in {text, without_escapes(text)}:  # JSON may be cut off, or stand in prose.
+            yield _tidy(spelling)
 
 
 def _pattern_for(value: Any) -> re.Pattern[str]:
     """Matches a passage or an id, but not as part of a longer id: `doc-1` is not in `doc-12`."""
-    text = re.escape(" ".join(some_text(value).split()))
+    text = _tidy(some_text(value))
     if is_number(value) or value.isdecimal():
-        return re.compile(rf"\A{text}\Z")  # Any passage may happen to hold a number.
-    before = r"(?<!\w)(?<!\w[-./])" if re.match(r"\w", value, re.ASCII) else ""
-    after = r"(?![-./]?\w)" if re.search(r"\w\Z", value, re.ASCII) else ""
-    return re.compile(before + text + after, re.ASCII)
+        return re.compile(rf"\A{re.escape(text)}\Z")  # Any passage may happen to hold a number.
+    before = r"(?<!\w)(?<!\w[-./])" if re.match(r"\w", composed(value), re.ASCII) else ""
+    after = r"(?![-./]?\w)" if re.search(r"\w\Z", composed(value), re.ASCII) else ""
+    return re.compile(f"{before}{re.escape(text)}(?!{ACCENT}){after}", re.ASCII)
 
 
 @register("retrieved")
@@ -111,7 +120,11 @@ class Retrieved(Assertion):
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test whose score is the share found. Without a context it is an error."""
-        values = self.value if isinstance(self.value, list) and self.value else [self.value]
+        values = as_list(self.value)
+        if values is None:
+            values = [self.value]
+        if not values:
+            raise ValueError("value must be some text")
         wanted = [(value, _pattern_for(value)) for value in values]
         check_share(self.threshold)
 

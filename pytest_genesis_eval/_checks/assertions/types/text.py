@@ -1,19 +1,44 @@
 """Assertions on text."""
 
 import re
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from ...._util.errors import NoMeasurement
-from ...._util.jsondata import as_text, brief, same
+from ...._util.jsondata import as_text, brief
+from ...cells import as_list, comparable_with, split_at_commas
 from ...context import AnswerContext, SuiteContext
+from ...escapes import without_escapes, without_needless_escapes
+from ...regexes import TextPattern
+from ...texts import Reading, equivalent, holds_text, starts_with
 from ...verdict import Verdict
 from ..base import OnTheAnswer, Test, Threshold, WithTextOptions, register, require_value, some_text
 
-_REGEX_SECONDS = 2
 _DEFAULT_DISTANCE = 5
-_LISTED_ITEM = re.compile(r'\s*"([^"]*)"|([^,，\n]+)')
+_CITATION = re.compile(r"\s*\[\d+\]\s*")
+
+
+class _Spellings(NamedTuple):
+    """These say which spellings of the JSON in a text are searched. Other text has only one."""
+
+    as_written: bool
+    respelt: bool
+    """This is the same JSON with only the escapes that it needs."""
+    unescaped: bool
+    """Here even quotes and line breaks are themselves."""
+    in_keys: bool
+    """Escapes are read in keys too, and not only in values."""
+
+    def of(self, text: str) -> set[str]:
+        """Returns those spellings of the text."""
+        spellings = set()
+        if self.as_written:
+            spellings.add(text)
+        if self.respelt:
+            spellings.add(without_needless_escapes(text, in_keys=self.in_keys))
+        if self.unescaped:
+            spellings.add(without_escapes(text, in_keys=self.in_keys))
+        return spellings
 
 
 class _OnText(WithTextOptions, OnTheAnswer):
@@ -21,18 +46,33 @@ class _OnText(WithTextOptions, OnTheAnswer):
 
     value: Any = Field(default=None, description="What to check against.")
 
-    def prepared(self, value: Any) -> str:
-        """The value as text, without what this assertion ignores."""
-        text = as_text(value)
-        if self.trim:
-            text = text.strip()
-        if self.ignore_case or self.always_ignores_case:
-            text = text.lower()
-        return text
+    def reading_for(self, value: Any) -> Reading:
+        """How the answer is read to be compared with this value."""
+        ignore_case = self.ignore_case or self.always_ignores_case
+        return Reading.for_value(as_text(value), trim=self.trim, ignore_case=ignore_case)
 
     def needle(self, value: Any) -> str:
         """A value to look for. Raises ValueError for an empty one, which every text holds."""
-        return some_text(self.prepared(some_text(value)))
+        return some_text(self.reading_for(value).of(some_text(value)))
+
+    def spellings_for(self, value: Any) -> _Spellings:
+        """The spellings of a JSON answer in which this value is looked for."""
+        text = as_text(value)
+        if text.isspace():  # A line break by itself is about the layout, not about what is said.
+            return _Spellings(as_written=True, respelt=False, unescaped=False, in_keys=False)
+        # Neither the 3 in \u00f3 nor an escaped key is proof that the answer says something.
+        return _Spellings(
+            as_written=self.is_negated or "\\" in text,
+            respelt=True,
+            unescaped=True,
+            in_keys=self.is_negated or '"' in text,
+        )
+
+    def read(self, found: Any) -> set[str]:
+        """The answer as it is compared with the value: as written, and with its JSON respelt."""
+        text = as_text(found)
+        reading = self.reading_for(self.value)
+        return {reading.of(spelling) for spelling in {text, without_needless_escapes(text)}}
 
 
 def _fact(holds: bool, if_so: str, if_not: str, value: Any) -> Verdict:
@@ -58,12 +98,19 @@ class Equals(_OnText):
 
         def test(found: Any, context: AnswerContext) -> Verdict:
             if isinstance(found, str) and isinstance(expected, str):
-                is_equal = self.prepared(found) == self.prepared(expected)
+                is_equal = self.reading_for(expected).of(expected) in self.read(found)
             else:
-                is_equal = same(found, expected)
+                is_equal = equivalent(comparable_with(found, expected), found)
             return _fact(is_equal, "equals", "does not equal", expected)
 
         return test
+
+
+def _texts_to_search(found: Any, reading: Reading, spellings: _Spellings) -> set[str]:
+    """The items of an array, or else each spelling of the text."""
+    if isinstance(found, list):
+        return {reading.of(as_text(item)) for item in found}
+    return {reading.of(spelling) for spelling in spellings.of(as_text(found))}
 
 
 @register("contains")
@@ -74,11 +121,16 @@ class Contains(_OnText):
     """With `any` and `all`, the value is a list, or a text with commas between its items."""
 
     def _values(self) -> list[Any]:
-        if self.needs != "one" and isinstance(self.value, list):
-            return self.value
-        if self.needs != "one" and isinstance(self.value, str):
-            items = [quoted or plain.strip() for quoted, plain in _LISTED_ITEM.findall(self.value)]
-            return [item for item in items if item]
+        if self.needs == "one":
+            return [self.value]
+        # [1] may be a citation or a list. Each way round, it is read so that fewer answers pass.
+        if not self.is_negated and isinstance(self.value, str) and _CITATION.fullmatch(self.value):
+            return [self.value.strip()]
+        listed = as_list(self.value)
+        if listed is not None:
+            return listed
+        if isinstance(self.value, str):
+            return split_at_commas(self.value)
         return [self.value]
 
     def build(self, suite: SuiteContext) -> Test:
@@ -87,16 +139,22 @@ class Contains(_OnText):
         if not values:
             raise ValueError("value must be some text")
         needles = [self.needle(value) for value in values]
+        ways = [(self.reading_for(value), self.spellings_for(value)) for value in values]
 
         def test(found: Any, context: AnswerContext) -> Verdict:
-            whole: str | list[str]
-            if isinstance(found, list):  # ["category"] does not contain "cat"
-                whole = [self.prepared(item) for item in found]
-            else:
-                whole = self.prepared(found)
-            pairs = list(zip(values, needles, strict=True))
-            present = [value for value, needle in pairs if needle in whole]
-            absent = [value for value, needle in pairs if needle not in whole]
+            # The values that are looked for in the same way share one reading of the answer.
+            texts = {way: _texts_to_search(found, *way) for way in set(ways)}
+            present = []
+            absent = []
+            for value, needle, way in zip(values, needles, ways, strict=True):
+                if isinstance(found, list):  # ["category"] does not contain "cat"
+                    is_there = needle in texts[way]
+                else:
+                    is_there = any(holds_text(text, needle) for text in texts[way])
+                if is_there:
+                    present.append(value)
+                else:
+                    absent.append(value)
             holds = bool(present) if self.needs == "any" else not absent
             named = present if holds else absent
             shown = named if len(named) > 1 else named[0]
@@ -149,7 +207,7 @@ class StartsWith(_OnText):
         start = self.needle(self.value)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
-            holds = self.prepared(found).startswith(start)
+            holds = any(starts_with(text, start) for text in self.read(found))
             return _fact(holds, "starts with", "does not start with", self.value)
 
         return test
@@ -161,23 +219,19 @@ class MatchesRegex(_OnText):
 
     def build(self, suite: SuiteContext) -> Test:
         """Compiles the pattern, and makes a test that gives up on a search that is too slow."""
-        import regex  # it has Python's syntax, and a time limit
-
-        flags = regex.IGNORECASE if self.ignore_case else 0
-        try:
-            pattern = regex.compile(some_text(self.value), flags)
-        except regex.error as error:
-            raise ValueError(f"value is not a regular expression: {error}") from None
+        pattern = TextPattern(some_text(self.value), ignore_case=self.ignore_case)
+        source = as_text(self.value)
+        names_a_backslash = "\\\\" in source
+        spellings = _Spellings(
+            as_written=self.is_negated or names_a_backslash,
+            respelt=self.is_negated or not names_a_backslash,
+            unescaped=self.is_negated,  # A quote inside a string could pass for the JSON's own.
+            in_keys=self.is_negated or '"' in source,
+        )
 
         def test(found: Any, context: AnswerContext) -> Verdict:
             text = as_text(found).strip() if self.trim else as_text(found)
-            try:
-                holds = bool(pattern.search(text, timeout=_REGEX_SECONDS))
-            except TimeoutError:
-                raise NoMeasurement(
-                    f"The regex {brief(self.value)} took over {_REGEX_SECONDS} s. "
-                    "Simplify it: nested repeats such as (a+)+ are the usual cause."
-                ) from None
+            holds = any(pattern.is_found_in(one) for one in sorted(spellings.of(text)))
             return _fact(holds, "matches", "does not match", self.value)
 
         return test
@@ -199,7 +253,7 @@ class WithinEdits(_OnText):
         most = _DEFAULT_DISTANCE if self.threshold is None else self.threshold
 
         def test(found: Any, context: AnswerContext) -> Verdict:
-            edits = Levenshtein.distance(self.prepared(found), expected)
+            edits = min(Levenshtein.distance(text, expected) for text in self.read(found))
             reason = f"is {edits} edits from {brief(self.value)}; the limit is {most:g}"
             return Verdict(edits <= most, reason)
 

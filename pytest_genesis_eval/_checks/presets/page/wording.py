@@ -7,13 +7,18 @@ from typing import Any, NamedTuple
 from ...changes import ListDiff
 from ...intent import GUESS_CONFIDENCE, same_property, weighted_score
 from ...results import IntentMatch
+from ...texts import composed
 from ..preset import Component
 from .floors import data_of, diff_pages, floors_of, has_type
 
 _VERBS = {
     "add": ("添加", "新增", "加上", "add", "insert", "append"),
     "delete": ("删除", "移除", "去掉", "delete", "remove"),
-    "modify": ("修改", "更改", "改成", "modify", "change", "update"),
+    "modify": (
+        *("修改", "更改", "改成", "改为", "变成", "变为", "换成", "换为", "替换", "更换"),
+        *("设为", "设成", "设置为", "设置成", "调成", "调整", "更新"),
+        *("modify", "change", "update", "replace"),
+    ),
 }
 _COLOUR_WORDS = (
     *("颜色", "color", "colour"),
@@ -39,7 +44,7 @@ def guess_intent(
     """Score an edit by the components, the colours and the verb that its request mentions."""
     if not isinstance(after, list):
         return IntentMatch(confidence=GUESS_CONFIDENCE, score=0, reason="the answer is not a page")
-    prompt = _URL.sub(" ", prompt)  # .../photo.jpg asks for nothing
+    prompt = _URL.sub(" ", composed(prompt))  # .../photo.jpg asks for nothing
     diff = diff_pages(before, after)
 
     named = {
@@ -69,7 +74,7 @@ def guess_intent(
 
 def _mentions(prompt: str, words: Iterable[str]) -> bool:
     for word in words:
-        pattern = re.escape(word)
+        pattern = re.escape(composed(word))
         # An English word must stand alone ("context" is no "text"); Chinese has no spaces.
         if word.isascii():
             pattern = rf"(?<![a-z]){pattern}s?(?![a-z])"

@@ -1,0 +1,67 @@
+"""This module reads the escapes in the JSON that a text holds, and leaves all else as it is.
+
+The JSON may stand in prose or in a fenced block, and it may be broken.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from .._util.jsondata import dump, skip_space
+
+_JSON_START = re.compile(r'\A\s*+[\[{"]|[\[{](?:[\s\d,.+-]|true|false|null)*+"')
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_SURROGATE_PAIR = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+_ESCAPE = re.compile(_SURROGATE_PAIR + r'|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]')
+
+
+def without_needless_escapes(text: str, *, in_keys: bool = True) -> str:
+    """Return the text with the same JSON in it, in which only what must be is still escaped."""
+    return _with_escapes_replaced(text, _shortest_spelling, in_keys)
+
+
+def without_escapes(text: str, *, in_keys: bool = True) -> str:
+    """Return the text with each escape as its character, even a quote or a line break."""
+    return _with_escapes_replaced(text, _character, in_keys)
+
+
+def _character(escape: re.Match[str]) -> str:
+    return str(json.loads(f'"{escape[0]}"'))
+
+
+def _shortest_spelling(escape: re.Match[str]) -> str:
+    return dump(_character(escape))[1:-1]
+
+
+def _with_escapes_replaced(
+    text: str, replacement: Callable[[re.Match[str]], str], in_keys: bool
+) -> str:
+    if "\\" not in text:
+        return text
+    pieces = []
+    position = 0
+    for string in _json_strings(text):
+        is_key = text.startswith(":", skip_space(text, string.end()))
+        if in_keys or not is_key:
+            pieces.append(text[position : string.start()])
+            pieces.append(_ESCAPE.sub(replacement, string[0]))
+            position = string.end()
+    pieces.append(text[position:])
+    return "".join(pieces)
+
+
+def _json_strings(text: str) -> Iterator[re.Match[str]]:
+    """Yield each string from where some JSON starts to where its brackets are all closed."""
+    position = 0
+    while start := _JSON_START.search(text, position):
+        depth = 0
+        for token in _STRING_OR_BRACKET.finditer(text, start.start()):
+            position = token.end()
+            if token[0] in ("[", "{"):
+                depth += 1
+            elif token[0] in ("]", "}"):
+                depth -= 1
+            else:
+                yield token
+            if depth == 0:
+                break
