@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
-import regress
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 from jsonschema.protocols import Validator
 from rfc3339_validator import validate_rfc3339
 from rfc3986_validator import validate_rfc3986
+
+from .patterns import is_found, is_pattern
+from .unevaluated import check_unevaluated
 
 Dialect = type[Validator]
 """The validator class of one draft of JSON Schema."""
@@ -33,23 +35,6 @@ _LEAP_SECOND = re.compile(
     r"(?P<after>(?:\.\d+)?(?:Z|(?P<sign>[+-])(?P<offset_hours>\d\d):(?P<offset_minutes>\d\d)))"
 )
 _MINUTES_IN_A_DAY = 24 * 60
-
-
-@cache
-def _compiled(pattern: str) -> regress.Regex:
-    try:
-        return regress.Regex(pattern, "u")
-    except regress.RegressError:
-        return regress.Regex(pattern)  # Unicode mode refuses needless escapes such as \-
-
-
-def _is_found(pattern: str, text: str) -> bool:
-    return _compiled(pattern).find(text) is not None
-
-
-def _is_regex(text: str) -> bool:
-    _compiled(text)  # The format checker takes a RegressError for a no.
-    return True
 
 
 def _is_duration(text: str) -> bool:
@@ -111,14 +96,14 @@ def _is_iri_reference(text: str) -> bool:
 
 
 def _register_format(name: str, is_valid: Callable[[str], bool]) -> None:
-    @FORMATS.checks(name, raises=regress.RegressError)
+    @FORMATS.checks(name)
     def check(value: object) -> bool:
         if not isinstance(value, str):
             return True  # A format says nothing about values of other types.
         return is_valid(value)
 
 
-_register_format("regex", _is_regex)
+_register_format("regex", is_pattern)
 _register_format("duration", _is_duration)
 _register_format("email", _is_email)
 _register_format("date-time", _is_date_time)
@@ -134,7 +119,7 @@ _register_format("iri-reference", _is_iri_reference)
 def _check_pattern(
     validator: object, pattern: str, instance: object, schema: object
 ) -> Iterator[ValidationError]:
-    if isinstance(instance, str) and not _is_found(pattern, instance):
+    if isinstance(instance, str) and not is_found(pattern, instance):
         yield ValidationError("pattern")
 
 
@@ -145,24 +130,37 @@ def _check_pattern_properties(
         return
     for pattern, rule in rules.items():
         for key, value in instance.items():
-            if _is_found(pattern, key):
+            if is_found(pattern, key):
                 yield from validator.descend(value, rule, path=key, schema_path=pattern)
 
 
-def _check_additional(
-    validator: Any, rule: object, instance: object, schema: dict[str, Any]
-) -> Iterator[ValidationError]:
+def _additional_keys(instance: object, schema: dict[str, Any]) -> Iterator[str]:
     if not isinstance(instance, dict):
         return
     named_keys = schema.get("properties", ())
     patterns = schema.get("patternProperties", ())
-    for key, value in instance.items():
-        if key in named_keys or any(_is_found(pattern, key) for pattern in patterns):
-            continue
+    for key in instance:
+        if key not in named_keys and not any(is_found(pattern, key) for pattern in patterns):
+            yield key
+
+
+def _check_additional(
+    validator: Any, rule: object, instance: Any, schema: dict[str, Any]
+) -> Iterator[ValidationError]:
+    for key in _additional_keys(instance, schema):
         if rule is False:
             yield ValidationError("additionalProperties", path=[key])
         else:
-            yield from validator.descend(value, rule, path=key)
+            yield from validator.descend(instance[key], rule, path=key)
+
+
+def _check_additional_together(
+    validator: Any, rule: object, instance: object, schema: dict[str, Any]
+) -> Iterator[ValidationError]:
+    if rule is not False:
+        yield from _check_additional(validator, rule, instance, schema)
+    elif list(_additional_keys(instance, schema)):
+        yield ValidationError("additionalProperties")
 
 
 def _check_required(
@@ -181,11 +179,36 @@ def extended(dialect: Dialect) -> Dialect:
 
     It also gives each missing or surplus key an error of its own, at that key's path.
     """
-    keywords = {
-        "pattern": _check_pattern,
-        "patternProperties": _check_pattern_properties,
-        "additionalProperties": _check_additional,
-        "required": _check_required,
-    }
-    ours: Dialect = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
-    return ours
+    keywords = {"additionalProperties": _check_additional, "required": _check_required}
+    return _with_our_patterns(dialect, keywords)
+
+
+@cache
+def _embedded(dialect: Dialect) -> Dialect:
+    """Returns the class for a part of a schema that has a `$schema` of its own.
+
+    Its errors keep the paths that jsonschema gives them, since those are in recording keys.
+    """
+    return _with_our_patterns(dialect, {"additionalProperties": _check_additional_together})
+
+
+def _with_our_patterns(dialect: Dialect, more_keywords: dict[str, Any]) -> Dialect:
+    keywords = {"pattern": _check_pattern, "patternProperties": _check_pattern_properties}
+    if "unevaluatedProperties" in dialect.VALIDATORS:
+        keywords["unevaluatedProperties"] = check_unevaluated
+    ours: Any = validators.extend(dialect, keywords | more_keywords)  # type: ignore[no-untyped-call]
+    usual_evolve = ours.evolve
+
+    def evolve(validator: Any, **changes: Any) -> Any:
+        evolved = usual_evolve(validator, **changes)
+        if type(evolved) is ours:
+            return evolved
+        # On meeting `$schema`, jsonschema has gone back to its own class and to Python's patterns.
+        its_dialect: Dialect = type(evolved)
+        embedded: Any = _embedded(its_dialect)
+        return embedded(
+            evolved.schema, format_checker=evolved.format_checker, _resolver=evolved._resolver
+        )
+
+    ours.evolve = evolve
+    return cast(Dialect, ours)

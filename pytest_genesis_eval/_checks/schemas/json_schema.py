@@ -83,6 +83,8 @@ class JsonSchema:
         try:
             for violation in self._validator.iter_errors(value):
                 errors.extend(describe(violation))
+        except NoMeasurement:
+            raise
         except Exception as error:
             raise NoMeasurement(
                 f"The schema cannot be applied: {shorten(str(error), 300)}. Correct the schema."
