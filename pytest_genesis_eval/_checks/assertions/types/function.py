@@ -1,7 +1,10 @@
 """The `python` assertion: a function of the user's decides."""
 
 import asyncio
+from contextlib import suppress
 from copy import deepcopy
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from pydantic import Field
@@ -33,6 +36,16 @@ def _second_argument(context: AnswerContext) -> dict[str, Any]:
     if context.tool_calls is not None:
         values["toolCalls"] = context.tool_calls
     return values
+
+
+def _plain(value: Any) -> Any:
+    """Python's own boolean or number for one of numpy, pandas or torch, or an array of one."""
+    if isinstance(value, Decimal | Fraction):
+        return float(value)
+    if hasattr(value, "shape") and hasattr(value, "item"):
+        with suppress(ValueError, RuntimeError):  # An array of several is no verdict.
+            return value.item()
+    return value
 
 
 def _is_sound_verdict(verdict: Any) -> bool:
@@ -84,7 +97,11 @@ class PassesFunction(OnTheAnswer):
     def _in_one_form(self, returned: Any) -> Any:
         """What the function returned as a Verdict, if it has one of the forms that we take."""
         if isinstance(returned, dict) and "pass" in returned:
-            return Verdict(returned["pass"], returned.get("reason") or "", returned.get("score"))
+            reason = returned.get("reason") or ""
+            returned = Verdict(returned["pass"], reason, returned.get("score"))
+        if isinstance(returned, Verdict):
+            return Verdict(_plain(returned.passed), returned.reason, _plain(returned.score))
+        returned = _plain(returned)
         if isinstance(returned, bool):
             return Verdict(returned)
         if is_number(returned):

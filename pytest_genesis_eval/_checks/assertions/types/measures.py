@@ -1,21 +1,24 @@
 """Assertions on amounts: length, range, time and cost."""
 
 import math
-import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from ...._util.errors import NoMeasurement
-from ...._util.jsondata import is_number
+from ...._util.jsondata import brief, is_number
 from ...context import AnswerContext, SuiteContext
+from ...escapes import without_needless_escapes
 from ...matching import as_number
+from ...prose_numbers import exactly, numbers_in
+from ...texts import composed
 from ...verdict import Verdict
+from ...words import count_words
 from ..base import Assertion, OnTheAnswer, Test, Threshold, Unfit, register
 
-# Chinese has no spaces: each character counts as a word, as in a word processor.
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+_NUMBERS_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,9 @@ class Length(_WithBounds):
         if unit == "items" and isinstance(found, list | dict):
             return len(found)
         if unit == "words" and isinstance(found, str):
-            return len(_WORD.findall(found))
+            return count_words(without_needless_escapes(found))
         if unit == "characters" and isinstance(found, str):
-            return len(found.strip() if self.trim else found)
+            return len(composed(found.strip() if self.trim else found))
         raise Unfit(f"has no {unit}")
 
     def build(self, suite: SuiteContext) -> Test:
@@ -93,7 +96,7 @@ class Length(_WithBounds):
 
 @register("range")
 class InRange(_WithBounds):
-    """The answer is a number within these bounds."""
+    """The answer is a number within these bounds. For one in a sentence, use `number`."""
 
     @property
     def wants_json(self) -> bool:
@@ -110,6 +113,68 @@ class InRange(_WithBounds):
                 raise Unfit("is not a number")
             # A large whole number would lose digits as a float.
             return bounds.verdict(found if is_number(found) else float(number), "is")
+
+        return test
+
+
+class _Wanted(NamedTuple):
+    """The numbers between these pass, and a reason calls them by the `name`."""
+
+    low: Fraction | float
+    high: Fraction | float
+    name: str
+
+
+@register("number")
+class HoldsNumber(_WithBounds):
+    """This number, or one within these bounds, stands somewhere in the answer."""
+
+    value: Any = Field(default=None, description="The number, in place of `min` and `max`.")
+    tolerance: float = Field(default=0, ge=0, description="By how much numbers may differ.")
+
+    def _wanted(self) -> _Wanted:
+        given = [one for one in (self.min, self.max, self.tolerance, self.value) if is_number(one)]
+        if any(isinstance(one, float) and not math.isfinite(one) for one in given):
+            raise ValueError("value, tolerance, min and max must be finite")
+        has_bounds = self.min is not None or self.max is not None
+        if has_bounds == (self.value is not None) or (has_bounds and self.tolerance):
+            raise ValueError("give a value, with a tolerance if you like, or else min, max or both")
+        return self._between_the_bounds() if has_bounds else self._around_the_value()
+
+    def _between_the_bounds(self) -> _Wanted:
+        bounds = self.bounds()
+        if self.min is None:
+            return _Wanted(-math.inf, exactly(bounds.high), f"of at most {bounds.high:.15g}")
+        if self.max is None:
+            return _Wanted(exactly(bounds.low), math.inf, f"of at least {bounds.low:.15g}")
+        name = f"from {bounds.low:.15g} to {bounds.high:.15g}"
+        return _Wanted(exactly(bounds.low), exactly(bounds.high), name)
+
+    def _around_the_value(self) -> _Wanted:
+        numbers = list(numbers_in(self.value))  # A sheet's cell may hold $1,250.
+        if len(numbers) != 1:
+            raise ValueError(f"value must be one number, not {brief(self.value)}")
+        number, shown = numbers[0]
+        tolerance = exactly(self.tolerance)
+        name = f"within {self.tolerance:g} of {shown}" if tolerance else f"equal to {shown}"
+        return _Wanted(number - tolerance, number + tolerance, name)
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes a test whose reason names the number that fits, or else those that do not."""
+        wanted = self._wanted()
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            others = []
+            for number, shown in numbers_in(found):
+                if wanted.low <= number <= wanted.high:
+                    return Verdict(True, f"holds {shown}, a number {wanted.name}")
+                others.append(shown)
+            reason = f"holds no number {wanted.name}"
+            if len(others) > _NUMBERS_SHOWN:
+                others[_NUMBERS_SHOWN:] = ["..."]
+            if others:
+                reason += f", only {', '.join(others)}"
+            return Verdict(False, reason)
 
         return test
 

@@ -1,0 +1,118 @@
+"""This module finds the numbers in a text, each as a whole: there is no 5 in 25, 5.5 or A5."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from .._util.jsondata import is_number, parse
+from .escapes import without_escapes
+from .texts import composed
+
+_LONGEST_NUMBER = 400
+# Other scripts' marks, and the thin spaces that group digits, are read as these plain ones.
+_PLAIN_MARKS = str.maketrans(
+    {
+        **dict.fromkeys("\u2010\u2011\u2012\u2013\u2212\uff0d", "-"),
+        **dict.fromkeys("\u00a0\u2009\u202f\u2019\u066c", "'"),
+        **dict.fromkeys("\u066b\uff0e", "."),
+        "\u2044": "/",
+    }
+)
+_LATEX_SEPARATOR = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,)(?=\d)")
+_CITATION = re.compile(r"(?<!\[)\[\^?\d{1,3}\]")
+_ARRAY = re.compile(r"\[[\d\s,.-]++\]")
+_LIST_MARKER = re.compile(r"^[ \t#*]*+(\d{1,3})[.)]\**[ \t]", re.MULTILINE)
+
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏ"
+_CANDIDATE = re.compile(
+    rf"""
+    (?P<date> \d{{4}}-\d\d-\d\d | \d\d?-\d\d?-\d{{4}} ) (?!\d)
+    | (?P<name> [{_LETTER}] [-_]? )?
+      (?P<minus> (?<![\d%)-]) - [$€£¥₹]? )?
+      (?P<digits> (?: (?<![\w.]) \. )? \d++ (?: [.,:/]\d++ | '\d{{3}}(?!\d) )*+ )
+      (?P<exponent> [eE] [+-]? \d{{1,3}} (?!\d) )?
+      (?P<more> [{_LETTER}_]++ \d [\d{_LETTER}_]*+ | [⁰¹²³⁴-⁹⁻¼-¾⅐-⅞^] )?
+    """,
+    re.VERBOSE,
+)
+# The first of these forms that fits says which mark is the decimal one.
+_FORMS = [
+    (re.compile(r"\d*\.?\d+"), "."),
+    (re.compile(r"(?!0)\d{1,3}(?:[,']\d{3})+(?:\.\d+)?"), "."),
+    (re.compile(r"(?!0)\d{1,2}(?:,\d\d)+,\d{3}(?:\.\d+)?"), "."),  # India's 12,34,567
+    (re.compile(r"(?!0)\d{1,3}(?:[.']\d{3})+(?:,\d+)?"), ","),
+    (re.compile(r"\d+,\d+"), ","),
+]
+_FRACTION = re.compile(r"(\d+(?:\.\d+)?)/(\d+)")
+
+
+class Number(NamedTuple):
+    """A text holds this number, and a message shows it in this way."""
+
+    value: Fraction
+    shown: str
+
+
+def exactly(number: float) -> Fraction:
+    """Return the number that was written, and not the float that is nearest to it."""
+    return Fraction(str(number))
+
+
+def numbers_in(value: Any) -> Iterator[Number]:
+    """Yield the numbers in a text, or in the values of JSON, in their order."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = parse(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from numbers_in(item)
+    elif is_number(value):
+        yield Number(exactly(value), str(value))
+    elif isinstance(value, str):
+        yield from _numbers_in_prose(value)
+
+
+def _numbers_in_prose(text: str) -> Iterator[Number]:
+    text = composed(without_escapes(text)).translate(_PLAIN_MARKS)
+    text = _LATEX_SEPARATOR.sub(",", text)
+    text = _CITATION.sub(" ", _without_list_markers(text))
+    text = _ARRAY.sub(lambda array: array[0].replace(",", ", "), text)
+    for candidate in _CANDIDATE.finditer(text):
+        if candidate["date"] or candidate["name"] or candidate["more"]:
+            continue
+        if len(candidate[0]) > _LONGEST_NUMBER:
+            continue
+        sign = "-" if candidate["minus"] else ""
+        exponent = candidate["exponent"] or ""
+        fraction = _FRACTION.fullmatch(candidate["digits"])
+        if fraction and int(fraction[2]) and not exponent:
+            yield Number(Fraction(sign + fraction[1]) / int(fraction[2]), sign + fraction[0])
+            continue
+        for digits in _plain_digits(candidate["digits"]):
+            written = sign + digits + exponent
+            yield Number(Fraction(Decimal(written)), written)
+            sign = ""
+
+
+def _without_list_markers(text: str) -> str:
+    """Leave out the 1. and 2. of a numbered list. A lone "42. That is all." is no list."""
+    markers = {int(number) for number in _LIST_MARKER.findall(text)}
+    if {1, 2} <= markers:
+        return _LIST_MARKER.sub("", text)
+    return text
+
+
+def _plain_digits(written: str) -> list[str]:
+    """Return a number without its grouping, the several in 1,2,3, or none for 1.2.3 or 12:30."""
+    for form, decimal_mark in _FORMS:
+        if form.fullmatch(written):
+            kept = [mark for mark in written if mark.isdecimal() or mark == decimal_mark]
+            return ["".join(kept).replace(",", ".")]
+    if "," in written:
+        return [digits for part in written.split(",") for digits in _plain_digits(part)]
+    return []
