@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from .._engine.engine import Engine
 from .._models.limits import CallControl, Share
 from .._models.recordings import CallPolicy
+from .._records.long_values import ValuePool
 from .._records.record import Record, SampleError
 from .._suite.suite import Suite
 from .._suite.task import Task
@@ -61,6 +62,7 @@ class SuiteRunner:
         """These draw the samples of test functions, by their ids. The engine draws all others."""
         self.errored: set[str] = set()
         """These are the ids of the cases that could not be measured."""
+        self._further_values = ValuePool()
         self._samples = suite.settings.run.samples
         if basis.updating:
             self._samples = max(self._samples, basis.settings.baseline_samples)
@@ -71,6 +73,8 @@ class SuiteRunner:
         # A conversation's calls come one after another, so the last few would leave most slots
         # idle. With more of them under way, they take turns at the slots and end together.
         self._admitted_conversations = asyncio.Semaphore(_CONVERSATIONS_A_SLOT * concurrency)
+        # Each sample under way holds the messages that were rendered for its turns.
+        self._admitted_samples = asyncio.Semaphore(_CONVERSATIONS_A_SLOT * concurrency)
 
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
         """Runs one case and decides on it. An error in any sample leaves the case unmeasured."""
@@ -100,8 +104,19 @@ class SuiteRunner:
         # One sample is the usual number, and it needs no asyncio task of its own.
         if self._samples == 1:
             return [await self._sample(task)]
+        pool = ValuePool()
         numbers = range(1, self._samples + 1)
-        return await asyncio.gather(*(self._sample(task, number) for number in numbers))
+        return await asyncio.gather(*(self._pooled(task, number, pool) for number in numbers))
+
+    async def _pooled(self, task: Task, number: int, pool: ValuePool) -> Record:
+        """Draws one of many samples, which keeps no second copy of a long value in the pool."""
+        if task.id in self.samplers:  # pytest runs a test function's samples one at a time
+            record = await self._sample(task, number)
+        else:
+            async with self._admitted_samples:
+                record = await self._sample(task, number)
+        pool.share(record)
+        return record
 
     async def _decide(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
         all_rules = _all_rules(info, task)
@@ -158,4 +173,4 @@ class SuiteRunner:
     async def draw(self, task: Task, number: int) -> Record:
         """Draws one more sample of a case that has been decided."""
         async with self._admission(task):
-            return await self._sample(task, number)
+            return await self._pooled(task, number, self._further_values)

@@ -9,6 +9,7 @@ import pytest
 from .._results.artifact import SuiteResult
 from .._results.artifact_file import new_artifact
 from .._results.outputs import Published, publish
+from .._results.repeats import unpacked
 from .._results.text.gate import block_lines, verdict_line
 from .._results.text.parts import printable, terminal_lines
 from .._suite.layout import SETTINGS_FILE
@@ -62,7 +63,7 @@ class Controller:
     def add_ending(self, ending: Ending | str) -> None:
         """Takes in what a process says at its end, or the JSON of that."""
         if isinstance(ending, str):
-            ending = Ending.model_validate_json(ending)
+            ending = unpacked(Ending, ending)
         self._gathering.add_ending(ending)
 
     @pytest.hookimpl(tryfirst=True)

@@ -142,10 +142,11 @@ class Distributor:
 
             keep_imports_plain(self._config)
 
+            from .._results.repeats import unpacked
             from .controller import Controller
             from .plan import Plan
 
-            plan = Plan.model_validate_json(plan_json)
+            plan = unpacked(Plan, plan_json)
             self._controller = Controller.start(self._config, plan, self.stop_workers)
 
     def pytest_runtest_logstart(self) -> None:

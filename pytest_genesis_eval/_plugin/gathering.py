@@ -11,6 +11,7 @@ from .._records.record import SampleError
 from .._results.artifact import SuiteResult
 from .._results.assembly import assemble_suite
 from .._results.held_back import HeldBack
+from .._results.repeats import unpacked
 from . import internals
 from .messages import ELSEWHERE, NOT_REACHED
 from .plan import Ending, Plan, SuiteEnding, SuitePlan
@@ -71,7 +72,7 @@ class Gathering:
             self._add_later_phase(report)
 
     def _add_result(self, sent: CaseResult | str, report: pytest.TestReport) -> None:
-        result = CaseResult.model_validate_json(sent) if isinstance(sent, str) else sent
+        result = unpacked(CaseResult, sent) if isinstance(sent, str) else sent
         self._results[report.nodeid] = result
         # The report of a try that will be rerun does not count as failed.
         if result.error and result.error.stops_run and report.failed:

@@ -12,6 +12,7 @@ from .._gate.run_info import CaseResult
 from .._gate.runner import unmeasured
 from .._models.limits import Share
 from .._records.record import SampleError
+from .._results.repeats import packed
 from .._results.text.failure import headline
 from .._suite.task import Task
 from .._util.files import state_folder
@@ -209,7 +210,7 @@ class Worker:
         if report.when == "setup":
             if self._link:
                 # Between processes, one ASCII string: anything richer can crash xdist.
-                internals.attach_result(report, result.model_dump_json(ensure_ascii=True))
+                internals.attach_result(report, packed(result))
             else:
                 internals.attach_result(report, result)
             if result.error:  # no xfail mark excuses a missing measurement
@@ -257,8 +258,7 @@ class Worker:
 
     def _report(self, ending: Ending) -> None:
         if self._link:
-            ending_json = ending.model_dump_json(ensure_ascii=True)
-            self._link.send(EndingMessage(kind="ending", ending_json=ending_json))
+            self._link.send(EndingMessage(kind="ending", ending_json=packed(ending)))
         else:
             assert self._controller is not None
             self._controller.add_ending(ending)
@@ -270,4 +270,4 @@ def _plan_message(session: pytest.Session, plan: Plan, selected: CasesBySuite) -
     for loaded, cases in selected.items():
         indices = [index_of[case.item] for case in cases]
         suites.append(SuiteItems(indices=indices, most_workers=loaded.suite.most_workers))
-    return PlanMessage(kind="plan", plan_json=plan.model_dump_json(), suites=suites)
+    return PlanMessage(kind="plan", plan_json=packed(plan), suites=suites)

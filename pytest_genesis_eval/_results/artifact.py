@@ -1,5 +1,7 @@
 """The artifact holds everything that one run found."""
 
+from typing import Any
+
 from pydantic import Field
 
 from .._gate.result import Comparison, GateResult
@@ -7,8 +9,18 @@ from .._gate.run_info import CaseResult, SuiteInfo
 from .._records.labels import Labels
 from .._records.statistics import Statistics
 from .._util.formats import Stored
+from .repeats import Repeat
 
 ARTIFACT_VERSION = 1
+COMPACT_VERSION = 2
+"""An artifact has this version on disk if it has `repeats`, so that older readers refuse it."""
+
+_MAY_BE_LEFT_OUT = {
+    "Record": "prompt",
+    "TurnRecord": "prompt",
+    "StepRecord": "reply",
+    "ToolCallRecord": "arguments",
+}
 
 
 class Counts(Stored):
@@ -95,3 +107,16 @@ class Artifact(Stored):
     shard: Shard | None = None
     suites: list[SuiteResult]
     contests: list[Contest] = Field(default_factory=list)
+    repeats: list[Repeat] = Field(default_factory=list, exclude_if=lambda repeats: not repeats)
+    """Only the compact form on disk has these. Reading an artifact puts them back."""
+
+    @classmethod
+    def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """Returns a schema that the compact form meets too, though it lacks some fields."""
+        schema = super().model_json_schema(*args, **kwargs)
+        for model, field in _MAY_BE_LEFT_OUT.items():
+            definition = schema["$defs"][model]
+            definition["required"].remove(field)
+            if not definition["required"]:
+                del definition["required"]
+        return schema

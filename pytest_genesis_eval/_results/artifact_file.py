@@ -4,15 +4,18 @@ import json
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from .._util.errors import InputError
 from .._util.files import shown, state_folder, write_atomically
 from .._util.formats import check_version, validated
 from .._util.git import git
-from .artifact import ARTIFACT_VERSION, Artifact, Git, SuiteResult
+from .artifact import ARTIFACT_VERSION, COMPACT_VERSION, Artifact, Git, SuiteResult
 from .contests import contests
+from .repeats import Repeats, put_back
 
 _KEPT_RUNS = 50
+_MOST_REPEATED_IN_FULL = 20_000_000
 _STAMP_LENGTH = len("YYYYMMDDhhmmssfff")
 
 
@@ -42,9 +45,40 @@ def _checked_out(root: Path) -> Git:
     return Git(commit=commit, branch=None if is_detached else branch)
 
 
+def artifact_json(artifact: Artifact) -> str:
+    """Returns an artifact's JSON, which is compact if over 20 MB and over half would be repeats.
+
+    Programs that know only version 1 can thus read every run but those that it would bloat.
+    """
+    repeats = Repeats(artifact)
+    if repeats.length > _MOST_REPEATED_IN_FULL:
+        compact = repeats.compact_json(format_version=COMPACT_VERSION)
+        if repeats.length > len(compact):
+            return compact
+    return artifact.model_dump_json()
+
+
+def make_whole(data: Any, where: str) -> None:
+    """Turns a compact artifact's parsed JSON into the full form, and leaves any other as it is.
+
+    Raises InputError if it is too new, or if its repeats are damaged.
+    """
+    check_version(data, COMPACT_VERSION, where)
+    if not isinstance(data, dict) or data.get("formatVersion") != COMPACT_VERSION:
+        return
+    remedy = "Use the file as the run wrote it."
+    if "repeats" not in data:
+        raise InputError(f"{where} is damaged: it is compact, but has no `repeats`. {remedy}")
+    try:
+        put_back(data)
+    except ValueError as error:
+        raise InputError(f"{where} is damaged: {error}. {remedy}") from None
+    data["formatVersion"] = ARTIFACT_VERSION
+
+
 def write_artifact(artifact: Artifact, root: Path, path: Path) -> None:
     """Writes the artifact to `path`, and keeps a copy among the project's latest runs."""
-    text = artifact.model_dump_json() + "\n"
+    text = artifact_json(artifact) + "\n"
     write_atomically(path, text)
 
     # A copy's name starts with its time, so that sorting by name puts the oldest first.
@@ -62,7 +96,7 @@ def read_artifact(path: Path) -> Artifact:
         data = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"Cannot read {shown(path)}: {error}. Name a run's report.json.") from None
-    check_version(data, ARTIFACT_VERSION, shown(path))
+    make_whole(data, shown(path))
     if not isinstance(data, dict) or "suites" not in data:
         raise InputError(f"{shown(path)} is not a run artifact. Name a run's report.json.")
     return validated(Artifact, data, f"{shown(path)} is damaged")

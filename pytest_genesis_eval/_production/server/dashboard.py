@@ -6,9 +6,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, HTMLResponse, Response
 from pydantic_core import to_json
 
+from ..._gate.run_info import CaseResult
 from ..._results.artifact import Artifact, SuiteResult
 from ..._results.pages.outline import outline
 from ..._results.pages.page import STATIC, dashboard_page
+from ..._results.repeats import packed
 from ..._util.errors import InputError
 from ..._util.files import shown
 from ..._util.jsondata import brief
@@ -87,7 +89,8 @@ def run_routes(service: Service) -> APIRouter:
         for case in suite_result["cases"]:
             if case["id"] == case_id:
                 messages = [*suite_result["preamble"], *case["messages"]]
-                return _json({**case, "messages": messages})
+                result = CaseResult.model_validate({**case, "messages": messages})
+                return Response(packed(result), media_type="application/json")
         raise UnknownId(f"this run has no case {brief(case_id)}.")
 
     @routes.get("/compare")

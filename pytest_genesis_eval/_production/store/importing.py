@@ -7,9 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
+
 from ..._gate.run_info import CaseResult
 from ..._results.artifact import Artifact, SuiteResult
-from ..._results.artifact_file import read_artifact
+from ..._results.artifact_file import artifact_json, read_artifact
 from ..._util.errors import InputError
 from ..._util.files import read_json, shown
 from ..._util.formats import validated
@@ -19,6 +21,7 @@ from .records import Records
 from .tables import runs
 
 _BATCH_SIZE = 500
+_BATCH_BYTES = 10_000_000
 _OPENING_BYTES = 200
 
 
@@ -45,21 +48,37 @@ class ImportReport:
 
 def import_run(store: Records, artifact: Artifact) -> ImportCount:
     """Saves a run whole, and each of its samples as a record, in one transaction."""
-    samples: list[KeptRecord] = []
-    for suite in artifact.suites:
-        for case in suite.cases:
-            samples.extend(_records_of_case(artifact.run_id, suite, case))
-
     started = datetime.fromisoformat(artifact.started_at)
     run_row = {
         "id": artifact.run_id,
         "timestamp": round(started.timestamp() * 1000),
-        "json": artifact.model_dump_json(),
+        "json": artifact_json(artifact),
     }
+    new = 0
+    read = 0
     with store.database.writing() as connection:
         connection.execute(store.database.insert_new(runs), run_row)
-        new = store.insert(connection, samples)
-    return ImportCount(new=new, read=len(samples))
+        for batch in _batches_of_samples(artifact):
+            new += store.insert(connection, batch)
+            read += len(batch)
+    return ImportCount(new=new, read=read)
+
+
+def _batches_of_samples(artifact: Artifact) -> Iterator[list[KeptRecord]]:
+    """Yields a run's records some megabytes at a time, since each is written out in full."""
+    batch: list[KeptRecord] = []
+    batch_bytes = 0
+    for suite in artifact.suites:
+        for case in suite.cases:
+            bytes_of_each = len(to_json([suite.preamble, case.messages, case.samples[:1]]))
+            for record in _records_of_case(artifact.run_id, suite, case):
+                batch.append(record)
+                batch_bytes += bytes_of_each
+                if batch_bytes > _BATCH_BYTES:
+                    yield batch
+                    batch = []
+                    batch_bytes = 0
+    yield batch
 
 
 def import_paths(store: Records, paths: Iterable[Path]) -> ImportReport:

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple, TypedDict
 from pydantic_core import from_json
 from sqlalchemy import select
 
-from ..._results.artifact import ARTIFACT_VERSION
+from ..._results.artifact_file import make_whole
 from ..._util.errors import InputError
-from ..._util.formats import check_version
 from ..._util.jsondata import brief
 from .database import Database
 from .records import UnknownId
@@ -156,7 +155,7 @@ class RunShelf:
             run: Json = from_json(text)
         except ValueError as error:
             raise InputError(f"the run {run_id} is damaged: {error}") from None
-        check_version(run, ARTIFACT_VERSION, f"the run {run_id}")
+        make_whole(run, f"the run {run_id}")
         return run
 
     def _stored_text(self, run_id: str) -> bytes | str | None:

@@ -5,8 +5,11 @@ import hashlib
 import json
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from ..._records.metrics import METRICS, Metric, metric_named
 from ..artifact import Artifact
+from ..repeats import Repeats, put_back
 from .outline import outline
 
 STATIC = Path(__file__).with_name("static")
@@ -16,6 +19,7 @@ _SHARED_SCRIPTS = (
     "shared/dom.js",
     "shared/addresses.js",
     "shared/formats.js",
+    "shared/repeats.js",
     "shared/widgets.js",
     "shared/metrics.js",
     "shared/charts.js",
@@ -56,8 +60,10 @@ def dashboard_page() -> str:
 
 def report_page(artifact: Artifact) -> str:
     """Return the one-file report's HTML, which holds the whole run and connects to nothing."""
-    run = artifact.model_dump(mode="json")
-    data = _embedded_json([outline(run), run])
+    run_json = Repeats(artifact).compact_json()
+    run = from_json(run_json)
+    put_back(run)
+    data = f"[{_embedded_json(outline(run))},{_embeddable(run_json)}]"
     data_element = f'<script type="application/json" id="data">{data}</script>'
     return _page(_REPORT_SCRIPTS, may_connect_to="'none'", data_element=data_element)
 
@@ -107,8 +113,12 @@ def _metric_json(metric: Metric) -> dict[str, object]:
 
 def _embedded_json(data: object) -> str:
     """Return JSON that is safe inside a script element."""
-    # With no `<`, nothing that a model wrote can end the element.
-    return json.dumps(data, ensure_ascii=False).replace("<", "\\u003c")
+    return _embeddable(json.dumps(data, ensure_ascii=False))
+
+
+def _embeddable(json_text: str) -> str:
+    """Return the same JSON without any `<`, so that nothing a model wrote can end the element."""
+    return json_text.replace("<", "\\u003c")
 
 
 def _security_policy(script: str, style: str, may_connect_to: str) -> str:

@@ -3,7 +3,8 @@
 const HOME_VIEW = "run";
 const NAVIGATION = { run: "Run" };
 
-const [RUN_OUTLINE, WHOLE_RUN] = JSON.parse(document.getElementById("data").textContent);
+const [RUN_OUTLINE, COMPACT_RUN] = JSON.parse(document.getElementById("data").textContent);
+const WHOLE_RUN = withRepeatsPutBack(COMPACT_RUN);
 
 /** Where the views `run` and `case` read from. It has no `history`, as it knows only one run. */
 const runStore = {

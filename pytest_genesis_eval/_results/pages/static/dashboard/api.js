@@ -38,8 +38,8 @@ const runStore = {
   },
 
   /** Returns one case with its samples. */
-  case({ run, suite, id }) {
-    return apiGet("dashboard/case", { run, suite, id });
+  async case({ run, suite, id }) {
+    return withRepeatsPutBack(await apiGet("dashboard/case", { run, suite, id }));
   },
 
   /** Returns each case's marks up to this run, and the flakiest cases. */

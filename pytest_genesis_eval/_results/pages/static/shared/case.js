@@ -17,11 +17,23 @@ function sampleStatus(sample) {
   return sample.passed ? "passed" : "failed";
 }
 
+/** Shows a sample as a card. A folded one is drawn when it is opened, since each may be large. */
+function sampleCard(title, sample, isOpen) {
+  const summary = html("summary", `${title} `, badge(sampleStatus(sample)));
+  if (isOpen) {
+    return html("details.card", { open: true }, summary, outcomeView(sample));
+  }
+  const content = html("div");
+  const foldedCard = html("details.card", summary, content);
+  const draw = () => replaceContent(content, outcomeView(sample));
+  foldedCard.addEventListener("toggle", draw, { once: true });
+  return foldedCard;
+}
+
 /** Shows samples as numbered cards, all folded but `openSample`. */
 function sampleCards(title, samples, openSample) {
   return samples.map((sample, index) => {
-    const summary = html("summary", `${title} ${index + 1} `, badge(sampleStatus(sample)));
-    return html("details.card", { open: sample === openSample }, summary, outcomeView(sample));
+    return sampleCard(`${title} ${index + 1}`, sample, sample === openSample);
   });
 }
 
