@@ -8,7 +8,7 @@ from .._suite.contents import Entry, read_contents
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .basis import GateOptions, load_gate
-from .run_info import CaseInfo, SuiteInfo
+from .run_info import CaseInfo, DatasetInfo, SuiteInfo
 
 
 class LoadedSuite:
@@ -60,11 +60,16 @@ class LoadedSuite:
         """Describes one of the suite's cases for the run's results, with its baseline entry."""
         task = entry.task
         basis = self.gate.cases[task.id]
+        dataset = None
+        if entry.dataset:
+            dataset = DatasetInfo(name=entry.dataset.name, version=entry.dataset.version)
         return CaseInfo(
             id=task.id,
             node_id=node_id,
             file=entry.file,
             line=entry.line,
+            description=task.case.description,
+            dataset=dataset,
             category=task.case.category,
             tags=task.case.tags,
             label=task.label,

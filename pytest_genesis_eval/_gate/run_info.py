@@ -32,6 +32,13 @@ class CaseAtRef(Stored):
     pass_rate: float | None = None
 
 
+class DatasetInfo(Stored):
+    """The dataset that a case is written in has this name and version, or one of the two."""
+
+    name: str | None = None
+    version: str | None = None
+
+
 class CaseInfo(Stored):
     """This much is known of a case before it runs."""
 
@@ -39,6 +46,8 @@ class CaseInfo(Stored):
     node_id: str
     file: str
     line: int
+    description: str | None = None
+    dataset: DatasetInfo | None = None
     category: str | None = None
     tags: list[str] = Field(default_factory=list)
     label: str | None = None

@@ -16,6 +16,8 @@ class CaseRow(TypedDict):
     """One case, as the run's page lists it."""
 
     id: str
+    description: str
+    dataset: Json | None
     status: str
     category: str | None
     tags: list[str]
@@ -40,6 +42,9 @@ def _case_row(case: Json) -> CaseRow:
     passing = [sample for sample in samples if sample["passed"]]
     return {
         "id": case["id"],
+        # The artifacts of earlier releases have neither of these two keys.
+        "description": shorten(case.get("description") or "", _LONGEST_TEXT),
+        "dataset": case.get("dataset"),
         "status": case["status"],
         "category": case["category"],
         "tags": case["tags"],

@@ -7,6 +7,7 @@ from ..._gate.run_info import CaseResult
 from ..._gate.samples import answer_text
 from ..._util.jsondata import parse
 from ..artifact import SuiteResult
+from .about import about_lines
 from .account import account_summary
 from .comparison import comparison_blocks, looks_lines, unproven_lines
 from .diff import short_diff
@@ -147,7 +148,7 @@ def lines_beside_cases(suite: SuiteResult) -> list[str]:
 
 
 def block_lines(suite: SuiteResult) -> list[str]:
-    """Writes a line for each thing that blocks the merge.
+    """Writes an entry for each thing that blocks the merge: a line, and what a case is about.
 
     Failed cases come last: the other blockers are few, and nothing else shows them.
     """
@@ -156,7 +157,8 @@ def block_lines(suite: SuiteResult) -> list[str]:
     for blocker in suite.gate.blocks:
         if blocker.kind == "case":
             case = cases[blocker.name]
-            lines.append(f"{case.shown_as}: {blocker.reason or _first_failure(case)}")
+            line = f"{case.shown_as}: {blocker.reason or _first_failure(case)}"
+            lines.append("\n  ".join([line, *about_lines(case)]))
     return lines
 
 
@@ -189,6 +191,8 @@ def _changed_answers(cases: Iterable[CaseResult]) -> Iterator[str]:
         if sample is None or case.baseline is None or case.baseline.answer is None:
             continue
         yield f"{case.shown_as}: {one_line(first_failure(case, sample), 160)}"
+        if case.gate.outcome != "failed":  # One that blocks has been described above.
+            yield from (f"  {line}" for line in about_lines(case))
         if case.baseline.answer == answer_text(sample):
             yield "  (the answer is the same)"
             continue

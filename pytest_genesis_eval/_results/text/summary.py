@@ -20,6 +20,7 @@ from ..._records.statistics import CorrectionGain, ErrorCount, Statistics
 from ..._util.jsondata import shorten
 from ..advice import misses
 from ..artifact import Calls, SuiteResult
+from .about import datasets_summary
 from .labels import labels_summary
 from .parts import Line, ReportPart, Table, plural
 
@@ -38,6 +39,7 @@ def title(suite: SuiteResult) -> str:
 def summary(suite: SuiteResult) -> Iterator[ReportPart]:
     """Reports a suite's counts, metrics, weak spots and usage, leaving out what it has none of."""
     yield _counts_line(suite)
+    yield from datasets_summary(suite.cases)
     if suite.measured_cases:
         yield _rates_and_targets(suite)
         yield _means_line(suite.metrics)

@@ -9,6 +9,14 @@ function caseLink({ run, suite }, caseId) {
   return link("case", { run, suite, id: caseId }, caseId);
 }
 
+/** Returns the name and version of a case's dataset, which is empty if it is in none. */
+function datasetText({ dataset }) {
+  if (!dataset) {
+    return "";
+  }
+  return joinPresent([dataset.name, dataset.version && `version ${dataset.version}`], ", ");
+}
+
 /** Says whether a case blocks the merge. One that only failed may not. */
 function blocksMerge(row) {
   return row.gate.outcome === "failed";
@@ -35,7 +43,7 @@ function passesFilters(row, { status, category, tag, text = "" }) {
   if (tag && !row.tags.includes(tag)) {
     return false;
   }
-  const searched = `${row.id} ${row.asked} ${row.why}`;
+  const searched = [row.id, row.description, datasetText(row), row.asked, row.why].join(" ");
   return searched.toLowerCase().includes(text.toLowerCase());
 }
 
@@ -44,7 +52,7 @@ function caseCells(row, query) {
   const passes = row.samples > 1 && html("small", ` ${row.passes} of ${row.samples}`);
   const reasons = joinPresent([row.gate.reason, row.why], ": ");
   return [
-    caseLink(query, row.id),
+    [caseLink(query, row.id), row.description && html("div.quiet", row.description)],
     [caseBadge(row), passes],
     row.category ?? "",
     [row.asked, html("div.quiet", reasons)],

@@ -69,11 +69,13 @@ async function caseView(query) {
   const { samples, error } = result;
   const failingSample = samples.find((sample) => sample.passed === false);
   const openSample = failingSample ?? samples[0];
+  const dataset = result.dataset && `Dataset: ${datasetText(result)}`;
   const asked = openSample && html("pre", askedOf(openSample));
   return [
     html("p", link("run", { run: query.run, suite: query.suite }, "← The run")),
     html("h1", result.id, " ", caseBadge(result), caseHistoryView(query, result.id)),
-    quiet(joinPresent([`${result.file}:${result.line}`, result.gate.reason], " · ")),
+    result.description && html("p", result.description),
+    quiet(joinPresent([`${result.file}:${result.line}`, dataset, result.gate.reason], " · ")),
     card("Asked", asked, messagesView(result.messages)),
     // A sample shows its own error.
     error && samples.length === 0 && html("pre.bad", error.message),

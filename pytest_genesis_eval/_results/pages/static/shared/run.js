@@ -36,8 +36,11 @@ function blockersView(suite, query) {
     if (!namesCase || !rowsById.has(name)) {
       return [title ?? name, reason];
     }
-    const { why } = rowsById.get(name);
-    return [caseLink(query, name), [reason, why && html("div.quiet", why)]];
+    const { description, why } = rowsById.get(name);
+    return [
+      [caseLink(query, name), description && html("div.quiet", description)],
+      [reason, why && html("div.quiet", why)],
+    ];
   }
 
   return longTable(["Blocked by", "Why"], blockers, cellsOf, BLOCKERS_AT_FIRST);
@@ -110,6 +113,15 @@ function runFacts(run, suite) {
   return quiet(joinPresent(facts, " · "));
 }
 
+/** Names the datasets that a suite's cases come from, if any do. */
+function datasetsView(suite) {
+  const names = [...new Set(suite.cases.map(datasetText))].filter(Boolean);
+  if (names.length === 0) {
+    return null;
+  }
+  return quiet(names.length === 1 ? "Dataset: " : "Datasets: ", names.join("; "));
+}
+
 /** Shows how two variants did on the same cases. */
 function contestCard({ a: first, b: second, winner, won, lost, comparison }) {
   const outcome = winner ? `${winner} is better` : "no clear winner";
@@ -159,6 +171,7 @@ async function runView(query) {
     suiteTabs(run, query),
     gateCard(suite, query),
     runFacts(run, suite),
+    datasetsView(suite),
     tilesView(suite),
     contests.map(contestCard),
     baselineCard(suite),
