@@ -10,6 +10,7 @@ from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
 from ..._records.record import Record, SampleError
 from ..._util.jsondata import dump, shorten
 from ..run_pairs import passes
+from .about import about_lines
 from .conversation import conversation_lines
 from .diff import short_diff
 from .parts import one_line, printable
@@ -60,7 +61,7 @@ def failure_text(result: CaseResult, limits: Thresholds) -> str:
     sample = failing_sample(result)
     assert sample is not None
     asked = sample.prompt or dump(sample.vars or "see its history")
-    lines = [location]
+    lines = [location, *about_lines(result)]
     if not sample.turns:
         lines.append(f"Asked: {one_line(asked, 300)}")
     if result.gate.reason:
@@ -76,6 +77,7 @@ def failure_text(result: CaseResult, limits: Thresholds) -> str:
 
 def _error_lines(location: str, result: CaseResult, error: SampleError) -> Iterator[str]:
     yield f"{location} was not measured."
+    yield from about_lines(result)
     yield error.message
     sample = next((one for one in result.samples if one.error == error), None)
     if sample:
