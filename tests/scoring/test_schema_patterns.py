@@ -73,6 +73,16 @@ def test_a_long_answer_is_checked_as_a_regex():
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="it sends a POSIX signal")
+def test_ctrl_c_at_a_terminal_also_ends_the_searches_that_wait():
+    searcher = patterns._Searcher()
+    searcher.search(WORDS, "ready")
+    threading.Timer(0.1, searcher._process.send_signal, [signal.SIGINT]).start()
+    for _ in range(3):
+        with pytest.raises(NoMeasurement, match="interrupted"):
+            searcher.search(WORDS, "a" * 80 + "!")
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="it sends a POSIX signal")
 def test_ctrl_c_ends_a_search_and_the_next_gets_its_own_answer():
     assert patterns.is_found(WORDS, "ready")
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -38,7 +38,7 @@ def search(pattern: str, text: str | None) -> str:
 
 def _serve(seconds: float) -> None:
     """Answers each line of input, and exits with the code 1 where that takes too long."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the process that asks.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler would wait for the search.
     print(READY, flush=True)
     for line in sys.stdin:
         pattern, text = json.loads(line)

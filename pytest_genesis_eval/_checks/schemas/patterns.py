@@ -9,9 +9,11 @@ import json
 import math
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -26,6 +28,8 @@ from . import pattern_process
 _MOST_STEPS = 20_000_000
 _LONGEST_PATTERN = 500
 _TIMED_OUT = 1
+_PAUSE_AFTER_CTRL_C = 2
+_INTERRUPTED = "The search for a schema's pattern was interrupted."
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]", re.DOTALL)
 _REPEATED_GROUP = re.compile(r"\)[*+{]")
 _OPEN_REPEAT = re.compile(r"[*+]|\{\d+,")
@@ -76,10 +80,13 @@ class _Searcher:
         """Starts afresh, as a fork must: its parent's process answers only its parent."""
         self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
+        self._paused_until = 0.0
 
     def search(self, pattern: str, text: str | None) -> str:
         """Has the process search. Raises NoMeasurement if it gives no answer."""
         with self._lock:
+            if time.monotonic() < self._paused_until:
+                raise NoMeasurement(_INTERRUPTED)
             try:
                 return self._ask(pattern, text)
             except BaseException:  # After Ctrl-C, its late answer must not go to the next search.
@@ -100,6 +107,11 @@ class _Searcher:
             return outcome
         if process.wait() == _TIMED_OUT:
             raise too_slow("schema's pattern", pattern)
+        if process.returncode == -signal.SIGINT:
+            # A run stops only once the samples that are ready have had their turn. Each of them
+            # might take the whole limit again.
+            self._paused_until = time.monotonic() + _PAUSE_AFTER_CTRL_C
+            raise NoMeasurement(_INTERRUPTED)
         raise NoMeasurement(f"The pattern {brief(pattern)} is too large to be used. Simplify it.")
 
     def _start(self) -> None:
