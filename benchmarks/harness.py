@@ -55,8 +55,8 @@ def install(environment: str, *packages: str) -> None:
 
 
 @contextmanager
-def mock_model(delay_ms: int) -> Iterator[str]:
-    command = [sys.executable, str(HERE / "mock_model.py"), str(delay_ms)]
+def mock_model(delay_ms: int, *limit: str) -> Iterator[str]:
+    command = [sys.executable, str(HERE / "mock_model.py"), str(delay_ms), *limit]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield f"http://127.0.0.1:{process.stdout.readline().strip()}"

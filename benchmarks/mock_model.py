@@ -1,12 +1,16 @@
-"""A chat-completions server on loopback that costs almost no CPU: `mock_model.py DELAY_MS`.
+"""A chat-completions server on loopback that costs almost no CPU: `mock_model.py DELAY_MS [LIMIT]`.
 
-It prints its port. `GET /count` gives the number of calls since it was last asked.
+It prints its port. `GET /count` gives the number of calls since it was last asked, and
+`GET /log` the time and the status of each. A LIMIT is a rule from `rate_limits.py`.
 """
 
 import asyncio
 import json
 import re
 import sys
+import time
+
+from rate_limits import Limit, limit_named
 
 ANSWER = json.dumps({"title": "Summer Sale", "align": "center"})
 COMPLETION = json.dumps(
@@ -28,8 +32,9 @@ def reply_to(request: bytes) -> bytes:
     return COMPLETION
 
 
-async def serve(delay: float) -> None:
+async def serve(delay: float, limit: Limit) -> None:
     calls = 0
+    log: list[tuple[float, int]] = []
 
     async def connection(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         nonlocal calls
@@ -38,8 +43,16 @@ async def serve(delay: float) -> None:
                 if length := re.search(rb"(?i)content-length: (\d+)", head):
                     request = await reader.readexactly(int(length[1]))
                     calls += 1
+                    now = time.monotonic()
+                    refusal = limit(now - log[0][0] if log else 0)
+                    log.append((now, 200 if refusal is None else 429))
+                    if refusal is not None:
+                        writer.write(b"HTTP/1.1 429 Wait\r\n%scontent-length: 0\r\n\r\n" % refusal)
+                        continue
                     await asyncio.sleep(delay)
                     body = reply_to(request)
+                elif head.startswith(b"GET /log"):
+                    body = json.dumps(log).encode()
                 else:
                     body, calls = str(calls).encode(), 0
                 writer.write(
@@ -55,4 +68,4 @@ async def serve(delay: float) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(serve(int(sys.argv[1]) / 1000))
+    asyncio.run(serve(int(sys.argv[1]) / 1000, limit_named(*sys.argv[2:])))

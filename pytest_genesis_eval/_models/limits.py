@@ -1,4 +1,4 @@
-"""What holds live calls back: a stop, the number in flight, and the pace."""
+"""What holds live calls back: a stop, the number in flight, and the budgets."""
 
 import asyncio
 import os
@@ -12,13 +12,6 @@ from .._util.errors import NoMeasurement
 from .._util.formats import Written
 
 _POLL_SECONDS = 0.1
-
-# After a rate limit, the gap between the starts of calls doubles, within these bounds.
-_FIRST_GAP_SECONDS = 0.05
-_WIDEST_GAP_SECONDS = 10.0
-# After a success it shrinks, until it is too small to matter.
-_GAP_SHRINK_FACTOR = 0.95
-_NEGLIGIBLE_GAP_SECONDS = 0.002
 
 
 class RunSettings(Written):
@@ -140,39 +133,3 @@ class Allowance:
             f"{limit} is used up. Raise it, or run again to go on from here.",
             stops_run=True,
         )
-
-
-class Pace:
-    """Spaces the starts of calls: wider after each rate limit, narrower after each success."""
-
-    def __init__(self, control: CallControl, least_gap: float) -> None:
-        self._control = control
-        self._least_gap = least_gap
-        self._gap = 0.0
-        self._next_start = 0.0
-        self._slowed_at = 0.0
-        self._turn = asyncio.Lock()
-
-    async def wait(self) -> None:
-        """Waits until the next call may start."""
-        async with self._turn:
-            # A rate limit can put the start off again while this call sleeps.
-            while (left := self._next_start - time.monotonic()) > 0:
-                await self._control.sleep(left)
-            self._next_start = time.monotonic() + max(self._gap, self._least_gap)
-
-    def slow_down(self, started: float, pause: float) -> None:
-        """Pauses all calls and widens the gap, after a rate limit on a call made at `started`."""
-        now = time.monotonic()
-        self._next_start = max(self._next_start, now + pause)
-        # Calls that were already in flight tell of the same limit, not of a lower one.
-        if started >= self._slowed_at:
-            self._slowed_at = now
-            self._gap = min(max(2 * self._gap, _FIRST_GAP_SECONDS), _WIDEST_GAP_SECONDS)
-
-    def speed_up(self) -> None:
-        """Narrows the gap a little, after a call that succeeded."""
-        if self._gap > _NEGLIGIBLE_GAP_SECONDS:
-            self._gap *= _GAP_SHRINK_FACTOR
-        else:
-            self._gap = 0.0

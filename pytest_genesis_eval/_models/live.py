@@ -10,14 +10,17 @@ from .._util.errors import NoMeasurement
 from .._util.secrets import learn_environment
 from .call import ModelCall
 from .faults import Rejected, TransientFault
-from .limits import Allowance, CallControl, Pace
+from .limits import Allowance, CallControl
+from .pace import Pace, Start
 from .prices import cost_of
 from .provider import Provider
 from .recording import Recording
 from .replies import recording_of
 
-_FIRST_WAIT_SECONDS = 0.5
-_LONGEST_BACKOFF_SECONDS = 8
+# These are the first and the longest wait, in seconds. After a rate limit the pace waits too.
+_WAITS_AFTER_A_FAULT = (0.5, 8.0)
+_WAITS_AFTER_A_RATE_LIMIT = (0.05, 0.5)
+_SHUT_SECONDS_FOR_EACH_RETRY = 30
 _LONGEST_WAIT_SECONDS = 120
 _POLL_SECONDS = 0.02
 _CALLS_THAT_SHOW_AN_OUTAGE = 3
@@ -33,6 +36,8 @@ _REMEDIES = {
 class _Tries:
     """How often one call has been tried, and how many of those tries count against `retries`."""
 
+    answered_before: int
+    """So many of the provider's calls had been answered when this one last met a rate limit."""
     made: int = 0
     counted: int = 0
 
@@ -113,61 +118,61 @@ class LiveCalls:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _with_retries(self, call: ModelCall) -> Recording:
-        tries = _Tries()
+        tries = _Tries(answered_before=self.answered)
         while True:
-            answered_before = self.answered
-            await self._pace.wait()
+            start = await self._pace.wait()
             self._control.check()
-            started = time.monotonic()
             try:
                 recording = await self._try_once(call)
             except TransientFault as fault:
-                self._count_failure(
-                    tries, fault, others_got_through=self.answered > answered_before
-                )
-                await self._wait_to_retry(tries, fault, started)
+                await self._wait_to_retry(tries, fault, start)
                 continue
             self.answered += 1
             self._allowance.spend(cost_of(recording, self._provider))
             self._failing.clear()
-            self._pace.speed_up()
             return recording
-
-    def _count_failure(
-        self, tries: _Tries, fault: TransientFault, *, others_got_through: bool
-    ) -> None:
-        tries.made += 1
-        if not self._shows_outage:
-            self._failing.add(tries)
-        # While other calls get through, a rate limit only means "wait your turn".
-        is_waiting_its_turn = fault.kind == "throttled" and others_got_through
-        most_turns = _TURNS_TO_WAIT_FOR_EACH_RETRY * self._provider.settings.retries
-        if not is_waiting_its_turn or tries.made > most_turns:
-            tries.counted += 1
 
     @property
     def _shows_outage(self) -> bool:
         return len(self._failing) >= _CALLS_THAT_SHOW_AN_OUTAGE
 
-    def _seconds_to_wait(self, tries: _Tries, fault: TransientFault) -> float:
-        if fault.retry_after and fault.retry_after > 0:
-            return fault.retry_after
-        doublings = min(tries.made - 1, 10)
-        backoff: float = min(_FIRST_WAIT_SECONDS * 2**doublings, _LONGEST_BACKOFF_SECONDS)
-        return backoff * self._random.uniform(0.75, 1)
-
-    async def _wait_to_retry(self, tries: _Tries, fault: TransientFault, started: float) -> None:
+    async def _wait_to_retry(self, tries: _Tries, fault: TransientFault, start: Start) -> None:
         """Waits until the call may be tried again, or raises NoMeasurement if it may not."""
-        wait = self._seconds_to_wait(tries, fault)
+        tries.made += 1
+        if not self._shows_outage:
+            self._failing.add(tries)
+        asked = max(fault.retry_after or 0, 0)
+        if fault.kind == "throttled":
+            self._count_refusal(tries, start, asked)
+            wait = asked or self._backoff(tries, *_WAITS_AFTER_A_RATE_LIMIT)
+        else:
+            tries.counted += 1
+            wait = asked or self._backoff(tries, *_WAITS_AFTER_A_FAULT)
+
         if tries.counted > self._provider.settings.retries or wait > _LONGEST_WAIT_SECONDS:
             if not self._shows_outage:
                 await self._wait_for_calls_in_flight(1)  # they may yet show one
             raise self._giving_up(tries, fault, wait) from None
         self._control.counts["retried"] += 1
-        if fault.kind == "throttled":
-            self._pace.slow_down(started, wait)
-        else:
-            await self._control.sleep(wait)
+        await self._control.sleep(wait)
+
+    def _count_refusal(self, tries: _Tries, start: Start, asked: float) -> None:
+        """While other calls get through, a rate limit only means "wait your turn"."""
+        retries = self._provider.settings.retries
+        pause = asked if asked <= _LONGEST_WAIT_SECONDS else 0
+        shut_for = self._pace.note_refusal(start, pause)
+        others_got_through = shut_for is None or self.answered > tries.answered_before
+        tries.answered_before = self.answered
+        if not others_got_through or tries.made > _TURNS_TO_WAIT_FOR_EACH_RETRY * retries:
+            tries.counted += 1
+        # Calls probe a shut service one at a time, so many would take long to use up their tries.
+        if shut_for is not None and shut_for > _SHUT_SECONDS_FOR_EACH_RETRY * retries:
+            tries.counted = retries + 1
+
+    def _backoff(self, tries: _Tries, first: float, longest: float) -> float:
+        doublings = min(tries.made - 1, 10)
+        seconds: float = min(first * 2**doublings, longest)
+        return seconds * self._random.uniform(0.75, 1)
 
     def _giving_up(self, tries: _Tries, fault: TransientFault, wait: float) -> NoMeasurement:
         details = f"tries: {tries.made}"

@@ -136,7 +136,7 @@ class Exchange:
         status = received.status
         if status == 429:
             pause = min(retry_after(received.headers) or 0, _LONGEST_PAUSE_SECONDS)
-            self.capture.turns.note_rate_limit(self._started, pause)
+            self.capture.turns.note_rate_limit(self._turn, pause)
         return NoMeasurement(
             f"{self.request.host} answered the application with {status}: {excerpt(text)}",
             retryable=may_pass_later(status),

@@ -3,7 +3,8 @@
 import asyncio
 from concurrent.futures import Future
 
-from ..limits import Allowance, CallControl, Pace
+from ..limits import Allowance, CallControl
+from ..pace import Pace, Start
 
 
 class Turns:
@@ -43,7 +44,7 @@ class Turns:
         own_slots, run_slots = self._slots
         try:
             async with own_slots, run_slots:
-                await self._pace.wait()
+                turn.start = await self._pace.wait()
                 if not turn.has_come.set_running_or_notify_cancel():
                     return
                 self.take_at_once()
@@ -64,13 +65,13 @@ class Turns:
             self.answered += 1
             self.control.counts["answered"] += 1
             self._allowance.spend(cost)
-            self._pace.speed_up()
 
         self._loop.call_soon_threadsafe(note)
 
-    def note_rate_limit(self, started: float, pause: float) -> None:
-        """Slows all requests down, after one that was made at `started` met a rate limit."""
-        self._loop.call_soon_threadsafe(self._pace.slow_down, started, pause)
+    def note_rate_limit(self, turn: "Turn | None", retry_after: float) -> None:
+        """Tells the pace that the request of this turn met a rate limit."""
+        if turn is not None and turn.start is not None:
+            self._loop.call_soon_threadsafe(self._pace.note_refusal, turn.start, retry_after)
 
 
 class Turn:
@@ -79,6 +80,7 @@ class Turn:
     def __init__(self) -> None:
         self.has_come: Future[None] = Future()
         self.is_over: Future[None] = Future()
+        self.start: Start | None = None
 
     def end(self) -> None:
         """Gives up the slot, or the place in the queue."""

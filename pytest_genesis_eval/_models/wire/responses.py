@@ -55,6 +55,8 @@ def token_count(usage: Any, key: str) -> int | None:
 
 def error_of(body: Any) -> dict[str, Any]:
     """The error object of a response, in any of the shapes that services use."""
+    if isinstance(body, list) and len(body) == 1:  # Gemini wraps it in a list.
+        body = body[0]
     error = body.get("error", body) if isinstance(body, dict) else body
     return error if isinstance(error, dict) else {"message": error}
 

@@ -1,0 +1,107 @@
+"""Spaces the starts of one model's calls, as its rate limits demand.
+
+A service refuses calls in two ways. Scattered refusals ask for a lower rate, or are only noise, so
+they widen the gap between starts a little. Refusals in a row say that nothing gets through, so all
+calls pause, and single calls then probe the service. A pause leaves the gap alone, which is why
+the run is back at full speed as soon as a probe gets through.
+"""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from .limits import CallControl
+
+# These two factors balance where 28% of calls are refused. A service that refuses fewer,
+# however slowly it is asked, gains nothing from a wide gap and does not get one.
+_WIDENING_AT_A_REFUSAL = 1.25
+_NARROWING_AT_A_START = 0.94
+_FIRST_GAP_SECONDS = 0.002
+_WIDEST_GAP_SECONDS = 10.0
+_NEGLIGIBLE_GAP_SECONDS = 0.001
+
+# Where a fifth of calls are refused at random, this many in a row come once in 15,000 calls.
+_REFUSALS_THAT_PAUSE = 6
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 3.0
+_LEAST_PROBE_SECONDS = 0.05
+
+
+class Start(NamedTuple):
+    """A call was let go as the one of this number, at this time."""
+
+    number: int
+    at: float
+    was_spaced: bool
+    """A gap was in force. Otherwise it may have been one of a burst."""
+
+
+class Pace:
+    """Lets calls start one after another, and learns from those that meet a rate limit."""
+
+    def __init__(self, control: CallControl, least_gap: float) -> None:
+        self._control = control
+        self._least_gap = least_gap
+        self._turn = asyncio.Lock()
+        self._starts = 0
+        self._next_start = 0.0
+        self._gap = 0.0
+        self._refused: set[int] = set()
+        self._pause = 0.0
+        self._shut_since = 0.0
+        """The first of the latest pauses, which followed each other, began at this time."""
+        self._probe_number = -1
+        """The first call after the latest pause has this number."""
+        self._probe_seconds = 0.0
+        """The others wait this long for that call, which is time enough for it to be refused."""
+
+    async def wait(self) -> Start:
+        """Waits until the next call may start."""
+        async with self._turn:
+            # A rate limit can put the start off again while this call sleeps.
+            while (left := self._next_start - time.monotonic()) > 0:
+                await self._control.sleep(left)
+            start = Start(self._starts, time.monotonic(), was_spaced=self._gap > 0)
+            self._starts += 1
+            for_probe = self._probe_seconds if start.number == self._probe_number else 0
+            self._next_start = start.at + max(self._gap, self._least_gap, for_probe)
+            self._gap *= _NARROWING_AT_A_START
+            if self._gap < _NEGLIGIBLE_GAP_SECONDS:
+                self._gap = 0.0
+            return start
+
+    def note_refusal(self, start: Start, retry_after: float) -> float | None:
+        """Takes in a rate limit. Returns for how long nothing has got through, if that is so."""
+        self._refused.add(start.number)
+        if self._is_one_of_a_row(start.number):
+            self._pause_all(start, retry_after)
+            return time.monotonic() - self._shut_since
+        # However many calls of one burst are refused, they say nothing of how wide a gap is needed.
+        widened = self._gap * _WIDENING_AT_A_REFUSAL if start.was_spaced else self._gap
+        self._gap = min(max(widened, _FIRST_GAP_SECONDS), _WIDEST_GAP_SECONDS)
+        return None
+
+    def _is_one_of_a_row(self, number: int) -> bool:
+        """Says whether enough calls around this one were refused, or else all so far."""
+        for first in range(number - _REFUSALS_THAT_PAUSE + 1, number + 1):
+            row = range(max(first, 0), first + _REFUSALS_THAT_PAUSE)
+            if self._refused.issuperset(row):
+                return True
+        return False
+
+    def _has_stayed_shut(self, number: int) -> bool:
+        """Says whether every call from the latest pause up to this one was refused."""
+        return self._refused.issuperset(range(self._probe_number, number))
+
+    def _pause_all(self, start: Start, retry_after: float) -> None:
+        now = time.monotonic()
+        if start.number < self._probe_number:
+            return  # It was in flight when the latest pause began, and tells of the same limit.
+        if self._has_stayed_shut(start.number):
+            self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
+        else:
+            self._pause = _FIRST_PAUSE_SECONDS
+            self._shut_since = now
+        self._next_start = max(self._next_start, now + (retry_after or self._pause))
+        self._probe_number = self._starts
+        self._probe_seconds = min(2 * (now - start.at), self._pause) + _LEAST_PROBE_SECONDS
