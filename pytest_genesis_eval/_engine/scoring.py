@@ -6,6 +6,7 @@ from typing import TypeVar
 from .._checks import slots
 from .._checks.answer import Answer
 from .._checks.assertions.check import Checked, has_failed, run_checks
+from .._checks.assertions.types.measures import pointing_to_number
 from .._checks.intent import slots_of
 from .._checks.results import AssertionResult, Correctness, IntentMatch, Quality
 from .._records.record import AutoEval, Record
@@ -111,6 +112,10 @@ async def _run_remaining_checks(
             remaining = {place: check for place, check in checks.items() if place not in results}
             new_results, error = await run_checks(remaining, context, error)
             results |= new_results
+            if not context.answer.fault:
+                for place in checks.keys() & results.keys():
+                    spec = checks[place].spec
+                    results[place] = pointing_to_number(results[place], spec, context.answer.said)
     for position, check in enumerate(task.checks):
         if position not in results:
             was_cut_short = turns[-1].error is not None

@@ -8,6 +8,7 @@ import pytest
 from pytest_genesis_eval._checks.cells import as_list
 
 from ..support.project import case
+from ..support.server import Raw
 from .verdicts import both_ways
 
 
@@ -64,6 +65,18 @@ def test_other_checks(project, type, keys, good, bad):
 def test_a_lone_number_in_brackets_passes_on_neither_reading(project):
     assert both_ways(project, "There is 1.", "contains-any", value="[1]") == (False, False)
     assert both_ways(project, "So [1].", "contains-any", value="[1]") == (True, False)
+
+
+def test_similar_embeds_each_item(project, server):
+    def reply(seen):
+        if "input" not in seen.body:
+            return "cat"
+        vectors = [[1, 0] if text == "cat" else [0, 1] for text in seen.body["input"]]
+        return Raw({"data": [{"embedding": vector} for vector in vectors]})
+
+    table = f'[embeddings]\nprovider = "openai"\nname = "e"\nbase_url = "{server.url}"'
+    check = {"type": "similar", "value": '["car", "cat"]'}
+    assert project.answer(reply, table, **{"assert": [check]}).passed
 
 
 def test_tools_and_their_arguments(project):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pytest_genesis_eval._checks.prose_numbers import numbers_in
 
 from ..support.project import case
+from ..support.server import in_turn
 from .verdicts import both_ways, record_of
 
 
@@ -70,6 +71,27 @@ def test_any_text_gives_numbers_that_are_shown_as_they_are(text):
 def test_number(project, keys, good, bad):
     assert both_ways(project, good, "number", **keys) == (True, False)
     assert both_ways(project, bad, "number", **keys) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "keys", "points"),
+    [
+        ("**1,250**.", {}, True),
+        ('{"a": "about 5"}', {"path": "$.a"}, True),
+        ('{"b": 5}', {"path": "$.a"}, False),
+        ("No idea.", {}, False),
+        ("1250", {}, False),
+    ],
+)
+def test_range_points_to_number_where_that_would_help(project, answer, keys, points):
+    [failure] = record_of(project, answer, [{"type": "range", "max": 9, **keys}]).failures
+    assert ("use `number`" in failure) == points
+
+
+def test_the_model_is_not_told_of_number(project, server):
+    check = {"type": "range", "max": 9, "feedback": True}
+    assert project.answer(in_turn("It is 5.", "5"), **{"assert": [check]}).passed
+    assert "`number`" not in server.requests[1].body["messages"][-1]["content"]
 
 
 def test_a_failure_names_the_numbers_that_were_read(project):

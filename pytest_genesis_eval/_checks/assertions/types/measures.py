@@ -13,10 +13,12 @@ from ...context import AnswerContext, SuiteContext
 from ...escapes import without_needless_escapes
 from ...matching import as_number
 from ...prose_numbers import exactly, numbers_in
+from ...results import AssertionResult
 from ...texts import composed
 from ...verdict import Verdict
 from ...words import count_words
 from ..base import Assertion, OnTheAnswer, Test, Threshold, Unfit, register
+from ..check import NotRun
 
 _NUMBERS_SHOWN = 8
 
@@ -115,6 +117,19 @@ class InRange(_WithBounds):
             return bounds.verdict(found if is_number(found) else float(number), "is")
 
         return test
+
+
+def pointing_to_number(result: AssertionResult, check: Assertion, said: str) -> AssertionResult:
+    """Adds the remedy to the failure of a `range` that was given a sentence with a number.
+
+    A correction must not get it: the wording of those is part of recording keys.
+    """
+    if not isinstance(check, InRange) or not isinstance(result, NotRun):
+        return result
+    if result.reason.endswith("selects nothing") or not any(numbers_in(said)):
+        return result
+    reason = f"{result.reason}. To find a number in a sentence, use `number` in place of `range`."
+    return result.model_copy(update={"reason": reason})
 
 
 class _Wanted(NamedTuple):
