@@ -9,7 +9,7 @@ from .._suite.contents import read_contents
 from .._suite.importers.draft import Draft
 from .._suite.importers.openai_evals import import_registry, import_samples
 from .._suite.importers.promptfoo import import_config
-from .._suite.importers.promptfoo.source import read_data
+from .._suite.importers.promptfoo.data import read_data
 from .._util.errors import InputError
 from .._util.files import shown
 from .output import show

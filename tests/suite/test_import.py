@@ -40,7 +40,7 @@ def test_promptfoos_csv_tests(project):
     assert toml["model"] == {
         "provider": "openai",
         "name": "gpt-4.1",
-        "params": {"temperature": 0.7},
+        "params": {"temperature": 0.7, "max_tokens": 1024},
     }
     assert [list(case["vars"]) for case in cases] == [["topic"]] * 3
     assert cases[1]["tags"] == ["physics", "advanced,theory", "quantum"]

@@ -1,14 +1,16 @@
 """Holds a suite that is about to be written, and notes on what could not be put into it."""
 
+import hashlib
 import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Required, TypedDict
+from typing import Any, NotRequired, Required, TypedDict
 
 import tomli_w
 
+from ..._util.errors import InputError
 from ..._util.files import write_new_files
 from ..layout import SETTINGS_FILE
 
@@ -20,6 +22,7 @@ class DraftMessage(TypedDict):
 
     role: str
     content: str
+    toolCalls: NotRequired[list[dict[str, Any]]]
 
 
 DraftAssertion = dict[str, Any]
@@ -36,6 +39,7 @@ DraftCase = TypedDict(
         "tags": list[str],
         "prompt": str,
         "history": list[DraftMessage],
+        "attachments": list[str],
         "vars": dict[str, Any],
         "assert": list[DraftAssertion],
         "turns": list[dict[str, Any]],
@@ -58,6 +62,7 @@ class Draft:
     """The contents of genesis.toml."""
     files: dict[str, str] = field(default_factory=dict)
     """The text of the prompts and other files, by their paths in the suite's folder."""
+    attachments: dict[str, bytes] = field(default_factory=dict)
     cases: list[DraftCase] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     _times_asked: Counter[str] = field(default_factory=Counter)
@@ -65,6 +70,12 @@ class Draft:
     def note(self, text: str) -> None:
         """Tell the user of something that was left out or changed."""
         self.notes.append(text)
+
+    def attach(self, suffix: str, content: bytes) -> str:
+        """Add a file that cases send, and return its path. Equal files share one."""
+        name = f"attachments/{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
+        self.attachments[name] = content
+        return name
 
     def unique(self, name: str) -> str:
         """Return `name` the first time that it is asked for, and then `name-2`, `name-3`..."""
@@ -80,3 +91,11 @@ class Draft:
         files[SETTINGS_FILE] = tomli_w.dumps(self.settings)
         files["cases.json"] = json.dumps(self.cases, indent=2, ensure_ascii=False) + "\n"
         write_new_files(folder, files)
+        try:
+            for name, content in self.attachments.items():
+                path = folder / name
+                path.parent.mkdir(exist_ok=True)
+                if not path.exists():  # Its name is its hash, so it would be the same file.
+                    path.write_bytes(content)
+        except OSError as error:
+            raise InputError(f"cannot write to {folder}: {error.strerror}.") from None

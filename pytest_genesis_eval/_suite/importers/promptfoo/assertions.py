@@ -7,8 +7,11 @@ from ...._util.files import read_text
 from ...._util.jsondata import as_text
 from ...file_values import literal
 from ..draft import Draft, DraftAssertion
-from .source import Source, Unsupported, is_file, listed, read_data
+from .data import parse_yaml, read_data
+from .nunjucks.javascript import to_text
+from .source import Source, is_file, listed
 from .trajectories import PREFIX, import_trajectory
+from .unsupported import Unsupported
 
 _TYPES_WITH_THRESHOLD = {
     "levenshtein",
@@ -36,6 +39,7 @@ _TYPES_WITH_A_SCORE = {"similar", "llm-rubric", "python", "context-faithfulness"
 _KNOWN_KEYS = {"type", "value", "threshold", "metric", "weight"}
 # This matches escapes and character classes too, so that a `$` inside one is passed over.
 _REGEX_PART = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\$")
+_LISTED_TEXT = re.compile(r'\s*"(?P<quoted>(?:\\["\\]|""|[^"])*)"|(?P<plain>[^,]+)')
 _PYTHON_FILE = re.compile(r"file://(?P<file>.+?\.py)(?::(?P<function>\w+))?")
 
 
@@ -93,17 +97,39 @@ def _file_value(reference: str, source: Source) -> Any:
     return read_text(path).strip()
 
 
+def _texts_between_commas(text: str) -> list[str]:
+    """Split a list as promptfoo does. Our own checks would also split it at line ends."""
+    texts = []
+    for item in _LISTED_TEXT.finditer(text):
+        if item["quoted"] is not None:
+            texts.append(re.sub(r'\\(["\\])|"(")', r"\1\2", item["quoted"]))
+        elif item["plain"].strip():
+            texts.append(item["plain"].strip())
+    return texts
+
+
+def _resolved(value: Any, values: dict[str, Any], source: Source) -> Any:
+    """Return a value with its files read and its templates rendered. A file is no template."""
+    if isinstance(value, list):
+        return [_resolved(item, values, source) for item in value]
+    return _file_value(value, source) if is_file(value) else source.rendered(value, values)
+
+
 def _value(type_name: str, value: Any, values: dict[str, Any], source: Source, draft: Draft) -> Any:
     """Return an assertion's value as a case file must hold it, with nothing left to resolve."""
     if type_name == "python":
-        value = _copy_function(value, source, draft)
-    elif is_file(value):
-        value = _file_value(value, source)
-    value = source.rendered(value, values)
+        return _copy_function(value, source, draft)
+    value = _resolved(value, values, source)
     if type_name == "regex":
         value = _python_regex(as_text(value))
     elif type_name == "equals" and not isinstance(value, dict | list):
-        value = as_text(value)
+        value = to_text(value)
+    elif type_name.endswith(("-any", "-all")) and isinstance(value, str):
+        value = _texts_between_commas(value)
+    elif type_name.endswith("-json") and isinstance(value, str):
+        value = parse_yaml(value)
+    if value in ("", []) and type_name != "equals":
+        raise Unsupported(f"the assertion {type_name} with an empty value")
     return literal(value)
 
 
@@ -148,4 +174,8 @@ def import_assertion(
         ours["metric"] = theirs["metric"]
     if type_name in _TYPES_WITH_THRESHOLD and theirs.get("threshold") is not None:
         ours["threshold"] = theirs["threshold"]
+    elif type_name == "context-faithfulness":
+        ours["threshold"] = 0.5  # This is promptfoo's default. Ours is every claim.
+    if type_name == "contains-json":
+        draft.note("contains-json needs whole JSON here. promptfoo also takes YAML, and mends it.")
     return [ours]

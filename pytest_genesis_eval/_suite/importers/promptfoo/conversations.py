@@ -3,7 +3,7 @@
 import re
 
 from ..draft import Draft, DraftCase, slug
-from .source import Unsupported
+from .unsupported import Unsupported
 
 VARIABLE = "_conversation"
 NOTHING_CHECKED = "not imported: it has no assertion"
@@ -11,7 +11,6 @@ _LOOP = re.compile(
     r"\{%-?\s*for\s+(?P<item>\w+)\s+in\s+_conversation\s*-?%\}(?P<body>.*?)\{%-?\s*endfor\s*-?%\}",
     re.DOTALL,
 )
-_DUMPED_VALUE = re.compile(r"(?<=:)\s*\{\{\s*([\w.]+)\s*\|\s*dump\s*\}\}")
 
 
 def without_the_loop(prompt: str) -> str:
@@ -25,7 +24,9 @@ def without_the_loop(prompt: str) -> str:
     ):
         raise Unsupported("a use of _conversation other than sending each earlier turn")
     rest = prompt[: loop.start()] + prompt[loop.end() :]
-    return _DUMPED_VALUE.sub(r' "{{ \1 }}"', rest)
+    if VARIABLE in rest or not rest.lstrip().startswith(("[", "- role:")):
+        raise Unsupported(f"a prompt with {VARIABLE} that is more or less than a chat")
+    return rest
 
 
 def join_into_conversations(draft: Draft, conversation_ids: list[str]) -> None:

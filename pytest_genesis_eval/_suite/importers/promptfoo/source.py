@@ -1,35 +1,30 @@
 """Reads the files and templates that a promptfoo config refers to."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from jinja2 import TemplateError
+from typing import Any
 
 from ...._models.dependencies import matching_files
 from ...._util.errors import InputError
-from ...._util.files import read_json_lines, read_text
-from ...case_files import csv_entries
-from ...readers.columns import Columns
-from ...readers.yaml_file import read_yaml_documents
+from ...._util.files import read_text
+from ...._util.jsondata import brief, map_strings
+from ...case import Case
+from ...layout import named_path
+from ...prompts import template_values
 from ...templates import Templates
+from .data import read_data
+from .nunjucks.tags import TAG
+from .nunjucks.template import Template
+from .unsupported import Unsupported
 
 _DATA_SUFFIXES = (".csv", ".jsonl", ".json", ".yaml", ".yml")
 _TEXT_SUFFIXES = (".txt", ".md", ".j2", ".html", ".xml")
-# Nunjucks's `| dump`, inside `{{ }}`, is Jinja's `| tojson`.
-_DUMP_FILTER = re.compile(r"\|\s*dump\b(?=[^{}]*\}\})")
-_TEMPLATE_MARK = re.compile(r"\{[{%]")
-
-
-class Unsupported(Exception):
-    """Part of a config cannot be carried over. The message is a phrase that names the part."""
-
-
-class JinjaTemplate(NamedTuple):
-    """A template in our dialect, and the vars that it uses."""
-
-    text: str
-    variables: set[str]
+_MOST_NESTED_FILES = 8
+_TEMPLATE_MARK = re.compile(r"\{[{%#]")
+_OPEN_AT_LINE_END = re.compile(r"\{%[^%\n]*$|\{\{[^}\n]*$|\{#[^#\n]*$", re.MULTILINE)
+_ONE_STRING = re.compile(r"""["']([^"']+)["']""")
+_RAW_BLOCK = re.compile(r"\{%\s*raw\s*%\}")
 
 
 def listed(value: Any) -> list[Any]:
@@ -46,32 +41,19 @@ def is_file(value: Any) -> bool:
     return isinstance(value, str) and value.startswith("file://")
 
 
-def read_data(path: Path) -> Any:
-    """Return the data in a CSV, JSON Lines, YAML or JSON file. A CSV file's rows become tests."""
-    if path.suffix == ".csv":
-        columns = Columns({}, (), fields=False)
-        return [row for _, row in csv_entries(read_text(path), path, columns)]
-    if path.suffix == ".jsonl":
-        return [row for _, row in read_json_lines(path)]
-    # JSON is read as the YAML that it also is.
-    documents = read_yaml_documents(read_text(path), path)
-    if not documents:
-        return None
-    data, _ = documents[0]
-    return data
-
-
 class Source:
     """The folder of a promptfoo config, from which its references and templates are resolved."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, note: Callable[[str], None]) -> None:
         self.folder = folder
-        self._templates = Templates(folder)
+        self.note = note
+        self.jinja = Templates(folder)
+        self._templates: dict[str, Template] = {}
 
-    def paths(self, reference: str) -> list[Path]:
+    def paths(self, reference: str, other_suffixes: tuple[str, ...] = ()) -> list[Path]:
         """Return the files that a name or a glob matches, in order. There is at least one."""
         pattern = reference.removeprefix("file://")
-        if not pattern.lower().endswith((*_TEXT_SUFFIXES, *_DATA_SUFFIXES, "*")):
+        if not pattern.lower().endswith((*_TEXT_SUFFIXES, *_DATA_SUFFIXES, *other_suffixes, "*")):
             raise Unsupported(f"{reference}, which is not a text or data file")
         names = matching_files(pattern, self.folder)
         if not names:
@@ -89,19 +71,61 @@ class Source:
                 items.append(item)
         return items
 
-    def as_jinja(self, template: str) -> JinjaTemplate:
-        """Translate a Nunjucks template into our dialect, or raise Unsupported."""
-        text = _DUMP_FILTER.sub("| tojson", template)
-        try:
-            variables = self._templates.variables(text)
-        except TemplateError as error:
-            raise Unsupported(f"a template that Jinja cannot read ({error})") from None
-        if "env" in variables:
-            raise Unsupported("a template that reads the environment")
-        return JinjaTemplate(text, variables)
+    def with_files(self, value: Any, depth: int = 0) -> Any:
+        """Return a value in which each `file://` text has given way to what the file holds."""
+
+        def content(text: str) -> Any:
+            if not is_file(text):
+                return text
+            if depth > _MOST_NESTED_FILES:
+                raise InputError(f"{text} leads back to itself. Take that reference out.")
+            path = self.paths(text)[0]
+            if path.suffix in (".json", ".yaml", ".yml"):
+                return self.with_files(read_data(path), depth + 1)
+            return read_text(path)
+
+        return map_strings(value, content)
+
+    def template(self, text: str) -> Template:
+        """Return the Nunjucks template with this text, or raise Unsupported."""
+        if text not in self._templates:
+            self._templates[text] = Template(self._with_included(text), self.note)
+        return self._templates[text]
+
+    def _with_included(self, text: str, depth: int = 0) -> str:
+        """Put the text of each file that a template includes in the place of its tag."""
+
+        def included(tag: re.Match[str]) -> str:
+            name = _ONE_STRING.fullmatch(tag["rest"]) if tag["keyword"] == "include" else None
+            if name is None:
+                return tag[0]
+            if depth > _MOST_NESTED_FILES:
+                raise Unsupported(f"a template in which {name[1]} includes itself")
+            content = self._with_included(read_text(named_path(self.folder, name[1])), depth + 1)
+            # Comments keep the tag's dashes, which trim the white space around it.
+            before = "{#- #}" if tag[0].startswith("{%-") else ""
+            after = "{# -#}" if tag[0].endswith("-%}") else ""
+            return before + content + after
+
+        return TAG.sub(included, text)
+
+    def raw_if_unclosed(self, text: str) -> str:
+        """Mark text as no template if a line ends inside a tag, since promptfoo does so."""
+        if _RAW_BLOCK.search(text) or not _OPEN_AT_LINE_END.search(text):
+            return text
+        self.note(
+            f"A line of {brief(text)} ends inside a tag. promptfoo then fills in none of its "
+            "vars, and so nor does the suite."
+        )
+        return "{% raw %}" + text + "{% endraw %}"
+
+    def as_a_suite_renders(self, jinja: str, values: dict[str, Any]) -> str:
+        """Render a Jinja template for a case with these vars, or raise InputError."""
+        # With an empty comment at its end, even `{{ name }}` gives text, and a last newline stays.
+        return str(self.jinja.value(jinja + "{##}", template_values(Case()) | values))
 
     def rendered(self, value: Any, values: dict[str, Any], *, in_objects: bool = False) -> Any:
-        """Render a var or an assertion's value with a test's vars, or raise Unsupported.
+        """Render an assertion's value with a test's vars, or raise Unsupported.
 
         promptfoo renders these as it runs. Ours are data, so that is done now.
         """
@@ -111,12 +135,4 @@ class Source:
             return {key: self.rendered(one, values, in_objects=True) for key, one in value.items()}
         if not isinstance(value, str) or not _TEMPLATE_MARK.search(value):
             return value
-        template = self.as_jinja(value)
-        # Nunjucks renders an undefined name as nothing.
-        all_values = dict.fromkeys(template.variables, "") | values
-        try:
-            # With an empty comment at its end, even `{{ name }}` gives text, as in Nunjucks,
-            # and a final newline is kept.
-            return self._templates.value(template.text + "{##}", all_values)
-        except InputError as error:
-            raise Unsupported(str(error)) from None
+        return self.template(value).render(values)

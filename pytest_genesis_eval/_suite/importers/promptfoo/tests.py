@@ -5,13 +5,14 @@ from itertools import product
 from typing import Any
 
 from ...._util.errors import InputError
-from ...._util.files import read_text
 from ...._util.jsondata import as_text, brief, dump
 from ...file_values import literal
-from ..draft import Draft, DraftAssertion, DraftCase, slug
+from ..draft import Draft, DraftCase, slug
 from .assertions import flattened, import_assertion
 from .conversations import NOTHING_CHECKED
-from .source import Source, Unsupported, is_file, listed, read_data
+from .source import Source, listed
+from .unsupported import Unsupported
+from .variables import choices_of, resolved
 
 _KNOWN_KEYS = {
     "description",
@@ -41,6 +42,43 @@ class _Test:
     """What none of the test's cases can carry over."""
 
 
+@dataclass
+class ImportedTest:
+    """One combination of a test's vars, and the case that it becomes."""
+
+    values: dict[str, Any]
+    """These are the vars as promptfoo's templates see them."""
+    case: DraftCase
+    losses: list[str]
+    conversation_id: str
+
+    def forget_files_in_vars(self) -> None:
+        """Drops from the case the vars that hold a whole file, which is now an attachment."""
+        for name, value in self.values.items():
+            if isinstance(value, str) and value.startswith("data:") and ";base64," in value:
+                self.case["vars"].pop(name, None)
+
+    def mark_spent_vars(self, used: set[str]) -> list[str]:
+        """Puts an underscore before each var that nothing reads any more, and lists those."""
+        values = self.case["vars"]
+        spent = [
+            name
+            for name in values
+            if name not in used and not name.startswith("_") and f"_{name}" not in values
+        ]
+        self.case["vars"] = {
+            f"_{name}" if name in spent else name: value for name, value in values.items()
+        }
+        return spent
+
+    def skip_if_incomplete(self) -> None:
+        """Marks the case as skipped if it has lost anything, or checks nothing."""
+        if self.losses:
+            self.case["skip"] = f"not imported: {'; '.join(self.losses)}"
+        elif not self.case["assert"]:
+            self.case["skip"] = NOTHING_CHECKED
+
+
 def _merged(
     key: str, written: dict[str, Any], default: dict[str, Any], source: Source
 ) -> dict[str, Any]:
@@ -50,29 +88,6 @@ def _merged(
         for mapping in source.each(test.get(key)):
             merged.update(mapping.items())
     return merged
-
-
-def _file_texts(reference: str, source: Source) -> list[str]:
-    texts = []
-    for path in source.paths(reference):
-        if path.suffix in (".yaml", ".yml"):
-            texts.append(dump(read_data(path)))
-        else:
-            texts.append(read_text(path).strip())
-    return texts
-
-
-def _choices(value: Any, source: Source, *, expand_lists: bool) -> list[Any]:
-    """Return the values that a var takes: one for each file, and each item of a list of texts."""
-    if is_file(value):
-        return _file_texts(value, source)
-    is_list_of_texts = isinstance(value, list) and value and isinstance(value[0], str)
-    if not (expand_lists and is_list_of_texts):
-        return [value]
-    choices = []
-    for item in value:
-        choices.extend(_choices(item, source, expand_lists=False))
-    return choices
 
 
 def _read_test(
@@ -88,6 +103,9 @@ def _read_test(
     if "threshold" in keys:
         draft.note("A test's weighted threshold is left out: every assertion must hold.")
 
+    if "provider" in (written.get("options") or {}):
+        draft.note("A test's own grading provider is left out: the suite has one judge.")
+
     assertions = []
     if not options.get("disableDefaultAsserts"):
         assertions.extend(flattened(default.get("assert")))
@@ -96,7 +114,7 @@ def _read_test(
     expand_lists = not options.get("disableVarExpansion")
     try:
         choices = {
-            name: _choices(value, source, expand_lists=expand_lists)
+            name: choices_of(value, source, expand_lists=expand_lists)
             for name, value in given_vars.items()
         }
     except Unsupported as error:
@@ -134,17 +152,15 @@ def _described_case(test: _Test, draft: Draft) -> DraftCase:
     return case
 
 
-def _case(
-    test: _Test, values: dict[str, Any], prompt_variables: set[str], source: Source, draft: Draft
-) -> DraftCase:
+def _import_test(test: _Test, values: dict[str, Any], source: Source, draft: Draft) -> ImportedTest:
     """Make the case for one combination of a test's vars."""
     losses = list(test.losses)
     try:
-        values = {name: source.rendered(value, values) for name, value in values.items()}
+        values = resolved(values, source)
     except Unsupported as error:
         losses.append(str(error))
 
-    assertions: list[DraftAssertion] = []
+    assertions = []
     for theirs in test.assertions:
         try:
             assertions += import_assertion(theirs, values, source, draft)
@@ -154,31 +170,20 @@ def _case(
             )
 
     case = _described_case(test, draft)
-    # Nunjucks renders an undefined name as nothing.
-    case["vars"] = dict.fromkeys(sorted(prompt_variables), "")
-    for name, value in values.items():
-        case["vars"][name] = literal(value)
-    case["assert"] = assertions
-    if losses:
-        case["skip"] = f"not imported: {'; '.join(losses)}"
-    elif not assertions:
-        case["skip"] = NOTHING_CHECKED
-    return case
+    case["vars"] = {name: literal(value) for name, value in values.items()}
+    # Braces that are left in a value came from a file, a var or a `raw` block, and are text.
+    case["assert"] = [one | {"template": False} if "{{" in dump(one) else one for one in assertions]
+    return ImportedTest(values, case, losses, as_text(test.metadata.get("conversationId", "")))
 
 
 def import_tests(
-    tests: list[Any],
-    default: dict[str, Any],
-    prompt_variables: set[str],
-    source: Source,
-    draft: Draft,
-) -> list[str]:
+    tests: list[Any], default: dict[str, Any], source: Source, draft: Draft
+) -> list[ImportedTest]:
     """Add to the draft a case for each combination of each test's vars.
 
-    It returns each case's `conversationId`, which is empty where it has none.
-    `default` is the config's `defaultTest`, and `prompt_variables` the vars that its prompts use.
+    `default` is the config's `defaultTest`.
     """
-    conversation_ids = []
+    imported = []
     for number, written in enumerate(tests, 1):
         if not isinstance(written, dict) or "path" in written:
             raise InputError(
@@ -187,6 +192,6 @@ def import_tests(
         test = _read_test(number, written, default, source, draft)
         for combination in product(*test.choices.values()):
             values = dict(zip(test.choices, combination, strict=True))
-            draft.cases.append(_case(test, values, prompt_variables, source, draft))
-            conversation_ids.append(as_text(test.metadata.get("conversationId", "")))
-    return conversation_ids
+            imported.append(_import_test(test, values, source, draft))
+    draft.cases += [test.case for test in imported]
+    return imported

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..draft import DraftAssertion
-from .source import Unsupported, listed
+from .source import listed
+from .unsupported import Unsupported
 
 PREFIX = "trajectory:"
 

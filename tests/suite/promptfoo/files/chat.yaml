@@ -1,0 +1,4 @@
+- {role: system, content: "file://files/system.md"}
+- {role: user, content: Where is Oslo?}
+- {role: assistant, content: In Norway.}
+- {role: user, content: "{{ question }}"}
