@@ -147,7 +147,9 @@ function assertionRow({ type, passed, reason, command, turn }) {
   const name = turn ? `${type}, turn ${turn}` : type;
   const [sentence, ...lines] = reason.split("\n");
   const details = lines.length > 0 && html("pre", lines.join("\n"));
-  return [name, badge(passed ? "passed" : "failed"), [sentence, details, output]];
+  const withoutVerdict = /^(not measured|not run)[:,]/.exec(reason)?.[1];
+  const status = passed ? "passed" : (withoutVerdict ?? "failed");
+  return [name, badge(status), [sentence, details, output]];
 }
 
 /** Returns the row for the scores that one person gave. */
