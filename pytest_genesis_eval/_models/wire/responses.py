@@ -29,13 +29,27 @@ async def read_body(response: "httpx2.Response") -> str:
     return body.decode(response.encoding or "utf-8", errors="replace")
 
 
+async def _read_lines(response: "httpx2.Response") -> AsyncIterator[bytes]:
+    """Splits bytes, since the client's own lines also end at characters such as U+2028."""
+    size = 0
+    unfinished: list[bytes] = []
+    async for chunk in response.aiter_bytes():
+        size += len(chunk)
+        if size > _MAX_STREAM_BYTES:
+            raise oversized_reply()
+        for piece in chunk.splitlines(keepends=True):
+            unfinished.append(piece)
+            if piece.endswith((b"\n", b"\r")):
+                yield b"".join(unfinished)
+                unfinished = []
+    yield b"".join(unfinished)
+
+
 async def read_events(response: "httpx2.Response") -> AsyncIterator[Any]:
     """Yields the JSON of each server-sent event."""
-    async for line in response.aiter_lines():
-        if response.num_bytes_downloaded > _MAX_STREAM_BYTES:
-            raise oversized_reply()
-        if line.startswith("data:"):
-            yield json.loads(line.removeprefix("data:"))
+    async for line in _read_lines(response):
+        if line.startswith(b"data:"):
+            yield json.loads(line.removeprefix(b"data:").decode(errors="replace"))
 
 
 def excerpt(text: object) -> str:

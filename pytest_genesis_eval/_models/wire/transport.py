@@ -3,24 +3,21 @@
 import json
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
 from ..._util.errors import NoMeasurement
-from ..._util.secrets import redact
 from ..faults import FaultKind, Rejected, TransientFault
 from ..provider import Provider
 from ..settings import WithRecordingId
+from .client import as_own_request, new_client, proxy_note, server_name
 from .environment import expanded, key_variables, read_key
 from .responses import error_of, excerpt, may_pass_later, read_body, retry_after
 
 if TYPE_CHECKING:
     import httpx2
-
-_CONNECT_SECONDS = 10
 
 
 def _check_url(url: str) -> str:
@@ -38,13 +35,6 @@ class HttpSettings(WithRecordingId):
     headers: dict[str, str] = Field(
         default={}, description="More headers; `${NAME}` reads a variable."
     )
-
-
-def _server_name(url: str) -> str:
-    """The server's name for a message. The rest of a URL may hold a key."""
-    parts = urlsplit(url)
-    host = parts.netloc.rpartition("@")[2]
-    return redact(f"{parts.scheme}://{host}")
 
 
 def _is_worth_repeating(status: int, headers: "httpx2.Headers | None") -> bool:
@@ -97,8 +87,6 @@ class HttpProvider(Provider):
 
     async def open(self) -> None:
         """Reads the keys, and makes the client that all calls share."""
-        import httpx2
-
         variables = key_variables(self.written_url)
         for header, value in self.settings.headers.items():
             variables += key_variables(value, header)
@@ -108,12 +96,7 @@ class HttpProvider(Provider):
         headers = self.own_headers()
         for header, value in self.settings.headers.items():
             headers[header.lower()] = expanded(value)
-        self._client = httpx2.AsyncClient(
-            headers={header.encode(): value.encode() for header, value in headers.items()},
-            # run.concurrency and model.timeout are the limits that count.
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-        )
+        self._client = new_client(headers)
 
     async def close(self) -> None:
         """Closes the client's connections."""
@@ -133,7 +116,7 @@ class HttpProvider(Provider):
         """The exception for an error response: it stops the run, is repeated, or fails one case."""
         error = error_of(body)
         said = excerpt(error.get("message") or body)
-        message = f"{_server_name(self.base_url)} answered {status}: {said}"
+        message = f"{server_name(self.base_url)} answered {status}: {said}"
         remedy = self.lasting_fault(status, error)
         if remedy:
             return NoMeasurement(f"{message}\n{remedy}", stops_run=True)
@@ -157,15 +140,19 @@ class HttpProvider(Provider):
     ) -> AsyncIterator["httpx2.Response"]:
         """Sends a request, and gives its successful response before that is read."""
         import httpx2
+        from socksio import SOCKSError  # The client lets these through as they are.
 
         try:
-            async with self._client.stream(method, url, json=body) as response:
+            request = self._client.build_request(method, url, json=body)
+            with as_own_request():
+                response = await self._client.send(request, stream=True)
+            async with aclosing(response):
                 if not response.is_success:
                     raise await self._fault_of(response)
                 yield response
-        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, SOCKSError) as error:
             cause = excerpt(error) or "no answer"
-            message = f"Cannot reach {_server_name(url)}: {cause}"
+            message = f"Cannot reach {server_name(url)}{proxy_note(url)}: {cause}"
             raise TransientFault(message, "unreachable") from None
         except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError) as error:
             cause = type(error).__name__
@@ -173,7 +160,7 @@ class HttpProvider(Provider):
             raise NoMeasurement(message, stops_run=True) from None
         except httpx2.HTTPError as error:
             cause = excerpt(error) or type(error).__name__
-            raise TransientFault(f"The connection to {_server_name(url)} broke: {cause}") from None
+            raise TransientFault(f"The connection to {server_name(url)} broke: {cause}") from None
 
     async def request_json(self, method: str, url: str, body: Any = None) -> Any:
         """Sends a request, and gives the JSON of its successful response."""
@@ -193,7 +180,7 @@ class HttpProvider(Provider):
             raise self._unexpected(answer) from None
 
     def _unexpected(self, body: object) -> NoMeasurement:
-        server = _server_name(self.base_url)
+        server = server_name(self.base_url)
         return Rejected(
             f"{server} did not answer as provider {self.settings.provider!r} does: "
             f"{excerpt(body) or '(nothing)'}\nCheck the URL."
