@@ -80,7 +80,9 @@ def test_without_a_correction_input_the_prompt_carries_it(project, app):
 def test_an_input_that_dify_would_drop_is_refused_before_any_run(project, app):
     calls = app("prompt", finished(x="ok"))
     error = project.record(DIFY, vars={"tone": "dry"}).error
-    assert ("declares no input 'tone'" in error.message, error.stops_run, calls) == (True, True, [])
+    assert ("declares no input 'tone'" in error.message, calls) == (True, [])
+    assert not error.stops_run
+    assert project.record(DIFY + 'params = { tone = "dry" }').error.stops_run
     assert project.record(DIFY + 'inputs = { tone = "" }', vars={"tone": "dry"}).passed
 
 

@@ -1,33 +1,44 @@
-"""Dify's workflow and chat apps, which keep their own prompt and model."""
+"""Dify's workflows, chat apps and text generators, which keep their own prompt and model."""
 
 import asyncio
-import json
 import os
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ...._util.errors import NoMeasurement, suggest
+from ...._util.errors import NoMeasurement
 from ...call import ModelCall
 from ...dependencies import dependency_hashes
 from ...faults import Rejected, TransientFault
 from ...request import Reply
 from ...settings import WithDependencies
-from ...wire.responses import excerpt, read_events, token_count
+from ...wire.responses import error_of, excerpt, read_events
 from ...wire.service import ServiceProvider, ServiceSettings
 from ...wire.values import prompt_with_correction
+from .answers import message_reply, workflow_reply
 from .inputs import InputForm
+from .outcomes import QUOTA_REMEDY, inner_fault
 from .stream import Stream
 
 Json = dict[str, Any]
 
 _USER = "pytest-genesis-eval"
 _POLL_SECONDS = 1
+_SECONDS_TO_STOP = 3
+_GATEWAY_TIMEOUTS = (504, 524)
+_TASKS_OF_APP = {
+    "workflow": "/workflows/tasks",
+    "chat": "/chat-messages",
+    "completion": "/completion-messages",
+}
+_CODES_OF_INNER_ERRORS = ("completion_request_error", "invalid_param", "rate_limit_error")
 _IN_DIFY = "Correct the app in Dify."
 _REMEDY_BY_CODE = {
-    "not_workflow_app": 'Set model.app = "chat".',
-    "not_chat_app": 'Set model.app = "workflow".',
+    "not_workflow_app": 'Set model.app = "chat", or "completion" for a text generator.',
+    "not_chat_app": 'Set model.app = "workflow", or "completion" for a text generator.',
+    "rate_limit_error": QUOTA_REMEDY,
     "bad_request": "The workflow id must be that of a published version.",
     "workflow_version_execution_not_allowed": "This plan cannot pin a version: use depends_on.",
     "provider_quota_exceeded": "The quota of the app's model is used up. Raise it in Dify.",
@@ -41,8 +52,9 @@ class DifySettings(WithDependencies, ServiceSettings):
     """The keys of the provider `dify`."""
 
     workflow_id: str | None = Field(default=None, description="A published version to pin.")
-    app: Literal["workflow", "chat"] = Field(
-        default="workflow", description="The kind of app: `workflow` or `chat`."
+    app: Literal["workflow", "chat", "completion"] = Field(
+        default="workflow",
+        description="The kind of app: `workflow`, `chat`, or `completion` for a text generator.",
     )
     stream: bool = Field(default=True, description="The cloud cuts blocking calls at 100 s.")
     inputs: dict[str, str] = Field(
@@ -50,25 +62,11 @@ class DifySettings(WithDependencies, ServiceSettings):
     )
     output: str | None = Field(default=None, description="Which of several outputs to test.")
 
-
-def _check_status(run: Any) -> None:
-    """After `partial-succeeded` the output is a fallback, which says nothing of the prompt."""
-    status = run["status"]
-    if status == "succeeded":
-        return
-    cause = excerpt(run.get("error") or "no reason given")
-    message = f"The Dify run ended as {status!r}: {cause}\nSee the app's log in Dify."
-    if status == "failed":
-        raise Rejected(message)
-    raise NoMeasurement(message)
-
-
-def _dollars(usage: Json) -> float | None:
-    price = float(usage.get("total_price") or 0)
-    # Dify says 0 for a price that it does not know.
-    if price == 0 or usage.get("currency") != "USD":
-        return None
-    return price
+    @model_validator(mode="after")
+    def _pins_only_what_has_versions(self) -> Self:
+        if self.workflow_id and self.app == "completion":
+            raise ValueError("a text generator has no versions. Use depends_on, not workflow_id.")
+        return self
 
 
 class Dify(ServiceProvider):
@@ -78,6 +76,7 @@ class Dify(ServiceProvider):
     settings: DifySettings
     default_url = "https://api.dify.ai/v1"
     default_key_variable = "DIFY_API_KEY"
+    keeps_own_time = True
     takes_vars = True
     takes_messages = False
     priced_at = None
@@ -99,6 +98,8 @@ class Dify(ServiceProvider):
 
     @property
     def _version(self) -> str:
+        if self.settings.app == "completion":
+            return ""  # DIFY_WORKFLOW_ID is another app's, and would show no change in this one.
         return self.settings.workflow_id or os.environ.get("DIFY_WORKFLOW_ID", "").strip()
 
     def api_key(self) -> str | None:
@@ -120,15 +121,41 @@ class Dify(ServiceProvider):
         """Also knows Dify's own error codes."""
         if status == 404:
             return "Check the URL and the workflow id."
-        return _REMEDY_BY_CODE.get(str(error.get("code"))) or super().lasting_fault(status, error)
+        code = str(error.get("code"))
+        if code == "app_unavailable" and self.settings.app == "completion":
+            return 'Set model.app to "workflow" or "chat", or correct the text generator in Dify.'
+        return _REMEDY_BY_CODE.get(code) or super().lasting_fault(status, error)
+
+    def fault(self, status: int, body: Any, headers: Any = None) -> Exception:
+        """Also sees the model's own error inside Dify's, and a run that outlasted the gateway."""
+        error = error_of(body)
+        if error.get("code") in _CODES_OF_INNER_ERRORS:
+            said = str(error.get("message"))
+            inner = inner_fault(said, f"Dify answered {status}: {excerpt(said)}")
+            if inner:
+                return inner
+        has_begun_runs = self._form is not None
+        if status in _GATEWAY_TIMEOUTS and has_begun_runs and not self.settings.stream:
+            return Rejected(
+                f"Dify's gateway gave up on the run ({status}), which goes on and is not started "
+                "again. Set model.stream = true.",
+                retryable=True,
+            )
+        return super().fault(status, body, headers)
 
     async def open(self) -> None:
         """Also makes the lock under which the app's inputs are asked for once."""
         await super().open()
         self._asking_for_form = asyncio.Lock()
+        self._streams: set[Stream] = set()
+
+    async def close(self) -> None:
+        """First stops the runs that nobody waits for any longer, as after Ctrl-C."""
+        await asyncio.gather(*(self._stop(stream) for stream in self._streams))
+        await super().close()
 
     async def _input_form(self) -> InputForm:
-        async with self._asking_for_form:
+        async with asyncio.timeout(self.settings.timeout), self._asking_for_form:
             if self._form is None:
                 answer = await self.request_json("GET", self.endpoint("/parameters"))
                 with self.reading(answer):
@@ -136,17 +163,49 @@ class Dify(ServiceProvider):
         return self._form
 
     async def complete(self, call: ModelCall) -> Reply:
-        """Fills in the app's inputs, and runs it."""
-        is_chat = self.settings.app == "chat"
+        """Fills in the app's inputs, and runs it. A run that we give up on is stopped."""
         form = await self._input_form()
         body = {
-            "inputs": form.fill(call, self.settings.params, is_chat=is_chat),
+            "inputs": form.fill(call, self.settings.params, is_chat=self.settings.app == "chat"),
             "user": _USER,
             "response_mode": "streaming" if self.settings.stream else "blocking",
         }
-        if is_chat:
-            return await self._chat(call, body)
-        return await self._workflow(body)
+        stream = Stream()
+        self._streams.add(stream)
+        try:
+            async with asyncio.timeout(self.settings.timeout):
+                return await self._run(call, body, stream)
+        except TimeoutError:
+            # This is no TransientFault: another run would be as slow, and be paid for too.
+            raise Rejected(
+                f"No answer within model.timeout, {self.settings.timeout:g} s. The Dify run is "
+                "not started again. Raise model.timeout, or see the app's log in Dify.",
+                retryable=True,
+            ) from None
+        finally:
+            await self._stop(stream)
+            self._streams.discard(stream)
+
+    async def _run(self, call: ModelCall, body: Json, stream: Stream) -> Reply:
+        if self.settings.app == "workflow":
+            return await self._workflow(body, stream)
+        if self.settings.app == "chat":
+            answer = await self._post("/chat-messages", body | self._chat_fields(call), stream)
+        else:
+            answer = await self._post("/completion-messages", body, stream)
+        with self.reading(answer):
+            return message_reply(answer)
+
+    async def _stop(self, stream: Stream) -> None:
+        """Asks Dify to stop a run that has not ended. Only a stream tells us the id for that."""
+        if stream.task_id is None or stream.run_has_ended:
+            return
+        path = f"{_TASKS_OF_APP[self.settings.app]}/{quote(str(stream.task_id), safe='')}/stop"
+        # If this fails too, the reason why we gave up is still the one to report.
+        with suppress(NoMeasurement, TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_STOP):
+                await self.request_json("POST", self.endpoint(path), {"user": _USER})
+        stream.run_has_ended = True
 
     async def _post(self, path: str, body: Json, stream: Stream) -> Any:
         """The blocking reply, or what the stream adds up to in the same shape."""
@@ -159,73 +218,47 @@ class Dify(ServiceProvider):
                         stream.take(event)
                         if stream.failed:
                             raise self.fault(int(event.get("status") or 500), event)
+                    if stream.paused:
+                        break
             except ValueError:
                 pass  # an event that was cut in two
         if not stream.finished:
             raise TransientFault("Dify's stream ended before the answer did")
         return stream.reply
 
-    async def _chat(self, call: ModelCall, body: Json) -> Reply:
-        body["query"] = prompt_with_correction(call)
-        body["auto_generate_name"] = False
+    def _chat_fields(self, call: ModelCall) -> Json:
+        fields: Json = {"query": prompt_with_correction(call), "auto_generate_name": False}
         if call.conversation_id:
-            body["conversation_id"] = call.conversation_id
+            fields["conversation_id"] = call.conversation_id
             if call.chat.correction:  # the app remembers the prompt and its own answer
-                body["query"] = call.chat.correction.request.content
+                fields["query"] = call.chat.correction.request.content
         if self._version:
-            body["workflow_id"] = self._version
-        answer = await self._post("/chat-messages", body, Stream())
-        with self.reading(answer):
-            if "data" in answer:
-                _check_status(answer["data"])
-            usage = answer.get("metadata", {}).get("usage") or {}
-            return Reply(
-                answer["answer"],
-                input_tokens=token_count(usage, "prompt_tokens"),
-                output_tokens=token_count(usage, "completion_tokens"),
-                total_tokens=token_count(usage, "total_tokens"),
-                cost=_dollars(usage),
-                conversation_id=answer.get("conversation_id"),
-            )
+            fields["workflow_id"] = self._version
+        return fields
 
-    async def _workflow(self, body: Json) -> Reply:
+    async def _workflow(self, body: Json, stream: Stream) -> Reply:
         path = "/workflows/run"
         if self._version:
             path = f"/workflows/{quote(self._version, safe='')}/run"
-        stream = Stream()
         try:
             answer = await self._post(path, body, stream)
         except TransientFault:
             if stream.run_id is None or stream.failed:
                 raise
             # A run goes on when its stream drops. Posting again would pay for it twice.
-            answer = {"data": await self._wait_for_run(stream.run_id)}
+            stream.end_with(await self._wait_for_run(stream.run_id))
+            answer = stream.reply
         with self.reading(answer):
-            run = answer["data"]
-            _check_status(run)
-            output = self._output(run["outputs"])
-            return Reply(output, total_tokens=token_count(run, "total_tokens"))
+            return workflow_reply(answer["data"], self.settings.output)
 
     async def _wait_for_run(self, run_id: str) -> Any:
         url = self.endpoint(f"/workflows/run/{quote(run_id, safe='')}")
         while True:
-            run = await self.request_json("GET", url)
-            if not isinstance(run, dict) or run.get("status") != "running":
-                return run
+            with suppress(TransientFault):  # Raising it would start the workflow again.
+                run = await self.request_json("GET", url)
+                if not isinstance(run, dict) or run.get("status") not in ("scheduled", "running"):
+                    return run
             await asyncio.sleep(_POLL_SECONDS)
-
-    def _output(self, outputs: Any) -> Any:
-        """The output that the settings name, or else the workflow's only one."""
-        if isinstance(outputs, str):
-            outputs = json.loads(outputs)
-        outputs = outputs or {}
-        name = self.settings.output or ""
-        if not name and len(outputs) == 1:
-            name = next(iter(outputs))
-        if outputs.get(name) is None:
-            given = f"no output {name!r}" if name else f"{len(outputs)} outputs"
-            raise Rejected(f"The workflow gave {given}. Set model.output. {suggest(name, outputs)}")
-        return outputs[name]
 
 
 PROVIDER = Dify

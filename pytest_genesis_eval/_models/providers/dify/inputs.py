@@ -48,19 +48,21 @@ class InputForm:
         self._app_names = app_names
         for our_name, app_name in app_names.items():
             if app_name and app_name not in self._inputs:
-                raise self._undeclared(our_name)
+                raise self._undeclared(our_name, stops_run=True)
 
     def _app_name(self, our_name: str) -> str:
         return self._app_names.get(our_name, our_name)
 
-    def _undeclared(self, our_name: str) -> NoMeasurement:
+    def _undeclared(self, our_name: str, *, stops_run: bool) -> NoMeasurement:
         declared = ", ".join(self._inputs) or "(none)"
-        return NoMeasurement(
+        message = (
             f"The Dify app declares no input {self._app_name(our_name)!r}, and would drop it. "
             f"It has: {declared}.\nDeclare it in the app, or set "
-            f'model.inputs.{our_name} to one of those, or to "" to leave it out.',
-            stops_run=True,
+            f'model.inputs.{our_name} to one of those, or to "" to leave it out.'
         )
+        if our_name == "history":
+            message += " A chat app takes no earlier messages, but it remembers a case's `turns`."
+        return NoMeasurement(message, stops_run=stops_run)
 
     def _our_values(self, call: ModelCall, params: dict[str, Any], is_chat: bool) -> dict[str, Any]:
         values = params | call.vars
@@ -85,7 +87,9 @@ class InputForm:
             if value is None or not name:
                 continue
             if name not in self._inputs:
-                raise self._undeclared(our_name)
+                # The next case may well have no history, no config and other vars.
+                is_in_every_case = our_name == "prompt" or our_name in params
+                raise self._undeclared(our_name, stops_run=is_in_every_case)
             filled[name] = self._inputs[name].converted(value)
         for name, declared in self._inputs.items():
             if declared.needs_value and name not in filled:

@@ -8,8 +8,13 @@ class Stream:
 
     def __init__(self) -> None:
         self.run_id: str | None = None
+        self.task_id: str | None = None
         self.finished = False
+        """Whether all of the reply has arrived."""
         self.failed = False
+        self.paused = False
+        self.run_has_ended = False
+        """Whether Dify has nothing left to stop."""
         self._fields: dict[str, Any] = {}
         self._parts: list[str] = []
         self._from_agent = False
@@ -23,6 +28,7 @@ class Stream:
         """Adds the next event to the reply."""
         kind = event["event"]
         self.run_id = event.get("workflow_run_id") or self.run_id
+        self.task_id = event.get("task_id") or self.task_id
         if "conversation_id" in event:
             self._fields["conversation_id"] = event["conversation_id"]
 
@@ -37,8 +43,17 @@ class Stream:
             self._from_agent = kind == "agent_message"
         elif kind == "message_end":
             self._fields["metadata"] = event.get("metadata") or {}
-            self.finished = True
+            self.finished = self.run_has_ended = True
         elif kind == "workflow_finished":
-            self._fields["data"] = event["data"]
-            self.finished = True
-        self.failed = kind == "error"
+            self.end_with(event["data"])
+        elif kind == "workflow_paused":
+            self.end_with({"status": "paused"})
+        elif kind == "error":
+            self.failed = self.run_has_ended = True
+
+    def end_with(self, run: Any) -> None:
+        """Adds the outcome of the workflow's run to the reply."""
+        self._fields["data"] = run
+        self.finished = True
+        self.paused = isinstance(run, dict) and run.get("status") == "paused"
+        self.run_has_ended = not self.paused
