@@ -51,6 +51,10 @@ class Recording(Stored):
     """The cost in dollars is kept only where the provider itself reported it."""
     duration: int
     """The call took this many milliseconds."""
+    made_under: dict[str, str] | None = None
+    """These are hashes of what shaped the reply outside its key. Older recordings do not say."""
+    made_at: float | None = None
+    """It was made so many seconds after 1970. This is kept only with `made_under`."""
     request: Any = None
     """An application sent this. It is kept to show how a later request differs."""
     response: HttpResponse | None = None
