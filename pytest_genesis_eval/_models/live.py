@@ -52,7 +52,7 @@ class LiveCalls:
         self._allowance = allowance
         self._own_slots = asyncio.Semaphore(allowance.concurrency)
         self._run_slots = control.slots(allowance.concurrency)
-        self._pace = Pace(control, allowance.least_gap)
+        self._pace = Pace(control, allowance.least_gap, allowance.concurrency)
         self._rejections: Counter[str] = Counter()
         self._opening = asyncio.Lock()
         self._is_open = False

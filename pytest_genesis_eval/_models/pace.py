@@ -12,6 +12,10 @@ from typing import NamedTuple
 
 from .limits import CallControl
 
+# Calls that start together end together, and each round of them then waits for all its own work.
+# With about one call's work between the first starts, that work is done while the others wait.
+_FIRST_ROUND_GAP_SECONDS = 0.003
+
 # These two factors balance where 28% of calls are refused. A service that refuses fewer,
 # however slowly it is asked, gains nothing from a wide gap and does not get one.
 _WIDENING_AT_A_REFUSAL = 1.25
@@ -39,9 +43,10 @@ class Start(NamedTuple):
 class Pace:
     """Lets calls start one after another, and learns from those that meet a rate limit."""
 
-    def __init__(self, control: CallControl, least_gap: float) -> None:
+    def __init__(self, control: CallControl, least_gap: float, concurrency: int) -> None:
         self._control = control
         self._least_gap = least_gap
+        self._concurrency = concurrency
         self._turn = asyncio.Lock()
         self._starts = 0
         self._next_start = 0.0
@@ -63,12 +68,19 @@ class Pace:
                 await self._control.sleep(left)
             start = Start(self._starts, time.monotonic(), was_spaced=self._gap > 0)
             self._starts += 1
-            for_probe = self._probe_seconds if start.number == self._probe_number else 0
-            self._next_start = start.at + max(self._gap, self._least_gap, for_probe)
+            self._next_start = start.at + self._gap_after(start)
             self._gap *= _NARROWING_AT_A_START
             if self._gap < _NEGLIGIBLE_GAP_SECONDS:
                 self._gap = 0.0
             return start
+
+    def _gap_after(self, start: Start) -> float:
+        gaps = [self._gap, self._least_gap]
+        if start.number < self._concurrency:
+            gaps.append(_FIRST_ROUND_GAP_SECONDS)
+        if start.number == self._probe_number:
+            gaps.append(self._probe_seconds)
+        return max(gaps)
 
     def note_refusal(self, start: Start, retry_after: float) -> float | None:
         """Takes in a rate limit. Returns for how long nothing has got through, if that is so."""

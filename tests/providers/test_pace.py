@@ -28,7 +28,7 @@ def simulate(monkeypatch):
 
     async def run(calls, is_refused):
         """Returns when each call was answered, and the refusals. Unhindered, 100 start a second."""
-        spacing = pace.Pace(clock, least_gap=0.01)
+        spacing = pace.Pace(clock, least_gap=0.01, concurrency=16)
         answered_at, refusals = [], 0
         while len(answered_at) < calls:
             start = await spacing.wait()

@@ -19,7 +19,7 @@ class Turns:
             asyncio.Semaphore(allowance.concurrency),
             control.slots(allowance.concurrency),
         )
-        self._pace = Pace(control, allowance.least_gap)
+        self._pace = Pace(control, allowance.least_gap, allowance.concurrency)
 
     @property
     def would_block_the_loop(self) -> bool:
