@@ -36,9 +36,46 @@ class Raw:
 
 
 def completion(text, finish="stop", **message):
-    choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": finish}
+    """A chat completion."""
+    message = {"role": "assistant", "content": text, **message}
+    choice = {"index": 0, "message": message, "finish_reason": finish}
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
-    return Raw({"choices": [choice], "usage": usage})
+    head = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "mock"}
+    return Raw(head | {"choices": [choice], "usage": usage})
+
+
+def response(*output, **fields):
+    """A response of the Responses API with these items, in which text stands for a message."""
+    usage = {
+        "input_tokens": 10,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens": 5,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": 15,
+    }
+    head = {"id": "resp_1", "object": "response", "created_at": 1, "model": "mock"}
+    tools = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
+    items = [message_item(item) if isinstance(item, str) else item for item in output]
+    rest = {"status": "completed", "error": None, "output": items, "usage": usage}
+    return Raw(head | tools | rest | fields)
+
+
+def message_item(text, **fields):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    head = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed"}
+    return head | {"content": content} | fields
+
+
+def call_item(name, arguments=None, **fields):
+    head = {"type": "function_call", "id": f"fc_{name}", "call_id": f"id-{name}", "name": name}
+    return head | {"arguments": json.dumps(arguments or {})} | fields
+
+
+def embedded(*vectors):
+    """A list of embeddings."""
+    data = [{"object": "embedding", "index": n, "embedding": one} for n, one in enumerate(vectors)]
+    usage = {"prompt_tokens": 10, "total_tokens": 10}
+    return Raw({"object": "list", "model": "mock", "data": data, "usage": usage})
 
 
 def calling(name, arguments=None, text=None, **message):
@@ -80,7 +117,8 @@ class _Handler(BaseHTTPRequestHandler):
             with server.lock:
                 server.in_flight -= 1
         if not isinstance(reply, Raw):
-            reply = completion(reply if isinstance(reply, str) else json.dumps(reply))
+            text = reply if isinstance(reply, str) else json.dumps(reply)
+            reply = response(text) if self.path.endswith("/responses") else completion(text)
         data = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         self.send_response(reply.status)
         sent = {"content-type": "application/json", "content-length": len(data)} | reply.headers

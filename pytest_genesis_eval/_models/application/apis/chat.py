@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...request import Finish, Reply
-from ...wire.responses import token_count
+from ...request import Reply
+from ...wire.openai_replies import chat_finish, chat_usage
 
 Json = dict[str, Any]
-
-_FINISH: dict[str, Finish] = {"length": "length", "content_filter": "refusal"}
 
 
 def is_request(path: str, body: Json) -> bool:
@@ -19,10 +17,13 @@ def is_request(path: str, body: Json) -> bool:
 def read(parts: list[Json]) -> Reply:
     """Reads the first choice. A whole message is read as a stream of one piece."""
     text = ""
+    refusal = ""
     calls: dict[int, Json] = {}
     usage: Json = {}
     reason = None
     for part in parts:
+        if part.get("error"):
+            raise ValueError(part["error"])
         usage = part.get("usage") or usage
         for choice in part["choices"]:
             if choice.get("error") or choice.get("finish_reason") == "error":
@@ -31,19 +32,17 @@ def read(parts: list[Json]) -> Reply:
                 continue
             piece = choice.get("message") or choice.get("delta") or {}
             text += _text_of(piece)
+            refusal += piece.get("refusal") or ""
             for position, call in enumerate(piece.get("tool_calls") or []):
                 _add_to_call(calls.setdefault(call.get("index", position), {}), call)
             reason = choice.get("finish_reason") or ("stop" if "message" in choice else reason)
     if reason is None:
         raise ValueError("it ends before the answer does")
     return Reply(
-        text,
-        input_tokens=token_count(usage, "prompt_tokens"),
-        output_tokens=token_count(usage, "completion_tokens"),
-        total_tokens=token_count(usage, "total_tokens"),
-        cost=usage.get("cost"),
-        finish=_FINISH.get(reason, "stop"),
+        refusal or text,
+        finish="refusal" if refusal else chat_finish(reason),
         tool_calls=list(calls.values()),
+        **chat_usage(usage),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...request import Reply
-from ...wire.responses import token_count
+from ...wire.openai_replies import message_text, response_finish, response_usage
 
 Json = dict[str, Any]
 
@@ -19,28 +19,18 @@ def read(parts: list[Json]) -> Reply:
     """Reads the response, which a stream repeats in full in its last event."""
     last = parts[-1]
     response = last.get("response", last)
-    status = response.get("status", "completed")
-    if status not in ("completed", "incomplete"):
-        raise ValueError(f"its status is {status!r}")
+    finish = response_finish(response)
     text = ""
     calls = []
     for item in response["output"]:
         if item["type"] == "message":
-            text += "".join(part.get("text", "") for part in item["content"])
+            text += message_text(item)
         elif item["type"].endswith("_call"):
             # A built-in tool has no name of its own: `web_search_call` calls `web_search`.
             name = item.get("name") or item["type"].removesuffix("_call")
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             calls.append({"id": item.get("call_id"), "name": name, "arguments": arguments})
-    usage = response.get("usage")
-    return Reply(
-        text,
-        input_tokens=token_count(usage, "input_tokens"),
-        output_tokens=token_count(usage, "output_tokens"),
-        total_tokens=token_count(usage, "total_tokens"),
-        finish="length" if status == "incomplete" else "stop",
-        tool_calls=calls,
-    )
+    return Reply(text, finish=finish, tool_calls=calls, **response_usage(response.get("usage")))
 
 
 def tool_results(body: Json) -> Iterator[tuple[str, Any]]:
