@@ -21,9 +21,15 @@ class StarterProvider(NamedTuple):
 
 PROVIDERS = {
     "echo": StarterProvider('provider = "echo"  # no model: it answers with the prompt'),
-    "openai": StarterProvider('provider = "openai"\nname = "gpt-5.4-mini"', ("OPENAI_API_KEY",)),
+    "openai": StarterProvider(
+        'provider = "openai"\nname = "gpt-5.4-mini"\n'
+        'api = "responses"  # "chat" for a server that has only chat completions',
+        ("OPENAI_API_KEY",),
+    ),
     "anthropic": StarterProvider(
-        'provider = "anthropic"\nname = "claude-sonnet-4-5"', ("ANTHROPIC_API_KEY",)
+        'provider = "anthropic"\nname = "claude-sonnet-5-6"\n'
+        "params = { max_tokens = 16000 }  # thinking counts towards it",
+        ("ANTHROPIC_API_KEY",),
     ),
     "dify": StarterProvider(
         'provider = "dify"', ("DIFY_API_URL", "DIFY_API_KEY", "DIFY_WORKFLOW_ID")
