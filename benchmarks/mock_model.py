@@ -12,17 +12,20 @@ import time
 
 from rate_limits import Limit, limit_named
 
+
+def completion(finish_reason: str, **message: object) -> bytes:
+    """The body of a chat completion with this message."""
+    message = {"role": "assistant", **message}
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason}
+    head = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "mock"}
+    usage = {"prompt_tokens": 20, "completion_tokens": 10, "total_tokens": 30}
+    return json.dumps({**head, "choices": [choice], "usage": usage}).encode()
+
+
 ANSWER = json.dumps({"title": "Summer Sale", "align": "center"})
-COMPLETION = json.dumps(
-    {
-        "choices": [{"message": {"role": "assistant", "content": ANSWER}, "finish_reason": "stop"}],
-        "usage": {"prompt_tokens": 20, "completion_tokens": 10, "total_tokens": 30},
-    }
-).encode()
-TOOL_CALL = {"id": "call", "function": {"name": "look_up", "arguments": "{}"}}
-CALLING = json.dumps(
-    {"choices": [{"message": {"tool_calls": [TOOL_CALL]}, "finish_reason": "tool_calls"}]}
-).encode()
+COMPLETION = completion("stop", content=ANSWER)
+TOOL_CALL = {"id": "call", "type": "function", "function": {"name": "look_up", "arguments": "{}"}}
+CALLING = completion("tool_calls", content=None, tool_calls=[TOOL_CALL])
 
 
 def reply_to(request: bytes) -> bytes:
