@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..._checks.reasoning import without_reasoning
 from ..._gate.loaded import LoadedSuite
 from ..._gate.runner import SuiteRunner
 from ..._models.call import CallId
@@ -99,12 +100,15 @@ class Bench:
         return records
 
     def write(self, request: str) -> str:
-        """Asks the writer for a new prompt. A reply that was not finished comes back empty."""
+        """Asks the writer for a new prompt, and gives its reply without any reasoning.
+
+        A reply that was refused or cut off comes back empty.
+        """
         self._prompts_written += 1
         self.calls += 1
         asking = self._writer.ask(request, CallId("optimizer", self._prompts_written))
         recording = self._loop.submit(asking).result().recording
-        return recording.reply if recording.finish == "stop" else ""
+        return without_reasoning(recording.reply) if recording.finish == "stop" else ""
 
     def gate(self, tasks: TasksById) -> SuiteResult:
         """Runs a candidate's tasks through the suite's gate."""

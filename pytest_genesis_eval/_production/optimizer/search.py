@@ -23,6 +23,8 @@ _PART = "system"
 _SAMPLE = 0
 """The search has a sample of its own: the gate must not see the lucky answers that it chose by."""
 _LONGEST_TEXT = 2000
+_MOST_EMPTY_REPLIES = 3
+"""A writer whose first replies all hold no prompt is not asked again."""
 
 _Lesson = dict[str, str]
 """What the writer is told about one case, as texts under their headings."""
@@ -57,7 +59,16 @@ def search(
     )
     if writer.failure is not None:
         raise writer.failure
+    if writer.empty_replies and not writer.has_written:
+        raise _wrote_nothing()
     return str(result.best_candidate[_PART])
+
+
+def _wrote_nothing() -> NoMeasurement:
+    return NoMeasurement(
+        "The [optimizer] model wrote no prompt: each reply was refused, cut off or empty apart "
+        "from reasoning. Raise its token limit in optimizer.params, or name another model."
+    )
 
 
 class _Writer:
@@ -66,16 +77,25 @@ class _Writer:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self.failure: NoMeasurement | None = None
+        self.empty_replies = 0
+        self.has_written = False
 
     def write(self, request: str) -> str:
         """Gives the writer's reply, or an empty one once a call has failed."""
         if self.failure is not None:
             return ""
         try:
-            return self._bench.write(request)
+            reply = self._bench.write(request)
         except NoMeasurement as error:
             self.failure = error
             return ""
+        if reply.strip():
+            self.has_written = True
+        else:
+            self.empty_replies += 1
+        if not self.has_written and self.empty_replies >= _MOST_EMPTY_REPLIES:
+            self.failure = _wrote_nothing()
+        return reply
 
 
 class _SilentLogger:
