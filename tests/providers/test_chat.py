@@ -125,7 +125,7 @@ def test_a_schema_is_sent_each_providers_way_and_still_checked(project, server):
     assert not project.record(ANTHROPIC + "structured_output = true", **fields).passed
     assert server.requests[-1].body["output_config"]["format"]["schema"] == {
         "type": "object",
-        "properties": {"n": {"type": "integer", "description": "(minimum: 5)"}},
+        "properties": {"n": {"type": "integer", "description": "{minimum: 5}"}},
         "additionalProperties": False,
     }
 
