@@ -1,15 +1,17 @@
 """A reply, with what is known of it beside its recording."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
+from .prices import usable_cost
 from .recording import Recording
 
 EMBEDDINGS_REPLY = "(embeddings)"
 """A request for embeddings has this as its reply, in place of the vectors."""
 
 
-class Answered(NamedTuple):
+@dataclass
+class Answered:
     """A call's reply, whether it was replayed or live."""
 
     recording: Recording
@@ -21,6 +23,9 @@ class Answered(NamedTuple):
     """The reply is an application's, which made these requests. None where we did not look."""
     has_unseen: bool = False
     """The application made other requests too."""
+
+    def __post_init__(self) -> None:
+        self.cost = usable_cost(self.cost)
 
     @property
     def shows_every_request(self) -> bool:

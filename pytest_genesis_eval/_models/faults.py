@@ -3,6 +3,7 @@
 from typing import Literal
 
 from .._util.errors import NoMeasurement
+from .request import Reply
 
 MAX_REPLY_BYTES = 10 * 1024 * 1024
 FaultKind = Literal["unreachable", "throttled", "other"]
@@ -17,6 +18,29 @@ class TransientFault(NoMeasurement):
         super().__init__(message, retryable=True)
         self.kind = kind
         self.retry_after = retry_after
+
+
+class TimedOut(TransientFault):
+    """A call that we gave up on. The service may bill it, but never says how much."""
+
+
+class DiscardedReply(TransientFault):
+    """A reply that is paid for, but is no answer. Another try may give one."""
+
+    def __init__(self, message: str, reply: Reply) -> None:
+        super().__init__(message)
+        self.reply = reply
+
+
+class UnfinishedReply(NoMeasurement):
+    """A reply that is paid for, and ended for a reason that we do not know as a proper end."""
+
+    def __init__(self, reason: str, reply: Reply) -> None:
+        super().__init__(
+            f"The model stopped with {reason!r}, so its answer may not be whole. It is neither "
+            "scored nor recorded. Look the reason up in the service's documentation."
+        )
+        self.reply = reply
 
 
 class Rejected(NoMeasurement):

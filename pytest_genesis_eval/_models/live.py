@@ -4,18 +4,19 @@ import asyncio
 import random
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from .._util.errors import NoMeasurement
 from .._util.secrets import learn_environment
 from .call import ModelCall
-from .faults import Rejected, TransientFault
+from .faults import DiscardedReply, Rejected, TimedOut, TransientFault, UnfinishedReply
 from .limits import Allowance, CallControl
 from .pace import Pace, Start
-from .prices import cost_of
+from .prices import add_usage, cost_of
 from .provider import Provider
 from .recording import Recording
 from .replies import recording_of
+from .request import Reply
 
 # These are the first and the longest wait, in seconds. After a rate limit the pace waits too.
 _WAITS_AFTER_A_FAULT = (0.5, 8.0)
@@ -40,6 +41,8 @@ class _Tries:
     """So many of the provider's calls had been answered when this one last met a rate limit."""
     made: int = 0
     counted: int = 0
+    discarded: list[Recording] = field(default_factory=list)
+    """These hold the usage of the tries that were paid for and gave no answer."""
 
 
 class LiveCalls:
@@ -124,13 +127,29 @@ class LiveCalls:
             self._control.check()
             try:
                 recording = await self._try_once(call)
+            except UnfinishedReply as fault:
+                self._pay_for(fault.reply, call)
+                raise
             except TransientFault as fault:
+                if isinstance(fault, DiscardedReply):
+                    tries.discarded.append(self._pay_for(fault.reply, call))
                 await self._wait_to_retry(tries, fault, start)
+                if isinstance(fault, DiscardedReply | TimedOut):
+                    await self._take_from_allowance()
                 continue
             self.answered += 1
             self._allowance.spend(cost_of(recording, self._provider))
             self._failing.clear()
+            for discarded in tries.discarded:
+                add_usage(recording, discarded)
             return recording
+
+    def _pay_for(self, reply: Reply, call: ModelCall) -> Recording:
+        """Counts a reply that is of no use against the budget, and returns its usage."""
+        emptied = replace(reply, output="", tool_calls=[])
+        usage = recording_of(emptied, call.case_id, self._provider.settings.label, elapsed_ms=0)
+        self._allowance.spend(cost_of(usage, self._provider))
+        return usage
 
     @property
     def _shows_outage(self) -> bool:
@@ -195,7 +214,7 @@ class LiveCalls:
                 reply = await self._provider.complete(call)
         except TimeoutError:
             message = f"No answer within model.timeout, {settings.timeout:g} s"
-            raise TransientFault(message) from None
+            raise TimedOut(message) from None
         finally:
             self._control.counts["in flight"] -= 1
         self._control.counts["answered"] += 1

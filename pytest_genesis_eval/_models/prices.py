@@ -1,13 +1,41 @@
 """What a reply cost. Worked out afresh each run, so a new price needs no new recording."""
 
+import math
 from functools import cache
 from importlib.util import find_spec
 
+from .._util.sums import known_sum
 from .provider import Provider
 from .recording import Recording
 from .settings import Price
 
 _TOKENS_PER_PRICE = 1e6
+_MOST_TOKENS = 10**12
+_COUNTS = ("input_tokens", "output_tokens", "total_tokens")
+
+
+def usable_cost(cost: float | None) -> float | None:
+    """Returns a reported cost, or None where it is no amount of money.
+
+    No sum with a NaN in it ever exceeds a limit, and a negative cost would pay for other calls.
+    """
+    if cost is None or not math.isfinite(cost) or cost < 0:
+        return None
+    return cost
+
+
+def _usable_count(tokens: int | None) -> int | None:
+    return tokens if tokens is not None and 0 <= tokens <= _MOST_TOKENS else None
+
+
+def add_usage(recording: Recording, earlier_try: Recording) -> None:
+    """Adds to a recording what an earlier try of its call used, so that replays cost the same."""
+    for name in _COUNTS:
+        counts = [_usable_count(getattr(one, name)) for one in (recording, earlier_try)]
+        if counts[0] is not None:  # What is unknown stays unknown.
+            setattr(recording, name, known_sum(counts))
+    if recording.cost is not None:
+        recording.cost += usable_cost(earlier_try.cost) or 0
 
 
 @cache
@@ -41,14 +69,15 @@ def cost_at(
 
     The suite's own price comes first, then the cost that the service reported, then the list.
     """
-    input_tokens = recording.input_tokens
-    output_tokens = recording.output_tokens
+    input_tokens = _usable_count(recording.input_tokens)
+    output_tokens = _usable_count(recording.output_tokens)
+    total_tokens = _usable_count(recording.total_tokens)
     if price is not None:
         if input_tokens is not None and output_tokens is not None:
             return (input_tokens * price.input + output_tokens * price.output) / _TOKENS_PER_PRICE
-        if price.input == price.output and recording.total_tokens is not None:
-            return recording.total_tokens * price.input / _TOKENS_PER_PRICE
-    if recording.cost is not None:
+        if price.input == price.output and total_tokens is not None:
+            return total_tokens * price.input / _TOKENS_PER_PRICE
+    if usable_cost(recording.cost) is not None:
         return recording.cost
     if input_tokens is None or output_tokens is None:
         return None

@@ -1,21 +1,36 @@
 """Anthropic's Messages API."""
 
+import re
 from typing import Any
 
 from ..attachments import Attachment
 from ..call import ModelCall
-from ..faults import TransientFault
+from ..faults import DiscardedReply, UnfinishedReply
 from ..messages import ToolError
 from ..request import Reply
-from ..wire.anthropic_messages import THINKING, has_block, read_message
+from ..wire.anthropic_messages import FINISH_BY_STOP_REASON, THINKING, has_block, read_message
 from ..wire.chat import ChatProvider, OutgoingMessage, outgoing_messages
+from ..wire.closing import lost_by_closing
+from ..wire.responses import excerpt
 from ..wire.structured import for_anthropic
 
 Json = dict[str, Any]
 
 # The newer version refuses `temperature`, which users expect to work. `headers` can choose it.
 _VERSION = "2023-06-01"
-_MAX_TOKENS = 4096  # the API has no default
+# The API has no default. Thinking counts too, and the SDK streams only above 21,333 tokens.
+_MAX_TOKENS = 16_384
+_MODEST_MAX_TOKENS = 4096
+# These refuse a limit that is more than they can write, or than is left of their context.
+_BEFORE_CLAUDE_4_5 = re.compile(r"claude-(instant|[234])|claude-(opus|sonnet)-4(-[012]|@|$)")
+
+
+def _default_max_tokens(model: str, thinking: Any) -> int:
+    """The limit of a suite that sets none. It leaves room for an answer after the thinking."""
+    is_recent_claude = "claude" in model and not _BEFORE_CLAUDE_4_5.search(model)
+    usual = _MAX_TOKENS if is_recent_claude else _MODEST_MAX_TOKENS
+    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+    return max(usual, budget + _MODEST_MAX_TOKENS) if isinstance(budget, int) else usual
 
 
 def _file_block(file: Attachment) -> Json:
@@ -77,10 +92,13 @@ def _tool(tool: Json) -> Json:
 
 
 def _reply(answer: Any) -> Reply:
+    reply = read_message(answer, with_server_tools=False)  # The service has answered those itself.
     stop_reason = answer.get("stop_reason")
     if stop_reason in ("schema_enforcement_failed", "pause_turn"):
-        raise TransientFault(f"The model stopped without an answer: {stop_reason}")
-    return read_message(answer, with_server_tools=False)  # The service has answered those itself.
+        raise DiscardedReply(f"The model stopped without an answer: {stop_reason}", reply)
+    if stop_reason not in FINISH_BY_STOP_REASON:
+        raise UnfinishedReply(excerpt(stop_reason), reply)
+    return reply
 
 
 class Anthropic(ChatProvider):
@@ -105,8 +123,17 @@ class Anthropic(ChatProvider):
             return "The account's spending limit is reached. Raise it, then run again."
         return super().lasting_fault(status, error)
 
+    def sent(self, call: ModelCall) -> Json:
+        """Keeps out the released recordings that answer a distorted form of the schema."""
+        sent = super().sent(call)
+        if call.schema is not None and lost_by_closing(call.schema):
+            sent["schemaIsOpen"] = True
+        return sent
+
     def _body(self, call: ModelCall) -> Json:
-        body = {"max_tokens": _MAX_TOKENS, **self.settings.params, "model": self.settings.name}
+        params = self.settings.params
+        max_tokens = _default_max_tokens(self.settings.label.lower(), params.get("thinking"))
+        body = {"max_tokens": max_tokens, **params, "model": self.settings.name}
         body["messages"] = _messages(call)
         must_think = (
             isinstance(body.get("thinking"), dict) and body["thinking"].get("type") == "enabled"

@@ -8,7 +8,11 @@ from .responses import token_count
 
 THINKING = ("thinking", "redacted_thinking")
 _TOOL_USES = ("tool_use", "server_tool_use", "mcp_tool_use")
-_FINISH_BY_STOP_REASON: dict[str, Finish] = {
+FINISH_BY_STOP_REASON: dict[str | None, Finish] = {
+    None: "stop",  # Some compatible servers give no reason.
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "stop",
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
@@ -27,7 +31,7 @@ def _input_tokens(usage: Any) -> int | None:
 
 
 def read_message(message: Any, *, with_server_tools: bool = True) -> Reply:
-    """Returns a message's text, tool calls and usage."""
+    """Returns a message's text, tool calls and usage. An unknown end counts as a cut-off."""
     blocks = message["content"]
     usage = message.get("usage")
     tool_uses = _TOOL_USES if with_server_tools else ("tool_use",)
@@ -42,5 +46,5 @@ def read_message(message: Any, *, with_server_tools: bool = True) -> Reply:
             for block in blocks
             if block["type"] in tool_uses
         ],
-        finish=_FINISH_BY_STOP_REASON.get(message.get("stop_reason"), "stop"),
+        finish=FINISH_BY_STOP_REASON.get(message.get("stop_reason"), "length"),
     )
