@@ -74,9 +74,12 @@ class Answer:
         if self.calls_are_the_answer:
             return _Extracted(value={"text": self.said, "toolCalls": self.calls})
         try:
-            return _Extracted(value=extract_json(self.text))
+            return _Extracted(value=self._json_in_text())
         except NoJson as error:
             return _Extracted(no_json=str(error))
+
+    def _json_in_text(self) -> Any:
+        return extract_json(self.text)
 
 
 def _parse_call(call: RecordedCall) -> ParsedToolCall:

@@ -51,7 +51,7 @@ class Found(NamedTuple):
     after: str
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     """This value stands between these positions, together with its fence if it has one."""
 
     value: Any
@@ -69,14 +69,14 @@ def find_json(reply: str) -> Found:
 
     A reply that is all JSON is taken as it is. Otherwise fenced blocks come before JSON in prose.
     """
-    return _one_value(_answer_in(reply))
+    return one_value(_answer_in(reply), Scan)
 
 
 def json_values_in(reply: str) -> list[Any]:
     """Return every complete object or array in a reply, or none if some JSON there is broken."""
     text = _answer_in(reply)
     try:
-        values = [_one_value(text).value]
+        values = [one_value(text, Scan).value]
     except NoJson:
         values = [candidate.value for candidate in _every_candidate(text)]
     return [value for value in values if isinstance(value, dict | list)]
@@ -86,9 +86,10 @@ def _answer_in(reply: str) -> str:
     return without_reasoning(reply).strip().removeprefix(_BYTE_ORDER_MARK)
 
 
-def _one_value(text: str) -> Found:
+def one_value(text: str, scan_type: type["Scan"]) -> Found:
+    """Return the one value that this kind of scan finds in a text, or raise NoJson."""
     try:
-        candidates = _candidates(text)
+        candidates = _candidates(text, scan_type)
     except ValueError as error:
         raise NoJson(_why_unusable(error)) from None
     if not candidates:
@@ -100,12 +101,12 @@ def _one_value(text: str) -> Found:
     return Found(first.value, text[: first.start], text[first.end :])
 
 
-def _candidates(text: str) -> list[_Candidate]:
+def _candidates(text: str, scan_type: type["Scan"]) -> list[Candidate]:
     """Return the values that could be the answer. Raise ValueError if the JSON is broken."""
     try:
-        return [_Candidate(parse(text), 0, len(text))]
+        return [Candidate(parse(text), 0, len(text))]
     except json.JSONDecodeError:
-        scan = _Scan(text)
+        scan = scan_type(text)
     if scan.fenced:
         return scan.fenced
     if scan.has_stray_bracket:
@@ -116,9 +117,9 @@ def _candidates(text: str) -> list[_Candidate]:
     return scan.in_prose
 
 
-def _every_candidate(text: str) -> list[_Candidate]:
+def _every_candidate(text: str) -> list[Candidate]:
     try:
-        scan = _Scan(text)
+        scan = Scan(text)
     except ValueError:
         return []
     if scan.has_stray_bracket:
@@ -134,27 +135,30 @@ def _why_unusable(error: ValueError) -> str:
     return f"the JSON is not acceptable: {error}"
 
 
-class _Scan:
+class Scan:
     """This finds the JSON values in a text, and raises ValueError where one is broken.
 
     It makes one pass from left to right, so that a fence or a bracket inside a string is never
     seen. Each `_read` method returns the position from which the pass goes on.
     """
 
+    _marks = _FENCE_OR_BRACKET
+    _plain_brackets = _PLAIN_BRACKETS
+
     def __init__(self, text: str) -> None:
         self._text = text
-        self.fenced: list[_Candidate] = []
-        self.in_prose: list[_Candidate] = []
-        self.citations: list[_Candidate] = []
+        self.fenced: list[Candidate] = []
+        self.in_prose: list[Candidate] = []
+        self.citations: list[Candidate] = []
         self.has_a_value_like_a_citation = False
         # Beside a stray bracket, a value in the prose may be only a fragment of broken JSON.
         self.has_stray_bracket = False
 
         position = 0
-        while mark := _FENCE_OR_BRACKET.search(text, position):
+        while mark := self._marks.search(text, position):
             if mark[0].startswith("`"):
                 position = self._read_fenced_block(mark)
-            elif mark["interval"]:
+            elif mark.lastgroup == "interval":
                 position = mark.end()
             else:
                 position = self._read_bracket(mark)
@@ -173,7 +177,7 @@ class _Scan:
             raise json.JSONDecodeError("Extra data", self._text, end)
         if closing:
             end = closing.end()
-        self.fenced.append(_Candidate(value, opening.start(), end))
+        self.fenced.append(Candidate(value, opening.start(), end))
         return end
 
     def _is_json_block(self, language: str, start: int) -> bool:
@@ -185,7 +189,7 @@ class _Scan:
 
     def _read_bracket(self, bracket: re.Match[str]) -> int:
         start = bracket.start()
-        plain = _PLAIN_BRACKETS.match(self._text, start)
+        plain = self._plain_brackets.match(self._text, start)
         if plain:
             return self._read_plain_brackets(plain)
 
@@ -201,14 +205,14 @@ class _Scan:
                 raise
             self.has_stray_bracket = True
             return bracket.end()
-        self._keep_from_prose(_Candidate(value, start, end))
+        self._keep_from_prose(Candidate(value, start, end))
         return end
 
     def _read_plain_brackets(self, brackets: re.Match[str]) -> int:
         try:
-            self._keep_from_prose(_Candidate(parse(brackets[0]), *brackets.span()))
+            self._keep_from_prose(Candidate(parse(brackets[0]), *brackets.span()))
         except json.JSONDecodeError:
-            if self._is_broken_json(brackets):
+            if _JSON_START.match(brackets[0]) and self._is_broken_json(brackets):
                 self.has_stray_bracket = True
         except ValueError:
             # It is written as JSON, but holds something that we refuse, such as NaN.
@@ -216,15 +220,15 @@ class _Scan:
         return brackets.end()
 
     def _is_broken_json(self, brackets: re.Match[str]) -> bool:
-        """Tell [1, 2,] from the brackets of prose, such as [see below] and [1-3]."""
+        """Tell [1, 2,] from the brackets of prose, such as [1-3]."""
         start, end = brackets.span()
-        if not _JSON_START.match(brackets[0]) or is_subscript_or_link(self._text, start, end):
+        if is_subscript_or_link(self._text, start, end):
             return False
         if _BROKEN_LIST.match(brackets[0]):
             return True
         return is_given_as_a_value(self._text, start, end)
 
-    def _keep_from_prose(self, candidate: _Candidate) -> None:
+    def _keep_from_prose(self, candidate: Candidate) -> None:
         value, start, end = candidate
         # Empty brackets in prose, such as a checkbox, are not an answer.
         if not value or is_subscript_or_link(self._text, start, end):

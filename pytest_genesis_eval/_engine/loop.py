@@ -13,13 +13,14 @@ from .._models.answered import Answered
 from .._models.call import CallId, ModelCall
 from .._models.caller import Caller
 from .._models.recording import Recording
-from .._records.record import Record, TurnRecord
+from .._records.record import Record, TurnRecord, ValidationResult
 from .._suite.case import Case
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.jsondata import brief
 from .attempt_records import attempt_record, effort_of
 from .reading import read_answer
+from .released_corrections import is_recorded, released_result
 from .scopes import context_of
 from .tool_answers import ToolAnswers
 from .transcript import Step, Transcript, Turn
@@ -120,9 +121,30 @@ class SampleLoop:
             validated = await self._finish_attempt(turn)
             if not validated.correctable or len(turn.attempts) == most_attempts:
                 return validated
-            failed = self._record.self_correction.history[-1]
-            schema = self._task.schema_document
-            turn.start_attempt(self._suite.prompts.correction(turn.case, schema, failed))
+            await self._start_correction(turn, validated)
+
+    async def _start_correction(self, turn: Turn, validated: Validated) -> None:
+        """Adds the next attempt. It has the first release's wording if only that is recorded."""
+        wording = self._correction(turn, validated.result)
+        turn.start_attempt(wording)
+        if not self._caller.recordings.policy.replays:
+            return
+        released = await released_result(self._task, validated)
+        if released is None or self._is_recorded(turn):
+            return
+        turn.reword_correction(self._correction(turn, released))
+        if not self._is_recorded(turn):
+            turn.reword_correction(wording)
+
+    def _correction(self, turn: Turn, result: ValidationResult) -> str:
+        failed = self._record.self_correction.history[-1]
+        failed = failed.model_copy(update={"validation_result": result})
+        return self._suite.prompts.correction(turn.case, self._task.schema_document, failed)
+
+    def _is_recorded(self, turn: Turn) -> bool:
+        call_id = self._transcript.next_call_id()
+        call = self._next_call(turn, call_id)
+        return is_recorded(self._suite.model, self._caller.recordings, call, call_id)
 
     async def _take_steps(self, turn: Turn) -> None:
         """Calls the model and answers its tools, until a reply is the attempt's answer."""
@@ -155,12 +177,11 @@ class SampleLoop:
             step.tool_results.append(result)
         return None
 
-    async def _call_model(self, turn: Turn) -> Answered:
+    def _next_call(self, turn: Turn, call_id: CallId) -> ModelCall:
         task = self._task
         provider = self._caller.provider
-        call_id = self._transcript.next_call_id()
         earlier_turns = self._transcript.turns[:-1]
-        call = ModelCall(
+        return ModelCall(
             case_id=task.id,
             chat=self._transcript.next_chat(),
             prompt=turn.sent_prompt,
@@ -174,7 +195,11 @@ class SampleLoop:
             tools=task.tools.offered if task.tools else [],
             conversation_id=self._transcript.conversation_id,
         )
-        if call_id.turn > 1 and provider.remembers_turns:
+
+    async def _call_model(self, turn: Turn) -> Answered:
+        call_id = self._transcript.next_call_id()
+        call = self._next_call(turn, call_id)
+        if call_id.turn > 1 and self._caller.provider.remembers_turns:
             has_missed_some = any(step.answered.replayed for step in self._transcript.steps)
             if has_missed_some and self._caller.would_be_live(call, call_id):
                 raise MustStartOver

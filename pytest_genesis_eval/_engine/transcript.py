@@ -164,6 +164,11 @@ class Turn:
             correction = Correction(failed, results, Message(role="user", content=correction_text))
         self.attempts.append(Attempt(correction))
 
+    def reword_correction(self, text: str) -> None:
+        """Has the last attempt, which is a correction with no step yet, ask in these words."""
+        self.attempts.pop()
+        self.start_attempt(text)
+
 
 @dataclass
 class Transcript:

@@ -78,6 +78,16 @@ def _checks_for_every_attempt(checks: dict[int, Check]) -> dict[int, Check]:
     }
 
 
+def feedback_errors(task: Task, results: dict[int, AssertionResult]) -> list[AnswerError]:
+    """Returns an error for each of these results that is a failure of a check that feeds back."""
+    errors = []
+    for position, result in results.items():
+        has_run = result.reason != AFTER_A_FAILED_COMMAND
+        if task.checks[position].spec.feeds_back and has_run and has_failed(result):
+            errors.append(_feedback_error(result))
+    return errors
+
+
 def _feedback_error(result: AssertionResult) -> AnswerError:
     rule = f"must pass {result.type}"
     message = f"{rule}: {result.reason}"
@@ -110,10 +120,7 @@ async def validate(task: Task, contexts: dict[int | None, AnswerContext]) -> Val
         if not (answer.fault or is_unfinished):
             new_results, error = await run_checks(checks, context, error)
             results |= new_results
-    for position, result in results.items():
-        has_run = result.reason != AFTER_A_FAILED_COMMAND
-        if task.checks[position].spec.feeds_back and has_run and has_failed(result):
-            errors.append(_feedback_error(result))
+    errors += feedback_errors(task, results)
 
     if error:
         unfinished = result_of(errors).model_copy(update={"success": False})
