@@ -17,6 +17,8 @@ _OTHER_FORMAT = re.compile(
     re.IGNORECASE,
 )
 _KEY_OF_A_CHECK = re.compile(rb'(^[ \t-]*|")(assert|expectedResult)"?\s*:', re.MULTILINE)
+# Other tools' files have a key `assert` too, but no `type` in it.
+_KEY_OF_A_TYPE = re.compile(rb'\btype"?\s*:|\bexpectedResult\b')
 
 # Each of these is a warning about the files that stand in its braces.
 _NOT_INCLUDED = (
@@ -102,6 +104,16 @@ def _has_own_checks(case: Case) -> bool:
     return bool(case.assertions or case.expected_result or case.turns)
 
 
+def _has_inputs(case: Case) -> bool:
+    return bool(case.prompt or case.vars or case.history)
+
+
+def _checks_every_case(suite: WrittenSuite) -> bool:
+    settings = suite.settings
+    is_scored = settings.scoring.label is not None or settings.scoring.intent == "llm"
+    return bool(settings.assertions or settings.reply_schema or settings.preset or is_scored)
+
+
 def _is_a_case_file_too(path: Path, suite: WrittenSuite, found: FoundCases) -> bool:
     """Says whether a pattern in `depends_on` has taken in a case file, and warns if it may have.
 
@@ -110,12 +122,27 @@ def _is_a_case_file_too(path: Path, suite: WrittenSuite, found: FoundCases) -> b
     try:
         cases = read_cases(path, suite.settings.encoding, suite.columns, set()).cases
     except InputError:
-        return _KEY_OF_A_CHECK.search(path.read_bytes()) is not None
-    is_a_list_of_cases = len(cases) > 1 and path.suffix.lower() not in TABLE_SUFFIXES
-    if is_a_list_of_cases or any(_has_own_checks(one.case) for one in cases):
+        return _is_a_faulty_case_file(path, found)
+    if any(_has_own_checks(one.case) for one in cases):
         return True
-    if any(one.case.prompt or one.case.vars or one.case.history for one in cases):
-        found.warn(_A_DEPENDENCY, path)
+    if not any(_has_inputs(one.case) for one in cases):
+        return False
+    is_a_list = len(cases) > 1 and path.suffix.lower() not in TABLE_SUFFIXES
+    if is_a_list and _checks_every_case(suite):
+        return True
+    found.warn(_A_DEPENDENCY, path)
+    return False
+
+
+def _is_a_faulty_case_file(path: Path, found: FoundCases) -> bool:
+    """Says whether a file that cannot be read as cases has a check, and warns if it may have."""
+    content = path.read_bytes()
+    check = _KEY_OF_A_CHECK.search(content)
+    if check is None:
+        return False
+    if _KEY_OF_A_TYPE.search(content, check.start()):
+        return True
+    found.warn(_A_DEPENDENCY, path)
     return False
 
 

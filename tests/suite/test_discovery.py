@@ -54,6 +54,21 @@ def test_a_faulty_case_file_that_depends_on_matches_is_an_error(project):
     assert "Did you mean 'prompt'" in project.errors()
 
 
+@pytest.mark.parametrize(
+    ("content", "settings", "is_warned_of"),
+    [
+        ("- {id: b, description: x}\n- {id: c, description: y}", SAYS_OK, False),
+        ("- prompt: b\n- prompt: c", "", True),
+        ("tasks:\n  - assert:\n      that: ready", SAYS_OK, True),
+    ],
+)
+def test_an_applications_data_is_no_faulty_case_file(project, content, settings, is_warned_of):
+    application(project, "*.yaml", settings=settings)
+    project.write("cases/data.yaml", content)
+    ids, warnings = loaded(project)
+    assert (ids, "data.yaml" in warnings) == (["a"], is_warned_of)
+
+
 def test_a_dependency_that_might_be_cases_is_warned_of_until_the_settings_decide(project):
     project.write("cases/rows.csv", "id,prompt\nb,hello")
     application(project, "*.csv", settings=SAYS_OK)
