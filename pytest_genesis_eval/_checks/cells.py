@@ -10,6 +10,7 @@ from .._util.jsondata import brief, is_number, parse
 
 _LISTED_ITEM = re.compile(r'\s*"([^"]*)"|([^,，\n]+)')
 _QUOTED_LIST_START = re.compile(r"""\[\s*["'“‘]""")
+_ITEM_AFTER_BRACKETS = re.compile(r"\]\s*+[,，]\s*+\S")
 _UNQUOTED_LIST = re.compile(r"\[[^\[\]{},，]+[,，][^\[\]{}]*\]")
 # A spreadsheet curls the quotes that are typed into it.
 _CURLED_ITEM = r"""\s*(?:[“”"]([^“”"]*)[“”"]|‘([^‘]*)’)\s*(?:[,，]|(?=\]))"""
@@ -43,7 +44,12 @@ def as_list(value: Any) -> list[Any] | None:
     return None
 
 
-def _quoted_items(text: str) -> list[Any]:
+def as_items(value: Any) -> list[Any]:
+    """Return the items of a list, or else the value as the only one. `[]` as text is that text."""
+    return as_list(value) or [value]
+
+
+def _quoted_items(text: str) -> list[Any] | None:
     """Read a list as Python prints it, or with curled quotes."""
     with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         with warnings.catch_warnings(action="ignore"):  # Python warns of an escape such as \d.
@@ -52,6 +58,8 @@ def _quoted_items(text: str) -> list[Any]:
             return items
     if _CURLED_LIST.fullmatch(text):
         return [double or single for double, single in re.findall(_CURLED_ITEM, text)]
+    if _ITEM_AFTER_BRACKETS.search(text):
+        return None  # In `["a"], ["b"]`, the brackets belong to the items.
     raise ValueError(
         f"value starts as a list, but is none: {brief(text)}. Write it as JSON, such as "
         '["one", "two"]. If it is one text, make it the only item of a list.'

@@ -28,6 +28,7 @@ def sheet(*rows):
         ("[REDACTED]", None),
         ("[1], [2]", None),
         ("[name], [date]", None),
+        ('["a"], ["b"]', None),
         ("[[link]]", None),
         ("a, b", None),
     ],
@@ -51,6 +52,8 @@ def test_a_column_and_an_expected_cell(project, said, passed):
     [
         ("contains-all", {"value": '["a", "b"]'}, "b a", "a"),
         ("contains-any", {"value": ['["a"]']}, '["a"]', "a"),
+        ("contains-any", {"value": '["a"], ["b"]'}, 'row["b"]', "b"),
+        ("contains-any", {"value": "[]"}, "It is []", "None"),
         ("contains", {"value": '["a"]'}, '["a"]', "a"),
         ("matches", {"value": '["a", "b"]', "unordered": True}, '["b", "a"]', '["a"]'),
         ("matches", {"value": '{"a": 1, "t": 0}', "ignore": ["t"]}, '{"a": 1}', '{"a": 2}'),
@@ -94,7 +97,7 @@ def test_tools_and_their_arguments(project):
 
 @pytest.mark.parametrize(
     ("cell", "cause"),
-    [('["a", "b"', "Write it as JSON"), ('["a", b]', "Write it as JSON"), ("[]", "some text")],
+    [('["a", "b"', "Write it as JSON"), ('["a", b]', "Write it as JSON"), ([], "some text")],
 )
 def test_a_list_that_is_broken_or_empty_is_refused(project, cell, cause):
     project.suite(case("a", **{"assert": [{"type": "not-contains-any", "value": cell}]}))

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from ...._util.jsondata import as_text, brief, shorten
-from ...cells import as_list
+from ...cells import as_items
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
 from ...verdict import Verdict
@@ -77,11 +77,7 @@ class Similar(OnTheAnswer):
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test that compares embeddings. Raises ValueError if the suite has none."""
-        values = as_list(self.value)
-        if values is None:
-            values = [self.value]
-        if not values:
-            raise ValueError("value must be some text")
+        values = as_items(self.value)
         texts = [some_text(value) for value in values]
         check_share(self.threshold)
         least = self.threshold or _LEAST_SIMILARITY

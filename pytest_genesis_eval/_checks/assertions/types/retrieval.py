@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import as_text, brief, is_number, parse, shorten
-from ...cells import as_list
+from ...cells import as_items
 from ...context import AnswerContext, SuiteContext
 from ...escapes import without_escapes
 from ...identity import Identity, Sources
@@ -120,11 +120,7 @@ class Retrieved(Assertion):
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test whose score is the share found. Without a context it is an error."""
-        values = as_list(self.value)
-        if values is None:
-            values = [self.value]
-        if not values:
-            raise ValueError("value must be some text")
+        values = as_items(self.value)
         wanted = [(value, _pattern_for(value)) for value in values]
         check_share(self.threshold)
 

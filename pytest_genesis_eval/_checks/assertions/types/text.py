@@ -127,11 +127,9 @@ class Contains(_OnText):
         if not self.is_negated and isinstance(self.value, str) and _CITATION.fullmatch(self.value):
             return [self.value.strip()]
         listed = as_list(self.value)
-        if listed is not None:
-            return listed
-        if isinstance(self.value, str):
+        if not listed and isinstance(self.value, str):  # A cell with only `[]` is that text.
             return split_at_commas(self.value)
-        return [self.value]
+        return [self.value] if listed is None else listed
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test whose reason names the texts that were found, or those that were not."""
