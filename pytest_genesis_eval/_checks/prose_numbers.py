@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from .._util.jsondata import is_number, parse
 from .escapes import without_escapes
+from .prose_brackets import is_given_as_a_value
 from .texts import composed
 
 _LONGEST_NUMBER = 400
@@ -22,6 +23,10 @@ _PLAIN_MARKS = str.maketrans(
     }
 )
 _LATEX_SEPARATOR = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,)(?=\d)")
+_LATEX_FRACTION = re.compile(r"((?<!\d)-)?\\[dt]?frac\{(\d++)\}\{(\d++)\}")
+_POWER_OR_ROOT = re.compile(r"(?:(?P<power>\^)|√|\\sqrt)[{(]?-?\d++(?:\.\d++)?")
+_SPACED_GROUPS = re.compile(r"(?<![\d.,])\d{1,3}(?: \d{3}(?!\d))++")
+_CURRENCY_CODE = re.compile(r"\b(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|INR)(?=\d)")
 _CITATION = re.compile(r"(?<!\[)\[\^?\d{1,3}\]")
 _ARRAY = re.compile(r"\[[\d\s,.-]++\]")
 _LIST_MARKER = re.compile(r"^[ \t#*]*+(\d{1,3})[.)]\**[ \t]", re.MULTILINE)
@@ -79,8 +84,10 @@ def numbers_in(value: Any) -> Iterator[Number]:
 
 def _numbers_in_prose(text: str) -> Iterator[Number]:
     text = composed(without_escapes(text)).translate(_PLAIN_MARKS)
-    text = _LATEX_SEPARATOR.sub(",", text)
-    text = _CITATION.sub(" ", _without_list_markers(text))
+    text = _CITATION.sub(_unless_a_citation, _without_list_markers(text))
+    text = _without_notation(text)
+    text = _SPACED_GROUPS.sub(_joined_if_one_number, text)
+    text = _CURRENCY_CODE.sub(" ", text)
     text = _ARRAY.sub(lambda array: array[0].replace(",", ", "), text)
     for candidate in _CANDIDATE.finditer(text):
         if candidate["date"] or candidate["name"] or candidate["more"]:
@@ -97,6 +104,24 @@ def _numbers_in_prose(text: str) -> Iterator[Number]:
             written = sign + digits + exponent
             yield Number(Fraction(Decimal(written)), written)
             sign = ""
+
+
+def _without_notation(text: str) -> str:
+    """Write LaTeX's numbers plainly, and leave out exponents and what stands under a root."""
+    text = _LATEX_SEPARATOR.sub(",", text)
+    text = _LATEX_FRACTION.sub(r" \1\2/\3 ", text)
+    return _POWER_OR_ROOT.sub(r"\g<power> ", text)  # The ^ stays, and rules out the base too.
+
+
+def _unless_a_citation(brackets: re.Match[str]) -> str:
+    """Keep the brackets of "The answer is [5]", and leave out those of "Paris [5] is large"."""
+    is_a_value = is_given_as_a_value(brackets.string, *brackets.span())
+    return brackets[0] if is_a_value else " "
+
+
+def _joined_if_one_number(groups: re.Match[str]) -> str:
+    """Join 5 000, since no number starts with 0. In "3 100 ml bottles" there are two."""
+    return groups[0].replace(" ", "") if " 0" in groups[0] else groups[0]
 
 
 def _without_list_markers(text: str) -> str:
