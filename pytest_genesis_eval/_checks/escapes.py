@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from .._util.jsondata import dump, skip_space
 
-_JSON_START = re.compile(r'\A\s*+[\[{"]|[\[{](?:[\s\d,.+-]|true|false|null)*+"')
+_JSON_START = re.compile(r'\A\s*+[\[{"]|```json\s*+"|[\[{](?:[\s\d,.+-]|true|false|null)*+"')
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _SURROGATE_PAIR = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _ESCAPE = re.compile(_SURROGATE_PAIR + r'|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]')

@@ -13,7 +13,8 @@ _SPACE_AND_EMPHASIS = " \t*"
 _LINE_END = re.compile(r"[ \t\r.*]*+(?:\n|\Z)")
 _LEADS_TO_A_VALUE = re.compile(
     r"(?:[:：=→是]|(?<!行)为|->|<(?:answer|output|result|json)>"
-    r"|\b(?:is|are|be|get|gives|returns|yields|becomes))[ \t*]*\Z"
+    r"|\b(?:is|are|be|get|gives|returns|yields|becomes|follows"
+    r"|use|mean|meant|actually|rather))[ \t*]*\Z"
     r"|(?<!\S)`\Z",
     re.IGNORECASE,
 )

@@ -7,6 +7,7 @@ that goes satisfies `not-contains`. So a tag that the answer only quotes or talk
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -20,7 +21,7 @@ class _Form:
     may_lack_opening: bool = True
     """A chat template may write the opening tag itself, so that the reply has only the other."""
     must_start_a_line: bool = False
-    """Answers in XML use this tag too, but indent it or have it in the middle of a line."""
+    """Answers in XML use this tag too, but nested: indented, in mid-line or in the root element."""
 
 
 _FORMS = (
@@ -58,7 +59,8 @@ _STRING = r'[\[{(,:=]\s*+"(?:[^"\\\n]|\\.)*+"(?=\s*+(?:[\]}),:;]|\Z)|\r?\n)'
 _TAG_OR_QUOTATION = re.compile(
     f"(?P<tag>{_TAG})|{_CODE_FENCE}|{_INLINE_CODE}|{_STRING}", re.IGNORECASE
 )
-_FENCE_AT_LINE_START = re.compile(r"^[ \t]*+(`{3,})", re.MULTILINE)
+_FENCE_AT_LINE_START = re.compile(r"^[ \t]*+(?P<fence>`{3,}+)(?P<label>\w)?", re.MULTILINE)
+_ROOT_ELEMENT = re.compile(r"\s*+(?:<\?xml[^<>]*+>\s*+)?<(?P<name>[\w:.-]++)[^<>]*+>")
 
 _QUOTES = tuple("\"'“”‘’「」")
 _SENTENCE_SO_FAR = re.compile(r"\w ")
@@ -88,6 +90,7 @@ class _Scan:
     def __init__(self, text: str) -> None:
         self._text = text
         self._position = 1 if text.startswith(_BYTE_ORDER_MARK) else 0
+        self._answer_start = self._position
         self._has_answer_begun = False
         self._has_found_a_block = False
         # What was searched for in vain is not searched for again, which keeps the pass linear.
@@ -105,6 +108,8 @@ class _Scan:
             if block:
                 self._has_found_a_block = True
                 self._position = block[1]
+                if not self._has_answer_begun or block[0] == 0:
+                    self._answer_start = block[1]
                 yield block
                 continue
             self._has_answer_begun = True
@@ -115,8 +120,10 @@ class _Scan:
         if self._has_an_open_fence:
             return
         for closing in _FENCE_AT_LINE_START.finditer(self._text, self._position):
-            if len(closing[1]) >= len(fence):
-                self._position = closing.end()
+            if len(closing["fence"]) >= len(fence):
+                # A fence with a label opens the next block, so this one was never closed.
+                if not closing["label"]:
+                    self._position = closing.end()
                 return
         self._has_an_open_fence = True
 
@@ -165,7 +172,17 @@ class _Scan:
         return start < self._first_openings[form]
 
     def _is_out_of_place(self, start: int, form: _Form) -> bool:
-        return form.must_start_a_line and start > 0 and self._text[start - 1] != "\n"
+        if not form.must_start_a_line or start == 0:
+            return False
+        return self._text[start - 1] != "\n" or start < self._end_of_root_element
+
+    @cached_property
+    def _end_of_root_element(self) -> int:
+        """This is where the XML element that opens the answer closes, or -1 if none does."""
+        root = _ROOT_ELEMENT.match(self._text, self._answer_start)
+        if root is None:
+            return -1
+        return self._text.find(f"</{root['name']}>", root.end())
 
     def _is_talked_of(self, start: int, end: int) -> bool:
         """Says whether a tag or a block stands in quotes, or inside a sentence that goes on."""

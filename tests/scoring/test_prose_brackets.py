@@ -39,7 +39,15 @@ def test_a_refusal_that_cites_holds_no_list(reply):
 
 @pytest.mark.parametrize(
     "reply",
-    ["[2]", "The ids are [2].", "Ids: [2]", "Here you go\n[2]\nBye", "Use `[2]`", "答案是[2]"],
+    [
+        "[2]",
+        "The ids are [2].",
+        "Ids: [2]",
+        "As follows [2].",
+        "Here you go\n[2]\nBye",
+        "Use `[2]`",
+        "答案是[2]",
+    ],
 )
 def test_a_list_of_numbers_that_is_given_as_the_answer(reply):
     assert extract_json(reply) == [2]
@@ -49,6 +57,8 @@ def test_a_list_of_numbers_that_is_given_as_the_answer(reply):
     ("reply", "cause"),
     [
         ("It is [1] or [2]", "several"),
+        ("[1, 2]\nThat is wrong. Use [3, 4] instead.", "several"),
+        ('["a"]\nSorry, I meant [5].', "several"),
         ('The answer is [1], not {"n": 7}', "several"),
         ("Sure [1, 2,]", "broken"),
         ("Sure ['a']", "broken"),

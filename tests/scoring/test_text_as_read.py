@@ -211,3 +211,8 @@ def test_a_verb_of_change_asks_for_no_new_floor(project, verb):
         for page in ([blue], [old, blue | {"id": "b"}])
     )
     assert (changed.structure_match, added.structure_match) == (1, 0.5)
+
+
+def test_escapes_are_read_in_a_fenced_json_string(project):
+    answer = '```json\n"reclamaci\\u00f3n"\n```'
+    assert both_ways(project, answer, "contains", value="reclamación") == (True, False)
