@@ -1,9 +1,10 @@
 """Decides whether a call is replayed or live, and records the live ones."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Any
 
-from .._util.errors import NoMeasurement
+from .._util.errors import NoMeasurement, some_of
 from .._util.files import shown
 from .answered import Answered
 from .call import CallId, ModelCall
@@ -34,6 +35,8 @@ class Caller:
         self._control = control
         self._allowance = allowance
         self._live = LiveCalls(model.provider, control, allowance)
+        self._knows_conditions = model.identity is None  # It then has no recordings to tell apart.
+        self._learning_conditions = asyncio.Lock()
 
     @property
     def live_calls(self) -> int:
@@ -53,6 +56,7 @@ class Caller:
 
         A call that is made `afresh` is not replayed, and its reply replaces any recording.
         """
+        await self._learn_conditions()
         policy = self.recordings.policy
         sent = self._sent(call)
         recording = self.recordings.replay(call_id, sent) if sent and not afresh else None
@@ -63,7 +67,7 @@ class Caller:
             policy.survey.live += 1
             raise NoMeasurement(NOT_CALLED)
         if policy.mode == "replay":
-            raise self._not_recorded(call_id)
+            raise self._not_recorded(call_id, sent)
         recording = await self._live.call(call)
         if sent:
             self.recordings.keep(call_id, sent, recording, replaces=afresh)
@@ -83,6 +87,15 @@ class Caller:
         """Releases the provider, if any call was live."""
         await self._live.close()
 
+    async def _learn_conditions(self) -> None:
+        """Narrows the recordings at the first call and no sooner, since it may read large files."""
+        if self._knows_conditions:
+            return
+        async with self._learning_conditions:
+            if not self._knows_conditions:
+                self.recordings = self.recordings.under(await self.provider.conditions())
+                self._knows_conditions = True
+
     def _sent(self, call: ModelCall) -> dict[str, Any] | None:
         """What makes the call's key, or None if this model is never replayed."""
         if self._identity is None:
@@ -90,8 +103,8 @@ class Caller:
         provider = self.provider
         return {"provider": provider.settings.provider, **self._identity, **provider.sent(call)}
 
-    def _not_recorded(self, call_id: CallId) -> NoMeasurement:
-        if self._identity is None:
+    def _not_recorded(self, call_id: CallId, sent: dict[str, Any] | None) -> NoMeasurement:
+        if sent is None:
             return NoMeasurement(
                 f"Provider {self.provider.settings.provider!r} cannot be replayed: its "
                 "prompt is where we cannot see it change. List the files that shape its answers "
@@ -103,8 +116,11 @@ class Caller:
         if call_id.turn > 1 or call_id.step > 1:
             place = f"turn {call_id.turn}, attempt {call_id.attempt}, step {call_id.step}"
             which = f"{place}, {call_id.purpose}" if call_id.purpose else place
+        cause = "the case is new, or the prompt, model or settings changed"
+        changes = self.recordings.changes_since(call_id, sent)
+        if changes:
+            cause = f"{some_of(changes)} changed since it was recorded"
         return NoMeasurement(
             f"No recording of sample {call_id.sample}, {which} in {shown(self.recordings.folder)}: "
-            "the case is new, or the prompt, model or settings changed. "
-            "Record it with --genesis-mode auto."
+            f"{cause}. Record it with --genesis-mode auto."
         )

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from .._util.jsondata import dump
 from .attachments import Attachment
 from .call import ModelCall
+from .conditions import Conditions, order_within
 from .messages import messages_as_json
 from .request import Reply
 from .settings import ModelSettings
@@ -81,6 +82,10 @@ class Provider(ABC):
 
         None says that we cannot know. Such a model is never replayed.
         """
+
+    async def conditions(self) -> Conditions:
+        """What else shapes every answer, but cannot join `identity` without changing old keys."""
+        return order_within("params", self.settings.params)
 
     def sent(self, call: ModelCall) -> dict[str, Any]:
         """The parts of a call that reach the model, as a part of its recording's key.

@@ -6,12 +6,15 @@ from typing import Any
 
 from .._util import jsondata
 from .._util.errors import InputError, NoMeasurement
-from .._util.files import read_text, shown, write_atomically
+from .._util.files import is_there, read_text, shown, write_atomically
 from .._util.formats import check_version, validated
 from .call import CallId
+from .conditions import Conditions, condition_hash, known
 from .recording import RECORDING_VERSION, Recording
 
-RECORDING_NAME = re.compile(r"(?P<stem>.+)-s(?P<sample>\d+)-c\d+-[0-9a-f]{20}\.json")
+RECORDING_NAME = re.compile(
+    r"(?P<key>(?P<stem>.+)-s(?P<sample>\d+)-c\d+-[0-9a-f]{20})(?P<conditions>-[0-9a-f]+)?\.json"
+)
 
 
 def name_stem(case_id: str) -> str:
@@ -31,9 +34,17 @@ def recording_name(call_id: CallId, sent: dict[str, Any]) -> str:
     return f"{name_stem(call_id.case_id)}-s{call_id.sample}-c{call_id.attempt}-{key}.json"
 
 
+def name_under(name: str, conditions: Conditions) -> str:
+    """The name of that recording under these conditions, so that it replaces none under others."""
+    seen = known(conditions)
+    if not seen:
+        return name
+    return f"{name.removesuffix('.json')}-{condition_hash(seen)}.json"
+
+
 def read_recording(path: Path) -> Recording | None:
     """The recording in this file, or None if there is no file. Damage raises NoMeasurement."""
-    if not path.exists():
+    if not is_there(path):
         return None
     try:
         data = jsondata.parse(read_text(path))
@@ -53,6 +64,7 @@ def write_recording(path: Path, recording: Recording) -> None:
     except OSError as error:
         raise NoMeasurement(
             f"Cannot record a reply in {shown(path.parent)}: {error.strerror}. "
-            "Free some space, or point run.recordings at a folder that can be written.",
+            "Make that folder writable, or free some space. run.recordings says where recordings "
+            "are kept; those of a live run wait in .genesis first.",
             stops_run=True,
         ) from None

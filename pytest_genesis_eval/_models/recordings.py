@@ -1,5 +1,7 @@
 """Finds and keeps one suite's recordings, as the run's policy says."""
 
+import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -7,9 +9,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .._util.errors import NoMeasurement
+from .._util.files import is_there
 from .call import CallId
+from .conditions import Conditions, differences, known
 from .recording import Recording
-from .recording_files import name_stem, read_recording, recording_name, write_recording
+from .recording_files import (
+    RECORDING_NAME,
+    name_stem,
+    name_under,
+    read_recording,
+    recording_name,
+    write_recording,
+)
 
 NOT_CALLED = "This call would be live."
 Mode = Literal["auto", "replay", "live", "refresh"]
@@ -41,18 +52,40 @@ class CallPolicy:
         return self.mode in ("auto", "replay")
 
 
+@dataclass(frozen=True)
+class _Made:
+    """When, and under what, the recording in a file was made."""
+
+    at: float
+    path: Path
+    made_under: dict[str, str]
+
+
 class Recordings:
     """Holds the folders of a suite's recordings. `sent` is all else that is in a call's key."""
 
-    def __init__(self, folders: Sequence[Path], policy: CallPolicy) -> None:
+    def __init__(
+        self, folders: Sequence[Path], policy: CallPolicy, conditions: Conditions | None = None
+    ) -> None:
         """New recordings belong in the first of the `folders`. The others are only read."""
         self.policy = policy
         self.folder = folders[0]
         self._folders = folders
+        self._conditions = conditions or {}
+        self._listings: dict[Path, dict[str, list[Path]]] = {}
+
+    def under(self, conditions: Conditions) -> "Recordings":
+        """Returns the same recordings without those that were made under other conditions."""
+        return Recordings(self._folders, self.policy, conditions)
 
     def has(self, call_id: CallId, sent: dict[str, Any]) -> bool:
         """Says whether a call is recorded."""
         return self._path_of(call_id, sent) is not None
+
+    def changes_since(self, call_id: CallId, sent: dict[str, Any]) -> list[str]:
+        """Names the conditions that have changed since this call was last recorded, if it was."""
+        latest = self._latest_first(list(self._possible_paths(call_id, sent)))
+        return differences(latest[0].made_under, self._conditions) if latest else []
 
     def replay(self, call_id: CallId, sent: dict[str, Any]) -> Recording | None:
         """Returns a call's recording, if it has one and the policy is to replay it."""
@@ -69,6 +102,9 @@ class Recordings:
         """Records a live reply, unless the call has a recording that must stay."""
         # While the call was in flight, another run in the same folder may have recorded it.
         if replaces or self.policy.replace_recordings or not self.has(call_id, sent):
+            if self._conditions:
+                stamp = {"made_under": known(self._conditions), "made_at": round(time.time(), 3)}
+                recording = recording.model_copy(update=stamp)
             write_recording(self._new_path(call_id, sent), recording)
 
     def forget(self, call_id: CallId, sent: dict[str, Any], recording: Recording) -> None:
@@ -87,10 +123,52 @@ class Recordings:
                     yield recording
 
     def _new_path(self, call_id: CallId, sent: dict[str, Any]) -> Path:
-        return (self.policy.scratch or self.folder) / recording_name(call_id, sent)
+        name = name_under(recording_name(call_id, sent), self._conditions)
+        return (self.policy.scratch or self.folder) / name
 
     def _path_of(self, call_id: CallId, sent: dict[str, Any]) -> Path | None:
-        return next((path for path in self._possible_paths(call_id, sent) if path.exists()), None)
+        plain_paths = list(self._possible_paths(call_id, sent))
+        if known(self._conditions):
+            for plain in plain_paths:
+                exact = plain.with_name(name_under(plain.name, self._conditions))
+                if is_there(exact):
+                    return exact
+
+        # Where a condition cannot be seen, as in a fork, the latest that may fit is the best guess.
+        latest_first = self._latest_first(plain_paths) if self._conditions else []
+        for one in latest_first:
+            if not differences(one.made_under, self._conditions):
+                return one.path
+        if latest_first:
+            return None  # A recording that does not say what it was made under is older still.
+        return next(filter(is_there, plain_paths), None)
+
+    def _latest_first(self, plain_paths: list[Path]) -> list[_Made]:
+        """Returns those of a call's recordings that say what they were made under."""
+        found = []
+        for plain in plain_paths:
+            for path in [plain, *self._listing(plain.parent).get(plain.stem, [])]:
+                try:
+                    recording = read_recording(path)
+                except NoMeasurement:
+                    if self.policy.replays:
+                        raise
+                    continue  # A live run needs no recording, and may be meant to replace this.
+                if recording and recording.made_under is not None:
+                    found.append(_Made(recording.made_at or 0, path, recording.made_under))
+        return sorted(found, key=lambda one: one.at, reverse=True)
+
+    def _listing(self, folder: Path) -> dict[str, list[Path]]:
+        """Returns the files whose names end in conditions, by the rest. It reads a folder once."""
+        if folder not in self._listings:
+            listing = defaultdict(list)
+            with suppress(OSError):
+                for path in sorted(folder.iterdir()):
+                    name = RECORDING_NAME.fullmatch(path.name)
+                    if name and name["conditions"]:
+                        listing[name["key"]].append(path)
+            self._listings[folder] = listing
+        return self._listings[folder]
 
     def _possible_paths(self, call_id: CallId, sent: dict[str, Any]) -> Iterator[Path]:
         """Yields where a call may be recorded, under the present names before the former ones."""

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,11 @@ def shown(path: Path) -> str:
     if path.is_relative_to(here):
         return path.relative_to(here).as_posix()
     return path.as_posix()
+
+
+def is_there(path: Path) -> bool:
+    """Say whether a file exists. One in a folder that we may not enter counts as missing."""
+    return os.path.exists(path)  # noqa: PTH110
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -88,11 +94,15 @@ def write_new_files(folder: Path, files: dict[str, str]) -> None:
 
 
 def state_folder(root: Path) -> Path:
-    """Return `.genesis/` under the project's root, created so that it ignores itself in git."""
+    """Return `.genesis/` under the project's root, created so that it ignores itself in git.
+
+    A replay needs nothing in it, so only a writer reports that it cannot be written.
+    """
     folder = root / ".genesis"
     ignore_file = folder / ".gitignore"
-    if not ignore_file.exists():
-        write_atomically(ignore_file, "*\n")
+    if not is_there(ignore_file):
+        with suppress(OSError):
+            write_atomically(ignore_file, "*\n")
     return folder
 
 

@@ -14,6 +14,7 @@ from ..._util.jsondata import as_text, map_strings
 from ..._util.jsonpaths import select
 from ..attachments import Attachment
 from ..call import ModelCall
+from ..conditions import Conditions, order_within
 from ..dependencies import dependency_hashes
 from ..faults import Rejected
 from ..messages import messages_as_json
@@ -144,6 +145,10 @@ class Endpoint(HttpProvider):
             "body": self.settings.body,
             "answer": self.settings.answer,
         }
+
+    async def conditions(self) -> Conditions:
+        """Also the order of the keys inside the body, which may hold a schema."""
+        return {**await super().conditions(), **order_within("body", self._body_template)}
 
     def _value(self, call: ModelCall, name: str) -> Any:
         has_place_for_correction = bool(self._names_in_body & {"messages", "correction"})

@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections.abc import Collection, Mapping
 
 from ..._util.errors import NoMeasurement
-from ..._util.secrets import looks_secret, read_secret
+from ..._util.secrets import STAND_IN, looks_secret, read_secret
+from ..conditions import Conditions, condition_hash
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _AUTH_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
+_CREDENTIAL = re.compile(r"bearer|credential|jwt|passw|session|(\b|_)pat\b", re.IGNORECASE)
 _SHORTEST_UNNAMED_KEY = 16
 
 
@@ -32,6 +35,24 @@ def key_variables(text: str, header: str = "") -> list[str]:
         if is_key or not value.strip():
             variables.append(variable)
     return variables
+
+
+def header_conditions(headers: Mapping[str, str], listed_keys: Collection[str]) -> Conditions:
+    """A hash of each variable in these headers that holds no key; None for one that is not set.
+
+    Only names tell a key here. A value's length must not, or a commit's hash would pass for one.
+    """
+    conditions: dict[str, str | None] = {}
+    for header, text in headers.items():
+        if _AUTH_HEADER.search(header) or _CREDENTIAL.search(header):
+            continue
+        for variable in _VARIABLE.findall(text):
+            if variable in listed_keys or looks_secret(variable) or _CREDENTIAL.search(variable):
+                continue
+            value = os.environ.get(variable, "").strip()
+            is_set = bool(value) and not value.startswith(STAND_IN)
+            conditions[f"${{{variable}}}"] = condition_hash(value) if is_set else None
+    return conditions
 
 
 def read_key(variable: str, *, required: bool) -> str | None:

@@ -11,9 +11,11 @@ from ...._util.errors import NoMeasurement
 from ...._util.jsondata import shorten
 from ...._util.usercode import in_thread
 from ...call import ModelCall
+from ...conditions import Conditions
 from ...provider import Provider
 from ...request import Reply
 from ...settings import WithRecordingId
+from .folder import folder_conditions
 
 if TYPE_CHECKING:
     from .chat_model import ChatModel
@@ -51,6 +53,12 @@ class Local(Provider):
     def identity(self) -> dict[str, Any]:
         """Only the recording id: the model's name is a part of each call."""
         return {"recordingId": self.settings.recording_id}
+
+    async def conditions(self) -> Conditions:
+        """Also the model's files, if the name is that of a folder."""
+        folder = self.suite_folder / self.settings.name
+        files = await in_thread(lambda: folder_conditions(folder, self.folders[1]))
+        return {**await super().conditions(), **files}
 
     def sent(self, call: ModelCall) -> dict[str, Any]:
         """Leaves the name out where a recording id stands in for it."""
