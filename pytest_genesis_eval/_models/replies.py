@@ -1,22 +1,68 @@
 """A provider's reply, checked and cleared of keys, as a recording."""
 
+import json
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
 
 from .._util.errors import NoMeasurement
-from .._util.jsondata import as_text, dump, parse
+from .._util.jsondata import as_text, dump, map_strings, parse
 from .._util.secrets import holds_secret, redact
 from .faults import MAX_REPLY_BYTES, oversized_reply
 from .recording import RecordedCall, Recording
 from .request import Reply, ServiceReply, says_its_tool_calls
 
 _KEYS_OF_ARGUMENTS = ("arguments", "args", "input", "parameters")
+_MOST_TOKENS = 10**12
+_JSON_ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]')
+_INSIDE_OF_A_STRING = re.compile(rf'(?:[^"\\\n]|{_JSON_ESCAPE.pattern})++')
+
+
+def _unescaped(text: str) -> str:
+    return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)
+
+
+def _holds_key(text: str) -> bool:
+    """Says whether the text has a key in it, or would have once it is read as JSON."""
+    return holds_secret(text) or holds_secret(_unescaped(text))
+
+
+def _cleared_string(inside: re.Match[str]) -> str:
+    meant = _unescaped(inside[0])
+    return dump(redact(meant))[1:-1] if holds_secret(meant) else inside[0]
+
+
+def _cleared(text: str) -> str:
+    """The text without keys, including those that JSON's escapes disguise."""
+    text = redact(text)
+    return _INSIDE_OF_A_STRING.sub(_cleared_string, text) if _holds_key(text) else text
 
 
 def _without_keys(data: Any) -> Any:
-    return None if data is None else parse(redact(dump(data)))
+    if data is None:
+        return None
+    # A value may itself be JSON text, so each is cleared before the whole, which has the names.
+    return parse(_cleared(dump(map_strings(data, _cleared))))
+
+
+@contextmanager
+def _unusable_means(message: str) -> Iterator[None]:
+    """Inside this block, a value of the wrong kind raises NoMeasurement with this message."""
+    try:
+        yield
+    except (
+        AttributeError,
+        KeyError,
+        TypeError,
+        ValueError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise NoMeasurement(f"{message}: {redact(str(error))}") from None
 
 
 def recorded_call(call: dict[str, Any]) -> RecordedCall:
@@ -24,9 +70,9 @@ def recorded_call(call: dict[str, Any]) -> RecordedCall:
     function = call.get("function") or call
     arguments = next((function[key] for key in _KEYS_OF_ARGUMENTS if key in function), None)
     return RecordedCall(
-        name=redact(function["name"]),
-        arguments=redact(as_text({} if arguments is None else arguments)),
-        id=redact(str(call["id"])) if call.get("id") else None,
+        name=_cleared(function["name"]),
+        arguments=_cleared(as_text({} if arguments is None else arguments)),
+        id=_cleared(str(call["id"])) if call.get("id") else None,
         extra=_without_keys(call.get("extra_content")),
     )
 
@@ -40,6 +86,18 @@ def _recorded_calls(reply: Reply) -> list[RecordedCall] | None:
     return calls
 
 
+def _calls_hold_key(reply: Reply) -> bool:
+    texts = [str(reply.tool_calls)]
+    # Arguments may be JSON text, whose escapes `str` doubles, so each string is also taken alone.
+    map_strings(reply.tool_calls, texts.append)
+    return any(_holds_key(text) for text in texts)
+
+
+def _count(tokens: int | None) -> int | None:
+    """A number of tokens, or None where it cannot be one."""
+    return tokens if tokens is not None and 0 <= tokens <= _MOST_TOKENS else None
+
+
 def _total_tokens(recording: Recording) -> int | None:
     if recording.total_tokens is not None:
         return recording.total_tokens
@@ -50,12 +108,20 @@ def _total_tokens(recording: Recording) -> int | None:
 
 def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> Recording:
     """The recording of a reply. A user's function made it, perhaps, so nothing in it is trusted."""
-    output = as_text(reply.output)
-    text = redact(output)
+    with _unusable_means("The answer is not JSON data or text"):
+        output = as_text(reply.output)
+    text = _cleared(output)
     if len(text.encode()) > MAX_REPLY_BYTES:
         raise oversized_reply()
-    leaks_key = holds_secret(output + str(reply.tool_calls))
-    duration = elapsed_ms if reply.duration is None else reply.duration
+    with _unusable_means("Each tool call must be a dict with a name, and JSON data as arguments"):
+        tool_calls = _recorded_calls(reply)
+        leaks_key = _holds_key(output) or _calls_hold_key(reply)
+    with _unusable_means("The reasoning that the service sent is not JSON data"):
+        reasoning = _without_keys(reply.reasoning) if isinstance(reply, ServiceReply) else None
+    with _unusable_means("Reply.context must be JSON data"):
+        context = _without_keys(reply.context)
+    with _unusable_means("Reply.duration must be a number of milliseconds"):
+        duration = round(elapsed_ms if reply.duration is None else reply.duration)
     try:
         recording = Recording(
             id=os.urandom(8).hex(),
@@ -63,23 +129,22 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
             model=model,
             reply=text,
             redacted=leaks_key or None,
-            tool_calls=_recorded_calls(reply),
-            reasoning=_without_keys(reply.reasoning) if isinstance(reply, ServiceReply) else None,
-            context=_without_keys(reply.context),
+            tool_calls=tool_calls,
+            reasoning=reasoning,
+            context=context,
             finish=reply.finish,
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
             total_tokens=reply.total_tokens,
             cost=reply.cost,
             conversation_id=reply.conversation_id,
-            duration=round(duration),
+            duration=duration,
         )
     except ValidationError as error:
         problem = error.errors()[0]
         raise NoMeasurement(f"Reply.{problem['loc'][0]}: {problem['msg']}.") from None
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise NoMeasurement(
-            f"Reply.context must be JSON data, and each tool call a dict with a name: {error}"
-        ) from None
+    recording.input_tokens = _count(recording.input_tokens)
+    recording.output_tokens = _count(recording.output_tokens)
+    recording.total_tokens = _count(recording.total_tokens)
     recording.total_tokens = _total_tokens(recording)
     return recording
