@@ -76,11 +76,21 @@ def make_whole(data: Any, where: str) -> None:
     data["formatVersion"] = ARTIFACT_VERSION
 
 
-def write_artifact(artifact: Artifact, root: Path, path: Path) -> None:
-    """Writes the artifact to `path`, and keeps a copy among the project's latest runs."""
+def write_artifact(artifact: Artifact, root: Path, path: Path) -> OSError | None:
+    """Writes the artifact to `path`, and keeps a copy among the project's latest runs.
+
+    It returns the error that kept it from making the copy, which nobody has asked for.
+    """
     text = artifact_json(artifact) + "\n"
     write_atomically(path, text)
+    try:
+        _keep_copy(artifact, text, root)
+    except OSError as error:
+        return error
+    return None
 
+
+def _keep_copy(artifact: Artifact, text: str, root: Path) -> None:
     # A copy's name starts with its time, so that sorting by name puts the oldest first.
     runs = state_folder(root) / "runs"
     stamp = "".join(filter(str.isdigit, artifact.started_at))[:_STAMP_LENGTH]

@@ -17,6 +17,13 @@ from .artifact import SuiteResult
 _ABANDONED_SECONDS = 7 * 24 * 3600
 
 
+def _folders_in(parent: Path) -> list[Path]:
+    try:
+        return list(parent.iterdir())
+    except OSError:
+        return []
+
+
 class HeldBack(Stored):
     """One process's live replies for one suite wait in this folder."""
 
@@ -28,8 +35,8 @@ class HeldBack(Stored):
     def for_suite(cls, suite: Suite, *, is_refresh: bool) -> "HeldBack":
         """Names a new folder for a suite's replies, and removes those that killed runs left."""
         parent = state_folder(suite.root) / "held-back"
-        for folder in parent.glob("*"):
-            with suppress(FileNotFoundError):  # Another worker has just removed it.
+        for folder in _folders_in(parent):
+            with suppress(OSError):  # Another worker has just removed it, or it is not ours.
                 if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
                     shutil.rmtree(folder, ignore_errors=True)
         folder = parent / uuid.uuid4().hex

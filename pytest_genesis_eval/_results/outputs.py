@@ -7,7 +7,7 @@ from pathlib import Path
 from .._gate.update import update_baseline
 from .._suite.layout import BASELINE_FILE
 from .._util.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError
-from .._util.files import shown, write_atomically
+from .._util.files import is_there, shown, write_atomically
 from .artifact import Artifact, SuiteResult
 from .artifact_file import write_artifact
 from .held_back import HeldBack
@@ -60,7 +60,9 @@ class _Outputs:
         try:
             writer(path)
         except (OSError, InputError) as error:
-            self.notes.append(Line(f"Cannot write {shown(path)}: {error}", "bad"))
+            # An OSError's own text would name the temporary file.
+            cause = getattr(error, "strerror", None) or error
+            self.notes.append(Line(f"Cannot write {shown(path)}: {cause}", "bad"))
             self.any_failed = True
             return False
         self.notes.append(Line(f"{label}: {shown(path)}"))
@@ -88,8 +90,7 @@ def publish(
             keeps = artifact.complete and all(one.deserves_keeping(suite) for one in replies)
         _settle(replies, outputs, keeps=keeps)
 
-    artifact_path = to.artifact or to.root / ".genesis" / "report.json"
-    outputs.write("Artifact", artifact_path, lambda path: write_artifact(artifact, to.root, path))
+    _write_artifact(artifact, to, outputs)
 
     report = list(_report(artifact, flags))
     if to.markdown:
@@ -130,6 +131,18 @@ def exit_status(suites: Sequence[SuiteResult]) -> int:
     return EXIT_NEEDS_FIXING
 
 
+def _write_artifact(artifact: Artifact, to: Destinations, outputs: _Outputs) -> None:
+    def write(path: Path) -> None:
+        error = write_artifact(artifact, to.root, path)
+        if error:
+            note = f"This run is not kept in .genesis/runs: {error.strerror}."
+            outputs.notes.append(Line(note, "warning"))
+
+    path = to.artifact or to.root / ".genesis" / "report.json"
+    if not outputs.write("Artifact", path, write):
+        outputs.notes.append(Line("Make that folder writable, or name a file in --genesis-report."))
+
+
 def _write_baseline(
     suite: SuiteResult, root: Path, outputs: _Outputs, *, run_is_complete: bool
 ) -> bool:
@@ -147,7 +160,7 @@ def _write_baseline(
 
 def _settle(replies: Sequence[HeldBack], outputs: _Outputs, *, keeps: bool) -> None:
     """Makes a suite's held-back replies its recordings, or else drops them and says so."""
-    waiting = [one for one in replies if one.folder.exists()]
+    waiting = [one for one in replies if is_there(one.folder)]
 
     def keep_all(_: Path) -> None:
         for one in waiting:
