@@ -37,6 +37,7 @@ _CONNECT_SECONDS = 10
 _EXTRA_CONNECTIONS = 40
 _POSTGRESQL_THREADS = 16
 _MIGRATION_LOCK = 0x67656E65  # any number would do, so long as every process uses the same
+_UNTRANSLATABLE_CHARACTER = "22P05"
 _BAD_URL = "the database URL must be postgresql://USER@HOST/NAME or sqlite:///PATH."
 _migrating = threading.Lock()  # Alembic keeps its context in a module
 
@@ -111,7 +112,15 @@ class Database:
                 yield connection
         except DBAPIError as error:
             address = self._url.set(query={}).render_as_string(hide_password=True)
-            message = f"The database {address} failed: {error.orig}\nCheck GENESIS_DATABASE_URL."
+            if getattr(error.orig, "sqlstate", None) == _UNTRANSLATABLE_CHARACTER:
+                raise StoreFailure(
+                    f"The database {address} has an encoding that cannot hold this text. "
+                    "Use one that was created with ENCODING 'UTF8'."
+                ) from None
+            remedy = "Check GENESIS_DATABASE_URL."
+            if self.is_sqlite:
+                remedy = "Check that it and its folder are writable, or set GENESIS_DATABASE_URL."
+            message = f"The database {address} failed: {error.orig}\n{remedy}"
             raise StoreFailure(redact(message), retryable=True) from None
 
     def _migrate(self) -> None:
@@ -149,7 +158,8 @@ def _choose_url(given: str | None, root: Path) -> URL:
 def _postgresql_engine(url: URL) -> Engine:
     return create_engine(
         url,
-        connect_args={"connect_timeout": _CONNECT_SECONDS},
+        # In the database's own encoding, SQL_ASCII would give us bytes in place of text.
+        connect_args={"connect_timeout": _CONNECT_SECONDS, "client_encoding": "utf8"},
         hide_parameters=True,
         max_overflow=_EXTRA_CONNECTIONS,
         pool_pre_ping=True,
