@@ -1,5 +1,6 @@
 """Makes a case a pytest item."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,23 @@ import pytest
 from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseInfo, CaseResult
 from .._results.text.failure import failure_text, headline
+from .._results.text.parts import printable
 from .._suite.contents import Entry
 from .._suite.settings import DEFAULT_VARIANT
 from . import flags, internals
 
 OutcomeOf = Callable[["CaseItem"], CaseResult]
+
+_COLONS_THAT_START_A_WORD = re.compile(r"(?<!\S):(?=:)")
+
+
+def _safe_line(text: str) -> str:
+    """Returns text that pytest may print as it is. It wraps lines, so any word may start one."""
+    return _COLONS_THAT_START_A_WORD.sub(": ", printable(text).replace("\n", "\\n"))
+
+
+def _safe_reason(reason: str) -> str:
+    return _safe_line(" ".join(reason.split()))
 
 
 def _case() -> None:
@@ -46,7 +59,7 @@ class CaseItem(pytest.Function):
         name = entry.task.id
         if loaded.gate.basis.among_variants:
             name += f"[{loaded.suite.variant or DEFAULT_VARIANT}]"
-        item = internals.new_function(cls, parent, name, _case, fixtures_like)
+        item = internals.new_function(cls, parent, _safe_line(name), _case, fixtures_like)
         item.loaded = loaded
         item.entry = entry
         item.outcome_of = outcome_of
@@ -57,9 +70,9 @@ class CaseItem(pytest.Function):
                 item.extra_keyword_matches.add(keyword)
         item.add_marker("genesis")
         if case.skip:
-            item.add_marker(pytest.mark.skip(reason=case.skip))
+            item.add_marker(pytest.mark.skip(reason=_safe_reason(case.skip)))
         if case.xfail:
-            item.add_marker(pytest.mark.xfail(reason=case.xfail, strict=False))
+            item.add_marker(pytest.mark.xfail(reason=_safe_reason(case.xfail), strict=False))
         return item
 
     @property
@@ -99,7 +112,7 @@ class CaseItem(pytest.Function):
         if self.result.gate.outcome == "failed":
             pytest.fail(self._failure_text(self.result), pytrace=False)
         if self.result.gate.outcome == "xfail":
-            pytest.xfail(headline(self.result))
+            pytest.xfail(_safe_line(headline(self.result)))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
         """Shows an xfailed case as a failed one is shown, without a traceback."""
