@@ -39,6 +39,30 @@ def numbered_replies(server):
     server.reply = lambda _: f"reply {len(server.requests)}"
 
 
+def test_a_header_counts_by_its_value_and_a_key_does_not(project, monkeypatch):
+    headers = 'X-Prompt = "${PROMPT_VERSION}", Authorization = "Bearer ${APP}", X-Org = "${ORG}"'
+    chat_model(project, f'headers = {{ {headers} }}\nkey_variables = ["ORG"]')
+    commit = "0123456789abcdef" * 2
+    replies = []
+    for number, version in enumerate(["v1", "v1", commit, "v1"]):
+        monkeypatch.setenv("PROMPT_VERSION", version)
+        monkeypatch.setenv("APP", f"rotated-key-{number}")
+        monkeypatch.setenv("ORG", f"rotated-org-{number}")
+        replies.append(said(project))
+    assert replies == ["reply 1", "reply 1", "reply 2", "reply 1"]
+    for path in files(project):
+        assert list(json.loads(path.read_bytes())["madeUnder"]) == ["${PROMPT_VERSION}"]
+        assert commit not in path.read_text()
+
+    monkeypatch.delenv("APP")
+    monkeypatch.delenv("ORG")
+    assert said(project, "replay") == "reply 1"
+    monkeypatch.setenv("PROMPT_VERSION", "v3")
+    assert "${PROMPT_VERSION} changed" in said(project, "replay")
+    monkeypatch.delenv("PROMPT_VERSION")
+    assert said(project, "replay") == "reply 2"
+
+
 def test_each_order_of_a_schema_has_its_own_recording(project):
     replies = []
     for names in ("ab", "ba", "ab", "ba"):

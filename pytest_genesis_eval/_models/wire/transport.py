@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator, Field
 
 from ..._util.errors import NoMeasurement
+from ..conditions import Conditions
 from ..faults import FaultKind, Rejected, TransientFault
 from ..provider import Provider
 from ..settings import WithRecordingId
 from .client import as_own_request, new_client, proxy_note, server_name
-from .environment import expanded, key_variables, read_key
+from .environment import expanded, header_conditions, key_variables, read_key
 from .responses import error_of, excerpt, may_pass_later, read_body, retry_after
 
 if TYPE_CHECKING:
@@ -75,6 +76,11 @@ class HttpProvider(Provider):
         """The server and the headers, with their variables unread so that no key is in it."""
         url = self.settings.recording_id or self.base_url
         return {"url": url, "headers": self.settings.headers}
+
+    async def conditions(self) -> Conditions:
+        """Also the values of the headers' variables, other than keys."""
+        variables = header_conditions(self.settings.headers, self.settings.key_variables)
+        return {**await super().conditions(), **variables}
 
     def own_headers(self) -> dict[str, str]:
         """The headers that the service needs, which those in the settings may replace."""
