@@ -52,6 +52,17 @@ def test_every_form_gives_the_same_cases_and_retypes_nothing(project, name, cont
     assert found == [("007", "你好, two\nlines", "no"), ("b", "1.10", "TRUE")]
 
 
+def test_an_assertions_keys_decide_their_types_in_yaml_but_not_in_json(project):
+    inner = "[{type: equals, value: a, trim: yes}, {type: levenshtein, value: a, threshold: '2'}]"
+    [task] = tasks(
+        project, "a.yaml", f"{{prompt: a, assert: [{{type: any-of, assert: {inner}}}]}}", ""
+    )
+    equals, near = task.case.assertions[0].inner
+    assert (equals.trim, near.threshold) == (True, 2)
+    written = case("a") | {"assert": [{"type": "equals", "value": "a", "trim": "yes"}]}
+    assert "should be a valid boolean" in tasks(project, "a.json", json.dumps(written), "")
+
+
 def test_another_encoding_is_suggested_and_then_read(project):
     saved = CLEAN.encode("gb18030")
     assert "set encoding in genesis.toml" in tasks(project, "a.csv", saved)

@@ -56,5 +56,10 @@ def read_assertion(written: Any, info: ValidationInfo | None = None) -> Any:
     return validate_nested(known[name], written, info)
 
 
-AnyAssertion = Annotated[SerializeAsAny[Assertion], BeforeValidator(read_assertion)]
+def _read_in_document(written: Any, info: ValidationInfo) -> Any:
+    """pydantic passes `info` only to a validator that requires it."""
+    return read_assertion(written, info)
+
+
+AnyAssertion = Annotated[SerializeAsAny[Assertion], BeforeValidator(_read_in_document)]
 """The type of a written assertion. Its value has the keys of its own `type`."""
