@@ -27,6 +27,8 @@ _WORDS_FOR_NO = {
     *("", "false", "no", "n", "f", "off", "0", "0.0", "none", "null", "nan", "n/a", "-", "—"),
     *("falsch", "faux", "falso", "onwaar", "falskt", "falsk", "epätosi", "fałsz", "nepravda"),
     *("hamis", "yanliş", "ложь", "nein", "non", "não", "nee", "нет", "否", "不", "无", "いいえ"),
+    *("nie", "nej", "nei", "ne", "ei", "nem", "hayır", "yanlış", "ні", "όχι", "לא", "لا", "नहीं"),
+    *("假", "不是", "無", "なし", "아니오", "아니요", "không", "tidak", "ไม่", "☐"),
 }
 
 

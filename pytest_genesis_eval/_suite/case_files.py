@@ -43,6 +43,11 @@ class WrittenCase:
         """The file and the line, for a message."""
         return f"{_file_and_sheet(self.path, self.sheet)}:{self.line}"
 
+    @property
+    def short_where(self) -> str:
+        """The same, with only the file's name."""
+        return f"{_file_and_sheet(Path(self.path.name), self.sheet)}:{self.line}"
+
 
 def _file_and_sheet(path: Path, sheet: str | None) -> str:
     return f"{shown(path)}[{sheet}]" if sheet else shown(path)

@@ -39,13 +39,15 @@ class Entry:
     is_named: bool
     """Its id was chosen by its author, and not made from its inputs."""
     dataset: DatasetName | None = None
+    short_where: str = ""
+    """This is its file's name and its line, for a case that is not named."""
 
     @property
     def title(self) -> str:
         """Messages call the case this. An id that is a hash would tell a person nothing."""
         if self.is_named:
             return self.task.id
-        return unnamed_title(f"{posixpath.basename(self.file)}:{self.line}", self.standard.text)
+        return unnamed_title(self.short_where, self.standard.text)
 
 
 @dataclass
@@ -152,7 +154,9 @@ def _prepare(suite: Suite, standards: Standards, written: WrittenCase) -> Entry:
     path_in_suite = written.path.relative_to(suite.folder).as_posix()
     file = posixpath.normpath(f"{suite.name}/{path_in_suite}")
     standard = standards.of(written.case, written.path.parent, task)
-    return Entry(task, file, written.line, standard, written.is_named, written.dataset)
+    return Entry(
+        task, file, written.line, standard, written.is_named, written.dataset, written.short_where
+    )
 
 
 def _has_any_check(task: Task) -> bool:

@@ -12,7 +12,7 @@ from .layout import CASE_SUFFIXES, INCLUDED_SUFFIXES, SETTINGS_FILE, TABLE_SUFFI
 from .written_suite import WrittenSuite
 
 _OTHER_FORMAT = re.compile(
-    r".*\.(jsonc|json5|jsonlines|ldjson|xls|xlsm|xlsb|ods|numbers|parquet"
+    r".*\.(jsonc|json5|jsonlines|tab|ldjson|xls|xlsm|xlsb|ods|numbers|parquet"
     r"|(json|jsonl|ndjson|ya?ml|csv|tsv)(\.txt|\.gz|\.zip|\s+))",
     re.IGNORECASE,
 )
@@ -40,6 +40,10 @@ _NAMED_BY_A_CASE = (
 _OTHER_SHEET = (
     "Not read, since it has no column that the suite uses: {}. If such a sheet holds no cases, "
     "hide it, or start its name with an underscore."
+)
+_ALL_EXCUSED = (
+    "Every case in {} has one word in `skip` or `xfail`, which is taken as a reason. "
+    "Where that word means no, write FALSE or nothing. Otherwise give the reason in more words."
 )
 _DANGLING = "Not read, since the link leads nowhere: {}. Mend such a link, or delete it."
 _EMPTY = "No cases in {}. Fill such a file in, or delete it."
@@ -81,6 +85,8 @@ def find_cases(suite: WrittenSuite) -> FoundCases:
     for path, cases in found.cases.items():
         if not cases:
             found.warn(_EMPTY, path)
+        elif _is_full_of_one_word_reasons([one.case for one in cases]):
+            found.warn(_ALL_EXCUSED, path)
     for path in others:
         warning = _warning_about_other(path)
         if warning and not _is_named(path, found):
@@ -102,6 +108,12 @@ def _read(path: Path, suite: WrittenSuite, found: FoundCases) -> None:
 
 def _has_own_checks(case: Case) -> bool:
     return bool(case.assertions or case.expected_result or case.turns)
+
+
+def _is_full_of_one_word_reasons(cases: list[Case]) -> bool:
+    """A column of yes and no looks like this, in a language whose word for no we do not know."""
+    reasons = [case.skip or case.xfail or "" for case in cases]
+    return len(cases) > 1 and all(len(reason.split()) == 1 for reason in reasons)
 
 
 def _has_inputs(case: Case) -> bool:

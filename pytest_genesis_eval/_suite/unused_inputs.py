@@ -137,7 +137,8 @@ class UnusedInputs:
             yield (
                 f"A check takes a var's name in braces as plain text, in "
                 f'{some_of(self._literal_templates)}. Add "template": true to fill the var in, '
-                'or "template": false if the braces are meant.'
+                'or "template": false if the braces are meant. A spreadsheet says that in a column '
+                "`__template`."
             )
         # Under a variant, the prompts that it replaces are out of sight.
         if self._unused and self._suite.variant is None:

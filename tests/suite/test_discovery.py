@@ -39,6 +39,14 @@ def test_a_word_for_no_neither_skips_nor_excuses(project, key):
     assert list(filter(None, reasons)) == ["TRUE", "no model can", "yes"]
 
 
+def test_a_column_full_of_an_unknown_word_is_warned_of(project):
+    project.suite(settings=SAYS_OK)
+    project.write("cases/b.csv", "prompt,skip\na,hapana\nb,ndiyo")
+    assert "has one word in `skip` or `xfail`" in loaded(project)[1]
+    project.write("cases/b.csv", "prompt,skip\na,\nb,slow")
+    assert loaded(project)[1] == ""
+
+
 @pytest.mark.parametrize("pattern", ["../**/*.yaml", "**", "../cases", "*.yaml"])
 def test_a_pattern_in_depends_on_swallows_no_case_file(project, pattern):
     application(project, pattern, settings=SAYS_OK)

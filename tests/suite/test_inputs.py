@@ -123,6 +123,13 @@ def test_a_template_reaches_into_any_of_and_takes_its_turns_vars(project):
     assert not contents.warnings
 
 
+def test_a_row_says_in_a_column_that_its_checks_are_templates(project):
+    rows = "code,__expected,__template\nA,not-contains: {{code}},TRUE\nB,equals: {{code}},FALSE"
+    contents, errors, warnings = load(project, "{{ code }}", rows, "")
+    assert (errors, warnings) == ("", "")
+    assert [entry.task.checks[0].spec.value for entry in contents.entries] == ["A", "{{code}}"]
+
+
 def test_the_suites_own_check_can_keep_its_braces(project):
     check = '[[assert]]\ntype = "not-contains"\nvalue = "{{"\ntemplate = false\n'
     assert not project.answer("Dear {{ name }}", check).assertions[0].passed

@@ -88,6 +88,15 @@ def test_cents_are_shown_as_python_writes_them(cents):
     assert float(shown_number(cents / 100, "General")) == cents / 100
 
 
+def test_a_merged_cell_belongs_to_each_of_its_rows(project):
+    rows = [["prompt", "label"], ["a", "yes"], ["b"], [], ["c", "no"]]
+    book = workbook(A=rows, B=[["prompt", "label"], ["d", "no"]])
+    book["A"].merge_cells("B2:B4")
+    entries = read(project, book).entries
+    assert [entry.task.case.vars["label"] for entry in entries] == ["yes", "yes", "no", "no"]
+    assert entries[-1].title.startswith("tickets.xlsx[B]:2 ")
+
+
 def test_every_sheet_is_read_unless_it_is_set_aside(project):
     def rows(name):
         return [["id", "prompt", "label"], [name, "hi", "ok"]]

@@ -223,7 +223,7 @@ class _Copy:
         for path, cases in read_files(written, contents).items():
             for one in cases:
                 standard = standards.of(one.case, path.parent)
-                title = unnamed_title(f"{path.name}:{one.line}", standard.text)
+                title = unnamed_title(one.short_where, standard.text)
                 known = KnownCase.of_case(
                     one.id, None if one.is_named else title, one.case, standard
                 )

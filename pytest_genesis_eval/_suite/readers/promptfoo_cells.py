@@ -10,7 +10,7 @@ _EXPECTED = re.compile(
     r"(?:\((?P<threshold>[\d.]+)\))?(?::(?P<value>.*))?",
     re.DOTALL,
 )
-_SPECIAL_HEADER = re.compile(r"__(expected\d*|description|metric|metadata:.+)")
+_SPECIAL_HEADER = re.compile(r"__(expected\d*|description|metric|template|metadata:.+)")
 _ALIASES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript"}
 _VALUE_MAY_BE_JSON = {"is-json", "contains-json", "latency", "cost"}
 _DEFAULT_SIMILARITY = 0.8
@@ -70,7 +70,7 @@ def _metadata_tags(header: str, cell: str) -> list[str]:
 
 def apply_special(case: dict[str, Any], cells: dict[str, str]) -> None:
     """Adds to a case what its row's cells in promptfoo's own columns say."""
-    metric = None
+    for_every_check: dict[str, str] = {}
     for header, cell in cells.items():
         name = header.lower()
         if name.startswith("__expected"):
@@ -81,7 +81,9 @@ def apply_special(case: dict[str, Any], cells: dict[str, str]) -> None:
             case["category"] = cell.strip()
         elif name.startswith("__metadata:"):
             case.setdefault("tags", []).extend(_metadata_tags(header, cell))
-        elif name == "__metric" and metric is None:
-            metric = cell.strip()
-    if metric:
-        case["assert"] = [assertion | {"metric": metric} for assertion in case.get("assert", [])]
+        elif name == "__template":  # This one is ours: promptfoo's values are always templates.
+            for_every_check["template"] = cell.strip()
+        elif name == "__metric":
+            for_every_check.setdefault("metric", cell.strip())
+    if for_every_check:
+        case["assert"] = [assertion | for_every_check for assertion in case.get("assert", [])]

@@ -1,6 +1,8 @@
 """Reads an Excel workbook's sheets as rows of the text that their cells show."""
 
+import re
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import date, time, timedelta
@@ -9,6 +11,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
+from openpyxl.utils.cell import coordinate_to_tuple
 from openpyxl.utils.datetime import from_excel
 from openpyxl.utils.escape import unescape
 
@@ -18,6 +21,7 @@ from .number_formats import shown_number, shown_time
 from .table import Row
 
 _MAX_UNPACKED_BYTES = 200 * 1024 * 1024
+_MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+):([A-Z]+[0-9]+)"')
 # A workbook stores only the number of these formats, and each reader's region decides their look.
 # One case must be the same text everywhere, so the short dates are written as in ISO 8601.
 _REGIONAL_FORMATS = {
@@ -60,8 +64,25 @@ def _sheets(path: Path) -> Iterator[tuple[str, list[Row]]]:
             if sheet.sheet_state != "visible" or sheet.title.startswith("_"):
                 continue
             rows = list(_rows(sheet, formulas[sheet.title], f"{shown(path)}[{sheet.title}]"))
+            _fill_merged_cells(rows, sheet)
             if rows:
                 yield sheet.title, rows
+
+
+def _fill_merged_cells(rows: list[Row], sheet: Any) -> None:
+    """Gives a cell that is merged over several rows to each of them. Only the first stores it."""
+    lines = [row.line for row in rows]
+    with sheet._get_source() as source:  # A read-only sheet has no other way to its merges.
+        ranges = _MERGED_RANGE.findall(source.read())
+    for first, last in ranges:
+        first_line, column = coordinate_to_tuple(first.decode())
+        last_line, _ = coordinate_to_tuple(last.decode())
+        covered = rows[bisect_right(lines, first_line - 1) : bisect_right(lines, last_line)]
+        if not covered or covered[0].line != first_line or len(covered[0].cells) < column:
+            continue  # The merged cell is empty.
+        for row in covered[1:]:
+            row.cells.extend([""] * (column - len(row.cells)))
+            row.cells[column - 1] = covered[0].cells[column - 1]
 
 
 def _rows(results: Any, formulas: Any, where: str) -> Iterator[Row]:
