@@ -57,9 +57,8 @@ def _listed_cost(url: str, model: str, input_tokens: int, output_tokens: int) ->
 def cost_of(recording: Recording, provider: Provider) -> float | None:
     """Returns what a provider's reply cost in dollars, or None if that is unknown."""
     settings = provider.settings
-    return cost_at(
-        recording, settings.price, provider.priced_at if settings.name else None, settings.name
-    )
+    url = provider.priced_at if settings.name else None
+    return cost_at(recording, settings.price, url, settings.name_at_service)
 
 
 def cost_at(

@@ -70,6 +70,11 @@ class ModelSettings(Written):
         return self.name or self.provider
 
     @property
+    def name_at_service(self) -> str | None:
+        """What the service, and so its price list, calls the model."""
+        return self.name
+
+    @property
     def sends_schema(self) -> bool:
         """Whether the answer's schema goes to the provider, for it to enforce."""
         return False

@@ -1,0 +1,83 @@
+"""Bedrock, Vertex, Gemini and other services, through Pydantic AI's models.
+
+Only `open` imports the other modules of this package, so a replay needs no extra.
+"""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from ...._util.errors import NoMeasurement
+from ...._util.secrets import read_secret
+from ...attachments import CHAT_TYPES, Attachment
+from ...call import ModelCall
+from ...provider import Provider
+from ...request import Reply
+from ...wire.environment import read_key
+from ...wire.responses import excerpt
+from .settings import CloudSettings
+
+if TYPE_CHECKING:
+    from .connection import Connection
+
+# The price list knows a service by its address, and has one price for all of its regions.
+_LISTED_AT = {
+    "bedrock": "https://bedrock-runtime.us-east-1.amazonaws.com",
+    "google": "https://generativelanguage.googleapis.com",
+    "google-cloud": "https://aiplatform.googleapis.com",
+    "groq": "https://api.groq.com",
+    "mistral": "https://api.mistral.ai",
+}
+
+
+def _connect(settings: CloudSettings, key: str | None) -> "Connection":
+    try:
+        from .connection import Connection
+
+        return Connection(settings, key)
+    except NoMeasurement:
+        raise
+    except ImportError as error:
+        problem = f"Install pytest-genesis-eval[cloud], and the service's SDK: {excerpt(error)}"
+    except Exception as error:  # Each SDK has errors of its own for credentials and regions.
+        problem = f"{excerpt(error)}\nCheck model.name, and the service's credentials and region."
+    raise NoMeasurement(f"Cannot call {settings.name}. {problem}", stops_run=True)
+
+
+class Cloud(Provider):
+    """Asks a model through its service's own SDK."""
+
+    settings_type = CloudSettings
+    settings: CloudSettings
+    takes_tools = True
+
+    @property
+    def priced_at(self) -> str | None:
+        """The address under which the price list has the service."""
+        return self.settings.base_url or _LISTED_AT.get(self.settings.service)
+
+    def takes(self, attachment: Attachment) -> bool:
+        """Whether the file is an image or a PDF."""
+        return attachment.media_type in CHAT_TYPES.values()
+
+    def identity(self) -> dict[str, Any]:
+        """Leaves out the account and the region, so that a fork replays without them."""
+        return {"url": self.settings.base_url}
+
+    async def open(self) -> None:
+        """Loads the SDK, which takes seconds, without holding up the calls to other models."""
+        read_secret("AWS_BEARER_TOKEN_BEDROCK")  # Its name alone would not get it hidden.
+        variable = self.settings.api_key_env
+        key = read_key(variable, required=True) if variable else None
+        self._connection = await asyncio.to_thread(_connect, self.settings, key)
+        await self._connection.open()
+
+    async def complete(self, call: ModelCall) -> Reply:
+        """Makes one request."""
+        return await self._connection.ask(call)
+
+    async def close(self) -> None:
+        """Closes the SDK's connections."""
+        await self._connection.close()
+
+
+PROVIDER = Cloud
