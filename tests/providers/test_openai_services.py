@@ -7,7 +7,7 @@ from pytest_genesis_eval._models.faults import TransientFault
 
 from ..support.project import case
 from ..support.server import Raw, completion, in_turn, response
-from .test_openai_responses import CHAT, NO_SECRET, REFUSAL, RESPONSES, TOOLS, incomplete
+from .test_openai_responses import CHAT, NO_SECRET, REFUSAL, RESPONSES, TOOLS, failed, incomplete
 
 ONCE = CHAT.replace("retries = 1", "retries = 0")
 GET = {"name": "get", "parameters": {"type": "object", "required": ["id"]}}
@@ -59,6 +59,21 @@ def test_any_other_end_is_neither_scored_nor_recorded(project, server, reason, r
     assert "No recording" in project.records(mode="replay")[0].error.message
     with pytest.raises(ValueError, match=str(reason)):
         chat.read([server.reply.body])
+
+
+@pytest.mark.parametrize(
+    ("model", "broken"),
+    [
+        (CHAT, completion("half", "insufficient_system_resource")),
+        (CHAT, completion("half", "error")),
+        (RESPONSES, failed("server_error")),
+    ],
+    ids=["DeepSeek", "OpenRouter", "OpenAI"],
+)
+def test_a_try_that_the_service_broke_off_is_counted(project, server, model, broken):
+    server.reply = in_turn(broken, "ok")
+    record = project.record(model)
+    assert (record.passed, record.self_correction.total_tokens) == (True, 30)
 
 
 def test_an_applications_refusals_are_refusals():

@@ -1,12 +1,12 @@
 """Chat completions, the Responses API and embeddings, from OpenAI and every compatible server."""
 
+from dataclasses import replace
 from typing import Any
 
-from ...._util.errors import NoMeasurement
 from ...call import ModelCall
-from ...faults import Rejected, TransientFault
+from ...faults import DiscardedReply, TransientFault, UnfinishedReply
 from ...request import Reply
-from ...wire.openai_replies import Unfinished
+from ...wire.openai_replies import Unfinished, chat_usage, response_usage
 from ...wire.responses import excerpt
 from . import chat, responses
 from .embeddings import Embeddings
@@ -15,16 +15,6 @@ from .service import OpenAIService
 
 # With these the server, not the model, broke the answer off: DeepSeek's, vLLM's and OpenAI's words.
 _PASSING_REASONS = ("insufficient_system_resource", "abort", "failed", "cancelled")
-
-
-def _fault_of(unfinished: Unfinished) -> NoMeasurement:
-    reason = excerpt(unfinished.reason)
-    if reason in _PASSING_REASONS:
-        return TransientFault(f"The service broke the answer off: {reason}")
-    return Rejected(
-        f"The reply ended with {reason!r}, which is not known to mean a whole answer.\n"
-        "Look that word up in the service's manual, and check model.params."
-    )
 
 
 class OpenAI(OpenAIService):
@@ -39,32 +29,43 @@ class OpenAI(OpenAIService):
 
     async def complete(self, call: ModelCall) -> Reply:
         """Posts the chat, and reads the answer."""
-        ask = self._ask_responses if self.settings.api == "responses" else self._ask_chat
+        name, params = self.settings.name, self.settings.params
+        if self.settings.api == "responses":
+            path, body = "/responses", responses.request_body(call, name, params)
+        else:
+            path, body = "/chat/completions", chat.request_body(call, name, params, self.base_url)
         try:
-            return await ask(call)
-        except AnswerInError as answer:
-            return reply_in(answer.error, call)
-
-    async def _ask_chat(self, call: ModelCall) -> Reply:
-        body = chat.request_body(call, self.settings.name, self.settings.params, self.base_url)
-        answer = await self.request_json("POST", self.endpoint("/chat/completions"), body)
+            answer = await self.request_json("POST", self.endpoint(path), body)
+        except AnswerInError as found:
+            return reply_in(found.error, call)
         with self.reading(answer):
-            self.check_for_error(answer)
-            self.check_for_error(answer["choices"][0])
-            try:
-                return chat.read_reply(answer, call)
-            except Unfinished as unfinished:
-                raise _fault_of(unfinished) from None
+            return self._paid_reply(answer, call)
 
-    async def _ask_responses(self, call: ModelCall) -> Reply:
-        body = responses.request_body(call, self.settings.name, self.settings.params)
-        answer = await self.request_json("POST", self.endpoint("/responses"), body)
-        with self.reading(answer):
-            self.check_for_error(answer)
-            try:
-                return responses.read_reply(answer, call)
-            except Unfinished as unfinished:
-                raise _fault_of(unfinished) from None
+    def _paid_reply(self, answer: Any, call: ModelCall) -> Reply:
+        """Reads the answer. What it used counts towards the budget even if it went wrong."""
+        read_usage = response_usage if self.settings.api == "responses" else chat_usage
+        usage = read_usage(answer.get("usage"))
+        try:
+            return self._reply(answer, call)
+        except AnswerInError as found:
+            return replace(reply_in(found.error, call), **usage)
+        except Unfinished as unfinished:
+            reason = excerpt(unfinished.reason)
+            if reason not in _PASSING_REASONS:
+                raise UnfinishedReply(reason, Reply("", **usage)) from None
+            message = f"The service broke the answer off: {reason}"
+            raise DiscardedReply(message, Reply("", **usage)) from None
+        except TransientFault as fault:
+            if fault.kind == "throttled" or not answer.get("usage"):
+                raise
+            raise DiscardedReply(str(fault), Reply("", **usage)) from None
+
+    def _reply(self, answer: Any, call: ModelCall) -> Reply:
+        self.check_for_error(answer)
+        if self.settings.api == "responses":
+            return responses.read_reply(answer, call)
+        self.check_for_error(answer["choices"][0])
+        return chat.read_reply(answer, call)
 
 
 PROVIDER = OpenAI
