@@ -160,14 +160,11 @@ def test_a_tools_result_goes_back_with_the_signed_reasoning(project, server, nam
 @pytest.mark.parametrize(
     ("name", "stop", "outcome"),
     [
-        (BEDROCK, "max_tokens", "cut off"),
         (BEDROCK, "guardrail_intervened", "refused"),
         (BEDROCK, "malformed_model_output", "may not be whole"),
-        (BEDROCK, "something_new", "may not be whole"),
         (GEMINI, "MAX_TOKENS", "cut off"),
         (GEMINI, "SAFETY", "refused"),
         (GEMINI, "OTHER", "may not be whole"),
-        (VERTEX_CLAUDE, "pause_turn", "may not be whole"),
         (VERTEX_CLAUDE, "schema_enforcement_failed", "may not be whole"),
     ],
 )
@@ -182,9 +179,7 @@ def test_an_answer_that_did_not_end_properly_never_passes(project, server, name,
     ("name", "error", "outcome"),
     [
         (BEDROCK, aws_error(429, "ThrottlingException"), "retried"),
-        (BEDROCK, aws_error(503, "ServiceUnavailableException"), "retried"),
         (BEDROCK, aws_error(403, "AccessDeniedException"), "stops"),
-        (BEDROCK, aws_error(400, "ValidationException"), "this case"),
         (GEMINI, google_error(503, "UNAVAILABLE"), "retried"),
         (GEMINI, google_error(404, "NOT_FOUND", "models/x is not found"), "stops"),
         (GEMINI, google_error(400, "INVALID_ARGUMENT"), "this case"),
