@@ -17,6 +17,8 @@ STATIC = Path(__file__).with_name("static")
 # A page's scripts are joined in the order given here, and share one scope.
 _SHARED_SCRIPTS = (
     "shared/dom.js",
+    "shared/place.js",
+    "shared/actions.js",
     "shared/addresses.js",
     "shared/formats.js",
     "shared/repeats.js",

@@ -18,26 +18,43 @@ class GenesisClient {
 
   /**
    * Sends a GET, or a POST if there is a body, and returns the JSON of the answer.
-   * A failure throws an Error that has the HTTP `status`.
+   * A failure throws an Error, which has the HTTP `status` if the server answered.
+   * An AbortSignal in `signal` ends the wait.
    */
-  async request(path, body) {
+  async request(path, body, { signal } = {}) {
     const headers = { "content-type": "application/json" };
     if (this.token) {
       headers.authorization = `Bearer ${this.token}`;
     }
-    const response = await fetch(this.baseUrl + path, {
-      method: body === undefined ? "GET" : "POST",
-      headers,
-      body: JSON.stringify(body),
-    });
-    // An answer that is not JSON, such as a proxy's error page, counts as empty.
-    const answer = await response.json().catch(() => ({}));
+    const method = body === undefined ? "GET" : "POST";
+    const options = { method, headers, body: JSON.stringify(body), signal };
+    let response;
+    let text;
+    try {
+      response = await fetch(this.baseUrl + path, options);
+      text = await response.text();
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const message = "The server does not answer. Check that it is running, then try again.";
+      throw new TypeError(message, { cause });
+    }
+    let answer = {};
+    try {
+      answer = this.parse(text);
+    } catch {
+      // An answer that is not JSON, such as a proxy's error page, counts as empty.
+    }
     if (!response.ok) {
       const error = new Error(answer.error ?? `The server answered ${response.status}.`);
       error.status = response.status;
       throw error;
     }
     return answer;
+  }
+
+  /** Reads the JSON of an answer. */
+  parse(text) {
+    return JSON.parse(text);
   }
 
   /**

@@ -1,61 +1,186 @@
 // This script shows the view at the current address, `#/name?query`. It comes last in a page.
 
+const MAIN_ELEMENT = document.querySelector("main");
+const PAGE_NOTICE = html("div.page-notice", { "aria-live": "polite" });
+
+/** The reader's place in each entry of the browser's history, by the id in the entry's state. */
+const placesByEntry = new Map();
+/** The name and the place of the view on the screen. It is null while a failure is shown. */
+let shownView = null;
 let latestVisit = 0;
 
-/** Returns the view's name and the query that the current address gives. */
-function currentAddress() {
-  const [, path, search] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/s);
-  return {
-    viewName: path || HOME_VIEW,
-    query: Object.fromEntries(new URLSearchParams(search)),
-  };
+/** Returns the place that belongs to the current entry of the history, and whether it is new. */
+function placeOfEntry() {
+  const known = placesByEntry.get(history.state?.entry);
+  if (known) {
+    return { place: known, isNew: false };
+  }
+  const entry = `${performance.timeOrigin} ${placesByEntry.size}`;
+  history.replaceState({ ...history.state, entry }, "");
+  placesByEntry.set(entry, blankPlace());
+  return { place: placesByEntry.get(entry), isNew: true };
 }
 
-/** Says why a view cannot be shown. */
+/** Notes where the reader is in the view on the screen. */
+function notePlace() {
+  if (shownView && !MAIN_ELEMENT.inert) {
+    const focus = focusWithin(MAIN_ELEMENT);
+    Object.assign(shownView.place, { scrollY, focus, folds: foldStates(MAIN_ELEMENT) });
+  }
+}
+
+/** Says why a view cannot be shown, and offers to try again. */
 function failureCard(message) {
-  return card("This cannot be shown", html("p.bad", { role: "alert" }, message));
+  return card(
+    "This cannot be shown",
+    html("p.bad", { role: "alert" }, message),
+    html("div.controls", button("Try again", showCurrentView), link(HOME_VIEW, {}, "First page")),
+  );
 }
 
-/** Returns a view's content. If the view fails, it is the error's `remedy`, or its message. */
-async function contentOf(viewName, query) {
-  if (!views.has(viewName)) {
-    return failureCard("There is no such page.");
-  }
-  const view = views.get(viewName);
+/** Returns a view's `content`, or the `error` that kept it from loading. */
+async function loadView(viewName, query) {
   try {
-    return await view(query);
+    if (!views.has(viewName)) {
+      throw new Error("There is no such page.");
+    }
+    return { content: await views.get(viewName)(query) };
   } catch (error) {
-    return error.remedy?.() ?? failureCard(error.message);
+    return { error };
   }
 }
 
-/** Draws the navigation bar, with the current view marked. */
-function drawNavigation(currentViewName) {
-  const links = Object.entries(NAVIGATION).map(([viewName, title]) => {
-    const ariaCurrent = viewName === currentViewName ? "page" : null;
-    return html("a", { href: address(viewName), "aria-current": ariaCurrent }, title);
-  });
+/** Draws the navigation bar. */
+function drawNavigation() {
+  const links = Object.entries(NAVIGATION).map(([viewName, title]) => link(viewName, {}, title));
   replaceContent(document.querySelector("nav"), html("strong", "genesis-eval"), links);
 }
 
-/** Loads and shows the view at the current address. */
+/** Marks the link in the navigation bar under which a view is found. */
+function markNavigation(viewName) {
+  const listedName = viewName in NAVIGATION ? viewName : PARENT_VIEWS[viewName];
+  for (const anchor of document.querySelectorAll("body > nav a")) {
+    anchor.ariaCurrent = anchor.hash === address(listedName) ? "page" : null;
+  }
+}
+
+/** Shows that a view is loading. A view that is being left takes no more input. */
+function startLoading(viewName) {
+  MAIN_ELEMENT.ariaBusy = "true";
+  MAIN_ELEMENT.inert = shownView !== null && shownView.viewName !== viewName;
+  replaceContent(PAGE_NOTICE, html("span.loading", "Loading…"));
+}
+
+/** Takes the signs of loading away. */
+function endLoading() {
+  MAIN_ELEMENT.ariaBusy = null;
+  MAIN_ELEMENT.inert = false;
+  replaceContent(PAGE_NOTICE);
+}
+
+/** Keeps the reader's place while late parts of a view arrive, until the reader does anything. */
+function holdPlace({ scrollY: top, folds }) {
+  const observer = new ResizeObserver(() => {
+    restoreFolds(MAIN_ELEMENT, folds);
+    scrollTo(0, top);
+  });
+  observer.observe(MAIN_ELEMENT);
+  const listening = new AbortController();
+
+  /** Lets the page move again. */
+  function release() {
+    observer.disconnect();
+    listening.abort();
+  }
+
+  for (const type of ["wheel", "pointerdown", "keydown", "input", "hashchange"]) {
+    addEventListener(type, release, { capture: true, passive: true, signal: listening.signal });
+  }
+}
+
+/** Puts the reader back where they were. */
+function returnTo(place) {
+  restoreFolds(MAIN_ELEMENT, place.folds);
+  if (!restoreFocus(MAIN_ELEMENT, place.focus)) {
+    MAIN_ELEMENT.focus({ preventScroll: true });
+  }
+  scrollTo(0, place.scrollY);
+}
+
+/** Starts the reader at the top. An open tab keeps the focus that its link had. */
+function startAtTop(earlierFocus) {
+  if (!restoreFocus(MAIN_ELEMENT.querySelector(".tabs") ?? html("div"), earlierFocus)) {
+    MAIN_ELEMENT.focus({ preventScroll: true });
+  }
+  scrollTo(0, 0);
+}
+
+/** Shows why a view did not load. A view that was only being renewed stays, with what was typed. */
+function showFailure(error, place) {
+  if (shownView?.place === place && shownView.hash === location.hash) {
+    const message = html("span.bad", `This page may be out of date. ${error.message}`);
+    replaceContent(PAGE_NOTICE, html("p", message, " ", button("Try again", showCurrentView)));
+    return;
+  }
+  shownView = null;
+  replaceContent(MAIN_ELEMENT, failureCard(error.message));
+  startAtTop(null);
+}
+
+/**
+ * Loads and shows the view at the current address. After Back, after a control's `goTo`, and when
+ * it is called to renew a view, the reader keeps their place. A view's `data-focus` element takes
+ * the focus first.
+ */
 async function showCurrentView() {
   latestVisit += 1;
   const thisVisit = latestVisit;
   const { viewName, query } = currentAddress();
-  const content = await contentOf(viewName, query);
+  const { place, isNew } = placeOfEntry();
+  const isSameView = shownView?.viewName === viewName;
+  const isChange = isSameView && (shownView.place === place || (isNew && cameByControl()));
+  const typedIn = document.activeElement;
+  const typedBefore = typedIn.value;
+
+  notePlace();
+  currentPlace = place;
+  markNavigation(viewName);
+  startLoading(viewName);
+  const { content, error } = await loadView(viewName, query);
   if (thisVisit !== latestVisit) {
     return; // The reader went elsewhere while this view was loading.
   }
 
-  const main = document.querySelector("main");
-  drawNavigation(viewName);
-  replaceContent(main, content);
-  document.title = `${NAVIGATION[viewName] ?? viewName} · genesis-eval`;
-  scrollTo(0, 0);
-  const focused = main.querySelector("[data-focus]") ?? main;
-  focused.focus({ preventScroll: true });
+  notePlace();
+  endLoading();
+  const title = NAVIGATION[viewName] ?? viewName.charAt(0).toUpperCase() + viewName.slice(1);
+  document.title = `${title} · genesis-eval`;
+  if (error) {
+    showFailure(error, place);
+    return;
+  }
+
+  const earlierPlace = shownView?.place;
+  const wasTypedMeanwhile = typedIn === document.activeElement && typedIn.value !== typedBefore;
+  shownView = { viewName, place, hash: location.hash };
+  replaceContent(MAIN_ELEMENT, content);
+  const firstControl = MAIN_ELEMENT.querySelector("[data-focus]");
+  if (!isNew && !isChange) {
+    returnTo(place);
+    holdPlace(place);
+  } else if (isChange && !firstControl) {
+    if (wasTypedMeanwhile && typedIn.type === "search") {
+      restoreFocus(MAIN_ELEMENT, earlierPlace.focus)?.setAttribute("value", typedIn.value);
+    }
+    returnTo(earlierPlace);
+  } else {
+    startAtTop(isSameView ? earlierPlace.focus : null);
+  }
+  firstControl?.focus({ preventScroll: true });
 }
 
+history.scrollRestoration = "manual";
+MAIN_ELEMENT.before(PAGE_NOTICE);
+drawNavigation();
 addEventListener("hashchange", showCurrentView);
 showCurrentView();

@@ -1,18 +1,36 @@
 // This script is the dashboard's link to its server.
 
 const TOKEN_STORAGE_KEY = "genesis-token";
-const client = new GenesisClient({ token: sessionStorage.getItem(TOKEN_STORAGE_KEY) });
 
-/** Calls a path under `/api`. If the token is refused, the error's `remedy` asks for another. */
-async function callApi(path, body) {
-  try {
-    return await client.request(`/api/${path}`, body);
-  } catch (error) {
-    if (error.status === 401 || error.status === 403) {
-      error.remedy = signInCard;
+/** Says whether an error is the server's refusal to let this caller in. */
+function isRefusal(error) {
+  return error.status === 401 || error.status === 403;
+}
+
+/** This client asks for a new token when its own is refused, and then sends the request again. */
+class DashboardClient extends GenesisClient {
+  /** Sends a request. A refused one never reached its route, so it is safe to repeat. */
+  async request(path, body, options) {
+    const sentToken = this.token;
+    try {
+      return await super.request(path, body, options);
+    } catch (error) {
+      if (!isRefusal(error) || !(await askIfTokenIsNeeded())) {
+        throw error;
+      }
     }
-    throw error;
+    if (this.token === sentToken && !(await askForNewToken())) {
+      throw new Error("The server's token has changed. Try again, and enter the new one.");
+    }
+    return this.request(path, body, options);
   }
+}
+
+const client = new DashboardClient({ token: sessionStorage.getItem(TOKEN_STORAGE_KEY) });
+
+/** Calls a path under `/api`. */
+function callApi(path, body) {
+  return client.request(`/api/${path}`, body);
 }
 
 /** Gets JSON from a path under `/api`. */

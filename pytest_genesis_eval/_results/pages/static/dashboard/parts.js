@@ -5,8 +5,7 @@ const SOURCE_TITLES = { test: "Test runs", production: "Production" };
 /** Makes the tabs that switch a view between test runs and production. */
 function sourceTabs(viewName, currentSource) {
   const tabs = Object.entries(SOURCE_TITLES).map(([source, title]) => {
-    const ariaCurrent = source === currentSource ? "true" : null;
-    return html("a", { href: address(viewName, { source }), "aria-current": ariaCurrent }, title);
+    return tabLink(viewName, { source }, source === currentSource, title);
   });
   return html("div.tabs", tabs);
 }
@@ -27,20 +26,13 @@ function noRecordsCard() {
   return emptyCard(text, "genesis-eval records import FOLDER");
 }
 
-/** Runs an action, and shows in `status` the content that it returns, or else its error. */
-async function runAndReport(status, action) {
-  try {
-    replaceContent(status, await action());
-  } catch (error) {
-    replaceContent(status, html("span.bad", error.message));
-  }
-}
-
 /** Posts a change and loads the current view again, or shows in `status` why that failed. */
 function postAndReload(status, path, body) {
   return runAndReport(status, async () => {
     await apiPost(path, body);
-    await showCurrentView();
+    if (status.isConnected) {
+      await showCurrentView();
+    }
   });
 }
 

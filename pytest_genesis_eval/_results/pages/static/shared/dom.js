@@ -32,10 +32,12 @@ function appendContent(element, content) {
   }
 }
 
-/** Puts this content in place of all that an element holds. */
+/** Puts this content in place of all that an element holds. A control keeps its focus. */
 function replaceContent(element, ...content) {
+  const focus = focusWithin(element);
   element.replaceChildren();
   appendContent(element, content);
+  restoreFocus(element, focus);
 }
 
 /**

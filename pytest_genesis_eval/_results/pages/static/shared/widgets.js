@@ -54,10 +54,22 @@ function bulletList(lines, selector = "ul") {
   return html(selector, items);
 }
 
-/** Makes a button that does not submit its form. */
+/** Makes a button that does not submit its form. It is busy while a promise of `onclick` lasts. */
 function button(text, onclick, { primary = false } = {}) {
   const selector = primary ? "button.primary" : "button";
-  return html(selector, { type: "button", onclick }, text);
+  const control = html(selector, { type: "button", onclick: press }, text);
+  return control;
+
+  /** Calls `onclick`, unless its last call is still at work. */
+  function press(event) {
+    if (isBusy(control)) {
+      return;
+    }
+    const outcome = onclick(event);
+    if (outcome instanceof Promise) {
+      keepBusyUntil(control, outcome);
+    }
+  }
 }
 
 /** Makes the button that submits its form. */
@@ -93,19 +105,34 @@ function tableRow(contents) {
   return html("tr", cells);
 }
 
-/** Makes a table that shows only its first rows, and has a button for more. */
-function longTable(headers, items, rowOf, shownCount = ROWS_AT_FIRST) {
-  const rows = items.slice(0, shownCount).map(rowOf);
-  const container = html("div", table(headers, rows));
+/** Makes a table that shows only its first rows, and has a button for more. Back keeps those. */
+function longTable(headers, items, rowOf, countAtFirst = ROWS_AT_FIRST) {
+  const { rowCounts } = currentPlace;
+  const key = headers.join();
+  const container = html("div", table(headers, []));
+  const body = container.querySelector("tbody");
+  const moreButton = button("", showMore);
 
-  /** Puts a longer table in the place of this one. */
+  /** Adds rows until there are this many, and says on the button how many are left. */
+  function showRows(count) {
+    appendContent(body, items.slice(body.rows.length, count).map(rowOf).map(tableRow));
+    const hiddenCount = items.length - body.rows.length;
+    moreButton.textContent = `Show more (${numberText(hiddenCount)} left)`;
+    if (hiddenCount === 0) {
+      moreButton.remove();
+    }
+  }
+
+  /** Adds the next rows, and moves the focus to the first of them. */
   function showMore() {
-    container.replaceWith(longTable(headers, items, rowOf, shownCount + ROWS_PER_CLICK));
+    const shownCount = body.rows.length;
+    rowCounts.set(key, shownCount + ROWS_PER_CLICK);
+    showRows(rowCounts.get(key));
+    body.rows[shownCount].tabIndex = -1;
+    body.rows[shownCount].focus({ preventScroll: true });
   }
 
-  const hiddenCount = items.length - shownCount;
-  if (hiddenCount > 0) {
-    container.append(button(`Show more (${numberText(hiddenCount)} left)`, showMore));
-  }
+  container.append(moreButton);
+  showRows(rowCounts.get(key) ?? countAtFirst);
   return container;
 }
