@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from .._util.jsondata import parse, parse_at, same, skip_space
 from .prose_brackets import (
+    follows_a_label,
     has_its_own_line,
     is_given_as_a_value,
     is_subscript_or_link,
@@ -114,6 +115,9 @@ def _candidates(text: str, scan_type: type["Scan"]) -> list[Candidate]:
     if scan.has_a_value_like_a_citation:
         # In "it is [1] or [2]", the second is as much an answer as the first.
         return scan.in_prose + scan.citations
+    if scan.has_numbers_on_their_own_line:
+        # After [1, 2], the line "Korrektur: [3, 4]" may take the answer back.
+        return scan.in_prose + scan.labelled_citations
     return scan.in_prose
 
 
@@ -150,7 +154,9 @@ class Scan:
         self.fenced: list[Candidate] = []
         self.in_prose: list[Candidate] = []
         self.citations: list[Candidate] = []
+        self.labelled_citations: list[Candidate] = []
         self.has_a_value_like_a_citation = False
+        self.has_numbers_on_their_own_line = False
         # Beside a stray bracket, a value in the prose may be only a fragment of broken JSON.
         self.has_stray_bracket = False
 
@@ -236,7 +242,11 @@ class Scan:
         if looks_like_a_citation(self._text[start:end]):
             if not is_given_as_a_value(self._text, start, end):
                 self.citations.append(candidate)
+                if follows_a_label(self._text, start):
+                    self.labelled_citations.append(candidate)
                 return
-            if not has_its_own_line(self._text, start, end):
+            if has_its_own_line(self._text, start, end):
+                self.has_numbers_on_their_own_line = True
+            else:
                 self.has_a_value_like_a_citation = True
         self.in_prose.append(candidate)
