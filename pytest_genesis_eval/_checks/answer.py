@@ -1,12 +1,12 @@
 """An answer is a model's reply in the form that every check looks at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
 from .._models.recording import RecordedCall
 from .._util.jsondata import parse
-from .extraction import NoJson, extract_json
+from .extraction import NoJson, Scan, extract_json, one_value
 from .reasoning import without_reasoning
 from .results import AnswerError
 
@@ -45,6 +45,12 @@ class Answer:
         return without_reasoning(self.text)
 
     @cached_property
+    def in_full(self) -> "Answer | None":
+        """Give the answer with what only may be reasoning, or None if nothing is in doubt."""
+        full = _FullAnswer(**{field.name: getattr(self, field.name) for field in fields(self)})
+        return None if full.said == self.said else full
+
+    @cached_property
     def calls(self) -> list[ParsedToolCall]:
         """Give the tool calls with their arguments parsed."""
         return [_parse_call(call) for call in self.tool_calls or []]
@@ -80,6 +86,17 @@ class Answer:
 
     def _json_in_text(self) -> Any:
         return extract_json(self.text)
+
+
+class _FullAnswer(Answer):
+    """This answer lacks only what is reasoning for certain."""
+
+    @cached_property
+    def said(self) -> str:
+        return without_reasoning(self.text, only_if_certain=True)
+
+    def _json_in_text(self) -> Any:
+        return one_value(self.said.strip(), Scan).value
 
 
 def _parse_call(call: RecordedCall) -> ParsedToolCall:

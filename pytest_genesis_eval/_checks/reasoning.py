@@ -1,7 +1,8 @@
 """Takes a model's reasoning out of its reply, in linear time.
 
 Both mistakes give a false pass: reasoning that stays satisfies `contains`, and a part of the answer
-that goes satisfies `not-contains`. So a tag that the answer only quotes or talks of is left alone.
+that goes satisfies `not-contains`. So a tag that the answer only quotes is left alone. A bare tag
+in mid-line may be either, so such a reply has two readings, and `not-` checks look at both.
 """
 
 import re
@@ -62,18 +63,23 @@ _TAG_OR_QUOTATION = re.compile(
 _FENCE_AT_LINE_START = re.compile(r"^[ \t]*+(?P<fence>`{3,}+)(?P<label>\w)?", re.MULTILINE)
 _ROOT_ELEMENT = re.compile(r"\s*+(?:<\?xml[^<>]*+>\s*+)?<(?P<name>[\w:.-]++)[^<>]*+>")
 
-_QUOTES = tuple("\"'“”‘’「」")
-_SENTENCE_SO_FAR = re.compile(r"\w ")
-_SENTENCE_GOES_ON = re.compile(r" [a-z]|[.,;:?!)]")
+_QUOTE_MARKS = "\"'“”„‘’«»「」『』"
+_QUOTES = tuple(_QUOTE_MARKS)
+# No answer starts with these, so the tag before them is a part of a sentence.
+_CLOSING_PUNCTUATION = re.compile(r"[.,;:?!)](?!\S)|[。，、；？！）]")
+_LINE_GOES_ON = re.compile(rf"[ \t]++\S|[{_QUOTE_MARKS}]")
 
 
-def without_reasoning(reply: str) -> str:
-    """Returns a reply without its blocks of reasoning. One that has none is returned as it is."""
+def without_reasoning(reply: str, *, only_if_certain: bool = False) -> str:
+    """Returns a reply without its blocks of reasoning. One that has none is returned as it is.
+
+    With `only_if_certain`, a block stays if the answer may only be talking of its tags.
+    """
     if not _ANY_TAG.search(reply):
         return reply
     kept = []
     position = 0
-    for start, end in _Scan(reply).blocks():
+    for start, end in _Scan(reply, only_if_certain).blocks():
         kept.append(reply[position:start])
         position = end
     if not kept:
@@ -87,8 +93,9 @@ def without_reasoning(reply: str) -> str:
 class _Scan:
     """This passes over a reply from left to right, and steps over its code and its strings."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, only_if_certain: bool) -> None:
         self._text = text
+        self._only_if_certain = only_if_certain
         self._position = 1 if text.startswith(_BYTE_ORDER_MARK) else 0
         self._answer_start = self._position
         self._has_answer_begun = False
@@ -145,7 +152,8 @@ class _Scan:
         end = self._end_of_block(form)
         if end is None:
             return None
-        if self._is_talked_of(start, end):
+        is_in_doubt = self._only_if_certain and not self._starts_a_line(start)
+        if is_in_doubt or self._is_quoted(start, end):
             self._position = end
             return None
         return start, end
@@ -164,7 +172,12 @@ class _Scan:
         start, end = closing.span()
         if self._has_found_a_block or not form.may_lack_opening:
             return False
-        if self._is_out_of_place(start, form) or self._is_talked_of(start, end):
+        if self._is_out_of_place(start, form) or self._is_quoted(start, end):
+            return False
+        if not self._starts_a_line(start) and _CLOSING_PUNCTUATION.match(self._text, end):
+            return False
+        stands_apart = self._starts_a_line(start) and not _LINE_GOES_ON.match(self._text, end)
+        if self._only_if_certain and not stands_apart:
             return False
         if form not in self._first_openings:
             opening = _OPENINGS[form].search(self._text)
@@ -184,10 +197,8 @@ class _Scan:
             return -1
         return self._text.find(f"</{root['name']}>", root.end())
 
-    def _is_talked_of(self, start: int, end: int) -> bool:
-        """Says whether a tag or a block stands in quotes, or inside a sentence that goes on."""
-        before = self._text[max(start - 2, 0) : start]
-        after = self._text[end : end + 2]
-        if before.endswith(_QUOTES) and after.startswith(_QUOTES):
-            return True
-        return bool(_SENTENCE_SO_FAR.match(before) and _SENTENCE_GOES_ON.match(after))
+    def _starts_a_line(self, start: int) -> bool:
+        return start == 0 or self._text[start - 1] == "\n"
+
+    def _is_quoted(self, start: int, end: int) -> bool:
+        return self._text.endswith(_QUOTES, 0, start) and self._text.startswith(_QUOTES, end)

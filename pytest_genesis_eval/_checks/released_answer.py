@@ -47,5 +47,10 @@ class ReleasedAnswer(Answer):
             return self.text[end.end() :].lstrip()
         return self.text
 
+    @cached_property
+    def in_full(self) -> None:
+        """That release had only one reading of a reply."""
+        return None
+
     def _json_in_text(self) -> Any:
         return one_value(self.said.strip().removeprefix("\ufeff"), _ReleasedScan).value

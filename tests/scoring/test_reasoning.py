@@ -66,10 +66,7 @@ def test_reasoning_that_starts_or_ends_in_mid_line(reply, answer):
 @pytest.mark.parametrize(
     "reply",
     [
-        "It is X. Models end with </think> and then answer.",
         "It is X. The tag is </think>.",
-        "It is X. Use <think>your notes</think> tags.",
-        "It is X. Look between <think> and </think>.",
         "It is X. End with `a</think>b`, or '</think>'.",
         "It is X. Start with `<think>`, and end so:\n</think>\nMore?",
         "It is X.\n```xml\n<think>\nY\n</think>\n```\nMore?",
@@ -86,7 +83,7 @@ def test_reasoning_that_starts_or_ends_in_mid_line(reply, answer):
     ],
 )
 def test_a_tag_that_the_answer_quotes_or_talks_of_stays(reply):
-    assert without_reasoning(reply) == reply
+    assert without_reasoning(reply) == without_reasoning(reply, only_if_certain=True) == reply
 
 
 _TAGS = st.sampled_from([tag for pair in PAIRS for tag in pair])

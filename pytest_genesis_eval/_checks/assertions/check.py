@@ -58,12 +58,24 @@ class Check:
     async def run(self, context: AnswerContext) -> AssertionResult:
         """Tests the last answer. Under `not-`, it also tests all that was said before."""
         spec = self.spec
-        if spec.is_negated and not (spec.sees_the_whole_scope or spec.runs_in_workspace):
-            for where, answer in context.said_before:
-                result = await self._run_once(replace(context, answer=answer, said_before=[]))
-                if not result.passed and not isinstance(result, NotRun):
-                    result.reason = f"{where}: {result.reason}"
-                    return result
+        if not spec.is_negated or spec.sees_the_whole_scope or spec.runs_in_workspace:
+            return await self._run_once(context)
+        for where, answer in context.said_before:
+            result = await self._run_on_each_reading(
+                replace(context, answer=answer, said_before=[])
+            )
+            if _found_a_fault(result):
+                result.reason = f"{where}: {result.reason}"
+                return result
+        return await self._run_on_each_reading(context)
+
+    async def _run_on_each_reading(self, context: AnswerContext) -> AssertionResult:
+        """Tests an answer both with and without what only may be reasoning."""
+        if in_full := context.answer.in_full:
+            result = await self._run_once(replace(context, answer=in_full))
+            # A model is asked only once, about the reading that leaves nothing out.
+            if _found_a_fault(result) or (result.passed and self.calls_a_model):
+                return result
         return await self._run_once(context)
 
     async def _run_once(self, context: AnswerContext) -> AssertionResult:
@@ -124,6 +136,10 @@ class Check:
             command=last.result if isinstance(last, CommandVerdict) else None,
             turn=self.turn,
         )
+
+
+def _found_a_fault(result: AssertionResult) -> bool:
+    return not result.passed and not isinstance(result, NotRun)
 
 
 class Checked(NamedTuple):
