@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from .._util.jsondata import is_number, parse
 from .escapes import without_escapes
-from .prose_brackets import is_given_as_a_value
+from .number_words import power_after, with_ranges_in_full, with_signs_as_digits, without_dates
+from .prose_brackets import follows_a_label, is_given_as_a_value
 from .texts import composed
 
 _LONGEST_NUMBER = 400
@@ -25,10 +26,19 @@ _PLAIN_MARKS = str.maketrans(
 _LATEX_SEPARATOR = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,)(?=\d)")
 _LATEX_FRACTION = re.compile(r"((?<!\d)-)?\\[dt]?frac\{(\d++)\}\{(\d++)\}")
 _POWER_OR_ROOT = re.compile(r"(?:(?P<power>\^)|√|\\sqrt)[{(]?-?\d++(?:\.\d++)?")
-_SPACED_GROUPS = re.compile(r"(?<![\d.,])\d{1,3}(?: \d{3}(?!\d))++")
+_CURRENCY_SIGNS = "$€£¥₹₽₩₺"
+_SPACED_GROUPS = re.compile(
+    rf"""
+    (?P<currency> [{_CURRENCY_SIGNS}]\ ? )?
+    (?<![\dA-Za-z]) (?<!\d[.,:/]) (?<![A-Za-z]-) (?!0) \d{{1,3}} (?: \ \d{{3}}(?!\d) )++
+    (?= (?P<ending> ,\d | [ ']?[{_CURRENCY_SIGNS}] ) )?
+    """,
+    re.VERBOSE,
+)
 _CURRENCY_CODE = re.compile(r"\b(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|INR)(?=\d)")
 _CITATION = re.compile(r"(?<!\[)\[\^?\d{1,3}\]")
 _ARRAY = re.compile(r"\[[\d\s,.-]++\]")
+_SPACED_ARRAY = re.compile(r"\[[\d .-]++\]")  # numpy prints [100 200 300].
 _LIST_MARKER = re.compile(r"^[ \t#*]*+(\d{1,3})[.)]\**[ \t]", re.MULTILINE)
 
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏ"
@@ -66,8 +76,11 @@ def exactly(number: float) -> Fraction:
     return Fraction(str(number))
 
 
-def numbers_in(value: Any) -> Iterator[Number]:
-    """Yield the numbers in a text, or in the values of JSON, in their order."""
+def numbers_in(value: Any, *, with_doubtful: bool = False) -> Iterator[Number]:
+    """Yield the numbers in a text, or in the values of JSON, in their order.
+
+    `with_doubtful` adds a second reading: the 3 and 100 of "3 100 ml", and the 5 of "Antwort: [5]".
+    """
     if isinstance(value, str):
         with suppress(ValueError):
             value = parse(value)
@@ -75,20 +88,30 @@ def numbers_in(value: Any) -> Iterator[Number]:
         value = list(value.values())
     if isinstance(value, list):
         for item in value:
-            yield from numbers_in(item)
+            yield from numbers_in(item, with_doubtful=with_doubtful)
     elif is_number(value):
         yield Number(exactly(value), str(value))
     elif isinstance(value, str):
-        yield from _numbers_in_prose(value)
+        usual = _in_plain_form(value, is_second_reading=False)
+        yield from _numbers_in_plain_text(usual)
+        if with_doubtful and (second := _in_plain_form(value, is_second_reading=True)) != usual:
+            yield from _numbers_in_plain_text(second)
 
 
-def _numbers_in_prose(text: str) -> Iterator[Number]:
+def _in_plain_form(text: str, *, is_second_reading: bool) -> str:
+    """Write each number as one run of digits and marks, and leave out digits that are none."""
     text = composed(without_escapes(text)).translate(_PLAIN_MARKS)
-    text = _CITATION.sub(_unless_a_citation, _without_list_markers(text))
-    text = _without_notation(text)
-    text = _SPACED_GROUPS.sub(_joined_if_one_number, text)
-    text = _CURRENCY_CODE.sub(" ", text)
-    text = _ARRAY.sub(lambda array: array[0].replace(",", ", "), text)
+    text = _without_list_markers(text)
+    text = _CITATION.sub(lambda found: _unless_a_citation(found, is_second_reading), text)
+    text = _without_notation(without_dates(text))
+    text = _CURRENCY_CODE.sub(" $", text)
+    text = _SPACED_ARRAY.sub(lambda array: array[0].replace(" ", ", "), text)
+    text = _SPACED_GROUPS.sub(lambda found: _joined(found, is_second_reading), text)
+    text = with_signs_as_digits(with_ranges_in_full(text))
+    return _ARRAY.sub(lambda array: array[0].replace(",", ", "), text)
+
+
+def _numbers_in_plain_text(text: str) -> Iterator[Number]:
     for candidate in _CANDIDATE.finditer(text):
         if candidate["date"] or candidate["name"] or candidate["more"]:
             continue
@@ -96,14 +119,24 @@ def _numbers_in_prose(text: str) -> Iterator[Number]:
             continue
         sign = "-" if candidate["minus"] else ""
         exponent = candidate["exponent"] or ""
+        is_money = text.endswith(tuple(_CURRENCY_SIGNS), 0, candidate.start("digits"))
+        scale = 10 ** power_after(text, candidate.end(), is_money=is_money)
         fraction = _FRACTION.fullmatch(candidate["digits"])
         if fraction and int(fraction[2]) and not exponent:
-            yield Number(Fraction(sign + fraction[1]) / int(fraction[2]), sign + fraction[0])
+            value = Fraction(sign + fraction[1]) / int(fraction[2])
+            yield _scaled(Number(value, sign + fraction[0]), scale)
             continue
         for digits in _plain_digits(candidate["digits"]):
             written = sign + digits + exponent
-            yield Number(Fraction(Decimal(written)), written)
+            yield _scaled(Number(Fraction(Decimal(written)), written), scale)
             sign = ""
+
+
+def _scaled(number: Number, scale: int) -> Number:
+    if scale == 1:
+        return number
+    value = number.value * scale
+    return Number(value, f"{Decimal(value.numerator) / value.denominator:f}")
 
 
 def _without_notation(text: str) -> str:
@@ -113,15 +146,20 @@ def _without_notation(text: str) -> str:
     return _POWER_OR_ROOT.sub(r"\g<power> ", text)  # The ^ stays, and rules out the base too.
 
 
-def _unless_a_citation(brackets: re.Match[str]) -> str:
+def _unless_a_citation(brackets: re.Match[str], is_second_reading: bool) -> str:
     """Keep the brackets of "The answer is [5]", and leave out those of "Paris [5] is large"."""
+    if is_second_reading and follows_a_label(brackets.string, brackets.start()):
+        return brackets[0]
     is_a_value = is_given_as_a_value(brackets.string, *brackets.span())
     return brackets[0] if is_a_value else " "
 
 
-def _joined_if_one_number(groups: re.Match[str]) -> str:
-    """Join 5 000, since no number starts with 0. In "3 100 ml bottles" there are two."""
-    return groups[0].replace(" ", "") if " 0" in groups[0] else groups[0]
+def _joined(groups: re.Match[str], is_second_reading: bool) -> str:
+    """Join 1 250. The second reading leaves it apart, unless it can only be one number."""
+    is_surely_one = groups["currency"] or groups["ending"] or " 0" in groups[0]
+    if is_second_reading and not is_surely_one:
+        return groups[0]
+    return groups[0].replace(" ", "")
 
 
 def _without_list_markers(text: str) -> str:

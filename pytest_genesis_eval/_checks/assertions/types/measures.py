@@ -180,7 +180,7 @@ class HoldsNumber(_WithBounds):
 
         def test(found: Any, context: AnswerContext) -> Verdict:
             others = []
-            for number, shown in numbers_in(found):
+            for number, shown in numbers_in(found, with_doubtful=self.is_negated):
                 if wanted.low <= number <= wanted.high:
                     return Verdict(True, f"holds {shown}, a number {wanted.name}")
                 others.append(shown)
