@@ -4,17 +4,69 @@ import ast
 import re
 import warnings
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._util.jsondata import brief, is_number, parse
 
 _LISTED_ITEM = re.compile(r'\s*"([^"]*)"|([^,，\n]+)')
 _QUOTED_LIST_START = re.compile(r"""\[\s*["'“‘]""")
 _ITEM_AFTER_BRACKETS = re.compile(r"\]\s*+[,，]\s*+\S")
-_UNQUOTED_LIST = re.compile(r"\[[^\[\]{},，]+[,，][^\[\]{}]*\]")
+_UNQUOTED_LIST = re.compile(r"\[[^\[\]{},，、､،]+[,，、､،][^\[\]{}]*\]")
 # A spreadsheet curls the quotes that are typed into it.
 _CURLED_ITEM = r"""\s*(?:[“”"]([^“”"]*)[“”"]|‘([^‘]*)’)\s*(?:[,，]|(?=\]))"""
 _CURLED_LIST = re.compile(rf"\[(?:{_CURLED_ITEM})++\s*\]")
+_IN_QUOTES = r"""'[^'\n]+'|"[^"\n]+"|‘[^‘\n]+?’|“[^“”\n]+”|„[^„“\n]+“|«[^«»\n]+»|「[^「」\n]+」"""
+_QUOTED_ITEM = re.compile(rf"\s*+({_IN_QUOTES})\s*?(?:[,，、､،;；\n]|\Z)")
+_ALL_QUOTED = re.compile(rf"(?:{_QUOTED_ITEM.pattern}){{2,}}+\s*+")
+_OTHER_COMMA = re.compile("[、､،]")
+_OTHER_COMMA_OR_SEMICOLON = re.compile(r"[、､،；]|(?<=\w) ?;(?= ?\w)")
+
+
+class Item(NamedTuple):
+    """This is a part of a value. Reasons name it as it is written, since recordings' keys do."""
+
+    written: Any
+    meant: tuple[str, ...] = ()
+    """It also stands for these texts: itself without its quotes, or the parts that it lists."""
+
+
+def items_between_commas(text: str, *, in_doubt_too: bool) -> list[Item]:
+    """Return the items of a list without brackets, in the commas and quotes of any script.
+
+    `in_doubt_too` also splits at semicolons, and takes the quotes off an item among bare ones.
+    """
+    if _ALL_QUOTED.fullmatch(text):
+        return [_unquoted(item) for item in _QUOTED_ITEM.findall(text)]
+    separator = _OTHER_COMMA_OR_SEMICOLON if in_doubt_too else _OTHER_COMMA
+    items = []
+    for quoted, plain in _LISTED_ITEM.findall(text):
+        plain = plain.strip()
+        parts = [part.strip() for part in separator.split(plain) if part.strip()]
+        if quoted:
+            items.append(Item(quoted))
+        elif in_doubt_too and re.fullmatch(_IN_QUOTES, plain):
+            items.append(_unquoted(plain))
+        elif plain:
+            items.append(Item(plain, tuple(parts) if len(parts) > 1 else ()))
+    return items
+
+
+def _unquoted(item: str) -> Item:
+    inside = item[1:-1]
+    if item.startswith('"'):
+        return Item(inside)
+    return Item(item, (inside,))
+
+
+def texts_listed_in(value: Any) -> list[str]:
+    """Return the texts of a value that spells a list of quoted texts, and none for any other."""
+    if not isinstance(value, str) or not _QUOTED_LIST_START.match(value.strip()):
+        return []
+    try:
+        items = as_list(value) or []
+    except ValueError:
+        return []  # It may be a fragment of JSON that is looked for as it is.
+    return [item for item in items if isinstance(item, str) and item.strip()]
 
 
 def split_at_commas(text: str) -> list[str]:
@@ -40,7 +92,7 @@ def as_list(value: Any) -> list[Any] | None:
     if _QUOTED_LIST_START.match(text):
         return _quoted_items(text)
     if _UNQUOTED_LIST.fullmatch(text):
-        return split_at_commas(text[1:-1])
+        return split_at_commas(_OTHER_COMMA.sub(",", text[1:-1]))
     return None
 
 

@@ -54,7 +54,7 @@ def test_a_column_and_an_expected_cell(project, said, passed):
         ("contains-any", {"value": ['["a"]']}, '["a"]', "a"),
         ("contains-any", {"value": '["a"], ["b"]'}, 'row["b"]', "b"),
         ("contains-any", {"value": "[]"}, "It is []", "None"),
-        ("contains", {"value": '["a"]'}, '["a"]', "a"),
+        ("contains", {"value": '["a"]'}, '["a"]', "b"),
         ("matches", {"value": '["a", "b"]', "unordered": True}, '["b", "a"]', '["a"]'),
         ("matches", {"value": '{"a": 1, "t": 0}', "ignore": ["t"]}, '{"a": 1}', '{"a": 2}'),
         ("equals", {"value": '["a"]', "path": "$.x"}, '{"x": ["a"]}', '{"x": "a"}'),

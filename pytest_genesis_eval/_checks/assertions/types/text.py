@@ -1,12 +1,13 @@
 """Assertions on text."""
 
 import re
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
 from ...._util.jsondata import as_text, brief
-from ...cells import as_list, comparable_with, split_at_commas
+from ...cells import Item, as_list, comparable_with, items_between_commas, texts_listed_in
 from ...context import AnswerContext, SuiteContext
 from ...escapes import without_escapes, without_needless_escapes
 from ...regexes import TextPattern
@@ -120,39 +121,62 @@ class Contains(_OnText):
     needs: ClassVar[Literal["one", "any", "all"]] = "one"
     """With `any` and `all`, the value is a list, or a text with commas between its items."""
 
-    def _values(self) -> list[Any]:
+    def _items(self) -> list[Item]:
         if self.needs == "one":
-            return [self.value]
+            return [Item(self.value)]
         # [1] may be a citation or a list. Each way round, it is read so that fewer answers pass.
         if not self.is_negated and isinstance(self.value, str) and _CITATION.fullmatch(self.value):
-            return [self.value.strip()]
+            return [Item(self.value.strip())]
         listed = as_list(self.value)
         if not listed and isinstance(self.value, str):  # A cell with only `[]` is that text.
-            return split_at_commas(self.value)
-        return [self.value] if listed is None else listed
+            bans_each = self.is_negated and self.needs == "any"
+            return items_between_commas(self.value, in_doubt_too=bans_each)
+        return [Item(value) for value in ([self.value] if listed is None else listed)]
 
-    def build(self, suite: SuiteContext) -> Test:
-        """Makes a test whose reason names the texts that were found, or those that were not."""
-        values = self._values()
-        if not values:
-            raise ValueError("value must be some text")
+    def _search_for(self, values: list[Any]) -> Callable[[Any], set[str]]:
+        """Makes a function that gives those of the values that an answer holds, each as text."""
         needles = [self.needle(value) for value in values]
         ways = [(self.reading_for(value), self.spellings_for(value)) for value in values]
 
-        def test(found: Any, context: AnswerContext) -> Verdict:
+        def search(found: Any) -> set[str]:
             # The values that are looked for in the same way share one reading of the answer.
             texts = {way: _texts_to_search(found, *way) for way in set(ways)}
-            present = []
-            absent = []
+            held = set()
             for value, needle, way in zip(values, needles, ways, strict=True):
                 if isinstance(found, list):  # ["category"] does not contain "cat"
                     is_there = needle in texts[way]
                 else:
                     is_there = any(holds_text(text, needle) for text in texts[way])
                 if is_there:
-                    present.append(value)
-                else:
-                    absent.append(value)
+                    held.add(as_text(value))
+            return held
+
+        return search
+
+    def _is_among(self, item: Item, held: set[str]) -> bool:
+        if as_text(item.written) in held:
+            return True
+        if self.needs == "any":
+            return not held.isdisjoint(item.meant)
+        return bool(item.meant) and held.issuperset(item.meant)
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes a test whose reason names the texts that were found, or those that were not."""
+        items = self._items()
+        if not items:
+            raise ValueError("value must be some text")
+        # Whoever bans `["card number", "pin"]` may mean each of them.
+        also_banned = texts_listed_in(self.value) if self.is_negated and self.needs == "one" else []
+        values = [value for item in items for value in (item.written, *item.meant)]
+        search = self._search_for(values + also_banned)
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            held = search(found)
+            present = [item.written for item in items if self._is_among(item, held)]
+            absent = [item.written for item in items if not self._is_among(item, held)]
+            banned = [text for text in also_banned if text in held]
+            if banned and not present:
+                return Verdict(True, f"contains {brief(banned[0])}, which the value lists")
             holds = bool(present) if self.needs == "any" else not absent
             named = present if holds else absent
             shown = named if len(named) > 1 else named[0]
