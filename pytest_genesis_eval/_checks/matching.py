@@ -162,7 +162,7 @@ class Matcher:
 
     @cached_property
     def _loosest_reading(self) -> Reading:
-        return Reading(self.trim, self.ignore_case)
+        return Reading(self.trim, self.ignore_case, dotless_i="same as i")
 
     def _outline(self, scalar: Any) -> Outline:
         """Return what a value has in common with all that `_equal` takes for it."""

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from .._util.jsondata import same
 
 TYPOGRAPHIC_FORMS = {
-    "'": "\u2018\u2019\u201a\u201b\u02bc\u2032\u2039\u203a",
+    "'": "\u2018\u2019\u201a\u201b\u02bc\u2032\u2039\u203a\u00b4\u02b9\u02bb",
     '"': "\u201c\u201d\u201e\u201f\u2033\u00ab\u00bb",
     "-": "\u2010\u2011\u2012\u2013\u2014\u2015\u2212",
     " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
@@ -26,9 +26,14 @@ _ACCENT = re.compile(ACCENT)
 # The soft hyphen, spaces without width, marks of direction, and the choice of an emoji's style.
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff\u200e\u200f\ufe0e\ufe0f"
 _FULL_WIDTH_OFFSET = 0xFEE0
+# These are the half-width kana and Korean letters, and the full-width signs such as ￥.
+_OTHER_WIDTHS = [
+    chr(code) for code in range(0xFF5F, 0xFFEF) if unicodedata.decomposition(chr(code))
+]
 _PLAIN_FORM = {
     **{form: plain for plain, forms in TYPOGRAPHIC_FORMS.items() for form in forms},
     **{chr(code + _FULL_WIDTH_OFFSET): chr(code) for code in range(ord("!"), ord("~") + 1)},
+    **{form: chr(int(unicodedata.decomposition(form)[-4:], 16)) for form in _OTHER_WIDTHS},
     **dict.fromkeys(_INVISIBLE, ""),
 }
 _TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN_FORM)}]")
@@ -48,9 +53,26 @@ def composed(text: str) -> str:
     return _normalised("NFC", text)
 
 
-def _without_case(text: str) -> str:
-    folded = _normalised("NFD", text).casefold()
-    return folded.replace("i\u0307", "i")  # The Turkish İ would keep its dot as a second one.
+DotlessI = Literal["apart", "small I", "same as i"]
+"""The Turkish dotless i is a letter of its own, or what I is in lower case, or the same as i."""
+
+_BARE_CAPITAL_I = re.compile("I(?![\u0300-\u036f])")
+
+
+def _dotless_i_for(value: str) -> DotlessI:
+    """Choose so that I matches i with and without a dot, and those two stay apart if they can."""
+    if "I" in value or ("ı" in value and "i" in value.casefold()):
+        return "same as i"
+    return "small I" if "ı" in value else "apart"
+
+
+def _without_case(text: str, dotless_i: DotlessI = "apart") -> str:
+    text = _normalised("NFD", text)
+    if dotless_i == "small I":
+        text = _BARE_CAPITAL_I.sub("ı", text)
+    elif dotless_i == "same as i":
+        text = text.replace("ı", "i")
+    return text.casefold().replace("i\u0307", "i")  # The Turkish İ would keep its dot as a second.
 
 
 @dataclass(frozen=True)
@@ -62,6 +84,7 @@ class Reading:
     """This also reads typographic marks as plain ones."""
     kept_marks: frozenset[str] = frozenset()
     """These typographic marks stay as they are."""
+    dotless_i: DotlessI = "apart"
 
     @classmethod
     def for_value(cls, value: str, *, trim: bool, ignore_case: bool) -> Self:
@@ -69,22 +92,25 @@ class Reading:
 
         Whoever writes a typographic mark means that one, unless they write its plain form too.
         """
-        if not ignore_case or value.isascii():
+        if not ignore_case:
             return cls(trim, ignore_case)
+        dotless_i = _dotless_i_for(composed(value))
+        if value.isascii():
+            return cls(trim, ignore_case, dotless_i=dotless_i)
         value = _without_case(value)
         kept_marks = set()
         for mark in set(_TYPOGRAPHIC.findall(value)):
             plain = _PLAIN_FORM[mark]
             if not plain or plain not in value:
                 kept_marks.add(mark)
-        return cls(trim, ignore_case, frozenset(kept_marks))
+        return cls(trim, ignore_case, frozenset(kept_marks), dotless_i)
 
     def of(self, text: str) -> str:
         """Return the text in the form in which it is compared."""
-        if self.ignore_case and text.isascii():
+        if self.ignore_case and text.isascii() and self.dotless_i != "small I":
             text = text.lower()
         elif self.ignore_case:
-            text = _TYPOGRAPHIC.sub(self._plain_form, _without_case(text))
+            text = _TYPOGRAPHIC.sub(self._plain_form, _without_case(text, self.dotless_i))
         if self.trim:
             text = text.strip()
         return composed(text)
