@@ -1,16 +1,17 @@
 """This module compares JSON whose arrays may be in any order, without trying each pair of items.
 
 Each value gets an outline, and only values with the same outline can match. Under a tolerance the
-outline leaves the numbers out, and items are then looked up by one of their numbers.
+outline leaves the numbers out, and items are then looked up by one of their numbers. Copies of
+an item are paired together, so they cost no more comparisons than one.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from .pairing import Partners, add_to_pairing, largest_pairing
+from .pairing import PairingOfCopies, Partners, largest_pairing
 from .texts import composed, with_keys_of
 
 _SHORT_ARRAY = 100
@@ -38,6 +39,8 @@ class AnyOrder:
         self.tolerance = tolerance
         self._kinds: dict[Hashable, int] = {}
         self._outlines: dict[int, Outline] = {}
+        self._contents: dict[Hashable, int] = {}
+        self._fingerprints: dict[int, int] = {}
         # Without this, each level of nesting would repeat the work of those below it.
         self._verdicts: dict[tuple[int, int], bool] = {}
 
@@ -114,6 +117,25 @@ class AnyOrder:
                 numbers += sorted(column)
         return Outline(("array", tuple(kinds)), tuple(numbers))
 
+    def fingerprint(self, value: Any) -> int:
+        """Return a number that only the copies of a value share, in whatever order they are."""
+        if id(value) not in self._fingerprints:
+            content: Hashable
+            if isinstance(value, dict):
+                content = frozenset((key, self.fingerprint(inner)) for key, inner in value.items())
+            elif isinstance(value, list):
+                content = tuple(sorted(map(self.fingerprint, value)))
+            else:
+                content = repr(value)
+            self._fingerprints[id(value)] = self._contents.setdefault(content, len(self._contents))
+        return self._fingerprints[id(value)]
+
+    def _copies(self, items: list[Any], indexes: list[int]) -> dict[int, list[int]]:
+        copies = defaultdict(list)
+        for index in indexes:
+            copies[self.fingerprint(items[index])].append(index)
+        return copies
+
     def _by_kind(self, items: list[Any]) -> dict[Any, list[int]]:
         indexes = defaultdict(list)
         for index, item in enumerate(items):
@@ -129,17 +151,45 @@ class AnyOrder:
                 if self.matches(expected[wanted[0]], found[offered[0]]):
                     partners[offered[0]] = wanted[0]
             elif offered:
-                group = _Group(
-                    self,
-                    {index: expected[index] for index in wanted},
-                    {index: found[index] for index in offered},
-                )
-                partners |= group.partners()
+                wanted_copies = self._copies(expected, wanted)
+                offered_copies = self._copies(found, offered)
+                pairing = PairingOfCopies(wanted_copies, offered_copies)
+                for group in self._groups(
+                    {name: expected[copies[0]] for name, copies in wanted_copies.items()},
+                    {name: found[copies[0]] for name, copies in offered_copies.items()},
+                ):
+                    group.fill(pairing)
+                partners |= pairing.partners()
         return partners
+
+    def _groups(self, expected: dict[int, Any], found: dict[int, Any]) -> Iterator["_Group"]:
+        """Part items of one kind wherever one of their numbers leaves a gap over the tolerance."""
+        rows = {name: self.outline(item).numbers for name, item in (expected | found).items()}
+        stretches: dict[int, list[int]] = {name: [] for name in rows}
+        for column in zip(*rows.values(), strict=True):
+            stretch = 0
+            previous = min(column)
+            for number, name in sorted(zip(column, rows, strict=True)):
+                if number - previous > self.tolerance:
+                    stretch += 1
+                stretches[name].append(stretch)
+                previous = number
+
+        neighbours = defaultdict(list)
+        for name, place in stretches.items():
+            neighbours[tuple(place)].append(name)
+        for names in neighbours.values():
+            wanted = {name: expected[name] for name in names if name in expected}
+            offered = {name: found[name] for name in names if name in found}
+            if wanted and offered:
+                yield _Group(self, wanted, offered)
 
 
 class _Group:
-    """This pairs items of one kind, which it lines up by the number that best tells them apart."""
+    """This pairs items of one kind, which it lines up by the number that best tells them apart.
+
+    It knows each item by its fingerprint.
+    """
 
     def __init__(self, judge: AnyOrder, expected: dict[int, Any], found: dict[int, Any]) -> None:
         self._judge = judge
@@ -147,7 +197,8 @@ class _Group:
         self._found = found
         some_item = next(iter(expected.values()))
         columns = range(len(judge.outline(some_item).numbers))
-        column = min(columns, key=self._crowding, default=None)
+        column = min(columns, key=self._crowding, default=None) if len(found) > 1 else None
+        self._is_lined_up = column is not None
         self._expected_places = self._places(expected, column)
         self._found_places = self._places(found, column)
         self._line = sorted(found, key=self._found_places.__getitem__)
@@ -182,27 +233,33 @@ class _Group:
     def _fits(self, wanted: int, index: int) -> bool:
         return self._judge.matches(self._expected[wanted], self._found[index])
 
-    def partners(self) -> Partners:
-        """Give each item the first free one that fits, and then make room for those left over."""
-        partners: Partners = {}
-        left_over = []
-        free = self._line.copy()
-        for wanted in sorted(self._expected, key=self._expected_places.__getitem__):
+    def fill(self, pairing: PairingOfCopies) -> None:
+        """Give each item the first free ones that fit, and then make room for those left over."""
+        if not self._is_lined_up:
+            # With nothing to line the items up by, an item's own copy is the best first guess.
+            for name in self._expected:
+                if name in self._found and self._fits(name, name):
+                    pairing.pair(name, name)
+
+        in_order = sorted(self._expected, key=self._expected_places.__getitem__)
+        free = [name for name in self._line if pairing.free[name]]
+        for wanted in in_order:
+            used_up = []
             for position in self._near(wanted, free):
-                if self._fits(wanted, free[position]):
-                    partners[free.pop(position)] = wanted
+                if not pairing.lacking[wanted]:
                     break
-            else:
-                left_over.append(wanted)
+                if self._fits(wanted, free[position]):
+                    pairing.pair(wanted, free[position])
+                    if not pairing.free[free[position]]:
+                        used_up.append(position)
+            for position in reversed(used_up):
+                del free[position]
 
         # What a search reached in vain is of no use to the next, until the pairing changes.
         self._unreached = self._line.copy()
-        for wanted in left_over:
-            if len(partners) == len(self._found):
-                break
-            if add_to_pairing(wanted, self._reach, partners):
+        for wanted in in_order:
+            while pairing.lacking[wanted] and pairing.make_room(wanted, self._reach):
                 self._unreached = self._line.copy()
-        return partners
 
     def _reach(self, wanted: int) -> list[int]:
         """Take the items that fit the expected one out of those that were not yet reached."""
