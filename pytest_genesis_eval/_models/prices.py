@@ -34,6 +34,8 @@ def add_usage(recording: Recording, earlier_try: Recording) -> None:
         counts = [_usable_count(getattr(one, name)) for one in (recording, earlier_try)]
         if counts[0] is not None:  # What is unknown stays unknown.
             setattr(recording, name, known_sum(counts))
+    cached = [_usable_count(one.cached_input_tokens) for one in (recording, earlier_try)]
+    recording.cached_input_tokens = known_sum(cached)
     if recording.cost is not None:
         recording.cost += usable_cost(earlier_try.cost) or 0
 
@@ -52,6 +54,13 @@ def _listed_cost(url: str, model: str, input_tokens: int, output_tokens: int) ->
         return float(calc_price(usage, model, provider_api_url=url).total_price)
     except LookupError:
         return None
+
+
+def _input_cost(price: Price, tokens: int, cached: int | None) -> float:
+    """Returns millionths of a dollar. A cached count that cannot be right earns no discount."""
+    if price.cached_input is None or cached is None or not 0 <= cached <= tokens:
+        return tokens * price.input
+    return (tokens - cached) * price.input + cached * price.cached_input
 
 
 def cost_of(recording: Recording, provider: Provider) -> float | None:
@@ -73,7 +82,8 @@ def cost_at(
     total_tokens = _usable_count(recording.total_tokens)
     if price is not None:
         if input_tokens is not None and output_tokens is not None:
-            return (input_tokens * price.input + output_tokens * price.output) / _TOKENS_PER_PRICE
+            input_cost = _input_cost(price, input_tokens, recording.cached_input_tokens)
+            return (input_cost + output_tokens * price.output) / _TOKENS_PER_PRICE
         if price.input == price.output and total_tokens is not None:
             return total_tokens * price.input / _TOKENS_PER_PRICE
     if usable_cost(recording.cost) is not None:

@@ -45,6 +45,8 @@ class Recording(Stored):
     """This is true if the reply held a key, which checks can then no longer see."""
     finish: Literal["stop", "length", "refusal"] = "stop"
     input_tokens: int | None = None
+    cached_input_tokens: int | None = None
+    """So many of the input tokens were read from the service's cache."""
     output_tokens: int | None = None
     total_tokens: int | None = None
     cost: float | None = None

@@ -134,6 +134,7 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
             context=context,
             finish=reply.finish,
             input_tokens=reply.input_tokens,
+            cached_input_tokens=reply.cached_input_tokens or None,
             output_tokens=reply.output_tokens,
             total_tokens=reply.total_tokens,
             cost=reply.cost,

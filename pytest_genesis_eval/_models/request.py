@@ -45,6 +45,8 @@ class Reply:
     output: Any
     """The answer, as text or as parsed JSON."""
     input_tokens: int | None = field(default=None, kw_only=True)
+    cached_input_tokens: int | None = field(default=None, kw_only=True)
+    """So many of the input tokens were read from the service's cache."""
     output_tokens: int | None = field(default=None, kw_only=True)
     total_tokens: int | None = field(default=None, kw_only=True)
     cost: float | None = field(default=None, kw_only=True)

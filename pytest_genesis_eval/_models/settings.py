@@ -31,6 +31,9 @@ class Price(Written):
 
     input: float = Field(ge=0, description="Dollars a million tokens.")
     output: float = Field(ge=0, description="Dollars a million tokens.")
+    cached_input: float | None = Field(
+        default=None, ge=0, description="For input read from a cache. Default: as `input`."
+    )
 
 
 class ModelSettings(Written):

@@ -80,3 +80,21 @@ def test_a_count_of_tokens_that_cannot_be_is_not_priced(project, server, tokens)
     project.suite(case("a"))
     [record] = project.records("model.price={input=1, output=2}")
     assert record.self_correction.total_cost is None
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "dollars"),
+    [
+        ("openai", costing(None, prompt_tokens_details={"cached_tokens": 8}), 2 * 10 + 8),
+        ("openai", costing(None, prompt_tokens_details={"cached_tokens": 99}), 10 * 10),
+        ("openai", costing(None, prompt_tokens_details=None), 10 * 10),
+        ("anthropic", message("ok", cache_read_input_tokens=8), 10 * 10 + 8),
+    ],
+)
+def test_cached_input_has_its_own_price_in_a_replay_too(project, server, provider, reply, dollars):
+    server.reply = reply
+    model = f'provider = "{provider}"\nname = "m"\nbase_url = "{server.url}"'
+    project.suite(case("a"), model=model)
+    project.records()
+    [record] = project.records("model.price={input=1e7, output=0, cached_input=1e6}", mode="replay")
+    assert record.self_correction.total_cost == dollars

@@ -40,6 +40,7 @@ def read_message(message: Any, *, with_server_tools: bool = True) -> Reply:
         "".join(block["text"] for block in blocks if block["type"] == "text"),
         reasoning=blocks if has_thought_of_calls else None,
         input_tokens=_input_tokens(usage),
+        cached_input_tokens=token_count(usage, "cache_read_input_tokens"),
         output_tokens=token_count(usage, "output_tokens"),
         tool_calls=[
             {"id": block.get("id"), "name": block["name"], "arguments": block["input"]}

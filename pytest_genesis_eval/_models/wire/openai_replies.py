@@ -45,6 +45,7 @@ class Usage(TypedDict):
     """What a call used, under the names of a `Reply`'s fields."""
 
     input_tokens: int | None
+    cached_input_tokens: int | None
     output_tokens: int | None
     total_tokens: int | None
     cost: float | None
@@ -105,10 +106,16 @@ def _usage(usage: Any, input_key: str, output_key: str) -> Usage:
         output_tokens = max(output_tokens, total_tokens - input_tokens)
     return Usage(
         input_tokens=input_tokens,
+        cached_input_tokens=_cached_tokens(usage, input_key),
         output_tokens=output_tokens,
         total_tokens=total_tokens,
         cost=_cost(usage),
     )
+
+
+def _cached_tokens(usage: Any, input_key: str) -> int | None:
+    details = usage.get(f"{input_key}_details") if isinstance(usage, dict) else None
+    return token_count(details, "cached_tokens")
 
 
 def _amount(holder: Any, key: str) -> float | None:

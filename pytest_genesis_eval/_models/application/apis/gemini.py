@@ -39,6 +39,7 @@ def read(parts: list[Json]) -> Reply:
     return Reply(
         text,
         input_tokens=token_count(usage, "promptTokenCount"),
+        cached_input_tokens=token_count(usage, "cachedContentTokenCount"),
         output_tokens=sum(count or 0 for count in written) if usage else None,
         total_tokens=token_count(usage, "totalTokenCount"),
         finish=_FINISH.get(reason, "refusal"),

@@ -78,6 +78,7 @@ def reply_of(response: ai.ModelResponse) -> Reply:
         tool_calls=calls,
         reasoning=_wanted_back(response) if calls else None,
         input_tokens=usage.input_tokens if has_usage else None,
+        cached_input_tokens=usage.cache_read_tokens,
         output_tokens=usage.output_tokens if has_usage else None,
     )
     if response.finish_reason not in _FINISH or response.state != "complete":
