@@ -15,7 +15,7 @@ from .._records.record import (
     ValidationResult,
 )
 from .._util.secrets import redact
-from .._util.sums import known_sum
+from .._util.sums import known_sum, whole_sum
 from .scopes import model_calls_in, tool_calls_in
 from .transcript import Attempt, Step, Transcript
 
@@ -102,5 +102,5 @@ def add_up_attempts(loop: SelfCorrection) -> None:
     """Fills in the loop's totals from its history."""
     loop.attempts = max((attempt.attempt_number for attempt in loop.history), default=0)
     loop.total_tokens = known_sum(attempt.tokens for attempt in loop.history)
-    loop.total_cost = known_sum(attempt.cost for attempt in loop.history)
+    loop.total_cost = whole_sum(attempt.cost for attempt in loop.history)
     loop.total_time = sum(attempt.duration for attempt in loop.history)

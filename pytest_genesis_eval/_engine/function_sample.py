@@ -24,7 +24,7 @@ from .._util.errors import InputError, NoMeasurement
 from .._util.formats import validated
 from .._util.jsondata import as_text, digest
 from .._util.secrets import holds_secret, redact
-from .._util.sums import known_sum
+from .._util.sums import known_sum, whole_sum
 from .attempt_records import add_up_attempts, request_record
 from .engine import Engine, sample_error
 
@@ -134,7 +134,7 @@ class FunctionSample:
             model_calls=self._model_calls() if steps else None,
             retrieved=results or None,
             time=sum(step.duration for step in steps),
-            cost=known_sum(step.cost for step in steps),
+            cost=whole_sum(step.cost for step in steps),
         )
 
     def _model_calls(self) -> int:
@@ -158,7 +158,7 @@ class FunctionSample:
             validation_result=ValidationResult(success=True),
             success=True,
             tokens=known_sum(step.tokens for step in steps),
-            cost=known_sum(step.cost for step in steps),
+            cost=whole_sum(step.cost for step in steps),
             duration=sum(step.duration for step in steps),
             recording_id=digest([[one.recording_id for one in steps], answers]) if steps else None,
             replayed=all(step.replayed for step in steps),

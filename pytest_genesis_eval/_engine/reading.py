@@ -9,11 +9,12 @@ from .._checks.schemas.errors import answer_error
 from .._models.provider import Provider
 from .._models.recording import RecordedCall, Recording
 from .._models.replies import recorded_call
+from .._models.settings import ModelSettings
 from .._suite.task import Task
 from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, parse
 
-_TOKEN_LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_new_tokens")
+_TOKEN_LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens")
 _KEYS_OF_CALLS = ("toolCalls", "tool_calls")
 
 
@@ -48,7 +49,7 @@ def read_answer(task: Task, recording: Recording, provider: Provider) -> Answer:
         tool_calls = None
     return Answer(
         text=text,
-        error=_fault(recording, text, provider.settings.params, has_calls=has_calls),
+        error=_fault(recording, text, provider.settings, has_calls=has_calls),
         tool_calls=tool_calls,
         calls_are_the_answer=task.calls_are_the_answer or bool(written and not we_handle_tools),
         context=written.context if written and recording.context is None else recording.context,
@@ -75,19 +76,20 @@ def _written_answer(reply: str) -> _WrittenAnswer | None:
     return _WrittenAnswer(text, calls, data.get("context"))
 
 
-def _token_limit(params: dict[str, Any]) -> str:
+def _token_limit(settings: ModelSettings) -> str:
+    params = settings.params
     for key in _TOKEN_LIMIT_PARAMS:
         if key in params:
             return f"{key} = {params[key]}"
-    return "the model's default; set max_tokens in model.params"
+    return f"the model's default; set {settings.token_limit_param} in model.params"
 
 
 def _fault(
-    recording: Recording, text: str, params: dict[str, Any], *, has_calls: bool
+    recording: Recording, text: str, settings: ModelSettings, *, has_calls: bool
 ) -> AnswerError | None:
     """Why the reply is no answer at all, if it is none."""
     if recording.finish == "length":
-        rule = f"the reply was cut off by the token limit ({_token_limit(params)})"
+        rule = f"the reply was cut off by the token limit ({_token_limit(settings)})"
         return answer_error("truncated", rule)
     if recording.finish == "refusal":
         return answer_error("refusal", "the model refused")

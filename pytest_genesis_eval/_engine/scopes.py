@@ -8,7 +8,7 @@ from .._checks.answer import ParsedToolCall
 from .._checks.context import AnswerContext, CaseInputs, Said
 from .._checks.judge import Judge
 from .._suite.task import Task
-from .._util.sums import known_sum
+from .._util.sums import whole_sum
 from .transcript import Step, Turn, messages_of
 
 
@@ -48,7 +48,7 @@ def context_of(
         model_calls=model_calls_in(steps, are_ours=sees_model_calls),
         retrieved=_retrieved_in(standing, task),
         time=sum(attempt.duration for attempt in attempts),
-        cost=known_sum(attempt.cost for attempt in attempts),
+        cost=whole_sum(attempt.cost for attempt in attempts),
     )
 
 

@@ -21,7 +21,7 @@ from .._models.messages import (
     ToolError,
 )
 from .._suite.case import Case
-from .._util.sums import known_sum
+from .._util.sums import known_sum, whole_sum
 
 _NOT_RUN = Message(role="tool", content="Not run.")
 
@@ -105,8 +105,8 @@ class Attempt:
 
     @property
     def cost(self) -> float | None:
-        """The cost of all its calls in dollars, or None if none is known."""
-        return known_sum(step.answered.cost for step in self.steps)
+        """The cost of all its calls in dollars, or None if any is unknown."""
+        return whole_sum(step.answered.cost for step in self.steps)
 
     @property
     def duration(self) -> int:

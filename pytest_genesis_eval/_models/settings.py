@@ -86,6 +86,11 @@ class ModelSettings(Written):
         """The files and folders that this table names, which therefore hold no cases."""
         return []
 
+    @property
+    def token_limit_param(self) -> str:
+        """This key of `params` limits the length of an answer."""
+        return "max_tokens"
+
     def matched_files(self, folder: Path) -> list[str]:
         """The files that this table's patterns take in, which may include case files."""
         return []

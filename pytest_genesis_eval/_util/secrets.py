@@ -4,6 +4,7 @@ import json
 import os
 import re
 from typing import Any
+from urllib.parse import quote
 
 STAND_IN = "genesis-stand-in-for-"
 """A variable whose value starts like this is not really set. Its name follows."""
@@ -20,7 +21,10 @@ _known_secrets: set[str] = set()
 def hide(secret: str) -> None:
     """Have `redact` hide this value from now on, unless it is too short to be a real secret."""
     if len(secret) >= _SHORTEST_SECRET:
-        _known_secrets.add(secret)
+        # A service may echo it inside JSON or a URL, where some of its characters are escaped.
+        in_json = json.dumps(secret)[1:-1]
+        in_url = quote(secret, safe="", errors="replace")
+        _known_secrets.update((secret, in_json, in_json.replace("/", "\\/"), in_url))
 
 
 def read_secret(name: str) -> str | None:

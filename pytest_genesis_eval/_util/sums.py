@@ -12,3 +12,9 @@ def known_sum(values: Iterable[Amount | None]) -> Amount | None:
     if not known:
         return None
     return sum(known)
+
+
+def whole_sum(values: Iterable[Amount | None]) -> Amount | None:
+    """Adds up the values if all are known. A limit would pass too easily on a part of them."""
+    amounts = list(values)
+    return None if None in amounts else known_sum(amounts)

@@ -6,7 +6,7 @@ Each reply takes 10 tokens in and 5 out.
 
 import json
 
-from ..support.server import Raw
+from ..support.server import Raw, call_item, response
 
 
 def reply(seen):
@@ -56,13 +56,8 @@ def _responses(seen):
     question, *later = seen.body["input"]
     if later:
         text = f"{seen.body['instructions']} {later[-1]['output']}"
-        content = [{"type": "output_text", "text": text, "annotations": []}]
-        item = {"type": "message", "id": "m", "role": "assistant", "content": content}
-    else:
-        arguments = json.dumps({"order": question["content"]})
-        item = {"type": "function_call", "call_id": "c1", "name": "look_up", "arguments": arguments}
-    usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
-    return Raw({"id": "r", "status": "completed", "output": [item], "usage": usage})
+        return response(text)
+    return response(call_item("look_up", {"order": question["content"]}, call_id="c1"))
 
 
 def _anthropic(seen):

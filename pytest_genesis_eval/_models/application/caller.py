@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import digest
-from ..._util.sums import known_sum
+from ..._util.sums import known_sum, whole_sum
 from ..answered import Answered
 from ..call import CallId, ModelCall
 from ..caller import Caller
@@ -96,5 +96,5 @@ def _summed_up(recording: Recording, requests: Sequence[Answered], *, has_unseen
     ids = [reply.id for reply in replies]
     recording.id = os.urandom(8).hex() if has_unseen else digest([ids, recording.reply])
     replayed = all(request.replayed for request in requests)
-    cost = known_sum(request.cost for request in requests)
+    cost = whole_sum(request.cost for request in requests)
     return Answered(recording, cost, replayed, requests=requests, has_unseen=has_unseen)

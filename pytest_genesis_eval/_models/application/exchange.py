@@ -134,13 +134,16 @@ class Exchange:
 
     def _refusal(self, received: Received, text: str) -> NoMeasurement:
         status = received.status
-        if status == 429:
-            pause = min(retry_after(received.headers) or 0, _LONGEST_PAUSE_SECONDS)
+        wait = retry_after(received.headers)
+        # OpenRouter answers 402 with a time to wait while calls in flight hold the credit.
+        is_rate_limit = status == 429 or (status == 402 and wait is not None)
+        if is_rate_limit:
+            pause = min(wait or 0, _LONGEST_PAUSE_SECONDS)
             self.capture.turns.note_rate_limit(self._turn, pause)
         return NoMeasurement(
             f"{self.request.host} answered the application with {status}: {excerpt(text)}",
-            retryable=may_pass_later(status),
-            stops_run=status in _STATUSES_OF_EVERY_CALL,
+            retryable=is_rate_limit or may_pass_later(status),
+            stops_run=status in _STATUSES_OF_EVERY_CALL and not is_rate_limit,
         )
 
 

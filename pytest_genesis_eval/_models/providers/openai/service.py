@@ -20,6 +20,11 @@ class OpenAISettings(ChatSettings):
         default="chat", description="`chat` for chat completions, or `responses`."
     )
 
+    @property
+    def token_limit_param(self) -> str:
+        """The two APIs name the limit differently."""
+        return "max_output_tokens" if self.api == "responses" else "max_tokens"
+
     @model_validator(mode="after")
     def _params_can_be_added_to(self) -> Self:
         if self.api == "responses":
