@@ -38,35 +38,34 @@ def figures_at_ref(cases: Sequence[CaseResult]) -> Figures:
     whole = Tally()
     categories: dict[str, Tally] = defaultdict(Tally)
     answers = []
-    with_unknown_cost: set[str | None] = set()  # None stands for the cases without a category.
     for case in cases:
         records = [record.by_standard for record in case.samples]
         whole.add_case(records)
         category = (case.at_ref or case).category
         if category:
             categories[category].add_case(records)
-        if any(map(_has_unknown_cost, records)):
-            with_unknown_cost.add(category)
         if case.label:
             answers.append(labelled(case, records))
-    by_category = {
-        name: _metrics_of(tally, knows_cost=name not in with_unknown_cost)
-        for name, tally in categories.items()
-    }
-    of_suite = _metrics_of(whole, knows_cost=not with_unknown_cost)
-    return Figures(of_suite, by_category, label_scores(answers))
+    by_category = {name: statistics(tally).metrics for name, tally in categories.items()}
+    return Figures(statistics(whole).metrics, by_category, label_scores(answers))
 
 
-def _has_unknown_cost(record: Record) -> bool:
+def _has_unknown_cost(case: CaseResult) -> bool:
     """Says whether a sample used tokens that have no price. A refused prompt uses none."""
-    loop = record.self_correction
-    return bool(loop.total_tokens) and loop.total_cost is None
+    loops = [record.self_correction for record in case.samples]
+    return any(loop.total_tokens and loop.total_cost is None for loop in loops)
 
 
-def _metrics_of(tally: Tally, *, knows_cost: bool) -> Metrics:
-    """A limit on the cost must not pass on the sum of only some of the calls."""
-    metrics = statistics(tally).metrics
-    return metrics if knows_cost else {**metrics, COST.name: None}
+def without_partial_costs(figures: Figures, cases: Sequence[CaseResult]) -> Figures:
+    """Marks a cost as not measured if it is the sum of only some calls, on which a limit passes."""
+    affected = {case.category for case in cases if _has_unknown_cost(case)}
+    if not affected:
+        return figures
+    categories = {
+        name: {**metrics, COST.name: None} if name in affected else metrics
+        for name, metrics in figures.categories.items()
+    }
+    return Figures({**figures.suite, COST.name: None}, categories, figures.labels)
 
 
 def broken_limits(settings: GateSettings, figures: Figures) -> Iterator[Blocker]:

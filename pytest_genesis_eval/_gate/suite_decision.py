@@ -7,7 +7,7 @@ from .._records.metrics import named_metrics
 from .acceptance import accepted_lines, open_differences, unaccepted
 from .comparison import tested_changes, worsenings
 from .evidence import Evidence
-from .limits import Figures, broken_limits, figures_at_ref
+from .limits import Figures, broken_limits, figures_at_ref, without_partial_costs
 from .looks import Series, run_suite_test
 from .result import Blocker, CaseNote, Comparison, GateBasis, GateOutcome, GateResult
 from .run_info import CaseResult, SuiteInfo
@@ -164,11 +164,12 @@ def _cases(count: int) -> str:
 def _broken_limits(
     basis: GateBasis, cases: Sequence[CaseResult], figures: Figures
 ) -> list[Blocker]:
-    broken = list(broken_limits(basis.settings, figures))
+    broken = list(broken_limits(basis.settings, without_partial_costs(figures, cases)))
     if basis.ref_settings is None or not any(case.at_ref for case in cases):
         return broken
     names = {blocker.name for blocker in broken}
-    for blocker in broken_limits(basis.ref_settings, figures_at_ref(cases)):
+    at_ref = without_partial_costs(figures_at_ref(cases), cases)
+    for blocker in broken_limits(basis.ref_settings, at_ref):
         if blocker.name not in names:
             blocker.reason = f"by the cases as they are at {basis.ref}, it {blocker.reason}"
             broken.append(blocker)

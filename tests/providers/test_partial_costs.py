@@ -19,7 +19,7 @@ def test_a_suites_cost_limit_blocks_where_one_cost_is_unknown(project, server):
     server.reply = lambda seen: costing("ok", 0.01 if seen.prompt == "a" else float("nan"))
     project.suite([case("a"), case("b")], "[gate.max]\ncost = 1")
     result = project.run()
-    assert (result.code, result.verdict) == (1, "blocked"), result
+    assert (result.code, result.verdict) == (1, "fail"), result
     assert "was not measured" in result.out
 
 
