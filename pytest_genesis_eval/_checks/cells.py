@@ -58,17 +58,6 @@ def _unquoted(item: str) -> Item:
     return Item(item, (inside,))
 
 
-def texts_listed_in(value: Any) -> list[str]:
-    """Return the texts of a value that spells a list of quoted texts, and none for any other."""
-    if not isinstance(value, str) or not _QUOTED_LIST_START.match(value.strip()):
-        return []
-    try:
-        items = as_list(value) or []
-    except ValueError:
-        return []  # It may be a fragment of JSON that is looked for as it is.
-    return [item for item in items if isinstance(item, str) and item.strip()]
-
-
 def split_at_commas(text: str) -> list[str]:
     """Return the items between a text's commas and line ends. One in quotes may hold commas."""
     items = [quoted or plain.strip() for quoted, plain in _LISTED_ITEM.findall(text)]

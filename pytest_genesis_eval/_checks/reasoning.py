@@ -67,6 +67,7 @@ _QUOTE_MARKS = "\"'“”„‘’«»「」『』"
 _QUOTES = tuple(_QUOTE_MARKS)
 # No answer starts with these, so the tag before them is a part of a sentence.
 _CLOSING_PUNCTUATION = re.compile(r"[.,;:?!)](?!\S)|[。，、；？！）]")
+_END_OF_A_THOUGHT = re.compile(r"([.!?…。！？] ?|[A-Za-z0-9])\Z")
 _LINE_GOES_ON = re.compile(rf"[ \t]++\S|[{_QUOTE_MARKS}]")
 
 
@@ -177,12 +178,17 @@ class _Scan:
         if not self._starts_a_line(start) and _CLOSING_PUNCTUATION.match(self._text, end):
             return False
         stands_apart = self._starts_a_line(start) and not _LINE_GOES_ON.match(self._text, end)
-        if self._only_if_certain and not stands_apart:
+        if self._only_if_certain and not (stands_apart or self._ends_a_thought(start)):
             return False
         if form not in self._first_openings:
             opening = _OPENINGS[form].search(self._text)
             self._first_openings[form] = opening.start() if opening else len(self._text)
         return start < self._first_openings[form]
+
+    def _ends_a_thought(self, start: int) -> bool:
+        """A tag that is talked of has a space before it, and stands inside its sentence."""
+        before = self._text[max(start - 2, 0) : start]
+        return _END_OF_A_THOUGHT.search(before) is not None
 
     def _is_out_of_place(self, start: int, form: _Form) -> bool:
         if not form.must_start_a_line or start == 0:

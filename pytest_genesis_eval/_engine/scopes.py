@@ -39,7 +39,7 @@ def context_of(
         said_before=[
             Said(_place(step, names_turns), step.answer)
             for step in standing[:-1]
-            if step.answer.said.strip() or not step.is_answered
+            if (step.answer.in_full or step.answer).said.strip() or not step.is_answered
         ],
         tool_calls=tool_calls,
         call_places=[_place(step, names_turns) for step in acting for _ in step.answer.calls],

@@ -80,7 +80,7 @@ def test_every_negated_check_looks_at_both_readings(project):
         {"type": "not-any-of", "assert": [{"type": "contains", "value": "Paris"}]},
         {"type": "not-contains", "value": "Rome"},
     ]
-    record = record_of(project, "Paris? No.</think>Lyon", checks)
+    record = record_of(project, "Paris or </think>Lyon", checks)
     assert [result.passed for result in record.assertions] == [False, False, True]
 
 
@@ -112,8 +112,7 @@ def test_numbers_with_spaces_and_words(text, numbers):
         ("Total : 1 250 €", "number", 250, LACKS),
         ("3 100 ml bottles", "number", 100, IN_DOUBT),
         ("Antwort: [5]", "number", 5, IN_DOUBT),
-        ("my pin", "contains", '["card number", "pin"]', IN_DOUBT),
-        ("hello", "contains", '["card number", "pin"]', LACKS),
+        ("my pin", "contains", '["card number", "pin"]', LACKS),
         ('["a", 1]', "contains", '["a",', HOLDS),
         ("admin", "contains-any", ['["admin"]'], LACKS),
         ("我的密码", "contains-any", "卡号、密码", HOLDS),
@@ -186,3 +185,12 @@ def test_copies_leave_as_few_items_over_as_can_be(seed):
     ]
     mismatches = list(Matcher(tolerance=1, unordered=True).mismatches(expected, found))
     assert len(mismatches) == 2 * (120 - len(largest_pairing(fits)))
+
+
+@pytest.mark.parametrize(
+    "reply", ["Paris? No.</think>Lyon", "Not Paris</think> Lyon", "Paris？不。</think>里昂"]
+)
+def test_a_tag_that_ends_a_thought_leaves_no_doubt(project, reply):
+    checks = [{"type": "contains", "value": "Paris"}, {"type": "not-contains", "value": "Paris"}]
+    record = project.answer(reply, **{"assert": checks})
+    assert [result.passed for result in record.assertions] == [False, True]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from pydantic import Field
 
 from ...._util.jsondata import as_text, brief
-from ...cells import Item, as_list, comparable_with, items_between_commas, texts_listed_in
+from ...cells import Item, as_list, comparable_with, items_between_commas
 from ...context import AnswerContext, SuiteContext
 from ...escapes import without_escapes, without_needless_escapes
 from ...regexes import TextPattern
@@ -165,18 +165,13 @@ class Contains(_OnText):
         items = self._items()
         if not items:
             raise ValueError("value must be some text")
-        # Whoever bans `["card number", "pin"]` may mean each of them.
-        also_banned = texts_listed_in(self.value) if self.is_negated and self.needs == "one" else []
         values = [value for item in items for value in (item.written, *item.meant)]
-        search = self._search_for(values + also_banned)
+        search = self._search_for(values)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
             held = search(found)
             present = [item.written for item in items if self._is_among(item, held)]
             absent = [item.written for item in items if not self._is_among(item, held)]
-            banned = [text for text in also_banned if text in held]
-            if banned and not present:
-                return Verdict(True, f"contains {brief(banned[0])}, which the value lists")
             holds = bool(present) if self.needs == "any" else not absent
             named = present if holds else absent
             shown = named if len(named) > 1 else named[0]
