@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
+from datetime import datetime
 from typing import cast
 
 from .._production.store.kept_record import Filters
@@ -57,7 +58,9 @@ def _report(stats: StoreStats, source: str) -> Iterator[ReportPart]:
     if top_errors:
         yield _errors_table(top_errors)
     if stats["experiment"] is not None:
-        yield from _experiment(stats["experiment"])
+        yield from _experiment("Experiment", stats["experiment"])
+    for finished in stats["finishedExperiments"]:
+        yield from _experiment("Finished experiment", finished)
     for advice in stats["advice"]:
         yield Line(f"Advice: {advice}")
 
@@ -90,24 +93,33 @@ def _errors_table(top_errors: list[ErrorTotal]) -> Table:
     return Table(["times", "top errors"], rows)
 
 
-def _experiment(experiment: ExperimentStats) -> Iterator[ReportPart]:
+def _experiment(title: str, experiment: ExperimentStats) -> Iterator[ReportPart]:
+    times = experiment["timeRange"]
+    yield Line(f"{title}, from {_date_text(times['start'])} to {_date_text(times['end'])}", "title")
     rows = []
     for name, variant in experiment["variants"].items():
-        users = f"{variant['users']:,}"
-        records = f"{variant['records']:,}"
-        accepted = f"{variant['userAcceptanceRate']:.1%}"
-        rows.append([name, users, records, accepted])
-    yield Table(["variant", "users", "records", "accepted, by user"], rows)
+        counts = [variant["users"], variant["records"], variant["errored"]]
+        accepted = metric_text(ACCEPTANCE.name, variant["userAcceptanceRate"])
+        rows.append([name, *(f"{count:,}" for count in counts), accepted])
+    yield Table(["variant", "users", "records", "errored", "accepted, by user"], rows)
 
     for comparison in experiment["comparisons"]:
         yield _comparison_line(comparison)
+    for note in experiment["notes"]:
+        yield Line(note)
+
+
+def _date_text(timestamp: int | None) -> str:
+    if timestamp is None:
+        return "-"
+    return f"{datetime.fromtimestamp(timestamp / 1000):%Y-%m-%d %H:%M}"
 
 
 def _comparison_line(comparison: VariantComparison) -> Line:
     winner = comparison["winner"]
-    conclusion = f"{winner} is better" if winner else "no clear winner"
-    low, high = comparison["interval"]
-    return Line(
-        f"{comparison['b']} less {comparison['a']}: {comparison['difference']:+.1%} "
-        f"({low:+.1%} to {high:+.1%}); {conclusion}."
-    )
+    conclusion = f"{winner} is better." if winner else f"no clear winner. {comparison['reason']}"
+    amount = "unknown"
+    if comparison["interval"] is not None:
+        low, high = comparison["interval"]
+        amount = f"{comparison['difference']:+.1%} ({low:+.1%} to {high:+.1%})"
+    return Line(f"{comparison['b']} less {comparison['a']}: {amount}; {conclusion}")

@@ -22,7 +22,7 @@ from .store.records import Records
 from .traffic_split import Experiment
 
 _MOST_NOTES = 12
-_FIELDS_SET_BY_ANSWERING = (*RESULT_FIELDS, "model", "context", "rule_ids")
+_FIELDS_SET_BY_ANSWERING = (*RESULT_FIELDS, "model", "context", "rule_ids", "by_fallback")
 
 
 def new_record(request: Generate) -> KeptRecord:
@@ -65,14 +65,17 @@ class Answerer:
     async def generate(self, request: Generate) -> KeptRecord:
         """Answers the request and gives its saved record, with an `error` if no model answered."""
         record = new_record(request)
+        record.experiment_key = self.experiment.key
         if not request.model:  # a caller who names a model has left the experiment
-            record.variant = self.experiment.variant_of(record.cluster)
+            record.variant = self.experiment.variant_of(record.asker or record.id)
         models = self.experiment.variants[record.variant or DEFAULT_VARIANT]
         database = self._records.database
 
         plan = await database.off_loop(self._plan_and_save, record, models, request.model)
         if not await self._answer_by_fast_path(plan, models, record):
             await _answer_by_models(plan, models, record)
+        if record.variant and self.experiment.is_between_models and record.error is None:
+            record.by_fallback = record.model != models.main_model
 
         # Only these fields are written, so that a review which came meanwhile is not lost.
         add_answer = partial(copy_fields, _FIELDS_SET_BY_ANSWERING, record)
@@ -117,11 +120,18 @@ class Answerer:
         record.rule_ids = [rule.id for rule in memories]
 
         routing = _routing_rule(rules, models)
+        fast_path = _fast_path_rule(rules)
+        # A variant is judged on its own answers, so the rules that would replace those must wait.
+        if record.variant and self.experiment.is_between_models:
+            routing = None
+        if record.variant and self.experiment.is_comparing:
+            fast_path = None
+
         usual_model = routing.payload["model"] if routing else models.main_model
         if chosen_model:
             plan = _Plan(task, usual_model, models.in_order(chosen_model), fast_path=None)
         else:
-            plan = _Plan(task, usual_model, models.in_order(usual_model), _fast_path_rule(rules))
+            plan = _Plan(task, usual_model, models.in_order(usual_model), fast_path)
             if routing:
                 record.rule_ids.append(routing.id)
 

@@ -32,6 +32,9 @@ class ServingModels:
         schema = suite.schema.document if suite.schema else None
         self.setup = f"{suite.name}@{digest([prompt_hash(suite), schema])}"
         """The suite's name, and a hash that changes with its prompt, model or schema."""
+        model = suite.settings.model
+        self.model_hash = digest([model.provider, model.name, model.params, suite.model.identity])
+        """A hash that changes with the suite's own model, but not with its prompt."""
 
     @property
     def keeps_conversation(self) -> bool:

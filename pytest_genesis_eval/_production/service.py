@@ -67,7 +67,8 @@ class Service:
         else:
             targets = Targets()
             correction = CorrectionSettings()
-        return stats_of(self.database, filters, targets, correction.max_attempts)
+        name = self.suite.name if self.suite else None
+        return stats_of(self.database, filters, targets, correction.max_attempts, name)
 
     async def close(self) -> None:
         """Waits for what evolution is still doing, and then closes the models and the store."""

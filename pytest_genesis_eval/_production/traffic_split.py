@@ -19,6 +19,28 @@ class Experiment:
             if name != DEFAULT_VARIANT:
                 self.variants[name] = ServingModels(Suite(suite.folder, suite.root, (), name))
 
+        serving = {name: self.variants[name] for name in self._names_with_a_share()}
+        self.is_comparing = len(serving) > 1
+        """Whether two or more variants share the requests."""
+        self.is_between_models = len({models.model_hash for models in serving.values()}) > 1
+        """Whether the variants that share the requests differ in their models."""
+        self.key = self._key(serving) if self._shares else None
+        """A hash that is the same on every server that runs this very experiment."""
+
+    def _names_with_a_share(self) -> list[str]:
+        shares = {DEFAULT_VARIANT: round(1 - sum(self._shares.values()), 6), **self._shares}
+        return [name for name, share in shares.items() if share > 0]
+
+    def _key(self, serving: dict[str, ServingModels]) -> str:
+        # Other shares make another experiment too. If they were pooled, a variant that was given
+        # more users in a good week would be credited with that week.
+        arms = {}
+        for name, models in serving.items():
+            correction = models.suite.settings.correction.model_dump(exclude_defaults=True)
+            share = None if name == DEFAULT_VARIANT else self._shares[name]
+            arms[name] = [models.setup, correction, share]
+        return digest(arms)
+
     def variant_of(self, cluster: str) -> str | None:
         """Picks the variant for a user or session. Gives None if there is no experiment.
 

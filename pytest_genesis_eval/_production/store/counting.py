@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Double, cast, func, select
+from sqlalchemy import Connection, func, select
 
 from ..._records.metrics import ACCEPTANCE, END_TO_END, TIME, VALID_RATE
 from ..._records.statistics import Statistics, statistics, wilson
 from ..._records.tally import USAGE_SUMS, Tally
-from .experiment import Arm
 from .kept_record import Filters
 from .record_rows import Shape, read_grouping, read_shape
 from .records import conditions
@@ -116,34 +115,6 @@ def count_groups(connection: Connection, filters: Filters) -> Groups:
     _add_shapes(groups, connection, filters)
     _add_latencies(groups, connection, filters)
     return groups
-
-
-def count_arms(connection: Connection, filters: Filters) -> dict[str, Arm]:
-    """Sums up each variant's users among the chosen records, in the order of variants' names."""
-    accepted = func.count().filter(records.c.action == "accept")
-    acceptance_rate = cast(accepted, Double) / func.count()
-    by_user = (
-        select(records.c.variant, func.count().label("number"), acceptance_rate.label("rate"))
-        .where(*conditions(filters), records.c.variant.is_not(None), ~records.c.errored)
-        .group_by(records.c.variant, records.c.cluster)
-        .subquery()
-    )
-    by_variant = (
-        select(
-            by_user.c.variant,
-            func.sum(by_user.c.number),
-            func.count(),
-            func.sum(by_user.c.rate),
-            func.sum(by_user.c.rate * by_user.c.rate),
-        )
-        .group_by(by_user.c.variant)
-        .order_by(by_user.c.variant)
-    )
-    arms = {}
-    for variant, record_count, users, total, squares in connection.execute(by_variant):
-        # PostgreSQL gives a sum of counts as a decimal.
-        arms[variant] = Arm(int(record_count), users, total, squares)
-    return arms
 
 
 def _add_shapes(groups: Groups, connection: Connection, filters: Filters) -> None:

@@ -3,12 +3,12 @@
 A user counts once, however many requests they made.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 from statistics import NormalDist
 from typing import NamedTuple
 
-from .stats_types import ExperimentStats, VariantComparison, VariantStats
+from .stats_types import ExperimentStats, TimeRange, VariantComparison, VariantStats
 
 # This is under 5%, since the normal approximation errs on both sides.
 _ALPHA = 0.04
@@ -25,6 +25,12 @@ class Arm(NamedTuple):
     """This is the sum of the users' rates."""
     squares: float
     """This is the sum of the squares of the users' rates."""
+    errored: int = 0
+    by_fallback: int = 0
+    anonymous: int = 0
+    """This many of its records name no user or session."""
+    first_timestamp: int = 0
+    last_timestamp: int = 0
 
     @property
     def rate(self) -> float:
@@ -42,19 +48,47 @@ class Arm(NamedTuple):
         return variance_among_users / self.users
 
 
-def experiment_stats(arms: Mapping[str, Arm]) -> ExperimentStats | None:
-    """Gives each variant's figures and compares every pair, or gives None without variants."""
-    if not arms:
-        return None
-    variants = {
-        name: VariantStats(
-            records=arm.records, users=arm.users, userAcceptanceRate=round(arm.rate, _DIGITS)
-        )
-        for name, arm in arms.items()
-    }
+def experiment_stats(arms: Mapping[str, Arm]) -> ExperimentStats:
+    """Gives the figures of each variant of one experiment, and compares every pair."""
     pairs = list(combinations(arms, 2))
-    comparisons = [_compare(arms, first, second, len(pairs)) for first, second in pairs]
-    return ExperimentStats(variants=variants, comparisons=comparisons)
+    return ExperimentStats(
+        variants={name: _variant_stats(arm) for name, arm in arms.items()},
+        comparisons=[_compare(arms, first, second, len(pairs)) for first, second in pairs],
+        timeRange=TimeRange(
+            start=min(arm.first_timestamp for arm in arms.values()),
+            end=max(arm.last_timestamp for arm in arms.values()),
+        ),
+        notes=list(_notes(arms)),
+    )
+
+
+def _variant_stats(arm: Arm) -> VariantStats:
+    return VariantStats(
+        records=arm.records,
+        users=arm.users,
+        userAcceptanceRate=round(arm.rate, _DIGITS) if arm.users else None,
+        errored=arm.errored,
+        byFallback=arm.by_fallback,
+        anonymous=arm.anonymous,
+    )
+
+
+def _notes(arms: Mapping[str, Arm]) -> Iterator[str]:
+    for name, arm in arms.items():
+        requests = f"of the {arm.records:,} requests to {name}"
+        if arm.errored:
+            yield f"No model answered {arm.errored:,} {requests}. Those count as not accepted."
+        if arm.by_fallback:
+            yield (
+                f"A fallback answered {arm.by_fallback:,} {requests}. "
+                "Those count as not accepted, since its own model did not serve them."
+            )
+    anonymous = sum(arm.anonymous for arm in arms.values())
+    if anonymous:
+        yield (
+            f"Requests with no user or session are left out: {anonymous:,}. "
+            "Send context.userId or context.sessionId."
+        )
 
 
 def _compare(
@@ -62,6 +96,17 @@ def _compare(
 ) -> VariantComparison:
     first = arms[first_name]
     second = arms[second_name]
+    comparison = VariantComparison(
+        a=first_name, b=second_name, difference=None, interval=None, winner=None, reason=None
+    )
+    has_enough_users = min(first.users, second.users) >= _LEAST_USERS
+    if not has_enough_users:
+        comparison["reason"] = (
+            f"A winner needs {_LEAST_USERS} users a side: "
+            f"{first_name} has {first.users:,} and {second_name} has {second.users:,}."
+        )
+    if first.users == 0 or second.users == 0:
+        return comparison
     difference = second.rate - first.rate
 
     # The chance of a false winner is shared between the two tails, and among all the pairs.
@@ -71,15 +116,11 @@ def _compare(
     low = max(difference - margin, -1)
     high = min(difference + margin, 1)
 
-    winner = None
-    has_enough_users = min(first.users, second.users) >= _LEAST_USERS
-    if has_enough_users and abs(difference) > margin:
-        winner = second_name if difference > 0 else first_name
+    comparison["difference"] = round(difference, _DIGITS)
+    comparison["interval"] = [round(low, _DIGITS), round(high, _DIGITS)]
 
-    return VariantComparison(
-        a=first_name,
-        b=second_name,
-        difference=round(difference, _DIGITS),
-        interval=[round(low, _DIGITS), round(high, _DIGITS)],
-        winner=winner,
-    )
+    if has_enough_users and abs(difference) > margin:
+        comparison["winner"] = second_name if difference > 0 else first_name
+    elif has_enough_users:
+        comparison["reason"] = "The difference may be chance."
+    return comparison

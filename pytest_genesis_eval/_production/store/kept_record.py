@@ -117,6 +117,10 @@ class KeptRecord(Record):
     """Every case weighs the same, however many measured samples it has."""
     model: str | None = None
     variant: str | None = None
+    experiment_key: str | None = Field(None, exclude_if=lambda key: key is None)
+    """Requests have the same key if they came while the same experiment ran."""
+    by_fallback: bool = Field(False, exclude_if=lambda by_fallback: not by_fallback)
+    """In an experiment between models, a fallback answered in place of the variant's model."""
     category: str | None = None
     tags: list[str] = Field(default_factory=list)
     history: list[dict[str, Any]] = Field(default_factory=list)
@@ -161,9 +165,9 @@ class KeptRecord(Record):
         return any(score is not None for score in self.auto_eval.scores().values())
 
     @property
-    def cluster(self) -> str:
-        """Names who asked, as far as we know: the user, the session, or else this record."""
-        return self.context.user_id or self.context.session_id or self.id
+    def asker(self) -> str | None:
+        """Names who asked, if we know: the user, or else the session."""
+        return self.context.user_id or self.context.session_id or None
 
     @property
     def wanted_config(self) -> Any:

@@ -84,6 +84,9 @@ def rows_of(record: KeptRecord) -> RecordRows:
         "annotated": bool(record.human_eval),
         "errored": errored,
         "variant": record.variant,
+        "setup": record.setup,
+        "experiment": digest(record.experiment_key) if record.experiment_key else None,
+        "by_fallback": record.by_fallback,
         "cluster": _cluster_key(record),
         "grouping": _grouping_text(record),
         "shape": shape["id"],
@@ -134,9 +137,9 @@ def _mean_score(record: KeptRecord) -> float | None:
 
 def _cluster_key(record: KeptRecord) -> str | None:
     """Gives a hash of who asked. Only experiments need it, so a record needs a variant for it."""
-    if not record.variant:
-        return record.variant
-    return digest(record.cluster)
+    if not record.variant or record.asker is None:
+        return None
+    return digest(record.asker)
 
 
 def _grouping_text(record: KeptRecord) -> str | None:

@@ -18,9 +18,9 @@ from ..._records.metrics import (
 from ..._records.statistics import ErrorCount, Statistics
 from ..._results.advice import advice, missed_targets
 from ..._suite.settings import Targets
-from .counting import NOT_REVIEWED, Group, count_arms, count_groups
+from .counting import NOT_REVIEWED, Group, count_groups
 from .database import Database
-from .experiment import experiment_stats
+from .experiment_counts import count_experiments
 from .kept_record import Action, Filters
 from .stats_types import (
     CorrectionStats,
@@ -34,13 +34,17 @@ from .stats_types import (
 
 
 def stats_of(
-    database: Database, filters: Filters, targets: Targets, max_attempts: int
+    database: Database,
+    filters: Filters,
+    targets: Targets,
+    max_attempts: int,
+    suite: str | None = None,
 ) -> dict[str, Any]:
     """Gives the statistics of the records that the filters choose, laid out as `StoreStats`."""
     is_production = filters.source == "production"
     with database.reading() as connection:
         groups = count_groups(connection, filters)
-        arms = count_arms(connection, filters) if is_production else {}
+        experiments = count_experiments(connection, filters, suite)
 
     whole = groups.whole.statistics(reviewed_by_users=is_production)
     by_category = _statistics_by_name(groups.categories, reviewed_by_users=is_production)
@@ -54,7 +58,8 @@ def stats_of(
             for name, stats in by_category.items()
         },
         "byTag": {name: _group_stats(groups.tags[name], stats) for name, stats in by_tag.items()},
-        "experiment": experiment_stats(arms),
+        "experiment": experiments.running,
+        "finishedExperiments": experiments.finished,
         "targets": targets.model_dump(exclude_none=True),
         "missedTargets": missed_targets(whole.metrics, targets),
         "advice": advice(whole, by_category, targets, max_attempts),

@@ -84,7 +84,13 @@ class VariantStats(TypedDict):
 
     records: int
     users: int
-    userAcceptanceRate: float
+    userAcceptanceRate: float | None
+    """This is None for a variant that has no users."""
+    errored: int
+    byFallback: int
+    """In an experiment between models, a fallback answered this many of the records."""
+    anonymous: int
+    """This many of the records name no user or session, and so count in no rate."""
 
 
 class VariantComparison(TypedDict):
@@ -92,11 +98,13 @@ class VariantComparison(TypedDict):
 
     a: str
     b: str
-    difference: float
-    """This is the rate of `b` less that of `a`."""
-    interval: list[float]
+    difference: float | None
+    """This is the rate of `b` less that of `a`, if both have users."""
+    interval: list[float] | None
     winner: str | None
     """There is a winner only where the difference is clear."""
+    reason: str | None
+    """This sentence says why there is no winner."""
 
 
 class ExperimentStats(TypedDict):
@@ -104,6 +112,9 @@ class ExperimentStats(TypedDict):
 
     variants: dict[str, VariantStats]
     comparisons: list[VariantComparison]
+    timeRange: TimeRange
+    notes: list[str]
+    """These sentences say how the requests that are out of the ordinary were counted."""
 
 
 class StoreStats(GroupStats):
@@ -113,6 +124,8 @@ class StoreStats(GroupStats):
     byCategory: dict[str, GroupStats]
     byTag: dict[str, GroupStats]
     experiment: ExperimentStats | None
+    """This is the experiment that served the latest request, if one did."""
+    finishedExperiments: list[ExperimentStats]
     targets: dict[str, float]
     missedTargets: list[str]
     advice: list[str]

@@ -1,6 +1,17 @@
 """These are the tables as they are today. `migrations/` says how they came to be."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, MetaData, String, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    MetaData,
+    String,
+    Table,
+    Text,
+    false,
+)
 
 from ..._records.tally import USAGE_SUMS
 
@@ -26,6 +37,9 @@ records = Table(
     Column("shape", BigInteger, nullable=False),
     Column("timed_weight", Double, nullable=False),
     *(Column(name, Double) for name in USAGE_SUMS),
+    Column("setup", Text),
+    Column("experiment", String(16)),
+    Column("by_fallback", Boolean, nullable=False, server_default=false()),
     Index(
         "genesis_records_by_time",
         "source",
