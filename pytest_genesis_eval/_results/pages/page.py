@@ -40,6 +40,7 @@ _DASHBOARD_SCRIPTS = (
     "genesis-client.js",
     "dashboard/api.js",
     "dashboard/parts.js",
+    "dashboard/experiments.js",
     "dashboard/overview.js",
     "dashboard/runs.js",
     "dashboard/records.js",

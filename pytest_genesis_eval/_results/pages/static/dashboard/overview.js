@@ -53,29 +53,6 @@ async function testOverview() {
   ];
 }
 
-/** Says how two variants of an experiment differ in how often users accept their answers. */
-function experimentOutcome({ a: first, b: second, difference, interval, winner }) {
-  const outcome = winner ? `${winner} is better. ` : "No clear winner. ";
-  const amount = valueText("rate", difference, { signed: true });
-  const range = intervalText("rate", interval, { signed: true });
-  return html("p", html("strong", outcome), `${second} less ${first}: ${amount} (${range})`);
-}
-
-/** Shows each variant of an experiment in production, and how they compare. */
-function experimentCard({ variants, comparisons }) {
-  const rows = Object.entries(variants).map(([name, variant]) => [
-    name,
-    numberText(variant.users),
-    numberText(variant.records),
-    valueText("rate", variant.userAcceptanceRate),
-  ]);
-  return card(
-    "Experiment",
-    table(["Variant", "Users", "Records", "Accepted, by user"], rows),
-    comparisons.map(experimentOutcome),
-  );
-}
-
 /** Puts production's statistics into the shape that a suite has in the artifact. */
 function statsAsSuite(stats) {
   // The server gives the rates at the top level, and the other metrics in groups.
@@ -116,7 +93,7 @@ async function productionOverview() {
     html("h1", "Production"),
     productionFacts(stats),
     tilesView(suite),
-    stats.experiment && experimentCard(stats.experiment),
+    experimentCards(stats),
     adviceCard(suite),
     trendsView("by day", days),
     breakdownsView(suite),
