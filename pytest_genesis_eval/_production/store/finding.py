@@ -1,0 +1,255 @@
+"""The dashboard's list of records is searched here, by more than the public filters know."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Literal, TypedDict
+
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Connection, Select, case, func, or_, select
+
+from ..._util.jsondata import as_text, dump, shorten
+from .database import Database
+from .kept_record import Query
+from .record_rows import user_key
+from .records import Document, conditions, read_documents
+from .tables import documents, records, shapes
+
+Outcome = Literal["valid", "invalid", "unchecked", "unfinished", "error"]
+"""An unchecked answer had no schema to meet. An unfinished record has no answer and no error."""
+
+_MOST_TEXT_MATCHES = 1000
+"""A search for text reads whole records, so it stops counting this far past its page."""
+
+_LONGEST_REQUEST = 160
+_DOCUMENTS_AT_ONCE = 500
+_SEARCHED_FIELDS = (
+    "id",
+    "caseId",
+    "prompt",
+    "vars",
+    "generatedConfig",
+    "finalConfig",
+    "userFeedback",
+    "category",
+    "tags",
+)
+
+# A shape is a JSON list that starts with its facts, and an unmeasured record has none.
+_UNMEASURED_SHAPES = select(shapes.c.id).where(shapes.c.json.startswith("[null"))
+OUTCOME = case(
+    (records.c.errored, "error"),
+    (records.c.valid, "valid"),
+    (~records.c.valid, "invalid"),
+    (records.c.shape.in_(_UNMEASURED_SHAPES), "unfinished"),
+    else_="unchecked",
+)
+"""This is a record's `Outcome`, for the list, its filter and the queue alike."""
+_NEWEST_FIRST = (records.c.timestamp.desc(), records.c.id.desc())
+_IS_NOT_REVIEWED = records.c.action.is_(None) & ~records.c.errored
+
+
+class Search(Query):
+    """A search asks for one page of the records that meet all that it gives."""
+
+    answer: Outcome | None = None
+    variant: str | None = None
+    user: str | None = None
+    label: Literal["labelled", "unlabelled"] | None = None
+    reviewer: str | None = None
+    """Only the records that this person labelled are chosen."""
+    text: str | None = None
+    """This stands, in any case, in what was asked, answered or said about the record."""
+
+
+class Listed(TypedDict):
+    """This is what the list shows of one record."""
+
+    id: str
+    timestamp: int
+    asked: str
+    answer: Outcome
+    userAction: str | None
+    passed: bool | None
+    meanScore: float | None
+    scores: dict[str, int | None]
+    attempts: int
+    user: str | None
+    variant: str | None
+    reviewers: list[str]
+
+
+class Found(TypedDict):
+    """A page holds some of the records that a search chose, and counts all of them."""
+
+    records: list[Listed]
+    total: int
+    errored: int
+    notReviewed: int
+    """As in the statistics, a failed call is not among these."""
+    hasMore: bool
+    """The counts stopped short, since a text stands in very many records."""
+    variants: list[str]
+    """These are all the variants of the source, whatever the search chose."""
+
+
+def find(database: Database, search: Search) -> Found:
+    """Finds one page of records, newest first."""
+    chosen = _conditions(database, search)
+    with database.reading() as connection:
+        if search.text:
+            found, page_ids = _find_text(connection, chosen, search, search.text)
+        else:
+            found, page_ids = _find_plainly(connection, chosen, search)
+        found["records"] = _listed(connection, page_ids)
+        variants = select(records.c.variant).where(
+            records.c.variant.is_not(None), records.c.source == search.source
+        )
+        found["variants"] = sorted(connection.scalars(variants.distinct()))
+    return found
+
+
+def labelled_by(database: Database, reviewer: str) -> ColumnElement[bool]:
+    """Gives the condition that a record has this person's scores."""
+    # Quotes inside a text are escaped, so only the keys of a label can spell this. A document is
+    # compact, unless it was redacted. LIKE would not do, as SQLite's takes Ann for ann.
+    name = dump(reviewer)
+    spellings = (f'"annotator":{name},"annotatedAt"', f'"annotator": {name}, "annotatedAt"')
+    position = func.instr if database.is_sqlite else func.strpos
+    has_name = or_(*(position(documents.c.json, spelling) > 0 for spelling in spellings))
+    own_document = select(documents.c.id).where(documents.c.id == records.c.id, has_name)
+    return records.c.annotated & own_document.correlate(records).exists()
+
+
+def _conditions(database: Database, search: Search) -> list[ColumnElement[bool]]:
+    found = conditions(search)
+    if search.user_action is not None:
+        found.append(~records.c.errored)  # nobody can review a failed call
+    if search.answer is not None:
+        found.append(OUTCOME.in_([search.answer]))
+    if search.variant:
+        found.append(records.c.variant == search.variant)
+    if search.user:
+        found.append(records.c.user_key == user_key(search.user))
+    if search.label is not None:
+        found.append(records.c.annotated == (search.label == "labelled"))
+    if search.reviewer:
+        found.append(labelled_by(database, search.reviewer))
+    return found
+
+
+def _ids_newest_first(*chosen: ColumnElement[bool]) -> Select[Any]:
+    return select(records.c.id).where(*chosen).order_by(*_NEWEST_FIRST)
+
+
+def _nothing_found() -> Found:
+    return Found(records=[], total=0, errored=0, notReviewed=0, hasMore=False, variants=[])
+
+
+def _find_plainly(
+    connection: Connection, chosen: list[ColumnElement[bool]], search: Search
+) -> tuple[Found, list[str]]:
+    """Has the database count the chosen records, and gives the ids of the page."""
+    found = _nothing_found()
+    counts = select(
+        func.count(), func.count().filter(records.c.errored), func.count().filter(_IS_NOT_REVIEWED)
+    )
+    found["total"], found["errored"], found["notReviewed"] = connection.execute(
+        counts.where(*chosen)
+    ).one()
+    ids = _ids_newest_first(*chosen)
+    return found, list(connection.scalars(ids.limit(search.limit).offset(search.offset)))
+
+
+def _find_text(
+    connection: Connection, chosen: list[ColumnElement[bool]], search: Search, text: str
+) -> tuple[Found, list[str]]:
+    """Counts the chosen records that hold the text, and gives the ids of the page.
+
+    The database only narrows them down. It would also find the text in keys and in the system
+    prompt, and SQLite knows the upper and lower case of no letters but ASCII's.
+    """
+    piece = _piece_that_is_stored_as_it_is(text)
+    if connection.dialect.name == "sqlite":
+        may_hold_it = documents.c.json.contains(piece, autoescape=True)  # this ignores case there
+    else:
+        may_hold_it = documents.c.json.icontains(piece, autoescape=True)
+    candidates = (
+        select(records.c.id, records.c.errored, _IS_NOT_REVIEWED, documents.c.json)
+        .join(documents, documents.c.id == records.c.id)
+        .where(*chosen, may_hold_it)
+        .order_by(*_NEWEST_FIRST)
+        .execution_options(yield_per=_DOCUMENTS_AT_ONCE)
+    )
+
+    found = _nothing_found()
+    wanted = text.lower()
+    ids: list[str] = []
+    with connection.execute(candidates) as rows:
+        for record_id, errored, is_not_reviewed, document in rows:
+            if wanted not in "\n".join(_texts_of(from_json(document))).lower():
+                continue
+            if len(ids) == search.offset + _MOST_TEXT_MATCHES:
+                found["hasMore"] = True
+                break
+            ids.append(record_id)
+            found["errored"] += errored
+            found["notReviewed"] += is_not_reviewed
+    found["total"] = len(ids)
+    return found, ids[search.offset : search.offset + search.limit]
+
+
+def _piece_that_is_stored_as_it_is(text: str) -> str:
+    """Gives the longest piece of a text without escapes, and without cased letters past ASCII."""
+    marked = "".join(
+        character if character.isascii() or character.lower() == character.upper() else "\n"
+        for character in text
+    )
+    return max(re.split(r'["\\\x00-\x1f]', marked), key=len)
+
+
+def _texts_of(record: Document) -> Iterator[str]:
+    """Yields what was asked, answered and said about a record."""
+    for name in _SEARCHED_FIELDS:
+        yield from _values_in(record.get(name))
+    if record["generatedConfig"] is None:
+        yield from (attempt["reply"] for attempt in record["selfCorrection"]["history"][-1:])
+    if record["error"]:
+        yield record["error"]["message"]
+    for label in record["humanEval"]:
+        yield label["comments"] or ""
+
+
+def _values_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _values_in(inner)
+    elif value is not None:
+        yield json.dumps(value)
+
+
+def _listed(connection: Connection, ids: list[str]) -> list[Listed]:
+    on_page = records.c.id.in_(ids)
+    summaries = connection.execute(select(records.c.id, OUTCOME, records.c.score).where(on_page))
+    outcomes_and_scores = {record_id: (outcome, score) for record_id, outcome, score in summaries}
+    page = read_documents(connection, _ids_newest_first(on_page))
+    return [_list_entry(record, *outcomes_and_scores[record["id"]]) for record in page]
+
+
+def _list_entry(record: Document, outcome: Outcome, score: float | None) -> Listed:
+    return Listed(
+        id=record["id"],
+        timestamp=record["timestamp"],
+        asked=shorten(as_text(record["prompt"] or record["vars"]), _LONGEST_REQUEST),
+        answer=outcome,
+        userAction=record["userAction"],
+        passed=record["passed"],
+        meanScore=score,
+        scores={name: part and part["score"] for name, part in record["autoEval"].items()},
+        attempts=record["selfCorrection"]["attempts"],
+        user=record["context"]["userId"],
+        variant=record["variant"],
+        reviewers=[label["annotator"] for label in record["humanEval"]],
+    )
