@@ -13,6 +13,11 @@ def run(options: Namespace) -> int:
     """Writes the record's case into the suite, and gives the exit status."""
     suite = one_suite(options.suite)
     record = Records(Database(suite.root)).get(options.id)
-    path = write_promoted(record, suite)
-    print(f"Wrote {shown(path)}. Read it before you commit it: it holds what a user typed.")
+    promoted = write_promoted(record, suite)
+    path = shown(promoted.path)
+    print(f"Wrote {path}. Read it before you commit it: it holds what a user typed.")
+    if promoted.is_skipped:
+        print("The case is skipped, so it tests nothing yet.")
+    for note in promoted.notes:
+        print(note)
     return 0

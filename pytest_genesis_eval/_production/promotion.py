@@ -1,17 +1,26 @@
 """Turns a production record into a test case."""
 
 import json
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from .._checks.answer import Answer
+from .._checks.changes import diff_lists
+from .._checks.expectations import ExpectedResult
+from .._checks.intent import score_intent
+from .._checks.matching import Matcher, without
 from .._suite.file_values import literal
 from .._suite.suite import Suite
 from .._util.errors import InputError
 from .._util.files import write_new_files
-from .._util.jsondata import map_strings
+from .._util.jsondata import as_text, brief, map_strings, same
 from .store.kept_record import KeptRecord
 
-_SHORTEST_ID = 4  # a shorter one would match ordinary words and numbers
+_SHORTEST_ID = 4  # a shorter one would match names such as A4 and 3D
+_SHORTEST_NUMERIC_ID = 9  # a shorter one would match prices, years and dates
+_EVERY_ITEMS_ID = "$[*].id"
+_NO_EXPECTATION = "nobody said what the answer should be: add an expectation"
 _FIELDS_WITH_TEXT = (
     "prompt",
     "vars",
@@ -22,20 +31,32 @@ _FIELDS_WITH_TEXT = (
 )
 
 
-def write_promoted(record: KeptRecord, suite: Suite) -> Path:
-    """Writes the record as a new case file in the suite, and gives the file's path."""
-    name = f"promoted/{record.id}.json"
-    text = json.dumps(promoted_case(record, suite), indent=2, ensure_ascii=False) + "\n"
-    write_new_files(suite.folder, {name: text})
-    return suite.folder / name
+class Promoted(NamedTuple):
+    """A record was written to this file as a case."""
+
+    path: Path
+    is_skipped: bool
+    """The case expects nothing, and so tests nothing until someone edits it."""
+    notes: list[str]
+    """Each of these sentences names something to look at before the case is committed."""
 
 
-def promoted_case(record: KeptRecord, suite: Suite) -> dict[str, Any]:
-    """Gives the JSON of a case that repeats the request, and expects what its user wanted."""
+def write_promoted(record: KeptRecord, suite: Suite) -> Promoted:
+    """Writes the record as a new case file in the suite."""
     if not (record.prompt or record.vars):
         raise InputError(f"the record {record.id} has no prompt, so it cannot be a case.")
-    record = _anonymous(record)
+    record, id_notes = _anonymous(record.model_copy(update={"generated_config": _draft(record)}))
+    case = _case_of(record, suite)
+    name = f"promoted/{record.id}.json"
+    text = json.dumps(case, indent=2, ensure_ascii=False) + "\n"
+    write_new_files(suite.folder, {name: text})
+    is_skipped = "skip" in case
+    notes = [*_expectation_notes(record, is_skipped=is_skipped), *id_notes]
+    return Promoted(suite.folder / name, is_skipped, notes)
 
+
+def _case_of(record: KeptRecord, suite: Suite) -> dict[str, Any]:
+    """Gives the JSON of a case that repeats the request, and expects what its user wanted."""
     # `literal` keeps a user's text from being read as the name of a file.
     variables = {name: literal(value) for name, value in record.vars.items()}
     history = [turn | {"content": literal(turn["content"])} for turn in record.history]
@@ -52,39 +73,121 @@ def promoted_case(record: KeptRecord, suite: Suite) -> dict[str, Any]:
     return case | _expectation(record, suite)
 
 
-def _anonymous(record: KeptRecord) -> KeptRecord:
-    """Copies the record, with the ids of its user, session and conversation out of its texts."""
-    context_ids = dict(record.context).values()
-    to_hide = [one for one in context_ids if one and len(one) >= _SHORTEST_ID]
+def _anonymous(record: KeptRecord) -> tuple[KeptRecord, list[str]]:
+    """Copies the record without the ids of its context in its texts, and says what it did.
 
-    def without_ids(text: str) -> str:
-        for hidden in to_hide:
-            text = text.replace(hidden, "anonymous")
-        return text
+    An id that could be an ordinary word or number stays, or the case would ask something else.
+    """
+    context_ids = {one for one in dict(record.context).values() if one}
+    texts = {name: getattr(record, name) for name in _FIELDS_WITH_TEXT}
+    notes = []
+    # The longest goes first, since a session's id may contain its user's.
+    for context_id in sorted(context_ids, key=lambda one: (-len(one), one)):
+        cleaned = _with_id_replaced(texts, context_id)
+        if cleaned == texts:
+            continue
+        if _can_only_be_an_id(context_id):
+            texts = cleaned
+            notes.append(f'The id {brief(context_id)} was replaced by "anonymous".')
+        else:
+            notes.append(
+                f"{brief(context_id)} was left in, though it is also the id of the user, session "
+                "or conversation. Take it out if it names someone."
+            )
+    return record.model_copy(update=texts), notes
 
-    cleaned = {name: map_strings(getattr(record, name), without_ids) for name in _FIELDS_WITH_TEXT}
-    return record.model_copy(update=cleaned)
+
+def _with_id_replaced(value: Any, context_id: str) -> Any:
+    # Chinese puts no spaces round a word, so only Latin letters and digits can prolong an id.
+    whole_id = re.compile(rf"(?<![A-Za-z0-9]){re.escape(context_id)}(?![A-Za-z0-9])")
+    return map_strings(value, lambda text: whole_id.sub("anonymous", text))
+
+
+def _can_only_be_an_id(text: str) -> bool:
+    """Says whether a text is neither words nor an everyday number, as `u-77` and `a@b.org` are."""
+    if not any(character.isalpha() for character in text):
+        return sum(character.isdigit() for character in text) >= _SHORTEST_NUMERIC_ID
+    return len(text) >= _SHORTEST_ID and re.search(r"[\d@_]", text) is not None
+
+
+def _draft(record: KeptRecord) -> Any:
+    """Gives the answer that the user saw: its JSON, or else its text, or None if there was none."""
+    if record.generated_config is not None:
+        return record.generated_config
+    attempts = record.self_correction.history
+    if attempts and record.error is None:
+        return Answer(attempts[-1].reply).said
+    return None
+
+
+def _wanted(record: KeptRecord) -> Any:
+    """Gives the answer that the user was content with, or None if we do not know it."""
+    # An editor may send what it was showing along with a rejection.
+    if record.user_action == "reject" and same(record.final_config, record.generated_config):
+        return None
+    return record.wanted_config
 
 
 def _expectation(record: KeptRecord, suite: Suite) -> dict[str, Any]:
     """Gives the keys of the case that say what its answer should be."""
-    wanted = record.wanted_config
-    if wanted is not None:
-        if suite.preset:
-            expected = suite.preset.expectation(record.current_config, wanted)
-            if expected:
-                return {"expectedResult": expected}
-        return {"assert": [_assertion(wanted, negated=False)]}
+    wanted = _wanted(record)
+    draft = record.generated_config
+    if wanted is None:
+        if record.user_action in ("reject", "modify") and draft is not None:
+            return {"assert": [_anything_but(draft, suite)]}
+        return {"skip": _NO_EXPECTATION}
 
-    if record.user_action and record.generated_config is not None:
-        # All that is known is that the user did not take this draft.
-        return {"assert": [_assertion(record.generated_config, negated=True)]}
-    return {"skip": "nobody said what the answer should be: add an expectation"}
+    expected = suite.preset.expectation(record.current_config, wanted) if suite.preset else None
+    if not expected:
+        return {"assert": [_just(wanted, record.current_config, suite)]}
+    if _lets_the_corrected_draft_pass(expected, record, suite):
+        return {"expectedResult": expected, "assert": [_anything_but(draft, suite)]}
+    return {"expectedResult": expected}
 
 
-def _assertion(answer: Any, *, negated: bool) -> dict[str, Any]:
-    """Writes an assertion that the model gives this answer, or, if negated, any other."""
-    kind = "equals" if isinstance(answer, str) else "matches"
-    if negated:
-        kind = f"not-{kind}"
-    return {"type": kind, "value": literal(answer)}
+def _lets_the_corrected_draft_pass(
+    expected: dict[str, Any], record: KeptRecord, suite: Suite
+) -> bool:
+    """An expectation names only what must be there, so it misses a field that the user took out."""
+    draft = record.generated_config
+    if draft is None:
+        return False
+    sides = [without(side, [_EVERY_ITEMS_ID]) for side in (draft, record.wanted_config)]
+    if not any(Matcher().mismatches(*sides)):
+        return False
+    stated = ExpectedResult.model_validate(expected)
+    answer = Answer(as_text(draft))
+    scored = score_intent(stated, record.prompt, record.current_config, answer, suite.preset)
+    return not scored.misses
+
+
+def _just(wanted: Any, before: Any, suite: Suite) -> dict[str, Any]:
+    """Writes an assertion that the model gives this answer, with any ids for a page's new items."""
+    if isinstance(wanted, str):
+        return {"type": "equals", "value": literal(wanted)}
+    assertion = {"type": "matches", "value": wanted}
+    if suite.preset and isinstance(wanted, list):
+        known_ids = diff_lists(before, wanted).order
+        new_ids = [f"$[{index}].id" for index, known in enumerate(known_ids) if known is None]
+        if new_ids:
+            assertion["ignore"] = new_ids
+    return assertion
+
+
+def _anything_but(draft: Any, suite: Suite) -> dict[str, Any]:
+    """Writes an assertion that the model gives another answer, and not just other ids or spaces."""
+    if isinstance(draft, str):
+        return {"type": "not-equals", "value": literal(draft.strip()), "trim": True}
+    assertion = {"type": "not-matches", "value": draft}
+    if suite.preset and isinstance(draft, list):
+        assertion["ignore"] = [_EVERY_ITEMS_ID]
+    return assertion
+
+
+def _expectation_notes(record: KeptRecord, *, is_skipped: bool) -> list[str]:
+    """Says where the case asks for less than its reader may think."""
+    if is_skipped:
+        return ["Nobody said what the answer should be. Put an expectation in place of `skip`."]
+    if _wanted(record) is None:
+        return ["It only rules out the draft that the user turned down. Add what should be there."]
+    return []

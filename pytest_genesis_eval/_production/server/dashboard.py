@@ -147,7 +147,8 @@ def record_routes(service: Service) -> APIRouter:
     def promote(sent: _Promote) -> Response:
         """Writes a record into the suite as a case, and gives the file's path and text."""
         record = service.records.get(sent.eval_id)
-        path = write_promoted(record, suite)
-        return _json({"path": shown(path), "text": path.read_text("utf-8")})
+        path, is_skipped, notes = write_promoted(record, suite)
+        text = path.read_text("utf-8")
+        return _json({"path": shown(path), "text": text, "isSkipped": is_skipped, "notes": notes})
 
     return routes

@@ -1,0 +1,107 @@
+"""A record that is saved as a case asks what its user asked, and fails on what they turned down."""
+
+import json
+
+import pytest
+
+from pytest_genesis_eval._production.promotion import write_promoted
+from pytest_genesis_eval._production.store.kept_record import KeptRecord
+
+from ..support.project import floor
+
+PAGE = 'preset = "page"'
+TITLE = floor("t", 1, content="Sale")
+
+
+def promote(project, settings=PAGE, prompt="Add a button", **fields):
+    project.suite([], settings)
+    promoted = write_promoted(KeptRecord(prompt=prompt, **fields), project.load()[0])
+    return promoted, json.loads(promoted.path.read_text("utf-8"))
+
+
+def passes(project, reply):
+    project.server.reply = reply
+    [record] = project.records(mode="live")
+    return record.passed
+
+
+def replied(text):
+    attempt = {"attemptNumber": 1, "reply": text, "success": False}
+    return {"attempts": 1, "history": [attempt | {"validationResult": {"success": False}}]}
+
+
+@pytest.mark.parametrize(
+    ("user", "prompt", "kept", "note"),
+    [
+        ("playground", "Kids playground open", "Kids playground open", "left in"),
+        ("2024", "Sale 2024", "Sale 2024", "left in"),
+        ("summer-sale", "Link to /summer-sale", "Link to /summer-sale", "left in"),
+        ("A4", "An A4 poster", "An A4 poster", "left in"),
+        ("user-7", "Greet user-77", "Greet user-77", None),
+        ("user-7", "给user-7的标题", "给anonymous的标题", "replaced"),
+        ("ann@example.com", "Mail ann@example.com.", "Mail anonymous.", "replaced"),
+        ("13800138000", "Call 13800138000", "Call anonymous", "replaced"),
+        ("matches", "A {{ title }}", "A {{ title }}", None),
+    ],
+)
+def test_only_what_must_be_an_id_is_replaced(project, server, user, prompt, kept, note):
+    accepted = {"generated_config": {"a": 1}, "user_action": "accept"}
+    promoted, _ = promote(project, "", prompt, context={"userId": user}, **accepted)
+    assert passes(project, {"a": 1})
+    assert server.prompts == [kept]
+    assert [note in text for text in promoted.notes] == ([True] if note else [])
+
+
+@pytest.mark.parametrize("sends_the_draft_back", [False, True])
+def test_a_rejected_page_fails_under_any_ids(project, sends_the_draft_back):
+    draft = [TITLE, floor("x", 5, text="Go")]
+    final = draft if sends_the_draft_back else None
+    fields = {"current_config": [TITLE], "generated_config": draft, "final_config": final}
+    promote(project, user_action="reject", **fields)
+    assert not passes(project, [TITLE, floor("y", 5, text="Go")])
+    assert passes(project, [TITLE, floor("x", 5, text="Buy")])
+
+
+def test_ids_count_where_the_answer_is_no_page(project):
+    promote(project, "", generated_config=[{"id": 1}], user_action="reject")
+    assert not passes(project, [{"id": 1}])
+    assert passes(project, [{"id": 2}])
+
+
+def test_a_field_that_the_user_took_out_of_a_new_floor_fails(project):
+    draft = [floor("x", 5, text="Go", link="https://example.com")]
+    final = [floor("x", 5, text="Go")]
+    promote(project, generated_config=draft, final_config=final, user_action="modify")
+    assert not passes(project, [draft[0] | {"id": "y"}])
+    assert passes(project, [final[0] | {"id": "y"}])
+
+
+def test_an_edit_that_is_matched_whole_leaves_new_ids_free(project):
+    before = [floor("t", 1, content="Sale", color="#112233")]
+    final = [TITLE, floor("x", 5, text="Go")]
+    promote(project, current_config=before, final_config=final, user_action="modify")
+    assert passes(project, [TITLE, floor("y", 5, text="Go")])
+    assert not passes(project, [*before, floor("y", 5, text="Go")])
+
+
+@pytest.mark.parametrize("reply", ["Sorry, I cannot.", ""])
+def test_a_rejected_reply_without_json_is_a_case_that_runs(project, reply):
+    promoted, _ = promote(project, self_correction=replied(reply), user_action="reject")
+    assert not promoted.is_skipped
+    assert not passes(project, reply)
+    assert passes(project, [floor("x", 5, text="Go")])
+
+
+def test_a_rejected_text_fails_with_other_spaces_round_it(project):
+    promote(project, "", generated_config="No.\n", user_action="reject")
+    assert not passes(project, " No.")
+    assert passes(project, "Yes.")
+
+
+@pytest.mark.parametrize(
+    "fields", [{"generated_config": [TITLE]}, {"error": "down", "user_action": "reject"}]
+)
+def test_a_case_without_an_expectation_is_said_to_be_skipped(project, fields):
+    promoted, case = promote(project, **fields)
+    assert promoted.is_skipped
+    assert "skip" in case
