@@ -21,6 +21,7 @@ RESULT_FIELDS = (
 )
 """The fields of a record that hold its answer and how that was scored."""
 
+_ANONYMOUS = Scores.model_fields["annotator"].default
 _ACTION_OF_EVENT: dict[str, Action] = {"ai_draft_accepted": "accept", "ai_draft_rejected": "reject"}
 
 
@@ -65,7 +66,8 @@ def with_scores(sent: Scores) -> RecordEdit:
         by_annotator = {known.annotator: known for known in record.human_eval}
         scores = HumanEval(**dict(sent), annotated_at=now())
         earlier = by_annotator.get(sent.annotator)
-        if earlier and sent.comments is None:
+        # Scores without a name may be anyone's, so they never take over an earlier comment.
+        if earlier and sent.comments is None and sent.annotator != _ANONYMOUS:
             scores.comments = earlier.comments
         by_annotator[sent.annotator] = scores
         record.human_eval = list(by_annotator.values())

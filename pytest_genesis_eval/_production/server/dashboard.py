@@ -18,6 +18,7 @@ from ..promotion import write_promoted
 from ..service import Service
 from ..store import labelling
 from ..store.days import by_day
+from ..store.finding import Search, find
 from ..store.importing import import_run
 from ..store.kept_record import Sent, Source
 from ..store.records import UnknownId
@@ -133,10 +134,15 @@ def record_routes(service: Service) -> APIRouter:
         """Gives production's rates day by day."""
         return _json(by_day(database))
 
+    @routes.get("/records")
+    def found_records(search: Annotated[Search, Query()]) -> Response:
+        """Gives a page of the list of records."""
+        return _json(find(database, search))
+
     @routes.get("/queue")
-    def queue(source: Source, skip: Annotated[int, Query(ge=0, lt=2**53)] = 0) -> Response:
-        """Gives the next record for a person to score."""
-        return _json(labelling.queue(database, source, skip))
+    def queue(source: Source, reviewer: str = "", after: str | None = None) -> Response:
+        """Gives the next records for a person to score."""
+        return _json(labelling.queue(database, source, reviewer, after))
 
     @routes.get("/agreement")
     def agreement(source: Source) -> Response:

@@ -3,28 +3,44 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
-from sqlalchemy import case, func, select
+from sqlalchemy import Connection, case, func, select, tuple_
 
 from ..._checks.expectations import Thresholds
 from ..._records.agreement import cohens_kappa
 from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
+from ..._util.jsondata import brief
 from .database import Database
+from .finding import OUTCOME, labelled_by
 from .kept_record import Source
-from .records import Document, read_documents
+from .records import Document, UnknownId, read_documents
 from .tables import documents, records
 
 _LEAST_GOOD_STARS = 4
+_RECORDS_AHEAD = 4
+_AFTER_EVERY_SCORE = 1e9
+
+_HAS_AN_ANSWER = OUTCOME.not_in(["error", "unfinished"])
+# Labels are no part of the order, so a record keeps its place while people work on the queue.
+_QUEUE_ORDER = (
+    case((records.c.action == "reject", 0), else_=1),
+    func.coalesce(records.c.score, _AFTER_EVERY_SCORE),
+    -records.c.timestamp,
+    records.c.id,
+)
 
 
-class QueuePosition(TypedDict):
-    """This is the record at one position in the queue, with the queue's size."""
+class Queue(TypedDict):
+    """These are the next records that one person has to label, with the size of their queue."""
 
-    record: Document | None
-    """There is no record past the end of the queue."""
+    records: list[Document]
     total: int
+    """This counts the records that have an answer to score."""
     unlabelled: int
+    """This counts those of them that this person has not labelled, skipped ones included."""
+    afterHasAnswer: bool
+    """The record after which the queue was asked for can itself be scored."""
 
 
 class Agreement(TypedDict):
@@ -43,37 +59,40 @@ class _Opinions(NamedTuple):
     good_by_score: bool
 
 
-def queue(database: Database, source: Source, skip: int) -> QueuePosition:
-    """Gives the record that follows the first `skip` in the queue.
+def queue(database: Database, source: Source, reviewer: str, after: str | None) -> Queue:
+    """Gives the first records that a person has not labelled, or those after the record `after`.
 
-    Unlabelled records come first. Among equals, rejected ones do, and then low-scoring ones.
+    Rejected ones come first, and then low-scoring ones. What others have labelled plays no part.
     """
-    rejected_first = case((records.c.action == "reject", 0), else_=1)
-    next_id = (
-        select(records.c.id)
-        .where(records.c.source == source)
-        .order_by(
-            records.c.annotated,
-            rejected_first,
-            records.c.score.nulls_last(),
-            records.c.timestamp.desc(),
-            records.c.id,
-        )
-        .offset(skip)
-        .limit(1)
-    )
-    count_unlabelled = func.count().filter(~records.c.annotated)
-    counts = select(func.count(), count_unlabelled).where(records.c.source == source)
+    can_be_scored = [records.c.source == source, _HAS_AN_ANSWER]
+    is_unlabelled = ~labelled_by(database, reviewer)
+    next_ids = select(records.c.id).where(*can_be_scored, is_unlabelled)
+    counts = select(func.count(), func.count().filter(is_unlabelled)).where(*can_be_scored)
 
+    after_has_answer = False
     with database.reading() as connection:
-        found = read_documents(connection, next_id)
+        if after is not None:
+            after_has_answer, *place = _answer_and_place(connection, after)
+            next_ids = next_ids.where(tuple_(*_QUEUE_ORDER) > tuple(place))
+        found = read_documents(connection, next_ids.order_by(*_QUEUE_ORDER).limit(_RECORDS_AHEAD))
         total, unlabelled = connection.execute(counts).one()
-    return QueuePosition(record=found[0] if found else None, total=total, unlabelled=unlabelled)
+    return Queue(records=found, total=total, unlabelled=unlabelled, afterHasAnswer=after_has_answer)
+
+
+def _answer_and_place(connection: Connection, record_id: str) -> tuple[Any, ...]:
+    """Says whether a record has an answer, followed by the values that sort it in the queue."""
+    columns = select(_HAS_AN_ANSWER, *_QUEUE_ORDER)
+    row = connection.execute(columns.where(records.c.id == record_id)).first()
+    if row is None:
+        raise UnknownId(f"there is no record {brief(record_id)}. Give its whole id.")
+    return tuple(row)
 
 
 def agreement(database: Database, source: Source, thresholds: Thresholds) -> list[Agreement]:
     """Compares people's stars with each automatic score, over all the labelled records."""
-    labelled_ids = select(records.c.id).where(records.c.source == source, records.c.annotated)
+    labelled_ids = select(records.c.id).where(
+        records.c.source == source, records.c.annotated, ~records.c.errored
+    )
     labelled_texts = select(documents.c.json).where(documents.c.id.in_(labelled_ids))
 
     by_aspect: dict[str, list[_Opinions]] = defaultdict(list)

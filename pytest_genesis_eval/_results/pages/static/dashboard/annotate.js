@@ -1,9 +1,4 @@
-// The view `annotate` lets a person score records: 1 to 5 three times, a comment, and Enter.
-
-/** What a person scores. These are the fields that the server's `human-eval` route takes. */
-const ASPECTS = ["correctness", "intentMatch", "quality"].map(metricNamed);
-const HUMAN_SCORES = ["1", "2", "3", "4", "5"];
-const ANNOTATOR_STORAGE_KEY = "genesis-annotator";
+// The view `annotate` gives each reviewer a queue of records to score.
 
 /** Shows how far people agree with the automatic scores, once anything has been scored. */
 function agreementCard(agreements) {
@@ -26,87 +21,6 @@ function agreementCard(agreements) {
   );
 }
 
-/** Makes the radio buttons for one aspect. The very first of the form takes the focus. */
-function aspectFieldset(aspect, onkeydown) {
-  const radios = HUMAN_SCORES.map((score) => {
-    const input = html("input", {
-      type: "radio",
-      name: aspect.name,
-      value: score,
-      required: true,
-      "data-focus": aspect === ASPECTS[0] && score === HUMAN_SCORES[0],
-    });
-    return html("label", input, score);
-  });
-  return html("fieldset", { onkeydown }, html("legend", aspect.title), radios);
-}
-
-/** Makes the form that scores a record. It calls `moveOn({ saved })` when it is done with it. */
-function scoreForm(record, moveOn) {
-  const status = html("p", { role: "status" });
-  const comments = html("input", { name: "comments", autocomplete: "off" });
-  const annotator = html("input", {
-    value: localStorage.getItem(ANNOTATOR_STORAGE_KEY) ?? "",
-    placeholder: "anonymous",
-    size: 10,
-  });
-  const fieldsets = ASPECTS.map((aspect, index) => {
-    return aspectFieldset(aspect, (event) => handleKey(event, index));
-  });
-  const controls = html(
-    "div.controls",
-    fieldsets,
-    field("Comment", comments),
-    field("Your name", annotator),
-    submitButton("Save"),
-    button("Skip", skip),
-  );
-  const hint = quiet("Type 1 to 5 three times, then a comment, then Enter. n skips.");
-  const form = html("form", { onsubmit: submit }, controls, hint, status);
-  return form;
-
-  /** Handles a key in an aspect: n skips the record, and a score moves on to the next control. */
-  function handleKey(event, aspectIndex) {
-    if (event.ctrlKey || event.metaKey || event.altKey) {
-      return;
-    }
-    if (event.key === "n") {
-      skip();
-    } else if (HUMAN_SCORES.includes(event.key)) {
-      event.preventDefault();
-      form.elements[ASPECTS[aspectIndex].name].value = event.key;
-      const nextControl = fieldsets[aspectIndex + 1]?.querySelector("input") ?? comments;
-      nextControl.focus();
-    }
-  }
-
-  /** Leaves the record as it is. */
-  function skip() {
-    moveOn({ saved: false });
-  }
-
-  /** Saves the form, or shows why that failed. */
-  function submit(event) {
-    event.preventDefault();
-    runAndReport(status, save);
-  }
-
-  /** Sends the scores, and remembers the person's name for the next record. */
-  async function save() {
-    localStorage.setItem(ANNOTATOR_STORAGE_KEY, annotator.value);
-    const scores = {};
-    for (const { name } of ASPECTS) {
-      scores[name] = Number(form.elements[name].value);
-    }
-    await apiPost(`${recordPath(record.id)}/human-eval`, {
-      ...scores,
-      comments: comments.value || undefined,
-      annotator: annotator.value || undefined,
-    });
-    moveOn({ saved: true });
-  }
-}
-
 /** Makes the button that adds the latest run's answers to the records that can be scored. */
 function importRunView() {
   const status = html("span", { role: "status" });
@@ -116,69 +30,97 @@ function importRunView() {
   return html("p", importButton, " ", status);
 }
 
-/** Says that there is nothing to score. */
-function emptyQueueCard(source, queue) {
-  if (source === "test" || queue.total > 0) {
-    return emptyCard("Nothing is left in the queue.");
+/** Asks who is scoring. Each name has its own queue and its own labels. */
+function reviewerCard(earlierName) {
+  const input = html("input", { value: earlierName, required: true, "data-focus": true });
+
+  /** Keeps the name in this browser, and opens that person's queue. */
+  async function start() {
+    const name = input.value.trim();
+    if (!isReviewerName(name)) {
+      throw new Error("Give a name of your own, so that your scores replace nobody else's.");
+    }
+    localStorage.setItem(REVIEWER_STORAGE_KEY, name);
+    if (earlierName && name !== earlierName) {
+      rewriteAddress("annotate", { source: currentAddress().query.source });
+    }
+    await showCurrentView();
   }
-  return noRecordsCard();
-}
 
-/** Says how much of the queue is left. */
-function queueFacts({ unlabelled, total }) {
-  const left = `${numberText(unlabelled)} of ${numberText(total)} unlabelled`;
-  return quiet(`${left}; rejected and low-scoring ones come first.`);
-}
-
-/** Shows what a person needs to score a record. Other scores are folded away. */
-function scoredRecordCard(record) {
-  const change = changeView("The answer", record.currentConfig, record.generatedConfig);
-  const answer = change ?? [html("h3", "The answer"), configView(answerOf(record))];
   return card(
-    ["Asked ", actionBadge(record)],
-    requestView(record),
-    answer,
-    folded("Automatic and earlier scores", scoresView(record)),
+    "Who is scoring?",
+    quiet("Each person has a queue of their own, so several can label the same records."),
+    actionForm(start, html("div.controls", field("Your name", input), submitButton("Start"))),
   );
 }
 
-/** Offers the record that the query's `id` names, or else the queue's first after `skip`. */
-async function annotateView({ source = "production", id: chosenId, skip = 0 }) {
-  const [queue, agreements] = await Promise.all([
-    apiGet("dashboard/queue", { source, skip }),
-    apiGet("dashboard/agreement", { source }),
-  ]);
-  const record = chosenId ? await apiGet(recordPath(chosenId)) : queue.record;
+/** Says whose queue this is and how much is left, and lets another person take over. */
+function queueFacts(desk, onChangeName) {
+  const facts = [`Scoring as ${desk.reviewer.name}: `, desk.progress];
+  return html(
+    "div.queue-facts",
+    quiet(facts, "; rejected and low-scoring ones come first."),
+    button("Change name", onChangeName),
+  );
+}
 
-  /** Shows the next record of the queue. */
-  function moveOn({ saved }) {
-    // A saved record leaves the front of the queue, unless it had been scored before.
-    const leavesFront = saved && record.humanEval.length === 0;
-    let nextSkip = Number(skip);
-    if (!chosenId && !leavesFront) {
-      nextSkip += 1;
-    }
-    rewriteAddress("annotate", { source, skip: nextSkip || null });
-    showCurrentView();
+/** Shows a reviewer's desk at the query's place, and under it how people and scores agree. */
+async function reviewerQueueView(reviewer, place) {
+  const addressAtFirst = location.hash;
+  const agreementArea = html("div");
+  // The table is no part of the work, so after a failure it may wait for the next label.
+  const desk = new ReviewDesk(reviewer, () => showAgreement().catch(() => {}));
+  const [loaded] = await Promise.all([desk.load(place), showAgreement()]);
+  if (!loaded.record && loaded.queue.total === 0) {
+    return nothingToScoreCard(reviewer.source);
+  }
+  const query = desk.show(loaded);
+  if (location.hash === addressAtFirst) {
+    rewriteAddress("annotate", query);
+  }
+  const content = html("div", queueFacts(desk, askForName), desk.element, agreementArea);
+  return content;
+
+  /** Fetches and shows how far people agree with the automatic scores. */
+  async function showAgreement() {
+    const agreements = await apiGet("dashboard/agreement", { source: reviewer.source });
+    replaceContent(agreementArea, agreementCard(agreements));
   }
 
-  const heading = [
-    sourceTabs("annotate", source),
-    html("h1", "Annotate"),
-    source === "test" && importRunView(),
-  ];
-  if (!record) {
-    return [heading, emptyQueueCard(source, queue), agreementCard(agreements)];
+  /** Puts the question for a name in the place of the desk. */
+  function askForName() {
+    replaceContent(content, reviewerCard(reviewer.name));
+    content.querySelector("input").select();
   }
-  const recordLink = link("record", { id: record.id }, "The whole record");
-  return [
-    heading,
-    queueFacts(queue),
-    card(null, scoreForm(record, moveOn)),
-    scoredRecordCard(record),
-    card(null, promoteView(record), html("p", recordLink)),
-    agreementCard(agreements),
+}
+
+/** Says that no record of a source has an answer, and how to get some. */
+function nothingToScoreCard(source) {
+  if (source === "test") {
+    return emptySourceCard(source);
+  }
+  const text = [
+    "No production record has an answer to score yet. Try a request in the ",
+    link("playground", {}, "playground"),
+    ", call EvalSDK, or run:",
   ];
+  return emptyCard(text, "genesis-eval records import FOLDER");
+}
+
+/** Asks for the reviewer's name, unless there is nothing that they could score. */
+async function firstVisitView(source) {
+  const { total } = await apiGet("dashboard/queue", { source });
+  return total === 0 ? nothingToScoreCard(source) : reviewerCard();
+}
+
+/** Offers the record that the query's `id` names, or else the queue's first after `after`. */
+async function annotateView({ source = "production", id, after }) {
+  const name = storedReviewer();
+  const content = name
+    ? await reviewerQueueView(new Reviewer(name, source), { id, after })
+    : await firstVisitView(source);
+  const importView = source === "test" && importRunView();
+  return [sourceTabs("annotate", source), html("h1", "Annotate"), importView, content];
 }
 
 views.set("annotate", annotateView);

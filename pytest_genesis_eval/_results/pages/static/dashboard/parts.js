@@ -51,20 +51,3 @@ function requestView(record) {
     record.userFeedback && html("p", `Feedback: ${record.userFeedback}`),
   ];
 }
-
-/** Makes the button that saves a record as a case, and then shows the file. */
-function promoteView(record) {
-  const status = html("div", { role: "status" });
-
-  /** Saves the case, and returns what to say about it. */
-  async function promote() {
-    const saved = await apiPost("dashboard/promote", { evalId: record.id });
-    return [
-      html("p.good", `Saved as ${saved.path}. Read it before you commit it.`),
-      html("pre", saved.text),
-    ];
-  }
-
-  const saveButton = button("Save as a case", () => runAndReport(status, promote));
-  return html("div", saveButton, status);
-}

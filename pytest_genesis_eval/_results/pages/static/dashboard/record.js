@@ -14,12 +14,13 @@ function recordFacts(record) {
 async function recordView(query) {
   const record = await apiGet(recordPath(query.id));
   const scoreLink = link("annotate", { source: record.source, id: query.id }, "Score this record");
+  const hasBadge = record.source === "production" || record.error; // No user reviews a test.
   return [
-    html("h1", "Record ", actionBadge(record)),
+    html("h1", "Record ", hasBadge && actionBadge(record)),
     recordFacts(record),
     card("Asked", requestView(record), messagesView(record.messages)),
     card(null, outcomeView(record)),
-    card(null, promoteView(record), html("p", scoreLink)),
+    card(null, promoteView(record), !record.error && html("p", scoreLink)),
   ];
 }
 

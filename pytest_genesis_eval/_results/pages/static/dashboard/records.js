@@ -1,54 +1,80 @@
 // The view `records` lists the stored records, a page at a time.
 
 const RECORDS_PER_PAGE = 50;
-const USER_ACTION_CHOICES = [["", "all"], "accept", "modify", "reject", ["none", "not reviewed"]];
-const HAS_ERRORS_CHOICES = [
-  ["", "all"],
-  ["false", "valid"],
-  ["true", "invalid"],
-];
+const LISTED_SCORES = ["correctness", "intentMatch", "quality"].map(metricNamed);
 
-/** Makes the filters' controls. A new choice goes back to the first page. */
-function recordFilters(query) {
-  /** Makes the drop-down filter for one key of the query. */
-  function dropDown(label, key, choices) {
-    const control = select(choices, query[key], (value) => {
-      goTo("records", { ...query, offset: null, [key]: value });
-    });
-    return field(label, control);
-  }
-
-  return html(
-    "div.controls",
-    dropDown("User's action", "userAction", USER_ACTION_CHOICES),
-    dropDown("Answer", "hasErrors", HAS_ERRORS_CHOICES),
-  );
+/** Shows what a record asked, and under it who asked and what else is known. */
+function askedCell({ asked, user, variant, attempts, reviewers }) {
+  const facts = [
+    user,
+    variant && `variant ${variant}`,
+    attempts > 1 && `${attempts} attempts`,
+    reviewers.length > 0 && `labelled by ${reviewers.join(", ")}`,
+  ];
+  return [asked, html("small.quiet", joinPresent(facts, " · "))];
 }
 
-/** Returns the cells of one record in the list. */
-function recordCells(record) {
-  const scores = Object.values(record.autoEval).map((part) => part?.score ?? NO_VALUE);
-  return [
-    link("record", { id: record.id }, dateText(record.timestamp)),
-    actionBadge(record),
-    clipped(askedOf(record), 160),
-    scores.join(" / "),
-    record.selfCorrection.attempts,
+/** Shows what the user did with an answer, or for a test's sample whether it passed. */
+function judgementCell(record, source) {
+  if (record.answer === "error") {
+    return NO_VALUE;
+  }
+  if (source === "test") {
+    return record.passed == null ? NO_VALUE : badge(record.passed ? "passed" : "failed");
+  }
+  return actionBadge(record);
+}
+
+/** Makes the table of one page of records. */
+function recordsTable(records, source) {
+  const headers = [
+    "Time",
+    "Asked",
+    "Answer",
+    source === "test" ? "Result" : "User's action",
+    "Mean score",
+    ...LISTED_SCORES.map((metric) => metric.title),
   ];
+  const rows = records.map((record) => [
+    link("record", { id: record.id }, dateText(record.timestamp)),
+    askedCell(record),
+    badge(record.answer),
+    judgementCell(record, source),
+    record.meanScore == null ? NO_VALUE : numberText(record.meanScore),
+    ...LISTED_SCORES.map((metric) => record.scores[metric.name] ?? NO_VALUE),
+  ]);
+  return html("div.record-list", table(headers, rows));
+}
+
+/** Says how many records were found, and how many of them failed or await a user's review. */
+function foundFacts({ total, errored, notReviewed, hasMore }, source) {
+  if (hasMore) {
+    return quiet(`More than ${numberText(total)} records`);
+  }
+  const facts = [
+    total === 1 ? "1 record" : `${numberText(total)} records`,
+    errored > 0 && `${numberText(errored)} with an error`,
+    source === "production" && notReviewed > 0 && `${numberText(notReviewed)} not reviewed`,
+  ];
+  return quiet(joinPresent(facts, " · "));
 }
 
 /** Links to the page before and the page after the one at `offset`, where there are such. */
-function recordPager(query, offset, total) {
-  const links = [];
-  if (offset > 0) {
-    const newerOffset = Math.max(0, offset - RECORDS_PER_PAGE);
-    links.push(link("records", { ...query, offset: newerOffset }, "← Newer"));
+function recordPager(query, offset, { records, total }) {
+  if (records.length === total) {
+    return null;
   }
-  const olderOffset = offset + RECORDS_PER_PAGE;
-  if (olderOffset < total) {
-    links.push(link("records", { ...query, offset: olderOffset }, "Older →"));
+  if (records.length === 0) {
+    return html("p", "The list ends before this page. ", link("records", query, "Newest records"));
   }
-  return html("p.tabs", links);
+  const newerOffset = Math.max(0, offset - RECORDS_PER_PAGE) || null;
+  const end = offset + records.length;
+  return html(
+    "p.tabs",
+    offset > 0 && link("records", { ...query, offset: newerOffset }, "← Newer"),
+    html("span.quiet", `${numberText(offset + 1)} to ${numberText(end)}`),
+    end < total && link("records", { ...query, offset: end }, "Older →"),
+  );
 }
 
 /** Says that a source has no record at all, and how to get some. */
@@ -60,25 +86,27 @@ function emptySourceCard(source) {
 }
 
 /** Shows the page of records that the query's `source`, filters and `offset` select. */
-async function recordsView(query) {
-  const { source = "production", userAction, hasErrors } = query;
-  const offset = Number(query.offset ?? 0);
-  const wanted = { source, userAction, hasErrors, offset, limit: RECORDS_PER_PAGE };
-  const { records, total } = await apiGet("eval/records", wanted);
+async function recordsView({ source = "production", offset: writtenOffset = "0", ...query }) {
+  const filters = readRecordFilters(query);
+  const offset = /^\d{1,15}$/.test(writtenOffset) ? Number(writtenOffset) : 0;
+  const wanted = { ...filters.values, source, offset, limit: RECORDS_PER_PAGE };
+  const found = await apiGet("dashboard/records", wanted);
 
-  const heading = [sourceTabs("records", source), html("h1", "Records")];
-  const isFiltered = Boolean(userAction || hasErrors);
-  if (total === 0 && !isFiltered) {
+  const heading = [
+    sourceTabs("records", source),
+    html("h1", "Records"),
+    filters.problems.map((problem) => html("p.warn", { role: "alert" }, problem)),
+  ];
+  if (found.total === 0 && Object.keys(filters.values).length === 0) {
     return [heading, emptySourceCard(source)];
   }
   const list = card(
     null,
-    recordFilters(query),
-    quiet(`${numberText(total)} records`),
-    table(["Time", "Action", "Asked", "Scores", "Attempts"], records.map(recordCells)),
-    recordPager(query, offset, total),
+    found.total === 0 ? html("p", "No record meets these filters.") : foundFacts(found, source),
+    found.records.length > 0 && recordsTable(found.records, source),
+    recordPager({ source, ...filters.written }, offset, found),
   );
-  return [heading, list];
+  return [heading, card(null, recordFiltersForm(source, filters, found)), list];
 }
 
 views.set("records", recordsView);

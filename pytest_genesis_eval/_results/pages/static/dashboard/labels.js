@@ -1,0 +1,89 @@
+// This script keeps one reviewer's work: their name, their drafts, and the records that they saw.
+// A label is `{ correctness, intentMatch, quality, comments }`.
+
+const REVIEWER_STORAGE_KEY = "genesis-annotator";
+const LONGEST_TRAIL = 500;
+
+/** Labels are sent one after another. This settles when the last has been saved, or has failed. */
+let labelsSent = Promise.resolve();
+
+/** Says whether a name tells one reviewer from another. Scores without one share "anonymous". */
+function isReviewerName(name) {
+  return name !== "" && name !== "anonymous";
+}
+
+/** Returns the name that was last given in this browser, or null. */
+function storedReviewer() {
+  const name = localStorage.getItem(REVIEWER_STORAGE_KEY) ?? "";
+  return isReviewerName(name.trim()) ? name : null;
+}
+
+/** This is one person's work on one source. What is not saved yet outlasts a reload of the tab. */
+class Reviewer {
+  /** Takes the person's name, and the source whose records they score. */
+  constructor(name, source) {
+    this.name = name;
+    this.source = source;
+  }
+
+  /** Returns the key in the tab's storage for a part of this person's work. */
+  #key(part) {
+    return `genesis-review ${JSON.stringify([this.name, this.source, part])}`;
+  }
+
+  /** Reads a part of this person's work, or returns null. */
+  #read(part) {
+    return JSON.parse(sessionStorage.getItem(this.#key(part)));
+  }
+
+  /** Keeps a part of this person's work. */
+  #write(part, value) {
+    sessionStorage.setItem(this.#key(part), JSON.stringify(value));
+  }
+
+  /** Returns the label that this person has saved for a record, if there is one. */
+  savedLabel(record) {
+    return record.humanEval.find((label) => label.annotator === this.name);
+  }
+
+  /** Returns what this person has typed for a record and not saved, or null. */
+  draft(record) {
+    return this.#read(`draft ${record.id}`);
+  }
+
+  /** Keeps what this person has typed for a record. */
+  keepDraft(record, label) {
+    this.#write(`draft ${record.id}`, label);
+  }
+
+  /** Sends a label after all earlier ones. It stays a draft until the server has it. */
+  save(record, label) {
+    // The server keeps an earlier comment unless it gets one, so an emptied one must be sent.
+    const comments = label.comments || (this.savedLabel(record)?.comments ? "" : undefined);
+    const sent = { ...label, comments, annotator: this.name };
+    this.keepDraft(record, label);
+    const saving = labelsSent.then(async () => {
+      await apiPost(`${recordPath(record.id)}/human-eval`, sent);
+      sessionStorage.removeItem(this.#key(`draft ${record.id}`));
+    });
+    labelsSent = saving.catch(() => {}); // The caller reports the failure.
+    return saving;
+  }
+
+  /** Asks for this person's queue, from its start or from after the record with this id. */
+  async queue(after) {
+    await labelsSent;
+    return apiGet("dashboard/queue", { source: this.source, reviewer: this.name, after });
+  }
+
+  /** Notes that this person saw one record right after another, or the queue's end if null. */
+  noteStep(fromId, toId) {
+    const others = (this.#read("trail") ?? []).filter((step) => step.toId !== toId);
+    this.#write("trail", [...others.slice(-LONGEST_TRAIL), { fromId, toId }]);
+  }
+
+  /** Returns the id of the record that this person saw before this one, if there is one. */
+  idBefore(recordId) {
+    return this.#read("trail")?.find((step) => step.toId === recordId)?.fromId;
+  }
+}

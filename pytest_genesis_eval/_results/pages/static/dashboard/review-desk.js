@@ -1,0 +1,219 @@
+// The desk shows a reviewer one record after another. It holds the next few ready and saves in
+// the background, so that keys which follow Enter go to the next record, however slow the link.
+
+/** Shows an answer: as a change of the request's config, or else by itself. */
+function scoredAnswerView(record) {
+  const change = changeView("The answer", record.currentConfig, record.generatedConfig);
+  return change ?? [html("h3", "The answer"), configView(answerOf(record))];
+}
+
+/** Shows how the user edited the answer, if they sent an edit. */
+function usersEditView({ generatedConfig, finalConfig }) {
+  if (finalConfig == null) {
+    return null;
+  }
+  const title = "What the user changed";
+  const change = changeView(title, generatedConfig, finalConfig);
+  return change ?? [html("h3", title), configView(finalConfig)];
+}
+
+/** Shows what a person needs to score a record. Other scores are folded away. */
+function scoredRecordCard(record) {
+  const scores = scoresView(record);
+  return card(
+    ["Asked ", record.source === "production" && actionBadge(record)],
+    requestView(record),
+    messagesView(record.messages),
+    scoredAnswerView(record),
+    usersEditView(record),
+    scores && folded("Automatic and earlier scores", scores),
+  );
+}
+
+/** This is the part of the view `annotate` that changes from one record to the next. */
+class ReviewDesk {
+  /** This says how much of the queue is left. */
+  progress = html("span");
+  #failures = html("div", { role: "alert" });
+  #failuresByRecord = new Map();
+  #workArea = html("div");
+  element = html("div", this.#failures, this.#workArea);
+  /** These records come after the one on the desk. */
+  #ahead = [];
+  /** This counts what was put on the desk, so that an answer which comes late can be dropped. */
+  #turn = 0;
+
+  /** Takes the reviewer, and what to call whenever one of their labels has been saved. */
+  constructor(reviewer, onSaved) {
+    this.reviewer = reviewer;
+    this.onSaved = onSaved;
+  }
+
+  /** Fetches the record `id`, or else the queue's first after `after`, for `show`. */
+  async load({ id, after }) {
+    await labelsSent;
+    const [queue, chosen] = await Promise.all([
+      this.reviewer.queue(id ?? after),
+      id && apiGet(recordPath(id)),
+    ]);
+    if (chosen) {
+      return { queue, record: chosen, ahead: queue.records, canBeScored: queue.afterHasAnswer };
+    }
+    const [record, ...ahead] = queue.records;
+    return { queue, record, ahead, canBeScored: true, after };
+  }
+
+  /** Shows what `load` fetched, and returns the query of its address. */
+  show({ queue, record, ahead, canBeScored, after }) {
+    this.#ahead = ahead;
+    this.#showProgress(queue);
+    const { source } = this.reviewer;
+    if (!record) {
+      this.#put(this.#endCard(queue));
+      return { source, after };
+    }
+    this.#putRecord(record, canBeScored);
+    return { source, id: record.id };
+  }
+
+  /** Says how much of the queue is left. */
+  #showProgress({ unlabelled, total }) {
+    this.progress.textContent = `${numberText(unlabelled)} of ${numberText(total)} unlabelled`;
+  }
+
+  /** Puts content in the place of what is on the desk. */
+  #put(...content) {
+    this.#turn += 1;
+    replaceContent(this.#workArea, content);
+    this.#workArea.querySelector("[data-focus]")?.focus();
+  }
+
+  /** Puts a record on the desk, with its form if it has an answer to score. */
+  #putRecord(record, canBeScored) {
+    const recordLink = link("record", { id: record.id }, "The whole record");
+    this.#put(
+      canBeScored ? [this.#formCard(record), scoredRecordCard(record)] : this.#noAnswerCard(record),
+      card(null, promoteView(record), html("p", recordLink)),
+    );
+  }
+
+  /** Returns what goes back from the record with this id, or from the end, if anything does. */
+  #wayBack(recordId) {
+    const id = this.reviewer.idBefore(recordId);
+    return id && (() => this.#go({ id }));
+  }
+
+  /** Makes the form for a record, with what the reviewer typed or saved for it before. */
+  #formCard(record) {
+    const saved = this.reviewer.savedLabel(record);
+    const form = scoreForm(this.reviewer.draft(record) ?? saved ?? {}, {
+      change: (label) => this.reviewer.keepDraft(record, label),
+      save: (label) => {
+        this.#save(record, label);
+        this.#moveOn(record);
+      },
+      skip: () => this.#moveOn(record),
+      previous: this.#wayBack(record.id),
+    });
+    const note = saved && html("p.warn", "You have labelled this record. Save changes your label.");
+    return card(null, note, form);
+  }
+
+  /** Says that a record has nothing to score. */
+  #noAnswerCard(record) {
+    return card(
+      "This record has no answer to score",
+      requestView(record),
+      record.error && html("pre.bad", record.error.message),
+      button("Go to the queue", () => this.#go({})),
+    );
+  }
+
+  /** Says that no record follows, and offers those that were passed over. */
+  #endCard({ unlabelled }) {
+    const back = this.#wayBack(null);
+    const left = `This is the end of the queue. Before it, ${numberText(unlabelled)} unlabelled.`;
+    const controls = html(
+      "div.controls",
+      unlabelled > 0 && button("Go to the first", () => this.#go({}), { primary: true }),
+      back && button("Previous", back),
+    );
+    const text = unlabelled > 0 ? left : "Nothing is left in your queue.";
+    const onkeydown = (event) => event.key === "p" && !event.ctrlKey && !event.metaKey && back?.();
+    const attributes = { tabindex: -1, "data-focus": true, onkeydown };
+    return html("section.card.queue-end", attributes, html("p", text), controls);
+  }
+
+  /** Saves a label. If that fails, the reviewer is told so above whichever record they are at. */
+  async #save(record, label) {
+    this.#failuresByRecord.get(record.id)?.remove();
+    try {
+      await this.reviewer.save(record, label);
+    } catch (error) {
+      const asked = clipped(askedOf(record), 60);
+      const failure = card(
+        null,
+        html("p.bad", `Your scores for “${asked}” are not saved. ${error.message}`),
+        button("Send them again", () => this.#saveAgain(record, label)),
+      );
+      this.#failuresByRecord.set(record.id, failure);
+      this.#failures.append(failure);
+      failure.scrollIntoView({ block: "nearest" });
+      return;
+    }
+    this.onSaved();
+  }
+
+  /** Sends a label that was not saved, and shows the queue as it is then. */
+  async #saveAgain(record, label) {
+    await this.#save(record, label);
+    if (this.element.isConnected) {
+      await this.#go(currentAddress().query);
+    }
+  }
+
+  /** Shows the record after this one: at once if it is ready, and else once it has come. */
+  #moveOn(record) {
+    const next = this.#ahead.shift();
+    if (!next) {
+      this.#go({ after: record.id });
+      return;
+    }
+    this.reviewer.noteStep(record.id, next.id);
+    this.#putRecord(next, true);
+    rewriteAddress("annotate", { source: this.reviewer.source, id: next.id });
+    this.#lookAhead(next);
+  }
+
+  /** Fetches the records after the one on the desk. */
+  async #lookAhead(record) {
+    const turn = this.#turn;
+    // If this fails, the desk runs out of records, and `#go` then says why.
+    const queue = await this.reviewer.queue(record.id).catch(() => null);
+    if (queue && turn === this.#turn) {
+      this.#ahead = queue.records;
+      this.#showProgress(queue);
+    }
+  }
+
+  /** Goes to a place that `load` takes. Meanwhile there is no form for keys to land in. */
+  async #go(place) {
+    this.#put(card(null, quiet("Loading…")));
+    const turn = this.#turn;
+    const isStillWanted = () => turn === this.#turn && this.element.isConnected;
+    try {
+      const loaded = await this.load(place);
+      if (isStillWanted()) {
+        if (place.after) {
+          this.reviewer.noteStep(place.after, loaded.record?.id ?? null);
+        }
+        rewriteAddress("annotate", this.show(loaded));
+      }
+    } catch (error) {
+      if (isStillWanted()) {
+        const retryButton = button("Try again", () => this.#go(place));
+        this.#put(card("The queue cannot be shown", html("p.bad", error.message), retryButton));
+      }
+    }
+  }
+}

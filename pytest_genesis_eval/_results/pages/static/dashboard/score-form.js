@@ -1,0 +1,86 @@
+// This script makes the form in which a person scores a record: 1 to 5 three times, a comment,
+// and Enter.
+
+/** What a person scores. These are the fields that the server's `human-eval` route takes. */
+const ASPECTS = ["correctness", "intentMatch", "quality"].map(metricNamed);
+const HUMAN_SCORES = ["1", "2", "3", "4", "5"];
+
+/** Makes the radio buttons for one aspect, with a score chosen if there is one. */
+function aspectFieldset(aspect, chosenScore, onkeydown) {
+  const radios = HUMAN_SCORES.map((score) => {
+    const checked = Number(score) === chosenScore;
+    const attributes = { type: "radio", name: aspect.name, value: score, required: true, checked };
+    return html("label", html("input", attributes), score);
+  });
+  return html("fieldset", { onkeydown }, html("legend", aspect.title), radios);
+}
+
+/** Returns the radio button of an aspect that should take the focus. */
+function radioToFocus(fieldset) {
+  return fieldset.querySelector(":checked") ?? fieldset.querySelector("input");
+}
+
+/**
+ * Makes the form, filled in with a label that may be partial. `actions` has `change` and `save`,
+ * which get the label, `skip`, and `previous` if there is a record to go back to.
+ */
+function scoreForm(label, actions) {
+  const comments = html("input", { name: "comments", autocomplete: "off", value: label.comments });
+  const fieldsets = ASPECTS.map((aspect, index) => {
+    return aspectFieldset(aspect, label[aspect.name], (event) => handleKey(event, index));
+  });
+  radioToFocus(fieldsets[0]).dataset.focus = "";
+  const previousButton = button("Previous", () => actions.previous());
+  previousButton.disabled = !actions.previous;
+  const form = html(
+    "form.score-form",
+    { onsubmit: submit, oninput: () => actions.change(typedLabel()) },
+    html("div.controls", fieldsets, field("Comment", comments)),
+    html("div.controls", submitButton("Save"), button("Skip", actions.skip), previousButton),
+    quiet("Type 1 to 5 three times, then a comment, then Enter. n skips, and p goes back."),
+  );
+  return form;
+
+  /** Returns the label that the form holds. */
+  function typedLabel() {
+    const typed = { comments: comments.value };
+    for (const { name } of ASPECTS) {
+      typed[name] = Number(form.elements[name].value) || undefined;
+    }
+    return typed;
+  }
+
+  /** Handles a key in an aspect. A score moves on to the next control. */
+  function handleKey(event, aspectIndex) {
+    if (event.ctrlKey || event.metaKey || event.altKey) {
+      return;
+    }
+    if (HUMAN_SCORES.includes(event.key)) {
+      event.preventDefault();
+      form.elements[ASPECTS[aspectIndex].name].value = event.key;
+      actions.change(typedLabel());
+      focusAfter(aspectIndex);
+    } else if (event.key === "n") {
+      actions.skip();
+    } else if (event.key === "p") {
+      actions.previous?.();
+    }
+  }
+
+  /** Moves the focus to the next aspect, or after the last to the end of the comment. */
+  function focusAfter(aspectIndex) {
+    const nextFieldset = fieldsets[aspectIndex + 1];
+    if (nextFieldset) {
+      radioToFocus(nextFieldset).focus();
+    } else {
+      comments.focus();
+      comments.setSelectionRange(comments.value.length, comments.value.length);
+    }
+  }
+
+  /** Hands the label over in place of the browser's own submitting. */
+  function submit(event) {
+    event.preventDefault();
+    actions.save(typedLabel());
+  }
+}
