@@ -167,6 +167,13 @@ def _add_serve(commands: _Commands) -> None:
     )
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="Default: 8000.")
     parser.add_argument("--host", default="127.0.0.1", help="Any but loopback needs GENESIS_TOKEN.")
+    parser.add_argument(
+        "--allow-origin",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="Let pages of this origin call the editor's routes. Can be repeated.",
+    )
 
 
 def _add_stats(commands: _Commands) -> None:

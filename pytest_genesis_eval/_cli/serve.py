@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from .._production.server.app import create_app
 from .._production.server.guard import Tokens
+from .._production.server.origins import read_origin
 from .._production.service import Service
 from .._util.errors import InputError
 from .._util.hosts import is_loopback
@@ -18,8 +19,9 @@ def run(options: Namespace) -> int:
     import uvicorn
 
     tokens = _read_tokens(options.host)
+    origins = [read_origin(written) for written in options.allow_origin]
     suite = one_suite(options.suite)
-    app = create_app(Service(suite.root, suite), tokens)
+    app = create_app(Service(suite.root, suite), tokens, origins)
 
     listener = _listen(options.host, options.port)
     port = listener.getsockname()[1]  # with `--port 0`, the system has chosen it

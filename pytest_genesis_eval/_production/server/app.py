@@ -1,6 +1,6 @@
 """The application gathers the routes, and turns each failure into a status and a sentence."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI, Request
@@ -48,7 +48,7 @@ async def _explain(_request: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"error": redact(text)}, status_code=_status_of(error))
 
 
-def create_app(service: Service, tokens: Tokens) -> FastAPI:
+def create_app(service: Service, tokens: Tokens, editor_origins: Sequence[str] = ()) -> FastAPI:
     """Builds the application around a service, which it closes when it shuts down."""
 
     @asynccontextmanager
@@ -74,5 +74,5 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     app.include_router(run_routes(service))
     app.include_router(record_routes(service))
 
-    app.add_middleware(Guard, tokens=tokens)
+    app.add_middleware(Guard, tokens=tokens, editor_origins=editor_origins)
     return app

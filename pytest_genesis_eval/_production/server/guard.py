@@ -1,10 +1,12 @@
 """The guard decides who may ask the server, and how much they may send."""
 
 import hmac
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -43,20 +45,38 @@ class _Refused(Exception):
 class Guard:
     """This middleware checks each request's host, origin, token and body, in that order."""
 
-    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
+    def __init__(self, app: ASGIApp, tokens: Tokens, editor_origins: Sequence[str] = ()) -> None:
         self._app = app
         self._tokens = tokens
+        self._editor_origins = editor_origins
+        # It answers a browser's preflight, which has no token, and lets the page read refusals too.
+        self._check_and_share = CORSMiddleware(
+            self._check,
+            allow_origins=editor_origins,
+            allow_methods=["POST"],
+            allow_headers=["*"],
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Refuses a request, or passes it on and adds the security headers to its response."""
         if scope["type"] != "http":
             await self._app(scope, receive, send)
-            return
+        elif self._is_from_editor(scope):
+            await self._check_and_share(scope, receive, send)
+        else:
+            await self._check(scope, receive, send)
 
+    def _is_from_editor(self, scope: Scope) -> bool:
+        """Says whether a page of an allowed origin is calling one of the editor's routes."""
+        origin = Headers(scope=scope).get("origin")
+        return scope["path"] in _EDITOR_PATHS and origin in self._editor_origins
+
+    async def _check(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
         try:
             self._check_host(headers)
-            _check_origin(headers)
+            if not self._is_from_editor(scope):
+                _check_origin(headers)
             self._check_token(scope["path"], headers)
             body = await _read_body(receive)
             _check_json(body)
@@ -101,7 +121,11 @@ def _check_origin(headers: Headers) -> None:
         return
     _scheme, _, origin_host = origin.partition("://")
     if origin_host != headers.get("host", ""):
-        raise _Refused(403, "The Origin is another site. Call from your back end.")
+        raise _Refused(
+            403,
+            "The Origin is another site. Call from your back end; "
+            "or, for the editor's routes, name it in `serve --allow-origin`.",
+        )
 
 
 def _is_token(given: str, token: str | None) -> bool:
