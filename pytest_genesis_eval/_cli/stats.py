@@ -8,9 +8,9 @@ from typing import cast
 
 from .._production.store.kept_record import Filters
 from .._production.store.stats_types import (
-    ErrorTotal,
     ExperimentStats,
     StoreStats,
+    TopError,
     VariantComparison,
 )
 from .._records.metrics import (
@@ -54,6 +54,8 @@ def _report(stats: StoreStats, source: str) -> Iterator[ReportPart]:
 
     yield _rates_and_performance(stats)
     yield _means(stats)
+    if stats["validRate"] is not None:
+        yield _became_valid(stats)
     top_errors = stats["errorAnalysis"]["topErrors"]
     if top_errors:
         yield _errors_table(top_errors)
@@ -88,9 +90,18 @@ def _means(stats: StoreStats) -> Line:
     return Line("Means: " + ", ".join(texts))
 
 
-def _errors_table(top_errors: list[ErrorTotal]) -> Table:
-    rows = [[str(item["count"]), item["error"]] for item in top_errors[:_MOST_ERRORS_SHOWN]]
-    return Table(["times", "top errors"], rows)
+def _became_valid(stats: StoreStats) -> Line:
+    loop = stats["selfCorrection"]
+    texts = [f"at attempt {number} {share:.1%}" for number, share in loop["validAtAttempt"].items()]
+    return Line(f"Became valid: {', '.join(texts)}, never {loop['neverValid']:.1%}")
+
+
+def _errors_table(top_errors: list[TopError]) -> Table:
+    rows = [
+        [str(item["count"]), f"{item['share']:.1%}", item["error"]]
+        for item in top_errors[:_MOST_ERRORS_SHOWN]
+    ]
+    return Table(["times", "share", "top errors"], rows)
 
 
 def _experiment(title: str, experiment: ExperimentStats) -> Iterator[ReportPart]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
-from .._records.record import now
+from .._records.record import SelfCorrection, now
 from .store.kept_record import Action, Event, HumanEval, KeptRecord, Scores, SentEvent, UserAction
+from .store.reported_loop import correctness_of, totals_of
 
 RecordEdit = Callable[[KeptRecord], None]
 """Changes a record in place. The store runs it while the record is locked."""
@@ -84,22 +85,50 @@ def with_result(sent: KeptRecord, scored: KeptRecord | None) -> RecordEdit:
 
     def edit(record: KeptRecord) -> None:
         loop = record.self_correction
+        if sent.self_correction.history:
+            _take_history(record, sent.self_correction)
         if scored is not None:
             # Scoring shows whether the answer is valid, but only the application knows its loop.
             names = [name for name in RESULT_FIELDS if name != "self_correction"]
             copy_fields(names, scored, record)
-            loop.final_success = scored.self_correction.final_success
+            if scored.auto_eval.correctness or not loop.history:
+                loop.final_success = scored.self_correction.final_success
 
         was_parsed = scored is not None and scored.generated_config is not None
         if sent.generated_config is not None and not was_parsed:
             record.generated_config = sent.generated_config
         if sent.error is not None:
             record.error = sent.error
-        copy_fields(sent.self_correction.model_fields_set, sent.self_correction, loop)
+        copy_fields(_given_fields(sent.self_correction), sent.self_correction, loop)
         copy_fields(sent.auto_eval.model_fields_set, sent.auto_eval, record.auto_eval)
+
+        correctness = record.auto_eval.correctness
+        was_told_the_end = loop.history or "final_success" in sent.self_correction.model_fields_set
+        if correctness is None and loop.history:
+            record.auto_eval.correctness = correctness_of(loop.history[-1])
+        elif correctness and sent.auto_eval.correctness and not was_told_the_end:
+            loop.final_success = correctness.schema_valid
 
         # An answer took at least one attempt, whatever the application reported.
         has_answer = record.generated_config is not None
         loop.attempts = max(loop.attempts, len(loop.history), has_answer)
 
     return edit
+
+
+def _given_fields(loop: SelfCorrection) -> list[str]:
+    return [name for name in loop.model_fields_set if getattr(loop, name) is not None]
+
+
+def _take_history(record: KeptRecord, sent: SelfCorrection) -> None:
+    """Works the totals out from a new history, but keeps those that were reported earlier."""
+    loop = record.self_correction
+    earlier = totals_of(loop)
+    for name, value in totals_of(sent).items():
+        was_derived = getattr(loop, name) == earlier[name]
+        if was_derived or name == "final_success":
+            setattr(loop, name, value)
+
+    if loop.history and record.auto_eval.correctness == correctness_of(loop.history[-1]):
+        record.auto_eval.correctness = None
+    loop.history = sent.history

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
@@ -10,12 +10,20 @@ from typing import Any, ParamSpec, Self, TypeVar
 from .._suite.layout import project_root
 from .._suite.suite import Suite
 from .._util.background import Background
-from .._util.errors import NoMeasurement
+from .._util.errors import InputError, NoMeasurement
 from .._util.formats import validated
 from .answering import new_record
 from .reviews import with_action, with_result, with_scores
 from .service import Service
-from .store.kept_record import Filters, Generate, KeptRecord, Query, Scores, UserAction
+from .store.kept_record import (
+    Filters,
+    Generate,
+    KeptRecord,
+    Query,
+    ReportedRecord,
+    Scores,
+    UserAction,
+)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -70,18 +78,27 @@ class EvalSDK:
         self_correction: Mapping[str, Any] | None = None,
         auto_eval: Mapping[str, Any] | None = None,
         error: str | None = None,
+        correction_history: Sequence[Mapping[str, Any]] | None = None,
     ) -> Json:
         """Adds the application's own answer to a record, and gives the record.
 
         If the SDK has a suite, that scores the answer, unless `auto_eval` or `error` is given.
+        `correction_history` is short for `self_correction={"history": ...}`. The totals, the
+        verdict and the answer are worked out from those attempts, unless they are given.
         """
+        if correction_history is not None:
+            self_correction = _with_history(self_correction, correction_history)
         fields = _without_none(
             generated_config=generated_config,
             self_correction=self_correction,
             auto_eval=auto_eval,
             error=error,
         )
-        sent = validated(KeptRecord, {"prompt": None} | fields, "")
+        sent = validated(ReportedRecord, {"prompt": None} | fields, "")
+        history = sent.self_correction.history
+        if generated_config is None and history and not error:
+            generated_config = history[-1].generated_config
+            sent.generated_config = generated_config
 
         scored = None
         needs_scores = generated_config is not None and not auto_eval and not error
@@ -203,6 +220,12 @@ def _in_thread(method: Callable[P, T]) -> Callable[P, Awaitable[T]]:
         return asyncio.to_thread(method, *arguments, **keywords)
 
     return start
+
+
+def _with_history(loop: Mapping[str, Any] | None, history: Sequence[Mapping[str, Any]]) -> Json:
+    if loop and "history" in loop:
+        raise InputError("correction_history: self_correction has a history too. Give only one.")
+    return {**(loop or {}), "history": history}
 
 
 def _without_none(**values: Any) -> Json:

@@ -82,9 +82,24 @@ def facts_of(record: Record) -> Facts:
     return Facts(
         values=sample_metrics(record),
         errors=[error_group(error) for error in errors],
-        error_types=count_error_types(errors) if errors else {},
+        error_types=_error_types(record, errors_by_attempt),
         surviving=[error_group(error) for error in surviving],
     )
+
+
+def _error_types(record: Record, errors_by_attempt: list[list[AnswerError]]) -> dict[str, int]:
+    """Counts errors by type. Another program's errors are bare messages, with the counts beside."""
+    correctness = record.auto_eval.correctness
+    final_errors = errors_by_attempt[-1] if errors_by_attempt else []
+    stated: Counter[str] = Counter()
+    if correctness and all(error.keyword == "other" for error in final_errors):
+        stated += Counter(correctness.error_types.model_dump())  # adding drops the zeros
+
+    counts: Counter[str] = Counter()
+    for errors in errors_by_attempt:
+        is_final = errors is final_errors or (bool(errors) and errors == final_errors)
+        counts += stated if stated and is_final else count_error_types(errors)
+    return counts
 
 
 def _errors_by_attempt(record: Record) -> list[list[AnswerError]]:

@@ -144,6 +144,8 @@ def test_an_imported_run_has_its_own_metrics_and_stays_apart(sdk, project, serve
     flat = stats | stats["selfCorrection"] | stats["performance"]
     flat |= {name: score["mean"] for name, score in stats["scores"].items()}
     assert {name: flat[name] for name in suite["metrics"]} == pytest.approx(suite["metrics"])
+    for error in stats["errorAnalysis"]["topErrors"]:
+        del error["share"]
     assert stats["errorAnalysis"] == {
         "topErrors": suite["topErrors"],
         "errorTypes": suite["errorTypes"],

@@ -6,9 +6,16 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from ..._records.metrics import ACCEPTANCE, END_TO_END, TIME, VALID_RATE
+from ..._records.metrics import (
+    ACCEPTANCE,
+    ATTEMPTS,
+    CORRECTION_SUCCESS,
+    END_TO_END,
+    TIME,
+    VALID_RATE,
+)
 from ..._records.statistics import Statistics, statistics, wilson
-from ..._records.tally import USAGE_SUMS, Tally
+from ..._records.tally import USAGE_SUMS, Facts, Tally
 from .kept_record import Filters
 from .record_rows import Shape, read_grouping, read_shape
 from .records import conditions
@@ -36,6 +43,8 @@ class Group:
     actions: Counter[str] = field(default_factory=Counter)
     """This counts what users did with the records that did not error."""
     valid_and_accepted: int = 0
+    valid_at: dict[int | None, float] = field(default_factory=lambda: defaultdict(float))
+    """This weighs the cases by the attempt at which they became valid, which is None for never."""
     cases: float = 0
     """Each measured record is its share of a case."""
 
@@ -53,6 +62,7 @@ class Group:
         weight = batch.size / batch.shape.samples_of_case
         self.tally.add_facts(facts, batch.size, weight)
         self.cases += weight
+        self.valid_at[_valid_attempt(facts)] += weight
 
         # An answer that had no schema to meet is not invalid.
         is_invalid = facts.values.get(VALID_RATE.name) == 0
@@ -107,6 +117,14 @@ class Groups:
             self.first_timestamp = first
         if self.last_timestamp is None or last > self.last_timestamp:
             self.last_timestamp = last
+
+
+def _valid_attempt(facts: Facts) -> int | None:
+    """Gives the number of the attempt that ended a record's loop with a valid answer, if any."""
+    values = facts.values
+    if values.get(VALID_RATE.name) == 0 or values.get(CORRECTION_SUCCESS.name) == 0:
+        return None
+    return int(values[ATTEMPTS.name])
 
 
 def count_groups(connection: Connection, filters: Filters) -> Groups:

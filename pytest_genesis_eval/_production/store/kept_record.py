@@ -1,13 +1,15 @@
 """These types describe a record as the store keeps it, and what applications send about one."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from ..._models.messages import History
 from ..._records.record import Context, Record, now
 from ..._util.formats import Stored, Text, WrittenJson
+from .reported_loop import correctness_of, derive_totals, whole_attempts
 
 # An id that matches is also a legal file name on every system.
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$"
@@ -177,11 +179,33 @@ class KeptRecord(Record):
         return self.final_config
 
 
-class ImportedRecord(KeptRecord):
+class ReportedRecord(KeptRecord):
+    """Another program reports this record, and may have left out parts of each attempt."""
+
+    @field_validator("self_correction", mode="before")
+    @classmethod
+    def _complete_attempts(cls, loop: Any) -> Any:
+        if isinstance(loop, Mapping) and "history" in loop:
+            return {**loop, "history": whole_attempts(loop["history"])}
+        return loop
+
+
+class ImportedRecord(ReportedRecord):
     """A record from a file must bring its own id and time."""
 
     id: str = Field(pattern=ID_PATTERN)
     timestamp: Time
+
+    @model_validator(mode="after")
+    def _derive_what_is_not_given(self) -> Self:
+        loop = self.self_correction
+        correctness = self.auto_eval.correctness
+        derive_totals(loop)
+        if correctness and "final_success" not in loop.model_fields_set:
+            loop.final_success = correctness.schema_valid
+        if loop.history and "correctness" not in self.auto_eval.model_fields_set:
+            self.auto_eval.correctness = correctness_of(loop.history[-1])
+        return self
 
 
 class Filters(Stored):

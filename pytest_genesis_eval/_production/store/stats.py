@@ -30,6 +30,7 @@ from .stats_types import (
     ScoreStats,
     StoreStats,
     TimeRange,
+    TopError,
 )
 
 
@@ -91,10 +92,10 @@ def _group_stats(group: Group, stats: Statistics) -> GroupStats:
         validRate=metrics[VALID_RATE.name],
         passRate=metrics[PASS_RATE.name],
         intervals=_intervals(stats),
-        selfCorrection=_correction_stats(stats),
+        selfCorrection=_correction_stats(group, stats),
         scores={name: _score_stats(name, stats) for name in SCORES},
         errorAnalysis=ErrorAnalysis(
-            topErrors=_error_totals(stats.top_errors), errorTypes=stats.error_types
+            topErrors=_top_errors(group, stats), errorTypes=stats.error_types
         ),
         performance={name: metrics[name] for name in (*TIMES, *USAGE)},
     )
@@ -105,7 +106,7 @@ def _intervals(stats: Statistics) -> dict[str, list[float]]:
     return {name: [float(low), float(high)] for name, (low, high) in stats.intervals.items()}
 
 
-def _correction_stats(stats: Statistics) -> CorrectionStats:
+def _correction_stats(group: Group, stats: Statistics) -> CorrectionStats:
     gain = stats.correction
     # The keys are text, so that the SDK gives the same as the API's JSON.
     cases_by_attempts = {str(number): cases for number, cases in stats.attempts.items()}
@@ -114,6 +115,11 @@ def _correction_stats(stats: Statistics) -> CorrectionStats:
         correctionSuccessRate=stats.metrics[CORRECTION_SUCCESS.name],
         averageAttempts=stats.metrics[ATTEMPTS.name],
         attempts=cases_by_attempts,
+        validAtAttempt={
+            str(number): _share(group.valid_at.get(number, 0), group.cases)
+            for number in stats.attempts
+        },
+        neverValid=_share(group.valid_at.get(None, 0), group.cases) if group.cases else None,
         invalidAtFirst=gain.invalid_at_first,
         rescued=gain.rescued,
         rescuedByAttempt=rescued_by_attempt,
@@ -129,6 +135,18 @@ def _correction_stats(stats: Statistics) -> CorrectionStats:
 
 def _score_stats(name: str, stats: Statistics) -> ScoreStats:
     return ScoreStats(mean=stats.metrics[name], buckets=stats.score_buckets.get(name, {}))
+
+
+def _top_errors(group: Group, stats: Statistics) -> list[TopError]:
+    total = group.tally.errors.total()
+    return [
+        TopError(error=item.error, count=item.count, share=_share(item.count, total))
+        for item in stats.top_errors
+    ]
+
+
+def _share(part: float, whole: float) -> float:
+    return round(part / whole, 6)
 
 
 def _error_totals(counts: list[ErrorCount]) -> list[ErrorTotal]:

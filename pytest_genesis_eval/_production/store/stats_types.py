@@ -13,10 +13,17 @@ class ErrorTotal(TypedDict):
     count: int
 
 
+class TopError(ErrorTotal):
+    """This is one of the commonest errors."""
+
+    share: float
+    """This is its share of all the errors, over all attempts."""
+
+
 class ErrorAnalysis(TypedDict):
     """The errors in the answers are counted singly, commonest first, and by type."""
 
-    topErrors: list[ErrorTotal]
+    topErrors: list[TopError]
     errorTypes: dict[str, int]
 
 
@@ -27,6 +34,10 @@ class CorrectionStats(TypedDict):
     averageAttempts: float | None
     attempts: dict[str, float]
     """This counts the cases by their number of attempts."""
+    validAtAttempt: dict[str, float]
+    """This is the share of the cases that became valid at each attempt."""
+    neverValid: float | None
+    """This is the share that never did. With `validAtAttempt`, it adds up to 1."""
     invalidAtFirst: int
     rescued: int
     rescuedByAttempt: dict[str, int]
