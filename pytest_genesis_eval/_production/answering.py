@@ -1,11 +1,13 @@
 """Answers a request in production, under the experiment and the rules that evolution has made."""
 
+from asyncio import CancelledError
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from .._engine.engine import Engine
 from .._models.recording import Recording
+from .._records.record import SampleError
 from .._suite.case import Case
 from .._suite.settings import DEFAULT_VARIANT
 from .._suite.suite import Suite
@@ -61,6 +63,14 @@ class Answerer:
         self._evolution = evolution
         self._learner = learner
         self._has_served = False
+        self._is_only_trying = False
+
+    def for_trying(self, suite: Suite) -> "Answerer":
+        """Makes an answerer for an edited suite, which takes no fast path and so ends none."""
+        suite.settings = suite.settings.model_copy(update={"experiment": {}})
+        answerer = Answerer(suite, self._records, self._evolution, self._learner)
+        answerer._is_only_trying = True
+        return answerer
 
     async def generate(self, request: Generate) -> KeptRecord:
         """Answers the request and gives its saved record, with an `error` if no model answered."""
@@ -73,7 +83,7 @@ class Answerer:
 
         plan = await database.off_loop(self._plan_and_save, record, models, request.model)
         if not await self._answer_by_fast_path(plan, models, record):
-            await _answer_by_models(plan, models, record)
+            await self._ask_models(plan, models, record)
         if record.variant and self.experiment.is_between_models and record.error is None:
             record.by_fallback = record.model != models.main_model
 
@@ -140,18 +150,28 @@ class Answerer:
 
     def _retire_stale_rules_once(self, suite: Suite) -> None:
         # This waits for the first request: a command in an edited checkout must retire nothing.
-        if self._has_served:
+        if self._has_served or self._is_only_trying:
             return
         self._has_served = True
         setups = [models.setup for models in self.experiment.variants.values()]
         self._evolution.retire_stale(suite.name, setups)
+
+    async def _ask_models(self, plan: _Plan, models: ServingModels, record: KeptRecord) -> None:
+        """Has the models answer. If the caller gives up, the saved record says so."""
+        try:
+            await _answer_by_models(plan, models, record)
+        except CancelledError:
+            record.error = SampleError(message="The request was cancelled before an answer came.")
+            add_error = partial(copy_fields, ("error", "model"), record)
+            await self._records.database.off_loop(self._records.update, record.id, add_error)
+            raise
 
     async def _answer_by_fast_path(
         self, plan: _Plan, models: ServingModels, record: KeptRecord
     ) -> bool:
         """Tries the answer of the plan's fast path, and says whether the request is answered."""
         rule = plan.fast_path
-        if rule is None:
+        if rule is None or self._is_only_trying:
             return False
         await _score_given_answer(models, plan.task, record, rule.payload["answer"])
         if record.self_correction.final_success:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,7 @@ class Prompts:
 
     def __init__(self, settings: PromptSettings, folder: Path) -> None:
         self._settings = settings
+        self._folder = folder
         names = [name for name in (settings.system, settings.user, settings.correction) if name]
         self.file_names = names
         if names:
@@ -85,6 +87,16 @@ class Prompts:
         for source in sources:
             self.variables |= self._templates.variables(source)
         self.may_use_any_var = "vars" in self.variables or any(map(_OTHER_FILE.search, sources))
+
+    def load_included(self) -> list[Path]:
+        """Loads now what the templates would include at their first use, and gives every path."""
+        if not self.file_names:
+            return []
+        names = self._templates.with_included(self.file_names)
+        for name in names:
+            with suppress(InputError):  # It is a fault only once a request needs that file.
+                self._templates.check(name)
+        return [named_path(self._folder, name) for name in names]
 
     def chat(self, case: Case, schema: Any) -> Chat:
         """The messages of a case's first call. `schema` is the JSON Schema of its answer."""

@@ -22,11 +22,15 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """Open a page that must end its test with nothing in the console. It lists its `requests`."""
+    """Open a page that must end its test with nothing in the console. It lists its `requests`.
+
+    A test that makes requests fail adds a part of each message to its `expected_errors`.
+    """
     problems = []
 
     def note_console_error(message):
-        if message.type == "error":
+        is_expected = any(text in message.text for text in page.expected_errors)
+        if message.type == "error" and not is_expected:
             problems.append(message.text)
 
     def note_dialog(dialog):
@@ -35,6 +39,7 @@ def page(browser):
 
     page = browser.new_page()
     page.requests = []
+    page.expected_errors = []
     page.on("console", note_console_error)
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("dialog", note_dialog)

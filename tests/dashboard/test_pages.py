@@ -133,12 +133,13 @@ def test_the_playground_behind_a_token(project, server, page):
         for action, said in (
             ("Accept", "Accepted."),
             ("Reject", "Rejected."),
-            ("Save my edit", "Saved with"),
+            ("Accept my edit", "Saved with"),
         ):
             page.get_by_label("Request").fill(action)
             page.keyboard.press("Enter")
-            page.get_by_text("Edit", exact=True).click()
-            page.get_by_label("The draft").fill(json.dumps(edited))
+            if action == "Accept my edit":
+                page.get_by_text("Edit", exact=True).click()
+                page.get_by_label("The draft").fill(json.dumps(edited))
             page.get_by_role("button", name=action).click()
             expect(page.get_by_text(said)).to_be_visible()
         page.get_by_role("link", name="See its record").click()

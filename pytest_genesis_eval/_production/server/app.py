@@ -18,6 +18,7 @@ from .api import api_routes
 from .dashboard import page_routes, record_routes, run_routes
 from .evolution import evolution_routes
 from .guard import Guard, Tokens
+from .playground import playground_routes
 
 
 def _invalid_field_text(error: RequestValidationError) -> str:
@@ -73,6 +74,7 @@ def create_app(service: Service, tokens: Tokens, editor_origins: Sequence[str] =
     app.include_router(page_routes(needs_token=bool(tokens.full)))
     app.include_router(run_routes(service))
     app.include_router(record_routes(service))
+    app.include_router(playground_routes(service))
 
     app.add_middleware(Guard, tokens=tokens, editor_origins=editor_origins)
     return app

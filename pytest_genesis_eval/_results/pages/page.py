@@ -52,6 +52,7 @@ _DASHBOARD_SCRIPTS = (
     "dashboard/score-form.js",
     "dashboard/review-desk.js",
     "dashboard/annotate.js",
+    "dashboard/draft.js",
     "dashboard/playground.js",
     "dashboard/evolution.js",
     "dashboard/navigation.js",

@@ -62,8 +62,12 @@ class GenesisClient {
    * its review: `accept`, `modify` and `reject`. The review is timed from this method's return.
    */
   async generate(request) {
+    return this.startReview(await this.request("/api/ai/generate", request));
+  }
+
+  /** Reports that a draft is shown, and returns it with the three ways to end its review. */
+  async startReview(draft) {
     const client = this;
-    const draft = await client.request("/api/ai/generate", request);
     const { evalId } = draft;
 
     /** Tells the server of something that happened to this draft. */
@@ -87,7 +91,8 @@ class GenesisClient {
 
     return {
       ...draft,
-      accept: () => endReview("accept"),
+      // As a click's listener, `accept` gets the event, which is no feedback.
+      accept: (feedback) => endReview("accept", typeof feedback === "string" ? { feedback } : {}),
       modify: (finalConfig, feedback) => endReview("modify", { finalConfig, feedback }),
       reject: (feedback) => endReview("reject", { feedback }),
     };

@@ -1,148 +1,159 @@
 // The view `playground` is an editor's loop in small, through the client that an editor would use.
 
-/** Returns the JSON that was typed into a box, or undefined if the box is blank. */
-function parseTypedConfig(text) {
-  if (!text.trim()) {
-    return undefined;
-  }
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new Error(`That is not JSON: ${error.message}`);
-  }
-}
+/** The playground is made once, so that its drafts and a running request outlast other views. */
+let thePlayground = null;
 
-/** Shows a draft's config, as a change to the current config if there is one. */
-function draftConfigView(draft, currentConfig) {
-  if (draft.config == null) {
-    return quiet("The reply holds no JSON.");
-  }
-  return changeView("What it changes", currentConfig, draft.config) ?? configView(draft.config);
-}
-
-/**
- * Shows a draft with the buttons that end its review. `onReviewed` then gets what to say, and the
- * config to go on with if there is one.
- */
-function draftCard(draft, currentConfig, onReviewed) {
-  const status = html("p", { role: "status" });
-  const draftText = draft.config == null ? "" : asText(draft.config);
-  const editor = html("textarea", { rows: 10, spellcheck: "false" }, draftText);
-  const feedback = html("input");
-
-  /** Accepts the draft as it is. */
-  async function accept() {
-    await draft.accept();
-    onReviewed("Accepted.", draft.config);
-  }
-
-  /** Rejects the draft. */
-  async function reject() {
-    await draft.reject(feedback.value || undefined);
-    onReviewed("Rejected.");
-  }
-
-  /** Accepts what the editor holds in the draft's place. */
-  async function saveEdit() {
-    const isText = typeof draft.config === "string";
-    const edited = isText ? editor.value : parseTypedConfig(editor.value);
-    await draft.modify(edited, feedback.value || undefined);
-    onReviewed("Saved with your edit.", edited);
-  }
-
-  const acceptButton = button("Accept", () => runAndReport(status, accept), { primary: true });
-  const rejectButton = button("Reject", () => runAndReport(status, reject));
-  const saveButton = button("Save my edit", () => runAndReport(status, saveEdit));
-  return card(
-    ["Draft ", badge(draft.success ? "valid" : "invalid")],
-    draftConfigView(draft, currentConfig),
-    folded("Edit", field("The draft", editor), saveButton),
-    html("div.controls", acceptButton, rejectButton, field("Feedback", feedback)),
-    status,
-  );
-}
-
-/** Makes the controls of the playground's form, filled in to suit the served suite. */
-function playgroundControls(suite) {
-  const placeholder = suite.preset ? "Add a red title saying 夏日特卖" : "";
-  const firstConfig = suite.preset ? "[]" : "";
-  return {
-    prompt: html("input.wide", { required: true, "data-focus": true, placeholder }),
-    config: html("textarea", { rows: 5, spellcheck: "false" }, firstConfig),
-    user: html("input", { value: "playground" }),
-    model: select(suite.models, null, () => {}),
-    submit: submitButton("Generate"),
-  };
-}
-
-/** Lays the controls out as a form. The choice of a model is left out if there is only one. */
-function playgroundForm(controls, onsubmit) {
-  const lastRow = html(
-    "div.controls",
-    field("User id", controls.user),
-    controls.model.options.length > 1 && field("Model", controls.model),
-    controls.submit,
-  );
-  return html(
-    "form",
-    { onsubmit },
-    field("Request", controls.prompt),
-    field("Current config (JSON)", controls.config),
-    lastRow,
-  );
-}
-
-/** Returns the request that the controls describe. */
-function typedRequest(controls) {
-  const isDefaultModel = controls.model.selectedIndex === 0;
-  return {
-    prompt: controls.prompt.value,
-    currentConfig: parseTypedConfig(controls.config.value),
-    model: isDefaultModel ? undefined : controls.model.value,
-    context: { userId: controls.user.value || undefined },
-  };
-}
-
-/** Shows the form for a request, and under it the draft that came of the last one. */
-async function playgroundView() {
-  const suite = await apiGet("dashboard/suite");
-  const controls = playgroundControls(suite);
-  const status = html("p", { role: "status" });
-  const draftPlace = html("div");
-
-  /** Asks for a draft, and shows it for review. */
-  async function generate() {
-    const request = typedRequest(controls);
-    const draft = await client.generate(request);
-
-    /** Clears the draft away, and makes the form ready for the next request. */
-    function onReviewed(message, keptConfig) {
-      if (keptConfig != null && request.currentConfig !== undefined) {
-        controls.config.value = JSON.stringify(keptConfig);
-      }
-      replaceContent(draftPlace);
-      replaceContent(status, `${message} `, link("record", { id: draft.evalId }, "See its record"));
-      controls.prompt.select();
-    }
-
-    replaceContent(draftPlace, draftCard(draft, request.currentConfig, onReviewed));
-  }
-
-  /** Sends the form's request, and allows no other until it is answered. */
-  async function submit(event) {
-    event.preventDefault();
-    replaceContent(status, "Asking the model…");
-    controls.submit.disabled = true;
-    await runAndReport(status, generate);
-    controls.submit.disabled = false;
-  }
-
+/** Says who answers, and how the suite's files differ from what production serves. */
+function playgroundNotes({ models, editedFiles, editedCode, problem }) {
+  const edited =
+    `Edited since the server started: ${editedFiles.join(", ")}. ` +
+    "The playground uses the edits, outside any experiment. The API does so after a restart.";
+  const notLoaded =
+    `Restart the server to use your edits to ${editedCode.join(", ")}: ` +
+    "Python code is loaded only once.";
   return [
-    html("h1", "Playground"),
-    quiet(`Requests go to ${suite.models[0]}, and are kept as production records.`),
-    card(null, playgroundForm(controls, submit), status),
-    draftPlace,
+    quiet(`Requests go to ${models[0]}, and are kept as production records.`),
+    problem && html("pre.bad", `${problem}\nThe API still serves the suite that it started with.`),
+    !problem && editedFiles.length > 0 && html("p.warn", edited),
+    editedCode.length > 0 && html("p.warn", notLoaded),
   ];
+}
+
+/** Makes the form for a request. It has a `read` for the request, and `fit` to suit a suite. */
+function requestFields(suite) {
+  const kept = (name, control) => keptTyping(`playground ${name}`, control);
+  const placeholder = suite.preset ? 'Add a title saying "Summer Sale"' : "";
+  const prompt = kept("prompt", html("input", { required: true, "data-focus": true, placeholder }));
+  const firstConfig = suite.preset ? "[]" : "";
+  const config = kept("config", html("textarea", { rows: 5, spellcheck: "false" }, firstConfig));
+  const user = kept("user", html("input", { value: "playground" }));
+  const choices = html("div.controls");
+  let variables = [];
+  let model = null;
+  let fittedTo = null;
+
+  /** Offers the suite's models and its templates' variables, which an edit may have changed. */
+  function fit({ models, variables: names }) {
+    if (fittedTo === JSON.stringify([models, names])) {
+      return;
+    }
+    fittedTo = JSON.stringify([models, names]);
+    model = select(models, model?.value, () => {});
+    variables = names.map((name) => [name, kept(`var ${name}`, html("input"))]);
+    replaceContent(
+      choices,
+      variables.map(([name, input]) => field(name, input)),
+      field("User id", user),
+      models.length > 1 && field("Model", model),
+    );
+  }
+
+  /** Returns the request that the controls describe. A blank variable is left to its default. */
+  function read() {
+    const filled = variables.filter(([, input]) => input.value !== "");
+    return {
+      prompt: prompt.value,
+      currentConfig: parseTypedJson("The current config", config.value),
+      vars: Object.fromEntries(filled.map(([name, input]) => [name, input.value])),
+      model: model.selectedIndex === 0 ? undefined : model.value,
+      context: { userId: user.value || undefined },
+    };
+  }
+
+  const content = [field("Request", prompt), field("Current config (JSON)", config), choices];
+  return { content, prompt, config, fit, read };
+}
+
+/** Shows in `place` how long the model has been asked, with a button that ends the wait. */
+async function askWithCancel(place, request) {
+  const asking = new AbortController();
+  const startedAt = performance.now();
+  const seconds = html("span.quiet");
+  const clock = setInterval(() => {
+    seconds.textContent = `${Math.round((performance.now() - startedAt) / 1000)} s`;
+  }, 1000);
+  const cancelButton = button("Cancel", () => asking.abort(new Error("You cancelled the request.")));
+  replaceContent(place, cancelButton, html("span", { role: "status" }, "Asking the model…"), seconds);
+  try {
+    const options = { signal: asking.signal };
+    return await client.request("/api/dashboard/playground/generate", request, options);
+  } finally {
+    clearInterval(clock);
+    replaceContent(place);
+  }
+}
+
+/** Makes the playground: its `content`, and `describe`, which takes what is known of the suite. */
+function makePlayground(suite) {
+  const fields = requestFields(suite);
+  const notes = html("div");
+  const waiting = html("span.action");
+  const outcome = html("p", { role: "status" });
+  const drafts = html("div");
+  const reviews = new Set();
+
+  /** Shows the suite as it now is. */
+  function describe(suiteNow) {
+    replaceContent(notes, playgroundNotes(suiteNow));
+    fields.fit(suiteNow);
+  }
+
+  /** Takes a draft off the page. */
+  function close(review) {
+    review.card.remove();
+    reviews.delete(review);
+  }
+
+  /** Shows a draft for review, above any earlier ones. */
+  function showDraft(draft, request, configText) {
+    const review = draftReview(draft, request, (message, keptConfig) => {
+      close(review);
+      // The next request goes on from the result, unless another config was typed meanwhile.
+      const goesOn = request.currentConfig !== undefined && fields.config.value === configText;
+      if (keptConfig != null && goesOn) {
+        fields.config.value = JSON.stringify(keptConfig);
+        fields.config.dispatchEvent(new Event("input"));
+      }
+      replaceContent(outcome, `${message} `, link("record", { id: draft.evalId }, "See its record"));
+      fields.prompt.focus();
+      fields.prompt.select();
+    });
+    reviews.add(review);
+    drafts.prepend(review.card);
+  }
+
+  /** Asks for a draft. Earlier ones go, except those that the person has written in. */
+  async function generate() {
+    const request = fields.read();
+    const configText = fields.config.value;
+    replaceContent(outcome);
+    for (const review of reviews) {
+      if (review.hasTyping()) {
+        replaceContent(review.card.querySelector("h2"), "An earlier draft, with what you typed");
+      } else {
+        close(review);
+      }
+    }
+    describe(await apiGet("dashboard/playground"));
+    const answer = await askWithCancel(waiting, request);
+    if (answer.error) {
+      const recordLink = link("record", { id: answer.evalId }, "See its record");
+      return [html("span.bad", answer.error), " ", recordLink];
+    }
+    showDraft(await client.startReview(answer), request, configText);
+  }
+
+  const buttons = html("div.controls", submitButton("Generate"), waiting);
+  const form = actionForm(generate, fields.content, buttons);
+  return { describe, content: [html("h1", "Playground"), notes, card(null, form, outcome), drafts] };
+}
+
+/** Shows the form for a request, and under it the drafts that wait for a review. */
+async function playgroundView() {
+  const suite = await apiGet("dashboard/playground");
+  thePlayground ??= makePlayground(suite);
+  thePlayground.describe(suite);
+  return thePlayground.content;
 }
 
 views.set("playground", playgroundView);

@@ -68,6 +68,7 @@ function actionForm(action, ...content) {
     if (status.dataset.running) {
       return;
     }
+    replaceContent(status);
     const pending = runAndReport(status, action);
     if (event.submitter) {
       keepBusyUntil(event.submitter, pending);

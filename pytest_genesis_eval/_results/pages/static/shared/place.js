@@ -11,8 +11,7 @@ function blankPlace() {
 /** The memory of the history entry that is shown or is loading. The router sets it. */
 let currentPlace = blankPlace();
 
-/** What was typed into each `keptTyping` control. It lasts until the page is closed. */
-const typedTexts = new Map();
+const TYPING_STORAGE_PREFIX = "genesis-typed ";
 
 /** Returns the name of the part of the page that an element is in: its row or its card. */
 function surroundingsOf(element) {
@@ -99,15 +98,22 @@ function redrawContent(element, ...content) {
 
 /**
  * Has a text control keep what is typed into it, for the next control that is made with this key.
- * The key must name what the text is about, such as a record. Returns the control.
+ * The key must name what the text is about, such as a record. The text outlasts a reload, but not
+ * the tab. Returns the control.
  */
 function keptTyping(key, control) {
-  control.value = typedTexts.get(key) ?? control.value;
-  control.addEventListener("input", () => typedTexts.set(key, control.value));
+  control.value = sessionStorage.getItem(TYPING_STORAGE_PREFIX + key) ?? control.value;
+  control.addEventListener("input", () => {
+    try {
+      sessionStorage.setItem(TYPING_STORAGE_PREFIX + key, control.value);
+    } catch {
+      forgetTyping(key); // The text is too long to keep, and an older one must not come back.
+    }
+  });
   return control;
 }
 
 /** Forgets what was typed under a key, once it has been saved. */
 function forgetTyping(key) {
-  typedTexts.delete(key);
+  sessionStorage.removeItem(TYPING_STORAGE_PREFIX + key);
 }
