@@ -101,6 +101,15 @@ def opening_time(folder: Path, view: str, shows: str) -> str:
         return f"{milliseconds(visit, 1):.0f} ms"
 
 
+def comparing(folder: Path) -> list[str]:
+    with mock_model(0) as model:
+        write_suite(folder, model, 2000, file_each=False)
+        for _ in range(2):
+            timed([sys.executable, "-m", "pytest", "-q", "cases", "--genesis-mode=live"], folder)
+    opened = opening_time(folder, "compare", ".pairs td a")
+    return ["Comparing two runs of 2,000 cases", opened, "1,500 ms"]
+
+
 def dashboard(scratch: Path) -> Rows:
     with mock_model(0) as model:
         write_suite(scratch, model, 10_000, file_each=False)
@@ -111,6 +120,7 @@ def dashboard(scratch: Path) -> Rows:
         opening_time(scratch, f"run?run={run}", "td a"),
         "2,000 ms",
     ]
+    yield comparing(scratch / "compare")
     fill(scratch, range(100_000))
     opened = opening_time(scratch, "overview?source=production", ".tile")
     yield ["Opening the overview of 100,000 records", opened, "2,000 ms"]

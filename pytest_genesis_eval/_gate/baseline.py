@@ -12,6 +12,9 @@ from .._util.formats import Stored
 BASELINE_VERSION = 2
 WHOLE_CASE = "case"
 """Among a case's guards, this stands for all of its checks together."""
+LONGEST_ANSWER = 20_000
+CUT_ANSWER_LENGTHS = (1000, LONGEST_ANSWER)
+"""An answer of such a length that ends in `...` was cut, by the first release or by this one."""
 _SAMPLES_FOR_ONE_FAILURE = 5
 
 
@@ -69,7 +72,7 @@ class BaselineCase(Stored):
     held: dict[str, TrackRecord] = Field(default_factory=dict)
     """The case, or else these checks of it, were reliable once, and have this record since."""
     answer: str | None = None
-    """The start of a typical answer, to show what changed where the recordings are absent."""
+    """A typical answer, cut if it is very long, to show what changed without the recordings."""
     samples: list[Sample]
 
     @model_validator(mode="after")

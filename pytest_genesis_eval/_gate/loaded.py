@@ -74,6 +74,7 @@ class LoadedSuite:
             tags=task.case.tags,
             label=task.label,
             messages=task.messages_as_json[len(self._preamble) :],
+            attachments=[file.name for file in task.all_attachments],
             title=None if entry.is_named else entry.title,
             text=entry.standard.text,
             fingerprint=entry.standard.fingerprint,

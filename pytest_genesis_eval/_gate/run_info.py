@@ -53,6 +53,8 @@ class CaseInfo(Stored):
     label: str | None = None
     messages: list[dict[str, Any]] = Field(default_factory=list)
     """These messages belong to this case. The suite's `preamble` comes before them."""
+    attachments: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)
+    """These are the names of the files that go with its requests."""
     title: str | None = None
     """A case whose id is a hash is called this in messages: its file, line and text."""
     text: str = ""

@@ -8,6 +8,7 @@ from .._util.jsondata import shorten
 from .account import Remark, remark_lines
 from .baseline import (
     BASELINE_VERSION,
+    LONGEST_ANSWER,
     WHOLE_CASE,
     Baseline,
     BaselineCase,
@@ -23,8 +24,6 @@ from .redrawn import Redrawn, worse_than_before
 from .result import GateBasis
 from .run_info import CaseResult, SuiteInfo
 from .samples import Observation, answer_text, to_sample, twin_of
-
-_ANSWER_LENGTH = 1000
 
 
 def line_of(result: CaseResult) -> BaselineCase:
@@ -43,7 +42,7 @@ def line_of(result: CaseResult) -> BaselineCase:
         prompt=result.prompt_hash,
         excused=result.marked_xfail or not records,
         checks=[check.model_copy(update={"slot": ""}) for check in result.checks],
-        answer=shorten(answer_text(typical), _ANSWER_LENGTH) if typical else None,
+        answer=shorten(answer_text(typical), LONGEST_ANSWER) if typical else None,
         samples=[to_sample(record, result.checks) for record in records],
     )
 

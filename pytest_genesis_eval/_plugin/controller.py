@@ -82,6 +82,7 @@ class Controller:
         suites = self._gathering.assemble()
         cut = self._plan.collection_failed or not self._ended_in_order(session)
         artifact = new_artifact(config.rootpath, self._started_at, suites, cut=cut)
+        artifact.collection_errors = self._plan.collection_errors
         artifact.shard = flags.shard(config)
         self._published = publish(
             artifact,

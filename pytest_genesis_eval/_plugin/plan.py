@@ -1,5 +1,7 @@
 """Defines what a process that runs cases tells the one that judges, before and after."""
 
+from pydantic import Field
+
 from .._gate.further import Further
 from .._gate.run_info import CaseInfo, SuiteInfo
 from .._results.held_back import HeldBack
@@ -19,6 +21,7 @@ class Plan(Stored):
 
     suites: list[SuitePlan]
     collection_failed: bool
+    collection_errors: list[str] = Field(default_factory=list)
 
 
 class SuiteEnding(Stored):

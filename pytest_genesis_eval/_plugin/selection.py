@@ -10,6 +10,8 @@ from .._results.artifact import Shard
 from .._results.shards import ids_in_shard
 from .._results.text.parts import printable
 from .._util.errors import InputError
+from .._util.jsondata import shorten
+from .._util.secrets import redact
 from . import flags, internals
 from .addopts import check_addopts
 from .assignment import CasesBySuite
@@ -18,6 +20,9 @@ from .functions import AnyCase, case_of
 from .plan import Plan, SuitePlan
 from .scope import Scope
 from .worker import Worker
+
+_MOST_ERRORS_KEPT = 20
+_LONGEST_ERROR = 2000
 
 
 class Selection:
@@ -31,6 +36,16 @@ class Selection:
         self._left_out: dict[LoadedSuite, list[str]] = {}
         self._gone: list[SuiteInfo] = []
         self._reported_error = False
+        self._collection_errors: list[str] = []
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        """Keeps the first errors of collection for the artifact."""
+        if not report.failed or len(self._collection_errors) >= _MOST_ERRORS_KEPT:
+            return
+        text = report.longreprtext
+        if report.nodeid.endswith(".py"):  # A traceback quotes source, which may hold a key.
+            text = f"{report.nodeid} could not be collected. pytest's output says why."
+        self._collection_errors.append(shorten(redact(text), _LONGEST_ERROR))
 
     def _by_suite(self, items: list[pytest.Item]) -> CasesBySuite:
         """Returns the suites that take part in the run, each with its cases among `items`."""
@@ -126,9 +141,9 @@ class Selection:
 
         if selected or gone or failed:
             suites = [self._suite_plan(loaded, cases) for loaded, cases in selected.items()]
-            self._worker.start(
-                session, Plan(suites=suites + gone, collection_failed=failed), selected
-            )
+            errors = self._collection_errors if failed else []
+            plan = Plan(suites=suites + gone, collection_failed=failed, collection_errors=errors)
+            self._worker.start(session, plan, selected)
 
     def _suite_plan(self, loaded: LoadedSuite, cases: list[AnyCase]) -> SuitePlan:
         info = loaded.info(unreadable_files=self._suites.collected[loaded])

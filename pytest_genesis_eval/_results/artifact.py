@@ -107,6 +107,8 @@ class Artifact(Stored):
     shard: Shard | None = None
     suites: list[SuiteResult]
     contests: list[Contest] = Field(default_factory=list)
+    collection_errors: list[str] = Field(default_factory=list, exclude_if=lambda errors: not errors)
+    """These say what pytest could not collect, and why."""
     repeats: list[Repeat] = Field(default_factory=list, exclude_if=lambda repeats: not repeats)
     """Only the compact form on disk has these. Reading an artifact puts them back."""
 

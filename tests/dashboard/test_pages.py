@@ -44,7 +44,7 @@ def blocked(project, server):
 
 def find_why(page):
     """Go from a blocked run's page to the case that broke, and check what both show."""
-    expect(page.get_by_role("heading", level=1)).to_have_text("Gate: fail. The merge is blocked.")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Gate: fail. The merge is blocked")
     page.get_by_label("Category").select_option("other")
     page.reload()
     expect(page.get_by_text("1 of 2 cases")).to_be_visible()
@@ -64,12 +64,12 @@ def test_finding_why_a_run_was_blocked(blocked, page):
         page.goto(str(api.base_url))
         expect(page.locator("svg .blocked")).to_have_count(2)
         page.get_by_role("link", name="The run of").click()
-        expect(page.get_by_role("heading", name="Flakiest")).to_be_visible()
+        expect(page.locator(".history").first).to_have_text("●✕")
         find_why(page)
         with page.expect_request("**/photo.png"):
             page.get_by_role("button", name="Load").first.click()
         page.get_by_role("link", name="Compare").click()
-        expect(page.locator(".pairs tbody tr").first).to_contain_text("titlechanged")
+        expect(page.locator(".pairs tbody tr").first).to_contain_text("titleworse in B")
 
 
 def test_the_report_is_one_file_that_needs_no_network(blocked, page):

@@ -7,9 +7,10 @@ from fastapi.responses import FileResponse, HTMLResponse, Response
 from pydantic_core import to_json
 
 from ..._gate.run_info import CaseResult
-from ..._results.artifact import Artifact, SuiteResult
+from ..._results.artifact import Artifact
 from ..._results.pages.outline import outline
 from ..._results.pages.page import STATIC, dashboard_page
+from ..._results.pages.search import matching_cases
 from ..._results.repeats import packed
 from ..._util.errors import InputError
 from ..._util.files import shown
@@ -17,13 +18,13 @@ from ..._util.jsondata import brief
 from ..promotion import write_promoted
 from ..service import Service
 from ..store import labelling
-from ..store.days import by_day
+from ..store.days import by_day, readers_zone
 from ..store.finding import Search, find
 from ..store.importing import import_run
 from ..store.kept_record import Sent, Source
 from ..store.records import UnknownId
 from ..store.runs import RunShelf
-from .side_by_side import side_by_side
+from .side_by_side import comparable, side_by_side
 
 
 class _Promote(Sent):
@@ -83,6 +84,11 @@ def run_routes(service: Service) -> APIRouter:
         """Says how each case of a suite fared up to this run."""
         return _json(shelf.history(run, suite))
 
+    @routes.get("/search")
+    def search(run: str, text: str, suite: int = 0) -> Response:
+        """Gives the ids of a suite's cases that hold a text."""
+        return _json(matching_cases(shelf.suite(run, suite), text))
+
     @routes.get("/case")
     def one_case(run: str, case_id: Annotated[str, Query(alias="id")], suite: int = 0) -> Response:
         """Gives a case in full, with the suite's system prompt and examples among its messages."""
@@ -97,10 +103,8 @@ def run_routes(service: Service) -> APIRouter:
     @routes.get("/compare")
     def compare(old: str, new: str, old_suite: int = 0, new_suite: int = 0) -> Response:
         """Sets a suite of one run beside a suite of another."""
-        old_json = shelf.suite(old, old_suite)
-        new_json = shelf.suite(new, new_suite)
-        old_result = SuiteResult.model_validate(old_json)
-        new_result = SuiteResult.model_validate(new_json)
+        old_result = comparable(shelf.suite(old, old_suite))
+        new_result = comparable(shelf.suite(new, new_suite))
         return _json(side_by_side(old_result, new_result))
 
     @routes.post("/import")
@@ -130,9 +134,9 @@ def record_routes(service: Service) -> APIRouter:
         return _json({"path": suite.name, "preset": suite.settings.preset, "models": model_names})
 
     @routes.get("/days")
-    def days() -> Response:
-        """Gives production's rates day by day."""
-        return _json(by_day(database))
+    def days(zone: str = "UTC", east: Annotated[int, Query(gt=-1440, lt=1440)] = 0) -> Response:
+        """Gives production's rates by the days of a zone, which is so many minutes east of UTC."""
+        return _json(by_day(database, readers_zone(zone, east)))
 
     @routes.get("/records")
     def found_records(search: Annotated[Search, Query()]) -> Response:

@@ -1,33 +1,45 @@
 """Two runs of a suite are set side by side here, for the dashboard's page that compares them."""
 
-from typing import TypedDict
+from collections import Counter
+from typing import Any, Literal, TypedDict, get_args
 
 from ..._gate.comparison import compare, worsenings
+from ..._gate.matching import ask_the_same
 from ..._gate.result import Comparison
 from ..._gate.run_info import CaseResult
 from ..._gate.samples import answer_text
 from ..._results.artifact import SuiteResult
-from ..._results.run_pairs import measured_in_both, pair_runs, pass_share, passes
+from ..._results.run_pairs import pair_runs, pass_count, pass_share
+from ..._results.text.diff import from_first_difference
 from ..._util.jsondata import shorten
 
-_LONGEST_ANSWER = 400
+Change = Literal[
+    "worse", "errored", "better", "edited", "gone", "added", "skipped", "reworded", "same"
+]
+"""What became of a case from the old run to the new, in the order in which they are listed."""
+
+_LONGEST_EXCERPT = 300
+_NOT_COMPARED: dict[str, Any] = {"baseline": None, "messages": [], "redraws": []}
 
 
 class Side(TypedDict):
     """A side shows how one case fared in one of the two runs."""
 
     status: str
-    passes: str
-    answer: str
+    passes: int
+    samples: int
+    excerpt: str
+    """This is the error, or the part of a typical answer where the two sides begin to differ."""
 
 
 class CaseSides(TypedDict):
-    """This shows one case in both runs, and whether its share of passes changed."""
+    """This shows one case in both runs. A side is None if that run does not have the case."""
 
     id: str
-    changed: bool
-    old: Side
-    new: Side
+    change: Change
+    answersDiffer: bool
+    old: Side | None
+    new: Side | None
 
 
 class SideBySide(TypedDict):
@@ -35,46 +47,98 @@ class SideBySide(TypedDict):
 
     comparison: Comparison
     worse: list[str]
+    counts: dict[Change, int]
     cases: list[CaseSides]
 
 
+def comparable(suite: dict[str, Any]) -> SuiteResult:
+    """Reads a suite's JSON without the parts that no comparison uses, which are slow to read."""
+    cases = [case | _NOT_COMPARED for case in suite["cases"]]
+    return SuiteResult.model_validate(suite | {"cases": cases})
+
+
 def side_by_side(old: SuiteResult, new: SuiteResult) -> SideBySide:
-    """Compares two runs under the new one's gate settings, on the cases that both measured."""
+    """Compares two runs under the new one's gate settings, and lists every case of either."""
     pairs = pair_runs(old, new)
     settings = new.basis.settings
     comparison = compare(pairs, settings)
     blockers = worsenings(pairs, comparison, settings)
+    cases = _cases(old, new)
     return SideBySide(
         comparison=comparison,
         worse=[f"{blocker.name} {blocker.reason}" for blocker in blockers],
-        cases=_cases(old, new),
+        counts=dict(Counter(case["change"] for case in cases)),
+        cases=cases,
     )
 
 
 def _cases(old: SuiteResult, new: SuiteResult) -> list[CaseSides]:
-    """Lists the changed cases, from the largest drop to the largest gain, and then the others."""
-    changed = []
-    unchanged = []
-    for before, after in sorted(measured_in_both(old, new), key=_gain):
-        has_changed = pass_share(before) != pass_share(after)
-        sides = CaseSides(id=after.id, changed=has_changed, old=_side(before), new=_side(after))
-        if has_changed:
-            changed.append(sides)
-        else:
-            unchanged.append(sides)
-    return changed + unchanged
+    """Lists the cases by their changes, and within one change the largest first."""
+    old_cases = {case.id: case for case in old.cases}
+    new_cases = {case.id: case for case in new.cases}
+    cases = [
+        _case_sides(case_id, old_cases.get(case_id), new_cases.get(case_id))
+        for case_id in new_cases | old_cases
+    ]
+    order = get_args(Change)
+    return sorted(cases, key=lambda case: (order.index(case["change"]), -_size_of_change(case)))
 
 
-def _gain(pair: tuple[CaseResult, CaseResult]) -> float:
-    before, after = pair
-    return pass_share(after) - pass_share(before)
+def _size_of_change(case: CaseSides) -> float:
+    old = case["old"]
+    new = case["new"]
+    if not (old and new and old["samples"] and new["samples"]):
+        return 0
+    return abs(new["passes"] / new["samples"] - old["passes"] / old["samples"])
 
 
-def _side(case: CaseResult) -> Side:
+def _case_sides(case_id: str, before: CaseResult | None, after: CaseResult | None) -> CaseSides:
+    old_answer = _typical_answer(before)
+    new_answer = _typical_answer(after)
+    answers_differ = False
+    if old_answer is not None and new_answer is not None and old_answer != new_answer:
+        answers_differ = True
+        old_answer, new_answer = from_first_difference(old_answer, new_answer)
+    return CaseSides(
+        id=case_id,
+        change=_change(before, after, answers_differ=answers_differ),
+        answersDiffer=answers_differ,
+        old=_side(before, old_answer) if before else None,
+        new=_side(after, new_answer) if after else None,
+    )
+
+
+def _change(before: CaseResult | None, after: CaseResult | None, *, answers_differ: bool) -> Change:
+    statuses = {case.status for case in (before, after) if case}
+    if "errored" in statuses:
+        return "errored"
+    if before is None:
+        return "added"
+    if after is None:
+        return "gone"
+    if "skipped" in statuses:
+        return "skipped"
+    if not ask_the_same(before, after):
+        return "edited"
+    if pass_share(after) < pass_share(before):
+        return "worse"
+    if pass_share(after) > pass_share(before):
+        return "better"
+    return "reworded" if answers_differ else "same"
+
+
+def _typical_answer(case: CaseResult | None) -> str | None:
+    """Returns the answer of the first sample that ended as the case did, if it was measured."""
+    if case is None or case.status not in ("passed", "failed"):
+        return None
     case_passed = case.status == "passed"
-    typical_sample = next(sample for sample in case.samples if sample.passed == case_passed)
+    alike = (sample for sample in case.samples if sample.passed == case_passed)
+    return answer_text(next(alike, case.samples[0]))
+
+
+def _side(case: CaseResult, answer: str | None) -> Side:
+    text = case.error.message if case.error else (answer or "")
+    excerpt = shorten(text, _LONGEST_EXCERPT)
     return Side(
-        status=case.status,
-        passes=passes(case),
-        answer=shorten(answer_text(typical_sample), _LONGEST_ANSWER),
+        status=case.status, passes=pass_count(case), samples=len(case.samples), excerpt=excerpt
     )

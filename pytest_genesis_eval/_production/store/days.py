@@ -1,7 +1,9 @@
 """Production's rates are counted day by day here, for the dashboard's chart."""
 
-from datetime import date, timedelta
+from collections import Counter, defaultdict
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import TypedDict
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import func, select
 
@@ -10,9 +12,12 @@ from ..._records.statistics import wilson
 from .database import Database
 from .tables import records
 
-_MS_PER_DAY = 86_400_000
 _MOST_DAYS = 60
-_EPOCH = date(1970, 1, 1)
+# In every time zone, a day begins on a quarter of an hour.
+_QUARTER = timedelta(minutes=15)
+_MS_PER_QUARTER = 900_000
+_MOST_QUARTERS_IN_A_DAY = 100
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class DayStats(TypedDict):
@@ -23,31 +28,45 @@ class DayStats(TypedDict):
     intervals: dict[str, tuple[float, float]]
 
 
-def by_day(database: Database) -> list[DayStats]:
-    """Gives production's rates on each of the last days (UTC) that have records, oldest first."""
-    day_number = (records.c.timestamp // _MS_PER_DAY).label("day")
-    newest_days = (
+def readers_zone(name: str, minutes_east: int) -> tzinfo:
+    """Finds a time zone by its name. Where this machine lacks it, its present offset serves."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return timezone(timedelta(minutes=minutes_east))
+
+
+def by_day(database: Database, zone: tzinfo = UTC) -> list[DayStats]:
+    """Gives production's rates on each of a zone's last days that have records, oldest first."""
+    quarter = (records.c.timestamp // _MS_PER_QUARTER).label("quarter_hour")
+    newest_quarters = (
         select(
-            day_number,
+            quarter,
             func.count().filter(records.c.action == "accept"),
             func.count(),
             func.count().filter(records.c.valid),
             func.count(records.c.valid),  # this leaves out the nulls, which were not validated
         )
         .where(records.c.source == "production", ~records.c.errored)
-        .group_by("day")
-        .order_by(day_number.desc())
-        .limit(_MOST_DAYS)
+        .group_by("quarter_hour")
+        .order_by(quarter.desc())
+        .limit(_MOST_DAYS * _MOST_QUARTERS_IN_A_DAY)
     )
     with database.reading() as connection:
-        rows = connection.execute(newest_days).all()
+        rows = connection.execute(newest_quarters).all()
+
+    counts_by_date: dict[date, Counter[str]] = defaultdict(Counter)
+    for number, accepted, total, valid, validated in rows:
+        start = (_EPOCH + number * _QUARTER).astimezone(zone)
+        counts = counts_by_date[start.date()]
+        counts.update(accepted=accepted, total=total, valid=valid, validated=validated)
 
     days = []
-    for days_since_epoch, accepted, total, valid, validated in reversed(rows):
-        label = (_EPOCH + timedelta(days=days_since_epoch)).isoformat()
-        day = DayStats(label=label, metrics={}, intervals={})
-        _add_rate(day, ACCEPTANCE.name, accepted, total)
-        _add_rate(day, VALID_RATE.name, valid, validated)
+    for day_date in sorted(counts_by_date)[-_MOST_DAYS:]:
+        counts = counts_by_date[day_date]
+        day = DayStats(label=day_date.isoformat(), metrics={}, intervals={})
+        _add_rate(day, ACCEPTANCE.name, counts["accepted"], counts["total"])
+        _add_rate(day, VALID_RATE.name, counts["valid"], counts["validated"])
         days.append(day)
     return days
 

@@ -1,7 +1,6 @@
 """The dashboard finds its runs here: the project's own latest ones, and the imported ones."""
 
 import threading
-from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -11,8 +10,10 @@ from pydantic_core import from_json
 from sqlalchemy import select
 
 from ..._results.artifact_file import make_whole
+from ..._results.pages.verdicts import run_verdict
 from ..._util.errors import InputError
 from ..._util.jsondata import brief
+from .case_history import NOT_RUN, FlakyCase, Showing, flakiest, showing_of
 from .database import Database
 from .records import UnknownId
 from .tables import runs
@@ -22,54 +23,57 @@ Json = dict[str, Any]
 
 _MOST_IMPORTED_RUNS = 200
 _MOST_RUNS_IN_HISTORY = 30
-_MOST_FLAKY_CASES = 10
 _CACHED_RUNS = 3
-
-_PASSED = "P"
-_FAILED = "F"
-_NOT_RUN = " "
-_LETTER_OF_STATUS = {"passed": _PASSED, "failed": _FAILED, "errored": "E", "skipped": _NOT_RUN}
 
 
 class SuiteHead(TypedDict):
-    """A head is what the list of runs shows of one suite in one run."""
+    """A head is what the list of runs shows of one suite in one run.
 
-    path: str
-    variant: str | None
-    model: str
-    counts: dict[str, int]
-    metrics: dict[str, float | None]
-    intervals: dict[str, list[float]]
+    A run that could not collect any suite has one head, without a path.
+    """
+
     run: str
     suite: int
     """This is the suite's index in its run."""
     startedAt: str
     git: Json | None
+    shard: Json | None
+    runVerdict: str
+    path: str | None
+    variant: str | None
+    model: str
+    counts: dict[str, int]
+    metrics: dict[str, float | None]
+    intervals: dict[str, list[float]]
     verdict: str
     whole: bool
-    """A whole run was completed, and has every case of the suite."""
+    """The run selected every case of the suite, whether or not it could measure them."""
+    amongVariants: bool
+
+
+class PastRun(TypedDict):
+    """This names one suite in one run."""
+
+    run: str
+    suite: int
+    startedAt: str
 
 
 class CaseHistory(TypedDict):
     """A history says how each case of a suite fared in the latest runs."""
 
+    runs: list[PastRun]
     marks: dict[str, str]
-    """Each case has one letter for each run, oldest first."""
-    flakiest: list[tuple[str, int]]
-    """These cases changed most often under one prompt, each this many times."""
+    """Each case has one letter for each of the runs, oldest first."""
+    flakiest: list[FlakyCase]
 
 
 class _Digest(NamedTuple):
     """A digest is what is remembered of one suite in one run."""
 
     head: SuiteHead
-    prompt_hash: str
-    letters: dict[str, str]
-    """This holds the letter of each case's status, by the case's id."""
-
-    def letter_of(self, case_id: str) -> str:
-        """Gives the letter of a case's status, which is blank if the run did not have the case."""
-        return self.letters.get(case_id, _NOT_RUN)
+    showings: dict[str, Showing]
+    """These stand by the cases' ids."""
 
 
 class RunShelf:
@@ -104,14 +108,16 @@ class RunShelf:
         past = self._past_of(suite, until=self.run(run_id)["startedAt"])
 
         marks = {}
-        flips: Counter[str] = Counter()
+        showings_by_case = {}
         for case in suite["cases"]:
-            case_id = case["id"]
-            marks[case_id] = "".join(digest.letter_of(case_id) for digest in past)
-            flip_count = _count_flips(case_id, past)
-            if flip_count:
-                flips[case_id] = flip_count
-        return CaseHistory(marks=marks, flakiest=flips.most_common(_MOST_FLAKY_CASES))
+            showings = [digest.showings.get(case["id"]) for digest in past]
+            marks[case["id"]] = "".join(one.letter if one else NOT_RUN for one in showings)
+            showings_by_case[case["id"]] = [one for one in showings if one]
+        past_runs = [
+            PastRun(run=head["run"], suite=head["suite"], startedAt=head["startedAt"])
+            for head, _ in past
+        ]
+        return CaseHistory(runs=past_runs, marks=marks, flakiest=flakiest(showings_by_case))
 
     def _past_of(self, suite: Json, until: str) -> list[_Digest]:
         """Finds the last runs of the same suite and variant up to a time, oldest first."""
@@ -126,16 +132,17 @@ class RunShelf:
     def _digests_newest_first(self) -> list[_Digest]:
         imported_ids = self._imported_ids()
         by_run = {}
-        for run_id in {*self._local_files(), *imported_ids}:
+        # The newest are read last, so that they are the ones that stay in the cache.
+        for run_id in dict.fromkeys([*reversed(imported_ids), *self._local_files()]):
             # One that cannot be read, or that a run has just removed, must not hide the rest.
-            with suppress(InputError, OSError, LookupError, TypeError):
+            with suppress(InputError, OSError, LookupError, TypeError, ValueError):
                 by_run[run_id] = self._digests_of(run_id)
         self._digests_by_run = by_run
 
         digests = []
         for of_one_run in by_run.values():
             digests.extend(of_one_run)
-        digests.sort(key=lambda one: (one.head["startedAt"], one.head["suite"]), reverse=True)
+        digests.sort(key=lambda one: (one.head["startedAt"], -one.head["suite"]), reverse=True)
         return digests
 
     def _digests_of(self, run_id: str) -> list[_Digest]:
@@ -143,6 +150,8 @@ class RunShelf:
         if remembered:
             return remembered
         run = self.run(run_id)
+        if not run["suites"]:
+            return [_Digest(_head_without_suite(run_id, run), {})]
         return [_digest(run_id, run, index) for index in range(len(run["suites"]))]
 
     def _read(self, run_id: str) -> Json:
@@ -171,7 +180,8 @@ class RunShelf:
 
     def _local_files(self) -> dict[str, Path]:
         """Finds the project's own runs by id, which follows the first hyphen of a file's name."""
-        return {path.stem.partition("-")[2]: path for path in self._folder.glob("*.json")}
+        oldest_first = sorted(self._folder.glob("*.json"))
+        return {path.stem.partition("-")[2]: path for path in oldest_first}
 
     def _imported_ids(self) -> list[str]:
         newest = select(runs.c.id).order_by(runs.c.timestamp.desc()).limit(_MOST_IMPORTED_RUNS)
@@ -179,36 +189,42 @@ class RunShelf:
             return list(connection.scalars(newest))
 
 
-def _digest(run_id: str, run: Json, index: int) -> _Digest:
-    suite = run["suites"][index]
-    head = SuiteHead(
-        path=suite["path"],
-        variant=suite["variant"],
-        model=suite["model"],
-        counts=suite["counts"],
-        metrics=suite["metrics"],
-        intervals=suite["intervals"],
+def _head_without_suite(run_id: str, run: Json) -> SuiteHead:
+    verdict = run_verdict(run)["verdict"]
+    return SuiteHead(
         run=run_id,
-        suite=index,
+        suite=0,
         startedAt=run["startedAt"],
         git=run["git"],
-        verdict=suite["gate"]["verdict"],
-        whole=run["complete"] and len(suite["cases"]) == suite["suiteCases"],
+        shard=run["shard"],
+        runVerdict=verdict,
+        path=None,
+        variant=None,
+        model="",
+        counts={},
+        metrics={},
+        intervals={},
+        verdict=verdict,
+        whole=False,
+        amongVariants=False,
     )
-    letters = {case["id"]: _LETTER_OF_STATUS[case["status"]] for case in suite["cases"]}
-    return _Digest(head, suite["basis"]["promptHash"], letters)
 
 
-def _count_flips(case_id: str, past: list[_Digest]) -> int:
-    """Counts how often a case went from passing to failing, or back, under an unchanged prompt."""
-    flips = 0
-    last_letter_by_prompt: dict[str, str] = {}
-    for digest in past:
-        letter = digest.letter_of(case_id)
-        if letter not in (_PASSED, _FAILED):
-            continue
-        last_letter = last_letter_by_prompt.get(digest.prompt_hash)
-        if last_letter is not None and letter != last_letter:
-            flips += 1
-        last_letter_by_prompt[digest.prompt_hash] = letter
-    return flips
+def _digest(run_id: str, run: Json, index: int) -> _Digest:
+    suite = run["suites"][index]
+    head = _head_without_suite(run_id, run)
+    head.update(
+        {
+            "suite": index,
+            "path": suite["path"],
+            "variant": suite["variant"],
+            "model": suite["model"],
+            "counts": suite["counts"],
+            "metrics": suite["metrics"],
+            "intervals": suite["intervals"],
+            "verdict": suite["gate"]["verdict"],
+            "whole": len(suite["cases"]) == suite["suiteCases"],
+            "amongVariants": suite["basis"]["amongVariants"],
+        }
+    )
+    return _Digest(head, {case["id"]: showing_of(case, suite) for case in suite["cases"]})

@@ -5,7 +5,10 @@ It works on the JSON itself, so that a run of 10,000 cases is not validated just
 
 from typing import Any, TypedDict
 
+from ..._records.metrics import named_metrics
 from ..._util.jsondata import dump, shorten
+from .moves import moves_of_blocking_metrics
+from .verdicts import gate_words, run_verdict
 
 Json = dict[str, Any]
 
@@ -16,6 +19,7 @@ class CaseRow(TypedDict):
     """One case, as the run's page lists it."""
 
     id: str
+    title: str | None
     description: str
     dataset: Json | None
     status: str
@@ -26,15 +30,22 @@ class CaseRow(TypedDict):
     why: str
     passes: int
     samples: int
+    erroredSamples: int
 
 
 def outline(run: Json) -> Json:
-    """Return a copy of a run's JSON in which each case is cut down to one row."""
-    return run | {"suites": [_suite_outline(suite) for suite in run["suites"]]}
+    """Return a copy of a run's JSON with its verdict, and with each case cut down to one row."""
+    suites = [_suite_outline(suite) for suite in run["suites"]]
+    return run | {"suites": suites, "gate": run_verdict(run)}
 
 
 def _suite_outline(suite: Json) -> Json:
-    return suite | {"cases": [_case_row(case) for case in suite["cases"]]}
+    return suite | {
+        "cases": [_case_row(case) for case in suite["cases"]],
+        "words": gate_words(suite),
+        "moves": moves_of_blocking_metrics(suite),
+        "namedMetrics": named_metrics(suite["metrics"]),
+    }
 
 
 def _case_row(case: Json) -> CaseRow:
@@ -42,7 +53,8 @@ def _case_row(case: Json) -> CaseRow:
     passing = [sample for sample in samples if sample["passed"]]
     return {
         "id": case["id"],
-        # The artifacts of earlier releases have neither of these two keys.
+        # The artifacts of earlier releases have none of these three keys.
+        "title": case.get("title"),
         "description": shorten(case.get("description") or "", _LONGEST_TEXT),
         "dataset": case.get("dataset"),
         "status": case["status"],
@@ -53,6 +65,7 @@ def _case_row(case: Json) -> CaseRow:
         "why": shorten(_why_it_failed(case), _LONGEST_TEXT),
         "passes": len(passing),
         "samples": len(samples),
+        "erroredSamples": sum(1 for sample in samples if sample["error"]),
     }
 
 

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from pydantic_core import from_json
 
-from ..._records.metrics import METRICS, Metric, metric_named
+from ..._gate.baseline import CUT_ANSWER_LENGTHS
+from ..._records.metrics import MACRO_F1, METRICS, Metric, metric_named
 from ..artifact import Artifact
 from ..repeats import Repeats, put_back
 from .outline import outline
+from .search import SEARCHED_PLACES
 
 STATIC = Path(__file__).with_name("static")
+_STYLES = ("style.css", "runs.css")
 
 # A page's scripts are joined in the order given here, and share one scope.
 _SHARED_SCRIPTS = (
@@ -27,11 +30,15 @@ _SHARED_SCRIPTS = (
     "shared/charts.js",
     "shared/json.js",
     "shared/diff.js",
+    "shared/answer-diff.js",
     "shared/floors.js",
     "shared/sample.js",
     "shared/statistics.js",
     "shared/history.js",
     "shared/case-list.js",
+    "shared/gate.js",
+    "shared/variants.js",
+    "shared/labels.js",
     "shared/run.js",
     "shared/case.js",
 )
@@ -79,7 +86,7 @@ def report_page(artifact: Artifact) -> str:
 
 def _page(script_names: tuple[str, ...], *, may_connect_to: str, data_element: str = "") -> str:
     script = _joined_script(script_names)
-    style = (STATIC / "style.css").read_text("utf-8")
+    style = "\n".join((STATIC / name).read_text("utf-8") for name in _STYLES)
     policy = _security_policy(script, style, may_connect_to)
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
@@ -94,17 +101,25 @@ def _page(script_names: tuple[str, ...], *, may_connect_to: str, data_element: s
 
 def _joined_script(script_names: tuple[str, ...]) -> str:
     sources = [(STATIC / name).read_text("utf-8") for name in script_names]
-    return "\n".join(['"use strict";', _metric_constants(), *sources])
+    return "\n".join(['"use strict";', _metric_constants(), _run_constants(), *sources])
 
 
 def _metric_constants() -> str:
     """Return the JavaScript constants from which `shared/metrics.js` learns the metrics."""
-    built_in = [_metric_json(metric) for metric in METRICS.values()]
+    built_in = [_metric_json(metric) for metric in (*METRICS.values(), MACRO_F1)]
     # Metrics that assertions name differ only in their names, so one blank record serves all.
     named = _metric_json(metric_named(""))
     return (
         f"const BUILT_IN_METRICS = {_embedded_json(built_in)};\n"
         f"const BLANK_NAMED_METRIC = {_embedded_json(named)};\n"
+    )
+
+
+def _run_constants() -> str:
+    """Return the JavaScript constants that say how to read a run's cases."""
+    return (
+        f"const CUT_ANSWER_LENGTHS = {_embedded_json(CUT_ANSWER_LENGTHS)};\n"
+        f"const SEARCHED_PLACES = {_embedded_json(SEARCHED_PLACES)};\n"
     )
 
 

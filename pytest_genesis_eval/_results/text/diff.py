@@ -1,4 +1,4 @@
-"""Writes a short diff of two JSON values."""
+"""Writes a short diff of two JSON values, or finds where two texts differ."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -8,6 +8,20 @@ from ..._checks.changes import ABSENT, diff_lists, differences, id_of
 from ..._util.jsondata import brief, path_text
 
 _LINES_SHOWN = 8
+_SHOWN_BEFORE_A_DIFFERENCE = 60
+
+
+def from_first_difference(before: str, after: str) -> tuple[str, str]:
+    """Drops a long start that two texts share, so that they still differ when they are cut."""
+    same_length = 0
+    for old, new in zip(before, after, strict=False):
+        if old != new:
+            break
+        same_length += 1
+    if same_length < 2 * _SHOWN_BEFORE_A_DIFFERENCE:
+        return before, after
+    start = same_length - _SHOWN_BEFORE_A_DIFFERENCE
+    return f"...{before[start:]}", f"...{after[start:]}"
 
 
 def short_diff(before: Any, after: Any) -> list[str]:

@@ -10,7 +10,7 @@ from ..artifact import SuiteResult
 from .about import about_lines
 from .account import account_summary
 from .comparison import comparison_blocks, looks_lines, unproven_lines
-from .diff import short_diff
+from .diff import from_first_difference, short_diff
 from .failure import failing_sample, first_failure
 from .next_steps import next_steps
 from .parts import Code, Line, ReportPart, listed, one_line, plural
@@ -202,7 +202,7 @@ def _changed_answers(cases: Iterable[CaseResult]) -> Iterator[str]:
 
 
 def answer_change(was: str, now: str) -> list[str]:
-    """Shows how an answer changed: as a diff of two objects or two arrays, or else in full."""
+    """Shows how an answer changed: as a diff of two objects or two arrays, or else as text."""
     try:
         old = parse(was)
         new = parse(now)
@@ -210,4 +210,5 @@ def answer_change(was: str, now: str) -> list[str]:
             return short_diff(old, new)
     except ValueError:
         pass  # One of them is not JSON.
+    was, now = from_first_difference(was, now)
     return [f"was: {one_line(was, 200)}", f"now: {one_line(now, 200)}"]

@@ -24,6 +24,11 @@ class DashboardClient extends GenesisClient {
     }
     return this.request(path, body, options);
   }
+
+  /** Reads JSON without rounding its long integers. */
+  parse(text) {
+    return parseExactly(text);
+  }
 }
 
 const client = new DashboardClient({ token: sessionStorage.getItem(TOKEN_STORAGE_KEY) });
@@ -58,6 +63,11 @@ const runStore = {
   /** Returns one case with its samples. */
   async case({ run, suite, id }) {
     return withRepeatsPutBack(await apiGet("dashboard/case", { run, suite, id }));
+  },
+
+  /** Returns the ids of a suite's cases that hold a text. */
+  search({ run, suite, text }) {
+    return apiGet("dashboard/search", { run, suite, text });
   },
 
   /** Returns each case's marks up to this run, and the flakiest cases. */

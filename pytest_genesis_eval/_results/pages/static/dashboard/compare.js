@@ -1,6 +1,19 @@
 // The view `compare` shows two runs or variants side by side. Its address gives each of the two
 // sides, `old` and `new`, as a key: "RUN:SUITE".
 
+/** How each change of a case, as `side_by_side.py` names it, is worded and coloured. */
+const CASE_CHANGES = {
+  worse: { words: "worse in B", tone: "bad" },
+  errored: { words: "errored", tone: "warn" },
+  better: { words: "better in B", tone: "good" },
+  edited: { words: "edited", tone: "plain" },
+  gone: { words: "only in A", tone: "plain" },
+  added: { words: "only in B", tone: "plain" },
+  skipped: { words: "skipped", tone: "plain" },
+  reworded: { words: "with another answer", tone: "plain" },
+  same: { words: "the same", tone: "plain" },
+};
+
 /** Returns the key of an entry in the list of runs. */
 function sideKey({ run, suite }) {
   return `${run}:${suite}`;
@@ -12,17 +25,24 @@ function parseSideKey(key) {
   return { run, suite };
 }
 
-/** Returns both sides' keys. By default they are the latest run and its suite's run before. */
+/**
+ * Returns both sides' keys. By default they are the latest run's first two variants, or else the
+ * latest run and its suite's run before.
+ */
 function chosenSideKeys(query, runs) {
   const [latest, ...earlier] = runs;
-  const previous = earlier.find((run) => run.path === latest.path) ?? earlier[0];
-  return { old: query.old ?? sideKey(previous), new: query.new ?? sideKey(latest) };
+  const ofSameSuite = earlier.filter((run) => run.path === latest.path);
+  const rival = ofSameSuite.find((run) => run.run === latest.run);
+  const previous = ofSameSuite.find((run) => run.whole) ?? ofSameSuite[0] ?? earlier[0];
+  const [oldRun, newRun] = rival ? [latest, rival] : [previous, latest];
+  return { old: query.old ?? sideKey(oldRun), new: query.new ?? sideKey(newRun) };
 }
 
 /** Makes the two drop-down lists that choose the sides. */
 function sidePickers(runs, keys) {
   const choices = runs.map((run) => {
-    return [sideKey(run), `${dateText(run.startedAt)} ${suiteName(run)}: ${run.verdict}`];
+    const name = joinPresent([suiteName(run), shardText(run)], ", ");
+    return [sideKey(run), `${dateText(run.startedAt)} ${name}: ${run.verdict}`];
   });
 
   /** Makes the list for one side. */
@@ -34,52 +54,105 @@ function sidePickers(runs, keys) {
   return html("div.controls", picker("A", "old"), picker("B", "new"));
 }
 
-/** Lists the metrics that are worse on the new side, or says that none is. */
-function worseMetricsView(worse) {
-  if (worse.length === 0) {
-    return html("p", "No metric is worse in B beyond noise.");
+/** Returns the tone and the words of a comparison's outcome. Errors never read as no change. */
+function comparisonOutcome({ comparison, worse, counts, cases }) {
+  const erroredShare = `${numberText(counts.errored ?? 0)} of ${countText(cases.length, "case")}`;
+  const errored = counts.errored && `${erroredShare} errored and could not be compared.`;
+  if (worse.length > 0) {
+    return { tone: "bad", headline: joinPresent(["B is worse than A.", errored], " ") };
   }
-  return bulletList(worse, "ul.bad");
+  if (errored) {
+    return { tone: "warn", headline: `${errored} B may be worse.` };
+  }
+  if (comparison.cases === 0) {
+    return { tone: "warn", headline: "These have no unedited case in common." };
+  }
+  const compared = countText(comparison.cases, "compared case");
+  return { tone: "plain", headline: `No metric is worse in B beyond noise, in ${compared}.` };
 }
 
-/** Compares the two sides' metrics. */
-function comparedMetricsCard({ comparison, worse }) {
-  if (!comparison.cases) {
-    return emptyCard("These have no unedited case in common.");
-  }
-  return card(null, worseMetricsView(worse), comparisonView(comparison, ["A", "B"]));
+/** Says whether B is worse, and compares the two sides' metrics. */
+function comparedMetricsCard(compared) {
+  const { comparison, worse, cases } = compared;
+  const { tone, headline } = comparisonOutcome(compared);
+  const isOfSome = comparison.cases < cases.length;
+  const share = `${numberText(comparison.cases)} of ${countText(cases.length, "case")}`;
+  return html(
+    `section.card.verdict.${tone}`,
+    html("h2", headline),
+    worse.length > 0 && bulletList(worse),
+    comparison.cases > 0 && [
+      isOfSome && quiet(`These figures are of only ${share}.`),
+      comparisonView(comparison, ["A", "B"]),
+    ],
+  );
 }
 
-/** Shows how a case did on one side, as a link to it, above a typical answer. */
-function sideCell(side, caseId, { status, passes, answer }) {
+/** Shows how a case did on one side, as a link to it, above part of an answer or its error. */
+function sideCell(sideName, query, caseId, side) {
+  const name = html("strong.side-name", `${sideName}: `);
+  if (!side) {
+    return [name, html("span.quiet", "Not in this run")];
+  }
+  const { status, passes, samples, excerpt } = side;
+  const wasMeasured = status === "passed" || status === "failed";
+  const outcome = wasMeasured ? passesText(passes, samples) : status;
   return [
-    link("case", { ...side, id: caseId }, badge(status), ` ${passes}`),
-    html("pre.short", answer),
+    name,
+    link("case", { ...query, id: caseId }, html(`span.badge.${toneOf(status)}`, outcome)),
+    excerpt && html("pre.short", excerpt),
   ];
 }
 
-/** Lists the cases that both sides measured. */
-function comparedCasesCard(pairs, oldSide, newSide) {
+/** Loads a case from one side, and returns the answer of a sample that ended as the case did. */
+async function typicalAnswer(query, caseId) {
+  const { samples, status } = await runStore.case({ ...query, id: caseId });
+  const alike = samples.find((sample) => sample.passed === (status === "passed"));
+  return answerText(alike ?? samples[0]);
+}
+
+/** Offers the difference between a case's two whole answers, which are loaded on demand. */
+function wholeDiffView(caseId, sides) {
+  const place = html("div");
+  const fold = folded("Show the difference", place);
+
+  /** Loads both answers and shows how they differ. */
+  async function load() {
+    const [before, after] = await Promise.all(sides.map((side) => typicalAnswer(side, caseId)));
+    return answerDiffView(before, after);
+  }
+
+  fold.addEventListener("toggle", () => fold.open && runAndReport(place, load));
+  return fold;
+}
+
+/** Lists the cases of both sides, those that need a look first. */
+function comparedCasesCard({ cases, counts }, query, oldSide, newSide) {
   /** Returns the cells of one case. */
   function cellsOf(pair) {
+    const { words, tone } = CASE_CHANGES[pair.change];
+    const change = html(tone === "plain" ? "div.quiet" : `div.${tone}`, words);
+    const diff = pair.answersDiffer && wholeDiffView(pair.id, [oldSide, newSide]);
     return [
-      [pair.id, pair.changed && html("div", badge("changed"))],
-      sideCell(oldSide, pair.id, pair.old),
-      sideCell(newSide, pair.id, pair.new),
+      [pair.id, change],
+      sideCell("A", oldSide, pair.id, pair.old),
+      [sideCell("B", newSide, pair.id, pair.new), diff],
     ];
   }
 
-  const changedCount = pairs.filter((pair) => pair.changed).length;
+  const tallies = Object.entries(counts).map(([change, count]) => {
+    return `${numberText(count)} ${CASE_CHANGES[change].words}`;
+  });
   return card(
-    `${numberText(changedCount)} of ${numberText(pairs.length)} cases changed`,
+    joinPresent([countText(cases.length, "case"), tallies.join(", ")], ": "),
     quiet("Nothing is redrawn here, so one changed case may be noise."),
-    html("div.pairs", longTable(["Case", "A", "B"], pairs, cellsOf)),
+    html("div.pairs", addressedTable("compare", query, ["Case", "A", "B"], cases, cellsOf)),
   );
 }
 
 /** Compares the sides that the query's `old` and `new` name. */
 async function compareView(query) {
-  const runs = await apiGet("dashboard/runs");
+  const runs = (await apiGet("dashboard/runs")).filter((run) => run.path !== null);
   if (runs.length < 2) {
     const text = "Comparing takes two runs, or two variants.";
     return emptyCard(text, "pytest cases --genesis-variant default,NAME");
@@ -97,7 +170,7 @@ async function compareView(query) {
     html("h1", "Compare"),
     sidePickers(runs, keys),
     comparedMetricsCard(compared),
-    comparedCasesCard(compared.cases, oldSide, newSide),
+    comparedCasesCard(compared, { ...query, ...keys }, oldSide, newSide),
   ];
 }
 

@@ -2,12 +2,14 @@
 
 /** Charts one metric over the periods that measured it, if any did. */
 function trendCard(metric, periods) {
-  const measured = periods.filter((period) => period.metrics[metric.name] != null);
-  if (measured.length === 0) {
+  const hasValue = (period) => period.metrics[metric.name] != null;
+  if (!periods.some(hasValue)) {
     return null;
   }
-  const points = measured.map(({ label, href, blocked, metrics, intervals }) => {
-    return { label, href, blocked, value: metrics[metric.name], interval: intervals[metric.name] };
+  // A run that an outage kept from measuring anything still has its place.
+  const shown = periods.filter((period) => hasValue(period) || period.verdict === "incomplete");
+  const points = shown.map(({ label, href, verdict, metrics, intervals }) => {
+    return { label, href, verdict, value: metrics[metric.name], interval: intervals[metric.name] };
   });
   return card(`${metric.title}, ${metric.trend}`, trendChart(metric, points));
 }
@@ -26,30 +28,65 @@ function periodOfRun(run) {
   return {
     label: dateText(run.startedAt),
     href: address("run", runQuery(run)),
-    blocked: run.verdict === "fail",
+    verdict: run.verdict,
     metrics: run.metrics,
     intervals: run.intervals,
   };
 }
 
-/** Sums up the served suite's latest whole run, or else the latest run of any kind. */
+/** Says whether an entry of the list of runs has the whole suite, and was gated. */
+function isOrdinaryRun(entry) {
+  return entry.whole && !entry.variant && !entry.amongVariants;
+}
+
+/** Links to a run by its time. */
+function runLink(entry, text) {
+  return link("run", runQuery(entry), `${text} of ${dateText(entry.startedAt)}`);
+}
+
+/** Shows the gate's word on the latest run, under the whole run's if that is another. */
+function latestVerdictView(run, suite, latest) {
+  const whole = link("run", { run: latest.run }, "Open the whole run");
+  const cases = `${countText(suite.counts.cases, "case")} on ${suite.model}`;
+  const differs = run.gate.verdict !== suite.gate.verdict;
+  const contests = link("run", { run: latest.run, suite: "variants" }, "See the A/B result");
+  return [
+    differs && runVerdictCard(run, html("p", whole)),
+    verdictCard(
+      suite.gate.verdict,
+      differs ? "h2" : "h1",
+      `${suiteName(suite)}. ${suite.words.headline}`,
+      quiet(runLink(latest, "The run"), ": ", joinPresent([cases, shardText(run)], ", ")),
+      latest.amongVariants && run.contests.length > 0 && html("p", contests),
+      caseErrorsView(suite, runQuery(latest)),
+    ),
+  ];
+}
+
+/** Sums up the served suite's latest run, however that went, or else the latest of any suite. */
 async function testOverview() {
   const [runs, served] = await Promise.all([apiGet("dashboard/runs"), apiGet("dashboard/suite")]);
   if (runs.length === 0) {
     return noRunsCard();
   }
-  const comparable = runs.filter((run) => run.path === served.path && !run.variant && run.whole);
-  const latest = comparable[0] ?? runs[0];
-  const outline = await runStore.outline(latest.run);
-  const suite = outline.suites[latest.suite];
-  const runLink = link("run", runQuery(latest), `The run of ${dateText(latest.startedAt)}`);
+  // A run that collected nothing has no path, and may well have been of the served suite.
+  const path = runs.some((entry) => entry.path === served.path) ? served.path : runs[0].path;
+  const ownRuns = runs.filter((entry) => entry.path === path || entry.path === null);
+  const [latest] = ownRuns;
+  const lastWhole = ownRuns.find(isOrdinaryRun);
+  const charted = ownRuns.filter((entry) => isOrdinaryRun(entry) || entry.path === null);
+
+  const run = await runStore.outline(latest.run);
+  const suite = run.suites[latest.suite];
+  // A rerun of one case must not hide what the gate said of them all.
+  const earlier = lastWhole && lastWhole !== latest && lastWhole;
   return [
-    html("h1", suiteName(suite), " ", badge(latest.verdict)),
-    quiet(runLink, `: ${numberText(suite.counts.cases)} cases on ${suite.model}`),
-    tilesView(suite),
-    adviceCard(suite),
-    trendsView("by run", comparable.toReversed().map(periodOfRun)),
-    breakdownsView(suite),
+    !suite && runVerdictCard(run, quiet(runLink(latest, "The run"))),
+    suite && latestVerdictView(run, suite, latest),
+    earlier && html("p", runLink(earlier, "The last whole run,"), ": ", badge(earlier.verdict)),
+    suite && [tilesView(suite), adviceCard(suite)],
+    trendsView("by run", charted.toReversed().map(periodOfRun)),
+    suite && breakdownsView(suite),
   ];
 }
 
@@ -78,13 +115,15 @@ function statsAsSuite(stats) {
 /** Says how many records production has, from when, and how many nobody reviewed. */
 function productionFacts({ totalRecords, timeRange, notReviewed }) {
   const period = `from ${dateText(timeRange.start)} to ${dateText(timeRange.end)}`;
-  const records = `${numberText(totalRecords)} records ${period}`;
+  const records = `${countText(totalRecords, "record")} ${period}`;
   return quiet(`${records}; ${numberText(notReviewed)} not reviewed`);
 }
 
 /** Sums up all of production's records. */
 async function productionOverview() {
-  const [stats, days] = await Promise.all([apiGet("eval/stats"), apiGet("dashboard/days")]);
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const pendingDays = apiGet("dashboard/days", { zone, east: -new Date().getTimezoneOffset() });
+  const [stats, days] = await Promise.all([apiGet("eval/stats"), pendingDays]);
   if (!stats.totalRecords) {
     return noRecordsCard();
   }

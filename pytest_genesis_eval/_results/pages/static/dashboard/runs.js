@@ -5,13 +5,38 @@ function runQuery({ run, suite }) {
   return { run, suite };
 }
 
+/** Shows an entry's verdict, and the whole run's if that is another. */
+function runVerdictCell({ verdict, runVerdict }) {
+  return [badge(verdict), runVerdict !== verdict && html("small.passes", "run: ", badge(runVerdict))];
+}
+
+/** Names an entry's suite, and links to the contests of one that ran among variants. */
+function runSuiteCell(run) {
+  if (run.path === null) {
+    return "The cases could not be collected";
+  }
+  const contests = link("run", { run: run.run, suite: "variants" }, "A/B result");
+  return [suiteName(run), run.shard && `, ${shardText(run)}`, run.amongVariants && html("div", contests)];
+}
+
+/** Says how many of an entry's cases passed, and how many errored. */
+function runCasesCell({ counts: { cases, passed, errored } }) {
+  if (cases == null) {
+    return NO_VALUE;
+  }
+  return [
+    html("span.passes", passesText(passed, cases)),
+    errored > 0 && html("small.warn", `${numberText(errored)} errored`),
+  ];
+}
+
 /** Returns the cells of one entry in the list of runs. */
 function runCells(run) {
   return [
     link("run", runQuery(run), dateText(run.startedAt)),
-    badge(run.verdict),
-    suiteName(run),
-    numberText(run.counts.cases),
+    runVerdictCell(run),
+    runSuiteCell(run),
+    runCasesCell(run),
     valueText(PASS_RATE.unit, run.metrics[PASS_RATE.name]),
     run.model,
     joinPresent([run.git.branch, shortCommit(run.git)], " "),
@@ -19,14 +44,14 @@ function runCells(run) {
 }
 
 /** Shows the list of runs. */
-async function runsView() {
+async function runsView(query) {
   const runs = await apiGet("dashboard/runs");
   const heading = html("h1", "Runs");
   if (runs.length === 0) {
     return [heading, noRunsCard()];
   }
   const headers = ["Started", "Gate", "Suite", "Cases", PASS_RATE.title, "Model", "Commit"];
-  return [heading, card(null, longTable(headers, runs, runCells))];
+  return [heading, card(null, addressedTable("runs", query, headers, runs, runCells))];
 }
 
 views.set("runs", runsView);

@@ -9,6 +9,11 @@ function caseLink({ run, suite }, caseId) {
   return link("case", { run, suite, id: caseId }, caseId);
 }
 
+/** Names a case with a link to it, above its description. */
+function caseNameCell(row, query) {
+  return [caseLink(query, row.id), row.description && html("div.quiet", row.description)];
+}
+
 /** Returns the name and version of a case's dataset, which is empty if it is in none. */
 function datasetText({ dataset }) {
   if (!dataset) {
@@ -32,29 +37,43 @@ function hasStatus(row, status) {
   return status === "blocks" ? blocksMerge(row) : row.status === status;
 }
 
-/** Says whether a case passes every filter that is set. */
-function passesFilters(row, { status, category, tag, text = "" }) {
+/** Says whether a case passes every drop-down filter that is set. */
+function passesFilters(row, { status, category, tag }) {
   if (status && !hasStatus(row, status)) {
     return false;
   }
   if (category && row.category !== category) {
     return false;
   }
-  if (tag && !row.tags.includes(tag)) {
-    return false;
+  return !tag || row.tags.includes(tag);
+}
+
+/** Says how many of a case's samples passed, and how many errored, if it has several. */
+function samplesView({ passes, samples, erroredSamples }) {
+  if (samples <= 1) {
+    return null;
   }
-  const searched = [row.id, row.description, datasetText(row), row.asked, row.why].join(" ");
-  return searched.toLowerCase().includes(text.toLowerCase());
+  const errored = erroredSamples > 0 && `, ${numberText(erroredSamples)} errored`;
+  return html("small.passes", " ", passesText(passes, samples), errored);
+}
+
+/** Makes a long table whose number of rows lives in the address, as the query's `rows`. */
+function addressedTable(viewName, query, headers, items, rowOf) {
+  const countAtFirst = Math.max(ROWS_AT_FIRST, Number(query.rows) || 0);
+  const list = longTable(headers, items, rowOf, countAtFirst);
+  list.querySelector(":scope > button")?.addEventListener("click", () => {
+    query.rows = list.querySelector("tbody").rows.length;
+    rewriteAddress(viewName, query);
+  });
+  return list;
 }
 
 /** Returns a case's cells in the list, apart from its history. */
 function caseCells(row, query) {
-  const passes = row.samples > 1 && html("small", ` ${row.passes} of ${row.samples}`);
-  const reasons = joinPresent([row.gate.reason, row.why], ": ");
+  const reasons = joinPresent([row.gate.reason, reasonText(row.why)], ": ");
   return [
-    [caseLink(query, row.id), row.description && html("div.quiet", row.description)],
-    [caseBadge(row), passes],
-    row.category ?? "",
+    [caseNameCell(row, query), row.category && html("div", html("small.quiet", row.category))],
+    [caseBadge(row), samplesView(row)],
     [row.asked, html("div.quiet", reasons)],
   ];
 }
@@ -63,12 +82,18 @@ function caseCells(row, query) {
 function caseFilters(suite, query, setFilter) {
   /** Makes a drop-down filter whose first choice lets every case through. */
   function dropDown(label, key, choices) {
-    const control = select([["", "all"], ...choices], query[key], (value) => setFilter(key, value));
+    // A value from the address that this run lacks is offered too, or it would filter unseen.
+    const offered = [...new Set([...choices, query[key]])].filter(Boolean);
+    if (offered.length === 0) {
+      return null;
+    }
+    const control = select([["", "all"], ...offered], query[key], (value) => setFilter(key, value));
     return field(label, control);
   }
 
   const search = html("input", {
     type: "search",
+    placeholder: "Id, prompt, var or answer",
     value: query.text,
     oninput: (event) => setFilter("text", event.target.value),
   });
@@ -85,42 +110,57 @@ function caseFilters(suite, query, setFilter) {
  * Shows a suite's cases, filtered by the query. The marks of earlier runs are filled in when
  * `pendingHistory` resolves; the one-file report has no such promise.
  */
-function caseListCard(suite, query, pendingHistory) {
+async function caseListCard(suite, query, pendingHistory) {
   const rows = suite.cases.toSorted((first, second) => {
     return OUTCOME_RANKS[first.gate.outcome] - OUTCOME_RANKS[second.gate.outcome];
   });
-  const headers = ["Case", "Status", "Category", "Asked", pendingHistory ? "History" : ""];
-  const list = html("div");
-  let marksByCase = {};
+  const headers = ["Case", "Status", "Asked", ...(pendingHistory ? ["History"] : [])];
+  const tally = html("p.quiet", { role: "status" });
+  const list = html("div.case-list");
+  let isDrawing = false;
 
   /** Returns all of a case's cells. */
   function cellsOf(row) {
-    const historyCell = pendingHistory ? historyView(marksByCase[row.id] ?? "") : "";
-    return [...caseCells(row, query), historyCell];
+    if (!pendingHistory) {
+      return caseCells(row, query);
+    }
+    const marks = html("span");
+    // If the history fails, the place of the flakiest cases says so once for all rows.
+    pendingHistory.then((past) => marks.append(historyView(past, row.id))).catch(() => {});
+    return [...caseCells(row, query), marks];
   }
 
-  /** Lists the cases that pass the filters as they now are. */
-  function drawList() {
-    const found = rows.filter((row) => passesFilters(row, query));
-    const tally = `${numberText(found.length)} of ${numberText(rows.length)} cases`;
-    replaceContent(
-      list,
-      html("p.quiet", { role: "status" }, tally),
-      longTable(headers, found, cellsOf),
-    );
+  /** Lists the cases that pass the filters. One search runs at a time, however fast one types. */
+  async function drawList() {
+    const { text } = query;
+    const idsWithText = text ? new Set(await runStore.search(query)) : null;
+    if (text !== query.text) {
+      return drawList();
+    }
+    const withText = idsWithText ? rows.filter((row) => idsWithText.has(row.id)) : rows;
+    const found = withText.filter((row) => passesFilters(row, query));
+    replaceContent(tally, `${numberText(found.length)} of ${countText(rows.length, "case")}`);
+    replaceContent(list, found.length > 0 && addressedTable("run", query, headers, found, cellsOf));
   }
 
   /** Applies a filter, and keeps it in the address so that a reload or a shared link has it. */
-  function setFilter(key, value) {
+  async function setFilter(key, value) {
     query[key] = value;
     rewriteAddress("run", query);
-    drawList();
+    if (isDrawing) {
+      return;
+    }
+    isDrawing = true;
+    try {
+      await drawList();
+    } catch (error) {
+      replaceContent(tally, html("span.bad", `The search failed. ${error.message}`));
+      replaceContent(list);
+    }
+    isDrawing = false;
   }
 
-  pendingHistory?.then(({ marks }) => {
-    marksByCase = marks;
-    drawList();
-  });
-  drawList();
-  return card("Cases", caseFilters(suite, query, setFilter), list);
+  await drawList();
+  const filters = caseFilters(suite, query, setFilter);
+  return card("Cases", filters, tally, list, pendingHistory && historyLegend());
 }

@@ -1,14 +1,5 @@
 // The view `case` shows one case of a run, with each of its samples.
 
-/** Returns the value that a text holds as JSON, or else the text itself. */
-function parsedOrText(text) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
 /** Returns the word for how a sample ended. */
 function sampleStatus(sample) {
   if (sample.error) {
@@ -39,7 +30,7 @@ function sampleCards(title, samples, openSample) {
 
 /** Shows how a failing sample's answer differs from the baseline's, if the case passed there. */
 function baselineDiffCard(baseline, failingSample) {
-  if (!baseline || !failingSample) {
+  if (baseline?.answer == null || !failingSample) {
     return null;
   }
   const passCount = baseline.samples.filter((sample) => sample.passed).length;
@@ -48,16 +39,16 @@ function baselineDiffCard(baseline, failingSample) {
   }
   return card(
     `From the baseline's answer, which passed ${passCount} of ${baseline.samples.length}`,
-    diffView(parsedOrText(baseline.answer), answerOf(failingSample)),
+    baselineDiffView(baseline.answer, failingSample),
   );
 }
 
 /** Makes a place that shows a case's history once it has come, if there were earlier runs. */
 function caseHistoryView(query, caseId) {
-  const place = html("span");
-  runStore.history?.(query).then(({ marks }) => {
-    if (marks[caseId].length > 1) {
-      replaceContent(place, " ", historyView(marks[caseId]));
+  const place = html("div");
+  whenHistoryComes(runStore.history?.(query), place, (past) => {
+    if (past.runs.length > 1) {
+      replaceContent(place, html("p", "History: ", historyView(past, caseId, { isTabStop: true })));
     }
   });
   return place;
@@ -68,17 +59,21 @@ async function caseView(query) {
   const result = await runStore.case(query);
   const { samples, error } = result;
   const failingSample = samples.find((sample) => sample.passed === false);
-  const openSample = failingSample ?? samples[0];
+  const openSample = samples.find((sample) => sample.error) ?? failingSample ?? samples[0];
   const dataset = result.dataset && `Dataset: ${datasetText(result)}`;
   const asked = openSample && html("pre", askedOf(openSample));
+  const attached = result.attachments && html("p", `Attached: ${result.attachments.join(", ")}`);
+  const passCount = samples.filter((sample) => sample.passed).length;
+  const passes = samples.length > 1 && passesText(passCount, samples.length);
   return [
     html("p", link("run", { run: query.run, suite: query.suite }, "← The run")),
-    html("h1", result.id, " ", caseBadge(result), caseHistoryView(query, result.id)),
+    html("h1", result.id, " ", caseBadge(result)),
     result.description && html("p", result.description),
-    quiet(joinPresent([`${result.file}:${result.line}`, dataset, result.gate.reason], " · ")),
-    card("Asked", asked, messagesView(result.messages)),
+    quiet(joinPresent([`${result.file}:${result.line}`, dataset, passes, result.gate.reason], " · ")),
+    caseHistoryView(query, result.id),
+    card("Asked", asked, attached, messagesView(result.messages)),
     // A sample shows its own error.
-    error && samples.length === 0 && html("pre.bad", error.message),
+    error && !openSample?.error && html("pre.bad", error.message),
     baselineDiffCard(result.baseline, failingSample),
     sampleCards("Sample", samples, openSample),
     sampleCards("Redraw", result.redraws, openSample),

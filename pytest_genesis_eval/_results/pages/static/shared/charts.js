@@ -3,12 +3,13 @@
 /**
  * @typedef {object} TrendPoint
  * @property {string} label
- * @property {number} value
+ * @property {?number} value A run that measured nothing has none.
  * @property {number[]} [interval]
  * @property {string} [href] Where a click on the point leads.
- * @property {boolean} [blocked] Whether the gate blocked this run.
+ * @property {string} [verdict] What the gate said of this run.
  */
 
+const DOT_CLASSES = { fail: "blocked", incomplete: "unmeasured" };
 const TREND_WIDTH = 420;
 const TREND_HEIGHT = 170;
 const TREND_MARGIN = { top: 8, right: 8, bottom: 24, left: 44 };
@@ -36,22 +37,35 @@ function trendRule(rate) {
 
 /** Draws the line that joins the points. */
 function trendLine(points) {
-  const corners = points.map((point, index) => {
-    return `${trendX(index, points.length)},${trendY(point.value)}`;
+  const corners = points.flatMap((point, index) => {
+    return point.value == null ? [] : [`${trendX(index, points.length)},${trendY(point.value)}`];
   });
   return svg("polyline", { class: "line", points: corners.join(" ") });
 }
 
+/** Draws a dashed line through the whole height, where a point has no value. */
+function trendGap(point, x) {
+  return svg(
+    "a",
+    { href: point.href },
+    svg("title", {}, `${point.label}: not measured`),
+    svg("line", { class: "no-value", x1: x, x2: x, y1: trendY(0), y2: trendY(1) }),
+  );
+}
+
 /** Draws one point with its interval and its tooltip. */
 function trendMark(metric, point, x) {
+  if (point.value == null) {
+    return trendGap(point, x);
+  }
   const [low, high] = point.interval ?? [point.value, point.value];
   const value = valueText(metric.unit, point.value);
   const tooltip = `${point.label}: ${value} (${intervalText(metric.unit, [low, high])})`;
-  const dotClass = point.blocked ? "blocked" : "point";
+  const dotClass = DOT_CLASSES[point.verdict] ?? "point";
   return svg(
     point.href ? "a" : "g",
     { href: point.href },
-    svg("title", {}, tooltip),
+    svg("title", {}, tooltip, point.verdict && `; gate: ${point.verdict}`),
     svg("line", { class: "interval", x1: x, x2: x, y1: trendY(low), y2: trendY(high) }),
     svg("circle", { class: dotClass, cx: x, cy: trendY(point.value), r: 3.5 }),
   );

@@ -3,11 +3,8 @@
 const KEPT = " ";
 const REMOVED = "-";
 const ADDED = "+";
-
-/** Says whether two lines are the same, apart from a comma at the end. */
-function isSameLine(first, second) {
-  return first.replace(/,$/, "") === second.replace(/,$/, "");
-}
+/** This many unchanged lines are shown on each side of a change. */
+const CONTEXT_LINES = 3;
 
 /**
  * Returns a table whose `[i][j]` is the length of the longest common subsequence of
@@ -20,7 +17,7 @@ function commonLengths(before, after) {
   );
   for (let i = before.length - 1; i >= 0; i--) {
     for (let j = after.length - 1; j >= 0; j--) {
-      if (isSameLine(before[i], after[j])) {
+      if (before[i] === after[j]) {
         lengths[i][j] = lengths[i + 1][j + 1] + 1;
       } else {
         lengths[i][j] = Math.max(lengths[i + 1][j], lengths[i][j + 1]);
@@ -30,28 +27,65 @@ function commonLengths(before, after) {
   return lengths;
 }
 
-/** Returns the lines of both sides as `{ sign, text }`, with as many kept as can be. */
-function diffLines(before, after) {
+/** Returns the signs that turn one list of lines into another, with as many kept as can be. */
+function shortestEdit(before, after) {
   const common = commonLengths(before, after);
-  const lines = [];
+  const signs = [];
   let beforeAt = 0;
   let afterAt = 0;
   while (beforeAt < before.length && afterAt < after.length) {
-    if (isSameLine(before[beforeAt], after[afterAt])) {
-      lines.push({ sign: KEPT, text: after[afterAt] });
+    if (before[beforeAt] === after[afterAt]) {
+      signs.push(KEPT);
       beforeAt += 1;
       afterAt += 1;
     } else if (common[beforeAt + 1][afterAt] >= common[beforeAt][afterAt + 1]) {
-      lines.push({ sign: REMOVED, text: before[beforeAt] });
+      signs.push(REMOVED);
       beforeAt += 1;
     } else {
-      lines.push({ sign: ADDED, text: after[afterAt] });
+      signs.push(ADDED);
       afterAt += 1;
     }
   }
-  const removedAtEnd = before.slice(beforeAt).map((text) => ({ sign: REMOVED, text }));
-  const addedAtEnd = after.slice(afterAt).map((text) => ({ sign: ADDED, text }));
-  return [...lines, ...removedAtEnd, ...addedAtEnd];
+  return signs.concat(
+    Array(before.length - beforeAt).fill(REMOVED),
+    Array(after.length - afterAt).fill(ADDED),
+  );
+}
+
+/** Counts the lines that two lists have in common at their start. */
+function sameStartLength(first, second) {
+  const firstDifference = first.findIndex((line, index) => line !== second[index]);
+  return firstDifference === -1 ? first.length : firstDifference;
+}
+
+/** Returns the signs of a diff, or null if the part between the equal ends is too long. */
+function diffSigns(before, after) {
+  const startLength = sameStartLength(before, after);
+  const rests = [before, after].map((lines) => lines.slice(startLength));
+  const endLength = sameStartLength(rests[0].toReversed(), rests[1].toReversed());
+  const middles = rests.map((lines) => lines.slice(0, lines.length - endLength));
+  if (middles.some((lines) => lines.length > MOST_LINES)) {
+    return null;
+  }
+  const start = Array(startLength).fill(KEPT);
+  return start.concat(shortestEdit(...middles), Array(endLength).fill(KEPT));
+}
+
+/**
+ * Returns the lines of both sides as `{ sign, text }`, or null if they differ in too many.
+ * In JSON, a comma at the end of a line only says that another follows, so it is no change.
+ */
+function diffLines(before, after, isJson) {
+  const comparedPart = (line) => (isJson ? line.replace(/,$/, "") : line);
+  const signs = diffSigns(before.map(comparedPart), after.map(comparedPart));
+  const beforeLines = before.values();
+  const afterLines = after.values();
+  const lines = signs?.map((sign) => {
+    const beforeText = sign === ADDED ? null : beforeLines.next().value;
+    const afterText = sign === REMOVED ? null : afterLines.next().value;
+    return { sign, text: afterText ?? beforeText };
+  });
+  return lines ?? null;
 }
 
 /** Shows one line of a diff, coloured by the sign that it starts with. */
@@ -65,17 +99,45 @@ function diffLineView(line) {
   return html("div", line);
 }
 
-/** Shows how one text or JSON value differs from another. */
-function diffView(before, after) {
-  const beforeLines = asText(before).split("\n");
-  const afterLines = asText(after).split("\n");
-  if (Math.max(beforeLines.length, afterLines.length) > MOST_LINES) {
-    return quiet(`Over ${numberText(MOST_LINES)} lines: too long to compare here.`);
+/** Shows a diff's changed lines among their neighbours, and counts the lines between those. */
+function linesView(lines, textIfSame) {
+  if (lines === null) {
+    return quiet(`These differ over more than ${numberText(MOST_LINES)} lines: too many to show.`);
   }
-  const lines = diffLines(beforeLines, afterLines);
   if (lines.every((line) => line.sign === KEPT)) {
-    return quiet("Nothing changed.");
+    return quiet(textIfSame);
   }
-  const rows = lines.map((line) => diffLineView(`${line.sign} ${line.text}`));
+  const rows = [];
+  let farLines = [];
+
+  /** Ends a stretch of lines that are far from any change. A short one is shown as it is. */
+  function endStretch() {
+    if (farLines.length > CONTEXT_LINES) {
+      rows.push(html("div.quiet", `  … ${countText(farLines.length, "unchanged line")}`));
+    } else {
+      rows.push(farLines.map(diffLineView));
+    }
+    farLines = [];
+  }
+
+  for (const [index, { sign, text }] of lines.entries()) {
+    const near = lines.slice(Math.max(0, index - CONTEXT_LINES), index + CONTEXT_LINES + 1);
+    if (near.some((line) => line.sign !== KEPT)) {
+      endStretch();
+      rows.push(diffLineView(`${sign} ${text}`));
+    } else {
+      farLines.push(`${sign} ${text}`);
+    }
+  }
+  endStretch();
   return html("pre", rows);
+}
+
+/** Shows how one text or JSON value differs from another. Only two texts are shown unquoted. */
+function diffView(before, after) {
+  const isJson = typeof before !== "string" || typeof after !== "string";
+  const [beforeLines, afterLines] = [before, after].map((value) => {
+    return (isJson ? JSON.stringify(value ?? null, null, 2) : value).split("\n");
+  });
+  return linesView(diffLines(beforeLines, afterLines, isJson), "Nothing changed.");
 }

@@ -8,6 +8,27 @@ function numberText(number) {
   return number.toLocaleString("en", { maximumFractionDigits: 1 });
 }
 
+/** Writes a count with its noun, as in "1 case" or "1,000 cases". */
+function countText(count, noun) {
+  return `${numberText(count)} ${count === 1 ? noun : `${noun}s`}`;
+}
+
+/** Says how many of some samples or cases passed, as in "0 of 5 passed". */
+function passesText(passes, total) {
+  return `${numberText(passes)} of ${numberText(total)} passed`;
+}
+
+/**
+ * Writes a check's reason with an open bound in words. The stored reason cannot say it so, since
+ * it may go into a correction, whose wording is part of a recording's key.
+ */
+function reasonText(reason) {
+  return reason
+    .replace(/within the bounds, -inf to (\S+)/, "within the limit of at most $1")
+    .replace(/within the bounds, (\S+) to inf\b/, "within the limit of at least $1")
+    .replace(/\bhas 1 (item|word|character)s,/, "has 1 $1,");
+}
+
 /** Writes a moment in the reader's time zone, as in "2025-03-01 14:05". */
 function dateText(moment) {
   // Swedish writes dates in the ISO order.
@@ -65,6 +86,11 @@ function valueText(unit, value, { signed = false } = {}) {
     return `−${amount}`;
   }
   return signed ? `+${amount}` : amount;
+}
+
+/** Writes a value in a unit, or else says that it is unknown. */
+function knownText(unit, value) {
+  return value == null ? "unknown" : valueText(unit, value);
 }
 
 /** Writes both ends of an interval in a unit. It takes the options of `valueText`. */

@@ -6,6 +6,29 @@ const MOST_LINES = 3000;
 /** A key that a path can give after a dot, without quotes. */
 const PLAIN_KEY = /^[\p{L}_][\p{L}\p{N}_]*$/u;
 
+/** An integer of fewer digits than this is always safe in a JavaScript number. */
+const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16}/;
+
+/** Keeps the digits of an integer that a number would round. `JSON.stringify` writes them back. */
+function keepLongInteger(key, value, context) {
+  const isRounded = typeof value === "number" && !Number.isSafeInteger(value);
+  if (isRounded && /^-?\d+$/.test(context?.source)) {
+    return JSON.rawJSON(context.source);
+  }
+  return value;
+}
+
+/** Reads JSON as `JSON.parse` does, but rounds no long integer, such as an id. */
+function parseExactly(text) {
+  // Looking at every value is slow, and seldom needed.
+  return LONG_INTEGER.test(text) ? JSON.parse(text, keepLongInteger) : JSON.parse(text);
+}
+
+/** Says whether a value is a list or an object, and not an integer that `parseExactly` kept. */
+function isContainer(value) {
+  return value !== null && typeof value === "object" && !JSON.isRawJSON?.(value);
+}
+
 /** Returns the path of one item in a list or an object. */
 function childPath(parentPath, key, isList) {
   if (isList) {
@@ -22,8 +45,7 @@ function childPath(parentPath, key, isList) {
  * `label` goes before the value, and `comma` after it.
  */
 function* jsonLines(value, { path = "$", indent = "", label = "", comma = "" } = {}) {
-  const isContainer = value !== null && typeof value === "object";
-  const entries = isContainer ? Object.entries(value) : [];
+  const entries = isContainer(value) ? Object.entries(value) : [];
   if (entries.length === 0) {
     yield { path, text: indent + label + JSON.stringify(value) + comma };
     return;

@@ -1,16 +1,6 @@
-// The view `run` shows one suite of one run. It reads from `runStore`, which is the server in the
-// dashboard, and the data inside the page in the one-file report.
-
-const GATE_EXPLANATIONS = {
-  fail: "The merge is blocked.",
-  incomplete: "Some cases were not measured, so this is no pass.",
-  "no-baseline": "Nothing blocks, but nothing was compared with a baseline.",
-  partial: "Nothing blocks in this selection; the suite test needs every case.",
-  pass: "The merge is not blocked.",
-};
-const BLOCKERS_AT_FIRST = 10;
-const ERRORS_SHOWN = 3;
-const IMPROVED_SHOWN = 20;
+// The view `run` shows one run: its verdict, and then one suite, or else its variants' contests.
+// It reads from `runStore`, which is the server in the dashboard, and the data inside the page in
+// the one-file report.
 
 /** Returns a suite's path, with its variant if it has one. */
 function suiteName({ path, variant }) {
@@ -22,93 +12,40 @@ function shortCommit(git) {
   return git.commit?.slice(0, 8);
 }
 
-/** Shows what blocks the merge and why, if anything does. */
-function blockersView(suite, query) {
-  const blockers = suite.gate.blocks;
-  if (blockers.length === 0) {
-    return null;
-  }
-  const rowsById = new Map(suite.cases.map((row) => [row.id, row]));
-
-  /** Returns a blocker's cells. One that is a case of this run links to it. */
-  function cellsOf({ kind, name, title, reason }) {
-    const namesCase = kind !== "metric" && kind !== "limit";
-    if (!namesCase || !rowsById.has(name)) {
-      return [title ?? name, reason];
-    }
-    const { description, why } = rowsById.get(name);
-    return [
-      [caseLink(query, name), description && html("div.quiet", description)],
-      [reason, why && html("div.quiet", why)],
-    ];
-  }
-
-  return longTable(["Blocked by", "Why"], blockers, cellsOf, BLOCKERS_AT_FIRST);
+/** Says which part of a split run this is, if it is one. */
+function shardText({ shard }) {
+  return shard && `shard ${shard.index} of ${shard.of}`;
 }
 
-/** Shows the first few different errors that kept cases from being measured. */
-function caseErrorsView(suite) {
-  const errored = suite.cases.filter((row) => row.gate.outcome === "error");
-  const messages = new Set(errored.map((row) => row.why));
-  return [...messages].slice(0, ERRORS_SHOWN).map((message) => html("pre", message));
-}
-
-/** Links to the first cases that do better than in the baseline, if any do. */
-function improvedView(suite, query) {
-  const { improved } = suite.gate;
-  if (improved.length === 0) {
-    return null;
-  }
-  const links = improved.slice(0, IMPROVED_SHOWN).map((caseId) => [caseLink(query, caseId), " "]);
-  return html("p", "Improved: ", links);
-}
-
-/** Gives the command that accepts this run as the baseline, where that would settle the gate. */
-function baselineHint(suite) {
-  const wouldHelp = ["fail", "no-baseline"].includes(suite.gate.verdict);
-  if (!wouldHelp || suite.isGone || suite.variant || suite.basis.amongVariants) {
-    return null;
-  }
-  const command = `pytest ${suite.path} --genesis-update-baseline`;
-  return quiet("To accept this as the baseline: ", html("code", command));
-}
-
-/** Shows what the gate decided, and why. */
-function gateCard(suite, query) {
-  const decision = suite.gate.verdict;
-  const { incompleteBecause } = suite.gate;
-  return html(
-    `section.card.verdict.${toneOf(decision)}`,
-    html("h1", `Gate: ${decision}. ${GATE_EXPLANATIONS[decision]}`),
-    incompleteBecause && html("p", `${incompleteBecause}.`),
-    blockersView(suite, query),
-    caseErrorsView(suite),
-    improvedView(suite, query),
-    baselineHint(suite),
-  );
-}
-
-/** Links to each of a run's suites, if it has more than one. */
-function suiteTabs(run, query) {
+/** Links to a run's contests and to each of its suites, if it has more than one. */
+function suiteTabs(run, query, openIndex) {
   if (run.suites.length <= 1) {
     return null;
   }
   const tabs = run.suites.map((suite, index) => {
-    const title = [suiteName(suite), " ", badge(suite.gate.verdict)];
-    return link("run", { run: query.run, suite: index }, title);
+    // Variants that run together are not gated, so only a fault is worth a badge.
+    const { verdict } = suite.gate;
+    const hasBadge = !suite.basis.amongVariants || verdict !== "no-baseline";
+    const title = [suiteName(suite), hasBadge && [" ", badge(verdict)]];
+    return tabLink("run", { run: query.run, suite: index }, index === openIndex, title);
   });
-  return html("div.tabs", tabs);
+  const contestsQuery = { run: query.run, suite: "variants" };
+  const contestsTab = tabLink("run", contestsQuery, openIndex === null, "A/B result");
+  return html("div.tabs", run.contests.length > 0 && contestsTab, tabs);
+}
+
+/** Says when a run was made, and at which commit. */
+function runFacts(run) {
+  return [dateText(run.startedAt), run.git.branch, shortCommit(run.git), shardText(run)];
 }
 
 /** Says what was run, when, at which commit, and with how many calls. */
-function runFacts(run, suite) {
+function suiteFacts(run, suite) {
   const { live, replayed } = suite.calls;
   const facts = [
     `${suiteName(suite)} on ${suite.model}`,
-    dateText(run.startedAt),
-    run.git.branch,
-    shortCommit(run.git),
-    `${numberText(live)} live and ${numberText(replayed)} replayed calls`,
+    ...runFacts(run),
+    `${numberText(live)} live and ${countText(replayed, "replayed call")}`,
   ];
   return quiet(joinPresent(facts, " · "));
 }
@@ -122,64 +59,64 @@ function datasetsView(suite) {
   return quiet(names.length === 1 ? "Dataset: " : "Datasets: ", names.join("; "));
 }
 
-/** Shows how two variants did on the same cases. */
-function contestCard({ a: first, b: second, winner, won, lost, comparison }) {
-  const outcome = winner ? `${winner} is better` : "no clear winner";
-  return card(
-    `${first} against ${second}: ${outcome}`,
-    html("p", `${second} won ${won.length} cases and lost ${lost.length}.`),
-    comparisonView(comparison, [first, second]),
-  );
-}
-
-/** Compares a suite with its baseline, if they have a case in common. */
-function baselineCard(suite) {
-  const { comparison } = suite.gate;
-  if (!comparison?.cases) {
-    return null;
-  }
-  return card("Against the baseline", comparisonView(comparison, ["Baseline", "Now"]));
-}
-
-/** Makes a place that lists the flakiest cases, if there are any, once the history has come. */
-function flakiestView(query, pendingHistory) {
-  const place = html("div");
-  pendingHistory?.then(({ marks, flakiest }) => {
-    if (flakiest.length === 0) {
-      return;
-    }
-    const rows = flakiest.map(([caseId, changeCount]) => {
-      return [caseLink(query, caseId), changeCount, historyView(marks[caseId])];
-    });
-    const list = table(["Case", "Changes of status", "History"], rows);
-    replaceContent(place, card("Flakiest cases, under one prompt", list));
+/** Shows the contests of an A/B run. The gate's verdict comes first only if it says more. */
+function contestsPage(run, query) {
+  const isOnlyVariants = run.suites.every((suite) => suite.basis.amongVariants);
+  const isSaidByContests = run.complete || run.contests.some((contest) => !contest.complete);
+  const showsGate = !isOnlyVariants || !isSaidByContests || run.gate.verdict === "fail";
+  const contests = run.contests.map((contest, index) => {
+    return contestView(run, contest, query, index === 0 && !showsGate ? "h1" : "h2");
   });
-  return place;
+  return [
+    showsGate && runVerdictCard(run),
+    suiteTabs(run, query, null),
+    contests,
+    quiet(joinPresent(runFacts(run), " · ")),
+  ];
 }
 
-/** Shows the suite that the query's `run` and `suite` name. Its other keys filter the cases. */
-async function runView(query) {
-  const run = await runStore.outline(query.run);
-  const suite = run.suites[query.suite ?? 0];
+/** Shows the run's verdict, and one of its suites. */
+async function suitePage(run, query) {
+  const index = Number(query.suite);
+  const suite = run.suites[index];
   if (!suite) {
-    const text = "This run has no such suite: its cases could not be collected.";
-    return emptyCard(text, "genesis-eval check");
+    throw new Error("This run has no such suite.");
   }
+  const showsRunVerdict = !isSaidBySuite(run);
   const pendingHistory = runStore.history?.(query);
-  const contests = run.contests.filter((contest) => contest.path === suite.path);
+  const flakiest = flakiestView(query, pendingHistory);
   return [
-    suiteTabs(run, query),
-    gateCard(suite, query),
-    runFacts(run, suite),
+    showsRunVerdict && runVerdictCard(run),
+    suiteTabs(run, query, index),
+    gateCard(suite, query, showsRunVerdict ? "h2" : "h1"),
+    suiteFacts(run, suite),
     datasetsView(suite),
     tilesView(suite),
-    contests.map(contestCard),
     baselineCard(suite),
-    caseListCard(suite, query, pendingHistory),
-    flakiestView(query, pendingHistory),
+    await caseListCard(suite, query, pendingHistory),
+    flakiest,
     adviceCard(suite),
     breakdownsView(suite),
   ];
+}
+
+/** Returns what a run opens on: its worst suite, unless that is one side of a contest. */
+function firstSuiteOf(run) {
+  const { basis } = run.suites[run.gate.suite];
+  return run.contests.length > 0 && basis.amongVariants ? "variants" : run.gate.suite;
+}
+
+/** Shows what the query's `run` and `suite` name. Its other keys filter the cases. */
+async function runView(query) {
+  const run = await runStore.outline(query.run);
+  if (run.suites.length === 0) {
+    return [runVerdictCard(run), quiet(joinPresent(runFacts(run), " · "))];
+  }
+  const suite = query.suite ?? firstSuiteOf(run);
+  if (suite === "variants" && run.contests.length > 0) {
+    return contestsPage(run, query);
+  }
+  return suitePage(run, { ...query, suite });
 }
 
 views.set("run", runView);

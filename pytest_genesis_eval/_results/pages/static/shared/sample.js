@@ -13,7 +13,7 @@ function answerOf(record) {
 
 /** Returns a reason without the lines below it, which the table of checks shows. */
 function firstLine(reason) {
-  return reason.split("\n")[0];
+  return reasonText(reason.split("\n")[0]);
 }
 
 /** Shows one message under its role. */
@@ -33,7 +33,10 @@ function messagesView(messages) {
 function attemptSummary(attempt) {
   const usage = [valueText("ms", attempt.duration)];
   if (attempt.tokens != null) {
-    usage.push(`${numberText(attempt.tokens)} tokens`);
+    usage.push(countText(attempt.tokens, "token"));
+  }
+  if (attempt.cost != null) {
+    usage.push(valueText("dollars", attempt.cost));
   }
   if (attempt.replayed) {
     usage.push("replayed");
@@ -149,12 +152,14 @@ function assertionRow({ type, passed, reason, command, turn }) {
   const details = lines.length > 0 && html("pre", lines.join("\n"));
   const withoutVerdict = /^(not measured|not run)[:,]/.exec(reason)?.[1];
   const status = passed ? "passed" : (withoutVerdict ?? "failed");
-  return [name, badge(status), [sentence, details, output]];
+  return [name, badge(status), [reasonText(sentence), details, output]];
 }
 
 /** Returns the row for the scores that one person gave. */
 function humanScoreRow({ annotator, correctness, intentMatch, quality, comments }) {
-  return [annotator, `${correctness}/${intentMatch}/${quality} of 5`, comments ?? ""];
+  const scores = Object.entries({ correctness, intent: intentMatch, quality });
+  const lines = scores.map(([name, score]) => html("span.passes", `${name} ${score} of 5`));
+  return [annotator, lines, comments ?? ""];
 }
 
 /** Shows a record's automatic scores, assertions and people's scores, if it has any. */

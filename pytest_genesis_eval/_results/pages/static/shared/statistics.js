@@ -4,12 +4,12 @@
 /** Says whether a value meets its metric's target. */
 function targetView(metric, value, target) {
   const isMet = metric.higherIsBetter ? value > target : value <= target;
-  const relation = metric.higherIsBetter ? "above" : "at most";
+  const relation = metric.higherIsBetter ? "over" : "at most";
   const wanted = `${relation} ${valueText(metric.unit, target)}`;
   if (isMet) {
-    return html("small.good", `Met: ${wanted}`);
+    return html("small.good", `Meets its target of ${wanted}`);
   }
-  return html("small.bad", `Missed: ${wanted}`);
+  return html("small.bad", `Misses its target of ${wanted}`);
 }
 
 /** Shows a value's interval, and how many samples are not in it because they errored. */
@@ -18,25 +18,36 @@ function tileIntervalView(metric, interval, erroredSamples) {
   return html("small.quiet", intervalText(metric.unit, interval), errored);
 }
 
+/** Returns a suite's value of a metric. A classifier keeps its macro F1 with its labels. */
+function tileValue(metric, suite) {
+  return suite.metrics[metric.name] ?? suite.labels?.[metric.name];
+}
+
 /** Shows one headline metric, with its interval and its target if it has them. */
-function tileView(metric, suite) {
-  const value = suite.metrics[metric.name];
+function tileView(metric, suite, isBlocking) {
+  const value = tileValue(metric, suite);
+  const counts = metric === PASS_RATE && suite.counts;
   const interval = suite.intervals[metric.name];
   const target = suite.targets[metric.name];
   return html(
-    "div.tile",
+    isBlocking ? "div.tile.blocks" : "div.tile",
     { title: metric.name },
     html("span.quiet", metric.title),
     html("strong", valueText(metric.unit, value)),
+    isBlocking && html("small.bad", "Blocks the merge"),
+    counts && html("small", `Cases: ${passesText(counts.passed, counts.cases)}`),
     interval && tileIntervalView(metric, interval, suite.erroredSamples),
     target != null && targetView(metric, value, target),
   );
 }
 
-/** Shows a tile for each headline metric that was measured. */
+/** Shows a tile for each measured metric that blocks, is a headline, or is named by a check. */
 function tilesView(suite) {
-  const measured = HEADLINE_METRICS.filter((metric) => suite.metrics[metric.name] != null);
-  const tiles = measured.map((metric) => tileView(metric, suite));
+  const blocking = suite.gate ? blockingMetricNames(suite) : [];
+  const headlines = HEADLINE_METRICS.map((metric) => metric.name);
+  const names = new Set([...blocking, ...headlines, "macroF1", ...(suite.namedMetrics ?? [])]);
+  const measured = [...names].map(metricNamed).filter((metric) => tileValue(metric, suite) != null);
+  const tiles = measured.map((metric) => tileView(metric, suite, blocking.includes(metric.name)));
   return html("div.tiles", tiles);
 }
 
@@ -48,13 +59,27 @@ function adviceCard({ advice }) {
   return card("Advice", bulletList(advice));
 }
 
-/** Shows the latencies, the tokens and the cost. */
-function usageCard({ metrics }) {
-  const rows = USAGE_METRICS.map(({ name, unit }) => {
-    const value = metrics[name];
-    return [name, value == null ? "unknown" : valueText(unit, value)];
+/** Shows the latencies, the tokens and the cost. The judge's are apart, as they are in no metric. */
+function usageCard({ metrics, judge }) {
+  const rows = USAGE_METRICS.map(({ name, title, unit }) => {
+    return [title, knownText(unit, metrics[name])];
   });
+  if (judge) {
+    rows.push(
+      ["The judge's calls", numberText(judge.calls.live + judge.calls.replayed)],
+      ["The judge's tokens", knownText("tokens", judge.totalTokens)],
+      ["The judge's cost", knownText("dollars", judge.cost)],
+    );
+  }
   return card("Latency and cost", table(["Metric", "Value"], rows));
+}
+
+/** Shows how many answers took each number of attempts, if any was measured. */
+function attemptsCard({ attempts }) {
+  const bars = Object.entries(attempts).map(([count, amount]) => {
+    return [countText(Number(count), "attempt"), amount];
+  });
+  return bars.length > 0 && card("Attempts needed", barChart(Object.fromEntries(bars)));
 }
 
 /** Shows the commonest validation errors, if there were any. */
@@ -70,32 +95,18 @@ function topErrorsCard({ topErrors }) {
 function scoreCards({ metrics, scoreBuckets }) {
   const measured = Object.entries(scoreBuckets).filter(([name]) => metrics[name] != null);
   return measured.map(([name, buckets]) => {
-    const mean = valueText(metricNamed(name).unit, metrics[name]);
-    return card(`${name}: mean ${mean}`, barChart(buckets));
+    const { title, unit } = metricNamed(name);
+    return card(`${title}: mean ${valueText(unit, metrics[name])}`, barChart(buckets));
   });
-}
-
-/** Shows a classifier's precision and recall for each label, and what it confuses. */
-function labelCards({ byLabel, confusions }) {
-  const labelRows = Object.entries(byLabel).map(([label, { precision, recall }]) => {
-    return [label, valueText("rate", precision), valueText("rate", recall)];
-  });
-  const confusionRows = confusions.map(({ expected, answered, cases }) => {
-    return [expected, answered, numberText(cases)];
-  });
-  return [
-    card("Labels", table(["Label", "Precision", "Recall"], labelRows)),
-    card("Confusions", table(["Expected", "Answered", "Cases"], confusionRows)),
-  ];
 }
 
 /** Shows what lies behind the headlines: attempts, usage, errors, scores and labels. */
 function breakdownsView(suite) {
   return [
-    grid(card("Attempts", barChart(suite.attempts)), usageCard(suite)),
+    grid(attemptsCard(suite), usageCard(suite)),
     topErrorsCard(suite),
     grid(scoreCards(suite)),
-    suite.labels && grid(labelCards(suite.labels)),
+    suite.labels && labelsView(suite.labels),
   ];
 }
 
@@ -113,8 +124,9 @@ function toneOfChange(metric, { change, interval }) {
 /** Returns the row that compares one metric's two sides. */
 function comparisonRow(metric, compared) {
   const change = valueText(metric.unit, compared.change, { signed: true });
+  const isPerSample = metric.summary === "total" || metric.unit === "ms";
   return [
-    metric.name,
+    isPerSample ? `${metric.name} a sample` : metric.name,
     valueText(metric.unit, compared.baseline),
     valueText(metric.unit, compared.now),
     html(`span.${toneOfChange(metric, compared)}`, change),
@@ -125,16 +137,30 @@ function comparisonRow(metric, compared) {
 /** Says how large a drop in pass rate the comparison had too few samples to find. */
 function couldMissNote(couldMiss) {
   const points = Math.max(1, Math.round(couldMiss * 100));
-  return quiet(`A drop in pass rate of up to about ${points} points could have been missed.`);
+  return quiet(`A drop in pass rate of up to about ${countText(points, "point")} could have been missed.`);
 }
 
-/** Shows each metric of a comparison, under the titles of its two sides. */
-function comparisonView({ metrics, couldMiss }, sideTitles) {
-  const rows = Object.entries(metrics).map(([name, compared]) => {
-    return comparisonRow(metricNamed(name), compared);
+/** Returns the changes in labels' scores that block, each with a metric that stands for it. */
+function blockingLabelChanges(labels, blockingNames) {
+  const changes = Object.entries(labels).flatMap(([label, scores]) => {
+    return Object.entries(scores).map(([score, compared]) => {
+      return [{ ...PASS_RATE, name: `${score} of ${label}` }, compared];
+    });
   });
+  return changes.filter(([metric]) => blockingNames.includes(metric.name));
+}
+
+/** Shows each metric of a comparison under the titles of its two sides, those that block first. */
+function comparisonView({ metrics, labels = {}, couldMiss }, sideTitles, blockingNames = []) {
+  const changes = [
+    ...Object.entries(metrics).map(([name, compared]) => [metricNamed(name), compared]),
+    ...blockingLabelChanges(labels, blockingNames),
+  ];
+  const blocks = ([metric]) => blockingNames.includes(metric.name);
+  const ordered = [...changes.filter(blocks), ...changes.filter((change) => !blocks(change))];
+  const rows = ordered.map(([metric, compared]) => comparisonRow(metric, compared));
   return [
-    table(["Mean", ...sideTitles, "Change", "95% interval"], rows),
+    html("div.changes", table(["Mean", ...sideTitles, "Change", "95% interval"], rows)),
     couldMiss > 0 && couldMissNote(couldMiss),
   ];
 }

@@ -1,0 +1,143 @@
+// This script shows what the gate decided about a run and its suites. The server words that, in
+// `verdicts.py`, so that the pages say what the terminal says.
+
+const BLOCKERS_AT_FIRST = 10;
+const ERRORS_SHOWN = 3;
+const CASES_NAMED = 20;
+
+/** Makes the frame of a verdict, in its colour, under a heading of this tag. */
+function verdictCard(verdict, headingTag, headline, ...content) {
+  return html(`section.card.verdict.${toneOf(verdict)}`, html(headingTag, headline), ...content);
+}
+
+/** Says whether a blocker is a metric that fell or that broke a limit. */
+function isMetricBlocker({ kind }) {
+  return kind === "metric" || kind === "limit";
+}
+
+/** Says whether a blocker is a change that a reviewer must accept. */
+function needsAccepting({ kind }) {
+  return kind === "lapsed" || kind === "change";
+}
+
+/** Returns the names of the metrics that block a suite. */
+function blockingMetricNames(suite) {
+  return [...new Set(suite.gate.blocks.filter(isMetricBlocker).map((blocker) => blocker.name))];
+}
+
+/** Says in how many cases a metric moved from the baseline. */
+function movesText({ lower, higher, cases }) {
+  const counts = `Lower in ${numberText(lower)} and higher in ${numberText(higher)}`;
+  return `${counts} of the ${countText(cases, "case")} compared with the baseline.`;
+}
+
+/** Lists some of a suite's blockers under a heading, if there are any. */
+function blockersTable(heading, blockers, suite, query) {
+  if (blockers.length === 0) {
+    return null;
+  }
+  const rowsById = new Map(suite.cases.map((row) => [row.id, row]));
+
+  /** Returns a blocker's cells. One that is a case of this run links to it. */
+  function cellsOf(blocker) {
+    const { name, title, reason } = blocker;
+    if (isMetricBlocker(blocker)) {
+      const moves = Object.hasOwn(suite.moves, name) && movesText(suite.moves[name]);
+      return [html("strong", name), [reason, moves && html("div.quiet", moves)]];
+    }
+    if (!rowsById.has(name)) {
+      return [title ?? name, reason];
+    }
+    const row = rowsById.get(name);
+    return [caseNameCell(row, query), [reason, row.why && html("div.quiet", reasonText(row.why))]];
+  }
+
+  return longTable([heading, "Why"], blockers, cellsOf, BLOCKERS_AT_FIRST);
+}
+
+/** Shows what blocks the merge: the metrics, which are few, then the cases, then the changes. */
+function blockersView(suite, query) {
+  const { blocks } = suite.gate;
+  const metrics = blocks.filter(isMetricBlocker);
+  const cases = blocks.filter((blocker) => !isMetricBlocker(blocker) && !needsAccepting(blocker));
+  return [
+    blockersTable("Blocked by", [...metrics, ...cases], suite, query),
+    blockersTable("Needs accepting", blocks.filter(needsAccepting), suite, query),
+  ];
+}
+
+/** Links to the first of these cases, and says how many more there are. */
+function caseLinks(query, caseIds) {
+  const links = caseIds.slice(0, CASES_NAMED).map((caseId, index) => {
+    return [index > 0 && ", ", caseLink(query, caseId)];
+  });
+  const moreCount = caseIds.length - CASES_NAMED;
+  return [links, moreCount > 0 && ` and ${numberText(moreCount)} more`];
+}
+
+/** Shows the first few different errors that kept cases from being measured, with those cases. */
+function caseErrorsView(suite, query) {
+  const errored = suite.cases.filter((row) => row.status === "errored");
+  const groups = [...Map.groupBy(errored, (row) => row.why)];
+  const shown = groups.slice(0, ERRORS_SHOWN).map(([message, rows]) => {
+    const caseIds = rows.map((row) => row.id);
+    return [html("p", "Not measured: ", caseLinks(query, caseIds)), html("pre", message)];
+  });
+  const allErrored = { run: query.run, suite: query.suite, status: "errored" };
+  const linkToAll = link("run", allErrored, `List all ${countText(errored.length, "errored case")}`);
+  return [shown, groups.length > ERRORS_SHOWN && html("p", linkToAll)];
+}
+
+/** Shows the paragraphs of a report. */
+function paragraphsView(paragraphs) {
+  return paragraphs.map(({ text, isCode, isWarning }) => {
+    if (isCode) {
+      return html("pre", text);
+    }
+    return html("p", isWarning ? html("span.warn", text) : text);
+  });
+}
+
+/** Shows what the gate decided about a suite, why, and what to type next. */
+function gateCard(suite, query, headingTag) {
+  const { verdict, improved } = suite.gate;
+  const { headline, doubts, nextSteps } = suite.words;
+  return verdictCard(
+    verdict,
+    headingTag,
+    headline,
+    blockersView(suite, query),
+    caseErrorsView(suite, query),
+    paragraphsView(doubts),
+    improved.length > 0 && html("p", "Improved: ", caseLinks(query, improved)),
+    nextSteps.length > 0 && [html("h4", "Next"), html("pre", nextSteps.join("\n"))],
+  );
+}
+
+/** Says whether a run's verdict is just that of its only suite. */
+function isSaidBySuite(run) {
+  return run.suites.length === 1 && run.suites[0].gate.verdict === run.gate.verdict;
+}
+
+/** Shows the verdict on a whole run, with what it could not collect. */
+function runVerdictCard(run, ...content) {
+  const errors = (run.collectionErrors ?? []).map((error) => html("pre", error));
+  const remedy = html("p", "To see what is wrong, run ", html("code", "genesis-eval check"), ".");
+  const needsRemedy = run.suites.length === 0 && errors.length === 0;
+  return verdictCard(run.gate.verdict, "h1", run.gate.text, errors, needsRemedy && remedy, content);
+}
+
+/** Shows what the gate compared and what it could not, and how the metrics moved. */
+function baselineCard(suite) {
+  const { comparison } = suite.gate;
+  const { account } = suite.words;
+  const hasComparison = comparison?.cases > 0;
+  if (!hasComparison && account.length === 0) {
+    return null;
+  }
+  return card(
+    "What the gate compared",
+    paragraphsView(account),
+    hasComparison && comparisonView(comparison, ["Baseline", "Now"], blockingMetricNames(suite)),
+  );
+}

@@ -1,0 +1,95 @@
+// This script shows an A/B run on one page: the winner, the cases won and lost, and the cost.
+
+const DEFAULT_VARIANT = "default";
+
+/**
+ * @typedef {object} Contestant
+ * @property {string} name
+ * @property {object} suite
+ * @property {object} query It names the run and this suite.
+ * @property {Map<string, object>} rows The suite's cases by their ids.
+ */
+
+/** Finds the suite that ran as one side of a contest. */
+function contestant(run, path, name, query) {
+  const index = run.suites.findIndex((suite) => {
+    return suite.path === path && (suite.variant ?? DEFAULT_VARIANT) === name;
+  });
+  const suite = run.suites[index];
+  const rows = new Map(suite.cases.map((row) => [row.id, row]));
+  return { name, suite, rows, query: { run: query.run, suite: index } };
+}
+
+/** Names a contest's winner, or says why it has none. */
+function contestHeadline({ complete, winner }, sides) {
+  if (!complete) {
+    const errored = sides.filter(({ suite }) => suite.counts.errored > 0);
+    const counts = errored.map(({ name, suite }) => {
+      return `${countText(suite.counts.errored, "case")} errored in ${name}`;
+    });
+    return `No winner can be named: ${counts.join(" and ")}.`;
+  }
+  return winner ? `${winner} is better, beyond noise.` : "No clear winner.";
+}
+
+/** Returns the class that colours a contest's outcome. */
+function toneOfContest({ complete, winner }) {
+  if (!complete) {
+    return "warn";
+  }
+  return winner ? "good" : "plain";
+}
+
+/** Sets the variants' totals side by side. */
+function contestTotals(sides) {
+  const rows = sides.map(({ name, suite, query }) => {
+    const { counts, metrics, judge } = suite;
+    const judgeCost = judge && html("div.quiet", `and the judge: ${knownText("dollars", judge.cost)}`);
+    return [
+      [link("run", query, name), html("div.quiet", suite.model)],
+      passesText(counts.passed, counts.cases),
+      valueText(PASS_RATE.unit, metrics[PASS_RATE.name]),
+      [knownText("dollars", metrics.cost), judgeCost],
+      knownText("tokens", metrics.totalTokens),
+      knownText("ms", metrics.p90),
+    ];
+  });
+  return table(["Variant", "Cases", PASS_RATE.title, "Cost", "Tokens", "Latency, p90"], rows);
+}
+
+/** Lists the cases that the second side won or lost, with how each side did. */
+function contestCasesCard(verb, caseIds, sides) {
+  /** Returns the cells of one case. */
+  function cellsOf(caseId) {
+    const outcomes = sides.map(({ rows, query }) => {
+      const { passes, samples } = rows.get(caseId);
+      return link("case", { ...query, id: caseId }, passesText(passes, samples));
+    });
+    return [sides[0].rows.get(caseId).title ?? caseId, ...outcomes];
+  }
+
+  const headers = [`Case ${verb}`, ...sides.map((side) => side.name)];
+  return card(
+    `${sides[1].name} ${verb} ${countText(caseIds.length, "case")}`,
+    caseIds.length > 0 && longTable(headers, caseIds, cellsOf, CASES_NAMED),
+  );
+}
+
+/** Shows how two variants did on the same cases. */
+function contestView(run, contest, query, headingTag) {
+  const { path, a: first, b: second, won, lost, comparison } = contest;
+  const sides = [first, second].map((name) => contestant(run, path, name, query));
+  const isOpen = contest.complete && !contest.winner;
+  return [
+    html(
+      `section.card.verdict.${toneOfContest(contest)}`,
+      html(headingTag, contestHeadline(contest, sides)),
+      quiet(`${path}: ${first} against ${second}`),
+      isOpen && html("p", "More cases or ", html("code", "--genesis-samples"), " may show one."),
+      sides.map((side) => caseErrorsView(side.suite, side.query)),
+      contestTotals(sides),
+    ),
+    grid(contestCasesCard("won", won, sides), contestCasesCard("lost", lost, sides)),
+    comparison.cases > 0 && card("Metrics", comparisonView(comparison, [first, second])),
+  ];
+}
