@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from pytest_genesis_eval._checks.assertions.registry import assertion_types
+from pytest_genesis_eval._checks.commands.settings import COMMAND_KINDS
 from pytest_genesis_eval._results.artifact import Artifact
 from pytest_genesis_eval._suite.case import Case, Dataset
 from tools.reference import reference
@@ -22,6 +23,12 @@ def _without_titles(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
+def _spellings(names: list[str]) -> list[str]:
+    """Every `type` that means one of these assertions. A command's kind may stand for it."""
+    kinds = COMMAND_KINDS if "command" in names else ()
+    return [prefix + name for prefix in ("", "not-") for name in (*names, *kinds)]
+
+
 def _assertion_schemas() -> dict[str, Any]:
     """A schema for each type of assertion, and one that picks among them by `type`."""
     schemas = {}
@@ -30,9 +37,9 @@ def _assertion_schemas() -> dict[str, Any]:
         schema = assertion_type.model_json_schema()
         schema.pop("$defs", None)  # That of `any-of` holds only `Assertion`, which is made below.
         schemas[assertion_type.__name__] = schema
-        is_of_type = {"properties": {"type": {"enum": [name, f"not-{name}"]}}, "required": ["type"]}
+        is_of_type = {"properties": {"type": {"enum": _spellings([name])}}, "required": ["type"]}
         rules.append({"if": is_of_type, "then": {"$ref": f"#/$defs/{assertion_type.__name__}"}})
-    names = [prefix + name for prefix in ("", "not-") for name in sorted(assertion_types())]
+    names = _spellings(sorted(assertion_types()))
     schemas["Assertion"] = {
         "description": "A check of the answer. `not-` before a type inverts it.",
         "type": "object",

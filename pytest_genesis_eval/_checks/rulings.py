@@ -30,6 +30,8 @@ class Ruling(NamedTuple):
     passed: bool
     score: float
     reason: str
+    suggestions: tuple[str, ...] = ()
+    """Our prompt asks for none, but a judge may give them."""
 
 
 def read_ruling(reply: str, document: Any, *, needs_score: bool = False) -> Ruling | None:
@@ -64,7 +66,14 @@ def _as_ruling(value: Any, *, needs_score: bool) -> Ruling | None:
         return None
     if passed and score == 0:
         return None  # the reply contradicts itself
-    return Ruling(passed, score, str(value.get("reason") or "no reason given"))
+    reason = str(value.get("reason") or "no reason given")
+    return Ruling(passed, score, reason, _suggestions_in(value))
+
+
+def _suggestions_in(ruling: dict[str, Any]) -> tuple[str, ...]:
+    given = ruling.get("suggestions")
+    listed = given if isinstance(given, list) else [given]
+    return tuple(as_text(one) for one in listed if one)
 
 
 def _holds_verdict(document: Any, passed: bool) -> bool:

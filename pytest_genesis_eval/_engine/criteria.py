@@ -1,6 +1,7 @@
 """Command criteria, called from Python."""
 
 import asyncio
+import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from .._checks.answer import Answer
 from .._checks.assertions.check import Check, run_checks
 from .._checks.assertions.types.command import RunsCommand
-from .._checks.commands.settings import Commands
+from .._checks.commands.settings import COMMAND_KINDS, Commands, with_kind_spelt_out
 from .._checks.context import AnswerContext, CaseInputs, SuiteContext
 from .._checks.judge import Judge
 from .._checks.results import CommandResult
@@ -27,10 +28,19 @@ _CALL_ID = CallId("evaluate", 1)
 
 
 def _read_criterion(criterion: Mapping[str, Any]) -> RunsCommand:
-    written = {"type": "command", **criterion}
+    try:
+        written = with_kind_spelt_out({"type": "command", **criterion})
+    except ValueError as error:
+        raise InputError(f"criterion: {error}") from None
     if written["type"] != "command" or written.get("path"):
-        raise InputError("criterion: only the type `command`, without a path, can be evaluated.")
-    return validated(RunsCommand, written, "criterion")
+        raise InputError(
+            "criterion: only the type `command`, without a path, can be evaluated. "
+            f"Its `kind` may stand as the type: {', '.join(COMMAND_KINDS)}."
+        )
+    assertion = validated(RunsCommand, written, "criterion")
+    if assertion.timeout_warning:
+        warnings.warn(f"criterion: {assertion.timeout_warning}", stacklevel=2)
+    return assertion
 
 
 def _checks(assertions: list[RunsCommand], suite: Suite | None) -> dict[int, Check]:

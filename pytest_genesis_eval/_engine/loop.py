@@ -24,7 +24,7 @@ from .released_corrections import is_recorded, released_result
 from .scopes import context_of
 from .tool_answers import ToolAnswers
 from .transcript import Step, Transcript, Turn
-from .validation import STUCK_AGENT, Validated, call_errors, validate
+from .validation import STUCK_AGENT, Validated, call_errors, errors_as_told, validate
 
 
 class MustStartOver(Exception):
@@ -138,6 +138,8 @@ class SampleLoop:
 
     def _correction(self, turn: Turn, result: ValidationResult) -> str:
         failed = self._record.self_correction.history[-1]
+        errors = errors_as_told(result.errors, self._task.language)
+        result = result.model_copy(update={"errors": errors})
         failed = failed.model_copy(update={"validation_result": result})
         return self._suite.prompts.correction(turn.case, self._task.schema_document, failed)
 

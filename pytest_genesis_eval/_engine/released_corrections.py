@@ -33,7 +33,7 @@ async def released_result(task: Task, validated: Validated) -> ValidationResult 
                 results[position] = await check.run(context)
     except NoMeasurement:
         return None  # That ended the sample, so no correction was recorded.
-    result = result_of(errors + feedback_errors(task, results))
+    result = result_of(errors + feedback_errors(task, results), task.language)
     if result.success or result == validated.result:
         return None
     return result

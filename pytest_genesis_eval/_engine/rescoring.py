@@ -59,5 +59,5 @@ def _validated_again(attempt: AttemptRecord, answer: Answer, task: Task) -> Atte
         if error.keyword == FEEDBACK_KEYWORD:
             errors.append(error)
     return attempt.model_copy(
-        update={"validation_result": result_of(errors), "success": not errors}
+        update={"validation_result": result_of(errors, task.language), "success": not errors}
     )

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 
 from .._checks.answer import Answer, ParsedToolCall
 from .._checks.assertions.check import AFTER_A_FAILED_COMMAND, Check, has_failed, run_checks
+from .._checks.commands.hints import without_hints
 from .._checks.context import AnswerContext
 from .._checks.results import FEEDBACK_KEYWORD, AnswerError, AssertionResult
 from .._checks.schemas.errors import answer_error
 from .._records.record import ValidationResult
+from .._suite.settings import Language
 from .._suite.task import Task
 from .._util.errors import NoMeasurement
+from .chinese import in_chinese
 
 STUCK_AGENT = "agent"
 """The keyword of the error where a call has no answer, or the agent takes too many steps."""
 _ERRORS_IN_A_REPORT = 50
+_MORE_ERRORS = {"en": "- and {} more errors", "zh": "- 另有 {} 个错误"}
 _FINAL_FAULTS = ("truncated", "refusal", STUCK_AGENT)
 
 
@@ -90,15 +94,21 @@ def feedback_errors(task: Task, results: dict[int, AssertionResult]) -> list[Ans
 
 def _feedback_error(result: AssertionResult) -> AnswerError:
     rule = f"must pass {result.type}"
-    message = f"{rule}: {result.reason}"
+    reason = without_hints(result.reason) if result.command else result.reason
+    message = f"{rule}: {reason}"
     return AnswerError(path="$", keyword=FEEDBACK_KEYWORD, message=message, rule=rule)
 
 
-def result_of(errors: list[AnswerError]) -> ValidationResult:
+def errors_as_told(errors: list[AnswerError], language: Language) -> list[AnswerError]:
+    """Gives the errors in the language in which a correction tells the model of them."""
+    return [in_chinese(error) for error in errors] if language == "zh" else errors
+
+
+def result_of(errors: list[AnswerError], language: Language) -> ValidationResult:
     """The result of a validation that found these errors, with the report for a correction."""
-    lines = [f"- {error}" for error in errors[:_ERRORS_IN_A_REPORT]]
+    lines = [f"- {error}" for error in errors_as_told(errors[:_ERRORS_IN_A_REPORT], language)]
     if len(errors) > _ERRORS_IN_A_REPORT:
-        lines.append(f"- and {len(errors) - _ERRORS_IN_A_REPORT} more errors")
+        lines.append(_MORE_ERRORS[language].format(len(errors) - _ERRORS_IN_A_REPORT))
     return ValidationResult(success=not errors, errors=errors, report="\n".join(lines))
 
 
@@ -123,13 +133,13 @@ async def validate(task: Task, contexts: dict[int | None, AnswerContext]) -> Val
     errors += feedback_errors(task, results)
 
     if error:
-        unfinished = result_of(errors).model_copy(update={"success": False})
+        unfinished = result_of(errors, task.language).model_copy(update={"success": False})
         return Validated(contexts, unfinished, results, correctable=False, error=error)
 
     is_final = answer.error is not None and answer.error.keyword in _FINAL_FAULTS
     return Validated(
         contexts=contexts,
-        result=result_of(errors),
+        result=result_of(errors, task.language),
         assertions=results,
         correctable=bool(errors) and has_rules and not is_final,
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .._checks.assertions.types.command import RunsCommand
 from .._util.errors import InputError
 from .._util.jsondata import shorten
 from .case import DatasetName
@@ -136,6 +137,19 @@ def _prepare_files(
         else:
             contents.files[path] = entries
     contents.warnings += unused_inputs.warnings()
+    contents.warnings += _timeout_warnings(contents)
+
+
+def _timeout_warnings(contents: Contents) -> list[str]:
+    """Warn once of each timeout that is meant in milliseconds, at the first case that has it."""
+    where_by_warning: dict[str, str] = {}
+    for entries in contents.files.values():
+        for entry in entries:
+            for check in entry.task.checks:
+                if isinstance(check.spec, RunsCommand) and check.spec.timeout_warning:
+                    where = f"{entry.file}:{entry.line}"
+                    where_by_warning.setdefault(check.spec.timeout_warning, where)
+    return [f"{where}: {warning}" for warning, where in where_by_warning.items()]
 
 
 def _claim_id(written: WrittenCase, first_by_id: dict[str, WrittenCase]) -> None:

@@ -14,13 +14,16 @@ from .._util.formats import validated
 from .._util.jsondata import digest, dump
 from .case import Case
 from .layout import named_path
-from .settings import PromptSettings
+from .settings import Language, PromptSettings
 
-# This is part of recording keys: rewording it makes users record again.
-_CORRECTION = (
-    "That answer is not valid:\n{report}\n"
-    "Answer the same request again, in full, with these errors corrected and nothing else."
-)
+# These are part of recording keys: rewording one makes users record again.
+_CORRECTIONS = {
+    "en": (
+        "That answer is not valid:\n{report}\n"
+        "Answer the same request again, in full, with these errors corrected and nothing else."
+    ),
+    "zh": "这个回答无效：\n{report}\n请重新完整地回答同一个请求，只改正这些错误，其余保持不变。",
+}
 _OTHER_FILE = re.compile(r"\{%[-+]?\s*(include|import|from|extends)\b")
 
 
@@ -66,9 +69,10 @@ def template_values(case: Case, schema: Any = None) -> dict[str, Any]:
 class Prompts:
     """The files that `[prompt]` names, read and checked."""
 
-    def __init__(self, settings: PromptSettings, folder: Path) -> None:
+    def __init__(self, settings: PromptSettings, folder: Path, language: Language = "en") -> None:
         self._settings = settings
         self._folder = folder
+        self._language = language
         names = [name for name in (settings.system, settings.user, settings.correction) if name]
         self.file_names = names
         if names:
@@ -82,6 +86,8 @@ class Prompts:
             self._examples = _read_examples(named_path(folder, settings.examples))
         sources = [read_text(named_path(folder, name)) for name in names]
         self.hash = digest([sources, messages_as_json(self._examples)])
+        if language != "en":  # English adds nothing, so that stored hashes still hold.
+            self.hash = digest([self.hash, language])
         self.variables: set[str] = set()
         """The names that the templates use."""
         for source in sources:
@@ -121,7 +127,7 @@ class Prompts:
         """The message that asks the model to correct this attempt."""
         result = failed.validation_result
         if not self._settings.correction:
-            return _CORRECTION.format(report=result.report)
+            return _CORRECTIONS[self._language].format(report=result.report)
         values = template_values(case, schema) | {
             "report": result.report,
             "errors": [error.model_dump() for error in result.errors],

@@ -18,6 +18,7 @@ from .gate_settings import GateSettings
 DEFAULT_VARIANT = "default"
 _KEYS_WITHOUT_A_MODEL = {"volatile", "key_variables", "price", "recording_id"}
 Rate = Annotated[float, Field(ge=0, le=1)]
+Language = Literal["en", "zh"]
 
 
 class PromptSettings(Written):
@@ -37,6 +38,7 @@ class CorrectionSettings(Written):
 
     enabled: bool = Field(True, description="Ask again when an answer is invalid.")
     max_attempts: int = Field(3, ge=1, description="Attempts at an answer, the first included.")
+    language: Language = Field("en", description="`zh`: the correction and its errors in Chinese.")
 
 
 class AgentSettings(Written):

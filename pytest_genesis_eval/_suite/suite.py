@@ -120,6 +120,7 @@ class Suite(WrittenSuite):
             label=None if in_production else self.own.label_of(case),
             label_position=self.own.label_index,
             preset=self.preset,
+            language=self.settings.correction.language,
             judged_intent=self.settings.scoring.intent == "llm" and not in_production,
         )
         check_can_be_seen(task, self.models)

@@ -11,6 +11,7 @@ from .._checks.schemas.schema import Schema
 from .._models.attachments import Attachment
 from .._models.messages import Chat, messages_as_json
 from .case import Case
+from .settings import Language
 
 if TYPE_CHECKING:
     from .._checks.schemas.tools import Tools
@@ -49,6 +50,8 @@ class Task:
     """The check at this position says whether the label is right."""
     preset: Preset | None
     judged_intent: bool
+    language: Language = "en"
+    """The report of an answer's errors is in this language."""
     former_ids: tuple[str, ...] = ()
     """The case was renamed, and may have recordings under these ids."""
     at_ref: "Task | None" = None

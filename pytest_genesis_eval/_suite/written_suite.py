@@ -69,7 +69,7 @@ class WrittenSuite:
         self.named_paths = used.named
         self.dependency_paths = used.matched
         self.preset = create_preset(self.settings.preset, self.settings.components)
-        self.prompts = Prompts(self.settings.prompt, folder)
+        self.prompts = Prompts(self.settings.prompt, folder, self.settings.correction.language)
         self.schemas = Schemas((folder, root))
         self.tools = self._load_tools()
         self.assertion_templates = AssertionTemplates(folder)

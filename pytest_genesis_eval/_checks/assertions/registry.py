@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from ..._util.errors import suggest
 from ..._util.formats import validate_nested
+from ..commands.settings import COMMAND_KINDS, with_kind_spelt_out
 from . import types
 from .base import NEGATION, TYPES, Assertion
 
@@ -48,10 +49,13 @@ def read_assertion(written: Any, info: ValidationInfo | None = None) -> Any:
         return written
     if "type" not in written:
         return {}
+    written = with_kind_spelt_out(written)
     name = str(written["type"]).removeprefix(NEGATION)
     known = assertion_types()
     if name not in known:
-        raise ValueError(f"unknown type {written['type']!r}. {suggest(name, known)}")
+        raise ValueError(
+            f"unknown type {written['type']!r}. {suggest(name, [*known, *COMMAND_KINDS])}"
+        )
     _check_keys(name, written)
     return validate_nested(known[name], written, info)
 

@@ -116,7 +116,7 @@ class Program:
         if not found:
             raise OSError(f"there is no program {program!r}")
         exit_code, output = await run_process(
-            [str(found), *arguments], folder, variables, answer, self._assertion.timeout
+            [str(found), *arguments], folder, variables, answer, self._assertion.seconds
         )
         output = output.replace(str(folder), ".")
         not_there = _NOT_THERE.search(output)
@@ -128,7 +128,7 @@ class Program:
         return CommandResult(
             success=False,
             output=output,
-            reason=f"`{name}` did not end within {self._assertion.timeout:g} s",
+            reason=f"`{name}` did not end within {self._assertion.seconds:g} s",
             exit_code=-1,
             suggestions=["Look for an endless loop, or give the command a longer timeout."],
         )

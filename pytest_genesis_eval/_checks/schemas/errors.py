@@ -1,7 +1,8 @@
 """Each schema error with its path, what was found and what is allowed.
 
 These words go into corrections, and so into recording keys: rewording one makes users record
-again. That is also why none of them comes from the validator library.
+again. That is also why none of them comes from the validator library. `_engine/chinese.py`
+translates each of them.
 """
 
 from collections import defaultdict

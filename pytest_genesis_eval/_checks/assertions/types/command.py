@@ -10,6 +10,7 @@ from pydantic import Field
 from ...._util.formats import Text
 from ...._util.jsondata import as_text, digest
 from ...._util.usercode import in_thread
+from ...commands.hints import failing_files, missing_tests, with_hints
 from ...commands.settings import Command, CommandKind
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from ...commands.workspace import Workspace
 
 _DEFAULT_RUBRIC = "The command's output and exit code show that it succeeded."
+_SECONDS_IN_AN_HOUR = 3600
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,14 @@ class RunsCommand(OnTheAnswer):
     reason_stands_alone = True
     runs_in_workspace = True
 
-    kind: CommandKind = Field(default="custom", description="Chooses the default command.")
+    kind: CommandKind = Field(
+        default="custom", description="Chooses the default command. May stand as `type`."
+    )
     command: Command | None = Field(default=None, description="What to run, with no shell.")
     file: Text | None = Field(default=None, description="Where the answer is written.")
     workspace: Text | None = Field(default=None, description="A folder to run in a copy of.")
     timeout: float = Field(default=60, gt=0, description="The longest that it may run, in seconds.")
+    timeout_ms: float | None = Field(default=None, gt=0, description="`timeout`, in milliseconds.")
     expected_exit_code: int = Field(default=0, description="The exit code that passes.")
     judge: bool = Field(default=False, description="The judge decides from the output.")
     value: Any = Field(default=None, description="The rubric, where the judge decides.")
@@ -57,6 +62,21 @@ class RunsCommand(OnTheAnswer):
         """A default command reads only files, so an earlier assertion must have written one."""
         return bool(self.file or self.command)
 
+    @property
+    def seconds(self) -> float:
+        """This is the longest that it may run, in whichever unit that was written."""
+        return self.timeout if self.timeout_ms is None else self.timeout_ms / 1000
+
+    @property
+    def timeout_warning(self) -> str | None:
+        """This is a warning if `timeout` is over an hour, or in round thousands."""
+        if self.timeout <= _SECONDS_IN_AN_HOUR and self.timeout % 1000 != 0:
+            return None
+        return (
+            f"timeout is in seconds, so {self.timeout:.0f} is {self.timeout / 60:,.0f} minutes. "
+            f"For milliseconds, write timeoutMs: {self.timeout:.0f}."
+        )
+
     def named_files(self) -> list[str]:
         """The workspace, whose files are for the model's code."""
         return [self.workspace] if self.workspace else []
@@ -66,7 +86,7 @@ class RunsCommand(OnTheAnswer):
         workspace = None
         if self.workspace:
             workspace = sources.workspace(suite.folder / self.workspace.replace("\\", "/"))
-        keys = self.keys_in_use("workspace", "timeout")
+        keys = self.keys_in_use("workspace", "timeout", "timeout_ms")
         suites_command = None if self.command else getattr(suite.commands, self.kind, None)
         judge = sources.judge if self.judge else None
         return Identity(None, digest([keys, workspace, suites_command, judge]))
@@ -74,6 +94,8 @@ class RunsCommand(OnTheAnswer):
     def _check_keys(self, suite: SuiteContext) -> None:
         if self.kind == "custom" and not self.command:
             raise ValueError("give a command, or a kind such as test_pass")
+        if self.timeout_ms is not None and "timeout" in self.model_fields_set:
+            raise ValueError("give timeout (in seconds) or timeoutMs, not both")
         # Windows's rules are the stricter: they know both slashes, and drives.
         file = PureWindowsPath(self.file or "")
         if file.anchor or ".." in file.parts:
@@ -99,10 +121,16 @@ class RunsCommand(OnTheAnswer):
             async with context.cores:
                 folder = await self._folder_with(answer, workspace, context)
                 result, timed_out = await program.run(folder, answer)
+            hints: list[str] = []
             if self.judge and not timed_out:
-                await self._let_judge_decide(result, program.name(folder), found, context)
+                hints += await self._let_judge_decide(result, program.name(folder), found, context)
+            if not result.success:
+                hints += missing_tests(result.output, folder, suite.folder)
+                hints += failing_files(result.output)
+
             lines = [result.reason] if result.success else [result.reason, *result.suggestions]
-            reason = "\n  ".join(lines)
+            reason = with_hints("\n  ".join(lines), hints)
+            result.suggestions = [*hints, *result.suggestions]
             return CommandVerdict(result.success, reason, result=result, timed_out=timed_out)
 
         return test
@@ -120,7 +148,8 @@ class RunsCommand(OnTheAnswer):
 
     async def _let_judge_decide(
         self, result: CommandResult, command: str, found: Any, context: AnswerContext
-    ) -> None:
+    ) -> tuple[str, ...]:
+        """Puts the judge's verdict into the result, and gives the judge's own suggestions."""
         from ...commands.suggestions import steady
 
         document = context.for_judge(found)
@@ -130,3 +159,4 @@ class RunsCommand(OnTheAnswer):
         ruling = await context.judge.rule(as_text(self.value or _DEFAULT_RUBRIC), document)
         result.success = ruling.passed
         result.reason = f"the judge says: {ruling.reason}"
+        return ruling.suggestions

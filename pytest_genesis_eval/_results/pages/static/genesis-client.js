@@ -6,8 +6,9 @@
  *   render(draft.config);
  *   await draft.accept();        // or draft.modify(editedConfig), or draft.reject("why")
  *
- * The server refuses other origins, so point `baseUrl` at your own back end, which forwards the
- * calls and adds the editor's token. Give `token` only where its holder may see it.
+ * The server refuses other origins, unless `serve --allow-origin` names yours for development.
+ * Otherwise point `baseUrl` at your own back end, which forwards the calls and adds the editor's
+ * token. Give `token` only where its holder may see it.
  */
 class GenesisClient {
   /** Makes a client that puts `baseUrl` before each path, and sends `token` if it has one. */

@@ -1,0 +1,72 @@
+"""With `correction.language = "zh"`, a correction is in Chinese but for what it quotes."""
+
+import re
+
+import pytest
+
+from pytest_genesis_eval._checks.schemas.errors import _RULES, answer_error
+from pytest_genesis_eval._engine.chinese import in_chinese
+from pytest_genesis_eval._gate.basis import prompt_hash
+
+CHINESE = 'schema = "reply.schema.json"\n[correction]\nlanguage = "zh"\nmax_attempts = 2\n'
+SCHEMA = {
+    "type": "object",
+    "required": ["r"],
+    "additionalProperties": False,
+    "properties": {
+        "r": {},
+        "t": {"type": ["string", "null"]},
+        "c": {"const": "at least 3; found"},
+        "a b": {"anyOf": [{"minimum": 5}, {"maximum": 1}]},
+    },
+}
+
+
+@pytest.fixture
+def correction(project, server):
+    project.write("cases/reply.schema.json", SCHEMA)
+
+    def correction(reply, settings=CHINESE):
+        attempts = project.answer(reply, settings).self_correction.history
+        assert attempts[0].validation_result.report in server.requests[-1].said[-1]
+        return server.requests[-1].said[-1]
+
+    return correction
+
+
+def test_a_correction_is_in_chinese(correction):
+    first, *errors, last = correction({"t": 1, "c": 2, "a b": 3, "x": 4}).split("\n")
+    assert (first, last[:3]) == ("这个回答无效：", "请重新")
+    assert set(errors) == {
+        "- $.r: 是必填项，但缺失",
+        "- $.t: 类型必须是 string 或 null；实际为 1",
+        '- $.c: 必须是 "at least 3; found"；实际为 2',
+        '- $["a b"]: 必须符合其中一个备选项：$["a b"] 必须大于或等于 5，或 $["a b"] 必须小于或等于 1；实际为 3',  # noqa: E501
+        '- $.x: 不允许出现；此处可用的键是 ["r","t","c","a b"]',
+    }
+
+
+def test_no_english_is_left(correction):
+    many_keys = {f"k{number}": 1 for number in range(60)}
+    for reply in ("", "好", '{"r": ', '{"r": 1, "r": 2}', '{"r": 1} {"r": 2}', many_keys):
+        assert re.findall("[a-z]{2,}", correction(reply)) == []
+    for keyword, rule in _RULES.items():
+        message = in_chinese(answer_error(keyword, rule.format(7), found="8")).message
+        assert re.findall("[a-z]", message) == []
+        assert message.count("7") == rule.count("{}")
+
+
+def test_an_own_template_gets_chinese_errors_and_the_record_keeps_english(project, correction):
+    project.write("cases/again.md", "{{ errors[0].message }}\n{{ report }}")
+    settings = CHINESE + '[prompt]\ncorrection = "again.md"'
+    assert correction({}, settings) == "是必填项，但缺失\n- $.r: 是必填项，但缺失"
+    (error,) = project.answer({}, CHINESE).auto_eval.correctness.validation_errors
+    assert error.rule == "is required, but missing"
+
+
+def test_only_another_language_changes_what_is_under_test(project):
+    def hash_under(settings):
+        project.suite([], f"[correction]\n{settings}")
+        return prompt_hash(project.load()[0])
+
+    assert hash_under("") == hash_under('language = "en"') != hash_under('language = "zh"')
