@@ -101,6 +101,20 @@ def test_loading_shows_and_a_slow_answer_replaces_nothing(dashboard, page):
     expect(page.get_by_text("Loading…")).to_have_count(0)
 
 
+def test_what_is_typed_while_a_change_loads_is_kept(dashboard, page):
+    page.goto(f"{dashboard.url}/#/records")
+    loaded(page)
+    held = hold(page, "**/api/**")
+    with page.expect_request("**/api/**"):
+        page.get_by_label("User's action").select_option("accept")
+    page.get_by_label("Labelled by").fill("Ad")
+    held[0].continue_()
+    page.unroute("**/api/**")
+    loaded(page)
+    page.keyboard.type("a")
+    expect(page.get_by_label("Labelled by")).to_have_value("Ada")
+
+
 def test_an_action_runs_once_and_fails_beside_its_button(dashboard, page):
     page.expected_errors.append("503")
     page.goto(f"{dashboard.url}/#/playground")

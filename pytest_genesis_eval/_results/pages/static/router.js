@@ -8,6 +8,8 @@ const placesByEntry = new Map();
 /** The name and the place of the view on the screen. It is null while a failure is shown. */
 let shownView = null;
 let latestVisit = 0;
+/** The controls that were typed into since the latest view began to load. */
+const typedWhileLoading = new Set();
 
 /** Returns the place that belongs to the current entry of the history, and whether it is new. */
 function placeOfEntry() {
@@ -68,6 +70,7 @@ function markNavigation(viewName) {
 function startLoading(viewName) {
   MAIN_ELEMENT.ariaBusy = "true";
   MAIN_ELEMENT.inert = shownView !== null && shownView.viewName !== viewName;
+  typedWhileLoading.clear();
   replaceContent(PAGE_NOTICE, html("span.loading", "Loading…"));
 }
 
@@ -109,7 +112,8 @@ function returnTo(place) {
 
 /** Starts the reader at the top. An open tab keeps the focus that its link had. */
 function startAtTop(earlierFocus) {
-  if (!restoreFocus(MAIN_ELEMENT.querySelector(".tabs") ?? html("div"), earlierFocus)) {
+  const tabs = MAIN_ELEMENT.querySelector(".tabs");
+  if (!tabs || !restoreFocus(tabs, earlierFocus)) {
     MAIN_ELEMENT.focus({ preventScroll: true });
   }
   scrollTo(0, 0);
@@ -139,8 +143,6 @@ async function showCurrentView() {
   const { place, isNew } = placeOfEntry();
   const isSameView = shownView?.viewName === viewName;
   const isChange = isSameView && (shownView.place === place || (isNew && cameByControl()));
-  const typedIn = document.activeElement;
-  const typedBefore = typedIn.value;
 
   notePlace();
   currentPlace = place;
@@ -160,8 +162,7 @@ async function showCurrentView() {
     return;
   }
 
-  const earlierPlace = shownView?.place;
-  const wasTypedMeanwhile = typedIn === document.activeElement && typedIn.value !== typedBefore;
+  const earlierPlace = isSameView ? shownView?.place : null;
   shownView = { viewName, place, hash: location.hash };
   replaceContent(MAIN_ELEMENT, content);
   const firstControl = MAIN_ELEMENT.querySelector("[data-focus]");
@@ -169,18 +170,17 @@ async function showCurrentView() {
     returnTo(place);
     holdPlace(place);
   } else if (isChange && !firstControl) {
-    if (wasTypedMeanwhile && typedIn.type === "search") {
-      restoreFocus(MAIN_ELEMENT, earlierPlace.focus)?.setAttribute("value", typedIn.value);
-    }
+    copyTyping(typedWhileLoading, MAIN_ELEMENT);
     returnTo(earlierPlace);
   } else {
-    startAtTop(isSameView ? earlierPlace.focus : null);
+    startAtTop(earlierPlace?.focus);
   }
   firstControl?.focus({ preventScroll: true });
 }
 
 history.scrollRestoration = "manual";
 MAIN_ELEMENT.before(PAGE_NOTICE);
+MAIN_ELEMENT.addEventListener("input", (event) => typedWhileLoading.add(event.target));
 drawNavigation();
 addEventListener("hashchange", showCurrentView);
 showCurrentView();

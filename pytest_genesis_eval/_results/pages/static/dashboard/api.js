@@ -33,19 +33,14 @@ class DashboardClient extends GenesisClient {
 
 const client = new DashboardClient({ token: sessionStorage.getItem(TOKEN_STORAGE_KEY) });
 
-/** Calls a path under `/api`. */
-function callApi(path, body) {
-  return client.request(`/api/${path}`, body);
-}
-
 /** Gets JSON from a path under `/api`. */
 function apiGet(path, query = {}) {
-  return callApi(withQuery(path, query));
+  return client.request(withQuery(`/api/${path}`, query));
 }
 
 /** Posts JSON to a path under `/api`, and returns the answer. */
 function apiPost(path, body = {}) {
-  return callApi(path, body);
+  return client.request(`/api/${path}`, body);
 }
 
 /** Returns the path of a stored record under `/api`. */

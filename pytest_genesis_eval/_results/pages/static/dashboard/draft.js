@@ -43,7 +43,7 @@ function draftReview(draft, request, onReviewed) {
   const editor = html("textarea", { rows: 10, spellcheck: "false", oninput: nameButton });
   editor.value = draftText;
   const uneditedText = editor.value; // A text box changes line ends.
-  const feedback = html("input.wide");
+  const feedback = html("input");
   const acceptButton = button("Accept", () => runAndReport(status, accept), { primary: true });
   const rejectButton = button("Reject", () => runAndReport(status, reject));
 
@@ -78,7 +78,8 @@ function draftReview(draft, request, onReviewed) {
     }
     const errors = await apiPost("dashboard/playground/check", { evalId: draft.evalId, config });
     if (errors.length > 0) {
-      return [html("p.bad", "Your edit is not valid, so it is not saved."), draftErrorsView(errors)];
+      const refusal = html("p.bad", "Your edit is not valid, so it is not saved.");
+      return [refusal, draftErrorsView(errors)];
     }
     await draft.modify(config, feedback.value || undefined);
     return onReviewed("Saved with your edit.", config);

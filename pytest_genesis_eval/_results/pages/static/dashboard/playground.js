@@ -7,15 +7,15 @@ let thePlayground = null;
 function playgroundNotes({ models, editedFiles, editedCode, problem }) {
   const edited =
     `Edited since the server started: ${editedFiles.join(", ")}. ` +
-    "The playground uses the edits, outside any experiment. The API does so after a restart.";
+    "The playground uses the edits, outside any experiment. The API gets them at a restart.";
   const notLoaded =
     `Restart the server to use your edits to ${editedCode.join(", ")}: ` +
     "Python code is loaded only once.";
   return [
     quiet(`Requests go to ${models[0]}, and are kept as production records.`),
-    problem && html("pre.bad", `${problem}\nThe API still serves the suite that it started with.`),
-    !problem && editedFiles.length > 0 && html("p.warn", edited),
-    editedCode.length > 0 && html("p.warn", notLoaded),
+    problem && html("pre.note.bad", problem, "\nThe API still serves what it started with."),
+    !problem && editedFiles.length > 0 && html("p.note.warn", edited),
+    editedCode.length > 0 && html("p.note.warn", notLoaded),
   ];
 }
 
@@ -25,7 +25,7 @@ function requestFields(suite) {
   const placeholder = suite.preset ? 'Add a title saying "Summer Sale"' : "";
   const prompt = kept("prompt", html("input", { required: true, "data-focus": true, placeholder }));
   const firstConfig = suite.preset ? "[]" : "";
-  const config = kept("config", html("textarea", { rows: 5, spellcheck: "false" }, firstConfig));
+  const config = kept("config", html("textarea", { rows: 3, spellcheck: "false" }, firstConfig));
   const user = kept("user", html("input", { value: "playground" }));
   const choices = html("div.controls");
   let variables = [];
@@ -72,8 +72,9 @@ async function askWithCancel(place, request) {
   const clock = setInterval(() => {
     seconds.textContent = `${Math.round((performance.now() - startedAt) / 1000)} s`;
   }, 1000);
-  const cancelButton = button("Cancel", () => asking.abort(new Error("You cancelled the request.")));
-  replaceContent(place, cancelButton, html("span", { role: "status" }, "Asking the model…"), seconds);
+  const cancel = () => asking.abort(new Error("You cancelled the request."));
+  const status = html("span", { role: "status" }, "Asking the model…");
+  replaceContent(place, button("Cancel", cancel), status, seconds);
   try {
     const options = { signal: asking.signal };
     return await client.request("/api/dashboard/playground/generate", request, options);
@@ -81,6 +82,11 @@ async function askWithCancel(place, request) {
     clearInterval(clock);
     replaceContent(place);
   }
+}
+
+/** Links to the record that keeps a draft, or a request that failed. */
+function draftRecordLink({ evalId }) {
+  return link("record", { id: evalId }, "See its record");
 }
 
 /** Makes the playground: its `content`, and `describe`, which takes what is known of the suite. */
@@ -114,7 +120,7 @@ function makePlayground(suite) {
         fields.config.value = JSON.stringify(keptConfig);
         fields.config.dispatchEvent(new Event("input"));
       }
-      replaceContent(outcome, `${message} `, link("record", { id: draft.evalId }, "See its record"));
+      replaceContent(outcome, message, " ", draftRecordLink(draft));
       fields.prompt.focus();
       fields.prompt.select();
     });
@@ -137,15 +143,15 @@ function makePlayground(suite) {
     describe(await apiGet("dashboard/playground"));
     const answer = await askWithCancel(waiting, request);
     if (answer.error) {
-      const recordLink = link("record", { id: answer.evalId }, "See its record");
-      return [html("span.bad", answer.error), " ", recordLink];
+      return [html("span.bad", answer.error), " ", draftRecordLink(answer)];
     }
     showDraft(await client.startReview(answer), request, configText);
   }
 
   const buttons = html("div.controls", submitButton("Generate"), waiting);
   const form = actionForm(generate, fields.content, buttons);
-  return { describe, content: [html("h1", "Playground"), notes, card(null, form, outcome), drafts] };
+  const content = [html("h1", "Playground"), notes, card(null, form, outcome), drafts];
+  return { describe, content };
 }
 
 /** Shows the form for a request, and under it the drafts that wait for a review. */

@@ -24,8 +24,8 @@ function surroundingsOf(element) {
 
 /** Returns a key that the same control has again after it is drawn anew. */
 function controlKey(control) {
-  const label = control.labels?.[0]?.querySelector("span") ?? control.labels?.[0];
-  const name = control.getAttribute("aria-label") ?? label?.textContent ?? control.textContent;
+  const label = control.closest("label");
+  const name = control.ariaLabel ?? (label?.querySelector("span") ?? label ?? control).textContent;
   // A button or a fold is one of many alike, so it is only the same one in the same surroundings.
   const surroundings = control.matches("button, summary") ? surroundingsOf(control) : "";
   return JSON.stringify([control.tagName, control.name, name, surroundings]);
@@ -87,13 +87,14 @@ function restoreFolds(element, states) {
   }
 }
 
-/** Puts a newer version of its content into an element, and leaves open folds open. */
-function redrawContent(element, ...content) {
-  const focus = focusWithin(element);
-  const folds = foldStates(element);
-  replaceContent(element, ...content);
-  restoreFolds(element, folds);
-  restoreFocus(element, focus); // A control in a fold can only take it once that is open.
+/** Copies the text of controls that have been replaced to their successors in an element. */
+function copyTyping(oldControls, element) {
+  for (const oldControl of oldControls) {
+    const successors = controlsWithKey(element, controlKey(oldControl));
+    if (successors.length === 1) {
+      successors[0].value = oldControl.value;
+    }
+  }
 }
 
 /**
