@@ -124,6 +124,8 @@ def dashboard(scratch: Path) -> Rows:
     fill(scratch, range(100_000))
     opened = opening_time(scratch, "overview?source=production", ".tile")
     yield ["Opening the overview of 100,000 records", opened, "2,000 ms"]
+    for view in ("records?answer=valid&userAction=none", "records?text=saying+99999"):
+        yield [f"Opening {view}", opening_time(scratch, view, "td a"), "2,000 ms"]
 
 
 def made_up(number: int, rng: random.Random) -> KeptRecord:

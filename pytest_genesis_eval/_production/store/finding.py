@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, TypedDict
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Connection, Select, case, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, or_, select
 
 from ..._util.jsondata import as_text, dump, shorten
 from .database import Database
@@ -23,6 +23,7 @@ _MOST_TEXT_MATCHES = 1000
 
 _LONGEST_REQUEST = 160
 _DOCUMENTS_AT_ONCE = 500
+_FEW_RECORDS = 1000
 _SEARCHED_FIELDS = (
     "id",
     "caseId",
@@ -102,9 +103,8 @@ def find(database: Database, search: Search) -> Found:
         else:
             found, page_ids = _find_plainly(connection, chosen, search)
         found["records"] = _listed(connection, page_ids)
-        variants = select(records.c.variant).where(
-            records.c.variant.is_not(None), records.c.source == search.source
-        )
+        in_source = in_stored_order(records.c.source == search.source)
+        variants = select(records.c.variant).where(records.c.variant.is_not(None), in_source)
         found["variants"] = sorted(connection.scalars(variants.distinct()))
     return found
 
@@ -119,6 +119,14 @@ def labelled_by(database: Database, reviewer: str) -> ColumnElement[bool]:
     has_name = or_(*(position(documents.c.json, spelling) > 0 for spelling in spellings))
     own_document = select(documents.c.id).where(documents.c.id == records.c.id, has_name)
     return records.c.annotated & own_document.correlate(records).exists()
+
+
+def in_stored_order(*chosen: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Joins conditions so that the database reads the table from end to end, without its index.
+
+    Where the index lacks a column that is needed, SQLite would look up each row by itself.
+    """
+    return case((and_(*chosen), True), else_=False)
 
 
 def _conditions(database: Database, search: Search) -> list[ColumnElement[bool]]:
@@ -154,9 +162,12 @@ def _find_plainly(
     counts = select(
         func.count(), func.count().filter(records.c.errored), func.count().filter(_IS_NOT_REVIEWED)
     )
-    found["total"], found["errored"], found["notReviewed"] = connection.execute(
-        counts.where(*chosen)
-    ).one()
+    totals = connection.execute(counts.where(in_stored_order(*chosen))).one()
+    found["total"], found["errored"], found["notReviewed"] = totals
+
+    # The index soon fills a page if many records are chosen. A few are quicker found and sorted.
+    if found["total"] <= _FEW_RECORDS:
+        chosen = [in_stored_order(*chosen)]
     ids = _ids_newest_first(*chosen)
     return found, list(connection.scalars(ids.limit(search.limit).offset(search.offset)))
 
@@ -183,11 +194,14 @@ def _find_text(
     )
 
     found = _nothing_found()
-    wanted = text.lower()
+    wanted = text.casefold()
+    wanted_as_json = dump(wanted)[1:-1]
     ids: list[str] = []
     with connection.execute(candidates) as rows:
         for record_id, errored, is_not_reviewed, document in rows:
-            if wanted not in "\n".join(_texts_of(from_json(document))).lower():
+            if wanted_as_json not in document.casefold():
+                continue  # this spares most documents the parsing
+            if wanted not in "\n".join(_texts_of(from_json(document))).casefold():
                 continue
             if len(ids) == search.offset + _MOST_TEXT_MATCHES:
                 found["hasMore"] = True

@@ -12,7 +12,7 @@ from ..._records.agreement import cohens_kappa
 from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
 from ..._util.jsondata import brief
 from .database import Database
-from .finding import OUTCOME, labelled_by
+from .finding import OUTCOME, in_stored_order, labelled_by
 from .kept_record import Source
 from .records import Document, UnknownId, read_documents
 from .tables import documents, records
@@ -64,10 +64,10 @@ def queue(database: Database, source: Source, reviewer: str, after: str | None) 
 
     Rejected ones come first, and then low-scoring ones. What others have labelled plays no part.
     """
-    can_be_scored = [records.c.source == source, _HAS_AN_ANSWER]
+    can_be_scored = in_stored_order(records.c.source == source, _HAS_AN_ANSWER)
     is_unlabelled = ~labelled_by(database, reviewer)
-    next_ids = select(records.c.id).where(*can_be_scored, is_unlabelled)
-    counts = select(func.count(), func.count().filter(is_unlabelled)).where(*can_be_scored)
+    next_ids = select(records.c.id).where(can_be_scored, is_unlabelled)
+    counts = select(func.count(), func.count().filter(is_unlabelled)).where(can_be_scored)
 
     after_has_answer = False
     with database.reading() as connection:
