@@ -158,6 +158,9 @@ def keep_a_label_that_was_not_saved(page, store):
     page.keyboard.type("123kept\n")
     expect(page.get_by_role("alert")).to_contain_text("“Ask edited” are not saved")
     page.evaluate("() => { fetch = working; }")
+    page.get_by_role("link", name="Records").click()
+    expect(page.get_by_text("7 records")).to_be_visible()
+    page.go_back()
     page.get_by_role("button", name="Send them again").click()
     expect(page.get_by_text("2 of 4 unlabelled")).to_be_visible()
     assert labels_of(store, "edited")["Bo"] == "123kept"

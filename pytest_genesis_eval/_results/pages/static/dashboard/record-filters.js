@@ -72,7 +72,7 @@ const VARIANT_FILTER = {
 /** @type {Map<string, RecordFilter>} Each filter stands under its key in the address. */
 const RECORD_FILTERS = new Map(
   Object.entries({
-    text: textFilter("Text", { placeholder: "In the request, answer, feedback or id" }),
+    text: textFilter("Text", { placeholder: "Request, answer, feedback, id" }),
     answer: choiceFilter("Answer", [
       ["valid", "valid"],
       ["invalid", "invalid"],
@@ -86,17 +86,17 @@ const RECORD_FILTERS = new Map(
       ["reject", "reject"],
       ["none", "not reviewed"],
     ]),
+    variant: VARIANT_FILTER,
+    user: textFilter("User's id"),
     label: choiceFilter("Label", [
       ["labelled", "labelled"],
       ["unlabelled", "unlabelled"],
     ]),
-    variant: VARIANT_FILTER,
+    reviewer: textFilter("Labelled by"),
     startTime: timeFilter("From", 0),
     endTime: timeFilter("To", MS_PER_MINUTE - 1),
-    minScore: scoreFilter("Least mean score"),
-    maxScore: scoreFilter("Most mean score"),
-    user: textFilter("User's id"),
-    reviewer: textFilter("Labelled by"),
+    minScore: scoreFilter("Min. mean score"),
+    maxScore: scoreFilter("Max. mean score"),
   }),
 );
 

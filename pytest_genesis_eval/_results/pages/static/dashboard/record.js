@@ -3,11 +3,12 @@
 /** Says where a record is from, when it was made, and how long its review took. */
 function recordFacts(record) {
   const { source, timestamp, model, variant, context, reviewDuration } = record;
-  const facts = [source, dateText(timestamp), model, variant, context.userId];
+  const facts = [source, dateText(timestamp), model];
+  facts.push(variant && `variant ${variant}`, context.userId && `user ${context.userId}`);
   if (reviewDuration != null) {
     facts.push(`reviewed in ${valueText("ms", reviewDuration)}`);
   }
-  return quiet(joinPresent(facts, " · "));
+  return quiet(joinPresent([...facts, `id ${record.id}`], " · "));
 }
 
 /** Shows the record that the query's `id` names. */

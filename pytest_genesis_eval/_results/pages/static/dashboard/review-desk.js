@@ -1,6 +1,10 @@
 // The desk shows a reviewer one record after another. It holds the next few ready and saves in
 // the background, so that keys which follow Enter go to the next record, however slow the link.
 
+/** Every desk shows this, since a save may fail after the reviewer has left the view. */
+const UNSAVED_LABELS = html("div", { role: "alert" });
+const failuresByLabel = new Map();
+
 /** Shows an answer: as a change of the request's config, or else by itself. */
 function scoredAnswerView(record) {
   const change = changeView("The answer", record.currentConfig, record.generatedConfig);
@@ -34,10 +38,8 @@ function scoredRecordCard(record) {
 class ReviewDesk {
   /** This says how much of the queue is left. */
   progress = html("span");
-  #failures = html("div", { role: "alert" });
-  #failuresByRecord = new Map();
   #workArea = html("div");
-  element = html("div", this.#failures, this.#workArea);
+  element = html("div", UNSAVED_LABELS, this.#workArea);
   /** These records come after the one on the desk. */
   #ahead = [];
   /** This counts what was put on the desk, so that an answer which comes late can be dropped. */
@@ -146,7 +148,8 @@ class ReviewDesk {
 
   /** Saves a label. If that fails, the reviewer is told so above whichever record they are at. */
   async #save(record, label) {
-    this.#failuresByRecord.get(record.id)?.remove();
+    const key = JSON.stringify([this.reviewer.name, record.id]);
+    failuresByLabel.get(key)?.remove();
     try {
       await this.reviewer.save(record, label);
     } catch (error) {
@@ -156,8 +159,8 @@ class ReviewDesk {
         html("p.bad", `Your scores for “${asked}” are not saved. ${error.message}`),
         button("Send them again", () => this.#saveAgain(record, label)),
       );
-      this.#failuresByRecord.set(record.id, failure);
-      this.#failures.append(failure);
+      failuresByLabel.set(key, failure);
+      UNSAVED_LABELS.append(failure);
       failure.scrollIntoView({ block: "nearest" });
       return;
     }
@@ -167,8 +170,8 @@ class ReviewDesk {
   /** Sends a label that was not saved, and shows the queue as it is then. */
   async #saveAgain(record, label) {
     await this.#save(record, label);
-    if (this.element.isConnected) {
-      await this.#go(currentAddress().query);
+    if (currentAddress().viewName === "annotate") {
+      await showCurrentView();
     }
   }
 

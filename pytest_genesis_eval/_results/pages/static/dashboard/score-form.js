@@ -37,7 +37,7 @@ function scoreForm(label, actions) {
     { onsubmit: submit, oninput: () => actions.change(typedLabel()) },
     html("div.controls", fieldsets, field("Comment", comments)),
     html("div.controls", submitButton("Save"), button("Skip", actions.skip), previousButton),
-    quiet("Type 1 to 5 three times, then a comment, then Enter. n skips, and p goes back."),
+    quiet("Type 1 (worst) to 5 (best) three times, a comment, and Enter. n skips; p goes back."),
   );
   return form;
 
