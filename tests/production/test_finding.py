@@ -1,5 +1,8 @@
 """The dashboard's search and queues choose the same records on SQLite and on PostgreSQL."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from pytest_genesis_eval._production.reviews import with_scores
@@ -10,6 +13,7 @@ from pytest_genesis_eval._production.store.labelling import queue
 from pytest_genesis_eval._production.store.records import Records
 from pytest_genesis_eval._util.secrets import hide
 
+from ..support.project import REPOSITORY
 from ..support.records import answered, failed, label
 
 
@@ -76,3 +80,13 @@ def test_scores_without_a_name_take_over_no_comment():
     record = answered("a", human_eval=[label("anonymous", comments="someone else's")])
     with_scores(Scores(correctness=5, intent_match=5, quality=5))(record)
     assert [one.comments for one in record.human_eval] == [None]
+
+
+def test_a_released_database_is_searched_and_queued(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "released.db")) as connection:
+        connection.executescript((REPOSITORY / "tests/promises/v1/database.sql").read_text("utf-8"))
+    with closing(Database(tmp_path, f"sqlite:///{tmp_path}/released.db")) as database:
+        assert len(ids(Records(database), answer="valid", user_action="accept")) == 3
+        first, second = queue(database, "test", "Ann", None)["records"]
+        assert ids(Records(database), source="test", text="corrected-in-vain") == [first["id"]]
+        assert queue(database, "test", "Ann", first["id"])["records"] == [second]
