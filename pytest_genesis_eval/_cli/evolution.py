@@ -2,24 +2,33 @@
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from .._production.evolution.engine import Evolution
+from .._production.evolution.learner import Learner
+from .._production.evolution.reach import Served
 from .._production.store.database import Database
 from .._production.store.evolution_rows import ConfigChange, Overview, Proposal, Rule
+from .._production.traffic_split import Experiment
 from .._results.text.parts import Code, Line, ReportPart, Table
 from .._suite.layout import project_root
+from .._util.errors import InputError, NoMeasurement
 from .._util.jsondata import shorten
 from .output import show
+from .suites import one_suite
 
 _SUMMARY_LENGTH = 80
 
 
 def run(options: Namespace) -> int:
     """Carries out the action, and gives the exit status. With no action, it lists."""
-    with closing(Database(project_root(Path.cwd()))) as database:
+    root = project_root(Path.cwd())
+    with closing(Database(root)) as database:
         evolution = Evolution(database, None)
+        if options.action not in ("approve", "reject", "revert"):
+            evolution.served = _served_by_checkout(root, evolution.overview())
+
         if options.action == "approve":
             _decide(evolution, options.id, approve=True)
         elif options.action == "reject":
@@ -37,6 +46,16 @@ def run(options: Namespace) -> int:
     return 0
 
 
+def _served_by_checkout(root: Path, overview: Overview) -> Served | None:
+    """Loads the suite that the newest fast path is of, to see which rules still apply to it."""
+    setups = [proposal.payload.get("setup") for proposal in overview.proposals]
+    names = [setup.rpartition("@")[0] for setup in setups if setup]
+    if overview.proposals:
+        with suppress(InputError, NoMeasurement):  # the store can be read without its suite
+            return Served(Experiment(one_suite(root / (names[0] if names else "cases"))))
+    return None
+
+
 def _decide(evolution: Evolution, proposal_id: str, *, approve: bool) -> None:
     proposal = evolution.decide(proposal_id, approve=approve)
     show([Line(f"{proposal.status}: {proposal.summary}")])
@@ -51,7 +70,11 @@ def _configure(evolution: Evolution, options: Namespace) -> None:
     auto_apply = None
     if options.auto_apply:
         auto_apply = options.auto_apply == "on"
-    evolution.configure(ConfigChange(mode=options.mode, auto_apply_low_risk_rules=auto_apply))
+    change = ConfigChange(mode=options.mode, auto_apply_low_risk_rules=auto_apply)
+    with closing(Learner(evolution)) as learner:
+        _, message = learner.configure(change)
+    if message:
+        show([Line(message)])
 
 
 def _listing(overview: Overview) -> Iterator[ReportPart]:
@@ -65,7 +88,13 @@ def _table(noun: str, items: Sequence[Proposal | Rule]) -> ReportPart:
     if not items:
         return Line(f"No {noun} yet.")
     rows = [
-        [item.id, item.proposal_type, item.status, shorten(item.summary, _SUMMARY_LENGTH)]
+        [
+            item.id,
+            item.proposal_type,
+            item.status,
+            shorten(item.summary, _SUMMARY_LENGTH),
+            item.reason or "",
+        ]
         for item in items
     ]
-    return Table([noun, "type", "status", "what"], rows)
+    return Table([noun, "type", "status", "what", "note"], rows)

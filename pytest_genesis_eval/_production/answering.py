@@ -16,6 +16,8 @@ from .._util.jsondata import as_text, digest
 from .evolution import signals
 from .evolution.engine import Evolution
 from .evolution.learner import Learner
+from .evolution.reach import MOST_NOTES
+from .evolution.reported import question_keys
 from .models import ServingModels
 from .reviews import RESULT_FIELDS, copy_fields
 from .store.evolution_rows import Rule
@@ -23,7 +25,6 @@ from .store.kept_record import Generate, KeptRecord, context_of
 from .store.records import Records
 from .traffic_split import Experiment
 
-_MOST_NOTES = 12
 _FIELDS_SET_BY_ANSWERING = (*RESULT_FIELDS, "model", "context", "rule_ids", "by_fallback")
 
 
@@ -82,8 +83,9 @@ class Answerer:
         database = self._records.database
 
         plan = await database.off_loop(self._plan_and_save, record, models, request.model)
+        failures = {}
         if not await self._answer_by_fast_path(plan, models, record):
-            await self._ask_models(plan, models, record)
+            failures = await self._ask_models(plan, models, record)
         if record.variant and self.experiment.is_between_models and record.error is None:
             record.by_fallback = record.model != models.main_model
 
@@ -93,7 +95,7 @@ class Answerer:
 
         was_chosen = record.model == request.model
         self._learner.observe(
-            signals.of_answer(record, models.suite, plan.usual_model, chosen=was_chosen)
+            signals.of_answer(record, models.suite, plan.usual_model, failures, chosen=was_chosen)
         )
         return saved
 
@@ -112,7 +114,7 @@ class Answerer:
         self, record: KeptRecord, models: ServingModels, chosen_model: str | None
     ) -> _Plan:
         """Looks up the rules for a request, and saves its record. It waits on the database."""
-        self._retire_stale_rules_once(models.suite)
+        self._retire_stale_rules_once()
         record.setup = models.setup
         routing_key = signals.routing_key(models.suite)
         memory_keys = []
@@ -120,8 +122,9 @@ class Answerer:
             memory_keys.append(signals.memory_key(record.context.user_id))
 
         task, request_key = _prepare(record, models, notes=[])
-        rules = self._evolution.rules_for([request_key, routing_key, *memory_keys])
-        memories = [rule for rule in rules if rule.key in memory_keys][:_MOST_NOTES]
+        answer_keys = [request_key, *question_keys(record, models)]
+        rules = self._evolution.rules_for([*answer_keys, routing_key, *memory_keys])
+        memories = [rule for rule in rules if rule.key in memory_keys][:MOST_NOTES]
         if memories:
             # With the notes it is another request, which has fast paths of its own.
             notes = [rule.payload["note"] for rule in memories]
@@ -148,18 +151,19 @@ class Answerer:
         self._records.add(record)
         return plan
 
-    def _retire_stale_rules_once(self, suite: Suite) -> None:
+    def _retire_stale_rules_once(self) -> None:
         # This waits for the first request: a command in an edited checkout must retire nothing.
         if self._has_served or self._is_only_trying:
             return
         self._has_served = True
-        setups = [models.setup for models in self.experiment.variants.values()]
-        self._evolution.retire_stale(suite.name, setups)
+        self._evolution.retire_stale()
 
-    async def _ask_models(self, plan: _Plan, models: ServingModels, record: KeptRecord) -> None:
-        """Has the models answer. If the caller gives up, the saved record says so."""
+    async def _ask_models(
+        self, plan: _Plan, models: ServingModels, record: KeptRecord
+    ) -> dict[str, str]:
+        """Asks the models, and gives their failures. The record says if the caller gave up."""
         try:
-            await _answer_by_models(plan, models, record)
+            return await _answer_by_models(plan, models, record)
         except CancelledError:
             record.error = SampleError(message="The request was cancelled before an answer came.")
             add_error = partial(copy_fields, ("error", "model"), record)
@@ -228,13 +232,21 @@ def _fast_path_rule(rules: list[Rule]) -> Rule | None:
     return None
 
 
-async def _answer_by_models(plan: _Plan, models: ServingModels, record: KeptRecord) -> None:
-    """Asks the models in turn until one answers. If none does, the last one's error stays."""
+async def _answer_by_models(
+    plan: _Plan, models: ServingModels, record: KeptRecord
+) -> dict[str, str]:
+    """Asks the models in turn until one answers, and gives the error of each that did not.
+
+    If none answers, the last one's error stays in the record.
+    """
+    failures = {}
     for name in plan.models_to_try:
         record.model = name
         await _run(models.engines[name], plan.task, record, given=None)
         if record.error is None:
-            return
+            break
+        failures[name] = record.error.message
+    return failures
 
 
 async def _score_given_answer(

@@ -1,7 +1,6 @@
 """The SDK and the server both do their work through one `Service`."""
 
 from asyncio import to_thread
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,10 @@ from .answering import Answerer
 from .evolution import signals
 from .evolution.engine import Evolution
 from .evolution.learner import Learner
+from .evolution.reach import Served
 from .playground import Playground
 from .reviews import RecordEdit
 from .store.database import Database
-from .store.evolution_rows import Signal
 from .store.kept_record import Filters, KeptRecord
 from .store.records import Records
 from .store.stats import stats_of
@@ -38,6 +37,7 @@ class Service:
         self._playground: Playground | None = None
         if suite:
             self._answerer = Answerer(suite, self.records, self.evolution, self.learner)
+            self.evolution.served = Served(self._answerer.experiment)
             for models in self._answerer.experiment.variants.values():
                 models.suite.prompts.load_included()  # so that no later edit reaches users
 
@@ -58,14 +58,10 @@ class Service:
         record = self.records.update(record_id, edit)
         if record.model == signals.FAST_PATH and record.user_action == "reject":
             fast_path_id = record.rule_ids[-1]  # the rule that answered is added last
-            self.evolution.retire(fast_path_id, f"a user rejected its answer in {record.id}")
+            self.evolution.retire(fast_path_id, "a user rejected its answer")
 
         if record.source == "production" and record.user_action:
-            withdrawn: Iterable[Signal] = ()
-            if record.user_action != "accept":
-                # The user may have accepted the draft earlier, and that must no longer count.
-                withdrawn = signals.accepted_answer(record)
-            self.learner.observe(signals.of_review(record), withdrawn)
+            self.learner.observe_review(record.id)
         return record
 
     def stats(self, filters: Filters) -> dict[str, Any]:

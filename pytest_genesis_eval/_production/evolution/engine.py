@@ -1,31 +1,28 @@
-"""Turns signals into proposals and proposals into rules, and ends rules again."""
+"""Takes signals in, decides on proposals, and ends rules, each in a transaction of its own."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, Literal
+from contextlib import contextmanager
+from typing import Any
 
+from ..._records.record import now
 from ..._suite.settings import EvolutionSettings
 from ..._suite.suite import Suite
 from ..._util.errors import InputError
 from ..._util.jsondata import digest
 from ..store.database import Database
-from ..store.evolution_rows import (
-    Config,
-    ConfigChange,
-    LogEntry,
-    Overview,
-    Proposal,
-    Row,
-    Rule,
-    RuleEffect,
-    Signal,
-)
+from ..store.evolution_rows import Config, ConfigChange, LogEntry, Overview, Proposal, Rule, Signal
 from ..store.ledger import Ledger
-from ..store.records import UnknownId
-from .gating import gate_objection
+from .gating import ask_gate
+from .overview import bring_up_to_date, read_overview
+from .proposing import Proposer
+from .reach import SETUP_CHANGED, Reach, Served
+from .signals import KINDS_OF_A_REVIEW, of_review, routing_key
+from .steps import end_rule, log, make_rule
 
-_MOST_ROWS = 200
+_MOST_RULES_OF_A_REQUEST = 200
+_NO_SUITE = "There is no suite to test it on."
+_LONGEST_GATE_RUN_MS = 3_600_000
+"""After this long, the server that began a run of the gate is taken to have died."""
 
 
 class WrongState(InputError):
@@ -37,20 +34,21 @@ class Evolution:
 
     def __init__(self, database: Database, suite: Suite | None) -> None:
         self._database = database
-        self._suite = suite
+        self.suite = suite
+        self.served: Served | None = None
+        """Whoever answers the suite's requests sets this."""
         settings = suite.settings.evolution if suite else EvolutionSettings()
         self._min_repeats = settings.min_repeats
+
+    def config(self) -> Config:
+        """Gives the config."""
+        with self._reading() as ledger:
+            return ledger.config()
 
     def overview(self) -> Overview:
         """Gives the config, all proposals and rules, and the latest signals and steps."""
         with self._reading() as ledger:
-            return Overview(
-                config=ledger.config(),
-                signals=ledger.newest(Signal, _MOST_ROWS),
-                proposals=ledger.newest(Proposal, None),
-                rules=ledger.newest(Rule, None),
-                run_logs=ledger.newest(LogEntry, _MOST_ROWS),
-            )
+            return read_overview(ledger, self._proposer(ledger), self.served)
 
     def rules_for(self, keys: Sequence[str]) -> list[Rule]:
         """Gives the active rules that have one of these keys, newest first.
@@ -58,30 +56,36 @@ class Evolution:
         They are never cached, so that a revert reaches every server at once.
         """
         with self._reading() as ledger:
-            return ledger.with_key(Rule, keys, _MOST_ROWS)
+            return ledger.with_key(Rule, keys, _MOST_RULES_OF_A_REQUEST)
 
-    def take(self, signals: Sequence[Signal], withdrawn_ids: Sequence[str] = ()) -> list[Proposal]:
-        """Stores signals, and proposes what they have now repeated often enough.
+    def take(self, signals: Sequence[Signal], reviewed_ids: Collection[str]) -> list[Proposal]:
+        """Stores signals and those of the reviewed records, and acts on what they now show.
 
-        It gives those of the new proposals that may apply by themselves.
+        It gives the proposals that they bear on and that wait for a decision.
         """
-        with self._writing() as ledger:
-            if withdrawn_ids:
-                ledger.remove_signals(withdrawn_ids)
-            if signals:
-                ledger.add(*sorted(signals, key=lambda signal: signal.id))
+        with self._database.writing() as connection:
+            ledger = Ledger(self._database, connection)
+            of_reviews, weakened_keys = _renew_reviews(ledger, reviewed_ids)
+            new = sorted([*signals, *of_reviews], key=lambda signal: signal.id)
+            if new:
+                ledger.add(*new)
 
-        keys = sorted({signal.key for signal in signals if signal.key})
+        slow = {signal.key: signal for signal in new if signal.kind == "slow_request"}
+        keys = weakened_keys | {signal.key for signal in new if signal.key}
         if not keys:
             return []
         # This is a second transaction, so that it sees other servers' signals too.
-        with self._writing() as ledger:
-            proposals = []
-            for key in keys:
-                proposal = self._propose_if_repeated(ledger, key)
+        waiting = []
+        with self._deciding() as ledger:
+            proposer = self._proposer(ledger)
+            for key in sorted(keys):
+                if key in slow:
+                    proposer.note_if_repeated(slow[key])
+                    continue
+                proposal = proposer.follow(key, weakened=key in weakened_keys)
                 if proposal is not None:
-                    proposals.append(proposal)
-            return [proposal for proposal in proposals if _may_apply_by_itself(ledger, proposal)]
+                    waiting.append(proposal)
+        return waiting
 
     def propose_prompt(self, diff: str, evidence: dict[str, Any]) -> None:
         """Adds the optimiser's patch as a proposal, unless the same patch is there already."""
@@ -92,33 +96,29 @@ class Evolution:
         }
         key = digest(effect)
         proposal = Proposal.model_validate(effect | {"id": key, "evidence": evidence})
-        with self._writing() as ledger:
+        with self._deciding() as ledger:
             is_new = ledger.add(proposal) > 0
             if is_new:
                 ledger.add(Signal(kind="optimizer_result", key=key))
-                _log(ledger, "proposed", proposal, proposal.summary)
+                log(ledger, "proposed", proposal, proposal.summary)
 
     def apply_if_safe(self, proposal: Proposal) -> None:
-        """Makes a proposal a rule with no person's approval, unless the suite's gate objects.
+        """Makes a proposal a rule with no person's approval, unless anything speaks against it.
 
         This may take as long as a run of the suite.
         """
-        is_gated = needs_gate(proposal)
-        objection = gate_objection(self._suite, proposal) if is_gated else None
-        with self._writing() as ledger:
-            # A person may have decided, or changed the mode, meanwhile.
-            current = ledger.locked(Proposal, proposal.id)
-            if is_gated:
-                _save_gate_result(ledger, current, objection)
-            if objection or current.status != "pending_review":
-                return
-            if _is_autonomous(ledger.config()):
-                _make_rule(ledger, current, "auto_applied")
+        if needs_gate(proposal) and not self._passes_gate(proposal):
+            return
+        with self._deciding() as ledger:
+            # A person may have decided, or a user rejected its answer, meanwhile.
+            current = self._if_it_may_apply(ledger, proposal.id)
+            if current is not None:
+                make_rule(ledger, current, "auto_applied")
 
     def configure(self, change: ConfigChange) -> Config:
         """Changes the settings that are given, and gives the config as it then is."""
         given = {name: value for name, value in change if value is not None}
-        with self._writing() as ledger:
+        with self._deciding() as ledger:
             config = ledger.configure(given)
             detail = config.model_dump_json(exclude={"updated_at"})
             ledger.add(LogEntry(step="configured", detail=detail))
@@ -126,54 +126,63 @@ class Evolution:
 
     def decide(self, proposal_id: str, *, approve: bool) -> Proposal:
         """Approves or rejects a proposal. Raises WrongState if it is no longer waiting."""
-        with self._writing() as ledger:
-            proposal = ledger.locked(Proposal, proposal_id)
-            if proposal.status != "pending_review":
+        with self._deciding() as ledger:
+            proposal = ledger.get(Proposal, proposal_id)
+            if proposal.status not in ("pending_review", "withdrawn"):
                 raise WrongState(
                     f"the proposal {proposal_id} is {proposal.status} already. "
                     "A rule can be reverted."
                 )
-            if approve:
-                _make_rule(ledger, proposal, "approved")
-            else:
+            self._bring_up_to_date(ledger, proposal)
+            if not approve:
                 proposal.status = "rejected"
+                proposal.reason = None
                 ledger.save(proposal)
-                _log(ledger, "rejected", proposal)
+                log(ledger, "rejected", proposal)
+            elif proposal.status == "withdrawn":
+                raise WrongState(f"the proposal {proposal_id} is withdrawn: {proposal.reason}.")
+            else:
+                proposal.reason = None
+                make_rule(ledger, proposal, "approved")
             return proposal
 
     def revert(self, rule_id: str) -> Rule:
         """Ends a rule at a person's request. Raises WrongState if it has ended already."""
-        with self._writing() as ledger:
-            rule = ledger.locked(Rule, rule_id)
+        with self._deciding() as ledger:
+            rule = ledger.get(Rule, rule_id)
             if rule.status != "active":
                 raise WrongState(f"the rule {rule_id} is {rule.status} already.")
-            _end_rule(ledger, rule, "reverted")
+            end_rule(ledger, rule, "reverted")
 
-            proposal = ledger.locked(Proposal, rule_id)  # a rule has its proposal's id
+            proposal = ledger.get(Proposal, rule_id)  # a rule has its proposal's id
             proposal.status = "reverted"
             ledger.save(proposal)
             return rule
 
     def retire(self, rule_id: str, why: str) -> None:
         """Ends a rule that no longer holds, if it is still active."""
-        # The rule may have been deleted with its user.
-        with self._writing() as ledger, suppress(UnknownId):
-            rule = ledger.locked(Rule, rule_id)
-            if rule.status == "active":
-                _end_rule(ledger, rule, "retired", why)
+        with self._deciding() as ledger:
+            rule = ledger.find(Rule, rule_id)  # it may have been deleted with its user
+            if rule is not None and rule.status == "active":
+                end_rule(ledger, rule, "retired", why)
 
-    def retire_stale(self, suite_name: str, setups: Collection[str]) -> None:
-        """Retires the suite's fast paths that were learnt under none of its present setups.
+    def retire_stale(self) -> None:
+        """Retires the fast paths of another prompt or schema, and rules that signals contradict.
 
-        Those of another prompt or schema match no request any more, and their status should say so.
+        The first release made rules without a look at what spoke against them.
         """
+        reasons = {}
         with self._reading() as ledger:
-            active = [rule for rule in ledger.newest(Rule, None) if rule.status == "active"]
-        for rule in active:
-            setup = rule.payload.get("setup") or ""
-            suite_of_rule, _, _ = setup.rpartition("@")
-            if suite_of_rule == suite_name and setup not in setups:
-                self.retire(rule.id, "the prompt, model or schema changed")
+            proposer = self._proposer(ledger)
+            for rule in ledger.newest(Rule, None):
+                if rule.status != "active":
+                    continue
+                if self.served and self.served.has_outgrown(rule):
+                    reasons[rule.id] = SETUP_CHANGED
+                elif contradiction := proposer.contradiction_of(rule):
+                    reasons[rule.id] = contradiction
+        for rule_id, why in reasons.items():
+            self.retire(rule_id, why)
 
     @contextmanager
     def _reading(self) -> Iterator[Ledger]:
@@ -181,32 +190,68 @@ class Evolution:
             yield Ledger(self._database, connection)
 
     @contextmanager
-    def _writing(self) -> Iterator[Ledger]:
+    def _deciding(self) -> Iterator[Ledger]:
+        """Opens a transaction in which nobody else changes a proposal or a rule."""
         with self._database.writing() as connection:
-            yield Ledger(self._database, connection)
+            ledger = Ledger(self._database, connection)
+            ledger.lock()
+            yield ledger
 
-    def _propose_if_repeated(self, ledger: Ledger, key: str) -> Proposal | None:
-        """Adds and gives a proposal, if enough signals have this key and it has none yet."""
-        signals = ledger.with_key(Signal, [key], self._min_repeats)
-        if len(signals) < self._min_repeats:
-            return None
-        effect = signals[0].change
-        if effect is None:
-            return None
+    def _proposer(self, ledger: Ledger) -> Proposer:
+        return Proposer(ledger, self._min_repeats)
 
-        evidence = {
-            "signals": Counter(signal.kind for signal in signals),
-            "evalIds": [signal.eval_id for signal in signals],
-        }
-        proposal = Proposal(
-            **dict(effect), id=key, user_id=_user_told_of(effect, signals), evidence=evidence
-        )
-        # Its id is its signals' key, so a rejected one is still there and cannot come back.
-        is_new = ledger.add(proposal) > 0
-        if not is_new:
+    def _bring_up_to_date(self, ledger: Ledger, proposal: Proposal) -> None:
+        # Of all the rules, only the memories that it was learnt under bear on a proposal.
+        under = [ledger.find(Rule, rule_id) for rule_id in proposal.payload.get("underRules", [])]
+        rules = [rule for rule in under if rule is not None]
+        keys = [rule.applies_to for rule in rules if rule.applies_to]
+        active = ledger.with_key(Rule, keys, _MOST_RULES_OF_A_REQUEST) if keys else []
+        bring_up_to_date(proposal, self._proposer(ledger), Reach([*active, *rules], self.served))
+
+    def _if_it_may_apply(self, ledger: Ledger, proposal_id: str) -> Proposal | None:
+        """Reads a proposal, and gives it if the config and its evidence let it apply by itself."""
+        proposal = ledger.find(Proposal, proposal_id)
+        if proposal is None or not ledger.config().is_autonomous:
             return None
-        _log(ledger, "proposed", proposal, proposal.summary)
-        return proposal
+        self._bring_up_to_date(ledger, proposal)
+        return proposal if is_due(proposal) else None
+
+    def _passes_gate(self, proposal: Proposal) -> bool:
+        """Runs the suite under a proposal, unless that is for another server to do."""
+        suite = self.suite
+        if suite is None:
+            self._note_lack_of_suite(proposal.id)
+            return False
+        is_routing = proposal.proposal_type == "routing_preference_patch"
+        if is_routing and proposal.applies_to != routing_key(suite):
+            return False
+
+        with self._deciding() as ledger:
+            claimed = self._if_it_may_apply(ledger, proposal.id)
+            if claimed is None or now() < (claimed.gate_started_at or 0) + _LONGEST_GATE_RUN_MS:
+                return False
+            claimed.gate = None
+            claimed.gate_started_at = now()
+            ledger.save(claimed)
+
+        finding = ask_gate(suite, claimed)
+        with self._deciding() as ledger:
+            tried = ledger.find(Proposal, proposal.id)
+            if tried is None:
+                return False
+            tried.gate = finding.text
+            tried.gate_passed = finding.passed
+            tried.gate_started_at = None
+            ledger.save(tried)
+            log(ledger, "gate_passed" if finding.passed else "gate_objected", tried, finding.text)
+        return finding.passed
+
+    def _note_lack_of_suite(self, proposal_id: str) -> None:
+        with self._deciding() as ledger:
+            proposal = self._if_it_may_apply(ledger, proposal_id)
+            if proposal is not None:
+                proposal.gate = _NO_SUITE
+                ledger.save(proposal)
 
 
 def needs_gate(proposal: Proposal) -> bool:
@@ -214,58 +259,28 @@ def needs_gate(proposal: Proposal) -> bool:
     return proposal.proposal_type != "fast_path_rule"
 
 
-def _user_told_of(effect: RuleEffect, signals: Sequence[Signal]) -> str | None:
-    """Finds the one user whose words a proposal holds, so that it is deleted with that user."""
-    if effect.proposal_type not in ("memory_patch", "fast_path_rule"):
-        return None
-    users = {signal.user_id for signal in signals}
-    return users.pop() if len(users) == 1 else None
-
-
-def _is_autonomous(config: Config) -> bool:
-    return config.mode == "autonomous" and config.auto_apply_low_risk_rules
-
-
-def _may_apply_by_itself(ledger: Ledger, proposal: Proposal) -> bool:
+def is_due(proposal: Proposal) -> bool:
+    """Says whether a proposal is one for auto-apply to take up, and not for a person."""
     if proposal.proposal_type == "prompt_patch":  # only a person's commit changes the prompt
         return False
-    return _is_autonomous(ledger.config())
+    is_held_back = proposal.gate not in (None, _NO_SUITE) and not proposal.gate_passed
+    return proposal.status == "pending_review" and not proposal.reason and not is_held_back
 
 
-def _save_gate_result(ledger: Ledger, proposal: Proposal, objection: str | None) -> None:
-    if objection:
-        step = "gate_objected"
-        proposal.gate = objection
-    else:
-        step = "gate_passed"
-        proposal.gate = "The suite passes its gate."
-    ledger.save(proposal)
-    _log(ledger, step, proposal, proposal.gate)
+def _renew_reviews(ledger: Ledger, record_ids: Collection[str]) -> tuple[list[Signal], set[str]]:
+    """Gives the signals of these records as they are now, and removes those that no longer hold.
 
-
-def _make_rule(
-    ledger: Ledger, proposal: Proposal, status: Literal["approved", "auto_applied"]
-) -> None:
-    # A user's memories add up. Any other rule replaces those that apply to the same requests.
-    if proposal.applies_to and proposal.proposal_type != "memory_patch":
-        for older in ledger.with_key(Rule, [proposal.applies_to], _MOST_ROWS):
-            _end_rule(ledger, older, "retired", f"{proposal.id} takes its place")
-
-    proposal.status = status
-    ledger.save(proposal)
-    fields = proposal.model_dump(exclude={"status", "evidence", "gate", "timestamp"})
-    ledger.add(Rule.model_validate(fields | {"key": proposal.applies_to}))
-    _log(ledger, status, proposal)
-
-
-def _end_rule(
-    ledger: Ledger, rule: Rule, status: Literal["reverted", "retired"], why: str = ""
-) -> None:
-    rule.status = status
-    rule.key = None  # requests find rules by their key, so none finds this one again
-    ledger.save(rule)
-    _log(ledger, status, rule, why)
-
-
-def _log(ledger: Ledger, step: str, subject: Row, detail: str = "") -> None:
-    ledger.add(LogEntry(step=step, subject=subject.id, detail=detail, user_id=subject.user_id))
+    It also gives the keys that lost a signal. The records are read here, and not when they were
+    reviewed, because another server may have taken a later review since.
+    """
+    signals: list[Signal] = []
+    for record in ledger.records(record_ids, lock=True):
+        signals.extend(of_review(record))
+    standing = {(signal.id, signal.kind) for signal in signals}
+    outdated = [
+        vote
+        for vote in ledger.votes_of_records(record_ids)
+        if vote.kind in KINDS_OF_A_REVIEW and (vote.id, vote.kind) not in standing
+    ]
+    ledger.remove_signals([vote.id for vote in outdated])
+    return signals, {vote.key for vote in outdated}

@@ -1,11 +1,14 @@
 """Runs the suite under a proposed rule, before that rule may apply by itself."""
 
 import asyncio
+from typing import NamedTuple
 
 from ..._gate.loaded import LoadedSuite
 from ..._gate.runner import SuiteRunner
 from ..._models.limits import CallControl, Share
 from ..._models.recordings import CallPolicy
+from ..._results.artifact import SuiteResult
+from ..._results.text.parts import plural
 from ..._suite.models import serving_models
 from ..._suite.suite import Suite
 from ..._suite.task import Task
@@ -15,17 +18,22 @@ from ..store.evolution_rows import Proposal
 from ..trial import load_whole, objection, through_gate
 
 
-def gate_objection(suite: Suite | None, proposal: Proposal) -> str | None:
-    """Says why a memory or routing rule is not shown to be safe, or gives None if it is."""
-    if suite is None:
-        return "There is no suite to test it on."
+class Finding(NamedTuple):
+    """A finding says whether a rule may apply by itself, and what was checked or stood against."""
+
+    passed: bool
+    text: str
+
+
+def ask_gate(suite: Suite, proposal: Proposal) -> Finding:
+    """Tries a memory or routing rule on the suite."""
     try:
         return asyncio.run(_try_proposal(suite, proposal))
     except InputError as error:
-        return str(error)
+        return Finding(False, str(error))
 
 
-async def _try_proposal(served: Suite, proposal: Proposal) -> str | None:
+async def _try_proposal(served: Suite, proposal: Proposal) -> Finding:
     # The suite is loaded again, so that it has clients of its own for this event loop.
     loaded = load_whole(Suite(served.folder, served.root))
     if proposal.proposal_type == "memory_patch":
@@ -33,21 +41,23 @@ async def _try_proposal(served: Suite, proposal: Proposal) -> str | None:
     return await _try_model(loaded, proposal.payload["model"])
 
 
-async def _try_note(loaded: LoadedSuite, note: str) -> str | None:
-    """Gives the gate's objection to a run in which every case has this note on its user."""
+async def _try_note(loaded: LoadedSuite, note: str) -> Finding:
+    """Gives the gate's finding on a run in which every case has this note on its user."""
     tasks = _prepare_again(loaded, notes=[note])
     with_and_without = zip(tasks, loaded.contents.entries, strict=True)
     if all(task.chat == entry.task.chat for task, entry in with_and_without):
-        return "The suite's messages would not hold the note, so it cannot be tested."
+        return Finding(
+            False, "The suite's messages would not hold the note, so it cannot be tested."
+        )
     return await _run_gate(loaded, tasks)
 
 
-async def _try_model(loaded: LoadedSuite, name: str) -> str | None:
-    """Gives the gate's objection to a run in which this model answers every case."""
+async def _try_model(loaded: LoadedSuite, name: str) -> Finding:
+    """Gives the gate's finding on a run in which this model answers every case."""
     suite = loaded.suite
     model = serving_models(suite.settings, (suite.folder, suite.root)).get(name)
     if model is None:
-        return "That model is not configured in the suite itself."
+        return Finding(False, "That model is not configured in the suite itself.")
     suite.models["model"] = model
     return await _run_gate(loaded, _prepare_again(loaded, notes=[]))
 
@@ -62,11 +72,24 @@ def _prepare_again(loaded: LoadedSuite, notes: list[str]) -> list[Task]:
     return tasks
 
 
-async def _run_gate(loaded: LoadedSuite, tasks: list[Task]) -> str | None:
+async def _run_gate(loaded: LoadedSuite, tasks: list[Task]) -> Finding:
     suite = loaded.suite
     policy = CallPolicy(scratch=state_folder(suite.root) / "evolution")
     runner = SuiteRunner(suite, loaded.gate.basis, policy, CallControl(), Share())
     try:
-        return objection(await through_gate(loaded, runner, tasks))
+        result = await through_gate(loaded, runner, tasks)
     finally:
         await runner.engine.close()
+    against = objection(result)
+    if against:
+        return Finding(False, against)
+    return Finding(True, _what_was_checked(result))
+
+
+def _what_was_checked(result: SuiteResult) -> str:
+    measured = plural(result.measured_cases, "case")
+    ran = f"Under it, {result.counts.passed:,} of {measured} passed"
+    if result.gate.verdict == "no-baseline":
+        return f"{ran}. There is no baseline of these cases, so nothing was compared."
+    compared = plural(result.gate.compared, "case")
+    return f"{ran}. The gate compared {compared} with the baseline, and nothing blocks."

@@ -1,24 +1,19 @@
-"""Takes signals off the path of a reply, and stores them in batches."""
+"""Takes signals off the path of a reply, stores them in batches, and starts auto-apply."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple
+from itertools import chain
 
-from ..store.evolution_rows import Signal
-from .engine import Evolution, needs_gate
+from ..._results.text.parts import plural
+from ..store.evolution_rows import Config, ConfigChange, Proposal, SentSignal, Signal
+from .engine import Evolution, is_due, needs_gate
+from .reported import signal_of
 
 _BATCH_SECONDS = 0.25
 _log = logging.getLogger("pytest_genesis_eval")
-
-
-class _Observation(NamedTuple):
-    """Holds what one request or review teaches, and which earlier signals it takes back."""
-
-    signals: Iterable[Signal]
-    withdrawn_ids: list[str]
 
 
 class Learner:
@@ -26,39 +21,53 @@ class Learner:
 
     def __init__(self, evolution: Evolution) -> None:
         self._evolution = evolution
-        self._waiting: list[_Observation] = []
+        self._signals: list[Iterable[Signal]] = []
+        self._reviewed_ids: set[str] = set()
         # There are two locks so that a request never waits for a batch to be stored.
         self._waiting_lock = threading.Lock()
         self._storing_lock = threading.Lock()
         self._gate_runs = ThreadPoolExecutor(1, "genesis-gate")
+        self._known_config: Config | None = None
 
-    def observe(self, signals: Iterable[Signal], withdrawn: Iterable[Signal] = ()) -> None:
-        """Queues signals to be stored, and `withdrawn` ones to be removed.
-
-        `signals` may be a generator, which then runs later and on another thread.
-        """
+    def observe(self, signals: Iterable[Signal]) -> None:
+        """Queues signals to be stored. A generator runs later, and on another thread."""
         with self._waiting_lock:
-            if not self._waiting:
-                threading.Timer(_BATCH_SECONDS, _run_and_log_failure, [self.flush]).start()
-            withdrawn_ids = [signal.id for signal in withdrawn]
-            self._waiting.append(_Observation(signals, withdrawn_ids))
+            self._start_timer_if_idle()
+            self._signals.append(signals)
+
+    def observe_review(self, record_id: str) -> None:
+        """Queues a record whose review has changed, so that its signals follow."""
+        with self._waiting_lock:
+            self._start_timer_if_idle()
+            self._reviewed_ids.add(record_id)
+
+    def report(self, sent: SentSignal) -> Signal:
+        """Stores an application's own signal at once, so that every server sees it."""
+        signal = signal_of(sent, self._evolution.suite)
+        with self._storing_lock:
+            self._take([signal], set())
+        return signal
+
+    def configure(self, change: ConfigChange) -> tuple[Config, str | None]:
+        """Changes the config, and says what becomes of the waiting proposals if it applies any."""
+        self.flush()  # what came before belongs under the old mode
+        with self._storing_lock:
+            config = self._evolution.configure(change)
+            self._known_config = config
+            if not config.is_autonomous:
+                return config, None
+            waiting = self._waiting_proposals()
+            self._apply(waiting)
+            return config, self._outcome_text(waiting)
 
     def flush(self) -> None:
         """Stores all that is queued now, and starts on the proposals that may apply unasked."""
         with self._storing_lock:
             with self._waiting_lock:
-                batch = self._waiting
-                self._waiting = []
-            if not batch:
-                return
-
-            signals, withdrawn_ids = _merged(batch)
-            for proposal in self._evolution.take(signals, withdrawn_ids):
-                if needs_gate(proposal):  # which is too slow to hold up the next batch
-                    apply = partial(self._evolution.apply_if_safe, proposal)
-                    self._gate_runs.submit(_run_and_log_failure, apply)
-                else:
-                    self._evolution.apply_if_safe(proposal)
+                signals, reviewed_ids = self._signals, self._reviewed_ids
+                self._signals, self._reviewed_ids = [], set()
+            if signals or reviewed_ids:
+                self._take(list(chain.from_iterable(signals)), reviewed_ids)
 
     def close(self) -> None:
         """Stores what is queued, and waits for any gate that is still running."""
@@ -66,18 +75,48 @@ class Learner:
         # The pool has one thread, so this empty job ends after all the earlier ones.
         self._gate_runs.submit(lambda: None).result()
 
+    def _start_timer_if_idle(self) -> None:
+        if not self._signals and not self._reviewed_ids:
+            threading.Timer(_BATCH_SECONDS, _run_and_log_failure, [self.flush]).start()
 
-def _merged(batch: list[_Observation]) -> tuple[list[Signal], list[str]]:
-    """Gives the signals that no later observation took back, and the ids of all that were."""
-    standing: dict[str, Signal] = {}
-    withdrawn_ids = []
-    for observation in batch:
-        for signal_id in observation.withdrawn_ids:
-            standing.pop(signal_id, None)
-            withdrawn_ids.append(signal_id)
-        for signal in observation.signals:
-            standing[signal.id] = signal
-    return list(standing.values()), withdrawn_ids
+    def _take(self, signals: list[Signal], reviewed_ids: set[str]) -> None:
+        proposals = self._evolution.take(signals, reviewed_ids)
+        config = self._evolution.config()
+        if config.is_autonomous:
+            # Auto-apply may have been switched on where there is no suite to try a rule on.
+            if config != self._known_config:
+                proposals = self._waiting_proposals()
+            self._apply(proposals)
+        self._known_config = config
+
+    def _waiting_proposals(self) -> list[Proposal]:
+        """Lists them oldest first, so that a newer rule takes the place of an older one."""
+        proposals = reversed(self._evolution.overview().proposals)
+        return [proposal for proposal in proposals if proposal.status == "pending_review"]
+
+    def _apply(self, proposals: list[Proposal]) -> None:
+        for proposal in filter(is_due, proposals):
+            if needs_gate(proposal):  # which is too slow to hold up the next batch
+                apply = partial(self._evolution.apply_if_safe, proposal)
+                self._gate_runs.submit(_run_and_log_failure, apply)
+            else:
+                self._evolution.apply_if_safe(proposal)
+
+    def _outcome_text(self, waiting: list[Proposal]) -> str | None:
+        if not waiting:
+            return None
+        due = [proposal for proposal in waiting if is_due(proposal)]
+        gated = sum(1 for proposal in due if needs_gate(proposal))
+        trial = "being tried on the suite first"
+        if self._evolution.suite is None:
+            trial = "to be tried on the suite by the next server that gets a request"
+        counts = {
+            "applied": len(due) - gated,
+            trial: gated,
+            "left for a person": len(waiting) - len(due),
+        }
+        parts = [f"{count:,} {outcome}" for outcome, count in counts.items() if count]
+        return f"Of {plural(len(waiting), 'waiting proposal')}: {', '.join(parts)}."
 
 
 def _run_and_log_failure(work: Callable[[], None]) -> None:

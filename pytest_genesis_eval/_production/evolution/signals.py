@@ -1,7 +1,7 @@
 """Finds the signals in a request and in its user's review: what each may teach."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from ..._checks.changes import ABSENT, diff_lists, differences, id_of
@@ -12,20 +12,24 @@ from ..._util.files import read_text
 from ..._util.jsondata import brief, digest, dump, same, shorten
 from ..store.evolution_rows import RuleEffect, Signal
 from ..store.kept_record import KeptRecord
+from .preferences import stated_preferences
 
 FAST_PATH = "(fast path)"
 """The `model` of a record that a rule answered."""
 
-_LONGEST_NOTE = 200
+KINDS_OF_A_REVIEW = (
+    "accepted_answer",
+    "rejected_answer",
+    "edited_answer",
+    "repeated_edit",
+    "stated_preference",
+)
+"""`of_review` yields these kinds. They are worked out anew whenever a review changes."""
+
+LONGEST_NOTE = 200
 _LONGEST_ERROR = 300
 _MOST_OF_A_KIND = 10
 """How many signals of one kind a single record can give."""
-_SENTENCE_END = re.compile(r"[。！？；\n]|[.!?;](?:\s|$)")
-_PREFERENCE = re.compile(
-    r"\bI (?:prefer|like|love|hate|dislike|don't like|always|never)\b|\bfrom now on\b"
-    r"|^(?:please )?(?:always|never)\b|我不?(?:喜欢|偏好|习惯)|以后|总是|一律|每次都|不要再",
-    re.IGNORECASE,
-)
 
 
 def routing_key(suite: Suite) -> str:
@@ -38,54 +42,123 @@ def memory_key(user_id: str) -> str:
     return digest(["memory", user_id], 32)
 
 
+def lesson_key(proposal_type: str, applies_to: str | None, lesson: Any) -> str:
+    """Gives the key that all signals for and against one proposal share."""
+    return digest([proposal_type, applies_to, lesson])
+
+
+def answer_key(request_key: str, current_config: Any, answer: Any) -> str:
+    """Gives the key of the signals on one answer to one request.
+
+    A model makes up the ids of the floors that it adds, so answers may differ in those.
+    """
+    lesson = answer
+    if isinstance(answer, list):
+        old_floors = current_config if isinstance(current_config, list) else []
+        old_ids = {id_of(floor) for floor in old_floors}
+        lesson = []
+        for item in answer:
+            is_floor = id_of(item) is not None and "type" in item
+            if is_floor and id_of(item) not in old_ids:
+                lesson.append(item | {"id": ["new"]})
+            else:
+                lesson.append(item)
+    return lesson_key("fast_path_rule", request_key, lesson)
+
+
+def routing_effect(applies_to: str | None, model: str) -> RuleEffect:
+    """Describes a rule that tries this model first."""
+    return RuleEffect(
+        proposal_type="routing_preference_patch",
+        summary=f"Try {model} first",
+        applies_to=applies_to,
+        payload={"model": model},
+    )
+
+
+def memory_effect(user_id: str | None, note: str) -> RuleEffect:
+    """Describes a rule that quotes this note after the user's prompts."""
+    return RuleEffect(
+        proposal_type="memory_patch",
+        summary=f"Remember for {brief(user_id)}: {note}" if user_id else f"Remember: {note}",
+        applies_to=memory_key(user_id) if user_id else None,
+        payload={"note": note},
+    )
+
+
 def of_answer(
-    record: KeptRecord, suite: Suite, usual_model: str, *, chosen: bool
+    record: KeptRecord, suite: Suite, usual_model: str, failures: Mapping[str, str], *, chosen: bool
 ) -> Iterator[Signal]:
     """Yields the signals of a request that has just been answered.
 
-    `chosen` says that the caller named the model that answered.
+    `failures` has the error of each model that gave no answer. `chosen` says that the caller
+    named the model that answered.
     """
     kind = "fast_path_hit" if record.model == FAST_PATH else "fast_path_miss"
-    yield Signal(kind=kind, eval_id=record.id, user_id=record.context.user_id)
+    yield Signal(
+        kind=kind, timestamp=record.timestamp, eval_id=record.id, user_id=record.context.user_id
+    )
     yield from _stated_preferences(record, record.prompt)
     yield from _corrected_errors(record, suite)
-    if record.self_correction.final_success and record.model not in (usual_model, FAST_PATH):
-        yield _other_model_answered(record, suite, chosen=chosen)
+    for model in failures:
+        key = lesson_key("routing_preference_patch", routing_key(suite), model)
+        yield _signal("model_failure", record, key)
+
+    if not record.self_correction.final_success or record.model in (None, FAST_PATH):
+        return
+    if record.model != usual_model:
+        yield _other_model_answered(record, suite, failures, chosen=chosen)
+    if record.self_correction.total_time > suite.settings.targets.p90:
+        slow = _signal("slow_request", record, digest(["slow", record.request_key]))
+        seconds = record.self_correction.total_time / 1000
+        slow.detail = f"{brief(record.prompt)} took {seconds:.1f} s"
+        yield slow
 
 
 def of_review(record: KeptRecord) -> Iterator[Signal]:
-    """Yields the signals of what a user did with a draft, and of what they said about it."""
+    """Yields the signals of what a user asked for, did with the draft, and said about it."""
+    yield from _stated_preferences(record, record.prompt)
     yield from _stated_preferences(record, record.user_feedback)
-    if record.user_action == "accept" and same(record.wanted_config, record.generated_config):
-        yield from accepted_answer(record)
-    elif record.user_action != "reject" and record.final_config is not None:
-        yield from _edits(record)
+    if record.user_action == "reject":
+        yield from _verdict_on_answer("rejected_answer", record)
+    elif record.user_action == "accept" and same(record.wanted_config, record.generated_config):
+        yield from _verdict_on_answer("accepted_answer", record)
+    elif record.user_action is not None:
+        yield from _verdict_on_answer("edited_answer", record)
+        if record.final_config is not None:
+            yield from _edits(record)
 
 
-def accepted_answer(record: KeptRecord) -> Iterator[Signal]:
-    """Yields the signal for a fast path that a record gives, if any, when it is accepted as is."""
+def _verdict_on_answer(kind: str, record: KeptRecord) -> Iterator[Signal]:
+    """Yields the signal for or against a fast path with the record's answer, if that is valid."""
     if not record.request_key or not record.self_correction.final_success:
         return
-    if record.model == FAST_PATH:
-        return
-    effect = RuleEffect(
-        proposal_type="fast_path_rule",
-        summary=f"Answer {brief(record.prompt)} with no model call",
-        applies_to=record.request_key,
-        payload={"answer": record.generated_config, "setup": record.setup},
-    )
-    yield _signal("accepted_answer", record, effect, lesson=record.generated_config)
+    key = answer_key(record.request_key, record.current_config, record.generated_config)
+    signal = _signal(kind, record, key)
+    # What a rule answered counts for that rule, and proposes no other.
+    if kind == "accepted_answer" and record.model != FAST_PATH:
+        signal.change = RuleEffect(
+            proposal_type="fast_path_rule",
+            summary=f"Answer {brief(record.prompt)} with no model call",
+            applies_to=record.request_key,
+            payload={
+                "answer": record.generated_config,
+                "setup": record.setup,
+                "underRules": record.rule_ids,
+            },
+        )
+    yield signal
 
 
-def _other_model_answered(record: KeptRecord, suite: Suite, *, chosen: bool) -> Signal:
-    effect = RuleEffect(
-        proposal_type="routing_preference_patch",
-        summary=f"Try {record.model} first",
-        applies_to=routing_key(suite),
-        payload={"model": record.model},
-    )
+def _other_model_answered(
+    record: KeptRecord, suite: Suite, failures: Mapping[str, str], *, chosen: bool
+) -> Signal:
+    effect = routing_effect(routing_key(suite), str(record.model))
     kind = "model_choice" if chosen else "fallback_rescue"
-    return _signal(kind, record, effect, lesson=record.model)
+    signal = _proposing(kind, record, effect, lesson=record.model)
+    lines = [f"{name} failed: {shorten(error, _LONGEST_ERROR)}" for name, error in failures.items()]
+    signal.detail = "\n".join(lines)
+    return signal
 
 
 def _corrected_errors(record: KeptRecord, suite: Suite) -> Iterator[Signal]:
@@ -107,14 +180,12 @@ def _corrected_errors(record: KeptRecord, suite: Suite) -> Iterator[Signal]:
             applies_to=None,
             payload={"diff": prompt_diff(path, suite.root, new_prompt)},
         )
-        yield _signal("corrected_error", record, effect, lesson=[path.name, suite.name, error])
+        yield _proposing("corrected_error", record, effect, lesson=[path.name, suite.name, error])
 
 
 def _stated_preferences(record: KeptRecord, text: str | None) -> Iterator[Signal]:
-    """Yields a note for each sentence of the text that says what its user prefers."""
-    sentences = [" ".join(part.split()) for part in _SENTENCE_END.split(text or "")]
-    preferences = [sentence for sentence in sentences if _PREFERENCE.search(sentence)]
-    for preference in preferences[:_MOST_OF_A_KIND]:
+    """Yields a note for each part of the text that says what its user prefers."""
+    for preference in islice(stated_preferences(text or ""), _MOST_OF_A_KIND):
         yield from _note_on_user("stated_preference", record, preference)
 
 
@@ -145,25 +216,24 @@ def _edited_parts(draft: Any, final: Any) -> list[tuple[Any, Any]]:
 def _note_on_user(kind: str, record: KeptRecord, note: str) -> Iterator[Signal]:
     """Yields a signal to remember the note, unless it is too long or the user is unknown."""
     user_id = record.context.user_id
-    if not user_id or len(note) > _LONGEST_NOTE:
+    if not user_id or len(note) > LONGEST_NOTE:
         return
-    effect = RuleEffect(
-        proposal_type="memory_patch",
-        summary=f"Remember for {brief(user_id)}: {note}",
-        applies_to=memory_key(user_id),
-        payload={"note": note},
-    )
-    yield _signal(kind, record, effect, lesson=note.casefold())
+    yield _proposing(kind, record, memory_effect(user_id, note), lesson=note.casefold())
 
 
-def _signal(kind: str, record: KeptRecord, effect: RuleEffect, *, lesson: Any) -> Signal:
-    """Makes a signal. Two repeat each other if their type, target and `lesson` are equal."""
-    key = digest([effect.proposal_type, effect.applies_to, lesson])
+def _proposing(kind: str, record: KeptRecord, effect: RuleEffect, *, lesson: Any) -> Signal:
+    """Makes a signal for a rule. Two repeat each other if type, target and `lesson` are equal."""
+    signal = _signal(kind, record, lesson_key(effect.proposal_type, effect.applies_to, lesson))
+    signal.change = effect
+    return signal
+
+
+def _signal(kind: str, record: KeptRecord, key: str) -> Signal:
     return Signal(
         id=f"{key}:{record.id}",  # so that one record counts once, however often it is reviewed
+        timestamp=record.timestamp,  # so that it grows old, and is deleted, with its record
         key=key,
         kind=kind,
         eval_id=record.id,
         user_id=record.context.user_id,
-        change=effect,
     )

@@ -3,7 +3,15 @@
 from fastapi import APIRouter
 
 from ..service import Service
-from ..store.evolution_rows import Config, ConfigChange, Overview, Proposal, Rule
+from ..store.evolution_rows import (
+    Config,
+    ConfigChange,
+    Overview,
+    Proposal,
+    Rule,
+    SentSignal,
+    Signal,
+)
 from .api import Done, IdInPath
 
 
@@ -11,6 +19,14 @@ class Configured(Done):
     """The config was changed, and is now this one."""
 
     config: Config
+    message: str | None = None
+    """This says what auto-apply does with the proposals that were waiting."""
+
+
+class Reported(Done):
+    """This signal was stored."""
+
+    signal: Signal
 
 
 class Decided(Done):
@@ -39,8 +55,13 @@ def evolution_routes(service: Service) -> APIRouter:
     @routes.post("/config")
     def configure(change: ConfigChange) -> Configured:
         """Say whether rules may apply by themselves."""
-        service.learner.flush()  # what came before belongs under the old mode
-        return Configured(config=evolution.configure(change))
+        config, message = service.learner.configure(change)
+        return Configured(config=config, message=message)
+
+    @routes.post("/signals")
+    def report(sent: SentSignal) -> Reported:
+        """Report a signal that the application has seen for itself."""
+        return Reported(signal=service.learner.report(sent))
 
     @routes.post("/proposals/{id}/approve")
     def approve(proposal_id: IdInPath) -> Decided:

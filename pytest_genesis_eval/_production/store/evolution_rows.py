@@ -7,11 +7,13 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ..._records.record import now
-from ..._util.formats import Stored
-from .kept_record import Sent
+from ..._util.formats import Stored, Text
+from .kept_record import Sent, SentContext
 
 ProposalType = Literal["fast_path_rule", "routing_preference_patch", "memory_patch", "prompt_patch"]
-ProposalStatus = Literal["pending_review", "approved", "auto_applied", "rejected", "reverted"]
+ProposalStatus = Literal[
+    "pending_review", "approved", "auto_applied", "rejected", "reverted", "withdrawn"
+]
 Mode = Literal["controlled", "autonomous"]
 
 
@@ -44,12 +46,14 @@ class RuleEffect(Stored):
 class Signal(Row):
     """A signal is one observation that evolution may learn from.
 
-    Equal signals have one `key`, which becomes their proposal's id.
+    The signals for and against one proposal have one `key`.
     """
 
     kind: str
     eval_id: str | None = None
     change: RuleEffect | None = None
+    detail: str = ""
+    """This says in words what was seen, where the kind does not say it all."""
 
 
 class Proposal(Row, RuleEffect):
@@ -59,6 +63,16 @@ class Proposal(Row, RuleEffect):
     evidence: dict[str, Any]
     gate: str | None = None
     """This is what the suite's gate said, if it was asked."""
+    gate_passed: bool | None = None
+    gate_started_at: int | None = None
+    """A server sets this before it asks the gate, so that no other pays for the same run."""
+    reason: str | None = None
+    """This says why it is withdrawn, or why its rule would do nothing."""
+
+    @property
+    def signals_key(self) -> str:
+        """Gives the key of its signals, which is also the id of the first proposal made of them."""
+        return self.key or self.id
 
 
 class Rule(Row, RuleEffect):
@@ -67,7 +81,11 @@ class Rule(Row, RuleEffect):
     Its `key` is null once it no longer applies.
     """
 
-    status: Literal["active", "reverted", "retired"] = "active"
+    status: Literal["active", "inactive", "reverted", "retired"] = "active"
+    """`inactive` is never stored: an overview says it of an active rule that no request gets."""
+    reason: str | None = None
+    """This says why it is inactive or retired."""
+    ended_at: int | None = None
 
 
 class LogEntry(Row):
@@ -76,6 +94,8 @@ class LogEntry(Row):
     step: str
     subject: str | None = None
     detail: str = ""
+    text: str | None = None
+    """An overview tells the step here in words, with its subject's summary."""
 
 
 class Config(Stored):
@@ -85,12 +105,26 @@ class Config(Stored):
     auto_apply_low_risk_rules: bool = False
     updated_at: int | None = None
 
+    @property
+    def is_autonomous(self) -> bool:
+        """Rules apply by themselves only when both settings say so."""
+        return self.mode == "autonomous" and self.auto_apply_low_risk_rules
+
 
 class ConfigChange(Sent):
     """A change sets the fields of the config that it gives, and leaves the others alone."""
 
     mode: Mode | None = None
     auto_apply_low_risk_rules: bool | None = None
+
+
+class SentSignal(Sent):
+    """An application sends this to report what it has seen for itself."""
+
+    kind: Literal["repeated_question", "model_correction", "user_preference"]
+    content: Text = Field(description="The question, the model's name, or the preference.")
+    context: SentContext | None = None
+    answer: Any = Field(None, description="The answer to a repeated question.")
 
 
 class Overview(Stored):

@@ -75,8 +75,8 @@ runs = Table(
 )
 
 
-def _evolution_table(name: str) -> Table:
-    """Defines one of evolution's tables, which all have the same columns.
+def _evolution_table(name: str, *more: Column[str] | Index) -> Table:
+    """Defines one of evolution's tables, with the columns that they all have and `more`.
 
     `key` is what rows are looked up by. `user_key` is set where a row tells of one user.
     """
@@ -88,10 +88,17 @@ def _evolution_table(name: str) -> Table:
         Column("user_key", String(32)),
         Column("timestamp", BigInteger, nullable=False, index=True),
         Column("json", Text, nullable=False),
+        *more,
     )
 
 
-signals = _evolution_table("signals")
+# Evidence is counted from these two columns, which only a signal with a key has.
+signals = _evolution_table(
+    "signals",
+    Column("kind", String(32)),
+    Column("eval_id", String(128), index=True),
+    Index("genesis_signals_by_key_and_time", "key", "timestamp"),
+)
 proposals = _evolution_table("proposals")
 rules = _evolution_table("rules")
 log = _evolution_table("log")
