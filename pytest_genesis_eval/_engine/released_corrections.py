@@ -52,8 +52,5 @@ def _can_run_twice(check: Check) -> bool:
 
 def is_recorded(model: Model, recordings: Recordings, call: ModelCall, call_id: CallId) -> bool:
     """Says whether a call has a recording, under the key that its caller would give it."""
-    if model.identity is None:
-        return False
-    provider = model.provider
-    sent = {"provider": provider.settings.provider, **model.identity, **provider.sent(call)}
-    return recordings.has(call_id, sent)
+    sent = model.sent(call)
+    return sent is not None and recordings.has(call_id, sent)

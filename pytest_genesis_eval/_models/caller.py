@@ -22,6 +22,13 @@ class Model:
     provider: Provider
     identity: dict[str, Any] | None
 
+    def sent(self, call: ModelCall) -> dict[str, Any] | None:
+        """Returns what makes the call's key, or None if this model is never replayed."""
+        if self.identity is None:
+            return None
+        provider = self.provider
+        return {"provider": provider.settings.provider, **self.identity, **provider.sent(call)}
+
 
 class Caller:
     """Answers the calls to one model, from its recordings where the policy allows."""
@@ -31,7 +38,7 @@ class Caller:
     ) -> None:
         self.provider = model.provider
         self.recordings = recordings
-        self._identity = model.identity
+        self._model = model
         self._control = control
         self._allowance = allowance
         self._live = LiveCalls(model.provider, control, allowance)
@@ -48,7 +55,7 @@ class Caller:
         policy = self.recordings.policy
         if policy.survey or policy.mode == "replay":
             return False
-        sent = self._sent(call)
+        sent = self._model.sent(call)
         return not (policy.replays and sent and self.recordings.has(call_id, sent))
 
     async def call(self, call: ModelCall, call_id: CallId, *, afresh: bool = False) -> Answered:
@@ -58,7 +65,7 @@ class Caller:
         """
         await self._learn_conditions()
         policy = self.recordings.policy
-        sent = self._sent(call)
+        sent = self._model.sent(call)
         recording = self.recordings.replay(call_id, sent) if sent and not afresh else None
         if recording:
             return Answered(recording, cost_of(recording, self.provider), replayed=True)
@@ -79,7 +86,7 @@ class Caller:
 
     def forget(self, call: ModelCall, call_id: CallId, answered: Answered) -> None:
         """Takes back a live reply that turned out to be an error, so that a rerun asks again."""
-        sent = self._sent(call)
+        sent = self._model.sent(call)
         if sent and not answered.replayed:
             self.recordings.forget(call_id, sent, answered.recording)
 
@@ -95,13 +102,6 @@ class Caller:
             if not self._knows_conditions:
                 self.recordings = self.recordings.under(await self.provider.conditions())
                 self._knows_conditions = True
-
-    def _sent(self, call: ModelCall) -> dict[str, Any] | None:
-        """What makes the call's key, or None if this model is never replayed."""
-        if self._identity is None:
-            return None
-        provider = self.provider
-        return {"provider": provider.settings.provider, **self._identity, **provider.sent(call)}
 
     def _not_recorded(self, call_id: CallId, sent: dict[str, Any] | None) -> NoMeasurement:
         if sent is None:
