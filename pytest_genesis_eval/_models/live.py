@@ -37,10 +37,10 @@ _REMEDIES = {
 class _Tries:
     """How often one call has been tried, and how many of those tries count against `retries`."""
 
-    answered_before: int
-    """So many of the provider's calls had been answered when this one last met a rate limit."""
     made: int = 0
     counted: int = 0
+    turns_waited: int = 0
+    """It met a rate limit this often while other calls got through."""
     discarded: list[Recording] = field(default_factory=list)
     """These hold the usage of the tries that were paid for and gave no answer."""
 
@@ -121,7 +121,7 @@ class LiveCalls:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _with_retries(self, call: ModelCall) -> Recording:
-        tries = _Tries(answered_before=self.answered)
+        tries = _Tries()
         while True:
             start = await self._pace.wait()
             self._control.check()
@@ -176,17 +176,20 @@ class LiveCalls:
         await self._control.sleep(wait)
 
     def _count_refusal(self, tries: _Tries, start: Start, asked: float) -> None:
-        """While other calls get through, a rate limit only means "wait your turn"."""
+        """Tells the pace of a rate limit, and decides whether that uses up the call's retries."""
         retries = self._provider.settings.retries
         pause = asked if asked <= _LONGEST_WAIT_SECONDS else 0
         shut_for = self._pace.note_refusal(start, pause)
-        others_got_through = shut_for is None or self.answered > tries.answered_before
-        tries.answered_before = self.answered
-        if not others_got_through or tries.made > _TURNS_TO_WAIT_FOR_EACH_RETRY * retries:
-            tries.counted += 1
-        # Calls probe a shut service one at a time, so many would take long to use up their tries.
-        if shut_for is not None and shut_for > _SHUT_SECONDS_FOR_EACH_RETRY * retries:
+        if shut_for is None:
+            # While other calls get through, a rate limit only means "wait your turn".
+            tries.turns_waited += 1
+            if tries.turns_waited > _TURNS_TO_WAIT_FOR_EACH_RETRY * retries:
+                tries.counted += 1
+        elif shut_for >= _SHUT_SECONDS_FOR_EACH_RETRY * retries:
+            # Time decides, not tries, or the patience would depend on how many calls take turns.
             tries.counted = retries + 1
+        elif not self.answered:
+            tries.counted += 1  # Nothing shows that this service will ever answer us.
 
     def _backoff(self, tries: _Tries, first: float, longest: float) -> float:
         doublings = min(tries.made - 1, 10)

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from pytest_genesis_eval._models import pace
+from pytest_genesis_eval._models import live, pace
 
 from ..support.project import case
-from ..support.server import Raw
+from ..support.server import Raw, in_turn
 
 
 class Clock:
@@ -86,3 +86,27 @@ def test_rate_limits_use_up_no_retry_while_other_calls_get_through(project, serv
     project.suite([case(f"c{n}") for n in range(10)], "[run]\nconcurrency = 1")
     assert all(record.passed for record in project.records("model.retries=1"))
     assert len(refused) == 3
+
+
+@pytest.fixture
+def short_waits(monkeypatch):
+    monkeypatch.setattr(pace, "_FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(pace, "_LONGEST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(pace, "_LEAST_PROBE_SECONDS", 0.001)
+    monkeypatch.setattr(live, "_WAITS_AFTER_A_RATE_LIMIT", (0.001, 0.001))
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_few_calls_outlast_a_storm_as_many_do(project, server, short_waits, concurrency):
+    server.reply = in_turn(*["ok"] * 3, *[Raw("slow down", 429)] * 40, "ok")
+    project.suite([case(f"c{n}") for n in range(6)], f"[run]\nconcurrency = {concurrency}")
+    assert all(record.passed for record in project.records("model.retries=2"))
+
+
+def test_a_storm_that_never_ends_stops_the_run(project, server, short_waits, monkeypatch):
+    monkeypatch.setattr(live, "_SHUT_SECONDS_FOR_EACH_RETRY", 0.05)
+    server.reply = in_turn("ok", Raw("slow down", 429))
+    project.suite([case(f"c{n}") for n in range(9)], "[run]\nconcurrency = 1")
+    errors = [record.error for record in project.records("model.retries=2") if not record.passed]
+    assert [error.retryable for error in errors] == [True] * 8
+    assert sum(error.stops_run for error in errors) == 6
