@@ -191,3 +191,9 @@ def test_groqs_invalid_json_is_corrected(project, server):
     fields = {"schema": GET["parameters"], "assert": []}
     record = project.record(ONCE + "structured_output = true", **fields)
     assert (record.passed, server.requests[1].said[1]) == (True, "{}")
+
+
+def test_json_that_groq_rejected_for_the_prose_around_it_fails(project, server):
+    server.reply = groq("json_validate_failed", 'Sure! {"id": 1}')
+    fields = {"schema": GET["parameters"], "assert": []}
+    assert project.record(ONCE + "structured_output = true", **fields).passed is False

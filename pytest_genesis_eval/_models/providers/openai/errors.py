@@ -81,10 +81,18 @@ def reply_in(error: Json, call: ModelCall) -> Reply:
     written = str(error.get("failed_generation") or "")
     if error["code"] == "tool_use_failed" and call.tools:
         return ServiceReply("", tool_calls=[_failed_call(written)])
-    if error["code"] == "json_validate_failed" and call.schema is not None:
+    if error["code"] == "json_validate_failed" and call.schema is not None and _is_json(written):
         return ServiceReply(written)
-    # No schema of ours would find the fault, so what was written might pass. Nothing cannot.
+    # Our checks might pass what the service rejected, whereas an empty reply always fails.
     return ServiceReply("")
+
+
+def _is_json(text: str) -> bool:
+    try:
+        parse(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _failed_call(written: str) -> Json:
