@@ -40,7 +40,8 @@ def nested(levels):
         {"type": "object", "const": {"a": 1}},
         {"type": "array", "items": COUNTS},
         {"anyOf": [COUNTS, {"type": "null"}]},
-        named(a=TEXT) | {"additionalProperties": True},
+        {"type": "object", "additionalProperties": True},
+        named(a=TEXT) | {"additionalProperties": TEXT},
         named(a=TEXT) | {"unevaluatedProperties": TEXT},
         named(a=TEXT) | {"required": ["b"]},
         named(a=TEXT) | {"minProperties": 2},
@@ -69,6 +70,7 @@ def test_a_definition_counts_only_where_it_is_used():
     "field",
     [
         {"$ref": "#"},
+        named(a=TEXT) | {"additionalProperties": True},
         {"allOf": [{"$ref": "#/$defs/T"}], "description": "One."},
         {"oneOf": [named(a=TEXT), named(b=TEXT)]},
         named(a=TEXT, b=TEXT) | {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]},

@@ -56,8 +56,10 @@ def _takes_unnamed_keys(schema: Json) -> bool:
     if schema.get("patternProperties"):
         return True
     others = schema.get("additionalProperties", schema.get("unevaluatedProperties"))
-    if others is not None:
-        return others is not False
+    if others is False:
+        return False
+    if others not in (None, True, {}):  # In JSON Schema, `true` and `{}` say what silence says.
+        return True
     named = schema.get("properties", {})
     return not named or "propertyNames" in schema or schema.get("minProperties", 0) > len(named)
 
