@@ -12,6 +12,15 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _AUTH_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
 _CREDENTIAL = re.compile(r"bearer|credential|jwt|passw|session|(\b|_)pat\b", re.IGNORECASE)
 _SHORTEST_UNNAMED_KEY = 16
+_VERSION_VARIABLE = re.compile(r"(^|_)(VERSION|VARIANT|REVISION)$", re.IGNORECASE)
+_TRACING_HEADER = re.compile(
+    r"trace|tracing|correlation|idempotency|user-agent|(request|span|job)[-_]?id", re.IGNORECASE
+)
+# GitHub, GitLab, CircleCI and Buildkite give these a new value in each run.
+_CI_RUN_VARIABLE = re.compile(
+    r"GITHUB_RUN_(ID|NUMBER|ATTEMPT)|CI_(JOB|PIPELINE)_(ID|IID|URL)"
+    r"|CIRCLE_(BUILD_NUM|WORKFLOW_ID)|BUILDKITE_(BUILD|JOB)_ID"
+)
 
 
 def expanded(text: str) -> str:
@@ -38,21 +47,34 @@ def key_variables(text: str, header: str = "") -> list[str]:
 
 
 def header_conditions(headers: Mapping[str, str], listed_keys: Collection[str]) -> Conditions:
-    """A hash of each variable in these headers that holds no key; None for one that is not set.
+    """Returns a hash of each variable in these headers that may shape an answer.
 
-    Only names tell a key here. A value's length must not, or a commit's hash would pass for one.
+    It is None for a variable that is not set, so that a recording under any value fits. The same
+    goes for one of the `listed_keys`, which may have been listed only after a recording was made.
     """
     conditions: dict[str, str | None] = {}
     for header, text in headers.items():
-        if _AUTH_HEADER.search(header) or _CREDENTIAL.search(header):
-            continue
         for variable in _VARIABLE.findall(text):
-            if variable in listed_keys or looks_secret(variable) or _CREDENTIAL.search(variable):
+            if _is_named_as_a_key(header, variable) or _only_labels_a_run(header, variable):
                 continue
             value = os.environ.get(variable, "").strip()
             is_set = bool(value) and not value.startswith(STAND_IN)
-            conditions[f"${{{variable}}}"] = condition_hash(value) if is_set else None
+            counts = is_set and variable not in listed_keys
+            conditions[f"${{{variable}}}"] = condition_hash(value) if counts else None
     return conditions
+
+
+def _is_named_as_a_key(header: str, variable: str) -> bool:
+    """Goes by names alone, since by its length a commit's hash would pass for a key."""
+    if looks_secret(variable) or _CREDENTIAL.search(variable):
+        return True
+    if _VERSION_VARIABLE.search(variable):
+        return False
+    return bool(_AUTH_HEADER.search(header) or _CREDENTIAL.search(header))
+
+
+def _only_labels_a_run(header: str, variable: str) -> bool:
+    return bool(_TRACING_HEADER.search(header) or _CI_RUN_VARIABLE.fullmatch(variable))
 
 
 def read_key(variable: str, *, required: bool) -> str | None:
