@@ -35,11 +35,14 @@ class DiscardedReply(TransientFault):
 class UnfinishedReply(NoMeasurement):
     """A reply that is paid for, and ended for a reason that we do not know as a proper end."""
 
-    def __init__(self, reason: str, reply: Reply) -> None:
-        super().__init__(
+    def __init__(self, reason: str, reply: Reply, *, can_be_listed: bool = False) -> None:
+        message = (
             f"The model stopped with {reason!r}, so its answer may not be whole. It is neither "
             "scored nor recorded. Look the reason up in the service's documentation."
         )
+        if can_be_listed:
+            message += " If it means a whole answer, list it in model.normal_finish_reasons."
+        super().__init__(message)
         self.reply = reply
 
 

@@ -1,6 +1,7 @@
 """Anthropic's Messages API."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from ..attachments import Attachment
@@ -8,9 +9,10 @@ from ..call import ModelCall
 from ..faults import DiscardedReply, UnfinishedReply
 from ..messages import ToolError
 from ..request import Reply
-from ..wire.anthropic_messages import FINISH_BY_STOP_REASON, THINKING, has_block, read_message
-from ..wire.chat import ChatProvider, OutgoingMessage, outgoing_messages
+from ..wire.anthropic_messages import THINKING, has_block, read_message
+from ..wire.chat import ChatProvider, ChatSettings, OutgoingMessage, outgoing_messages
 from ..wire.closing import lost_by_closing
+from ..wire.finish_reasons import finish_of
 from ..wire.responses import excerpt
 from ..wire.structured import for_anthropic
 
@@ -91,14 +93,15 @@ def _tool(tool: Json) -> Json:
     }
 
 
-def _reply(answer: Any) -> Reply:
+def _reply(answer: Any, settings: ChatSettings) -> Reply:
     reply = read_message(answer, with_server_tools=False)  # The service has answered those itself.
     stop_reason = answer.get("stop_reason")
     if stop_reason in ("schema_enforcement_failed", "pause_turn"):
         raise DiscardedReply(f"The model stopped without an answer: {stop_reason}", reply)
-    if stop_reason not in FINISH_BY_STOP_REASON:
-        raise UnfinishedReply(excerpt(stop_reason), reply)
-    return reply
+    finish = finish_of(stop_reason, settings.normal_finish_reasons)
+    if finish is None:
+        raise UnfinishedReply(excerpt(stop_reason), reply, can_be_listed=True)
+    return replace(reply, finish=finish)
 
 
 class Anthropic(ChatProvider):
@@ -155,7 +158,7 @@ class Anthropic(ChatProvider):
         path = "/messages" if self.base_url.endswith("/v1") else "/v1/messages"
         answer = await self.request_json("POST", self.endpoint(path), self._body(call))
         with self.reading(answer):
-            return _reply(answer)
+            return _reply(answer, self.settings)
 
 
 PROVIDER = Anthropic

@@ -3,20 +3,12 @@
 from typing import Any
 
 from ..._util.sums import known_sum
-from ..request import Finish, Reply, ServiceReply
+from ..request import Reply, ServiceReply
+from .finish_reasons import finish_of
 from .responses import token_count
 
 THINKING = ("thinking", "redacted_thinking")
 _TOOL_USES = ("tool_use", "server_tool_use", "mcp_tool_use")
-FINISH_BY_STOP_REASON: dict[str | None, Finish] = {
-    None: "stop",  # Some compatible servers give no reason.
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "stop",
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "refusal",
-}
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -47,5 +39,5 @@ def read_message(message: Any, *, with_server_tools: bool = True) -> Reply:
             for block in blocks
             if block["type"] in tool_uses
         ],
-        finish=FINISH_BY_STOP_REASON.get(message.get("stop_reason"), "length"),
+        finish=finish_of(message.get("stop_reason")) or "length",
     )

@@ -22,6 +22,9 @@ class ChatSettings(ServiceSettings):
     structured_output: bool = Field(
         default=False, description="Also send the schema to the provider."
     )
+    normal_finish_reasons: list[str] = Field(
+        default=[], description="A compatible server's own words for the end of a whole answer."
+    )
 
     @property
     def sends_schema(self) -> bool:
@@ -32,6 +35,7 @@ class ChatSettings(ServiceSettings):
 class ChatProvider(ServiceProvider):
     """A service that takes messages, tools, images and PDFs."""
 
+    settings: ChatSettings
     settings_type = ChatSettings
     takes_tools = True
 

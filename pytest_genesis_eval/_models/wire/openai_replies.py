@@ -1,31 +1,16 @@
 """Reads how a reply in OpenAI's formats ended and what it used, for us or for an application."""
 
 import sys
+from collections.abc import Collection
 from typing import Any, TypedDict
 
 from ..._util.jsondata import is_number
 from ..request import Finish
+from .finish_reasons import finish_of
 from .responses import token_count
 
 Json = dict[str, Any]
 
-# Compatible services add words of their own to OpenAI's five.
-_FINISH_BY_REASON: dict[str, Finish] = {
-    "stop": "stop",
-    "tool_calls": "stop",
-    "function_call": "stop",
-    "eos": "stop",  # Together
-    "eos_token": "stop",  # Hugging Face's TGI, as is the next
-    "stop_sequence": "stop",
-    "end_turn": "stop",  # gateways that pass on Anthropic's words
-    "tool_use": "stop",
-    "length": "length",
-    "model_length": "length",  # Mistral
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "content_filter": "refusal",
-    "refusal": "refusal",
-}
 _FINISH_BY_INCOMPLETE_REASON: dict[str, Finish] = {
     "max_output_tokens": "length",
     "content_filter": "refusal",
@@ -51,15 +36,12 @@ class Usage(TypedDict):
     cost: float | None
 
 
-def chat_finish(reason: object) -> Finish:
+def chat_finish(reason: object, normal_reasons: Collection[str] = ()) -> Finish:
     """What a chat completion's `finish_reason` means. One that we do not know raises Unfinished."""
-    if reason is None or reason == "":  # Simple servers never give one.
-        return "stop"
-    # Gemini adds its own reason after a colon, as in "content_filter: RECITATION".
-    word = str(reason).partition(":")[0].lower()
-    if word not in _FINISH_BY_REASON:
+    finish = finish_of(reason, normal_reasons)
+    if finish is None:
         raise Unfinished(reason)
-    return _FINISH_BY_REASON[word]
+    return finish
 
 
 def response_finish(response: Json) -> Finish:

@@ -52,7 +52,8 @@ class OpenAI(OpenAIService):
         except Unfinished as unfinished:
             reason = excerpt(unfinished.reason)
             if reason not in _PASSING_REASONS:
-                raise UnfinishedReply(reason, Reply("", **usage)) from None
+                is_chat = self.settings.api == "chat"
+                raise UnfinishedReply(reason, Reply("", **usage), can_be_listed=is_chat) from None
             message = f"The service broke the answer off: {reason}"
             raise DiscardedReply(message, Reply("", **usage)) from None
         except TransientFault as fault:
@@ -65,7 +66,7 @@ class OpenAI(OpenAIService):
         if self.settings.api == "responses":
             return responses.read_reply(answer, call)
         self.check_for_error(answer["choices"][0])
-        return chat.read_reply(answer, call)
+        return chat.read_reply(answer, call, self.settings.normal_finish_reasons)
 
 
 PROVIDER = OpenAI

@@ -83,16 +83,17 @@ def _text_of(message: Json) -> str:
     return as_text(content)
 
 
-def read_reply(answer: Json, call: ModelCall) -> Reply:
+def read_reply(answer: Json, call: ModelCall, normal_reasons: list[str]) -> Reply:
     """Reads the first choice. Raises Unfinished if that is not known to be a whole answer."""
     choice = answer["choices"][0]
     message = choice["message"]
     tool_calls = message.get("tool_calls") or []
     reasoning = {key: message[key] for key in _REASONING_KEYS if message.get(key) is not None}
+    reason = choice.get("finish_reason")
     return ServiceReply(
         _text_of(message),
         reasoning=reasoning if reasoning and (tool_calls or call.involves_tools) else None,
         tool_calls=[{**one, "function": dict(one["function"])} for one in tool_calls],
-        finish="refusal" if message.get("refusal") else chat_finish(choice.get("finish_reason")),
+        finish="refusal" if message.get("refusal") else chat_finish(reason, normal_reasons),
         **chat_usage(answer.get("usage")),
     )
