@@ -25,6 +25,7 @@ def store(project, database_url):
         answered("edited", 60, user_action="modify", final_config=EDITED, variant="short"),
         answered("accepted", 90, user_action="accept", context={"userId": "u1"}),
         answered("unreviewed", timestamp=NOON + HOUR + 30_000, human_eval=[label("Cy")]),
+        answered("sample", source="test", passed=False),
         *(failed(f"failed-{number}") for number in range(3)),
     )
     yield records
@@ -42,6 +43,7 @@ def test_finding_labelling_and_saving_records(project, store, page):
         label_as_a_second_reviewer(page, store)
         keep_a_label_that_was_not_saved(page, store)
         save_cases(page, base)
+        label_a_test_runs_sample(page, base, store)
 
 
 def expect_listed(page, *ids):
@@ -178,3 +180,15 @@ def save_cases(page, base):
     page.get_by_role("button", name="Save as a case").click()
     expect(page.locator("p.good")).to_contain_text("Saved as cases/promoted/rejected.json")
     expect(page.get_by_role("status")).to_contain_text("$[*].id")
+
+
+def label_a_test_runs_sample(page, base, store):
+    page.goto(f"{base}/records?source=test")
+    expect_listed(page, "sample")
+    expect(page.locator(".badge")).to_have_text(["valid", "failed"])
+    page.locator("td a").click()
+    page.get_by_role("link", name="Score this record").click()
+    expect(page.get_by_text("1 of 1 unlabelled")).to_be_visible()
+    page.keyboard.type("321\n")
+    expect(page.get_by_text("Nothing is left in your queue")).to_be_visible()
+    assert labels_of(store, "sample") == {"Bo": "321"}
