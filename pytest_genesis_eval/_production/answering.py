@@ -71,6 +71,8 @@ class Answerer:
         suite.settings = suite.settings.model_copy(update={"experiment": {}})
         answerer = Answerer(suite, self._records, self._evolution, self._learner)
         answerer._is_only_trying = True
+        # Its records are in no variant, but must not read as the end of the experiment.
+        answerer.experiment.key = self.experiment.key
         return answerer
 
     async def generate(self, request: Generate) -> KeptRecord:

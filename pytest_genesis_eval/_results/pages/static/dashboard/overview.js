@@ -112,6 +112,18 @@ function statsAsSuite(stats) {
   };
 }
 
+/** Shows the share of production's answers that became valid at each attempt, or never did. */
+function validityCard({ validRate, selfCorrection: { validAtAttempt, neverValid } }) {
+  if (validRate == null) {
+    return null;
+  }
+  const rows = Object.entries(validAtAttempt).map(([attempt, share]) => {
+    return [`At attempt ${attempt}`, valueText("rate", share)];
+  });
+  rows.push(["Never", valueText("rate", neverValid)]);
+  return card("Became valid", table(["When", "Share"], rows));
+}
+
 /** Says how many records production has, from when, and how many nobody reviewed. */
 function productionFacts({ totalRecords, timeRange, notReviewed }) {
   const period = `from ${dateText(timeRange.start)} to ${dateText(timeRange.end)}`;
@@ -135,6 +147,7 @@ async function productionOverview() {
     experimentCards(stats),
     adviceCard(suite),
     trendsView("by day", days),
+    validityCard(stats),
     breakdownsView(suite),
   ];
 }
