@@ -15,6 +15,7 @@ from .._util.formats import validated
 from .answering import new_record
 from .reviews import with_action, with_result, with_scores
 from .service import Service
+from .store.evolution_rows import SentSignal
 from .store.kept_record import (
     Filters,
     Generate,
@@ -165,6 +166,29 @@ class EvalSDK:
         """
         return self._service.stats(validated(Filters, filters, ""))
 
+    def record_signal(
+        self,
+        kind: str,
+        content: str,
+        *,
+        context: Mapping[str, str] | None = None,
+        answer: Any = None,
+    ) -> Json:
+        """Saves a signal that the application has seen for itself, and gives it.
+
+        `kind` is `repeated_question`, `model_correction` or `user_preference`, and `content` is
+        then the question, the model's name or the preference. Equal ones make a proposal.
+        """
+        fields = {"kind": kind, "content": content, "context": context, "answer": answer}
+        signal = self._service.learner.report(validated(SentSignal, fields, ""))
+        return signal.model_dump(mode="json")
+
+    def list_proposals(self) -> list[Json]:
+        """Gives all of evolution's proposals, newest first, with every signal so far counted."""
+        self._service.learner.flush()
+        proposals = self._service.evolution.overview().proposals
+        return [proposal.model_dump(mode="json") for proposal in proposals]
+
     def close(self) -> None:
         """Waits for what evolution is still doing, and then closes the models and the store."""
         self._service.learner.close()
@@ -206,6 +230,8 @@ class _AsyncMethods:
         self.get_record = _in_thread(sdk.get_record)
         self.query = _in_thread(sdk.query)
         self.get_stats = _in_thread(sdk.get_stats)
+        self.record_signal = _in_thread(sdk.record_signal)
+        self.list_proposals = _in_thread(sdk.list_proposals)
 
     async def generate(self, prompt: str, current_config: Any = None, **more: Any) -> Json:
         """Does what `EvalSDK.generate` does, and holds no thread while the model answers."""
