@@ -47,8 +47,8 @@ class Caller:
 
     @property
     def live_calls(self) -> int:
-        """How many live calls have been answered."""
-        return self._live.answered
+        """How many live calls have been answered, whether or not the answer was of use."""
+        return self._live.answered + self._live.wasted
 
     def would_be_live(self, call: ModelCall, call_id: CallId) -> bool:
         """Says whether this call would really reach the model."""

@@ -50,6 +50,8 @@ class LiveCalls:
 
     def __init__(self, provider: Provider, control: CallControl, allowance: Allowance) -> None:
         self.answered = 0
+        self.wasted = 0
+        """This many calls were paid for, and gave no answer that could be used."""
         self._provider = provider
         self._control = control
         self._allowance = allowance
@@ -146,6 +148,7 @@ class LiveCalls:
 
     def _pay_for(self, reply: Reply, call: ModelCall) -> Recording:
         """Counts a reply that is of no use against the budget, and returns its usage."""
+        self.wasted += 1
         emptied = replace(reply, output="", tool_calls=[])
         usage = recording_of(emptied, call.case_id, self._provider.settings.label, elapsed_ms=0)
         self._allowance.spend(cost_of(usage, self._provider))

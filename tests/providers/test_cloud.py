@@ -241,3 +241,12 @@ def test_the_price_list_knows_the_model(project):
     usage.input_tokens = usage.output_tokens = 1000
     project.suite(model=f'provider = "cloud"\nname = "{GEMINI}"')
     assert cost_of(usage, project.load()[0].model.provider) > 0
+
+
+def test_the_sdks_debug_log_shows_no_credential(project, server, monkeypatch, caplog):
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "session-0123456789abcdef")
+    caplog.set_level("DEBUG")
+    server.reply = reply(BEDROCK)
+    assert project.record(table(BEDROCK, server.url)).passed
+    assert server.requests[0].headers["x-amz-security-token"] == "session-0123456789abcdef"
+    assert "0123456789abcdef" not in caplog.text

@@ -12,7 +12,7 @@ from ..request import Reply
 from ..wire.anthropic_messages import THINKING, has_block, read_message
 from ..wire.chat import ChatProvider, ChatSettings, OutgoingMessage, outgoing_messages
 from ..wire.closing import lost_by_closing
-from ..wire.finish_reasons import finish_of
+from ..wire.finish_reasons import finish_of, promises_a_call
 from ..wire.responses import excerpt
 from ..wire.structured import for_anthropic
 
@@ -99,7 +99,10 @@ def _reply(answer: Any, settings: ChatSettings) -> Reply:
     if stop_reason in ("schema_enforcement_failed", "pause_turn"):
         raise DiscardedReply(f"The model stopped without an answer: {stop_reason}", reply)
     finish = finish_of(stop_reason, settings.normal_finish_reasons)
-    if finish is None:
+    lacks_its_call = (
+        promises_a_call(stop_reason, settings.normal_finish_reasons) and not reply.tool_calls
+    )
+    if finish is None or lacks_its_call:
         raise UnfinishedReply(excerpt(stop_reason), reply, can_be_listed=True)
     return replace(reply, finish=finish)
 

@@ -54,6 +54,16 @@ def _log_only_the_server(record: logging.LogRecord) -> bool:
     return True
 
 
+def _is_not_of_an_own_request(record: logging.LogRecord) -> bool:
+    return not _own_request.get()
+
+
+def keep_own_requests_out_of(*logger_names: str) -> None:
+    """Drops what these loggers say of our own requests, for an SDK that logs its credentials."""
+    for name in logger_names:
+        logging.getLogger(name).addFilter(_is_not_of_an_own_request)
+
+
 @contextmanager
 def as_own_request() -> Iterator[None]:
     """Keeps the URL of a request that is sent inside this block out of the log."""

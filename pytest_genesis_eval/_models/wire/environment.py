@@ -3,13 +3,18 @@
 import os
 import re
 from collections.abc import Collection, Mapping
+from urllib.parse import parse_qsl, urlsplit
 
 from ..._util.errors import NoMeasurement
-from ..._util.secrets import STAND_IN, looks_secret, read_secret
+from ..._util.secrets import STAND_IN, hide, looks_secret, read_secret
 from ..conditions import Conditions, condition_hash
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _AUTH_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
+# This goes by whole words, since `X-Author` and `X-Max-Tokens` do shape an answer.
+_HEADER_OF_A_KEY = re.compile(
+    r"auth(?!ors?\b)|key\b|token\b|secret|cookie|signature", re.IGNORECASE
+)
 _CREDENTIAL = re.compile(r"bearer|credential|jwt|passw|session|(\b|_)pat\b", re.IGNORECASE)
 _SHORTEST_UNNAMED_KEY = 16
 _VERSION_VARIABLE = re.compile(r"(^|_)(VERSION|VARIANT|REVISION)$", re.IGNORECASE)
@@ -46,6 +51,14 @@ def key_variables(text: str, header: str = "") -> list[str]:
     return variables
 
 
+def hide_keys_in(url: str) -> None:
+    """Hides a key that is written into a URL, since a server's error may quote the address."""
+    parts = urlsplit(url)
+    for name, value in [("secret", parts.password or ""), *parse_qsl(parts.query)]:
+        if _HEADER_OF_A_KEY.search(name) and len(value) >= _SHORTEST_UNNAMED_KEY:
+            hide(value)
+
+
 def header_conditions(headers: Mapping[str, str], listed_keys: Collection[str]) -> Conditions:
     """Returns a hash of each variable in these headers that may shape an answer.
 
@@ -70,7 +83,7 @@ def _is_named_as_a_key(header: str, variable: str) -> bool:
         return True
     if _VERSION_VARIABLE.search(variable):
         return False
-    return bool(_AUTH_HEADER.search(header) or _CREDENTIAL.search(header))
+    return bool(_HEADER_OF_A_KEY.search(header) or _CREDENTIAL.search(header))
 
 
 def _only_labels_a_run(header: str, variable: str) -> bool:

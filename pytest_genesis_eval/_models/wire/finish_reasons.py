@@ -27,6 +27,12 @@ _FINISH_BY_REASON: dict[str, Finish] = {
 }
 
 
+def promises_a_call(reason: object, normal_reasons: Collection[str]) -> bool:
+    """Says whether a reply with this reason is only whole if it has a tool call."""
+    is_for_calls = str(reason).lower() in ("tool_calls", "function_call", "tool_use")
+    return is_for_calls and reason not in normal_reasons
+
+
 def finish_of(reason: object, normal_reasons: Collection[str] = ()) -> Finish | None:
     """Returns what a reason means, or None if neither we nor the user's `normal_reasons` say."""
     if reason is None or reason == "":  # Simple servers never give one.

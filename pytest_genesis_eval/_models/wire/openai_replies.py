@@ -97,7 +97,8 @@ def _usage(usage: Any, input_key: str, output_key: str) -> Usage:
 
 def _cached_tokens(usage: Any, input_key: str) -> int | None:
     details = usage.get(f"{input_key}_details") if isinstance(usage, dict) else None
-    return token_count(details, "cached_tokens")
+    cached = token_count(details, "cached_tokens")
+    return token_count(usage, "prompt_cache_hit_tokens") if cached is None else cached  # DeepSeek
 
 
 def _amount(holder: Any, key: str) -> float | None:

@@ -3,7 +3,7 @@
 import json
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -14,7 +14,7 @@ from ..faults import FaultKind, Rejected, TransientFault
 from ..provider import Provider
 from ..settings import WithRecordingId
 from .client import as_own_request, new_client, proxy_note, server_name
-from .environment import expanded, header_conditions, key_variables, read_key
+from .environment import expanded, header_conditions, hide_keys_in, key_variables, read_key
 from .responses import error_of, excerpt, may_pass_later, read_body, retry_after
 
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ class HttpProvider(Provider):
             variables += key_variables(value, header)
         for variable in variables:
             self.key(variable, required=True)
+        with suppress(ValueError):  # The first request says what is wrong with such a URL.
+            hide_keys_in(self.base_url)
 
         headers = self.own_headers()
         for header, value in self.settings.headers.items():

@@ -12,6 +12,7 @@ from ...attachments import CHAT_TYPES, Attachment
 from ...call import ModelCall
 from ...provider import Provider
 from ...request import Reply
+from ...wire.client import as_own_request, keep_own_requests_out_of
 from ...wire.environment import read_key
 from ...wire.responses import excerpt
 from .settings import CloudSettings
@@ -68,12 +69,15 @@ class Cloud(Provider):
         read_secret("AWS_BEARER_TOKEN_BEDROCK")  # Its name alone would not get it hidden.
         variable = self.settings.api_key_env
         key = read_key(variable, required=True) if variable else None
-        self._connection = await asyncio.to_thread(_connect, self.settings, key)
+        keep_own_requests_out_of("botocore.auth", "botocore.endpoint", "botocore.parsers")
+        with as_own_request():
+            self._connection = await asyncio.to_thread(_connect, self.settings, key)
         await self._connection.open()
 
     async def complete(self, call: ModelCall) -> Reply:
         """Makes one request."""
-        return await self._connection.ask(call)
+        with as_own_request():
+            return await self._connection.ask(call)
 
     async def close(self) -> None:
         """Closes the SDK's connections."""

@@ -81,7 +81,8 @@ def reply_of(response: ai.ModelResponse) -> Reply:
         cached_input_tokens=usage.cache_read_tokens,
         output_tokens=usage.output_tokens if has_usage else None,
     )
-    if response.finish_reason not in _FINISH or response.state != "complete":
+    lacks_its_call = response.finish_reason == "tool_call" and not reply.tool_calls
+    if response.finish_reason not in _FINISH or response.state != "complete" or lacks_its_call:
         reason = (response.provider_details or {}).get("finish_reason", response.finish_reason)
         raise UnfinishedReply(excerpt(reason), reply)
     return replace(reply, finish=_FINISH[response.finish_reason])

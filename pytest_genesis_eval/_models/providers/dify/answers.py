@@ -60,7 +60,9 @@ def workflow_reply(run: dict[str, Any], output_name: str | None) -> Reply:
     name = output_name or ""
     if not name and len(outputs) == 1:
         name = next(iter(outputs))
-    if outputs.get(name) is None:
+    if name in outputs and outputs[name] is None:
+        raise Rejected(f"The workflow's output {name!r} is null. Check the node that sets it.")
+    if name not in outputs:
         given = f"no output {name!r}" if name else f"{len(outputs)} outputs"
         raise Rejected(f"The workflow gave {given}. Set model.output. {suggest(name, outputs)}")
     return Reply(outputs[name], total_tokens=token_count(run, "total_tokens"))

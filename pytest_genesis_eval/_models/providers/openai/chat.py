@@ -7,7 +7,8 @@ from ...attachments import Attachment
 from ...call import ModelCall
 from ...request import Reply, ServiceReply
 from ...wire.chat import OutgoingCall, OutgoingMessage, outgoing_messages
-from ...wire.openai_replies import chat_finish, chat_usage
+from ...wire.finish_reasons import promises_a_call
+from ...wire.openai_replies import Unfinished, chat_finish, chat_usage
 from ...wire.structured import fits_openai_strict
 
 Json = dict[str, Any]
@@ -90,6 +91,11 @@ def read_reply(answer: Json, call: ModelCall, normal_reasons: list[str]) -> Repl
     tool_calls = message.get("tool_calls") or []
     reasoning = {key: message[key] for key in _REASONING_KEYS if message.get(key) is not None}
     reason = choice.get("finish_reason")
+    if promises_a_call(reason, normal_reasons) and not (tool_calls or message.get("function_call")):
+        raise Unfinished(reason)
+    native_reason = choice.get("native_finish_reason")  # OpenRouter calls this one "stop".
+    if native_reason == "MALFORMED_FUNCTION_CALL":
+        raise Unfinished(native_reason)
     return ServiceReply(
         _text_of(message),
         reasoning=reasoning if reasoning and (tool_calls or call.involves_tools) else None,

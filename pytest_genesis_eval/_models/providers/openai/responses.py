@@ -10,10 +10,18 @@ from ...attachments import Attachment
 from ...call import ModelCall
 from ...request import Reply, ServiceReply
 from ...wire.chat import OutgoingCall, OutgoingMessage, outgoing_messages
-from ...wire.openai_replies import message_text, response_finish, response_usage
+from ...wire.openai_replies import Unfinished, message_text, response_finish, response_usage
 from ...wire.structured import fits_openai_strict
 
 Json = dict[str, Any]
+# After one of these items the model waits for a result, which we could not give.
+_ITEMS_THAT_WAIT = (
+    "custom_tool_call",
+    "mcp_approval_request",
+    "computer_call",
+    "local_shell_call",
+    "apply_patch_call",
+)
 
 
 def request_body(call: ModelCall, model: str, params: Json) -> Json:
@@ -103,6 +111,9 @@ def read_reply(answer: Json, call: ModelCall) -> Reply:
     """Reads a response. Raises Unfinished if it is not known to be a whole answer."""
     finish = response_finish(answer)
     output = answer["output"]
+    for item in output:
+        if item["type"] in _ITEMS_THAT_WAIT:
+            raise Unfinished(item["type"])
     tool_calls = [
         {"id": item.get("call_id"), "name": item["name"], "arguments": item["arguments"]}
         for item in _of_type(output, "function_call")
