@@ -52,7 +52,7 @@ def test_a_review_records_what_is_on_the_screen(project, server, page):
         page.get_by_label("The draft").fill(json.dumps(EDITED))
 
         page.get_by_role("link", name="Runs").click()
-        expect(page.get_by_role("heading", name="Runs")).to_be_visible()
+        expect(page.get_by_role("heading", name="Runs", exact=True)).to_be_visible()
         page.go_back()
         expect(page.get_by_label("Request")).to_have_value("edited")
         accept.dblclick()

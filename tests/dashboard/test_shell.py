@@ -76,7 +76,7 @@ def test_back_and_a_change_keep_the_readers_place(dashboard, page):
 
     page.get_by_role("link", name="Compare", exact=True).click()
     side = page.locator("main select").first
-    expect(page.get_by_role("heading", name="Compare")).to_be_visible()
+    expect(page.get_by_role("heading", name="Compare", exact=True)).to_be_visible()
     side.focus()
     page.evaluate("scrollTo(0, 40)")
     with page.expect_response("**/dashboard/compare?*"):
@@ -148,7 +148,7 @@ def test_a_stopped_server_and_a_new_token_lose_nothing(project, page):
 
         dashboard.start()
         page.get_by_role("button", name="Try again").click()
-        expect(page.get_by_role("heading", name="Runs")).to_be_visible()
+        expect(page.get_by_role("heading", name="Runs", exact=True)).to_be_visible()
         page.go_back()
         expect(page.get_by_label("Feedback")).to_have_value("A long thought")
 
@@ -194,7 +194,7 @@ def test_every_page_is_behind_the_token_and_fits_a_phone(filled, dashboard, page
         expect(page.get_by_text("That token does not open the dashboard.")).to_be_visible()
         page.expected_errors.clear()
         sign_in(page, TOKEN)
-        expect(page.get_by_role("heading", name="Evolution")).to_be_visible()
+        expect(page.get_by_role("heading", name="Evolution", exact=True)).to_be_visible()
 
         for address, text in pages.items():
             page.goto(f"{dashboard.url}/#/{address}")
