@@ -13,6 +13,8 @@ from .._util.hosts import is_loopback
 from .._util.secrets import read_secret
 from .suites import one_suite
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 def run(options: Namespace) -> int:
     """Serves until the process is told to stop, and gives the exit status."""
@@ -29,6 +31,8 @@ def run(options: Namespace) -> int:
 
     # Without this, each full collection walks all the modules, while requests wait.
     gc.freeze()
+    # Reading a large run makes a million objects, which the default would walk again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     config = uvicorn.Config(app, log_level="warning", ws="none")
     uvicorn.Server(config).run([listener])
     return 0

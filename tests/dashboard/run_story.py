@@ -4,6 +4,9 @@ import json
 import shutil
 from collections import Counter
 
+from pytest_genesis_eval._results.artifact_file import read_artifact
+from pytest_genesis_eval._results.shards import merge_shards
+
 from ..support.project import case
 from ..support.server import Raw
 
@@ -118,17 +121,16 @@ class Story:
         self.run("outage", overloaded, *variants, "-k=outage")
         for index in (1, 2):
             self.run(f"shard{index}", Model(), "animals", f"--genesis-shard={index}/2")
-        shards = [str(self.files[f"shard{index}"]) for index in (1, 2)]
-        self.keep("merged", project.command("merge", *shards, "--html=merged.html"))
+        shards = [read_artifact(self.files[f"shard{index}"]) for index in (1, 2)]
+        merged = merge_shards(shards, project.root)
+        self.files["merged"] = project.write("merged.json", merged.model_dump_json().encode())
         project.write("cases/typo.json", {"prompt": "hi", "asert": []})
         self.run("uncollected", Model(), "cases")
         (project.root / "cases/typo.json").unlink()
 
     def run(self, name, model, *arguments):
         self.project.server.reply = model
-        self.keep(name, self.project.run(*arguments, f"--genesis-html={name}.html"))
-
-    def keep(self, name, result):
+        result = self.project.run(*arguments, f"--genesis-html={name}.html")
         made = list(self.shelf.glob("*.json"))
         assert len(made) == 1, result
         self.files[name] = made[0].rename(self.kept / made[0].name)

@@ -7,14 +7,17 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
+from pytest_genesis_eval._production.server.side_by_side import comparable, side_by_side
 from pytest_genesis_eval._production.store.case_history import flakiest, showing_of
 from pytest_genesis_eval._production.store.database import Database
 from pytest_genesis_eval._production.store.days import by_day, readers_zone
+from pytest_genesis_eval._production.store.importing import import_paths
 from pytest_genesis_eval._production.store.kept_record import KeptRecord
 from pytest_genesis_eval._production.store.records import Records
 from pytest_genesis_eval._results.artifact import Artifact
 from pytest_genesis_eval._results.pages.page import report_page
 from pytest_genesis_eval._results.pages.verdicts import run_verdict
+from pytest_genesis_eval._results.text.gate import answer_change
 from pytest_genesis_eval._util.jsondata import dump, shorten
 
 from ..promises.test_stored import V1
@@ -92,6 +95,9 @@ def test_a_blocked_run_and_its_cases(story, page, where):
     page.goto(story.report("bad") if where == "report" else in_dashboard)
     expect(headline(page)).to_have_text("Gate: fail. The merge is blocked by 1 of 2 suites.")
     expect(page.locator(".tabs [aria-current]")).to_have_text("cases fail")
+    page.get_by_role("link", name="animals").click()
+    expect(page.locator(".verdict h2")).to_have_text("Gate: pass. This suite does not block.")
+    page.go_back()
     expect(row(page, "steady0", ".case-list")).to_contain_text("0 of 5 passed")
     expect(row(page, "outage", ".case-list")).to_contain_text("errored")
     expect(card(page, "What the gate compared")).to_contain_text("10 of 11 cases")
@@ -162,7 +168,8 @@ def test_compare_lists_errors_and_shows_where_answers_differ(story, page):
     assert_fits_a_phone(page)
     assert page.locator(".pairs .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
 
-    page.goto(f"{story.url}compare")
+    outage = story.id("outage")
+    page.goto(f"{story.url}compare?old={outage}:0&new={outage}:1")
     expect(page.locator(".verdict h2")).to_contain_text("1 of 1 case errored")
     expect(page.get_by_text("No metric is worse")).to_have_count(0)
 
@@ -170,7 +177,7 @@ def test_compare_lists_errors_and_shows_where_answers_differ(story, page):
 def test_an_ab_run_has_one_page(story, page):
     page.goto(story.report("variants"))
     expect(headline(page)).to_have_text("default is better, beyond noise.")
-    expect(row(page, "terse", ".verdict")).to_contain_text("$1.10")
+    expect(page.get_by_role("row", name="Cost $1.10 $1.10")).to_be_visible()
     expect(card(page, "terse won 0 cases")).to_be_visible()
     lost = card(page, "terse lost 7 cases")
     lost.get_by_role("row", name="poem").get_by_role("link", name="0 of 5 passed").click()
@@ -183,7 +190,9 @@ def test_an_ab_run_has_one_page(story, page):
 
 def test_shards_and_an_imported_run_of_a_classifier(story, page):
     story.shelve("shard1")
-    assert story.project.command("records", "import", str(story.files["merged"])).code == 0
+    database = Database(story.project.root)
+    import_paths(Records(database), [story.files["merged"]])
+    database.close()
     page.goto(f"{story.url}runs")
     expect(row(page, "shard 1 of 2")).to_contain_text("partial")
     row(page, "2 of 4 passed").get_by_role("link").click()
@@ -234,6 +243,24 @@ def test_a_released_run_opens_and_diffs_are_even(page, tmp_path):
         assert against_baseline(kept, write(LINES)) == ["Nothing changed in that part.", note]
         edited = against_baseline(kept, write(["Another start.", *LINES[1:]]))
         assert [line[0] for line in edited[:-1]] == ["-", "+"]
+
+
+def test_compare_lists_every_case_and_blames_no_edit_on_the_model(story):
+    old = story.artifact("baseline")["suites"][1]
+    new = story.artifact("bad")["suites"][1]
+    cases = {case["id"]: case for case in new["cases"]}
+    cases["steady0"]["checks"][0]["key"] = "stricter"
+    cases["steady1"]["id"] = "renamed"
+    compared = side_by_side(comparable(old), comparable(new))
+    changes = {case["id"]: case["change"] for case in compared["cases"]}
+    expected = {"steady0": "edited", "steady1": "gone", "renamed": "added", "outage": "errored"}
+    assert expected.items() < changes.items()
+
+
+def test_the_terminal_too_shows_where_long_answers_differ():
+    start = "word " * 100
+    was, now = answer_change(f"{start}yes", f"{start}no")
+    assert (was[-8:], now[-7:]) == ("word yes", "word no")
 
 
 def showing(outcomes, check="first", run=0):

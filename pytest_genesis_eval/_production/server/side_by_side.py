@@ -62,11 +62,13 @@ def side_by_side(old: SuiteResult, new: SuiteResult) -> SideBySide:
     pairs = pair_runs(old, new)
     settings = new.basis.settings
     comparison = compare(pairs, settings)
-    blockers = worsenings(pairs, comparison, settings)
+    worse = [f"{one.name} {one.reason}" for one in worsenings(pairs, comparison, settings)]
     cases = _cases(old, new)
+    if worse:  # What may have been missed matters only where nothing was found.
+        comparison.could_miss = None
     return SideBySide(
         comparison=comparison,
-        worse=[f"{blocker.name} {blocker.reason}" for blocker in blockers],
+        worse=worse,
         counts=dict(Counter(case["change"] for case in cases)),
         cases=cases,
     )
@@ -120,11 +122,18 @@ def _change(before: CaseResult | None, after: CaseResult | None, *, answers_diff
         return "skipped"
     if not ask_the_same(before, after):
         return "edited"
-    if pass_share(after) < pass_share(before):
-        return "worse"
-    if pass_share(after) > pass_share(before):
-        return "better"
-    return "reworded" if answers_differ else "same"
+    if pass_share(after) == pass_share(before):
+        return "reworded" if answers_differ else "same"
+    if _checks_differ(before, after):
+        return "edited"
+    return "worse" if pass_share(after) < pass_share(before) else "better"
+
+
+def _checks_differ(before: CaseResult, after: CaseResult) -> bool:
+    """Says whether a case was held to other checks. The first release did not list them."""
+    if not (before.checks and after.checks):
+        return before.fingerprint != after.fingerprint
+    return {check.key for check in before.checks} != {check.key for check in after.checks}
 
 
 def _typical_answer(case: CaseResult | None) -> str | None:

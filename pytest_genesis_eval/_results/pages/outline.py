@@ -35,14 +35,15 @@ class CaseRow(TypedDict):
 
 def outline(run: Json) -> Json:
     """Return a copy of a run's JSON with its verdict, and with each case cut down to one row."""
-    suites = [_suite_outline(suite) for suite in run["suites"]]
-    return run | {"suites": suites, "gate": run_verdict(run)}
+    gate = run_verdict(run)
+    suites = [_suite_outline(suite, gate["verdict"]) for suite in run["suites"]]
+    return run | {"suites": suites, "gate": gate}
 
 
-def _suite_outline(suite: Json) -> Json:
+def _suite_outline(suite: Json, verdict_of_run: str) -> Json:
     return suite | {
         "cases": [_case_row(case) for case in suite["cases"]],
-        "words": gate_words(suite),
+        "words": gate_words(suite, speaks_for_run=suite["gate"]["verdict"] == verdict_of_run),
         "moves": moves_of_blocking_metrics(suite),
         "namedMetrics": named_metrics(suite["metrics"]),
     }

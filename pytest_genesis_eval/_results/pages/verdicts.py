@@ -72,15 +72,22 @@ def run_verdict(run: Json) -> RunVerdict:
     return RunVerdict(verdict=worst, text=f"Gate: {worst}. {meaning}", suite=position)
 
 
-def gate_words(suite_json: Json) -> GateWords:
-    """Puts the gate's decision on a suite into words."""
+def gate_words(suite_json: Json, *, speaks_for_run: bool) -> GateWords:
+    """Puts the gate's decision on a suite into words.
+
+    Only a suite whose verdict is also its run's may say that nothing blocks the merge.
+    """
     # Of the cases, these words need only the most samples that one has. The rest is slow to read.
     most_sampled = sorted(suite_json["cases"], key=lambda case: len(case["samples"]))[-1:]
     suite = SuiteResult.model_validate(suite_json | {"cases": most_sampled})
     # The first release did not note which cases it compared.
     has_account = "compared" in suite_json["gate"]
+    headline = verdict_line(suite).text
+    if not speaks_for_run:
+        headline = headline.replace("The merge is not blocked", "This suite does not block")
+        headline = headline.replace("Nothing blocks", "Nothing in this suite blocks")
     return GateWords(
-        headline=verdict_line(suite).text,
+        headline=headline,
         account=_paragraphs(account_summary(suite)) if has_account else [],
         doubts=_paragraphs(_doubts(suite)),
         nextSteps=next_steps(suite, [], _flags(suite)),

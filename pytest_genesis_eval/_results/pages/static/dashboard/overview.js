@@ -48,6 +48,7 @@ function runLink(entry, text) {
 function latestVerdictView(run, suite, latest) {
   const whole = link("run", { run: latest.run }, "Open the whole run");
   const cases = `${countText(suite.counts.cases, "case")} on ${suite.model}`;
+  const facts = joinPresent([suiteName(suite), cases, shardText(run)], " · ");
   const differs = run.gate.verdict !== suite.gate.verdict;
   const contests = link("run", { run: latest.run, suite: "variants" }, "See the A/B result");
   return [
@@ -55,8 +56,8 @@ function latestVerdictView(run, suite, latest) {
     verdictCard(
       suite.gate.verdict,
       differs ? "h2" : "h1",
-      `${suiteName(suite)}. ${suite.words.headline}`,
-      quiet(runLink(latest, "The run"), ": ", joinPresent([cases, shardText(run)], ", ")),
+      suite.words.headline,
+      quiet(runLink(latest, "The run"), ` · ${facts}`),
       latest.amongVariants && run.contests.length > 0 && html("p", contests),
       caseErrorsView(suite, runQuery(latest)),
     ),

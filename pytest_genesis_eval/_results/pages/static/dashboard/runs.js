@@ -7,7 +7,8 @@ function runQuery({ run, suite }) {
 
 /** Shows an entry's verdict, and the whole run's if that is another. */
 function runVerdictCell({ verdict, runVerdict }) {
-  return [badge(verdict), runVerdict !== verdict && html("small.passes", "run: ", badge(runVerdict))];
+  const ofRun = runVerdict !== verdict && html("small.passes", " whole run: ", badge(runVerdict));
+  return [badge(verdict), ofRun];
 }
 
 /** Names an entry's suite, and links to the contests of one that ran among variants. */
@@ -16,7 +17,8 @@ function runSuiteCell(run) {
     return "The cases could not be collected";
   }
   const contests = link("run", { run: run.run, suite: "variants" }, "A/B result");
-  return [suiteName(run), run.shard && `, ${shardText(run)}`, run.amongVariants && html("div", contests)];
+  const name = joinPresent([suiteName(run), shardText(run)], ", ");
+  return [name, run.amongVariants && [" · ", contests]];
 }
 
 /** Says how many of an entry's cases passed, and how many errored. */
@@ -26,7 +28,7 @@ function runCasesCell({ counts: { cases, passed, errored } }) {
   }
   return [
     html("span.passes", passesText(passed, cases)),
-    errored > 0 && html("small.warn", `${numberText(errored)} errored`),
+    errored > 0 && html("small.warn", ` ${numberText(errored)} errored`),
   ];
 }
 
@@ -51,7 +53,8 @@ async function runsView(query) {
     return [heading, noRunsCard()];
   }
   const headers = ["Started", "Gate", "Suite", "Cases", PASS_RATE.title, "Model", "Commit"];
-  return [heading, card(null, addressedTable("runs", query, headers, runs, runCells))];
+  const list = addressedTable("runs", query, headers, runs, runCells);
+  return [heading, card(null, html("div.run-list", list))];
 }
 
 views.set("runs", runsView);

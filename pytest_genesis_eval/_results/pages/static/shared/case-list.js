@@ -93,7 +93,7 @@ function caseFilters(suite, query, setFilter) {
 
   const search = html("input", {
     type: "search",
-    placeholder: "Id, prompt, var or answer",
+    placeholder: "Id, prompt or answer",
     value: query.text,
     oninput: (event) => setFilter("text", event.target.value),
   });

@@ -65,11 +65,12 @@ async function caseView(query) {
   const attached = result.attachments && html("p", `Attached: ${result.attachments.join(", ")}`);
   const passCount = samples.filter((sample) => sample.passed).length;
   const passes = samples.length > 1 && passesText(passCount, samples.length);
+  const facts = [`${result.file}:${result.line}`, dataset, passes, result.gate.reason];
   return [
     html("p", link("run", { run: query.run, suite: query.suite }, "← The run")),
     html("h1", result.id, " ", caseBadge(result)),
     result.description && html("p", result.description),
-    quiet(joinPresent([`${result.file}:${result.line}`, dataset, passes, result.gate.reason], " · ")),
+    quiet(joinPresent(facts, " · ")),
     caseHistoryView(query, result.id),
     card("Asked", asked, attached, messagesView(result.messages)),
     // A sample shows its own error.

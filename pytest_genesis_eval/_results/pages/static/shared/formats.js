@@ -85,7 +85,7 @@ function valueText(unit, value, { signed = false } = {}) {
   if (value < 0) {
     return `−${amount}`;
   }
-  return signed ? `+${amount}` : amount;
+  return signed && value > 0 ? `+${amount}` : amount;
 }
 
 /** Writes a value in a unit, or else says that it is unknown. */

@@ -37,12 +37,15 @@ function blockersTable(heading, blockers, suite, query) {
     return null;
   }
   const rowsById = new Map(suite.cases.map((row) => [row.id, row]));
+  const metrics = blockers.filter(isMetricBlocker);
 
   /** Returns a blocker's cells. One that is a case of this run links to it. */
   function cellsOf(blocker) {
     const { name, title, reason } = blocker;
     if (isMetricBlocker(blocker)) {
-      const moves = Object.hasOwn(suite.moves, name) && movesText(suite.moves[name]);
+      // A metric may block twice, by a limit and by a drop. Its counts stand under the first.
+      const isFirst = blocker === metrics.find((other) => other.name === name);
+      const moves = isFirst && Object.hasOwn(suite.moves, name) && movesText(suite.moves[name]);
       return [html("strong", name), [reason, moves && html("div.quiet", moves)]];
     }
     if (!rowsById.has(name)) {
@@ -84,7 +87,7 @@ function caseErrorsView(suite, query) {
     return [html("p", "Not measured: ", caseLinks(query, caseIds)), html("pre", message)];
   });
   const allErrored = { run: query.run, suite: query.suite, status: "errored" };
-  const linkToAll = link("run", allErrored, `List all ${countText(errored.length, "errored case")}`);
+  const linkToAll = link("run", allErrored, "List all the errored cases");
   return [shown, groups.length > ERRORS_SHOWN && html("p", linkToAll)];
 }
 

@@ -33,7 +33,7 @@ function matrixCard(matrix) {
   });
   return card(
     "Confusion matrix",
-    quiet("A row is the true label, and a column is the answer. A case is split among its samples."),
+    quiet("Rows are true labels, and columns are answers. A case is split among its samples."),
     table(["Expected", ...answers], rows),
   );
 }

@@ -14,8 +14,8 @@ function targetView(metric, value, target) {
 
 /** Shows a value's interval, and how many samples are not in it because they errored. */
 function tileIntervalView(metric, interval, erroredSamples) {
-  const errored = erroredSamples > 0 && `; ${numberText(erroredSamples)} errored`;
-  return html("small.quiet", intervalText(metric.unit, interval), errored);
+  const errored = erroredSamples > 0 && `; ${countText(erroredSamples, "answer")} errored`;
+  return html("small.quiet", `95% interval: ${intervalText(metric.unit, interval)}`, errored);
 }
 
 /** Returns a suite's value of a metric. A classifier keeps its macro F1 with its labels. */
@@ -59,7 +59,7 @@ function adviceCard({ advice }) {
   return card("Advice", bulletList(advice));
 }
 
-/** Shows the latencies, the tokens and the cost. The judge's are apart, as they are in no metric. */
+/** Shows the latencies, the tokens and the cost. The judge's are in no metric, so apart. */
 function usageCard({ metrics, judge }) {
   const rows = USAGE_METRICS.map(({ name, title, unit }) => {
     return [title, knownText(unit, metrics[name])];
@@ -136,8 +136,8 @@ function comparisonRow(metric, compared) {
 
 /** Says how large a drop in pass rate the comparison had too few samples to find. */
 function couldMissNote(couldMiss) {
-  const points = Math.max(1, Math.round(couldMiss * 100));
-  return quiet(`A drop in pass rate of up to about ${countText(points, "point")} could have been missed.`);
+  const points = countText(Math.max(1, Math.round(couldMiss * 100)), "point");
+  return quiet(`A drop in pass rate of up to about ${points} could have been missed.`);
 }
 
 /** Returns the changes in labels' scores that block, each with a metric that stands for it. */

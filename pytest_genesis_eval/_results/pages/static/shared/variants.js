@@ -42,19 +42,20 @@ function toneOfContest({ complete, winner }) {
 
 /** Sets the variants' totals side by side. */
 function contestTotals(sides) {
-  const rows = sides.map(({ name, suite, query }) => {
-    const { counts, metrics, judge } = suite;
-    const judgeCost = judge && html("div.quiet", `and the judge: ${knownText("dollars", judge.cost)}`);
-    return [
-      [link("run", query, name), html("div.quiet", suite.model)],
-      passesText(counts.passed, counts.cases),
-      valueText(PASS_RATE.unit, metrics[PASS_RATE.name]),
-      [knownText("dollars", metrics.cost), judgeCost],
-      knownText("tokens", metrics.totalTokens),
-      knownText("ms", metrics.p90),
-    ];
-  });
-  return table(["Variant", "Cases", PASS_RATE.title, "Cost", "Tokens", "Latency, p90"], rows);
+  const rowOf = (title, textOf) => [title, ...sides.map((side) => textOf(side.suite))];
+  const metricRow = (name) => {
+    const { title, unit } = metricNamed(name);
+    return rowOf(title, (suite) => knownText(unit, suite.metrics[name]));
+  };
+  const rows = [
+    rowOf("Model", (suite) => suite.model),
+    rowOf("Cases", ({ counts }) => passesText(counts.passed, counts.cases)),
+    ...["passRate", "p90", "totalTokens", "cost"].map(metricRow),
+  ];
+  if (sides.some((side) => side.suite.judge)) {
+    rows.push(rowOf("The judge's cost", ({ judge }) => knownText("dollars", judge?.cost)));
+  }
+  return table(["In all", ...sides.map(({ name, query }) => link("run", query, name))], rows);
 }
 
 /** Lists the cases that the second side won or lost, with how each side did. */
@@ -89,7 +90,7 @@ function contestView(run, contest, query, headingTag) {
       sides.map((side) => caseErrorsView(side.suite, side.query)),
       contestTotals(sides),
     ),
-    grid(contestCasesCard("won", won, sides), contestCasesCard("lost", lost, sides)),
+    html("div.beside", contestCasesCard("won", won, sides), contestCasesCard("lost", lost, sides)),
     comparison.cases > 0 && card("Metrics", comparisonView(comparison, [first, second])),
   ];
 }
