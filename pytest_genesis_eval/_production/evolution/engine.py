@@ -12,6 +12,7 @@ from ..._util.jsondata import digest
 from ..store.database import Database
 from ..store.evolution_rows import Config, ConfigChange, LogEntry, Overview, Proposal, Rule, Signal
 from ..store.ledger import Ledger
+from .examples import Examples, examples_of
 from .gating import ask_gate
 from .overview import bring_up_to_date, read_overview
 from .proposing import Proposer
@@ -49,6 +50,11 @@ class Evolution:
         """Gives the config, all proposals and rules, and the latest signals and steps."""
         with self._reading() as ledger:
             return read_overview(ledger, self._proposer(ledger), self.served)
+
+    def examples(self, proposals: Sequence[Proposal]) -> dict[str, Examples]:
+        """Gives the latest requests for and against each of these proposals, by its id."""
+        with self._reading() as ledger:
+            return {proposal.id: examples_of(ledger, proposal) for proposal in proposals}
 
     def rules_for(self, keys: Sequence[str]) -> list[Rule]:
         """Gives the active rules that have one of these keys, newest first.

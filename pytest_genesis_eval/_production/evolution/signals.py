@@ -100,9 +100,11 @@ def of_answer(
     )
     yield from _stated_preferences(record, record.prompt)
     yield from _corrected_errors(record, suite)
-    for model in failures:
+    for model, error in failures.items():
         key = lesson_key("routing_preference_patch", routing_key(suite), model)
-        yield _signal("model_failure", record, key)
+        failure = _signal("model_failure", record, key)
+        failure.detail = _failure_text(model, error)
+        yield failure
 
     if not record.self_correction.final_success or record.model in (None, FAST_PATH):
         return
@@ -156,9 +158,13 @@ def _other_model_answered(
     effect = routing_effect(routing_key(suite), str(record.model))
     kind = "model_choice" if chosen else "fallback_rescue"
     signal = _proposing(kind, record, effect, lesson=record.model)
-    lines = [f"{name} failed: {shorten(error, _LONGEST_ERROR)}" for name, error in failures.items()]
-    signal.detail = "\n".join(lines)
+    signal.detail = "\n".join(_failure_text(model, error) for model, error in failures.items())
     return signal
+
+
+def _failure_text(model: str, error: str) -> str:
+    cause, _, _remedy = error.partition("\n")
+    return f"{model} failed: {shorten(cause, _LONGEST_ERROR)}"
 
 
 def _corrected_errors(record: KeptRecord, suite: Suite) -> Iterator[Signal]:

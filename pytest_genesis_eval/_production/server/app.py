@@ -16,7 +16,7 @@ from ..store.database import StoreFailure
 from ..store.records import UnknownId
 from .api import api_routes
 from .dashboard import page_routes, record_routes, run_routes
-from .evolution import evolution_routes
+from .evolution import evolution_page_routes, evolution_routes
 from .guard import Guard, Tokens
 from .playground import playground_routes
 
@@ -71,6 +71,7 @@ def create_app(service: Service, tokens: Tokens, editor_origins: Sequence[str] =
 
     app.include_router(api_routes(service))
     app.include_router(evolution_routes(service))
+    app.include_router(evolution_page_routes(service))
     app.include_router(page_routes(needs_token=bool(tokens.full)))
     app.include_router(run_routes(service))
     app.include_router(record_routes(service))

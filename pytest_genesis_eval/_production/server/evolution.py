@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter
 
+from ..evolution.examples import Examples
 from ..service import Service
 from ..store.evolution_rows import (
     Config,
@@ -13,6 +14,8 @@ from ..store.evolution_rows import (
     Signal,
 )
 from .api import Done, IdInPath
+
+_MOST_WAITING_SHOWN = 50
 
 
 class Configured(Done):
@@ -39,6 +42,28 @@ class Reverted(Done):
     """This rule was ended."""
 
     rule: Rule
+
+
+class EvolutionPage(Overview):
+    """The dashboard shows the overview, and examples for the first proposals that wait."""
+
+    examples: dict[str, Examples]
+
+
+def evolution_page_routes(service: Service) -> APIRouter:
+    """Builds the dashboard's private route."""
+    routes = APIRouter(prefix="/api/dashboard/evolution", include_in_schema=False)
+
+    @routes.get("")
+    def page() -> EvolutionPage:
+        """Gives all that the Evolution page shows."""
+        service.learner.flush()
+        overview = service.evolution.overview()
+        waiting = [one for one in overview.proposals if one.status == "pending_review"]
+        examples = service.evolution.examples(waiting[:_MOST_WAITING_SHOWN])
+        return EvolutionPage(**dict(overview), examples=examples)
+
+    return routes
 
 
 def evolution_routes(service: Service) -> APIRouter:

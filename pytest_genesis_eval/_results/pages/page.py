@@ -61,6 +61,7 @@ _DASHBOARD_SCRIPTS = (
     "dashboard/annotate.js",
     "dashboard/draft.js",
     "dashboard/playground.js",
+    "dashboard/proposal.js",
     "dashboard/evolution.js",
     "dashboard/navigation.js",
     "dashboard/sign-in.js",  # It guards the views that are registered above it.

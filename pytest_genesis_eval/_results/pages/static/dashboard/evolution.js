@@ -1,55 +1,47 @@
 // The view `evolution` shows proposals with their evidence, the rules that came of them, and the
-// log. Where a function takes `post`, that sends a change to a path under EVOLUTION_PATH.
+// log. Where a function takes `renew`, that draws some of the page again from the server's state.
 
 const EVOLUTION_PATH = "v1/master-agent/evolution";
-const WAITING_SHOWN = 50;
+const EVOLUTION_PAGE_PATH = "dashboard/evolution";
 const LOG_ROWS_AT_FIRST = 10;
 
-/** Counts the signals behind a proposal, and links to the records that they came from. */
-function signalEvidenceView({ signals, evalIds }) {
-  const counts = Object.entries(signals ?? {}).map(([kind, times]) => {
-    return `${kind.replaceAll("_", " ")} × ${times}`;
-  });
-  const links = evalIds.map((evalId, index) => {
-    return [link("record", { id: evalId }, `record ${index + 1}`), " "];
-  });
-  return html("p", `${counts.join(", ")}: `, links);
-}
-
-/** Shows the change to a file that a proposal suggests. */
-function proposedDiffView(diff) {
-  return [
-    html("pre", diff.split("\n").map(diffLineView)),
-    quiet("Nothing applies this but a commit of yours."),
-  ];
-}
-
-/** Shows what a proposal would change, and what speaks for it. */
-function evidenceView({ evidence, payload, gate }) {
-  return [
-    evidence.evalIds && signalEvidenceView(evidence),
-    evidence.reason && html("p", evidence.reason),
-    evidence.comparison && comparisonView(evidence.comparison, ["Current", "New"]),
-    "answer" in payload && configView(payload.answer),
-    payload.diff && proposedDiffView(payload.diff),
-    gate && html("pre", gate),
-  ];
+/** Says in a sentence what the settings do together. */
+function evolutionModeText({ mode, autoApplyLowRiskRules }) {
+  if (mode === "autonomous" && autoApplyLowRiskRules) {
+    return "Fast paths apply by themselves; routing and memories do after a run of the suite.";
+  }
+  return "Every proposal waits for a person. Rules apply by themselves only when the mode is " +
+    "autonomous and the box is ticked.";
 }
 
 /** Makes the controls for evolution's settings, which are saved as soon as they change. */
-function evolutionSettings(config, post) {
-  const modes = ["controlled", "autonomous"];
-  const modeList = select(modes, config.mode, (mode) => post("config", { mode }));
+function evolutionSettingsCard(firstConfig, renew) {
+  let config = firstConfig;
+  const status = html("p", { role: "status" });
+  const explanation = quiet(evolutionModeText(config));
+  const modeList = select(["controlled", "autonomous"], config.mode, (mode) => save({ mode }));
   const autoApplyBox = html("input", {
     type: "checkbox",
     checked: config.autoApplyLowRiskRules,
-    onchange: (event) => post("config", { autoApplyLowRiskRules: event.target.checked }),
+    onchange: () => save({ autoApplyLowRiskRules: autoApplyBox.checked }),
   });
-  return html(
-    "div.controls",
-    field("Mode", modeList),
-    html("label", autoApplyBox, " Apply low-risk rules by themselves"),
-  );
+
+  /** Sends a change. Whatever comes of it, the controls then show what is saved. */
+  async function save(change) {
+    await runAndReport(status, async () => {
+      const answer = await apiPost(`${EVOLUTION_PATH}/config`, change);
+      config = answer.config;
+      await renew();
+      return answer.message;
+    });
+    modeList.value = config.mode;
+    autoApplyBox.checked = config.autoApplyLowRiskRules;
+    replaceContent(explanation, evolutionModeText(config));
+  }
+
+  const autoApplyField = html("label", autoApplyBox, " Apply low-risk rules by themselves");
+  const controls = html("div.controls", field("Mode", modeList), autoApplyField);
+  return card(null, controls, explanation, status);
 }
 
 /** Says whether a proposal still needs a decision. */
@@ -57,34 +49,59 @@ function isWaiting(proposal) {
   return proposal.status === "pending_review";
 }
 
-/** Shows one proposal with the buttons that decide on it. */
-function waitingProposalCard(proposal, post) {
-  const path = `proposals/${proposal.id}`;
-  const approveButton = button("Approve", () => post(`${path}/approve`), { primary: true });
-  const rejectButton = button("Reject", () => post(`${path}/reject`));
+/**
+ * Shows one proposal with the buttons that decide on it. A decided one stays where it is, so that
+ * the next never moves under the pointer or takes the keyboard's focus.
+ */
+function waitingProposalCard(proposal, examples, renew) {
+  const status = html("span", { role: "status", tabIndex: -1 });
+  const buttons = [
+    button("Approve", () => decide("approve", "Approved."), { primary: true }),
+    button("Reject", () => decide("reject", "Rejected. It will not be proposed again.")),
+  ];
+
+  /** Sends the decision, and says beside the buttons what came of it. */
+  function decide(verb, outcome) {
+    return runAndReport(status, async () => {
+      await apiPost(`${EVOLUTION_PATH}/proposals/${proposal.id}/${verb}`);
+      status.focus({ preventScroll: true });
+      for (const control of buttons) {
+        control.disabled = true;
+      }
+      try {
+        await renew();
+      } catch (error) {
+        return `${outcome} The lists below are out of date. ${error.message}`;
+      }
+      return outcome;
+    });
+  }
+
   return card(
-    [proposal.summary, " ", badge(proposal.proposalType)],
-    evidenceView(proposal),
-    html("div.controls", approveButton, rejectButton),
+    [proposal.summary, " ", badge(PROPOSAL_TYPE_TITLES[proposal.proposalType])],
+    evidenceView(proposal, examples),
+    proposal.reason && html("p.warn", `Approving changes no request: ${proposal.reason}.`),
+    html("div.controls.decision", buttons, status),
   );
 }
 
 /** Shows the first proposals that need a decision, or says where proposals come from. */
-function waitingProposalsView(proposals, post) {
+function waitingProposalsView({ proposals, examples }, renew) {
   const waiting = proposals.filter(isWaiting);
   if (waiting.length === 0) {
     const text = "No proposal is waiting. They come from repeated production requests, and from:";
     return emptyCard(text, "genesis-eval optimize cases --max-calls 500");
   }
-  const hiddenCount = waiting.length - WAITING_SHOWN;
+  const shown = waiting.filter((proposal) => proposal.id in examples);
+  const hiddenCount = waiting.length - shown.length;
   return [
-    waiting.slice(0, WAITING_SHOWN).map((proposal) => waitingProposalCard(proposal, post)),
-    hiddenCount > 0 && quiet(`${numberText(hiddenCount)} more are waiting.`),
+    shown.map((proposal) => waitingProposalCard(proposal, examples[proposal.id], renew)),
+    hiddenCount > 0 && quiet(`Another ${numberText(hiddenCount)} will show after a reload.`),
   ];
 }
 
-/** Lists the proposals that were decided, if any were, each with the rule that came of it. */
-function decidedProposalsCard(proposals, rules, post) {
+/** Lists the proposals that no longer wait, if there are any, each with its rule. */
+function decidedProposalsCard({ proposals, rules }, renew) {
   const decided = proposals.filter((proposal) => !isWaiting(proposal));
   if (decided.length === 0) {
     return null;
@@ -92,37 +109,50 @@ function decidedProposalsCard(proposals, rules, post) {
   // A rule has the id of its proposal.
   const rulesById = new Map(rules.map((rule) => [rule.id, rule]));
 
+  /** Ends a rule. */
+  async function revert(rule) {
+    await apiPost(`${EVOLUTION_PATH}/rules/${rule.id}/revert`);
+    await renew();
+  }
+
   /** Returns the cells of one proposal. */
   function cellsOf(proposal) {
     const rule = rulesById.get(proposal.id);
+    const reason = rule?.reason ?? proposal.reason;
+    const canRevert = rule?.status === "active" || rule?.status === "inactive";
     return [
-      folded(proposal.summary, evidenceView(proposal)),
-      proposal.proposalType,
+      [folded(proposal.summary, evidenceView(proposal)), reason && quiet(reason)],
       badge(proposal.status),
-      rule && badge(rule.status),
-      rule?.status === "active" && button("Revert", () => post(`rules/${rule.id}/revert`)),
+      [rule && badge(rule.status), " ", canRevert && actionButton("Revert", () => revert(rule))],
     ];
   }
 
-  const headers = ["Proposal", "Type", "Decision", "Rule", ""];
-  return card("Decided", longTable(headers, decided, cellsOf));
+  return card("Decided", longTable(["Proposal", "Decision", "Rule"], decided, cellsOf));
 }
 
-/** Charts how many of the latest signals are of each kind, if there are any. */
+/** Charts how many of the latest signals are of each kind, and names slow repeated requests. */
 function signalsCard(signals) {
   if (signals.length === 0) {
     return null;
   }
   const countsByKind = {};
-  for (const { kind } of signals) {
+  for (const signal of signals) {
+    const kind = spacedName(signal.kind);
     countsByKind[kind] = (countsByKind[kind] ?? 0) + 1;
   }
-  return card("The latest signals", barChart(countsByKind));
+  const slowRequests = signals
+    .filter((signal) => signal.kind === "fast_path_candidate")
+    .map((signal) => link("record", { id: signal.evalId }, signal.detail));
+  return card(
+    "The latest signals",
+    barChart(countsByKind),
+    slowRequests.length > 0 && [html("h3", "Slow, and asked again"), bulletList(slowRequests)],
+  );
 }
 
 /** Returns the cells of one entry in the log. */
 function logCells(entry) {
-  return [dateText(entry.timestamp), entry.step, entry.detail || entry.subject];
+  return [dateText(entry.timestamp), entry.text];
 }
 
 /** Lists what evolution has done, if it has done anything. */
@@ -130,26 +160,37 @@ function logCard(entries) {
   if (entries.length === 0) {
     return null;
   }
-  return card("Log", longTable(["Time", "Step", "Detail"], entries, logCells, LOG_ROWS_AT_FIRST));
+  return card("Log", longTable(["Time", "What happened"], entries, logCells, LOG_ROWS_AT_FIRST));
 }
 
 /** Shows evolution's settings, proposals, signals and log. */
 async function evolutionView() {
-  const { config, signals, proposals, rules, runLogs } = await apiGet(EVOLUTION_PATH);
-  const status = html("p", { role: "status" });
+  const waitingPart = html("div");
+  const pastPart = html("div.evolution-past", { tabIndex: -1 });
 
-  /** Sends a change and loads this view again. */
-  function post(path, body) {
-    return postAndReload(status, `${EVOLUTION_PATH}/${path}`, body);
+  /** Draws all that lies below the waiting proposals, and returns the state that it shows. */
+  async function renewPast() {
+    const state = await apiGet(EVOLUTION_PAGE_PATH);
+    if (pastPart.contains(document.activeElement)) {
+      pastPart.focus({ preventScroll: true }); // as the focused button is about to go
+    }
+    replaceContent(pastPart, [
+      decidedProposalsCard(state, renewPast),
+      logCard(state.runLogs),
+      signalsCard(state.signals),
+    ]);
+    return state;
   }
 
-  return [
-    html("h1", "Evolution"),
-    card(null, evolutionSettings(config, post), status),
-    waitingProposalsView(proposals, post),
-    decidedProposalsCard(proposals, rules, post),
-    grid(signalsCard(signals), logCard(runLogs)),
-  ];
+  /** Draws the waiting proposals too. */
+  async function renewAll() {
+    const state = await renewPast();
+    replaceContent(waitingPart, waitingProposalsView(state, renewPast));
+    return state;
+  }
+
+  const { config } = await renewAll();
+  return [html("h1", "Evolution"), evolutionSettingsCard(config, renewAll), waitingPart, pastPart];
 }
 
 views.set("evolution", evolutionView);
