@@ -12,6 +12,7 @@ from ..._util.jsondata import digest
 from ..store.database import Database
 from ..store.evolution_rows import Config, ConfigChange, LogEntry, Overview, Proposal, Rule, Signal
 from ..store.ledger import Ledger
+from .evidence import Evidence
 from .examples import Examples, examples_of
 from .gating import ask_gate
 from .overview import bring_up_to_date, read_overview
@@ -179,14 +180,21 @@ class Evolution:
         """
         reasons = {}
         with self._reading() as ledger:
-            proposer = self._proposer(ledger)
+            one_sided = {
+                proposal.id: proposal.signals_key
+                for proposal in ledger.newest(Proposal, None)
+                if "against" not in proposal.evidence
+            }
             for rule in ledger.newest(Rule, None):
                 if rule.status != "active":
                     continue
+                why = None
                 if self.served and self.served.has_outgrown(rule):
-                    reasons[rule.id] = SETUP_CHANGED
-                elif contradiction := proposer.contradiction_of(rule):
-                    reasons[rule.id] = contradiction
+                    why = SETUP_CHANGED
+                elif rule.id in one_sided:
+                    why = Evidence.read(ledger, one_sided[rule.id]).contradiction(rule)
+                if why:
+                    reasons[rule.id] = why
         for rule_id, why in reasons.items():
             self.retire(rule_id, why)
 

@@ -48,13 +48,6 @@ class Proposer:
             since = _last_end(self._rules_of(self._ledger.proposals_of(key)))
         self._apply(Evidence.read(self._ledger, key, since), proposal)
 
-    def contradiction_of(self, rule: Rule) -> str | None:
-        """Says what in its signals speaks against a rule, or gives None."""
-        proposal = self._ledger.find(Proposal, rule.id)
-        if proposal is None:
-            return None
-        return Evidence.read(self._ledger, proposal.signals_key).contradiction(rule)
-
     def note_if_repeated(self, slow: Signal) -> None:
         """Leaves one `fast_path_candidate` for a slow request, once it has come often enough."""
         times = len(self._ledger.latest_votes(str(slow.key), self._min_repeats))
