@@ -122,6 +122,7 @@ def test_the_html_report_gives_its_views_whole_cases(large):
     script = [
         f"const document = {{ getElementById: () => ({{ textContent: {json.dumps(data)} }}) }};",
         (STATIC / "shared/repeats.js").read_text("utf-8"),
+        (STATIC / "shared/json.js").read_text("utf-8"),
         (STATIC / "report.js").read_text("utf-8"),
         'runStore.case({ id: "d" }).then((found) => console.log(JSON.stringify(found)));',
     ]
