@@ -168,7 +168,8 @@ names = st.sampled_from(["a", "snake_case", "0", "vars", "__all__", "__proto__"]
 inputs = {"prompt": texts, "vars": st.dictionaries(names, values), "current_config": values}
 tool_calls = st.builds(ToolCallRecord, name=names, arguments=values, result=texts)
 attempts = st.builds(
-    AttemptRecord,
+    # Once the class has been used, its signature names the aliases, which `builds` would fill in.
+    lambda **fields: AttemptRecord(**fields),
     attempt_number=st.just(1),
     success=st.booleans(),
     reply=texts,
