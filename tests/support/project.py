@@ -19,6 +19,7 @@ from pytest_genesis_eval._suite.suite import Suite
 
 REPOSITORY = Path(__file__).parents[2]
 SAYS_OK = [{"type": "equals", "value": "ok"}]
+_QUICK_START = Path(__file__).with_name("quick_start")
 _OUTER = ("PYTEST_", "GITHUB_", "GENESIS_", "DIFY_", "OPENAI_", "ANTHROPIC_", "COV_")
 
 
@@ -97,6 +98,8 @@ class Project:
     def _environment(self):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(_OUTER) and k != "CI"}
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)
+        python_path = [str(_QUICK_START), inherited.get("PYTHONPATH")]
+        inherited["PYTHONPATH"] = os.pathsep.join(filter(None, python_path))
         return inherited | {"COLUMNS": "200", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | self.env
 
     def start(self, *command):
