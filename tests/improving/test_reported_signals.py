@@ -65,3 +65,24 @@ def test_a_faulty_signal_is_refused_with_its_cause(tmp_path):
         for kind, content, more, cause in faults:
             with pytest.raises(InputError, match=cause):
                 sdk.record_signal(kind, content, **more)
+
+
+def test_a_reported_answer_answers_to_its_users(project, server, database_url):
+    write_suite(project)
+    server.reply = PAGE
+    with closing(Site(project, database_url)) as site:
+
+        def report(question, answer):
+            site.state()
+            for _ in range(3):
+                site.sdk.record_signal("repeated_question", question, answer=answer)
+            return [rule.status for rule in site.state().rules]
+
+        site.auto_apply()
+        site.ask("Refused", action="reject")
+        assert report("Refused", PAGE) == []
+
+        assert report("Hello", STORED) == ["active"]
+        site.ask("Hello", user="first", action="modify")
+        [rule] = site.state().rules
+        assert rule.reason == "its answer was rejected or edited in 1 of 4 reviews"

@@ -11,6 +11,7 @@ from ..._util.errors import InputError
 from ..._util.jsondata import digest
 from ..store.database import Database
 from ..store.evolution_rows import Config, ConfigChange, LogEntry, Overview, Proposal, Rule, Signal
+from ..store.kept_record import KeptRecord
 from ..store.ledger import Ledger
 from .evidence import Evidence
 from .examples import Examples, examples_of
@@ -18,7 +19,8 @@ from .gating import ask_gate
 from .overview import bring_up_to_date, read_overview
 from .proposing import Proposer
 from .reach import SETUP_CHANGED, Reach, Served
-from .signals import KINDS_OF_A_REVIEW, of_review, routing_key
+from .reported import against_reported_answer
+from .signals import FAST_PATH, KINDS_OF_A_REVIEW, of_review, routing_key
 from .steps import end_rule, log, make_rule
 
 _MOST_RULES_OF_A_REQUEST = 200
@@ -289,7 +291,8 @@ def _renew_reviews(ledger: Ledger, record_ids: Collection[str]) -> tuple[list[Si
     """
     signals: list[Signal] = []
     for record in ledger.records(record_ids, lock=True):
-        signals.extend(of_review(record))
+        signals.extend(of_review(record, _fast_path_key(ledger, record)))
+        signals.extend(against_reported_answer(record))
     standing = {(signal.id, signal.kind) for signal in signals}
     outdated = [
         vote
@@ -298,3 +301,11 @@ def _renew_reviews(ledger: Ledger, record_ids: Collection[str]) -> tuple[list[Si
     ]
     ledger.remove_signals([vote.id for vote in outdated])
     return signals, {vote.key for vote in outdated}
+
+
+def _fast_path_key(ledger: Ledger, record: KeptRecord) -> str | None:
+    """Gives the key of the signals behind the rule that answered a request, if one did."""
+    if record.model != FAST_PATH or not record.rule_ids:
+        return None
+    proposal = ledger.find(Proposal, record.rule_ids[-1])  # the rule that answered is added last
+    return proposal.signals_key if proposal else None

@@ -38,7 +38,8 @@ class Served:
                 return "routing waits while an experiment compares models"
 
         question = effect.payload.get("question")
-        was_reported_here = question and effect.applies_to == question_key(question, self._suite)
+        suite_name = self._suite.name
+        was_reported_here = question and effect.applies_to == question_key(question, suite_name)
         if self._experiment.is_comparing and (was_reported_here or self._was_learnt_here(effect)):
             return "fast paths wait while an experiment runs"
         return None

@@ -1,5 +1,6 @@
 """Turns what an application reports for itself into a signal like those that requests leave."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ..._suite.suite import Suite
@@ -8,7 +9,16 @@ from ..._util.jsondata import brief, digest, dump, parse
 from ..models import ServingModels
 from ..store.evolution_rows import RuleEffect, SentSignal, Signal
 from ..store.kept_record import KeptRecord
-from .signals import LONGEST_NOTE, lesson_key, memory_effect, routing_effect, routing_key
+from .signals import (
+    FAST_PATH,
+    LONGEST_NOTE,
+    lesson_key,
+    memory_effect,
+    routing_effect,
+    routing_key,
+    signal_of_record,
+    verdict_of,
+)
 
 
 def signal_of(sent: SentSignal, suite: Suite | None) -> Signal:
@@ -34,17 +44,40 @@ def signal_of(sent: SentSignal, suite: Suite | None) -> Signal:
 
 def question_keys(record: KeptRecord, models: ServingModels) -> list[str]:
     """Gives the key of a reported answer to this request, if it is a question and nothing more."""
-    has_page = record.current_config not in (None, [], {})
-    if has_page or record.vars or record.history or not record.prompt:
+    question = _question_in(record)
+    if question is None:
         return []
     if models.keeps_conversation and record.context.conversation_id:
         return []
-    return [question_key(record.prompt.strip(), models.suite)]
+    return [question_key(question, models.suite.name)]
 
 
-def question_key(question: str, suite: Suite) -> str:
+def against_reported_answer(record: KeptRecord) -> Iterator[Signal]:
+    """Yields a user's refusal of a model's answer, which the application may report as its own."""
+    question = _question_in(record)
+    verdict = verdict_of(record)
+    if question is None or not record.setup or record.model == FAST_PATH:
+        return
+    if verdict in ("rejected_answer", "edited_answer"):
+        suite_name, _, _ = record.setup.rpartition("@")
+        lesson = [question, record.generated_config]
+        key = lesson_key("fast_path_rule", question_key(question, suite_name), lesson)
+        signal = signal_of_record(verdict, record, key)
+        signal.detail = "This counts against the same answer, should the application report it."
+        yield signal
+
+
+def question_key(question: str, suite_name: str) -> str:
     """Gives the key of the rule that holds a reported answer to this question."""
-    return digest(["question", suite.name, question], 32)
+    return digest(["question", suite_name, question], 32)
+
+
+def _question_in(record: KeptRecord) -> str | None:
+    """Gives the prompt of a request that came with no page, vars or history."""
+    has_page = record.current_config not in (None, [], {})
+    if has_page or record.vars or record.history or not record.prompt:
+        return None
+    return record.prompt.strip()
 
 
 def _answer_effect(question: str, answer: Any, suite: Suite | None) -> RuleEffect:
@@ -56,7 +89,7 @@ def _answer_effect(question: str, answer: Any, suite: Suite | None) -> RuleEffec
     if answer is not None:
         effect.payload["answer"] = answer
         if suite:
-            effect.applies_to = question_key(question, suite)
+            effect.applies_to = question_key(question, suite.name)
     return effect
 
 

@@ -102,7 +102,7 @@ def of_answer(
     yield from _corrected_errors(record, suite)
     for model, error in failures.items():
         key = lesson_key("routing_preference_patch", routing_key(suite), model)
-        failure = _signal("model_failure", record, key)
+        failure = signal_of_record("model_failure", record, key)
         failure.detail = _failure_text(model, error)
         yield failure
 
@@ -111,32 +111,44 @@ def of_answer(
     if record.model != usual_model:
         yield _other_model_answered(record, suite, failures, chosen=chosen)
     if record.self_correction.total_time > suite.settings.targets.p90:
-        slow = _signal("slow_request", record, digest(["slow", record.request_key]))
+        slow = signal_of_record("slow_request", record, digest(["slow", record.request_key]))
         seconds = record.self_correction.total_time / 1000
         slow.detail = f"{brief(record.prompt)} took {seconds:.1f} s"
         yield slow
 
 
-def of_review(record: KeptRecord) -> Iterator[Signal]:
-    """Yields the signals of what a user asked for, did with the draft, and said about it."""
+def of_review(record: KeptRecord, fast_path_key: str | None) -> Iterator[Signal]:
+    """Yields the signals of what a user asked for, did with the draft, and said about it.
+
+    `fast_path_key` is the key of the signals behind the rule that answered, if one did.
+    """
     yield from _stated_preferences(record, record.prompt)
     yield from _stated_preferences(record, record.user_feedback)
+    verdict = verdict_of(record)
+    if verdict is not None:
+        yield from _verdict_on_answer(verdict, record, fast_path_key)
+    if verdict == "edited_answer" and record.final_config is not None:
+        yield from _edits(record)
+
+
+def verdict_of(record: KeptRecord) -> str | None:
+    """Gives the kind of signal for what the user did with the draft, or None before a review."""
+    if record.user_action is None:
+        return None
     if record.user_action == "reject":
-        yield from _verdict_on_answer("rejected_answer", record)
-    elif record.user_action == "accept" and same(record.wanted_config, record.generated_config):
-        yield from _verdict_on_answer("accepted_answer", record)
-    elif record.user_action is not None:
-        yield from _verdict_on_answer("edited_answer", record)
-        if record.final_config is not None:
-            yield from _edits(record)
+        return "rejected_answer"
+    if record.user_action == "accept" and same(record.wanted_config, record.generated_config):
+        return "accepted_answer"
+    return "edited_answer"
 
 
-def _verdict_on_answer(kind: str, record: KeptRecord) -> Iterator[Signal]:
+def _verdict_on_answer(kind: str, record: KeptRecord, key: str | None) -> Iterator[Signal]:
     """Yields the signal for or against a fast path with the record's answer, if that is valid."""
     if not record.request_key or not record.self_correction.final_success:
         return
-    key = answer_key(record.request_key, record.current_config, record.generated_config)
-    signal = _signal(kind, record, key)
+    if key is None:
+        key = answer_key(record.request_key, record.current_config, record.generated_config)
+    signal = signal_of_record(kind, record, key)
     # What a rule answered counts for that rule, and proposes no other.
     if kind == "accepted_answer" and record.model != FAST_PATH:
         signal.change = RuleEffect(
@@ -229,12 +241,15 @@ def _note_on_user(kind: str, record: KeptRecord, note: str) -> Iterator[Signal]:
 
 def _proposing(kind: str, record: KeptRecord, effect: RuleEffect, *, lesson: Any) -> Signal:
     """Makes a signal for a rule. Two repeat each other if type, target and `lesson` are equal."""
-    signal = _signal(kind, record, lesson_key(effect.proposal_type, effect.applies_to, lesson))
+    signal = signal_of_record(
+        kind, record, lesson_key(effect.proposal_type, effect.applies_to, lesson)
+    )
     signal.change = effect
     return signal
 
 
-def _signal(kind: str, record: KeptRecord, key: str) -> Signal:
+def signal_of_record(kind: str, record: KeptRecord, key: str) -> Signal:
+    """Makes the signal that a record leaves under this key."""
     return Signal(
         id=f"{key}:{record.id}",  # so that one record counts once, however often it is reviewed
         timestamp=record.timestamp,  # so that it grows old, and is deleted, with its record
