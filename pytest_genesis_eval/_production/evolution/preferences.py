@@ -7,17 +7,18 @@ from itertools import pairwise
 _COPY = "\ufffc"
 """This character stands in for each one of the copy, which is text that is meant for the page."""
 
-# A quotation that is never closed runs to the end.
+# A quotation that is never closed runs to the end. A decade, as in '90s, opens none.
 _QUOTATION = re.compile(
     r"""
       (?<![0-9])"[^"]*"?
-    | (?<![A-Za-z0-9])['‘] (?: [^'’\n] | ['’](?=[A-Za-z]) )* ['’]?
+    | (?<![A-Za-z0-9])['‘] (?![0-9]0s\b) (?: [^'’\n] | ['’](?=[A-Za-z]) )* ['’]?
     | [“„][^“”]*[“”]? | «[^»]*»? | 「[^」]*」? | 『[^』]*』? | 《[^》]*》? | `[^`]*`?
     """,
     re.VERBOSE,
 )
 _UNQUOTED_COPY = re.compile(
     r"(\b(?:saying|(?:that|which|to|should) (?:says?|reads?)|titled|with the (?:text|words))\b"
+    r"|\b(?:to|with|called|named)(?= I )"  # only quoted words can follow so
     r"|\b(?:title|heading|text|caption|slogan|button|banner) ?:"
     r"|写着|写上|写成|(?:标题|文案|文字|内容)(?:是|为|写|改成|改为|：|:))"
     rf"([^,，。！？；\n.!?;{_COPY}]*)",
