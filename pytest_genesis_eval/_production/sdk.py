@@ -97,7 +97,7 @@ class EvalSDK:
         )
         sent = validated(ReportedRecord, {"prompt": None} | fields, "")
         history = sent.self_correction.history
-        if generated_config is None and history and not error:
+        if generated_config is None and history and not error and not self._was_given_answer(id):
             generated_config = history[-1].generated_config
             sent.generated_config = generated_config
 
@@ -208,6 +208,13 @@ class EvalSDK:
         fields = {"prompt": prompt, "current_config": current_config} | more
         request = validated(Generate, fields, "")
         return self._submit(self._service.answerer.generate(request))
+
+    def _was_given_answer(self, record_id: str) -> bool:
+        """Says whether a record has an answer that was not just taken from its last attempt."""
+        record = self._service.records.get(record_id)
+        history = record.self_correction.history
+        last_attempted = history[-1].generated_config if history else None
+        return record.generated_config not in (None, last_attempted)
 
     def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         """Runs a coroutine on the SDK's own event loop."""

@@ -68,12 +68,15 @@ def test_a_history_that_cannot_be_read_is_refused(tmp_path):
 
 def test_the_stats_say_when_answers_became_valid_and_each_errors_share(store):
     assert store.get_stats()["selfCorrection"]["neverValid"] is None
+    report(store, ["Nothing validates this answer."])
+    loop = store.get_stats()["selfCorrection"]
+    assert (loop["validAtAttempt"], loop["neverValid"]) == ({}, None)
     other = {"errors": ["too long"]}
     for history in ([PASSED], [FAILED, other, PASSED], [FAILED] * 3, [{"success": False}]):
         report(store, correction_history=history)
     stats = store.get_stats()
     loop = stats["selfCorrection"]
-    assert loop["attempts"] == {"1": 2, "3": 2}
+    assert loop["attempts"] == {"1": 3, "3": 2}
     assert (loop["validAtAttempt"], loop["neverValid"]) == ({"1": 0.25, "3": 0.25}, 0.5)
     assert stats["errorAnalysis"]["topErrors"] == [
         {"error": "no title", "count": 4, "share": 0.8},
@@ -92,3 +95,11 @@ def test_an_imported_record_keeps_its_error_types_and_gets_its_totals(store, pro
     types = store.get_stats()["errorAnalysis"]["errorTypes"]
     assert (types["formatError"], types["other"]) == (4, 0)
     assert totals(store.get_record("c")) == [2, False, 300, 8000]
+
+
+def test_a_later_history_does_not_replace_the_answer_that_was_given(store):
+    given = report(store, ["tidied"])["id"]
+    derived = report(store, correction_history=[FAILED])["id"]
+    for record_id, answer in ((given, ["tidied"]), (derived, [])):
+        record = store.record_eval_result(record_id, correction_history=[FAILED, PASSED])
+        assert record["generatedConfig"] == answer

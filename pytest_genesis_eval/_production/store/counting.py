@@ -44,7 +44,7 @@ class Group:
     """This counts what users did with the records that did not error."""
     valid_and_accepted: int = 0
     valid_at: dict[int | None, float] = field(default_factory=lambda: defaultdict(float))
-    """This weighs the cases by the attempt at which they became valid, which is None for never."""
+    """This weighs the cases by the attempt at which they became valid, or None for never."""
     cases: float = 0
     """Each measured record is its share of a case."""
 
@@ -62,7 +62,8 @@ class Group:
         weight = batch.size / batch.shape.samples_of_case
         self.tally.add_facts(facts, batch.size, weight)
         self.cases += weight
-        self.valid_at[_valid_attempt(facts)] += weight
+        if _has_verdict(facts):
+            self.valid_at[_valid_attempt(facts)] += weight
 
         # An answer that had no schema to meet is not invalid.
         is_invalid = facts.values.get(VALID_RATE.name) == 0
@@ -117,6 +118,12 @@ class Groups:
             self.first_timestamp = first
         if self.last_timestamp is None or last > self.last_timestamp:
             self.last_timestamp = last
+
+
+def _has_verdict(facts: Facts) -> bool:
+    """Says whether a schema or the application has judged a record's answer valid or not."""
+    verdicts = (facts.values.get(VALID_RATE.name), facts.values.get(CORRECTION_SUCCESS.name))
+    return any(verdict is not None for verdict in verdicts)
 
 
 def _valid_attempt(facts: Facts) -> int | None:

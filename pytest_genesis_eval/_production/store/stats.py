@@ -111,15 +111,17 @@ def _correction_stats(group: Group, stats: Statistics) -> CorrectionStats:
     # The keys are text, so that the SDK gives the same as the API's JSON.
     cases_by_attempts = {str(number): cases for number, cases in stats.attempts.items()}
     rescued_by_attempt = {str(number): count for number, count in gain.rescued_by_attempt.items()}
+    judged = sum(group.valid_at.values())
     return CorrectionStats(
         correctionSuccessRate=stats.metrics[CORRECTION_SUCCESS.name],
         averageAttempts=stats.metrics[ATTEMPTS.name],
         attempts=cases_by_attempts,
         validAtAttempt={
-            str(number): _share(group.valid_at.get(number, 0), group.cases)
+            str(number): _share(group.valid_at.get(number, 0), judged)
             for number in stats.attempts
+            if judged
         },
-        neverValid=_share(group.valid_at.get(None, 0), group.cases) if group.cases else None,
+        neverValid=_share(group.valid_at.get(None, 0), judged) if judged else None,
         invalidAtFirst=gain.invalid_at_first,
         rescued=gain.rescued,
         rescuedByAttempt=rescued_by_attempt,
