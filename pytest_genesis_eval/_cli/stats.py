@@ -129,8 +129,6 @@ def _date_text(timestamp: int | None) -> str:
 def _comparison_line(comparison: VariantComparison) -> Line:
     winner = comparison["winner"]
     conclusion = f"{winner} is better." if winner else f"no clear winner. {comparison['reason']}"
-    amount = "unknown"
-    if comparison["interval"] is not None:
-        low, high = comparison["interval"]
-        amount = f"{comparison['difference']:+.1%} ({low:+.1%} to {high:+.1%})"
+    low, high = comparison["interval"]
+    amount = f"{comparison['difference']:+.1%} ({low:+.1%} to {high:+.1%})"
     return Line(f"{comparison['b']} less {comparison['a']}: {amount}; {conclusion}")

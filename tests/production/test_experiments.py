@@ -149,7 +149,10 @@ def test_requests_from_nobody_are_no_users(deploy, project, database_url):
     assert figures(experiment, "users") == {"b": 0, "default": 0}
     assert sum(figures(experiment, "anonymous").values()) == 30
     (comparison,) = experiment["comparisons"]
-    assert (comparison["winner"], comparison["difference"]) == (None, None)
+    # Programs that were written for the first release expect numbers here.
+    assert figures(experiment, "userAcceptanceRate") == {"b": 1, "default": 0}
+    assert (comparison["difference"], comparison["interval"]) == (-1, [-1, 1])
+    assert comparison["winner"] is None
     assert comparison["reason"] == "A winner needs 10 users a side: b has 0 and default has 0."
     if database_url.startswith("sqlite"):
         project.env["GENESIS_DATABASE_URL"] = database_url
@@ -206,3 +209,12 @@ def test_a_released_database_opens_whole_with_its_tests_apart(database_url):
     # Nothing shows that the third test has begun until its first request to c.
     assert [sum(figures(one, "records").values()) for one in newest_first] == [29, 31, 30]
     assert figures(newest_first[-1], "users") == {"b": 14, "default": 14}
+
+
+def test_a_released_variant_with_one_request_hides_none_of_the_others(database_url):
+    with EvalSDK(database_url=database_url) as sdk:
+        for number in range(14):
+            variant = "b" if number == 5 else "default"
+            record = KeptRecord(prompt="x", timestamp=number, variant=variant, setup="cases@old")
+            sdk._service.records.add(record)
+        assert figures(sdk.get_stats()["experiment"], "records") == {"b": 1, "default": 13}

@@ -29,12 +29,16 @@ class Arm(NamedTuple):
     by_fallback: int = 0
     anonymous: int = 0
     """This many of its records name no user or session."""
+    anonymous_rate: float = 0
+    """This share of those records was accepted."""
     first_timestamp: int = 0
     last_timestamp: int = 0
 
     @property
     def rate(self) -> float:
-        """Gives the mean of the users' acceptance rates."""
+        """Gives the mean of the users' acceptance rates, or without users that of the requests."""
+        if self.users == 0:
+            return self.anonymous_rate
         return self.total / self.users
 
     @property
@@ -66,7 +70,7 @@ def _variant_stats(arm: Arm) -> VariantStats:
     return VariantStats(
         records=arm.records,
         users=arm.users,
-        userAcceptanceRate=round(arm.rate, _DIGITS) if arm.users else None,
+        userAcceptanceRate=round(arm.rate, _DIGITS),
         errored=arm.errored,
         byFallback=arm.by_fallback,
         anonymous=arm.anonymous,
@@ -83,6 +87,8 @@ def _notes(arms: Mapping[str, Arm]) -> Iterator[str]:
                 f"A fallback answered {arm.by_fallback:,} {requests}. "
                 "Those count as not accepted, since its own model did not serve them."
             )
+        if arm.users == 0:
+            yield f"{name} has no users, so its rate is that of its requests, and decides nothing."
     anonymous = sum(arm.anonymous for arm in arms.values())
     if anonymous:
         yield (
@@ -96,8 +102,14 @@ def _compare(
 ) -> VariantComparison:
     first = arms[first_name]
     second = arms[second_name]
+    difference = second.rate - first.rate
     comparison = VariantComparison(
-        a=first_name, b=second_name, difference=None, interval=None, winner=None, reason=None
+        a=first_name,
+        b=second_name,
+        difference=round(difference, _DIGITS),
+        interval=[-1, 1],
+        winner=None,
+        reason=None,
     )
     has_enough_users = min(first.users, second.users) >= _LEAST_USERS
     if not has_enough_users:
@@ -106,8 +118,7 @@ def _compare(
             f"{first_name} has {first.users:,} and {second_name} has {second.users:,}."
         )
     if first.users == 0 or second.users == 0:
-        return comparison
-    difference = second.rate - first.rate
+        return comparison  # nothing narrows the interval
 
     # The chance of a false winner is shared between the two tails, and among all the pairs.
     critical_value = NormalDist().inv_cdf(1 - _ALPHA / 2 / pair_count)
@@ -116,7 +127,6 @@ def _compare(
     low = max(difference - margin, -1)
     high = min(difference + margin, 1)
 
-    comparison["difference"] = round(difference, _DIGITS)
     comparison["interval"] = [round(low, _DIGITS), round(high, _DIGITS)]
 
     if has_enough_users and abs(difference) > margin:

@@ -102,6 +102,8 @@ def _count_arms(connection: Connection, chosen: list[ColumnElement[bool]]) -> Ar
             func.sum(by_user.c.errored).label("errored"),
             func.sum(by_user.c.by_fallback).label("by_fallback"),
             func.sum(by_user.c.number).filter(~is_user).label("anonymous"),
+            # The requests from nobody are all in one row of `by_user`.
+            func.max(by_user.c.rate).filter(~is_user).label("anonymous_rate"),
             func.min(by_user.c.first).label("first"),
             func.max(by_user.c.last).label("last"),
         )
@@ -119,6 +121,7 @@ def _count_arms(connection: Connection, chosen: list[ColumnElement[bool]]) -> Ar
             errored=int(row.errored),
             by_fallback=int(row.by_fallback),
             anonymous=int(row.anonymous or 0),
+            anonymous_rate=row.anonymous_rate or 0,
             first_timestamp=row.first,
             last_timestamp=row.last,
         )

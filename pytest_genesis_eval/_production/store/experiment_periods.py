@@ -13,6 +13,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from .tables import records
 
 _GAPS_OF_SLACK = 5
+_LEAST_RECORDS_TO_DATE = 10
+"""Fewer records say little of when a variant began and ended, and are too few for a winner."""
 
 
 class Span(NamedTuple):
@@ -87,14 +89,24 @@ def _periods_without_keys(spans: list[Span], latest: Span) -> Iterator[Period]:
     groups = list(_overlapping(spans))
     previous_end = -1
     for arms, next_arms in zip(groups, [*groups[1:], None], strict=True):
-        start = max(arm.first - arm.slack for arm in arms)
+        start, end = _time_together(arms)
         start = max(start, previous_end + 1)
-        end = min(arm.last + arm.slack for arm in arms)
         if next_arms is not None:
             next_start = min(arm.first for arm in next_arms if arm not in arms)
             end = min(end, next_start - 1)
         previous_end = end
         yield Period(None, arms, start, end, is_running=next_arms is None and latest in arms)
+
+
+def _time_together(arms: list[Span]) -> tuple[int, int]:
+    """Estimates the start and the end of the time in which all these spans ran."""
+    start = min(arm.first for arm in arms)
+    end = max(arm.last for arm in arms)
+    for arm in arms:
+        if arm.records >= _LEAST_RECORDS_TO_DATE:
+            start = max(start, arm.first - arm.slack)
+            end = min(end, arm.last + arm.slack)
+    return start, end
 
 
 def _overlapping(spans: list[Span]) -> Iterator[list[Span]]:

@@ -95,13 +95,13 @@ class VariantStats(TypedDict):
 
     records: int
     users: int
-    userAcceptanceRate: float | None
-    """This is None for a variant that has no users."""
+    userAcceptanceRate: float
+    """Each user counts once. For a variant with no users, each request does."""
     errored: int
     byFallback: int
     """In an experiment between models, a fallback answered this many of the records."""
     anonymous: int
-    """This many of the records name no user or session, and so count in no rate."""
+    """This many of the records name no user or session, and so decide no winner."""
 
 
 class VariantComparison(TypedDict):
@@ -109,9 +109,9 @@ class VariantComparison(TypedDict):
 
     a: str
     b: str
-    difference: float | None
-    """This is the rate of `b` less that of `a`, if both have users."""
-    interval: list[float] | None
+    difference: float
+    """This is the rate of `b` less that of `a`."""
+    interval: list[float]
     winner: str | None
     """There is a winner only where the difference is clear."""
     reason: str | None
