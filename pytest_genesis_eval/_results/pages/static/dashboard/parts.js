@@ -36,6 +36,15 @@ function postAndReload(status, path, body) {
   });
 }
 
+/** Has the browser ask before a reload or a closed tab, whenever `hasUnsavedWork` says so. */
+function askBeforeLeaving(hasUnsavedWork) {
+  addEventListener("beforeunload", (event) => {
+    if (hasUnsavedWork()) {
+      event.preventDefault();
+    }
+  });
+}
+
 /** Shows what the user did with a record's answer, or that the record errored. */
 function actionBadge(record) {
   if (record.error) {

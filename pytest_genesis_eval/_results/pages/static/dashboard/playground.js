@@ -97,6 +97,7 @@ function makePlayground(suite) {
   const outcome = html("p", { role: "status" });
   const drafts = html("div");
   const reviews = new Set();
+  askBeforeLeaving(() => [...reviews].some((review) => review.hasTyping()));
 
   /** Shows the suite as it now is. */
   function describe(suiteNow) {

@@ -4,6 +4,9 @@
 /** Every desk shows this, since a save may fail after the reviewer has left the view. */
 const UNSAVED_LABELS = html("div", { role: "alert" });
 const failuresByLabel = new Map();
+let labelsOnTheirWay = 0;
+
+askBeforeLeaving(() => labelsOnTheirWay > 0 || UNSAVED_LABELS.hasChildNodes());
 
 /** Shows an answer: as a change of the request's config, or else by itself. */
 function scoredAnswerView(record) {
@@ -150,6 +153,7 @@ class ReviewDesk {
   async #save(record, label) {
     const key = JSON.stringify([this.reviewer.name, record.id]);
     failuresByLabel.get(key)?.remove();
+    labelsOnTheirWay += 1;
     try {
       await this.reviewer.save(record, label);
     } catch (error) {
@@ -163,13 +167,15 @@ class ReviewDesk {
       UNSAVED_LABELS.append(failure);
       failure.scrollIntoView({ block: "nearest" });
       return;
+    } finally {
+      labelsOnTheirWay -= 1;
     }
     this.onSaved();
   }
 
-  /** Sends a label that was not saved, and shows the queue as it is then. */
+  /** Sends a label that was not saved, with any change since, and shows the queue anew. */
   async #saveAgain(record, label) {
-    await this.#save(record, label);
+    await this.#save(record, this.reviewer.draft(record) ?? label);
     if (currentAddress().viewName === "annotate") {
       await showCurrentView();
     }
