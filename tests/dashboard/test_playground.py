@@ -133,6 +133,17 @@ def test_an_edited_prompt_is_used_and_named(project, server, page):
     assert server.requests[-1].said == ["New, for Ada's.", "hello"]
 
 
+def test_the_page_names_only_the_model_that_answered(project, server, page):
+    spare = f'[[fallbacks]]\nprovider = "openai"\nname = "spare"\nbase_url = "{server.url}"'
+    project.suite([], spare)
+    with Dashboard(project) as dashboard:
+        page.goto(f"{dashboard.url}/#/playground")
+        page.get_by_label("Model").select_option("spare")
+        ask(page, "hello")
+        expect(page.get_by_text("by spare")).to_be_visible()
+        assert page.locator("p", has_text="mock").all_text_contents() == []
+
+
 def test_only_the_playground_follows_edits_and_survives_a_broken_one(project, server):
     project.suite([], WITH_SYSTEM)
     project.write("cases/system.md", '{% include "tone.md" %}')

@@ -3,8 +3,8 @@
 /** The playground is made once, so that its drafts and a running request outlast other views. */
 let thePlayground = null;
 
-/** Says who answers, and how the suite's files differ from what production serves. */
-function playgroundNotes({ models, editedFiles, editedCode, problem }) {
+/** Says where requests are kept, and how the suite's files differ from what production serves. */
+function playgroundNotes({ editedFiles, editedCode, problem }) {
   const edited =
     `Edited since the server started: ${editedFiles.join(", ")}. ` +
     "The playground uses the edits, outside any experiment. The API gets them at a restart.";
@@ -12,7 +12,7 @@ function playgroundNotes({ models, editedFiles, editedCode, problem }) {
     `Restart the server to use your edits to ${editedCode.join(", ")}: ` +
     "Python code is loaded only once.";
   return [
-    quiet(`Requests go to ${models[0]}, and are kept as production records.`),
+    quiet("Requests are kept as production records. Each draft names the model that wrote it."),
     problem && html("pre.note.bad", problem, "\nThe API still serves what it started with."),
     !problem && editedFiles.length > 0 && html("p.note.warn", edited),
     editedCode.length > 0 && html("p.note.warn", notLoaded),
