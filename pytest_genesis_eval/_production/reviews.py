@@ -76,7 +76,7 @@ def with_scores(sent: Scores) -> RecordEdit:
     return edit
 
 
-def with_result(sent: KeptRecord, scored: KeptRecord | None) -> RecordEdit:
+def with_result(sent: KeptRecord, scored: KeptRecord | None, *, has_suite: bool) -> RecordEdit:
     """Makes the edit that saves an answer which the application got by itself.
 
     `sent` has only those fields set that the application gave, and they overrule ours. `scored` is
@@ -93,6 +93,8 @@ def with_result(sent: KeptRecord, scored: KeptRecord | None) -> RecordEdit:
             copy_fields(names, scored, record)
             if scored.auto_eval.correctness or not loop.history:
                 loop.final_success = scored.self_correction.final_success
+            if scored.auto_eval.correctness and not loop.final_success:
+                _overrule_last_attempt(loop, scored.self_correction)
 
         was_parsed = scored is not None and scored.generated_config is not None
         if sent.generated_config is not None and not was_parsed:
@@ -109,11 +111,22 @@ def with_result(sent: KeptRecord, scored: KeptRecord | None) -> RecordEdit:
         elif correctness and sent.auto_eval.correctness and not was_told_the_end:
             loop.final_success = correctness.schema_valid
 
+        # No check scores a loop that ended with no answer, and it must not be left out of the rate.
+        if has_suite and sent.self_correction.history and scored is None:
+            record.passed = None if loop.final_success else False
+
         # An answer took at least one attempt, whatever the application reported.
         has_answer = record.generated_config is not None
         loop.attempts = max(loop.attempts, len(loop.history), has_answer)
 
     return edit
+
+
+def _overrule_last_attempt(loop: SelfCorrection, by_the_suite: SelfCorrection) -> None:
+    """Gives an attempt that the application called valid the errors that the suite found in it."""
+    if loop.history and loop.history[-1].success and by_the_suite.history:
+        loop.history[-1].success = False
+        loop.history[-1].validation_result = by_the_suite.history[-1].validation_result
 
 
 def _given_fields(loop: SelfCorrection) -> list[str]:

@@ -97,6 +97,8 @@ class EvalSDK:
         )
         sent = validated(ReportedRecord, {"prompt": None} | fields, "")
         history = sent.self_correction.history
+        if any(min(one.duration, one.tokens or 0, one.cost or 0) < 0 for one in history):
+            raise InputError("history: an attempt's duration, tokens or cost is negative.")
         if generated_config is None and history and not error and not self._was_given_answer(id):
             generated_config = history[-1].generated_config
             sent.generated_config = generated_config
@@ -106,7 +108,8 @@ class EvalSDK:
         if needs_scores and self._service.suite:
             started = self._service.records.get(id)
             scored = self._submit(self._service.answerer.scored(started, generated_config)).result()
-        return _as_json(self._service.records.update(id, with_result(sent, scored)))
+        edit = with_result(sent, scored, has_suite=self._service.suite is not None)
+        return _as_json(self._service.records.update(id, edit))
 
     def record_user_action(
         self,

@@ -176,6 +176,8 @@ def test_a_preference_is_learnt_and_copy_is_not(site):
         ("Add “Never give up. Always smile”", []),
         ("添加标题「我喜欢北京」", []),
         ("加一个标题，写着以后常来", []),
+        ("一周以后把标题改成促销结束", []),
+        ("Add a paragraph about why I love Paris", []),
         ("我喜欢红色，添加一个标题“甲”", ["我喜欢红色"]),
         ("以后，把标题都做成红色", ["以后，把标题都做成红色"]),
         ('Add a title saying "A", I prefer red', ["I prefer red"]),

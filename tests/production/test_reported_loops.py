@@ -55,10 +55,21 @@ def test_totals_come_from_the_history_unless_they_are_given(sdk, store):
     assert totals(report(store, correction_history=[FAILED, {"success": True}]))[2] is None
 
 
+def test_a_failed_or_untimed_loop_flatters_no_figure(sdk):
+    report(sdk, correction_history=[PASSED])
+    assert report(sdk, correction_history=[{"errors": ["bad"]}] * 3)["passed"] is False
+    report(sdk, {}, correction_history=[{"success": True}])
+    report(sdk, {}, correction_history=[{"success": True}])
+    stats = sdk.get_stats()
+    assert (stats["validRate"], stats["firstShotCorrectness"]) == (0.25, 0.25)
+    assert stats["performance"]["p50"] == 4000
+
+
 def test_a_history_that_cannot_be_read_is_refused(tmp_path):
     with EvalSDK(database_url=f"sqlite:///{tmp_path}/a.db") as sdk:
         for result, cause in (
             ({"correction_history": [USAGE]}, r"history\[0\].*success"),
+            ({"correction_history": [PASSED | {"duration": -1}]}, "negative"),
             ({"correction_history": "twice"}, "history"),
             ({"correction_history": [], "self_correction": {"history": []}}, "only one"),
         ):

@@ -14,7 +14,9 @@ _MOST_FILES = 10
 _LONGEST_NAME = 300
 
 # Jest and Vitest start a line so. Vitest may name the file's project first.
-_FAILING_FILE = re.compile(r"^ *+FAIL:? ++(?:\|[^|\n]*+\| ++)?(\S+\.\w+)(?=[\s:]|$)", re.MULTILINE)
+_FAILING_FILE = re.compile(
+    r"^ *+FAIL:? ++(?:\|[^|\n]*+\| ++)?(\S+\.[A-Za-z]\w*)(?=[\s:]|$)", re.MULTILINE
+)
 _NO_TESTS = re.compile(
     r"^(?:=++ )?no tests ran\b"  # pytest
     r"|^Ran 0 tests\b"  # unittest

@@ -18,7 +18,7 @@ _QUOTATION = re.compile(
 )
 _UNQUOTED_COPY = re.compile(
     r"(\b(?:saying|(?:that|which|to|should) (?:says?|reads?)|titled|with the (?:text|words))\b"
-    r"|\b(?:to|with|called|named)(?= I )"  # only quoted words can follow so
+    r"|\b(?:to|with|called|named|about(?: why| how| what)?)(?= I )"  # only copy can follow so
     r"|\b(?:title|heading|text|caption|slogan|button|banner) ?:"
     r"|写着|写上|写成|(?:标题|文案|文字|内容)(?:是|为|写|改成|改为|：|:))"
     rf"([^,，。！？；\n.!?;{_COPY}]*)",
@@ -35,7 +35,7 @@ _LIKING = re.compile(
 )
 _STANDING_ORDER = re.compile(
     r"\bI (?:always|never)\b|\bfrom now on\b|^(?:please )?(?:always|never)\b"
-    r"|以后|总是|一律|每次都|不要再",
+    r"|(?<![天周月年时钟秒点日号期])以后|总是|一律|每次都|不要再",  # 三天以后 is "in three days".
     re.IGNORECASE,
 )
 _STANDING_WORD = re.compile("always|never|from now on|以后|总是|一律|每次都|不要再", re.IGNORECASE)

@@ -67,7 +67,9 @@ def rows_of(record: KeptRecord) -> RecordRows:
         facts = facts_of(record)
         # Hardly two records take the same time, so no shape would be shared if it stayed in.
         time = facts.values.pop(TIME.name, None)
-        if time is not None:
+        # An application's attempt with no `duration` has 0, which would drag the latencies down.
+        was_not_timed = record.source == "production" and record.setup is None and not time
+        if time is not None and not was_not_timed:
             timed_weight = 1 / record.samples_of_case
 
     errored = record.error is not None

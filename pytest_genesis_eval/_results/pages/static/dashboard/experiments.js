@@ -4,9 +4,6 @@
 function experimentOutcome({ a: first, b: second, difference, interval, winner, reason }) {
   const verdict = html("strong", winner ? `${winner} is better. ` : "No clear winner. ");
   const why = reason && `${reason} `;
-  if (difference == null) {
-    return html("p", verdict, why);
-  }
   const amount = valueText("rate", difference, { signed: true });
   const range = intervalText("rate", interval, { signed: true });
   return html("p", verdict, why, `${second} less ${first}: ${amount} (${range})`);
