@@ -64,6 +64,14 @@ function latestVerdictView(run, suite, latest) {
   ];
 }
 
+/** Says that a later run has nothing of this suite, which may have been left out or be broken. */
+function laterRunNotice(later, path) {
+  const linkText = `The later run of ${dateText(later.startedAt)}`;
+  const laterLink = link("run", { run: later.run }, linkText);
+  const verdict = [" Its verdict: ", badge(later.runVerdict)];
+  return html("p.note.warn", laterLink, ` has no result for ${path}.`, verdict);
+}
+
 /** Sums up the served suite's latest run, however that went, or else the latest of any suite. */
 async function testOverview() {
   const [runs, served] = await Promise.all([apiGet("dashboard/runs"), apiGet("dashboard/suite")]);
@@ -80,11 +88,13 @@ async function testOverview() {
   const run = await runStore.outline(latest.run);
   const suite = run.suites[latest.suite];
   // A rerun of one case must not hide what the gate said of them all.
-  const earlier = lastWhole && lastWhole !== latest && lastWhole;
+  const showsLastWhole = lastWhole && lastWhole !== latest;
   return [
+    runs[0].run !== latest.run && laterRunNotice(runs[0], path),
     !suite && runVerdictCard(run, quiet(runLink(latest, "The run"))),
     suite && latestVerdictView(run, suite, latest),
-    earlier && html("p", runLink(earlier, "The last whole run,"), ": ", badge(earlier.verdict)),
+    showsLastWhole &&
+      html("p", runLink(lastWhole, "The last whole run,"), ": ", badge(lastWhole.verdict)),
     suite && [tilesView(suite), adviceCard(suite)],
     trendsView("by run", charted.toReversed().map(periodOfRun)),
     suite && breakdownsView(suite),
