@@ -71,3 +71,15 @@ def test_deciding_on_evidence(project, server, page):
         signal = {"kind": "model_correction", "content": "spare"}
         assert api.post(f"{ROOT}/signals", json=signal).json()["signal"]["kind"] == signal["kind"]
         assert api.post(f"{ROOT}/signals", json=signal | {"kind": "other"}).status_code == 422
+
+
+def test_proposals_past_the_first_come_once_those_are_decided(project, server, page, monkeypatch):
+    monkeypatch.setattr("pytest_genesis_eval._production.server.evolution._MOST_WAITING_SHOWN", 1)
+    fill_with_proposals(project, server)
+    with Dashboard(project) as dashboard:
+        page.goto(f"{dashboard.url}/#/evolution")
+        expect(page.get_by_text("Decide on these and reload to see 4 more.")).to_be_visible()
+        page.get_by_role("button", name="Reject").click()
+        expect(page.get_by_text("It will not be proposed again.")).to_be_visible()
+        page.reload()
+        expect(page.get_by_text("to see 3 more.")).to_be_visible()

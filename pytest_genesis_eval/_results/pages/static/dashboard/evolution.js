@@ -96,7 +96,7 @@ function waitingProposalsView({ proposals, examples }, renew) {
   const hiddenCount = waiting.length - shown.length;
   return [
     shown.map((proposal) => waitingProposalCard(proposal, examples[proposal.id], renew)),
-    hiddenCount > 0 && quiet(`Another ${numberText(hiddenCount)} will show after a reload.`),
+    hiddenCount > 0 && quiet(`Decide on these and reload to see ${numberText(hiddenCount)} more.`),
   ];
 }
 
