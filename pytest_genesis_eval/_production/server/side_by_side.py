@@ -28,6 +28,8 @@ class Side(TypedDict):
     status: str
     passes: int
     samples: int
+    typicalSample: int | None
+    """This is the index of the sample whose answer is shown, if the case was measured."""
     excerpt: str
     """This is the error, or the part of a typical answer where the two sides begin to differ."""
 
@@ -136,18 +138,28 @@ def _checks_differ(before: CaseResult, after: CaseResult) -> bool:
     return {check.key for check in before.checks} != {check.key for check in after.checks}
 
 
-def _typical_answer(case: CaseResult | None) -> str | None:
-    """Returns the answer of the first sample that ended as the case did, if it was measured."""
-    if case is None or case.status not in ("passed", "failed"):
+def _typical_sample(case: CaseResult) -> int | None:
+    """Returns the index of the first sample that ended as the case did, if it was measured."""
+    if case.status not in ("passed", "failed"):
         return None
     case_passed = case.status == "passed"
-    alike = (sample for sample in case.samples if sample.passed == case_passed)
-    return answer_text(next(alike, case.samples[0]))
+    alike = (index for index, sample in enumerate(case.samples) if sample.passed == case_passed)
+    return next(alike, 0)
+
+
+def _typical_answer(case: CaseResult | None) -> str | None:
+    if case is None:
+        return None
+    index = _typical_sample(case)
+    return None if index is None else answer_text(case.samples[index])
 
 
 def _side(case: CaseResult, answer: str | None) -> Side:
     text = case.error.message if case.error else (answer or "")
-    excerpt = shorten(text, _LONGEST_EXCERPT)
     return Side(
-        status=case.status, passes=pass_count(case), samples=len(case.samples), excerpt=excerpt
+        status=case.status,
+        passes=pass_count(case),
+        samples=len(case.samples),
+        typicalSample=_typical_sample(case),
+        excerpt=shorten(text, _LONGEST_EXCERPT),
     )

@@ -104,21 +104,23 @@ function sideCell(sideName, query, caseId, side) {
   ];
 }
 
-/** Loads a case from one side, and returns the answer of a sample that ended as the case did. */
-async function typicalAnswer(query, caseId) {
-  const { samples, status } = await runStore.case({ ...query, id: caseId });
-  const alike = samples.find((sample) => sample.passed === (status === "passed"));
-  return answerText(alike ?? samples[0]);
+/** Loads a case from one side, and returns the whole answer of which the list shows a part. */
+async function wholeAnswer(query, caseId, { typicalSample }) {
+  const { samples } = await runStore.case({ ...query, id: caseId });
+  return answerText(samples[typicalSample]);
 }
 
 /** Offers the difference between a case's two whole answers, which are loaded on demand. */
-function wholeDiffView(caseId, sides) {
+function wholeDiffView(pair, oldSide, newSide) {
   const place = html("div");
   const fold = folded("Show the difference", place);
 
   /** Loads both answers and shows how they differ. */
   async function load() {
-    const [before, after] = await Promise.all(sides.map((side) => typicalAnswer(side, caseId)));
+    const [before, after] = await Promise.all([
+      wholeAnswer(oldSide, pair.id, pair.old),
+      wholeAnswer(newSide, pair.id, pair.new),
+    ]);
     return answerDiffView(before, after);
   }
 
@@ -132,7 +134,7 @@ function comparedCasesCard({ cases, counts }, query, oldSide, newSide) {
   function cellsOf(pair) {
     const { words, tone } = CASE_CHANGES[pair.change];
     const change = html(tone === "plain" ? "div.quiet" : `div.${tone}`, words);
-    const diff = pair.answersDiffer && wholeDiffView(pair.id, [oldSide, newSide]);
+    const diff = pair.answersDiffer && wholeDiffView(pair, oldSide, newSide);
     return [
       [pair.id, change],
       sideCell("A", oldSide, pair.id, pair.old),
