@@ -51,7 +51,7 @@ def write_promoted(record: KeptRecord, suite: Suite) -> Promoted:
     text = json.dumps(case, indent=2, ensure_ascii=False) + "\n"
     write_new_files(suite.folder, {name: text})
     is_skipped = "skip" in case
-    notes = [*_expectation_notes(record, is_skipped=is_skipped), *id_notes]
+    notes = [*_expectation_notes(record, suite, is_skipped=is_skipped), *id_notes]
     return Promoted(suite.folder / name, is_skipped, notes)
 
 
@@ -184,10 +184,17 @@ def _anything_but(draft: Any, suite: Suite) -> dict[str, Any]:
     return assertion
 
 
-def _expectation_notes(record: KeptRecord, *, is_skipped: bool) -> list[str]:
-    """Says where the case asks for less than its reader may think."""
+def _expectation_notes(record: KeptRecord, suite: Suite, *, is_skipped: bool) -> list[str]:
+    """Says where the case asks for less than its reader may think, or for what is not valid."""
     if is_skipped:
         return ["Nobody said what the answer should be. Put an expectation in place of `skip`."]
-    if _wanted(record) is None:
+    wanted = _wanted(record)
+    if wanted is None:
         return ["It only rules out the draft that the user turned down. Add what should be there."]
+    errors = suite.schema.errors(wanted) if suite.schema else []
+    if errors:
+        return [
+            f"The answer that the user kept breaks the suite's schema at {errors[0].path}, "
+            "so the case may never pass. Correct what it expects."
+        ]
     return []

@@ -105,3 +105,25 @@ def test_a_case_without_an_expectation_is_said_to_be_skipped(project, fields):
     promoted, case = promote(project, **fields)
     assert promoted.is_skipped
     assert "skip" in case
+
+
+RED_TITLE = floor("t", 1, content="Sale", color="red")
+
+
+@pytest.mark.parametrize(
+    ("fields", "place"),
+    [
+        ({"generated_config": [RED_TITLE], "user_action": "accept"}, "$[0].data.color"),
+        ({"final_config": [RED_TITLE], "user_action": "modify"}, "$[0].data.color"),
+        ({"self_correction": replied("Sorry."), "user_action": "accept"}, "$"),
+    ],
+)
+def test_a_case_that_expects_an_invalid_answer_says_so(project, fields, place):
+    promoted, _ = promote(project, **fields)
+    [note] = promoted.notes
+    assert f"breaks the suite's schema at {place}," in note
+
+
+def test_a_case_that_expects_a_valid_answer_has_no_note(project):
+    promoted, _ = promote(project, generated_config=[TITLE], user_action="accept")
+    assert promoted.notes == []
