@@ -25,6 +25,7 @@ def page(browser):
     """Open a page that must end its test with nothing in the console. It lists its `requests`.
 
     A test that makes requests fail adds a part of each message to its `expected_errors`.
+    Dialogs of the types in its `expected_dialogs` are accepted.
     """
     problems = []
 
@@ -34,12 +35,16 @@ def page(browser):
             problems.append(message.text)
 
     def note_dialog(dialog):
+        if dialog.type in page.expected_dialogs:
+            dialog.accept()
+            return
         problems.append(dialog.message)
         dialog.dismiss()
 
     page = browser.new_page()
     page.requests = []
     page.expected_errors = []
+    page.expected_dialogs = []
     page.on("console", note_console_error)
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("dialog", note_dialog)

@@ -114,7 +114,9 @@ def label_ahead_of_a_slow_link(page, base, store):
     page.route("**/rejected/human-eval", lambda route: held.append(route), times=1)
     page.keyboard.type("111first\n")
     expect(page.locator(".added", has_text="Winter sale")).to_be_visible()
-    page.keyboard.type("222second\nn444\n555lost")
+    page.keyboard.type("222second\n")
+    page.keyboard.press("Alt+ArrowDown")
+    page.keyboard.type("444\n555lost")
     expect(page.get_by_text("Loading…")).to_be_visible()
     held[0].continue_()
     expect(page.get_by_text("This is the end of the queue")).to_be_visible()
@@ -128,7 +130,7 @@ def label_ahead_of_a_slow_link(page, base, store):
 
 
 def go_back_and_change_a_label(page, store):
-    page.keyboard.press("p")
+    page.keyboard.press("Alt+ArrowUp")
     expect_on_the_desk(page, "accepted")
     page.reload()
     page.get_by_role("button", name="Previous").click()
@@ -157,7 +159,7 @@ def keep_a_label_that_was_not_saved(page, store):
     expect(page.locator(":checked")).to_have_count(2)
     # A refused connection would leave a line in the console.
     page.evaluate("() => { window.working = fetch; fetch = () => Promise.reject(TypeError()); }")
-    page.keyboard.type("123kept\n")
+    page.keyboard.type("3kept\n")
     expect(page.get_by_role("alert")).to_contain_text("“Ask edited” are not saved")
     page.evaluate("() => { fetch = working; }")
     page.get_by_role("link", name="Records").click()

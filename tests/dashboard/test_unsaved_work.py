@@ -30,6 +30,31 @@ def test_a_draft_with_typing_holds_the_tab_from_any_view(project, server, page):
         assert not asks_before_leaving(page)
 
 
+def type_stray_words(page):
+    """Words land in the comment of the record on the desk, however many scores it has."""
+    comment = page.get_by_label("Comment")
+    scores = page.locator("input:checked")
+    page.keyboard.type("no, 2 pages")
+    expect(comment).to_have_value("no, 2 pages")
+    expect(scores).to_have_count(0)
+
+    comment.fill("")
+    page.get_by_role("radio").first.focus()
+    page.keyboard.type("54 wrong title, 2 floors\n")
+    expect(comment).to_have_value(" wrong title, 2 floors")
+    expect(scores).to_have_count(2)
+
+    page.keyboard.type("3")
+    page.get_by_role("link", name="The whole record").click()
+    expect(page.get_by_role("link", name="Score this record")).to_be_visible()
+    page.go_back()
+    expect(comment).to_be_focused()
+    page.keyboard.type(" and 2 more")
+    expect(comment).to_have_value(" wrong title, 2 floors and 2 more")
+    assert [score.input_value() for score in scores.all()] == ["5", "4", "3"]
+    expect(page.get_by_text("Ask first")).to_be_visible()
+
+
 def test_a_label_holds_the_tab_until_its_latest_form_is_saved(project, page):
     project.suite([])
     page.expected_errors.append("ERR_FAILED")
@@ -41,16 +66,24 @@ def test_a_label_holds_the_tab_until_its_latest_form_is_saved(project, page):
         page.keyboard.press("Enter")
         expect(page.get_by_text("Ask first")).to_be_visible()
 
+        type_stray_words(page)
+
         held = []
         page.route("**/human-eval", lambda route: held.append(route), times=1)
-        page.keyboard.type("111early\n")
+        page.get_by_label("Comment").fill("early")
+        page.keyboard.press("Enter")
         expect(page.get_by_text("Ask second")).to_be_visible()
         asked_while_sending = asks_before_leaving(page)
         held[0].abort()
         expect(page.get_by_role("alert")).to_contain_text("are not saved")
         asked_after_failing = asks_before_leaving(page)
 
-        page.keyboard.press("p")
+        page.expected_dialogs.append("beforeunload")
+        page.reload()
+        expect(page.get_by_role("alert")).to_contain_text("“Ask first” are not saved")
+        assert asks_before_leaving(page)
+
+        page.keyboard.press("Alt+ArrowUp")
         expect(page.get_by_label("Comment")).to_have_value("early")
         page.get_by_label("Comment").fill("later")
         page.get_by_role("button", name="Send them again").click()

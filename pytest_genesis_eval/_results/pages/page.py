@@ -56,6 +56,7 @@ _DASHBOARD_SCRIPTS = (
     "dashboard/record.js",
     "dashboard/compare.js",
     "dashboard/labels.js",
+    "dashboard/unsaved-labels.js",
     "dashboard/score-form.js",
     "dashboard/review-desk.js",
     "dashboard/annotate.js",

@@ -18,6 +18,13 @@ function storedReviewer() {
   return isReviewerName(name.trim()) ? name : null;
 }
 
+/** Takes a value out of the tab's storage, unless a later one has taken its place. */
+function forgetIfUnchanged(key, value) {
+  if (sessionStorage.getItem(key) === JSON.stringify(value)) {
+    sessionStorage.removeItem(key);
+  }
+}
+
 /** This is one person's work on one source. What is not saved yet outlasts a reload of the tab. */
 class Reviewer {
   /** Takes the person's name, and the source whose records they score. */
@@ -47,24 +54,36 @@ class Reviewer {
   }
 
   /** Returns what this person has typed for a record and not saved, or null. */
-  draft(record) {
-    return this.#read(`draft ${record.id}`);
+  draft(recordId) {
+    return this.#read(`draft ${recordId}`);
   }
 
   /** Keeps what this person has typed for a record. */
-  keepDraft(record, label) {
-    this.#write(`draft ${record.id}`, label);
+  keepDraft(recordId, label) {
+    this.#write(`draft ${recordId}`, label);
   }
 
-  /** Sends a label after all earlier ones. It stays a draft until the server has it. */
-  save(record, label) {
+  /** Returns a label with all that it takes to send it and to name it, even after a reload. */
+  unsavedLabel(record, label) {
+    return {
+      name: this.name,
+      source: this.source,
+      recordId: record.id,
+      asked: clipped(askedOf(record), 60),
+      hadComment: Boolean(this.savedLabel(record)?.comments),
+      label,
+    };
+  }
+
+  /** Sends an unsaved label after all earlier ones. It stays a draft until the server has it. */
+  save({ recordId, hadComment, label }) {
     // The server keeps an earlier comment unless it gets one, so an emptied one must be sent.
-    const comments = label.comments || (this.savedLabel(record)?.comments ? "" : undefined);
+    const comments = label.comments || (hadComment ? "" : undefined);
     const sent = { ...label, comments, annotator: this.name };
-    this.keepDraft(record, label);
+    this.keepDraft(recordId, label);
     const saving = labelsSent.then(async () => {
-      await apiPost(`${recordPath(record.id)}/human-eval`, sent);
-      sessionStorage.removeItem(this.#key(`draft ${record.id}`));
+      await apiPost(`${recordPath(recordId)}/human-eval`, sent);
+      forgetIfUnchanged(this.#key(`draft ${recordId}`), label);
     });
     labelsSent = saving.catch(() => {}); // The caller reports the failure.
     return saving;

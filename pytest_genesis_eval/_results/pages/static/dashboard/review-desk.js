@@ -1,13 +1,6 @@
 // The desk shows a reviewer one record after another. It holds the next few ready and saves in
 // the background, so that keys which follow Enter go to the next record, however slow the link.
 
-/** Every desk shows this, since a save may fail after the reviewer has left the view. */
-const UNSAVED_LABELS = html("div", { role: "alert" });
-const failuresByLabel = new Map();
-let labelsOnTheirWay = 0;
-
-askBeforeLeaving(() => labelsOnTheirWay > 0 || UNSAVED_LABELS.hasChildNodes());
-
 /** Shows an answer: as a change of the request's config, or else by itself. */
 function scoredAnswerView(record) {
   const change = changeView("The answer", record.currentConfig, record.generatedConfig);
@@ -42,7 +35,7 @@ class ReviewDesk {
   /** This says how much of the queue is left. */
   progress = html("span");
   #workArea = html("div");
-  element = html("div", UNSAVED_LABELS, this.#workArea);
+  element = html("div", unsavedLabelsView(), this.#workArea);
   /** These records come after the one on the desk. */
   #ahead = [];
   /** This counts what was put on the desk, so that an answer which comes late can be dropped. */
@@ -89,6 +82,7 @@ class ReviewDesk {
   /** Puts content in the place of what is on the desk. */
   #put(...content) {
     this.#turn += 1;
+    this.#workArea.replaceChildren(); // The cursor's place must not pass to another record.
     replaceContent(this.#workArea, content);
     this.#workArea.querySelector("[data-focus]")?.focus();
   }
@@ -111,8 +105,9 @@ class ReviewDesk {
   /** Makes the form for a record, with what the reviewer typed or saved for it before. */
   #formCard(record) {
     const saved = this.reviewer.savedLabel(record);
-    const form = scoreForm(this.reviewer.draft(record) ?? saved ?? {}, {
-      change: (label) => this.reviewer.keepDraft(record, label),
+    const draft = this.reviewer.draft(record.id);
+    const form = scoreForm({ draft, saved }, {
+      change: (label) => this.reviewer.keepDraft(record.id, label),
       save: (label) => {
         this.#save(record, label);
         this.#moveOn(record);
@@ -144,40 +139,15 @@ class ReviewDesk {
       back && button("Previous", back),
     );
     const text = unlabelled > 0 ? left : "Nothing is left in your queue.";
-    const onkeydown = (event) => event.key === "p" && !event.ctrlKey && !event.metaKey && back?.();
+    const onkeydown = leavingKeysListener({ previous: back });
     const attributes = { tabindex: -1, "data-focus": true, onkeydown };
     return html("section.card.queue-end", attributes, html("p", text), controls);
   }
 
-  /** Saves a label. If that fails, the reviewer is told so above whichever record they are at. */
+  /** Saves a label in the background. */
   async #save(record, label) {
-    const key = JSON.stringify([this.reviewer.name, record.id]);
-    failuresByLabel.get(key)?.remove();
-    labelsOnTheirWay += 1;
-    try {
-      await this.reviewer.save(record, label);
-    } catch (error) {
-      const asked = clipped(askedOf(record), 60);
-      const failure = card(
-        null,
-        html("p.bad", `Your scores for “${asked}” are not saved. ${error.message}`),
-        button("Send them again", () => this.#saveAgain(record, label)),
-      );
-      failuresByLabel.set(key, failure);
-      UNSAVED_LABELS.append(failure);
-      failure.scrollIntoView({ block: "nearest" });
-      return;
-    } finally {
-      labelsOnTheirWay -= 1;
-    }
-    this.onSaved();
-  }
-
-  /** Sends a label that was not saved, with any change since, and shows the queue anew. */
-  async #saveAgain(record, label) {
-    await this.#save(record, this.reviewer.draft(record) ?? label);
-    if (currentAddress().viewName === "annotate") {
-      await showCurrentView();
+    if (await sendLabel(this.reviewer.unsavedLabel(record, label))) {
+      this.onSaved();
     }
   }
 

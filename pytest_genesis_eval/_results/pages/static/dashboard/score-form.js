@@ -21,23 +21,54 @@ function radioToFocus(fieldset) {
 }
 
 /**
- * Makes the form, filled in with a label that may be partial. `actions` has `change` and `save`,
- * which get the label, `skip`, and `previous` if there is a record to go back to.
+ * Makes a listener for the keys that leave a record: Alt+Down calls `skip`, and Alt+Up `previous`.
+ * No letter does, since any letter may be the first of a comment.
  */
-function scoreForm(label, actions) {
+function leavingKeysListener({ skip, previous }) {
+  return (event) => {
+    const action = { ArrowDown: skip, ArrowUp: previous }[event.key];
+    if (event.altKey && action) {
+      event.preventDefault();
+      action();
+    }
+  };
+}
+
+/** Returns the index of the aspect where typing goes on in a draft, or -1 for the comment. */
+function aspectToResume(draft) {
+  return draft.comments ? -1 : ASPECTS.findIndex(({ name }) => !draft[name]);
+}
+
+/**
+ * Makes the form, filled in with the reviewer's `draft`, which may be partial, or else with their
+ * `saved` label. `actions` has `change` and `save`, which get the label, `skip`, and `previous` if
+ * there is a record to go back to.
+ */
+function scoreForm({ draft, saved }, actions) {
+  const label = draft ?? saved ?? {};
   const comments = html("input", { name: "comments", autocomplete: "off", value: label.comments });
+  comments.setSelectionRange(comments.value.length, comments.value.length);
   const fieldsets = ASPECTS.map((aspect, index) => {
     return aspectFieldset(aspect, label[aspect.name], (event) => handleKey(event, index));
   });
-  radioToFocus(fieldsets[0]).dataset.focus = "";
+  const firstFieldset = fieldsets[draft ? aspectToResume(draft) : 0];
+  const firstControl = firstFieldset ? radioToFocus(firstFieldset) : comments;
+  firstControl.dataset.focus = "";
   const previousButton = button("Previous", () => actions.previous());
   previousButton.disabled = !actions.previous;
   const form = html(
     "form.score-form",
-    { onsubmit: submit, oninput: () => actions.change(typedLabel()) },
+    {
+      onsubmit: submit,
+      oninput: () => actions.change(typedLabel()),
+      onkeydown: leavingKeysListener(actions),
+    },
     html("div.controls", fieldsets, field("Comment", comments)),
     html("div.controls", submitButton("Save"), button("Skip", actions.skip), previousButton),
-    quiet("Type 1 (worst) to 5 (best) three times, a comment, and Enter. n skips; p goes back."),
+    quiet(
+      "Type 1 (worst) to 5 (best) three times, a comment, and Enter. ",
+      "Alt+↓ skips; Alt+↑ goes back.",
+    ),
   );
   return form;
 
@@ -50,7 +81,7 @@ function scoreForm(label, actions) {
     return typed;
   }
 
-  /** Handles a key in an aspect. A score moves on to the next control. */
+  /** Handles a key in an aspect. A score moves on, and any other text goes into the comment. */
   function handleKey(event, aspectIndex) {
     if (event.ctrlKey || event.metaKey || event.altKey) {
       return;
@@ -60,10 +91,8 @@ function scoreForm(label, actions) {
       form.elements[ASPECTS[aspectIndex].name].value = event.key;
       actions.change(typedLabel());
       focusAfter(aspectIndex);
-    } else if (event.key === "n") {
-      actions.skip();
-    } else if (event.key === "p") {
-      actions.previous?.();
+    } else if (event.key.length === 1 || event.key === "Dead") {
+      focusComment(); // The browser types the key into the control that then has the focus.
     }
   }
 
@@ -73,9 +102,14 @@ function scoreForm(label, actions) {
     if (nextFieldset) {
       radioToFocus(nextFieldset).focus();
     } else {
-      comments.focus();
-      comments.setSelectionRange(comments.value.length, comments.value.length);
+      focusComment();
     }
+  }
+
+  /** Moves the focus to the end of the comment. */
+  function focusComment() {
+    comments.focus();
+    comments.setSelectionRange(comments.value.length, comments.value.length);
   }
 
   /** Hands the label over in place of the browser's own submitting. */

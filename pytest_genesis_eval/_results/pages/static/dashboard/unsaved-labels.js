@@ -1,0 +1,71 @@
+// A label stays in the tab's storage from Enter until the server has it, so that neither a failure
+// nor a reload hides that it is not saved. `Reviewer.unsavedLabel` makes what is kept.
+
+const UNSAVED_LABEL_PREFIX = "genesis-unsaved-label ";
+
+/** Every desk shows this, since a save may fail after the reviewer has left the view. */
+const UNSAVED_LABELS = html("div", { role: "alert" });
+/** This has each label that this page knows of: its notice, or null while it is being sent. */
+const noticesByLabel = new Map();
+
+askBeforeLeaving(() => unsavedLabelKeys().length > 0);
+
+/** Returns the keys in the tab's storage of all labels that the server has not confirmed. */
+function unsavedLabelKeys() {
+  return Object.keys(sessionStorage).filter((key) => key.startsWith(UNSAVED_LABEL_PREFIX));
+}
+
+/** Says that a label is not saved, and offers to send it again. Returns the notice. */
+function showUnsavedLabel(key, unsaved, reason) {
+  // Without a failure, the page was reloaded before the server's answer came.
+  const state = unsaved.hasFailed ? "are not saved" : "may not be saved";
+  const notice = card(
+    null,
+    html("p.bad", `Your scores for “${unsaved.asked}” ${state}. `, reason),
+    button("Send them again", () => sendLabelAgain(unsaved)),
+  );
+  noticesByLabel.get(key)?.remove();
+  noticesByLabel.set(key, notice);
+  UNSAVED_LABELS.append(notice);
+  return notice;
+}
+
+/** Returns the notices of labels that are not saved, with those from before a reload. */
+function unsavedLabelsView() {
+  for (const key of unsavedLabelKeys()) {
+    if (!noticesByLabel.has(key)) {
+      showUnsavedLabel(key, JSON.parse(sessionStorage.getItem(key)));
+    }
+  }
+  return UNSAVED_LABELS;
+}
+
+/** Sends a label, and returns whether it was saved. If not, a notice on the desk says so. */
+async function sendLabel(unsaved) {
+  const key = UNSAVED_LABEL_PREFIX + JSON.stringify([unsaved.name, unsaved.recordId]);
+  const isLatest = () => sessionStorage.getItem(key) === JSON.stringify(unsaved);
+  noticesByLabel.get(key)?.remove();
+  noticesByLabel.set(key, null);
+  sessionStorage.setItem(key, JSON.stringify(unsaved));
+  try {
+    await new Reviewer(unsaved.name, unsaved.source).save(unsaved);
+  } catch (error) {
+    if (isLatest()) {
+      const failed = { ...unsaved, hasFailed: true };
+      sessionStorage.setItem(key, JSON.stringify(failed));
+      showUnsavedLabel(key, failed, error.message).scrollIntoView({ block: "nearest" });
+    }
+    return false;
+  }
+  forgetIfUnchanged(key, unsaved);
+  return true;
+}
+
+/** Sends a label that was not saved, with any change since, and shows the queue anew. */
+async function sendLabelAgain(unsaved) {
+  const draft = new Reviewer(unsaved.name, unsaved.source).draft(unsaved.recordId);
+  await sendLabel({ ...unsaved, label: draft ?? unsaved.label, hasFailed: false });
+  if (currentAddress().viewName === "annotate") {
+    await showCurrentView();
+  }
+}
