@@ -93,6 +93,9 @@ def test_invalid_failed_and_hung_requests(project, server, page):
         page.goto(f"{dashboard.url}/#/playground")
         ask(page, "invalid")
         expect(page.locator("ul.bad")).to_contain_text("$[0].data.color")
+        page.get_by_role("button", name="Accept").click()
+        expect(page.get_by_text("The draft is not valid")).to_be_visible()
+        expect(page.get_by_label("Current config")).to_have_value("[]")
         ask(page, "down")
         expect(page.get_by_text("The model is down.")).to_be_visible()
         expect(page.get_by_role("button", name="Accept")).to_have_count(0)
@@ -113,6 +116,7 @@ def test_invalid_failed_and_hung_requests(project, server, page):
         page.get_by_role("button", name="Reject").click()
         expect(page.get_by_text("Rejected.")).to_be_visible()
     records = records_by_prompt(project)
+    assert records["invalid"]["userAction"] is None
     assert records["prose"]["userFeedback"] == "It refused"
     assert "cancelled" in records["hang"]["error"]["message"]
     assert sum(prompt.startswith("hang") for prompt in server.prompts) == 1
@@ -129,7 +133,10 @@ def test_an_edited_prompt_is_used_and_named(project, server, page):
         expect(page.locator("p.warn")).to_contain_text("system.md. The playground uses the edits")
         page.get_by_label("shop").fill("Ada's")
         page.keyboard.press("Enter")
-        expect(page.get_by_role("heading", name="Draft valid")).to_be_visible()
+        expect(page.get_by_role("heading", name="Draft unchecked")).to_be_visible()
+        page.get_by_role("button", name="Accept").click()
+        page.get_by_role("link", name="See its record").click()
+        expect(page.locator("summary", has_text="Attempt 1")).to_contain_text("unchecked")
     assert server.requests[-1].said == ["New, for Ada's.", "hello"]
 
 

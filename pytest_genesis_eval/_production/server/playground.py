@@ -11,6 +11,7 @@ from ..._util.errors import InputError
 from ..._util.files import shown
 from ..._util.secrets import redact
 from ..service import Service
+from ..store.finding import Outcome
 from ..store.kept_record import Generate, KeptRecord, Sent
 
 Json = dict[str, Any]
@@ -30,6 +31,13 @@ def _errors_of(record: Record) -> list[Json]:
     """Gives what makes the record's last answer invalid."""
     errors = record.self_correction.history[-1].validation_result.errors
     return [{"path": error.path, "message": error.message} for error in errors]
+
+
+def _validity_of(record: Record) -> Outcome:
+    """Says whether the record's last answer is valid. Where no schema checked it, nobody knows."""
+    if not record.self_correction.final_success:
+        return "invalid"
+    return "valid" if record.auto_eval.correctness else "unchecked"
 
 
 async def _while_caller_waits(
@@ -87,6 +95,7 @@ def playground_routes(service: Service) -> APIRouter:
             "config": record.generated_config,
             "reply": record.self_correction.history[-1].reply,
             "success": record.self_correction.final_success,
+            "validity": _validity_of(record),
             "errors": _errors_of(record),
             "model": record.model,
             "variant": record.variant,

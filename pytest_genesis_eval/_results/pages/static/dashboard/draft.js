@@ -73,6 +73,9 @@ function draftReview(draft, request, onReviewed) {
     }
     const config = isEdited() ? typedConfig() : draft.config;
     if (asText(config) === asText(draft.config)) {
+      if (draft.validity === "invalid") {
+        throw new Error("The draft is not valid, so it is not accepted. Edit it, or reject it.");
+      }
       await draft.accept(feedback.value || undefined);
       return onReviewed("Accepted.", config);
     }
@@ -94,7 +97,7 @@ function draftReview(draft, request, onReviewed) {
   return {
     hasTyping: () => isEdited() || feedback.value !== "",
     card: card(
-      ["Draft ", badge(draft.success ? "valid" : "invalid")],
+      ["Draft ", badge(draft.validity)],
       draftFacts(draft, request),
       draft.errors.length > 0 && draftErrorsView(draft.errors),
       draftAnswerView(draft, request.currentConfig),

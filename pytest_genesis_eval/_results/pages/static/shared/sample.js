@@ -29,8 +29,16 @@ function messagesView(messages) {
   return folded(`Messages (${messages.length})`, messages.map(messageView));
 }
 
+/** Says in a word whether an attempt was valid. Where no schema checked it, nobody knows. */
+function validityOf(attempt, record) {
+  if (!attempt.success) {
+    return "invalid";
+  }
+  return record.autoEval.correctness ? "valid" : "unchecked";
+}
+
 /** Makes the line that sums an attempt up: its number, whether it was valid, and what it took. */
-function attemptSummary(attempt) {
+function attemptSummary(attempt, record) {
   const usage = [valueText("ms", attempt.duration)];
   if (attempt.tokens != null) {
     usage.push(countText(attempt.tokens, "token"));
@@ -44,7 +52,7 @@ function attemptSummary(attempt) {
   return html(
     "summary",
     `Attempt ${attempt.attemptNumber} `,
-    badge(attempt.success ? "valid" : "invalid"),
+    badge(validityOf(attempt, record)),
     html("span.quiet", ` ${usage.join(" · ")}`),
   );
 }
@@ -77,12 +85,12 @@ function stepsView(steps) {
 }
 
 /** Shows one attempt. It starts open if it is the last or was invalid. */
-function attemptView(attempt, isLast) {
+function attemptView(attempt, record, isLast) {
   const { correctionPrompt, retrieved, steps = [] } = attempt;
   return html(
     "details",
     { open: isLast || !attempt.success },
-    attemptSummary(attempt),
+    attemptSummary(attempt, record),
     correctionPrompt && folded("The correction that it answers", html("pre", correctionPrompt)),
     stepsView(steps),
     steps.length > 1 && html("h4", `Step ${steps.length}, the answer`),
@@ -92,12 +100,13 @@ function attemptView(attempt, isLast) {
 }
 
 /** Shows each of one turn's attempts. */
-function attemptViews(attempts) {
-  return attempts.map((attempt) => attemptView(attempt, attempt === attempts.at(-1)));
+function attemptViews(attempts, record) {
+  return attempts.map((attempt) => attemptView(attempt, record, attempt === attempts.at(-1)));
 }
 
 /** Shows one turn of a conversation: the request, what went wrong in it, and its attempts. */
-function turnView(turn, number, history) {
+function turnView(turn, number, record) {
+  const { history } = record.selfCorrection;
   const attempts = history.filter((attempt) => (attempt.turn ?? 1) === number);
   const hasFailed = turn.failures.length > 0;
   const answer = attempts.at(-1)?.generatedConfig;
@@ -107,7 +116,7 @@ function turnView(turn, number, history) {
     html("pre", askedOf(turn)),
     hasFailed && bulletList(turn.failures.map(firstLine), "ul.bad"),
     hasFailed && changeView("What this turn changed", turn.currentConfig, answer),
-    attemptViews(attempts),
+    attemptViews(attempts, record),
   );
 }
 
@@ -115,11 +124,11 @@ function turnView(turn, number, history) {
 function attemptsView(record) {
   const attempts = record.selfCorrection.history;
   if (record.turns) {
-    return record.turns.map((turn, index) => turnView(turn, index + 1, attempts));
+    return record.turns.map((turn, index) => turnView(turn, index + 1, record));
   }
   const heading = html("h3", "Attempts");
   if (attempts.length > 0) {
-    return [heading, attemptViews(attempts)];
+    return [heading, attemptViews(attempts, record)];
   }
   if (record.generatedConfig != null) {
     return [heading, configView(record.generatedConfig)];
