@@ -24,3 +24,11 @@ def test_the_overview_names_a_later_run_that_could_not_load_the_suite(project, s
         expect(notice).to_contain_text("has no result for cases")
         notice.get_by_role("link").click()
         expect(page.locator(".verdict").first).to_contain_text("genesis.toml")
+
+        for name, text in (("cut", '{"suites": ['), ("empty", ""), ("other", "{}")):
+            project.write(f".genesis/runs/99990101000000000-{name}.json", text)
+        for view in ("overview", "runs", "compare"):
+            page.goto(f"{dashboard.url}/#/{view}")
+            expect(page).to_have_title(f"{view.title()} · genesis-eval")
+            expect(page.get_by_role("alert")).to_contain_text("3 runs cannot be read")
+            expect(page.get_by_role("alert")).to_contain_text("-empty.json")

@@ -73,6 +73,8 @@ def test_the_overview_shows_the_latest_run_however_it_went(story, page):
         "Gate: fail. The merge is blocked by 7 cases. 1 case not"
     )
     expect(page.locator(".verdict")).to_contain_text("The request is too long.")
+    counts = re.compile(r"\d of 10 measured passed, 1 errored")
+    expect(page.locator(".tile", has_text="Pass rate")).to_contain_text(counts)
     trend = card(page, "Pass rate, by run")
     expect(trend.locator("circle")).to_have_class(["point", "blocked"])
 
@@ -83,6 +85,7 @@ def test_the_overview_shows_the_latest_run_however_it_went(story, page):
     expect(page.locator("p", has_text="The last whole run")).to_contain_text("fail")
     expect(trend.locator(".no-value")).to_have_count(1)
     page.get_by_role("link", name="Runs", exact=True).click()
+    expect(row(page, counts)).to_have_count(1)
     expect(row(page, "animals").first).to_contain_text("run: fail")
     row(page, "could not be collected").get_by_role("link").click()
     expect(page.locator(".verdict")).to_contain_text("typo.json")

@@ -74,6 +74,11 @@ def run_routes(service: Service) -> APIRouter:
         """Lists every suite of every run, newest first."""
         return _json(shelf.heads())
 
+    @routes.get("/unreadable")
+    def unreadable_runs() -> Response:
+        """Names the runs that the list leaves out, and says why."""
+        return _json(shelf.unreadable())
+
     @routes.get("/run")
     def one_run(run: str) -> Response:
         """Gives the outline of a run."""

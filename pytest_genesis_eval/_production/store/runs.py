@@ -1,7 +1,6 @@
 """The dashboard finds its runs here: the project's own latest ones, and the imported ones."""
 
 import threading
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -12,6 +11,7 @@ from sqlalchemy import select
 from ..._results.artifact_file import make_whole
 from ..._results.pages.verdicts import run_verdict
 from ..._util.errors import InputError
+from ..._util.files import shown
 from ..._util.jsondata import brief
 from .case_history import NOT_RUN, FlakyCase, Showing, flakiest, showing_of
 from .database import Database
@@ -51,6 +51,13 @@ class SuiteHead(TypedDict):
     amongVariants: bool
 
 
+class UnreadableRun(TypedDict):
+    """This names a run that is in no list, and says why."""
+
+    where: str
+    reason: str
+
+
 class PastRun(TypedDict):
     """This names one suite in one run."""
 
@@ -83,6 +90,7 @@ class RunShelf:
         self._folder = root / ".genesis" / "runs"
         self._database = database
         self._digests_by_run: dict[str, list[_Digest]] = {}
+        self._unreadable: list[UnreadableRun] = []
         self._reading = threading.Lock()
         self._read_cached = lru_cache(maxsize=_CACHED_RUNS)(self._read)
 
@@ -101,6 +109,11 @@ class RunShelf:
     def heads(self) -> list[SuiteHead]:
         """Lists every suite of every run, newest first."""
         return [digest.head for digest in self._digests_newest_first()]
+
+    def unreadable(self) -> list[UnreadableRun]:
+        """Lists the runs that `heads` leaves out, since they cannot be read."""
+        self._digests_newest_first()
+        return self._unreadable
 
     def history(self, run_id: str, index: int) -> CaseHistory:
         """Gives the statuses of a suite's cases up to this run, and names the flakiest cases."""
@@ -131,13 +144,27 @@ class RunShelf:
 
     def _digests_newest_first(self) -> list[_Digest]:
         imported_ids = self._imported_ids()
+        files = self._local_files()
         by_run = {}
+        unreadable = []
         # The newest are read last, so that they are the ones that stay in the cache.
-        for run_id in dict.fromkeys([*reversed(imported_ids), *self._local_files()]):
-            # One that cannot be read, or that a run has just removed, must not hide the rest.
-            with suppress(InputError, OSError, LookupError, TypeError, ValueError):
+        for run_id in dict.fromkeys([*reversed(imported_ids), *files]):
+            try:
                 by_run[run_id] = self._digests_of(run_id)
+            except (UnknownId, FileNotFoundError):
+                continue  # A new run has just removed this old one.
+            except (
+                InputError,
+                OSError,
+                AttributeError,
+                LookupError,
+                TypeError,
+                ValueError,
+            ) as error:
+                where = shown(files[run_id]) if run_id in files else f"The imported run {run_id}"
+                unreadable.append(UnreadableRun(where=where, reason=_why_unreadable(error)))
         self._digests_by_run = by_run
+        self._unreadable = unreadable
 
         digests = []
         for of_one_run in by_run.values():
@@ -156,7 +183,7 @@ class RunShelf:
 
     def _read(self, run_id: str) -> Json:
         text = self._stored_text(run_id)
-        if not text:
+        if text is None:
             raise UnknownId(
                 f"there is no run {brief(run_id)}. Only the latest 50 are kept, unless imported."
             )
@@ -181,12 +208,20 @@ class RunShelf:
     def _local_files(self) -> dict[str, Path]:
         """Finds the project's own runs by id, which follows the first hyphen of a file's name."""
         oldest_first = sorted(self._folder.glob("*.json"))
-        return {path.stem.partition("-")[2]: path for path in oldest_first}
+        return {path.stem.split("-", 1)[-1]: path for path in oldest_first}
 
     def _imported_ids(self) -> list[str]:
         newest = select(runs.c.id).order_by(runs.c.timestamp.desc()).limit(_MOST_IMPORTED_RUNS)
         with self._database.reading() as connection:
             return list(connection.scalars(newest))
+
+
+def _why_unreadable(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    return "it lacks parts that every run has"
 
 
 def _head_without_suite(run_id: str, run: Json) -> SuiteHead:

@@ -155,9 +155,10 @@ function comparedCasesCard({ cases, counts }, query, oldSide, newSide) {
 /** Compares the sides that the query's `old` and `new` name. */
 async function compareView(query) {
   const runs = (await apiGet("dashboard/runs")).filter((run) => run.path !== null);
+  const notice = await unreadableRunsNotice();
   if (runs.length < 2) {
     const text = "Comparing takes two runs, or two variants.";
-    return emptyCard(text, "pytest cases --genesis-variant default,NAME");
+    return [notice, emptyCard(text, "pytest cases --genesis-variant default,NAME")];
   }
   const keys = chosenSideKeys(query, runs);
   const oldSide = parseSideKey(keys.old);
@@ -170,6 +171,7 @@ async function compareView(query) {
   });
   return [
     html("h1", "Compare"),
+    notice,
     sidePickers(runs, keys),
     comparedMetricsCard(compared),
     comparedCasesCard(compared, { ...query, ...keys }, oldSide, newSide),

@@ -166,7 +166,8 @@ async function productionOverview() {
 /** Shows the overview of the query's `source`. */
 async function overviewView({ source = "test" }) {
   const overview = source === "test" ? await testOverview() : await productionOverview();
-  return [sourceTabs("overview", source), overview];
+  const notice = source === "test" && (await unreadableRunsNotice());
+  return [sourceTabs("overview", source), notice, overview];
 }
 
 views.set("overview", overviewView);

@@ -16,6 +16,21 @@ function noRunsCard() {
   return emptyCard(text, "pytest cases -n auto");
 }
 
+/** Names the runs that cannot be read, if there are any, since one of them may be the latest. */
+async function unreadableRunsNotice() {
+  const runs = await apiGet("dashboard/unreadable");
+  if (runs.length === 0) {
+    return null;
+  }
+  return html(
+    "div.note.warn",
+    { role: "alert" },
+    `${countText(runs.length, "run")} cannot be read, so the latest may be missing here. `,
+    "Restore or delete:",
+    bulletList(runs.map(({ where, reason }) => `${where}: ${reason}`)),
+  );
+}
+
 /** Says that there is no production record yet, and how to get some. */
 function noRecordsCard() {
   const text = [

@@ -22,14 +22,12 @@ function runSuiteCell(run) {
 }
 
 /** Says how many of an entry's cases passed, and how many errored. */
-function runCasesCell({ counts: { cases, passed, errored } }) {
-  if (cases == null) {
+function runCasesCell({ counts }) {
+  if (counts.cases == null) {
     return NO_VALUE;
   }
-  return [
-    html("span.passes", passesText(passed, cases)),
-    errored > 0 && html("small.warn", ` ${numberText(errored)} errored`),
-  ];
+  const isAllMeasured = counts.passed + counts.failed === counts.cases;
+  return html(isAllMeasured ? "span.passes" : "span.passes.warn", outcomesText(counts));
 }
 
 /** Returns the cells of one entry in the list of runs. */
@@ -48,7 +46,7 @@ function runCells(run) {
 /** Shows the list of runs. */
 async function runsView(query) {
   const runs = await apiGet("dashboard/runs");
-  const heading = html("h1", "Runs");
+  const heading = [html("h1", "Runs"), await unreadableRunsNotice()];
   if (runs.length === 0) {
     return [heading, noRunsCard()];
   }

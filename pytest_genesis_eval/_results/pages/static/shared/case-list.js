@@ -53,8 +53,8 @@ function samplesView({ passes, samples, erroredSamples }) {
   if (samples <= 1) {
     return null;
   }
-  const errored = erroredSamples > 0 && `, ${numberText(erroredSamples)} errored`;
-  return html("small.passes", " ", passesText(passes, samples), errored);
+  const selector = erroredSamples > 0 ? "small.passes.warn" : "small.passes";
+  return html(selector, " ", sampleOutcomesText(passes, samples, erroredSamples));
 }
 
 /** Makes a long table whose number of rows lives in the address, as the query's `rows`. */

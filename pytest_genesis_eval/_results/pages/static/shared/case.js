@@ -64,7 +64,8 @@ async function caseView(query) {
   const asked = openSample && html("pre", askedOf(openSample));
   const attached = result.attachments && html("p", `Attached: ${result.attachments.join(", ")}`);
   const passCount = samples.filter((sample) => sample.passed).length;
-  const passes = samples.length > 1 && passesText(passCount, samples.length);
+  const errorCount = samples.filter((sample) => sample.error).length;
+  const passes = samples.length > 1 && sampleOutcomesText(passCount, samples.length, errorCount);
   const facts = [`${result.file}:${result.line}`, dataset, passes, result.gate.reason];
   return [
     html("p", link("run", { run: query.run, suite: query.suite }, "← The run")),

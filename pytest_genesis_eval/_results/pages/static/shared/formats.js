@@ -19,6 +19,27 @@ function passesText(passes, total) {
 }
 
 /**
+ * Says how many passed of those that were measured, which is what a pass rate counts, and names
+ * the rest. It takes a suite's counts of cases, or the like for samples.
+ */
+function outcomesText({ passed, failed, errored, skipped }) {
+  const measured = passed + failed;
+  let passes = passesText(passed, measured);
+  if (measured === 0) {
+    passes = "None measured";
+  } else if (errored > 0 || skipped > 0) {
+    passes = `${numberText(passed)} of ${numberText(measured)} measured passed`;
+  }
+  const errors = errored > 0 && `${numberText(errored)} errored`;
+  return joinPresent([passes, errors, skipped > 0 && `${numberText(skipped)} skipped`], ", ");
+}
+
+/** Says how many of a case's samples passed, given how many it has and how many errored. */
+function sampleOutcomesText(passed, total, errored) {
+  return outcomesText({ passed, failed: total - passed - errored, errored, skipped: 0 });
+}
+
+/**
  * Writes a check's reason with an open bound in words. The stored reason cannot say it so, since
  * it may go into a correction, whose wording is part of a recording's key.
  */

@@ -35,7 +35,7 @@ function tileView(metric, suite, isBlocking) {
     html("span.quiet", metric.title),
     html("strong", valueText(metric.unit, value)),
     isBlocking && html("small.bad", "Blocks the merge"),
-    counts && html("small", `Cases: ${passesText(counts.passed, counts.cases)}`),
+    counts && html("small", `Cases: ${outcomesText(counts)}`),
     interval && tileIntervalView(metric, interval, suite.erroredSamples),
     target != null && targetView(metric, value, target),
   );

@@ -49,7 +49,7 @@ function contestTotals(sides) {
   };
   const rows = [
     rowOf("Model", (suite) => suite.model),
-    rowOf("Cases", ({ counts }) => passesText(counts.passed, counts.cases)),
+    rowOf("Cases", ({ counts }) => outcomesText(counts)),
     ...["passRate", "p90", "totalTokens", "cost"].map(metricRow),
   ];
   if (sides.some((side) => side.suite.judge)) {
