@@ -60,6 +60,8 @@ def test_deciding_on_evidence(project, server, page):
         api.post(f"{ROOT}/proposals/{taken['id']}/reject")
         fast_path.get_by_role("button", name="Approve").click()
         expect(fast_path.get_by_text("is rejected already")).to_be_in_viewport()
+        expect(fast_path.get_by_role("button", disabled=True)).to_have_text(["Approve", "Reject"])
+        assert taken["id"] not in fast_path.inner_text()
 
         page.get_by_label("Mode").select_option("autonomous")
         expect(card("Log")).to_contain_text("The mode is now autonomous, and auto-apply is off.")

@@ -138,9 +138,10 @@ class Evolution:
         with self._deciding() as ledger:
             proposal = ledger.get(Proposal, proposal_id)
             if proposal.status not in ("pending_review", "withdrawn"):
+                has_rule = proposal.status in ("approved", "auto_applied")
+                way_on = " Its rule can be reverted." if has_rule else ""
                 raise WrongState(
-                    f"the proposal {proposal_id} is {proposal.status} already. "
-                    "A rule can be reverted."
+                    f"the proposal {proposal_id} is {proposal.status} already.{way_on}"
                 )
             self._bring_up_to_date(ledger, proposal)
             if not approve:

@@ -44,6 +44,11 @@ function evolutionSettingsCard(firstConfig, renew) {
   return card(null, controls, explanation, status);
 }
 
+/** Says whether the server refused an action because the page was out of date. */
+function isConflict(error) {
+  return error.status === 409;
+}
+
 /** Says whether a proposal still needs a decision. */
 function isWaiting(proposal) {
   return proposal.status === "pending_review";
@@ -60,14 +65,38 @@ function waitingProposalCard(proposal, examples, renew) {
     button("Reject", () => decide("reject", "Rejected. It will not be proposed again.")),
   ];
 
+  /** Ends the choice, and leaves the focus on what is said of it. */
+  function disableButtons() {
+    status.focus({ preventScroll: true });
+    for (const control of buttons) {
+      control.disabled = true;
+    }
+  }
+
+  /** Says what became of the proposal elsewhere. Throws the server's refusal if it still waits. */
+  async function decidedElsewhere(refusal) {
+    const { proposals } = await renew();
+    const current = proposals.find(({ id }) => id === proposal.id);
+    if (!current || isWaiting(current)) {
+      throw refusal;
+    }
+    disableButtons();
+    const text = `This proposal is ${spacedName(current.status)} already, so nothing was changed.`;
+    return html("span.warn", text, current.reason && ` The reason: ${current.reason}.`);
+  }
+
   /** Sends the decision, and says beside the buttons what came of it. */
   function decide(verb, outcome) {
     return runAndReport(status, async () => {
-      await apiPost(`${EVOLUTION_PATH}/proposals/${proposal.id}/${verb}`);
-      status.focus({ preventScroll: true });
-      for (const control of buttons) {
-        control.disabled = true;
+      try {
+        await apiPost(`${EVOLUTION_PATH}/proposals/${proposal.id}/${verb}`);
+      } catch (error) {
+        if (!isConflict(error)) {
+          throw error;
+        }
+        return decidedElsewhere(error);
       }
+      disableButtons();
       try {
         await renew();
       } catch (error) {
@@ -109,9 +138,15 @@ function decidedProposalsCard({ proposals, rules }, renew) {
   // A rule has the id of its proposal.
   const rulesById = new Map(rules.map((rule) => [rule.id, rule]));
 
-  /** Ends a rule. */
+  /** Ends a rule. One that has ended meanwhile is shown as it now is. */
   async function revert(rule) {
-    await apiPost(`${EVOLUTION_PATH}/rules/${rule.id}/revert`);
+    try {
+      await apiPost(`${EVOLUTION_PATH}/rules/${rule.id}/revert`);
+    } catch (error) {
+      if (!isConflict(error)) {
+        throw error;
+      }
+    }
     await renew();
   }
 
