@@ -13,8 +13,8 @@ from .._checks.matching import Matcher, without
 from .._suite.file_values import literal
 from .._suite.suite import Suite
 from .._util.errors import InputError
-from .._util.files import write_new_files
-from .._util.jsondata import as_text, brief, map_strings, same
+from .._util.files import shown, write_new_files
+from .._util.jsondata import as_text, brief, same
 from .store.kept_record import KeptRecord
 
 _SHORTEST_ID = 4  # a shorter one would match names such as A4 and 3D
@@ -31,6 +31,10 @@ _FIELDS_WITH_TEXT = (
 )
 
 
+class _KeyTaken(Exception):
+    """A stand-in would make two keys of one object the same, and so lose a value."""
+
+
 class Promoted(NamedTuple):
     """A record was written to this file as a case."""
 
@@ -45,9 +49,14 @@ def write_promoted(record: KeptRecord, suite: Suite) -> Promoted:
     """Writes the record as a new case file in the suite."""
     if not (record.prompt or record.vars):
         raise InputError(f"the record {record.id} has no prompt, so it cannot be a case.")
+    name = f"promoted/{record.id}.json"
+    if (suite.folder / name).exists():
+        raise InputError(
+            f"This record is saved already, as {shown(suite.folder / name)}, "
+            "and nothing is overwritten. Edit that file, or delete it and save again."
+        )
     record, id_notes = _anonymous(record.model_copy(update={"generated_config": _draft(record)}))
     case = _case_of(record, suite)
-    name = f"promoted/{record.id}.json"
     text = json.dumps(case, indent=2, ensure_ascii=False) + "\n"
     write_new_files(suite.folder, {name: text})
     is_skipped = "skip" in case
@@ -83,12 +92,12 @@ def _anonymous(record: KeptRecord) -> tuple[KeptRecord, list[str]]:
     notes = []
     # The longest goes first, since a session's id may contain its user's.
     for context_id in sorted(context_ids, key=lambda one: (-len(one), one)):
-        cleaned = _with_id_replaced(texts, context_id)
+        stand_in, cleaned = _without_id(texts, context_id)
         if cleaned == texts:
             continue
         if _can_only_be_an_id(context_id):
             texts = cleaned
-            notes.append(f'The id {brief(context_id)} was replaced by "anonymous".')
+            notes.append(f'The id {brief(context_id)} was replaced by "{stand_in}".')
         else:
             notes.append(
                 f"{brief(context_id)} was left in, though it is also the id of the user, session "
@@ -97,10 +106,34 @@ def _anonymous(record: KeptRecord) -> tuple[KeptRecord, list[str]]:
     return record.model_copy(update=texts), notes
 
 
-def _with_id_replaced(value: Any, context_id: str) -> Any:
+def _without_id(texts: dict[str, Any], context_id: str) -> tuple[str, dict[str, Any]]:
+    """Gives the word that stands in for an id, and the texts with that word in its place."""
     # Chinese puts no spaces round a word, so only Latin letters and digits can prolong an id.
     whole_id = re.compile(rf"(?<![A-Za-z0-9]){re.escape(context_id)}(?![A-Za-z0-9])")
-    return map_strings(value, lambda text: whole_id.sub("anonymous", text))
+    number = 1
+    while True:
+        stand_in = "anonymous" if number == 1 else f"anonymous-{number}"
+        try:
+            return stand_in, {name: _replaced(texts[name], whole_id, stand_in) for name in texts}
+        except _KeyTaken:
+            number += 1
+
+
+def _replaced(value: Any, pattern: re.Pattern[str], stand_in: str) -> Any:
+    """Copies a JSON value with a pattern replaced in its strings and its keys."""
+    if isinstance(value, str):
+        return pattern.sub(stand_in, value)
+    if isinstance(value, list):
+        return [_replaced(item, pattern, stand_in) for item in value]
+    if not isinstance(value, dict):
+        return value
+    copy = {
+        pattern.sub(stand_in, key): _replaced(item, pattern, stand_in)
+        for key, item in value.items()
+    }
+    if len(copy) < len(value):
+        raise _KeyTaken
+    return copy
 
 
 def _can_only_be_an_id(text: str) -> bool:

@@ -6,6 +6,7 @@ import pytest
 
 from pytest_genesis_eval._production.promotion import write_promoted
 from pytest_genesis_eval._production.store.kept_record import KeptRecord
+from pytest_genesis_eval._util.errors import InputError
 
 from ..support.project import floor
 
@@ -127,3 +128,16 @@ def test_a_case_that_expects_an_invalid_answer_says_so(project, fields, place):
 def test_a_case_that_expects_a_valid_answer_has_no_note(project):
     promoted, _ = promote(project, generated_config=[TITLE], user_action="accept")
     assert promoted.notes == []
+
+
+def test_ids_that_are_keys_are_replaced_and_stay_apart(project):
+    config = {"owners": {"user-7": 1, "session-42": 2}}
+    context = {"userId": "user-7", "sessionId": "session-42"}
+    _, case = promote(project, "", current_config=config, context=context)
+    assert case["currentConfig"] == {"owners": {"anonymous-2": 1, "anonymous": 2}}
+
+
+def test_a_record_that_is_saved_twice_is_told_where_its_case_is(project):
+    promote(project, id="one")
+    with pytest.raises(InputError, match=r"saved already, as .*one\.json, .* Edit that file"):
+        promote(project, id="one")
