@@ -9,6 +9,7 @@ from ..._gate.result import Comparison
 from ..._gate.run_info import CaseResult
 from ..._gate.samples import answer_text
 from ..._results.artifact import SuiteResult
+from ..._results.pages.error_text import short_error
 from ..._results.run_pairs import pair_runs, pass_count, pass_share
 from ..._results.text.diff import from_first_difference
 from ..._util.jsondata import shorten
@@ -155,11 +156,14 @@ def _typical_answer(case: CaseResult | None) -> str | None:
 
 
 def _side(case: CaseResult, answer: str | None) -> Side:
-    text = case.error.message if case.error else (answer or "")
+    if case.error:
+        excerpt = short_error(case.error.message, _LONGEST_EXCERPT)
+    else:
+        excerpt = shorten(answer or "", _LONGEST_EXCERPT)
     return Side(
         status=case.status,
         passes=pass_count(case),
         samples=len(case.samples),
         typicalSample=_typical_sample(case),
-        excerpt=shorten(text, _LONGEST_EXCERPT),
+        excerpt=excerpt,
     )

@@ -63,7 +63,7 @@ def stats_of(
         "finishedExperiments": experiments.finished,
         "targets": targets.model_dump(exclude_none=True),
         "missedTargets": missed_targets(whole.metrics, targets),
-        "advice": advice(whole, by_category, targets, max_attempts),
+        "advice": advice(whole, by_category, targets, max_attempts, groups.whole.actions),
     }
     return dict(result)
 

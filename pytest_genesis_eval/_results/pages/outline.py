@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 
 from ..._records.metrics import named_metrics
 from ..._util.jsondata import dump, shorten
+from .error_text import short_error
 from .moves import moves_of_blocking_metrics
 from .verdicts import gate_words, run_verdict
 
@@ -63,7 +64,7 @@ def _case_row(case: Json) -> CaseRow:
         "tags": case["tags"],
         "gate": case["gate"],
         "asked": shorten(_what_was_asked(samples), _LONGEST_TEXT),
-        "why": shorten(_why_it_failed(case), _LONGEST_TEXT),
+        "why": short_error(_why_it_failed(case), _LONGEST_TEXT),
         "passes": len(passing),
         "samples": len(samples),
         "erroredSamples": sum(1 for sample in samples if sample["error"]),
