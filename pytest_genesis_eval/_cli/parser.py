@@ -9,13 +9,15 @@ from pathlib import Path
 from .._suite.starter import PROVIDERS
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_NEEDS_SERVER = "Needs the `server` extra."
+_NEEDS_SERVER = "This needs the `server` extra."
+_SUITES_HELP = "Name a suite's folder, or a folder of suites. The default is the current folder."
 
 
 def build_parser() -> argparse.ArgumentParser:
     """Builds the parser of `genesis-eval`, with the commands in the order that its help shows."""
     parser = argparse.ArgumentParser(
-        prog="genesis-eval", description="Tools around prompt suites. pytest runs the cases."
+        prog="genesis-eval",
+        description="These commands work on prompt suites and on records. pytest runs the cases.",
     )
     parser.add_argument("--version", action="version", version=version("pytest-genesis-eval"))
     commands = _Commands(parser, dest="command", required=True)
@@ -65,79 +67,136 @@ def _add_init(commands: _Commands) -> None:
         example="init --provider openai --github",
     )
     parser.add_argument(
-        "folder", type=Path, nargs="?", default=Path("cases"), help="Default: cases."
+        "folder",
+        type=Path,
+        nargs="?",
+        default=Path("cases"),
+        help="The suite is written to this folder. The default is `cases`.",
     )
     parser.add_argument(
-        "--provider", choices=list(PROVIDERS), help="Default: echo, which needs no key."
+        "--provider",
+        choices=list(PROVIDERS),
+        help="The suite reaches its model through this provider. The default is `echo`, which "
+        "needs no key. In a terminal, you are asked.",
     )
-    parser.add_argument("--preset", choices=("page",), help="Cases that edit a page.")
     parser.add_argument(
-        "--app", metavar="MODULE:FUNCTION", help="Test this function, and record its own requests."
+        "--preset",
+        choices=("page",),
+        help="Start from the `page` preset, whose cases edit a page that is described in JSON.",
     )
-    parser.add_argument("--github", action="store_true", help="Also write a GitHub workflow.")
+    parser.add_argument(
+        "--app",
+        metavar="MODULE:FUNCTION",
+        help="Test this function of your application, and record the requests that it makes to "
+        "models.",
+    )
+    parser.add_argument(
+        "--github",
+        action="store_true",
+        help="Also write a GitHub Actions workflow. If the suite exists, write only the workflow.",
+    )
 
 
 def _add_check(commands: _Commands) -> None:
     parser = commands.add(
-        "check", "Validate suites, with no call.", example="check cases --connect"
+        "check",
+        "Validate the settings, cases and baselines of suites without running them.",
+        example="check cases --connect",
     )
+    parser.add_argument("suite", type=Path, nargs="?", default=Path(), help=_SUITES_HELP)
     parser.add_argument(
-        "suite", type=Path, nargs="?", default=Path(), help="A suite, or a folder of suites."
+        "--connect", action="store_true", help="Also call each model once, to see that it answers."
     )
-    parser.add_argument("--connect", action="store_true", help="Also try each model once.")
 
 
 def _add_compare(commands: _Commands) -> None:
     parser = commands.add(
         "compare",
-        "Compare two run artifacts as the gate would; exit 1 if the new one is worse.",
+        "Compare two runs as the gate would, and exit with 1 if the new one is worse.",
         example="compare main.json .genesis/report.json",
     )
-    parser.add_argument("old", type=Path, help="The earlier artifact.")
-    parser.add_argument("new", type=Path, help="The later artifact.")
+    parser.add_argument(
+        "old",
+        type=Path,
+        help="This is the earlier run's artifact, the JSON file that a run writes.",
+    )
+    parser.add_argument(
+        "new", type=Path, help="This is the later run's artifact, such as `.genesis/report.json`."
+    )
 
 
 def _add_merge(commands: _Commands) -> None:
     parser = commands.add(
         "merge",
-        "Join the artifacts of --genesis-shard runs, and give the verdict of the whole.",
+        "Join the parts of a run made with `--genesis-shard`, and give one verdict.",
         example="merge shard-*/report.json",
     )
-    parser.add_argument("artifacts", type=Path, nargs="+", help="One for each shard.")
     parser.add_argument(
-        "--report", type=Path, metavar="PATH", help="Default: .genesis/report.json."
+        "artifacts",
+        type=Path,
+        nargs="+",
+        help="Give each shard's artifact, the JSON file that its run wrote.",
     )
     parser.add_argument(
-        "--markdown", type=Path, metavar="PATH", help="Also write the summary as Markdown."
+        "--report",
+        type=Path,
+        metavar="PATH",
+        help="Write the joined artifact to this file. The default is `.genesis/report.json`.",
     )
-    parser.add_argument("--html", type=Path, metavar="PATH", help="Also write the run as one page.")
+    parser.add_argument(
+        "--markdown",
+        type=Path,
+        metavar="PATH",
+        help="Also write the summary to this file, as Markdown.",
+    )
+    parser.add_argument(
+        "--html",
+        type=Path,
+        metavar="PATH",
+        help="Also write the run to this file, as one HTML page.",
+    )
 
 
 def _add_prune(commands: _Commands) -> None:
     parser = commands.add(
-        "prune", "Remove the recordings that no case or baseline needs.", example="prune cases"
+        "prune",
+        "Remove the recorded answers that no case or baseline needs.",
+        example="prune cases",
     )
+    parser.add_argument("suite", type=Path, nargs="?", default=Path(), help=_SUITES_HELP)
     parser.add_argument(
-        "suite", type=Path, nargs="?", default=Path(), help="A suite, or a folder of suites."
+        "--dry-run",
+        action="store_true",
+        help="List the recordings that would be removed, and remove nothing.",
     )
-    parser.add_argument("--dry-run", action="store_true", help="List them, and remove nothing.")
 
 
 def _add_judge_check(commands: _Commands) -> None:
     parser = commands.add(
         "judge-check",
-        "Measure a judge against labelled answers or pairs.",
+        "Measure how often a judge model agrees with answers that you have labelled.",
         example="judge-check labels.jsonl --suite cases --rubric 'Is polite'",
     )
     parser.add_argument(
-        "file", type=Path, help="JSON Lines: input, output (or output_1 and output_2) and label."
+        "file",
+        type=Path,
+        help="Each line of this JSON Lines file has `input`, `output` and a `label` of true or "
+        "false. A pair of answers has `input`, `output_1`, `output_2` and a `label` of 1 or "
+        "2, which names the better one.",
     )
     parser.add_argument(
-        "--suite", type=Path, default=Path("cases"), help="Whose [judge] to ask. Default: cases."
+        "--suite",
+        type=Path,
+        default=Path("cases"),
+        help="Ask the `[judge]` of the suite in this folder. The default is `cases`.",
     )
-    parser.add_argument("--rubric", help="For rows that have none.")
     parser.add_argument(
-        "--replay", metavar="NAME", help="Ask nobody: read the pairs' own judges.NAME replies."
+        "--rubric", help="Judge by this rubric wherever a line has no `rubric` of its own."
+    )
+    parser.add_argument(
+        "--replay",
+        metavar="NAME",
+        help="Call no model, and read the replies that each pair stores under `judges.NAME`.",
     )
 
 
@@ -148,11 +207,18 @@ def _add_import(commands: _Commands) -> None:
         example="import promptfooconfig.yaml cases",
     )
     parser.add_argument(
-        "source", type=Path, help="promptfoo's config; or evals' samples, or their registry entry."
+        "source",
+        type=Path,
+        help="Read this file: a promptfoo config, the samples of an OpenAI eval, or that eval's "
+        "registry entry.",
     )
-    parser.add_argument("folder", type=Path, help="Where the suite goes. Nothing is overwritten.")
     parser.add_argument(
-        "--grader", choices=("Match", "Includes", "FuzzyMatch"), help="For samples. Default: Match."
+        "folder", type=Path, help="The suite is written to this folder. Nothing is overwritten."
+    )
+    parser.add_argument(
+        "--grader",
+        choices=("Match", "Includes", "FuzzyMatch"),
+        help="Check the samples of an OpenAI eval as this grader would. The default is `Match`.",
     )
 
 
@@ -163,38 +229,63 @@ def _add_serve(commands: _Commands) -> None:
         example="serve cases --port 8000",
     )
     parser.add_argument(
-        "suite", type=Path, nargs="?", default=Path("cases"), help="Default: cases."
+        "suite",
+        type=Path,
+        nargs="?",
+        default=Path("cases"),
+        help="Serve the suite in this folder. The default is `cases`.",
     )
-    parser.add_argument("--port", type=int, default=8000, metavar="N", help="Default: 8000.")
-    parser.add_argument("--host", default="127.0.0.1", help="Any but loopback needs GENESIS_TOKEN.")
+    parser.add_argument(
+        "--port",
+        type=int,
+        default=8000,
+        metavar="N",
+        help="Listen on this port. The default is 8000.",
+    )
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="Listen on this address. The default is 127.0.0.1. An address that other machines can "
+        "reach needs a token in the variable `GENESIS_TOKEN`.",
+    )
     parser.add_argument(
         "--allow-origin",
         action="append",
         default=[],
         metavar="URL",
-        help="Let pages of this origin call the editor's routes. Can be repeated.",
+        help="Let web pages of this origin call the routes that generate answers and report what "
+        "users did. You can repeat this option.",
     )
 
 
 def _add_stats(commands: _Commands) -> None:
     parser = commands.add(
         "stats",
-        f"Print stored records' metrics, targets and advice. {_NEEDS_SERVER}",
+        f"Print the metrics of the stored records. {_NEEDS_SERVER}",
         example="stats --since 7d",
     )
     _add_record_filters(parser)
     parser.add_argument(
-        "suite", type=Path, nargs="?", help="Whose [targets] apply. Default: cases."
+        "suite",
+        type=Path,
+        nargs="?",
+        help="Use the `[targets]` of the suite in this folder. The default is `cases`, if it "
+        "exists.",
     )
-    parser.add_argument("--json", action="store_true", help="Print everything, as JSON.")
+    parser.add_argument("--json", action="store_true", help="Print all the statistics as JSON.")
 
 
 def _add_promote(commands: _Commands) -> None:
     parser = commands.add(
-        "promote", f"Write a case file from a record. {_NEEDS_SERVER}", example="promote ID"
+        "promote", f"Write a case file from a stored record. {_NEEDS_SERVER}", example="promote ID"
     )
-    parser.add_argument("id", help="The record's.")
-    parser.add_argument("--suite", type=Path, default=Path("cases"), help="Default: cases.")
+    parser.add_argument("id", help="The case is made from the stored record that has this id.")
+    parser.add_argument(
+        "--suite",
+        type=Path,
+        default=Path("cases"),
+        help="The case is written to `promoted/` in this suite's folder. The default is `cases`.",
+    )
 
 
 def _add_records(commands: _Commands) -> None:
@@ -207,37 +298,66 @@ def _add_records(commands: _Commands) -> None:
 
     importing = actions.add(
         "import",
-        "Add runs and records; those that are there stay as they are.",
+        "Add runs and records to the database. Those already there stay as they are.",
         example="records import .genesis/runs",
     )
     importing.add_argument(
-        "paths", type=Path, nargs="+", help="Artifacts, folders of <id>.json, or JSON Lines."
+        "paths",
+        type=Path,
+        nargs="+",
+        help="Each path is a run's artifact, a JSON Lines file of records, or a folder of JSON "
+        "files that hold runs or records.",
     )
 
     exporting = actions.add(
-        "export", "Write records out.", example="records export week.csv --since 7d"
+        "export",
+        "Write stored records to a file or a folder.",
+        example="records export week.csv --since 7d",
     )
-    exporting.add_argument("path", type=Path, help="A .csv or .jsonl file, or else a folder.")
+    exporting.add_argument(
+        "path",
+        type=Path,
+        help="A path that ends in `.csv` or `.jsonl` gets one file. A folder gets a JSON file for "
+        "each record.",
+    )
     _add_record_filters(exporting)
 
     deleting = actions.add(
-        "delete", "Remove records for good.", example="records delete --older-than 90d"
+        "delete",
+        "Delete stored records permanently. Give `--older-than`, `--user` or both.",
+        example="records delete --older-than 90d",
     )
-    deleting.add_argument("--older-than", type=_ago, metavar="AGE", help="Such as 90d.")
-    deleting.add_argument("--user", metavar="ID", help="Those of one user.")
+    deleting.add_argument(
+        "--older-than",
+        type=_ago,
+        metavar="AGE",
+        help="Delete only records older than this age, such as `30m`, `12h`, `90d` or `2w`.",
+    )
+    deleting.add_argument(
+        "--user", metavar="ID", help="Delete only the records of the user who has this id."
+    )
 
 
 def _add_optimize(commands: _Commands) -> None:
     parser = commands.add(
         "optimize",
-        "Search for a better system prompt. Needs the `optimize` extra.",
+        "Search for a better system prompt. This needs the `optimize` extra.",
         example="optimize cases --max-calls 500",
     )
     parser.add_argument(
-        "suite", type=Path, nargs="?", default=Path("cases"), help="Default: cases."
+        "suite",
+        type=Path,
+        nargs="?",
+        default=Path("cases"),
+        help="Use the prompt and the cases of the suite in this folder. The default is `cases`.",
     )
     parser.add_argument(
-        "--max-calls", type=int, required=True, metavar="N", help="For the search and its checks."
+        "--max-calls",
+        type=int,
+        required=True,
+        metavar="N",
+        help="The search and the checks of its result may make this many model calls in all. This "
+        "option is required.",
     )
 
 
@@ -250,40 +370,56 @@ def _add_evolution(commands: _Commands) -> None:
     actions = _Commands(parser, dest="action", required=False)
 
     listing = actions.add(
-        "list", "Show the proposals and the rules.", example="evolution list --json"
+        "list",
+        "Show the proposals made from production's requests, and the approved rules.",
+        example="evolution list --json",
     )
     listing.add_argument(
-        "--json", action="store_true", help="Print everything, signals and log included."
+        "--json",
+        action="store_true",
+        help="Print everything as JSON, including the signals and the log.",
     )
 
     config = actions.add(
         "config",
-        "Say whether rules may apply by themselves.",
+        "Set whether a proposal may become a rule without a person's approval.",
         example="evolution config --mode autonomous --auto-apply on",
     )
     config.add_argument(
-        "--mode", choices=("controlled", "autonomous"), help="`controlled` waits for a person."
+        "--mode",
+        choices=("controlled", "autonomous"),
+        help="In `controlled` mode, every proposal waits for a person. `autonomous` mode allows "
+        "`--auto-apply`.",
     )
     config.add_argument(
-        "--auto-apply", choices=("on", "off"), help="Of low-risk rules, in `autonomous` mode."
+        "--auto-apply",
+        choices=("on", "off"),
+        help="With `on`, low-risk proposals become rules by themselves in `autonomous` mode.",
     )
 
     decisions = {
-        "approve": "Make a proposal a rule.",
-        "reject": "Turn a proposal down for good.",
-        "revert": "End a rule.",
+        "approve": "Approve a proposal, which makes it a rule.",
+        "reject": "Reject a proposal permanently.",
+        "revert": "Stop applying a rule that was approved.",
     }
     for name, purpose in decisions.items():
         decision = actions.add(name, purpose, example=f"evolution {name} ID")
-        decision.add_argument("id", help="As `list` shows it.")
+        decision.add_argument("id", help="Give the id that `genesis-eval evolution list` shows.")
 
 
 def _add_record_filters(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--since", type=_ago, metavar="AGE", help="Only the newer ones: 30m, 12h, 7d, 2w."
+        "--since",
+        type=_ago,
+        metavar="AGE",
+        help="Use only records newer than this age, such as `30m`, `12h`, `7d` or `2w`.",
     )
     parser.add_argument(
-        "--source", choices=("production", "test"), default="production", help="Never both."
+        "--source",
+        choices=("production", "test"),
+        default="production",
+        help="Use either the records of production or those of test runs. The default is "
+        "`production`.",
     )
 
 
