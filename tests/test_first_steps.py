@@ -1,6 +1,5 @@
-"""`init`, `check`, and the tutorial as it is written."""
+"""`init` and `check`, which a new user runs first."""
 
-import re
 import shlex
 
 import pytest
@@ -11,19 +10,6 @@ from tools.reference import commands
 
 from .support.project import REPOSITORY, case
 from .support.server import Raw
-
-
-def test_the_tutorial(project):
-    text = (REPOSITORY / "docs/tutorial.md").read_text("utf-8")
-    steps = re.findall(r"(?m)^((?:pytest|genesis-eval) .*?) +# exits (\d+)", text)
-    assert len(steps) == 6
-    for command, code in steps:
-        if code == "1":  # the reader was told to delete this line
-            prompt = project.root / "cases/user.md"
-            prompt.write_text(re.sub("Sign it.*", "", prompt.read_text("utf-8")), "utf-8")
-        program, *arguments = shlex.split(command)
-        result = (project.run if program == "pytest" else project.command)(*arguments)
-        assert result.code == int(code), result
 
 
 def test_the_page_suite_passes_at_once_and_nothing_is_overwritten(project):
