@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from typing import Any, TypedDict
 
 from ..._gate.result import GateOutcome
+from ..._gate.run_info import Decision
 from ..artifact import SuiteResult
 from ..text.account import account_summary
 from ..text.comparison import looks_lines, unproven_lines
+from ..text.failed_cases import FailedCase, failed_cases_text
 from ..text.gate import verdict_line
 from ..text.next_steps import next_steps
 from ..text.parts import Code, Line, ReportPart, plural
@@ -45,6 +47,8 @@ class GateWords(TypedDict):
     """This is what is said of the gate's decision on one suite."""
 
     headline: str
+    failedCases: str | None
+    """This counts the failed cases by what the gate made of them, if it excused any."""
     account: list[Paragraph]
     """The account says what was compared, what was not, and what has changed."""
     doubts: list[Paragraph]
@@ -88,9 +92,18 @@ def gate_words(suite_json: Json, *, speaks_for_run: bool) -> GateWords:
         headline = headline.replace("Nothing blocks", "Nothing in this suite blocks")
     return GateWords(
         headline=headline,
+        failedCases=_failed_cases_text(suite_json["cases"]),
         account=_paragraphs(account_summary(suite)) if has_account else [],
         doubts=_paragraphs(_doubts(suite)),
         nextSteps=next_steps(suite, [], _flags(suite)),
+    )
+
+
+def _failed_cases_text(cases: list[Json]) -> str | None:
+    return failed_cases_text(
+        FailedCase(Decision.model_validate(case["gate"]), case.get("markedXfail", False))
+        for case in cases
+        if case["status"] == "failed"
     )
 
 

@@ -21,6 +21,7 @@ from ..._util.jsondata import shorten
 from ..advice import misses
 from ..artifact import Calls, SuiteResult
 from .about import datasets_summary
+from .failed_cases import FailedCase, failed_cases_text
 from .labels import labels_summary
 from .parts import Line, ReportPart, Table, plural
 
@@ -39,6 +40,7 @@ def title(suite: SuiteResult) -> str:
 def summary(suite: SuiteResult) -> Iterator[ReportPart]:
     """Reports a suite's counts, metrics, weak spots and usage, leaving out what it has none of."""
     yield _counts_line(suite)
+    yield from _failed_cases_line(suite)
     yield from datasets_summary(suite.cases)
     if suite.measured_cases:
         yield _rates_and_targets(suite)
@@ -107,7 +109,7 @@ def metrics_table(
 
 def _target_text(name: str, value: float, target: float) -> str:
     relation = ">" if metric_named(name).higher_is_better else "<="
-    outcome = "MISSED" if misses(name, value, target) else "met"
+    outcome = "MISSED (advice only, blocks nothing)" if misses(name, value, target) else "met"
     return f"{relation} {metric_text(name, target)} {outcome}"
 
 
@@ -120,6 +122,13 @@ def _counts_line(suite: SuiteResult) -> Line:
     if suite.measured_samples > suite.measured_cases:
         text += f" ({suite.measured_samples} samples)"
     return Line(text)
+
+
+def _failed_cases_line(suite: SuiteResult) -> Iterator[Line]:
+    failed = [case for case in suite.cases if case.status == "failed"]
+    text = failed_cases_text(FailedCase(case.gate, case.marked_xfail) for case in failed)
+    if text:
+        yield Line(text)
 
 
 def _rates_and_targets(suite: SuiteResult) -> Table:

@@ -104,13 +104,14 @@ function paragraphsView(paragraphs) {
 /** Shows what the gate decided about a suite, why, and what to type next. */
 function gateCard(suite, query, headingTag) {
   const { verdict, improved } = suite.gate;
-  const { headline, doubts, nextSteps } = suite.words;
+  const { headline, failedCases, doubts, nextSteps } = suite.words;
   return verdictCard(
     verdict,
     headingTag,
     headline,
     blockersView(suite, query),
     caseErrorsView(suite, query),
+    failedCases && html("p", failedCases),
     paragraphsView(doubts),
     improved.length > 0 && html("p", "Improved: ", caseLinks(query, improved)),
     nextSteps.length > 0 && [html("h4", "Next"), html("pre", nextSteps.join("\n"))],

@@ -9,7 +9,7 @@ function targetView(metric, value, target) {
   if (isMet) {
     return html("small.good", `Meets its target of ${wanted}`);
   }
-  return html("small.bad", `Misses its target of ${wanted}`);
+  return html("small.warn", `Misses its target of ${wanted}; a target blocks nothing`);
 }
 
 /** Shows a value's interval, and how many samples are not in it because they errored. */
