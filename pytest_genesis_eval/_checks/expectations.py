@@ -15,25 +15,47 @@ class Thresholds(WrittenJson):
 
     model_config = ConfigDict(validate_by_name=True)  # written in TOML too
 
-    correctness: Score = Field(100, description="The least correctness score that passes.")
-    intent: Score = Field(70, description="The least intent score that passes.")
-    quality: Score = Field(80, description="The least quality score that passes.")
+    correctness: Score = Field(
+        100,
+        description="The correctness score must be at least this. It is 100, less 10 for each "
+        "error against the schema.",
+    )
+    intent: Score = Field(
+        70,
+        description="The intent score, from 0 to 100, must be at least this. It says how well the "
+        "answer does what was asked.",
+    )
+    quality: Score = Field(
+        80,
+        description="The quality score, from 0 to 100, must be at least this. Only the `page` "
+        "preset gives one.",
+    )
     pass_rate: float | None = Field(
-        None, gt=0, le=1, description="The share of a case's samples that must pass."
+        None,
+        gt=0,
+        le=1,
+        description="At least this share of a case's samples must pass, or the case fails "
+        "whatever the baseline says.",
     )
 
 
 class ExpectedChanges(WrittenJson):
     """The answer must differ from currentConfig in these ways, and leave the rest untouched."""
 
-    added: int = Field(0, ge=0, description="How many items are new.")
-    removed: list[str | int] = Field([], description="The ids of the items that are gone.")
-    modified: list[str | int] = Field([], description="The ids of the items whose content changed.")
+    added: int = Field(0, ge=0, description="The answer must have exactly this many new items.")
+    removed: list[str | int] = Field([], description="The items that have these ids must be gone.")
+    modified: list[str | int] = Field(
+        [], description="The items that have these ids must have changed."
+    )
     order: list[str | int] | None = Field(
-        None, description='The ids of all items in their new order, with "*" for each new item.'
+        None,
+        description='The items must be in this order. List all their ids, with `"*"` for each new '
+        "item.",
     )
     only: list[JsonPath] | None = Field(
-        None, description="JSONPaths to the only places that may differ, in JSON of any shape."
+        None,
+        description="Only the places that these JSONPaths select may differ. Use this for JSON "
+        "that is not an array of items with ids.",
     )
 
     @model_validator(mode="after")
@@ -47,13 +69,20 @@ class ExpectedResult(WrittenJson):
     """The answer must meet these. A miss fails the case, and is never shown to the model."""
 
     components: list[str | int] = Field(
-        [], description="The components that the answer must have, by name or type number."
+        [],
+        description="The page must have these components, each given by its name or its type "
+        "number.",
     )
     properties: dict[str, Any] = Field(
         {},
-        description="The expected values, by JSONPath or by field of a new or changed component.",
+        description="The answer must have these values. Each key is a JSONPath, or a field of a "
+        "new or changed component.",
     )
-    changes: ExpectedChanges | None = None
+    changes: ExpectedChanges | None = Field(
+        default=None,
+        description="The answer must differ from `currentConfig` in these ways, and leave the "
+        "rest as it was.",
+    )
 
     @field_validator("properties")
     @classmethod

@@ -17,13 +17,41 @@ _POLL_SECONDS = 0.1
 class RunSettings(Written):
     """The `[run]` table says how a suite's cases are run, and what they may spend."""
 
-    concurrency: int = Field(16, ge=1, description="Calls in flight, however many workers.")
-    samples: int = Field(1, ge=1, description="Independent runs of each case.")
-    requests_per_minute: float | None = Field(None, gt=0, description="For each model.")
-    max_calls: int | None = Field(None, ge=0, description="Live calls before the run stops.")
-    max_cost: float | None = Field(None, ge=0, description="Dollars before the run stops.")
-    ahead: bool = Field(True, description="False: each case runs in its turn, under its fixtures.")
-    recordings: str | None = Field(None, description="A folder. Default: under `.genesis/`.")
+    concurrency: int = Field(
+        16,
+        ge=1,
+        description="At most this many calls are made at the same time, across all workers.",
+    )
+    samples: int = Field(
+        1,
+        ge=1,
+        description="Each case is run this many times. Each of those runs is called a sample.",
+    )
+    requests_per_minute: float | None = Field(
+        None, gt=0, description="Each model is called at most this many times a minute."
+    )
+    max_calls: int | None = Field(
+        None,
+        ge=0,
+        description="The run stops as incomplete if it needs more calls than this. Replayed "
+        "answers do not count.",
+    )
+    max_cost: float | None = Field(
+        None,
+        ge=0,
+        description="The run stops as incomplete once it has spent this many dollars. Calls that "
+        "are under way can take it past that.",
+    )
+    ahead: bool = Field(
+        True,
+        description="With `true`, cases run in the background before pytest reaches them. With "
+        "`false`, each case runs in its turn, under all its fixtures.",
+    )
+    recordings: str | None = Field(
+        None,
+        description="The model's answers are recorded in this folder. Without it, they go under "
+        "`.genesis/recordings`.",
+    )
 
 
 @dataclass(frozen=True)

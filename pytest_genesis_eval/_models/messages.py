@@ -15,19 +15,24 @@ _UNPAIRED_CALLS = "each of an assistant's toolCalls needs one `tool` message aft
 class ToolCall(WrittenJson):
     """A tool that the model called, with the arguments that it gave."""
 
-    name: str
-    arguments: dict[str, Any] = {}
+    name: str = Field(description="This is the name of the tool that was called.")
+    arguments: dict[str, Any] = Field(
+        default={}, description="The tool was called with these arguments."
+    )
 
 
 class Message(WrittenJson):
     """One message of a chat."""
 
     role: Literal["system", "user", "assistant", "tool"] = Field(
-        description="`system`, `user`, `assistant`, or `tool` for a call's result."
+        description="The role is `system`, `user`, `assistant`, or `tool` for the result of a "
+        "tool call."
     )
-    content: str = ""
+    content: str = Field(default="", description="This is the text of the message.")
     tool_calls: list[ToolCall] = Field(
-        default_factory=list, description="Their results follow, in the same order."
+        default_factory=list,
+        description="The assistant made these tool calls. One `tool` message for each must "
+        "follow, in the same order.",
     )
 
     def as_json(self) -> dict[str, Any]:

@@ -29,32 +29,53 @@ Pattern = Annotated[str, AfterValidator(_check_pattern)]
 class Price(Written):
     """What a model's tokens cost."""
 
-    input: float = Field(ge=0, description="Dollars a million tokens.")
-    output: float = Field(ge=0, description="Dollars a million tokens.")
+    input: float = Field(ge=0, description="A million input tokens cost this many dollars.")
+    output: float = Field(ge=0, description="A million output tokens cost this many dollars.")
     cached_input: float | None = Field(
-        default=None, ge=0, description="For input read from a cache. Default: as `input`."
+        default=None,
+        ge=0,
+        description="A million input tokens that are read from a cache cost this many dollars. "
+        "Without it, they cost the same as other input.",
     )
 
 
 class ModelSettings(Written):
     """A table that describes a model, such as `[model]` or `[judge]`."""
 
-    provider: str = Field(description="The way to reach the model.")
-    name: str | None = Field(default=None, description="The model's name.")
+    provider: str = Field(
+        description="This names the provider, which is the way to reach the model."
+    )
+    name: str | None = Field(
+        default=None, description="This is the name of the model, which reports also show."
+    )
     params: dict[str, Any] = Field(
-        default={}, description="Sent as given; nothing is sent by default."
+        default={},
+        description="These parameters are sent with each request as they are, as in `{ "
+        "temperature = 0 }`.",
     )
-    timeout: float = Field(default=120, gt=0, description="Seconds a call.")
+    timeout: float = Field(
+        default=120, gt=0, description="One call may take at most this many seconds."
+    )
     retries: int = Field(
-        default=4, ge=0, description="Transport retries; never counted as attempts."
+        default=4,
+        ge=0,
+        description="A call that fails for a temporary reason, such as a timeout, is repeated up "
+        "to this many times. These repeats do not count as attempts at an answer.",
     )
-    price: Price | None = None
+    price: Price | None = Field(
+        default=None,
+        description="Costs are computed from these prices. Without them, the cost comes from the "
+        "service or from the `prices` extra.",
+    )
     volatile: list[Pattern] = Field(
         default=[],
-        description="Regexes for parts of an application's requests that stay out of the key.",
+        description="Text that matches these regular expressions, such as today's date, is "
+        "ignored when an application's request is matched with a recording.",
     )
     key_variables: list[str] = Field(
-        default=[], description="More variables for keys, which an application needs even to start."
+        default=[],
+        description="These environment variables hold API keys. An application gets a stand-in "
+        "for each that is unset, and a new value in a header keeps the recordings valid.",
     )
 
     @property
@@ -105,7 +126,9 @@ class WithDependencies(ModelSettings):
 
     depends_on: list[str] = Field(
         default=[],
-        description="Files (globs) that shape the answers. Without them nothing is replayed.",
+        description="These glob patterns name the files that shape the answers. Recorded answers "
+        "are replayed only while those files are unchanged. Without the list, every answer is "
+        "asked for anew, unless a Dify version is pinned or a Python target has `record_calls`.",
     )
 
     def named_files(self, folder: Path) -> list[str]:
@@ -122,8 +145,9 @@ class WithMemory(ModelSettings):
 
     remembers_turns: bool | None = Field(
         default=None,
-        description="It keeps earlier turns itself, so a conversation is never replayed in part. "
-        "Default: whether it uses the conversation id.",
+        description="With `true`, the application keeps earlier turns itself, so a conversation "
+        "is replayed whole or not at all. Without this key, that is assumed if it uses the "
+        "conversation's id.",
     )
 
 
@@ -132,5 +156,6 @@ class WithRecordingId(ModelSettings):
 
     recording_id: str | None = Field(
         default=None,
-        description="Stands in recording keys for a URL or folder that is secret or varies.",
+        description="Recordings are matched by this text in place of the model's address or "
+        "folder. Set it if that is secret, or differs between machines.",
     )

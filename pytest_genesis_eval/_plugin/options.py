@@ -12,55 +12,75 @@ def add_options(parser: pytest.Parser) -> None:
         "--genesis-mode",
         choices=("auto", "replay", "live", "refresh"),
         default="auto",
-        help="auto (default): replay what is recorded, call and record the rest. "
-        "replay: never call. live: always call. "
-        "refresh: always call, and replace the selected cases' recordings.",
+        help="This says when the model is called. `auto`, the default, replays recorded answers, "
+        "and calls and records the rest. `replay` never calls. `live` always calls. "
+        "`refresh` always calls, and replaces the selected cases' recordings.",
     )
     add(
         "--genesis-set",
         action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="Override a setting of genesis.toml; repeatable. The value is TOML, or else a string.",
+        help="Override a setting of genesis.toml for this run, as in `run.samples=3`. The value "
+        "is read as TOML, or else as text. You can repeat this flag.",
     )
-    add("--genesis-samples", type=int, metavar="N", help="Short for --genesis-set run.samples=N.")
+    add(
+        "--genesis-samples",
+        type=int,
+        metavar="N",
+        help="Run each case N times. This is short for `--genesis-set run.samples=N`.",
+    )
     add(
         "--genesis-report",
         metavar="PATH",
-        help="Where the JSON artifact goes. Default: .genesis/report.json.",
+        help="Write the run's artifact, a JSON file of all results, to this path. The default is "
+        "`.genesis/report.json`.",
     )
-    add("--genesis-markdown", metavar="PATH", help="Also write the summary as Markdown.")
-    add("--genesis-html", metavar="PATH", help="Also write the run as one self-contained page.")
+    add(
+        "--genesis-markdown",
+        metavar="PATH",
+        help="Also write the summary to this file, as Markdown.",
+    )
+    add(
+        "--genesis-html",
+        metavar="PATH",
+        help="Also write the run to this file, as one self-contained HTML page.",
+    )
     add(
         "--genesis-update-baseline",
         action="store_true",
-        help="Draw the selected cases' baseline, accepting their failures.",
+        help="Store the selected cases' results as the baseline, with which later runs are "
+        "compared. Their failures become known failures.",
     )
     add(
         "--genesis-baseline-ref",
         metavar="REF",
-        help="Judge by the cases, checks, limits and baseline of the merge base with this ref.",
+        help="Judge this branch by the cases, checks, limits and baseline of its merge base with "
+        "this git ref, such as `origin/main`.",
     )
     add(
         "--genesis-accept",
         action="store_true",
-        help="Gate against this branch's baseline, and list what that accepts relative to the ref.",
+        help="With `--genesis-baseline-ref`, judge by this branch's own baseline and settings, "
+        "and list the changes that this accepts.",
     )
     add(
         "--genesis-variant",
         metavar="A,B",
-        help="Run under a [variants.NAME] table, or compare several, such as default,short.",
+        help="Run with the settings of a `[variants.NAME]` table. Name several to compare them, "
+        "as in `default,short`.",
     )
     add(
         "--genesis-dry-run",
         action="store_true",
-        help="Say how many calls would be live, and run nothing.",
+        help="Say how many calls of the model have no recording to replay, and run no test.",
     )
     add(
         "--genesis-shard",
         type=_parse_shard,
         metavar="I/N",
-        help="Run the Ith of N parts of each suite; `genesis-eval merge` joins the artifacts.",
+        help="Split each suite into N parts, and run only part I. `genesis-eval merge` joins the "
+        "parts' results.",
     )
 
 

@@ -48,20 +48,36 @@ Reason = Annotated[
 class CaseTurn(WrittenJson):
     """One request in a conversation, and what its answer must satisfy."""
 
-    prompt: str | None = Field(None, description="The user's request.")
-    vars: Vars = Field({}, description="Values for this turn's templates, on top of the case's.")
-    attachments: list[Text] = Field([], description="Images and PDFs, sent with this request.")
-    expected_result: ExpectedResult | None = None
-    assertions: list[AnyAssertion] = Field([], alias="assert")
+    prompt: str | None = Field(None, description="This is what the user says in this turn.")
+    vars: Vars = Field(
+        {}, description="The templates get these values in this turn, on top of the case's `vars`."
+    )
+    attachments: list[Text] = Field(
+        [], description="These image and PDF files are sent with this turn's request."
+    )
+    expected_result: ExpectedResult | None = Field(
+        default=None, description="This says what the JSON answer of this turn must hold."
+    )
+    assertions: list[AnyAssertion] = Field(
+        [], alias="assert", description="This turn's answer must pass all of these assertions."
+    )
 
 
 class ToolResult(WrittenJson):
     """A tool answers a call with this."""
 
-    name: Text = Field(description="The tool's name.")
-    arguments: dict[str, Any] = Field({}, description="It answers only calls that include these.")
-    result: Any = Field(None, description="Text is sent as it is, and anything else as JSON.")
-    error: Text | None = Field(None, description="The call fails with this message.")
+    name: Text = Field(description="This entry answers calls of the tool that has this name.")
+    arguments: dict[str, Any] = Field(
+        {}, description="This entry answers only calls that include these arguments."
+    )
+    result: Any = Field(
+        None,
+        description="The tool returns this value. Text is sent as it is, and anything else as "
+        "JSON. Give either `result` or `error`.",
+    )
+    error: Text | None = Field(
+        None, description="The tool fails, and the model is given this message."
+    )
 
     @model_validator(mode="after")
     def _has_one_outcome(self) -> Self:
@@ -73,35 +89,82 @@ class ToolResult(WrittenJson):
 class Case(WrittenJson):
     """One request to the model, or a conversation, and what the answers must satisfy."""
 
-    editor_schema: str | None = Field(None, alias="$schema")
-    id: Text | None = Field(None, description="Unique in the suite. Default: from the file name.")
-    category: str | None = Field(None, description="Metrics are broken down by it.")
-    description: str | None = Field(None, description="For people.")
-    tags: list[Text] = Field([], description="For `-k`, and for breakdowns.")
-    prompt: str | None = Field(None, description="The user's request.")
-    current_config: Any = Field(None, description="The JSON that the request is about.")
-    vars: Vars = Field({}, description="Values for the prompt templates.")
-    history: History = Field([], description="Earlier chat messages.")
-    attachments: list[Text] = Field([], description="Images and PDFs, sent with the request.")
+    editor_schema: str | None = Field(
+        None,
+        alias="$schema",
+        description="Your editor uses the JSON Schema at this path to complete keys. A run "
+        "ignores it.",
+    )
+    id: Text | None = Field(
+        None,
+        description="This names the case, and must be unique in the suite. Without it, the id is "
+        "made from the file's name.",
+    )
+    category: str | None = Field(
+        None,
+        description="Reports give the metrics of each category, and `pytest -k` selects cases by "
+        "it.",
+    )
+    description: str | None = Field(
+        None, description="This says what the case is for. Reports show it beside the case."
+    )
+    tags: list[Text] = Field(
+        [], description="Reports give the metrics of each tag, and `pytest -k` selects cases by it."
+    )
+    prompt: str | None = Field(None, description="This is what the user asks of the model.")
+    current_config: Any = Field(
+        None, description="This is the JSON that the request is about, such as a page to edit."
+    )
+    vars: Vars = Field(
+        {}, description="The prompt templates can use each of these values by its name."
+    )
+    history: History = Field(
+        [], description="These earlier chat messages are sent before the prompt."
+    )
+    attachments: list[Text] = Field(
+        [], description="These image and PDF files are sent with the request."
+    )
     reply_schema: str | dict[str, Any] | None = Field(
         None,
         alias="schema",
-        description="Replaces the suite's schema: a file, `module:Model`, or the schema.",
+        description="The answer must fit this schema in place of the suite's. Give a JSON Schema, "
+        "the path of one, or a Pydantic model as `module:Model`.",
     )
-    expected_result: ExpectedResult | None = None
-    assertions: list[AnyAssertion] = Field([], alias="assert")
+    expected_result: ExpectedResult | None = Field(
+        default=None,
+        description="This says what a JSON answer must hold. A miss fails the case, and is never "
+        "shown to the model.",
+    )
+    assertions: list[AnyAssertion] = Field(
+        [], alias="assert", description="The answer must pass all of these assertions."
+    )
     turns: list[CaseTurn] = Field(
-        [], description="A conversation's requests, in place of `prompt`."
+        [],
+        description="These requests make a conversation, and are sent in order. Give them in "
+        "place of `prompt`.",
     )
     tool_results: list[ToolResult] | None = Field(
-        None, description="What the tools answer, after which the model goes on."
+        None, description="These entries answer the model's tool calls, and the model then goes on."
     )
-    thresholds: Thresholds | None = None
-    skip: Reason = Field(None, description="Why the case is not run. `false` or `no` runs it.")
+    thresholds: Thresholds | None = Field(
+        default=None,
+        description="Each key that is given here replaces that of the suite's `[thresholds]` for "
+        "this case.",
+    )
+    skip: Reason = Field(
+        None,
+        description="The case is not run, and this text says why. With `false` or `no`, it is run.",
+    )
     xfail: Reason = Field(
-        None, description="Why the case is expected to fail. `false` or `no` excuses nothing."
+        None,
+        description="The case is expected to fail, and this text says why. Its failure then "
+        "blocks nothing. `false` and `no` count as not set.",
     )
-    strict: bool = Field(False, description="One failing sample blocks, with no redraw.")
+    strict: bool = Field(
+        False,
+        description="With `true`, a failure blocks at once. The gate does not run the case again "
+        "to see whether it was chance.",
+    )
 
     @field_validator("id")
     @classmethod

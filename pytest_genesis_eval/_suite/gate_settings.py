@@ -16,8 +16,16 @@ class Limits(WrittenJson):
 
     model_config = ConfigDict(validate_by_name=True)
 
-    min: Amounts = Field({}, description="The least that each named metric may be.")
-    max: Amounts = Field({}, description="The most that each named metric may be.")
+    min: Amounts = Field(
+        {},
+        description="The run is blocked if a metric is below its value here, as in `{ passRate = "
+        "0.9 }`.",
+    )
+    max: Amounts = Field(
+        {},
+        description="The run is blocked if a metric is above its value here, as in `{ p90 = 5000 "
+        "}`.",
+    )
 
     def _tables_of_metric_values(self) -> list[Amounts]:
         return [self.min, self.max]
@@ -35,22 +43,44 @@ class GateSettings(Limits):
     """These settings say how strict the gate is, and which limits it holds a suite to."""
 
     alpha: float = Field(
-        0.05, ge=0.001, le=0.5, description="The most often that an unchanged prompt is blocked."
+        0.05,
+        ge=0.001,
+        le=0.5,
+        description="The gate blocks an unchanged prompt by chance in at most this share of runs.",
     )
-    baseline_samples: int = Field(5, ge=5, description="Samples a case in a new baseline.")
+    baseline_samples: int = Field(
+        5,
+        ge=5,
+        description="A new baseline runs each case this many times. The least allowed is 5.",
+    )
     max_samples: int = Field(
-        10, ge=1, description="The most samples a case that are drawn when in doubt. 1 draws none."
+        10,
+        ge=1,
+        description="When the suite looks worse but that is not proven, the gate runs each case "
+        "again, up to this many samples. With 1, it takes no more.",
     )
     ratchet: bool = Field(
-        False, description="A known failure that is fixed blocks until the baseline is updated."
+        False,
+        description="With `true`, a known failure that has been fixed blocks until the baseline "
+        "is updated, so that it cannot break again unnoticed.",
     )
     max_increase: Amounts = Field(
-        {}, description="The share by which attempts, usage or time may exceed the baseline's."
+        {},
+        description="The run is blocked if a measure of calls, tokens, cost or time exceeds the "
+        "baseline's by more than its share here, as in `{ totalTokens = 0.2 }`.",
     )
-    tolerance: Amounts = Field({}, description="Drops that are accepted even when they are real.")
-    category: dict[str, Limits] = Field({}, description="`min` and `max` for one category.")
+    tolerance: Amounts = Field(
+        {},
+        description="A metric may fall below the baseline's by its amount here, even if the drop "
+        "is real, as in `{ passRate = 0.02 }`.",
+    )
+    category: dict[str, Limits] = Field(
+        {}, description="These limits apply to the cases of the category NAME."
+    )
     label: dict[str, Limits] = Field(
-        {}, description="`min` and `max` for one label's `precision`, `recall` and `f1`."
+        {},
+        description="These limits apply to the `precision`, `recall` and `f1` of a classifier's "
+        "label NAME.",
     )
 
     def _tables_of_metric_values(self) -> list[Amounts]:

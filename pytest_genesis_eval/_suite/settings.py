@@ -24,30 +24,62 @@ Language = Literal["en", "zh"]
 class PromptSettings(Written):
     """The files from which a case's messages are made."""
 
-    system: str | None = Field(None, description="Jinja file: the system message.")
-    user: str | None = Field(
-        None, description="Jinja file. Default: the prompt, then `currentConfig` as JSON."
+    system: str | None = Field(
+        None, description="This Jinja template file becomes the system message."
     )
-    correction: str | None = Field(None, description="Jinja file: asks for a corrected answer.")
-    examples: str | None = Field(None, description="JSON chat turns put before every case.")
-    tools: str | None = Field(None, description="JSON: `[{name, description, parameters}]`.")
+    user: str | None = Field(
+        None,
+        description="This Jinja template file becomes the user's message. Without it, the message "
+        "is the case's `prompt`, followed by its `currentConfig` as JSON.",
+    )
+    correction: str | None = Field(
+        None,
+        description="This Jinja template file replaces the built-in message that asks the model "
+        "to correct an invalid answer.",
+    )
+    examples: str | None = Field(
+        None,
+        description="This JSON file lists `{role, content}` messages, which are sent after the "
+        "system message in every case.",
+    )
+    tools: str | None = Field(
+        None,
+        description="This JSON file lists the tools that the model may call, each as `{name, "
+        "description, parameters}`.",
+    )
 
 
 class CorrectionSettings(Written):
     """Whether, and how often, the model is asked to correct an invalid answer."""
 
-    enabled: bool = Field(True, description="Ask again when an answer is invalid.")
-    max_attempts: int = Field(3, ge=1, description="Attempts at an answer, the first included.")
-    language: Language = Field("en", description="`zh`: the correction and its errors in Chinese.")
+    enabled: bool = Field(
+        True, description="With `false`, the model is never asked to correct an answer."
+    )
+    max_attempts: int = Field(
+        3,
+        ge=1,
+        description="The model gets this many attempts at a valid answer, including the first.",
+    )
+    language: Language = Field(
+        "en",
+        description="The request for a correction is written in English (`en`) or Chinese (`zh`).",
+    )
 
 
 class AgentSettings(Written):
     """Who answers the model's tool calls, and for how long it may go on calling."""
 
     run_tool: CodeName | None = Field(
-        None, description="The function `(name, arguments)` for calls that no `toolResults` match."
+        None,
+        description="This function, written as `module:name`, answers the tool calls that no "
+        "entry of `toolResults` matches. It gets the tool's name and the arguments.",
     )
-    max_steps: int = Field(10, ge=1, description="The most calls of the model in one turn.")
+    max_steps: int = Field(
+        10,
+        ge=1,
+        description="The model may be called this many times in one turn. If it still calls tools "
+        "then, the sample fails.",
+    )
 
 
 class Targets(WrittenJson):
@@ -55,71 +87,179 @@ class Targets(WrittenJson):
 
     model_config = ConfigDict(validate_by_name=True)
 
-    first_shot_correctness: Rate = Field(0.5, description="To be exceeded.")
-    correction_success_rate: Rate = Field(0.8, description="To be exceeded.")
-    user_acceptance_rate: Rate = Field(0.7, description="To be exceeded, in production.")
-    e2e_success_rate: Rate = Field(
-        0.6, alias="e2eSuccessRate", description="To be exceeded, in production."
+    first_shot_correctness: Rate = Field(
+        0.5,
+        description="The share of answers that are valid at the first attempt should be above "
+        "this.",
     )
-    p90: float = Field(5000, gt=0, description="At most, in ms.")
-    cost: float | None = Field(None, ge=0, description="At most, in dollars for the run.")
+    correction_success_rate: Rate = Field(
+        0.8,
+        description="The share of invalid answers that a correction makes valid should be above "
+        "this.",
+    )
+    user_acceptance_rate: Rate = Field(
+        0.7,
+        description="In production, the share of all requests whose answer the user accepts "
+        "should be above this.",
+    )
+    e2e_success_rate: Rate = Field(
+        0.6,
+        alias="e2eSuccessRate",
+        description="In production, the share of all requests whose answer is both valid and "
+        "accepted should be above this.",
+    )
+    p90: float = Field(
+        5000, gt=0, description="Nine samples in ten should take at most this many milliseconds."
+    )
+    cost: float | None = Field(
+        None, ge=0, description="A run should cost at most this many dollars."
+    )
 
 
 class ScoringSettings(Written):
     """How intent is scored, and whether the suite is a classifier."""
 
-    intent: Literal["rule", "llm"] = Field("rule", description="`llm`: the judge scores intent.")
-    label: str | None = Field(None, description="The var that holds a case's true label.")
+    intent: Literal["rule", "llm"] = Field(
+        "rule",
+        description="The intent score says how well an answer does what was asked. With `rule`, "
+        "it is computed by fixed rules. With `llm`, the `[judge]` gives it.",
+    )
+    label: str | None = Field(
+        None,
+        description="The var of this name holds each case's true label. This makes the suite a "
+        "classifier, whose reports give precision, recall and F1.",
+    )
 
 
 class EvolutionSettings(Written):
     """When production's signals become a proposal."""
 
-    min_repeats: int = Field(3, ge=1, description="Equal signals that make a proposal.")
+    min_repeats: int = Field(
+        3,
+        ge=1,
+        description="A proposal is made once production's requests have given the same signal "
+        "this many times.",
+    )
 
 
 class Settings(Written):
     """All of a suite's `genesis.toml`."""
 
-    preset: Literal["page"] | None = Field(None, description="Built-in schema and rules.")
-    reply_schema: str | None = Field(
-        None, alias="schema", description="A JSON Schema file, or a Pydantic `module:Model`."
+    preset: Literal["page"] | None = Field(
+        None,
+        description="With `page`, the suite uses the built-in schema and scoring for pages that "
+        "are described in JSON.",
     )
-    prompt: PromptSettings = Field(default_factory=PromptSettings)
-    model: AnyModelSettings
-    fallbacks: list[AnyModelSettings] = Field([], description="Tried in order, in production only.")
-    judge: AnyModelSettings | None = Field(None, description="For `llm-rubric`.")
+    reply_schema: str | None = Field(
+        None,
+        alias="schema",
+        description="Every answer must be JSON that fits this schema. Give the path of a JSON "
+        "Schema, or a Pydantic model as `module:Model`.",
+    )
+    prompt: PromptSettings = Field(
+        default_factory=PromptSettings,
+        description="This table names the files from which the messages to the model are made.",
+    )
+    model: AnyModelSettings = Field(
+        description="This table says which model or application is tested. A suite that has only "
+        "test functions can leave it out."
+    )
+    fallbacks: list[AnyModelSettings] = Field(
+        [],
+        description="In production, these models are tried in order when the one before gives no "
+        "answer. Test runs never use them.",
+    )
+    judge: AnyModelSettings | None = Field(
+        None, description="This model grades answers, for assertions such as `llm-rubric`."
+    )
     judge_prompt: str | None = Field(
         None,
         alias="judge.prompt",
-        description="Jinja file: the judge's instructions, in your words.",
+        description="This Jinja template, or the file that holds it, replaces the built-in "
+        "instructions for the judge. It must show `{{ rubric }}`.",
     )
-    embeddings: AnyModelSettings | None = Field(None, description="For `similar`: `openai` only.")
-    optimizer: AnyModelSettings | None = Field(None, description="Writes prompts for `optimize`.")
+    embeddings: AnyModelSettings | None = Field(
+        None,
+        description="This model makes the embeddings for the `similar` assertion. Its provider "
+        "must be `openai`, which takes any compatible server.",
+    )
+    optimizer: AnyModelSettings | None = Field(
+        None, description="This model writes the prompts that `genesis-eval optimize` tries."
+    )
     experiment: dict[str, Rate] = Field(
-        {}, description="Each variant's share of production's requests; `default` gets the rest."
+        {},
+        description="This table gives variants, by name, a share of production's requests from 0 "
+        "to 1. The suite's own settings serve the rest.",
     )
-    evolution: EvolutionSettings = Field(default_factory=EvolutionSettings)
-    scoring: ScoringSettings = Field(default_factory=ScoringSettings)
-    commands: Commands = Field(default_factory=Commands)
-    agent: AgentSettings = Field(default_factory=AgentSettings)
-    correction: CorrectionSettings = Field(default_factory=CorrectionSettings)
-    thresholds: Thresholds = Field(default_factory=Thresholds)
-    run: RunSettings = Field(default_factory=RunSettings)
-    gate: GateSettings = Field(default_factory=GateSettings)
-    targets: Targets = Field(default_factory=Targets)
-    components: dict[str, Component] = {}
+    evolution: EvolutionSettings = Field(
+        default_factory=EvolutionSettings,
+        description="This table says when production's requests lead to a proposal for a change.",
+    )
+    scoring: ScoringSettings = Field(
+        default_factory=ScoringSettings,
+        description="This table says how intent is scored, and whether the suite is a classifier.",
+    )
+    commands: Commands = Field(
+        default_factory=Commands,
+        description="This table holds the settings of `command` assertions.",
+    )
+    agent: AgentSettings = Field(
+        default_factory=AgentSettings,
+        description="This table says how the model's tool calls are answered.",
+    )
+    correction: CorrectionSettings = Field(
+        default_factory=CorrectionSettings,
+        description="When an answer is invalid, the model is shown the errors and asked again. "
+        "This table controls that.",
+    )
+    thresholds: Thresholds = Field(
+        default_factory=Thresholds,
+        description="An answer passes only if its scores reach these values. A case can set its "
+        "own.",
+    )
+    run: RunSettings = Field(
+        default_factory=RunSettings,
+        description="This table says how the cases are run, and what a run may spend.",
+    )
+    gate: GateSettings = Field(
+        default_factory=GateSettings,
+        description="The gate decides whether a run blocks a merge. This table says how strict it "
+        "is.",
+    )
+    targets: Targets = Field(
+        default_factory=Targets,
+        description="A run that misses one of these targets prints advice, and fails nothing.",
+    )
+    components: dict[str, Component] = Field(
+        default={},
+        description="Each of these tables adds a component, such as a carousel, to the `page` "
+        "preset.",
+    )
     include: list[Text] = Field(
-        [], description="Files (globs) that hold cases too. `.xlsx` and `.ndjson` files need this."
+        [],
+        description="Files that match these glob patterns are read as cases too. `.xlsx` and "
+        "`.ndjson` files are read only if they are listed here.",
     )
-    encoding: str = Field("utf-8", description="Of case files, and of their `file://` values.")
+    encoding: str = Field(
+        "utf-8",
+        description="Case files, and the files that they name with `file://`, are read in this "
+        "text encoding.",
+    )
     columns: dict[str, str] = Field(
-        {}, description='For a CSV header: its field, or `""` for none.'
+        {},
+        description="This table maps a spreadsheet's column headers to the keys of a case. Map a "
+        'header to `""` to leave its column out.',
     )
     variants: dict[str, dict[str, Any]] = Field(
-        {}, description="By name: tables that override `prompt`, `model` or `correction`."
+        {},
+        description="Each `[variants.NAME]` table overrides keys of `prompt`, `model` or "
+        "`correction`. `--genesis-variant NAME` runs the suite with it.",
     )
-    assertions: list[AnyAssertion] = Field([], alias="assert")
+    assertions: list[AnyAssertion] = Field(
+        [],
+        alias="assert",
+        description="The answer of every case in the suite must pass all of these assertions.",
+    )
 
     @model_validator(mode="before")
     @classmethod

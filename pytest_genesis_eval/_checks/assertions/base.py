@@ -39,15 +39,21 @@ class Assertion(WrittenJson):
     """It looks at a whole conversation by itself. Others are run on each answer under `not-`."""
     reads_tool_calls: ClassVar[bool] = False
 
-    type: str = Field(description="What is checked; `not-` before it inverts the check.")
+    type: str = Field(
+        description="This names the type of the assertion. Put `not-` before the name to invert "
+        "it, as in `not-contains`."
+    )
     metric: Text | None = Field(
-        default=None, description="Names a score for the summary and the gate."
+        default=None,
+        description="The assertion's score becomes a metric of this name, which the summary shows "
+        "and the gate compares.",
     )
     # The gate knows a check by its filled-in value, so this key is left out of every dump.
     template: bool | None = Field(
         default=None,
         exclude=True,
-        description="Fill a case's vars into `value`. By default only the suite's own checks do.",
+        description="With `true`, the case's vars are filled into `value`, as in `{{ city }}`. "
+        "Without this key, that is done in the suite's assertions and not in a case's.",
     )
 
     @property
@@ -117,7 +123,11 @@ class Assertion(WrittenJson):
 class WithFeedback(Assertion):
     """For a type whose failure the model could correct."""
 
-    feedback: bool = Field(default=False, description="Feed a failure to the correction loop.")
+    feedback: bool = Field(
+        default=False,
+        description="With `true`, the model is told why the assertion failed, and is asked to "
+        "correct its answer.",
+    )
 
     @property
     def feeds_back(self) -> bool:
@@ -128,7 +138,11 @@ class WithFeedback(Assertion):
 class OnTheAnswer(WithFeedback):
     """For a type that tests the answer, or values in it."""
 
-    path: JsonPath | None = Field(default=None, description="Check every value that this selects.")
+    path: JsonPath | None = Field(
+        default=None,
+        description="The assertion checks each value that this JSONPath selects in a JSON answer. "
+        "It fails if the path selects nothing.",
+    )
 
     @property
     def selector(self) -> str | None:
@@ -139,8 +153,12 @@ class OnTheAnswer(WithFeedback):
 class WithTextOptions(Assertion):
     """For a type that compares texts."""
 
-    trim: bool = Field(default=False, description="Ignore white space at both ends.")
-    ignore_case: bool = Field(default=False, description="Ignore upper and lower case.")
+    trim: bool = Field(
+        default=False, description="With `true`, white space at both ends of a text is ignored."
+    )
+    ignore_case: bool = Field(
+        default=False, description="With `true`, upper and lower case count as the same."
+    )
 
 
 TYPES: dict[str, type[Assertion]] = {}

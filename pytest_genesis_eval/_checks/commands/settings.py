@@ -30,17 +30,27 @@ class Commands(Written):
     """A suite's own command for each kind, and what its commands may see."""
 
     test_pass: Command | None = Field(
-        default=None, description="Replaces the default command of the kind `test_pass`."
+        default=None,
+        description="Assertions of the kind `test_pass` run this command in place of the default "
+        "one.",
     )
     build_success: Command | None = Field(
-        default=None, description="Replaces the default command of the kind `build_success`."
+        default=None,
+        description="Assertions of the kind `build_success` run this command in place of the "
+        "default one.",
     )
     lint_clean: Command | None = Field(
-        default=None, description="Replaces the default command of the kind `lint_clean`."
+        default=None,
+        description="Assertions of the kind `lint_clean` run this command in place of the default "
+        "one.",
     )
     type_check: Command | None = Field(
-        default=None, description="Replaces the default command of the kind `type_check`."
+        default=None,
+        description="Assertions of the kind `type_check` run this command in place of the default "
+        "one.",
     )
     pass_env: list[str] = Field(
-        default=[], description="More environment variables that commands may see."
+        default=[],
+        description="Commands get these environment variables too. Otherwise they get only a few, "
+        "such as `PATH` and `HOME`.",
     )

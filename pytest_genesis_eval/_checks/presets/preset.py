@@ -12,8 +12,12 @@ from ..results import IntentMatch, Quality
 class Component(Written):
     """A component is a kind of floor that a page can hold, such as a button."""
 
-    type: int | str = Field(description="The `type` that the component's floors have.")
-    words: list[str] = Field([], description="Words by which a request asks for the component.")
+    type: int | str = Field(
+        description="An item of a page is this component if its `type` has this value."
+    )
+    words: list[str] = Field(
+        [], description="A request that has one of these words is taken to ask for this component."
+    )
 
 
 class Preset(Protocol):

@@ -108,7 +108,7 @@ def _reply(answer: Any, settings: ChatSettings) -> Reply:
 
 
 class Anthropic(ChatProvider):
-    """Asks a model through Anthropic's Messages API."""
+    """This provider asks a model through Anthropic's Messages API."""
 
     default_url = "https://api.anthropic.com/v1"
     default_key_variable = "ANTHROPIC_API_KEY"

@@ -8,7 +8,7 @@ from ..request import Reply
 
 
 class Echo(Provider):
-    """Answers with the last message that it was sent."""
+    """This provider needs no model. It answers with the last message that it was sent."""
 
     def identity(self) -> dict[str, Any]:
         """Nothing but the call shapes its answers."""

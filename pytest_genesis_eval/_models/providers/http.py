@@ -78,14 +78,27 @@ def _filled_text(template: str, value_of: Callable[[str], Any]) -> Any:
 class EndpointSettings(WithMemory, WithDependencies, HttpSettings):
     """The keys of the provider `http`."""
 
-    url: Url = Field(description="Where to POST; `${NAME}` reads a variable.")
-    body: dict[str, Any] | None = Field(default=None, description="JSON with `{{ name }}` values.")
-    answer: JsonPath | None = Field(default=None, description="Where the answer is. Default: all.")
-    tokens: JsonPath | None = Field(default=None, description="Where the token count is.")
+    url: Url = Field(
+        description="Each request is posted to this URL. `${NAME}` in it is replaced by that "
+        "environment variable."
+    )
+    body: dict[str, Any] | None = Field(
+        default=None,
+        description="This JSON is posted, with placeholders such as `{{ prompt }}` filled in. "
+        "Without it, the body has `prompt`, `currentConfig`, `vars` and `messages`.",
+    )
+    answer: JsonPath | None = Field(
+        default=None,
+        description="This JSONPath selects the answer in the response. Without it, the whole "
+        "response is the answer.",
+    )
+    tokens: JsonPath | None = Field(
+        default=None, description="This JSONPath selects the number of tokens used in the response."
+    )
 
 
 class Endpoint(HttpProvider):
-    """Posts a case's values to one URL."""
+    """This provider posts a case's values to a URL of yours."""
 
     settings_type = EndpointSettings
     settings: EndpointSettings

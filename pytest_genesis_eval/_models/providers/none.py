@@ -19,7 +19,7 @@ class NoModelSettings(WithRecordingId):
 
 
 class NoModel(Provider):
-    """Stands where `[model]` is missing, or names no provider."""
+    """This provider has no model. A suite gets it when it leaves `[model]` out."""
 
     settings_type = NoModelSettings
     is_absent = True

@@ -31,11 +31,19 @@ _NAMES_FOR_TEXT = ("prompt", "question", "query", "message", "text", "user_input
 class TargetSettings(WithMemory, WithRecordingId, WithDependencies):
     """The keys of the provider `python`."""
 
-    target: CodeName = Field(description="The function to test.")
-    setup: CodeName | None = Field(default=None, description="Yields `request.clients`.")
+    target: CodeName = Field(
+        description="This function, written as `module:name`, is called for each answer."
+    )
+    setup: CodeName | None = Field(
+        default=None,
+        description="This async context manager, written as `module:name`, is entered once in "
+        "each process. The target gets what it yields as `request.clients`.",
+    )
 
     record_calls: bool = Field(
-        default=False, description="Always run the target, and record its own requests to models."
+        default=False,
+        description="With `true`, the target always runs, and the requests that it makes to "
+        "models are recorded and replayed.",
     )
 
     @property
@@ -64,7 +72,7 @@ def _takes_text(function: Any) -> bool:
 
 
 class PythonTarget(Provider):
-    """Calls the user's function with a `Request`."""
+    """This provider calls a Python function of yours."""
 
     settings_type = TargetSettings
     settings: TargetSettings

@@ -18,12 +18,15 @@ from .service import ServiceProvider, ServiceSettings
 class ChatSettings(ServiceSettings):
     """The keys of a service that takes chat messages."""
 
-    name: str = Field(description="The model's name.")
+    name: str = Field(description="The service knows the model by this name.")
     structured_output: bool = Field(
-        default=False, description="Also send the schema to the provider."
+        default=False,
+        description="With `true`, the answer's schema is also sent, for the service to enforce.",
     )
     normal_finish_reasons: list[str] = Field(
-        default=[], description="A compatible server's own words for the end of a whole answer."
+        default=[],
+        description="These finish reasons also mean that an answer is complete. A reply that ends "
+        "for an unknown reason is an error.",
     )
 
     @property

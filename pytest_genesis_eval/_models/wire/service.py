@@ -15,9 +15,13 @@ class ServiceSettings(HttpSettings):
     """The keys that say where a service is, and where its key is."""
 
     base_url: Url | None = Field(
-        default=None, description="The server. Default: the provider's own."
+        default=None, description="Requests go to this address in place of the service's own."
     )
-    api_key_env: str | None = Field(default=None, description="The variable that holds the key.")
+    api_key_env: str | None = Field(
+        default=None,
+        description="The API key is read from the environment variable of this name, in place of "
+        "the service's usual one.",
+    )
 
     @field_validator("api_key_env")
     @classmethod

@@ -34,7 +34,9 @@ class HttpSettings(WithRecordingId):
     """The keys of every provider that is reached over HTTP."""
 
     headers: dict[str, str] = Field(
-        default={}, description="More headers; `${NAME}` reads a variable."
+        default={},
+        description="These headers are added to each request. `${NAME}` in a value is replaced by "
+        "that environment variable.",
     )
 
 

@@ -17,12 +17,14 @@ from ..registry import AnyAssertion
 
 @register("any-of")
 class AnyOf(WithFeedback):
-    """At least one of these assertions holds."""
+    """This passes when at least one of the assertions in `assert` passes."""
 
     reason_stands_alone = True
 
     assertions: list[AnyAssertion] = Field(
-        alias="assert", min_length=1, description="The assertions, which are tried in order."
+        alias="assert",
+        min_length=1,
+        description="These assertions are tried in order, until one passes.",
     )
 
     @property

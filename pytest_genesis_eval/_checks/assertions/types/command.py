@@ -35,22 +35,51 @@ class CommandVerdict(Verdict):
 
 @register("command")
 class RunsCommand(OnTheAnswer):
-    """A program accepts the answer."""
+    """This passes when a program that is given the answer accepts it. There is no sandbox."""
 
     reason_stands_alone = True
     runs_in_workspace = True
 
     kind: CommandKind = Field(
-        default="custom", description="Chooses the default command. May stand as `type`."
+        default="custom",
+        description="`test_pass`, `build_success`, `lint_clean` and `type_check` each have a "
+        "default command, and `custom` needs `command`. You can also write a kind as the `type`.",
     )
-    command: Command | None = Field(default=None, description="What to run, with no shell.")
-    file: Text | None = Field(default=None, description="Where the answer is written.")
-    workspace: Text | None = Field(default=None, description="A folder to run in a copy of.")
-    timeout: float = Field(default=60, gt=0, description="The longest that it may run, in seconds.")
-    timeout_ms: float | None = Field(default=None, gt=0, description="`timeout`, in milliseconds.")
-    expected_exit_code: int = Field(default=0, description="The exit code that passes.")
-    judge: bool = Field(default=False, description="The judge decides from the output.")
-    value: Any = Field(default=None, description="The rubric, where the judge decides.")
+    command: Command | None = Field(
+        default=None,
+        description="This command is run without a shell, and gets the answer on its standard "
+        "input. Give one line, or a list of the program and its arguments.",
+    )
+    file: Text | None = Field(
+        default=None,
+        description="The code in the answer is written to this file in the workspace before the "
+        "command runs.",
+    )
+    workspace: Text | None = Field(
+        default=None,
+        description="The command runs in a fresh copy of this folder. Without it, the command "
+        "runs in the folder of the case's previous command, or else in an empty one.",
+    )
+    timeout: float = Field(
+        default=60, gt=0, description="The command is stopped after this many seconds."
+    )
+    timeout_ms: float | None = Field(
+        default=None,
+        gt=0,
+        description="The command is stopped after this many milliseconds. Give this or `timeout`, "
+        "but not both.",
+    )
+    expected_exit_code: int = Field(
+        default=0, description="The assertion passes if the command exits with this code."
+    )
+    judge: bool = Field(
+        default=False,
+        description="With `true`, the suite's judge decides from the command's output and exit "
+        "code.",
+    )
+    value: Any = Field(
+        default=None, description="The judge decides by this rubric. It needs `judge` to be `true`."
+    )
 
     @property
     def asks_the_judge(self) -> bool:

@@ -56,14 +56,25 @@ def _is_sound_verdict(verdict: Any) -> bool:
 
 @register("python")
 class PassesFunction(OnTheAnswer):
-    """The user's function accepts the answer."""
+    """This passes when a Python function of yours accepts the answer."""
 
     reason_stands_alone = True
     reads_every_var = True
 
-    value: Any = Field(default=None, description="The function, as `module:name`.")
-    threshold: Threshold | None = Field(default=None, description="The least score that passes.")
-    timeout: float = Field(default=60, gt=0, description="The longest that it may run, in seconds.")
+    value: Any = Field(
+        default=None,
+        description="This function, written as `module:name`, gets the answer and returns a "
+        "boolean, a score from 0 to 1, or a `Verdict`. This key is required.",
+    )
+    threshold: Threshold | None = Field(
+        default=None,
+        description="A score must be at least this. Without it, a bare score must be at least 0.5.",
+    )
+    timeout: float = Field(
+        default=60,
+        gt=0,
+        description="The sample is an error if the function takes more than this many seconds.",
+    )
 
     def with_code_of(self, other: Assertion) -> Assertion:
         """The value names the code, which may have moved to another module."""

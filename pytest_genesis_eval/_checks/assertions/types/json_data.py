@@ -30,7 +30,9 @@ _SCHEMA_ERRORS_SHOWN = 3
 
 class _WithSchema(OnTheAnswer):
     value: Any = Field(
-        default=None, description="A schema to fit: a file, `module:Model`, or the schema itself."
+        default=None,
+        description="The JSON must also fit this schema. Give a JSON Schema, the path of one, or "
+        "a Pydantic model as `module:Model`.",
     )
 
     def named_files(self) -> list[str]:
@@ -68,7 +70,7 @@ def _one_fits(values: list[Any], schema: Schema | None, verb: str) -> Verdict:
 
 @register("is-json")
 class IsJson(_WithSchema):
-    """The whole answer is JSON."""
+    """This passes when the whole answer is JSON."""
 
     def build(self, suite: SuiteContext) -> Test:
         """Loads the schema, if there is one, and makes a test that parses the whole answer."""
@@ -90,7 +92,7 @@ def _holds_an_object(value: Any) -> bool:
 
 @register("contains-json")
 class ContainsJson(_WithSchema):
-    """A complete JSON object stands somewhere in the answer."""
+    """This passes when a complete JSON object stands somewhere in the answer."""
 
     def build(self, suite: SuiteContext) -> Test:
         """Loads the schema, if there is one, and makes a test that searches the answer."""
@@ -112,8 +114,14 @@ class ComparesJson(WithTextOptions):
 
     reason_stands_alone = True
 
-    tolerance: float = Field(default=0, ge=0, description="By how much numbers may differ.")
-    unordered: bool = Field(default=False, description="Arrays may be in any order.")
+    tolerance: float = Field(
+        default=0,
+        ge=0,
+        description="Two numbers count as equal if they differ by at most this much.",
+    )
+    unordered: bool = Field(
+        default=False, description="With `true`, the items of arrays may be in any order."
+    )
 
     def matcher(self) -> Matcher:
         """A matcher that is as loose as this assertion's keys allow."""
@@ -122,11 +130,17 @@ class ComparesJson(WithTextOptions):
 
 @register("matches")
 class Matches(ComparesJson, OnTheAnswer):
-    """The answer's JSON equals this value, as loosely as the other keys allow."""
+    """This passes when the answer's JSON equals `value`, as loosely as the other keys allow."""
 
-    value: Any = Field(default=None, description="What to check against.")
+    value: Any = Field(
+        default=None,
+        description="The answer's JSON is compared with this value, field by field. This key is "
+        "required.",
+    )
     ignore: list[Text] = Field(
-        default=[], description="What is not compared: JSONPaths, or keys at any depth."
+        default=[],
+        description="These places are not compared. Each is a JSONPath, or the name of a key at "
+        "any depth.",
     )
 
     @property

@@ -17,13 +17,19 @@ _LEAST_SIMILARITY = 0.75
 
 @register("llm-rubric")
 class MeetsRubric(OnTheAnswer):
-    """The judge finds that the answer meets this rubric."""
+    """This passes when the suite's `[judge]` finds that the answer meets a rubric."""
 
     reason_stands_alone = True
     sees_the_whole_scope = True
 
-    value: Any = Field(default=None, description="The rubric.")
-    threshold: Threshold | None = Field(default=None, description="The least score that passes.")
+    value: Any = Field(
+        default=None,
+        description="This is the rubric, which says in words what a good answer does. This key is "
+        "required.",
+    )
+    threshold: Threshold | None = Field(
+        default=None, description="The judge's score, from 0 to 1, must also be at least this."
+    )
 
     @property
     def asks_the_judge(self) -> bool:
@@ -64,11 +70,17 @@ def _cosine(first: list[float], second: list[float]) -> float:
 
 @register("similar")
 class Similar(OnTheAnswer):
-    """The answer means about the same as this text, or as one of these."""
+    """This passes when the answer means about the same as a text. It needs `[embeddings]`."""
 
-    value: Any = Field(default=None, description="The text to be close to, or a list of texts.")
+    value: Any = Field(
+        default=None,
+        description="The answer must be close to this text, or to one text of this list. This key "
+        "is required.",
+    )
     threshold: Threshold | None = Field(
-        default=None, description=f"The least cosine that passes. Default: {_LEAST_SIMILARITY}."
+        default=None,
+        description="The cosine similarity of the two embeddings must be at least this. Without "
+        f"it, the least is {_LEAST_SIMILARITY}.",
     )
 
     def identity(self, suite: SuiteContext, sources: Sources) -> Identity:

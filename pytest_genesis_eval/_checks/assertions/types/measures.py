@@ -38,8 +38,8 @@ class _Bounds:
 
 
 class _WithBounds(OnTheAnswer):
-    min: float | None = Field(default=None, description="The least that passes.")
-    max: float | None = Field(default=None, description="The most that passes.")
+    min: float | None = Field(default=None, description="The number must be at least this.")
+    max: float | None = Field(default=None, description="The number must be at most this.")
 
     def bounds(self) -> _Bounds:
         """The bounds. Raises ValueError for those that every amount meets, or none."""
@@ -52,13 +52,20 @@ class _WithBounds(OnTheAnswer):
 
 @register("length")
 class Length(_WithBounds):
-    """The answer has this many characters, words or items."""
+    """This passes when the number of the answer's characters, words or items is as given."""
 
-    value: Any = Field(default=None, description="The exact length, in place of `min` and `max`.")
-    unit: Literal["characters", "words", "items"] | None = Field(
-        default=None, description="Default: `items` of an array, else `characters`; or `words`."
+    value: Any = Field(
+        default=None,
+        description="The number must be exactly this. Give it in place of `min` and `max`.",
     )
-    trim: bool = Field(default=False, description="Ignore white space at both ends.")
+    unit: Literal["characters", "words", "items"] | None = Field(
+        default=None,
+        description="This says whether `characters`, `words` or `items` are counted. Without it, "
+        "items are counted in an array or an object, and characters in a text.",
+    )
+    trim: bool = Field(
+        default=False, description="With `true`, white space at both ends of a text is ignored."
+    )
 
     @property
     def wants_json(self) -> bool:
@@ -98,7 +105,7 @@ class Length(_WithBounds):
 
 @register("range")
 class InRange(_WithBounds):
-    """The answer is a number within these bounds. For one in a sentence, use `number`."""
+    """This passes when the whole answer is a number from `min` to `max`."""
 
     @property
     def wants_json(self) -> bool:
@@ -142,10 +149,15 @@ class _Wanted(NamedTuple):
 
 @register("number")
 class HoldsNumber(_WithBounds):
-    """This number, or one within these bounds, stands somewhere in the answer."""
+    """This passes when some number in the answer's text is `value`, or is from `min` to `max`."""
 
-    value: Any = Field(default=None, description="The number, in place of `min` and `max`.")
-    tolerance: float = Field(default=0, ge=0, description="By how much numbers may differ.")
+    value: Any = Field(
+        default=None,
+        description="The answer must hold this number. Give it in place of `min` and `max`.",
+    )
+    tolerance: float = Field(
+        default=0, ge=0, description="The number may differ from `value` by at most this much."
+    )
 
     def _wanted(self) -> _Wanted:
         given = [one for one in (self.min, self.max, self.tolerance, self.value) if is_number(one)]
@@ -202,12 +214,16 @@ def _required(threshold: float | None) -> float:
 
 @register("latency")
 class Latency(Assertion):
-    """All attempts together took at most this long."""
+    """This passes when the model's calls for a sample were fast enough."""
 
     reason_stands_alone = True
     sees_the_whole_scope = True
 
-    threshold: Threshold | None = Field(default=None, description="The most that passes, in ms.")
+    threshold: Threshold | None = Field(
+        default=None,
+        description="All attempts together may take at most this many milliseconds. This key is "
+        "required.",
+    )
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes the test. Raises ValueError if there is no threshold."""
@@ -222,13 +238,15 @@ class Latency(Assertion):
 
 @register("cost")
 class Cost(Assertion):
-    """All attempts together cost at most this much."""
+    """This passes when the model's calls for a sample were cheap enough."""
 
     reason_stands_alone = True
     sees_the_whole_scope = True
 
     threshold: Threshold | None = Field(
-        default=None, description="The most that passes, in dollars."
+        default=None,
+        description="All attempts together may cost at most this many dollars. This key is "
+        "required.",
     )
 
     def build(self, suite: SuiteContext) -> Test:

@@ -27,14 +27,16 @@ _HOW_TO_GIVE_CONTEXT = "Return it as Reply(text, context=...), or from a tool"
 
 @register("context-faithfulness")
 class IsFaithful(OnTheAnswer):
-    """The judge finds every claim of the answer supported by the retrieved context."""
+    """This passes when the `[judge]` finds that the retrieved context supports the answer."""
 
     reason_stands_alone = True
     sees_the_whole_scope = True
     reads_every_var = True
 
     threshold: Threshold | None = Field(
-        default=None, description="The least share of supported claims. Default: all."
+        default=None,
+        description="At least this share of the answer's claims must be supported. Without it, "
+        "all must be.",
     )
 
     @property
@@ -108,14 +110,20 @@ def _pattern_for(value: Any) -> re.Pattern[str]:
 
 @register("retrieved")
 class Retrieved(Assertion):
-    """The retrieved context holds these passages or ids. Under `not-`, it holds none of them."""
+    """This passes when the retrieved context holds the given passages or ids."""
 
     reason_stands_alone = True
     sees_the_whole_scope = True
 
-    value: Any = Field(default=None, description="A passage or an id, or a list of them.")
+    value: Any = Field(
+        default=None,
+        description="The context must hold this passage or id, or those in this list. With "
+        "`not-retrieved`, it must hold none of them. This key is required.",
+    )
     threshold: Threshold | None = Field(
-        default=None, description="The least share of them that must be there. Default: all."
+        default=None,
+        description="At least this share of the list must be in the context. Without it, all must "
+        "be.",
     )
 
     def build(self, suite: SuiteContext) -> Test:

@@ -45,7 +45,9 @@ class _Spellings(NamedTuple):
 class _OnText(WithTextOptions, OnTheAnswer):
     always_ignores_case: ClassVar[bool] = False
 
-    value: Any = Field(default=None, description="What to check against.")
+    value: Any = Field(
+        default=None, description="The answer is checked against this value. This key is required."
+    )
 
     def reading_for(self, value: Any) -> Reading:
         """How the answer is read to be compared with this value."""
@@ -83,7 +85,7 @@ def _fact(holds: bool, if_so: str, if_not: str, value: Any) -> Verdict:
 
 @register("equals")
 class Equals(_OnText):
-    """The answer is this text, or this JSON."""
+    """This passes when the answer is the text in `value`, or the JSON in it."""
 
     @property
     def wants_json(self) -> bool:
@@ -116,7 +118,7 @@ def _texts_to_search(found: Any, reading: Reading, spellings: _Spellings) -> set
 
 @register("contains")
 class Contains(_OnText):
-    """The answer holds this text; an array holds it as an item."""
+    """This passes when the answer holds the text in `value`. An array must hold it as an item."""
 
     needs: ClassVar[Literal["one", "any", "all"]] = "one"
     """With `any` and `all`, the value is a list, or a text with commas between its items."""
@@ -182,42 +184,42 @@ class Contains(_OnText):
 
 @register("contains-any")
 class ContainsAny(Contains):
-    """The answer holds at least one of these texts."""
+    """This passes when the answer holds at least one of the texts that `value` lists."""
 
     needs = "any"
 
 
 @register("contains-all")
 class ContainsAll(Contains):
-    """The answer holds each of these texts."""
+    """This passes when the answer holds each of the texts that `value` lists."""
 
     needs = "all"
 
 
 @register("icontains")
 class ContainsInAnyCase(Contains):
-    """The answer holds this text, in upper or lower case."""
+    """This passes when the answer holds the text in `value`, in upper or lower case."""
 
     always_ignores_case = True
 
 
 @register("icontains-any")
 class ContainsAnyInAnyCase(ContainsAny):
-    """The answer holds at least one of these texts, in upper or lower case."""
+    """This passes when the answer holds at least one text of `value`, in upper or lower case."""
 
     always_ignores_case = True
 
 
 @register("icontains-all")
 class ContainsAllInAnyCase(ContainsAll):
-    """The answer holds each of these texts, in upper or lower case."""
+    """This passes when the answer holds each text of `value`, in upper or lower case."""
 
     always_ignores_case = True
 
 
 @register("starts-with")
 class StartsWith(_OnText):
-    """The answer starts with this text."""
+    """This passes when the answer starts with the text in `value`."""
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes the test. Raises ValueError for an empty value, which starts every text."""
@@ -232,7 +234,7 @@ class StartsWith(_OnText):
 
 @register("regex")
 class MatchesRegex(_OnText):
-    """This regular expression is found somewhere in the answer."""
+    """This passes when the regular expression in `value` is found somewhere in the answer."""
 
     def build(self, suite: SuiteContext) -> Test:
         """Compiles the pattern, and makes a test that gives up on a search that is too slow."""
@@ -256,10 +258,12 @@ class MatchesRegex(_OnText):
 
 @register("levenshtein")
 class WithinEdits(_OnText):
-    """The answer is at most a few edits from this text."""
+    """This passes when a few edits would turn the answer into the text in `value`."""
 
     threshold: Threshold | None = Field(
-        default=None, description=f"The most edits that pass. Default: {_DEFAULT_DISTANCE}."
+        default=None,
+        description="At most this many characters may be added, removed or replaced. Without it, "
+        f"the most is {_DEFAULT_DISTANCE}.",
     )
 
     def build(self, suite: SuiteContext) -> Test:

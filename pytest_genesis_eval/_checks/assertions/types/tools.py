@@ -42,16 +42,28 @@ class _OnToolCalls(ComparesJson, WithFeedback):
 
 @register("tool-called")
 class ToolCalled(_OnToolCalls):
-    """The model called this tool."""
+    """This passes when the model called a tool."""
 
     template_keys = ("value", "arguments")
 
-    value: Any = Field(default=None, description="The tool's name. Default: any tool.")
-    arguments: dict[str, Any] | None = Field(
-        default=None, description="Arguments that the call must include; it may have others."
+    value: Any = Field(
+        default=None,
+        description="Only calls of the tool that has this name count. Without it, calls of any "
+        "tool count.",
     )
-    min: int | None = Field(default=None, ge=0, description="The fewest such calls. Default: 1.")
-    max: int | None = Field(default=None, ge=0, description="The most such calls.")
+    arguments: dict[str, Any] | None = Field(
+        default=None,
+        description="Only calls that include these arguments count. They may have others too.",
+    )
+    min: int | None = Field(
+        default=None,
+        ge=0,
+        description="There must be at least this many such calls. Without it, there must be one, "
+        "unless `max` is 0.",
+    )
+    max: int | None = Field(
+        default=None, ge=0, description="There may be at most this many such calls."
+    )
 
     @property
     def _fewest(self) -> int:
@@ -146,13 +158,18 @@ def _side_by_side(
 
 @register("tool-sequence")
 class ToolSequence(_OnToolCalls):
-    """The model made these tool calls."""
+    """This passes when the model's tool calls fit a list, in the way that `mode` says."""
 
-    value: Any = Field(default=None, description="A list of names, or of `{name, arguments}`.")
+    value: Any = Field(
+        default=None,
+        description="This lists the calls, each as a tool's name or as `{name, arguments}`. This "
+        "key is required.",
+    )
     mode: Literal["in-order", "exact", "any-order", "only"] = Field(
         default="in-order",
-        description="`in-order` or `any-order`, with any other calls among them; "
-        "`exact`; or `only`, for no call outside the list.",
+        description="`in-order` and `any-order` need all the listed calls, and allow others among "
+        "them. `exact` needs just these calls, in order. `only` forbids any call that is not "
+        "listed.",
     )
 
     def build(self, suite: SuiteContext) -> Test:
@@ -244,12 +261,16 @@ class ToolSequence(_OnToolCalls):
 
 @register("model-calls")
 class ModelCalls(Assertion):
-    """The model was called at most this often, corrections included."""
+    """This passes when a sample needed few enough calls of the model."""
 
     reason_stands_alone = True
     sees_the_whole_scope = True
 
-    threshold: Threshold | None = Field(default=None, description="The most calls that pass.")
+    threshold: Threshold | None = Field(
+        default=None,
+        description="The model may be called at most this many times, including corrections. This "
+        "key is required.",
+    )
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test that raises NoMeasurement where the calls cannot be seen."""

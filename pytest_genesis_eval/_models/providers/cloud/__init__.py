@@ -45,7 +45,7 @@ def _connect(settings: CloudSettings, key: str | None) -> "Connection":
 
 
 class Cloud(Provider):
-    """Asks a model through its service's own SDK."""
+    """This provider reaches Bedrock, Gemini or Vertex by its SDK. It needs the `cloud` extra."""
 
     settings_type = CloudSettings
     settings: CloudSettings

@@ -12,13 +12,21 @@ _WITH_AN_ACCOUNTS_CREDENTIALS = ("bedrock", "google-cloud")
 class CloudSettings(ModelSettings):
     """The keys of a model that is reached through its service's SDK."""
 
-    name: str = Field(description="The model's name.")
-    base_url: str | None = Field(
-        default=None, description="The server. Default: the provider's own."
+    name: str = Field(
+        description="This names the service and its model, as in `bedrock:MODEL`, `google:MODEL` "
+        "or `google-cloud:MODEL`."
     )
-    api_key_env: str | None = Field(default=None, description="The variable that holds the key.")
+    base_url: str | None = Field(
+        default=None, description="Requests go to this address in place of the service's own."
+    )
+    api_key_env: str | None = Field(
+        default=None,
+        description="The API key is read from the environment variable of this name, in place of "
+        "the service's usual one.",
+    )
     structured_output: bool = Field(
-        default=False, description="Also send the schema to the provider."
+        default=False,
+        description="With `true`, the answer's schema is also sent, for the service to enforce.",
     )
 
     @property

@@ -51,16 +51,30 @@ _REMEDY_BY_CODE = {
 class DifySettings(WithDependencies, ServiceSettings):
     """The keys of the provider `dify`."""
 
-    workflow_id: str | None = Field(default=None, description="A published version to pin.")
+    workflow_id: str | None = Field(
+        default=None,
+        description="The published version that has this id is run, which lets its answers be "
+        "replayed. Without it, the variable `DIFY_WORKFLOW_ID` is read.",
+    )
     app: Literal["workflow", "chat", "completion"] = Field(
         default="workflow",
-        description="The kind of app: `workflow`, `chat`, or `completion` for a text generator.",
+        description="The app is a `workflow`, a `chat` app, or a text generator (`completion`).",
     )
-    stream: bool = Field(default=True, description="The cloud cuts blocking calls at 100 s.")
+    stream: bool = Field(
+        default=True,
+        description="With `true`, the answer is streamed. Dify's cloud cuts off a call that is "
+        "not streamed after 100 seconds.",
+    )
     inputs: dict[str, str] = Field(
-        default={}, description='The app\'s name for each of our values; `""` leaves one out.'
+        default={},
+        description="This table maps a case's values to the app's inputs, as in `{ prompt = "
+        '"query" }`. Map a value to `""` to leave it out.',
     )
-    output: str | None = Field(default=None, description="Which of several outputs to test.")
+    output: str | None = Field(
+        default=None,
+        description="The workflow's output of this name is the answer. It is needed if there are "
+        "several outputs.",
+    )
 
     @model_validator(mode="after")
     def _pins_only_what_has_versions(self) -> Self:
@@ -70,7 +84,7 @@ class DifySettings(WithDependencies, ServiceSettings):
 
 
 class Dify(ServiceProvider):
-    """Runs a Dify app on a case's values."""
+    """This provider runs a Dify app on a case's values."""
 
     settings_type = DifySettings
     settings: DifySettings

@@ -29,7 +29,9 @@ _GATHERING_SECONDS = 0.05
 class LocalSettings(WithRecordingId):
     """The keys of the provider `local`."""
 
-    name: str = Field(description="A model on huggingface.co, or a folder that holds one.")
+    name: str = Field(
+        description="This is the name of a model on Hugging Face, or a folder that holds a model."
+    )
 
     def named_files(self, folder: Path) -> list[str]:
         """The name may be a folder, whose JSON files are the model's."""
@@ -42,7 +44,7 @@ class _Waiting(NamedTuple):
 
 
 class Local(Provider):
-    """Runs a model with transformers, answering the calls that wait in batches."""
+    """This provider runs a Hugging Face model on your machine. It needs the `local` extra."""
 
     settings_type = LocalSettings
     settings: LocalSettings

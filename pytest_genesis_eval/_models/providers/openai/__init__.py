@@ -18,7 +18,7 @@ _PASSING_REASONS = ("insufficient_system_resource", "abort", "failed", "cancelle
 
 
 class OpenAI(OpenAIService):
-    """Asks a model through the API that `api` names."""
+    """This provider asks a model through OpenAI's API, or any server that is compatible."""
 
     def identity(self) -> dict[str, Any] | None:
         """Also has the API, unless that is chat completions, whose keys have never named it."""

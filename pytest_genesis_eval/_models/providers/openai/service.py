@@ -17,7 +17,8 @@ class OpenAISettings(ChatSettings):
     """The keys of the `openai` provider."""
 
     api: Literal["chat", "responses"] = Field(
-        default="chat", description="`chat` for chat completions, or `responses`."
+        default="chat",
+        description="Requests use chat completions (`chat`) or the Responses API (`responses`).",
     )
 
     @property
