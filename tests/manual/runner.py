@@ -28,6 +28,8 @@ The words that find a block are in it or in the prose since the block before. Bl
 Whichever server an example names, `offline/sitecustomize.py` sends its requests to `server`; the
 header `host` tells which was meant. OPENAI_API_KEY and ANTHROPIC_API_KEY are set, and other
 variables go in `project.env`. Each command costs a second or two, so aim at eight a page.
+The test's own process is not redirected, so run such a suite with `page.run_line`, and never with
+`project.records`.
 """
 
 import os
