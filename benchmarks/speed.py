@@ -76,13 +76,17 @@ def peers(scratch: Path) -> Rows:
             "deepeval `evaluate()`": [python("deepeval"), "with_deepeval.py"],
             "pydantic-evals": [python("pydantic-evals"), "with_pydantic_evals.py"],
         }
-        ours, *others = in_turns(
-            3, run(pytest("ours", "cases", "-n", "auto")), *map(run, commands.values())
+        serial, workers, *others = in_turns(
+            5,
+            run(pytest("ours", "cases")),
+            run(pytest("ours", "cases", "-n", "auto")),
+            *map(run, commands.values()),
         )
         bare = run(pytest("bare", "with_pytest.py", "-n", "64"))()
-    yield ratio("1,000 cases, 500 ms, 64 in flight; the limit", ours, LIMIT_SECONDS, "1.3 x")
+    yield ratio("1,000 cases, 500 ms, 64 in flight; the limit", serial, LIMIT_SECONDS, "1.2 x")
+    yield ratio("The same, with `-n auto`", workers, LIMIT_SECONDS, "1.3 x")
     for name, other in zip([*commands, "bare pytest, `-n 64`"], [*others, bare], strict=True):
-        yield ratio(f"The same; {name}", ours, other.seconds, "0.67 x")
+        yield ratio(f"The same, without workers; {name}", serial, other.seconds, "1 x")
 
 
 def overhead(scratch: Path) -> Rows:
