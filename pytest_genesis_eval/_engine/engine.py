@@ -1,5 +1,6 @@
 """A suite's models, ready to run samples of its cases."""
 
+from copy import copy
 from typing import TYPE_CHECKING
 
 from .._checks.judge import Judge
@@ -68,6 +69,19 @@ class Engine:
 
             return ApplicationCaller(model, self.control, self.allowance, self.recordings)
         return Caller(model, self.control, self.allowance, self.recordings)
+
+    def under(self, altered: Suite) -> "Engine":
+        """Gives an engine for an alteration of the suite, with the same budgets and recordings.
+
+        It shares this engine's callers, unless the model differs. Only then must it be closed.
+        """
+        engine = copy(self)
+        engine.suite = altered
+        if not altered.settings.model.is_same_as(self.suite.settings.model):
+            engine.provider = altered.model.provider
+            engine._callers = self._callers | {"model": self._caller_of(altered.model)}
+        engine.runtime = Runtime(altered, engine._callers, self.runtime.cores)
+        return engine
 
     @property
     def live_calls(self) -> int:

@@ -121,22 +121,32 @@ def _history_text(rules: CaseRules, guard: str, record: TrackRecord) -> str:
     return f"{subject} {record.passes} of {record.samples} in {where}"
 
 
+def _failures_that_break(basis: GateBasis, record: TrackRecord, guards_of_case: int) -> int:
+    sharing = (basis.baseline_cases or 1) * guards_of_case
+    alpha = basis.settings.alpha
+    least = basis.settings.baseline_samples
+    # A long record must not make two unlucky samples enough, so one baseline's need is a floor.
+    return max(
+        failures_needed(record.passes, record.samples, sharing, alpha),
+        failures_needed(least, least, sharing, alpha),
+    )
+
+
+def failures_to_break(basis: GateBasis, rules: CaseRules) -> dict[str, int]:
+    """Returns each of a case's guards, with the number of failures in a row at which it blocks."""
+    guards = _guards(basis, rules)
+    return {guard: _failures_that_break(basis, one, len(guards)) for guard, one in guards.items()}
+
+
 def standings(
     basis: GateBasis, rules: CaseRules, seen: Sequence[Observation]
 ) -> dict[str, Standing]:
     """Says how each of a case's guards stands after these samples."""
     guards = _guards(basis, rules)
-    sharing = (basis.baseline_cases or 1) * len(guards)
-    alpha = basis.settings.alpha
-    least = basis.settings.baseline_samples
     found = {}
     for guard, record in guards.items():
         failures = sum(_is_news(rules, guard, one) for one in seen)
-        # A long record must not make two unlucky samples enough, so one baseline's need is a floor.
-        needed = max(
-            failures_needed(record.passes, record.samples, sharing, alpha),
-            failures_needed(least, least, sharing, alpha),
-        )
+        needed = _failures_that_break(basis, record, len(guards))
         if not failures or any(keeps(guard, one) for one in seen):
             found[guard] = Standing("holds")
         elif any(_fails_on_a_reply_that_passed(rules, guard, one) for one in seen):

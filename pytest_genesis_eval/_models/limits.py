@@ -126,15 +126,22 @@ class Allowance:
         if settings.requests_per_minute:
             self.least_gap = 60 * share.of / settings.requests_per_minute
         self._settings = settings
-        self._started = 0
+        self.started = 0
+        """This many live calls have started."""
+        self._max_calls = settings.max_calls
+        self._max_calls_as_written = f"run.max_calls = {settings.max_calls}"
         self._spent = 0.0
         self._cost_unknown = False
 
+    def bound_by_flag(self, max_calls: int) -> None:
+        """Lets a command's `--max-calls` take the place of `run.max_calls`."""
+        self._max_calls = max_calls
+        self._max_calls_as_written = f"--max-calls {max_calls}"
+
     def take(self) -> None:
         """Counts a call that is about to start. Raises NoMeasurement if no more may start."""
-        max_calls = self._settings.max_calls
-        if max_calls is not None and self._started >= self.share.part(max_calls):
-            raise self._used_up(f"run.max_calls = {max_calls}")
+        if self._max_calls is not None and self.started >= self.share.part(self._max_calls):
+            raise self._used_up(self._max_calls_as_written)
         max_cost = self._settings.max_cost
         if max_cost is not None:
             if self._cost_unknown:
@@ -144,7 +151,7 @@ class Allowance:
                 )
             if self._spent >= max_cost / self.share.of:
                 raise self._used_up(f"run.max_cost = {max_cost:g}")
-        self._started += 1
+        self.started += 1
 
     def spend(self, cost: float | None) -> None:
         """Counts a reply's cost in dollars. None means that the cost is unknown."""

@@ -1,5 +1,6 @@
 """The keys that `[model]` has under every provider. Each provider's module adds its own."""
 
+import json
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -102,6 +103,10 @@ class ModelSettings(Written):
     def sends_schema(self) -> bool:
         """Whether the answer's schema goes to the provider, for it to enforce."""
         return False
+
+    def is_same_as(self, other: "ModelSettings") -> bool:
+        """Whether the two are equal, also in the order of `params`, which a model may heed."""
+        return json.dumps(self.model_dump(mode="json")) == json.dumps(other.model_dump(mode="json"))
 
     def named_files(self, folder: Path) -> list[str]:
         """The files and folders that this table names, which therefore hold no cases."""

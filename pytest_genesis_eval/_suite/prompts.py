@@ -9,7 +9,7 @@ from typing import Any
 from .._models.messages import Chat, Message, check_tool_results, messages_as_json
 from .._records.record import AttemptRecord
 from .._util.errors import InputError
-from .._util.files import read_json, read_text, shown
+from .._util.files import ReadText, read_json, read_text, shown
 from .._util.formats import validated
 from .._util.jsondata import digest, dump
 from .case import Case
@@ -27,8 +27,8 @@ _CORRECTIONS = {
 _OTHER_FILE = re.compile(r"\{%[-+]?\s*(include|import|from|extends)\b")
 
 
-def _read_examples(path: Path) -> list[Message]:
-    written = read_json(path)
+def _read_examples(path: Path, read: ReadText) -> list[Message]:
+    written = read_json(path, read)
     if not isinstance(written, list):
         raise InputError(f"{shown(path)} must hold a list of {{role, content}} messages.")
     messages = [
@@ -69,7 +69,13 @@ def template_values(case: Case, schema: Any = None) -> dict[str, Any]:
 class Prompts:
     """The files that `[prompt]` names, read and checked."""
 
-    def __init__(self, settings: PromptSettings, folder: Path, language: Language = "en") -> None:
+    def __init__(
+        self,
+        settings: PromptSettings,
+        folder: Path,
+        language: Language = "en",
+        read: ReadText = read_text,
+    ) -> None:
         self._settings = settings
         self._folder = folder
         self._language = language
@@ -78,13 +84,13 @@ class Prompts:
         if names:
             from .templates import Templates  # Jinja is slow to import
 
-            self._templates = Templates(folder)
+            self._templates = Templates(folder, read)
         for name in names:
             self._templates.check(name)
         self._examples: list[Message] = []
         if settings.examples:
-            self._examples = _read_examples(named_path(folder, settings.examples))
-        sources = [read_text(named_path(folder, name)) for name in names]
+            self._examples = _read_examples(named_path(folder, settings.examples), read)
+        sources = [read(named_path(folder, name)) for name in names]
         self.hash = digest([sources, messages_as_json(self._examples)])
         if language != "en":  # English adds nothing, so that stored hashes still hold.
             self.hash = digest([self.hash, language])
@@ -103,6 +109,13 @@ class Prompts:
             with suppress(InputError):  # It is a fault only once a request needs that file.
                 self._templates.check(name)
         return [named_path(self._folder, name) for name in names]
+
+    def sources_by_name(self) -> dict[str, str]:
+        """The text of each template, and of each file that one includes by a fixed name."""
+        if not self.file_names:
+            return {}
+        sources = self._templates.with_included(self.file_names)
+        return {name: source for name, source in sources.items() if source is not None}
 
     def chat(self, case: Case, schema: Any) -> Chat:
         """The messages of a case's first call. `schema` is the JSON Schema of its answer."""

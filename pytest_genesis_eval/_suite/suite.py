@@ -1,6 +1,8 @@
 """A suite's settings, prompts and models, and the cases made ready with them."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,11 +18,12 @@ from .._models.messages import Chat
 from .._records.metrics import METRICS
 from .._util import usercode
 from .._util.errors import InputError
-from .._util.files import shown
+from .._util.files import ReadText, shown
 from .case import Case
 from .layout import SETTINGS_FILE, named_path
 from .models import create_models
-from .prompts import with_notes
+from .prompts import Prompts, with_notes
+from .settings import Settings
 from .task import Task, TurnInputs
 from .visibility import check_can_be_seen
 from .written_suite import WrittenSuite
@@ -74,6 +77,30 @@ class Suite(WrittenSuite):
         if any(model.provider.one_process for model in self.models.values()):
             return 1
         return self.settings.run.concurrency
+
+    def altered(self, settings: Settings, read: ReadText) -> "Suite":
+        """Gives this suite under other prompts or another model, with the same cases and checks.
+
+        Its prompt files come from `read`, so nothing is written. A fault raises InputError.
+        """
+        altered = copy(self)
+        altered.settings = settings
+        altered.prompts = Prompts(settings.prompt, self.folder, settings.correction.language, read)
+        altered.tools = altered._load_tools(read)
+        if not settings.model.is_same_as(self.settings.model):
+            altered.models = create_models(settings, (self.folder, self.root))
+            altered.model = altered.models["model"]
+        return altered
+
+    def asking_again(self, task: Task) -> Task:
+        """Gives a task of the unaltered suite with this one's messages and tools."""
+        case = task.case
+        first = case.request_of(1) if case.turns else case
+        chat = self.prompts.chat(first, task.schema_document)
+        if task.chat.request and not chat.request:
+            raise InputError("the user's message would be empty.")
+        language = self.settings.correction.language
+        return replace(task, chat=chat, tools=self.tools, language=language)
 
     def _build_fixed_checks(self) -> dict[int, Check]:
         """The suite's own checks that are the same for every case, by their position."""

@@ -20,7 +20,7 @@ from jinja2 import (
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from .._util.errors import InputError
-from .._util.files import read_text, shown
+from .._util.files import ReadText, read_text, shown
 from .._util.jsondata import dump
 from .layout import named_path
 
@@ -47,10 +47,11 @@ def _printed(value: Any) -> Any:
 class Templates:
     """The templates of one folder: its files by name, and inline ones by their text."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, read: ReadText = read_text) -> None:
         self._folder = folder
+        self._read = read
         self._jinja = ImmutableSandboxedEnvironment(
-            loader=FunctionLoader(lambda name: read_text(named_path(folder, name))),
+            loader=FunctionLoader(lambda name: read(named_path(folder, name))),
             undefined=StrictUndefined,
             finalize=_printed,
             auto_reload=False,
@@ -74,7 +75,7 @@ class Templates:
             if name in sources:
                 continue
             try:
-                source = read_text(named_path(self._folder, name))
+                source = self._read(named_path(self._folder, name))
                 included = meta.find_referenced_templates(self._jinja.parse(source))
                 waiting += [one or "a file that a var names" for one in included]
                 sources[name] = source

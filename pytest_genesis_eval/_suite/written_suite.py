@@ -16,7 +16,7 @@ from .._checks.schemas.schema import Schema
 from .._models.dependencies import dependency_hashes
 from .._models.settings import ModelSettings, WithDependencies
 from .._util.errors import InputError
-from .._util.files import shown
+from .._util.files import ReadText, read_text, shown
 from .._util.jsondata import digest
 from .assertion_templates import AssertionTemplates
 from .case import Case
@@ -113,12 +113,12 @@ class WrittenSuite:
 
         return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
 
-    def _load_tools(self) -> "Tools | None":
+    def _load_tools(self, read: ReadText = read_text) -> "Tools | None":
         if not self.settings.prompt.tools:
             return None
         from .._checks.schemas.tools import Tools
 
-        return Tools(named_path(self.folder, self.settings.prompt.tools))
+        return Tools(named_path(self.folder, self.settings.prompt.tools), read)
 
     def _load_judge_prompt(self) -> "JudgePrompt | None":
         if not self.settings.judge_prompt:

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -11,6 +11,16 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 _CLOSING_SECONDS = 30
 _CANCELLING_SECONDS = 1
+
+
+async def together(works: Iterable[Awaitable[T]]) -> list[T]:
+    """Await all at once. If any fails, let the others end first, since their calls are paid for."""
+    results = []
+    for outcome in await asyncio.gather(*works, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
 
 
 class Background:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ MAX_FILE_BYTES = 50 * 1024 * 1024
 # A syntax error quotes only part of its line, since a whole file may be one line.
 _EXCERPT_WIDTH = 100
 _EXCERPT_BEFORE_ERROR = 60
+
+ReadText = Callable[[Path], str]
+"""This gives a file's text: `read_text`, or a stand-in that has some files in memory."""
 
 
 def shown(path: Path) -> str:
@@ -136,9 +140,9 @@ def _syntax_message(error: json.JSONDecodeError, text: str, path: Path, first_li
     return f"{where}: not JSON: {error.msg}. {remedy}\n  {excerpt}\n  {caret}"
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, read: ReadText = read_text) -> Any:
     """Return the value in a UTF-8 JSON file, or raise an InputError."""
-    return parse_json_file(read_text(path), path)
+    return parse_json_file(read(path), path)
 
 
 def read_json_lines(path: Path, encoding: str | None = None) -> list[tuple[int, Any]]:

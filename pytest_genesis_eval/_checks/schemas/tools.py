@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._util.errors import InputError
-from ..._util.files import read_json, shown
+from ..._util.files import ReadText, read_json, read_text, shown
 from ..._util.formats import WrittenJson, validated
 from ..._util.jsondata import brief
 from ..answer import ParsedToolCall
@@ -39,8 +39,8 @@ def _in_our_form(tool: object) -> object:
 class Tools:
     """The tools that one JSON file lists, each with the schema of its arguments."""
 
-    def __init__(self, path: Path) -> None:
-        listed = read_json(path)
+    def __init__(self, path: Path, read: ReadText = read_text) -> None:
+        listed = read_json(path, read)
         if not isinstance(listed, list) or not listed:
             raise InputError(
                 f"{shown(path)} must hold a list of {{name, description, parameters}}."

@@ -1,7 +1,7 @@
 """On GitHub Actions, writes the job summary and annotates the case files."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -31,9 +31,13 @@ def append_job_summary(parts: Sequence[ReportPart]) -> None:
 
 def annotations(suites: Sequence[SuiteResult], root: Path) -> list[str]:
     """Lists the workflow commands that mark what went wrong. Outside Actions there are none."""
+    return as_many_as_shown(chain.from_iterable(_suite_annotations(one, root) for one in suites))
+
+
+def as_many_as_shown(commands: Iterable[str]) -> list[str]:
+    """Keeps the annotations that GitHub would show. Outside Actions, it keeps none."""
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return []
-    commands = chain.from_iterable(_suite_annotations(suite, root) for suite in suites)
     return list(islice(commands, _MOST_ANNOTATIONS))
 
 
@@ -42,21 +46,22 @@ def _suite_annotations(suite: SuiteResult, root: Path) -> Iterator[str]:
     reasons = lines_beside_cases(suite)
     if reasons or suite.gate.verdict == "incomplete":
         message = "\n".join([verdict_line(suite).text, *reasons])
-        yield _annotation(root / suite.path / SETTINGS_FILE, 1, "Prompt gate", message)
+        yield annotation(root / suite.path / SETTINGS_FILE, 1, "Prompt gate", message)
 
     blocking = [case for case in suite.cases if case.gate.outcome == "failed"]
     for case in blocking:
-        yield _annotation(root / case.file, case.line, case.shown_as, headline(case))
+        yield annotation(root / case.file, case.line, case.shown_as, headline(case))
 
     # One outage gives many cases the same error, and only the first of them is marked.
     errors_told = {case.error.message for case in blocking if case.error}
     for case in suite.cases:
         if case.error and case.error.message and case.error.message not in errors_told:
             errors_told.add(case.error.message)
-            yield _annotation(root / case.file, case.line, case.shown_as, headline(case))
+            yield annotation(root / case.file, case.line, case.shown_as, headline(case))
 
 
-def _annotation(path: Path, line: int, title: str, message: str) -> str:
+def annotation(path: Path, line: int, title: str, message: str) -> str:
+    """Writes the workflow command that marks one line of a file with an error."""
     workspace = os.environ.get("GITHUB_WORKSPACE", ".")
     file = Path(os.path.relpath(path, workspace)).as_posix()
     properties = f"file={_escape_property(file)},line={line},title={_escape_property(title)}"

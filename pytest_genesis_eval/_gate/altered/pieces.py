@@ -1,0 +1,133 @@
+"""Cuts a prompt file into pieces that can be changed or left out one at a time."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jinja2 import Environment
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_LIST_ITEM = re.compile(r"\s*([-*+•]\s|\(?\d+[.)]\s|\d+、)")
+_HEADING = re.compile(r"\s*#{1,6}\s")
+_FENCE = re.compile(r"\s*(```|~~~)")
+_ENDS_A_SENTENCE = re.compile(r"""([.!?:;。！？：；][)"'”’*_`]*|[%#]\}|>)\s*$""")
+_MARKUP_LINE = re.compile(r"\s*</?[\w-]+[^<>]*>\s*")
+_WRAPPED_WIDTH = 50
+"""A line that is shorter than this was ended by its author, and not by the width of a page."""
+_LONGEST_LABEL = 24
+_JINJA = Environment()  # It only reads templates, and renders none.
+
+
+class Piece(NamedTuple):
+    """A piece is some whole lines of a template, or one item of a JSON list."""
+
+    line: int
+    text: str
+
+
+def lines_of(text: str) -> list[str]:
+    """Splits text into lines that keep their ends, at `\\n` alone, as git does."""
+    return _LINE.findall(text)
+
+
+def template_pieces(source: str, *, whole_blocks: bool) -> list[Piece]:
+    """Cuts a sound template into paragraphs, list items and lines, which together are all of it.
+
+    No cut falls inside a tag. With `whole_blocks`, none falls inside a block such as `if` either.
+    """
+    lines = lines_of(source)
+    spans = [*_tag_spans(source), *_fence_spans(lines)]
+    if whole_blocks:
+        spans += _block_spans(source)
+    tied_to_previous = {number for first, last in spans for number in range(first + 1, last + 1)}
+
+    groups: list[tuple[int, list[str]]] = []
+    for number, line in enumerate(lines, 1):
+        if groups and (number in tied_to_previous or _continues(groups[-1][1], line)):
+            groups[-1][1].append(line)
+        else:
+            groups.append((number, [line]))
+    return [Piece(number, "".join(group)) for number, group in groups]
+
+
+def _continues(piece: list[str], line: str) -> bool:
+    """Says whether a line goes on with the sentence or the list item above it."""
+    previous = piece[-1]
+    if not previous.strip() or not line.strip():
+        return False
+    if _LIST_ITEM.match(line) or _HEADING.match(line) or _HEADING.match(previous):
+        return False
+    if line.lstrip().startswith(("{%", "{#", "<", "```")):
+        return False
+    if _LIST_ITEM.match(piece[0]) and _indent(line) > _indent(piece[0]):
+        return True
+    if _ENDS_A_SENTENCE.search(previous):
+        return False
+    return len(previous) > _WRAPPED_WIDTH or previous.rstrip().endswith((",", "，"))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _tag_spans(source: str) -> Iterator[tuple[int, int]]:
+    """Yields the first and the last line of each tag, comment and `raw` block."""
+    first = 1
+    for line, kind, text in _JINJA.lex(source):
+        if kind.endswith("_begin"):
+            first = line
+        elif kind.endswith("_end"):
+            yield first, line + text.rstrip().count("\n")
+
+
+def _block_spans(source: str) -> Iterator[tuple[int, int]]:
+    """Yields the lines of each tag that has an end tag, and of that end tag."""
+    opened: dict[str, list[int]] = {}
+    tag_line = None
+    for line, kind, text in _JINJA.lex(source):
+        if kind == "block_begin":
+            tag_line = line
+        elif kind == "name" and tag_line is not None:
+            starts = opened.get(text.removeprefix("end"))
+            if text.startswith("end") and starts:
+                yield starts.pop(), line
+            else:
+                opened.setdefault(text, []).append(tag_line)
+            tag_line = None
+
+
+def _fence_spans(lines: list[str]) -> Iterator[tuple[int, int]]:
+    fences = [number for number, line in enumerate(lines, 1) if _FENCE.match(line)]
+    yield from zip(fences[::2], fences[1::2], strict=False)
+
+
+def is_instruction(piece: Piece) -> bool:
+    """Says whether a piece tells the model anything, unlike a heading or `Ticket: {{ text }}`."""
+    words = "".join(text for _, kind, text in _JINJA.lex(piece.text) if kind == "data").strip()
+    if not re.search(r"\w", words):
+        return False
+    if "\n" in words:
+        return True
+    is_label = words.endswith((":", "：")) and len(words) <= _LONGEST_LABEL
+    return not (is_label or _HEADING.match(words) or _MARKUP_LINE.fullmatch(words))
+
+
+def json_pieces(source: str) -> list[Piece]:
+    """Cuts a sound JSON list into its items, as written. An example's messages stay together."""
+    decoder = json.JSONDecoder()
+    between_items = re.compile(r"[\s,]*")
+    spans: list[tuple[int, int]] = []
+    end = source.index("[") + 1
+    while True:
+        gap = between_items.match(source, end)
+        assert gap is not None  # It also matches no text.
+        start = gap.end()
+        if source[start] == "]":
+            break
+        item, end = decoder.raw_decode(source, start)
+        answers_the_last = item.get("role", "user") != "user"
+        if spans and answers_the_last:
+            start, _ = spans.pop()
+        spans.append((start, end))
+    return [Piece(source.count("\n", 0, start) + 1, source[start:end]) for start, end in spans]
