@@ -20,7 +20,6 @@ _IGNORED_KEYS = {"timeout", "retries", "price", "depends_on", "key_variables", "
 # A model's name means nothing at another address, so these are only undone together.
 _KEYS_OF_THE_ADDRESS = {"name", "base_url", "url", "api", "api_key_env", "headers", "recording_id"}
 _MAY_HOLD_A_KEY = re.compile(r"url|header")
-_ABSENT = object()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +54,10 @@ class EditedSettings:
             tables["model"] = self._old.model
             keys = [key for key in keys if key[0] != "model"]
         for table, name, *_ in keys:
-            value = _value_at(self._old, (table, name))
             if name == "params":
                 value = self._params({key[2] for key in keys if key[1] == "params"})
+            else:
+                value = _value_at(self._old, (table, name))
             tables[table] = tables[table].model_copy(update={name: value})
         return self._new.model_copy(update=tables)
 
@@ -115,14 +115,13 @@ def _keys_of(settings: Settings) -> Iterator[tuple[str, ...]]:
 
 
 def _value_at(settings: Settings, key: tuple[str, ...]) -> Any:
-    value = getattr(getattr(settings, key[0]), key[1], _ABSENT)
-    for param in key[2:]:
-        value = value.get(param, _ABSENT)  # type: ignore[union-attr]
-    return value
+    if key[1] == "params":
+        return settings.model.params.get(key[2])
+    return getattr(getattr(settings, key[0]), key[1], None)
 
 
 def _written(value: Any) -> str:
-    if value is _ABSENT or value is None:
+    if value is None:
         return ""
     return json.dumps(to_jsonable_python(value), ensure_ascii=False)
 

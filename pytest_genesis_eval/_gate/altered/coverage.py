@@ -1,0 +1,210 @@
+"""Leaves out each instruction of a suite's prompt in turn, to see which ones its cases guard."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil, log
+from pathlib import Path
+from typing import Literal
+
+from ..._models.messages import Chat
+from ..._suite.layout import named_path
+from ..._suite.suite import Suite
+from ..._suite.templates import Templates
+from ..._util.background import together
+from ..._util.errors import InputError, NoMeasurement
+from ..._util.files import read_text
+from .guarding import CONTROL_SAMPLES, Control, Effect, effect_of_leaving_out
+from .pieces import Piece, is_instruction, template_pieces
+from .trials import Outcome, TrialCase, Trials, Unmeasurable
+
+MOST_INSTRUCTIONS = 1000
+_BYTES_A_TOKEN = 4
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+"""Chinese and Japanese have no spaces, so there a character counts as a word."""
+
+State = Literal["guarded", "not-noticed", "not-sent", "not-settled"]
+
+
+@dataclass(eq=False)
+class Part:
+    """One piece of a prompt file has this place, and this effect if it has been left out."""
+
+    path: Path
+    piece: Piece
+    is_instruction: bool
+    effect: Effect | None = None
+    is_sent: bool = True
+    """Leaving it out changes the messages of at least one reliable case."""
+
+    @property
+    def state(self) -> State:
+        """An instruction is called not noticed only if every case has been asked without it."""
+        if self.effect and self.effect.guarded_by is not None:
+            return "guarded"
+        if self.effect is None or self.effect.errors:
+            return "not-settled"
+        return "not-noticed" if self.is_sent else "not-sent"
+
+    @property
+    def tokens(self) -> int:
+        """This is an estimate from its length, since each model counts in its own way."""
+        return ceil(len(self.piece.text.strip().encode()) / _BYTES_A_TOKEN)
+
+
+class Coverage:
+    """Measures one suite, and keeps its results even if it is stopped on the way."""
+
+    def __init__(self, trials: Trials, cases: Sequence[TrialCase]) -> None:
+        self._trials = trials
+        self._suite = trials.suite
+        self.parts = list(_parts_of(self._suite))
+        """These are all the pieces of all the prompt's files, in order."""
+        self.instructions = [part for part in self.parts if part.is_instruction]
+        self.cases = {case.id: case for case in cases if case.guards and not case.is_excused}
+        """The gate would block if one of these broke."""
+        self.controls: list[Control] = []
+        """These cases are reliable under the whole prompt today."""
+        self.left_out: dict[str, str] = {}
+        """The other cases are left out for these reasons."""
+        self.stopped_by: NoMeasurement | None = None
+        self._check_size()
+        self._words_of = {case.id: _words_of_case(case) for case in self.cases.values()}
+        self._cases_with = Counter(word for words in self._words_of.values() for word in words)
+
+    @property
+    def guarded(self) -> int:
+        """This many instructions are guarded by a case."""
+        return sum(1 for part in self.instructions if part.state == "guarded")
+
+    @property
+    def share(self) -> float:
+        """This share of the instructions is guarded."""
+        return self.guarded / len(self.instructions)
+
+    def expected_calls(self) -> tuple[int, int]:
+        """Estimates the calls if the likeliest case guards every instruction, and if none does."""
+        cases = self.cases.values()
+        one_round = sum(case.calls_a_sample for case in cases)
+        one_break = sum(min(case.guards.values()) * case.calls_a_sample for case in cases)
+        each = sorted([one_break / len(cases), one_round])
+        least, most = (CONTROL_SAMPLES * one_round + len(self.instructions) * one for one in each)
+        return round(least), round(most)
+
+    async def run(self, on_instruction: Callable[[], None]) -> None:
+        """Finds the cases that are reliable today, and then asks them without each instruction."""
+        try:
+            controls = await together(map(self._control, self.cases.values()))
+            self.controls = [control for control in controls if control]
+            if not self.controls:
+                case_id, reason = min(self.left_out.items())
+                raise NoMeasurement(
+                    "No case is reliable under the whole prompt, so none can guard anything. "
+                    f"Mend that first. For example, {self.cases[case_id].title}: {reason}"
+                )
+            sent = {one.case_id: self._chats(self._suite, one.case_id) for one in self.controls}
+            await together(self._measure(part, sent, on_instruction) for part in self.instructions)
+        except NoMeasurement as error:
+            self.stopped_by = error
+
+    def _check_size(self) -> None:
+        if not self.parts:
+            raise InputError(
+                f"{self._suite.name} has no prompt file. A prompt that lives in an application's "
+                "code or in a service cannot be split. Name its file in [prompt], if it has one."
+            )
+        if not self.instructions:
+            raise InputError(
+                "the prompt's files hold only headings and values, and no instruction."
+            )
+        if len(self.instructions) > MOST_INSTRUCTIONS:
+            raise InputError(
+                f"the prompt has {len(self.instructions):,} instructions, and the limit is "
+                f"{MOST_INSTRUCTIONS:,}. Move long reference text into a case's vars."
+            )
+        if not self.cases:
+            raise InputError(
+                "no case is reliable in the baseline, so none can guard anything. "
+                "Add cases that pass, and update the baseline."
+            )
+
+    async def _control(self, case: TrialCase) -> Control | None:
+        numbers = range(1, CONTROL_SAMPLES + 1)
+        try:
+            outcomes = await together(self._trials.sample(self._suite, case, n) for n in numbers)
+        except Unmeasurable as error:
+            self.left_out[case.id] = str(error)
+            return None
+        control = Control.of(case.id, case.guards, outcomes)
+        if control.guards:
+            return control
+        passes = sum(outcome.kept.issuperset(case.guards) for outcome in outcomes)
+        self.left_out[case.id] = f"it passed {passes} of {CONTROL_SAMPLES}."
+        return None
+
+    async def _measure(
+        self, part: Part, sent: dict[str, list[Chat]], on_instruction: Callable[[], None]
+    ) -> None:
+        try:
+            altered = self._suite_without(part)
+            reached = [
+                control
+                for control in self.controls
+                if self._chats(altered, control.case_id) != sent[control.case_id]
+            ]
+        except InputError as error:
+            part.effect = Effect(errors=[f"the template needs it: {error}"])
+            return
+
+        async def draw(case_id: str, number: int) -> Outcome:
+            return await self._trials.sample(altered, self.cases[case_id], number)
+
+        words = _words_in(part.piece.text)
+        reached.sort(key=lambda control: -self._likeness(words, control.case_id))
+        part.is_sent = bool(reached)
+        part.effect = await effect_of_leaving_out(reached, draw)
+        on_instruction()
+
+    def _suite_without(self, left_out: Part) -> Suite:
+        others = [one for one in self.parts if one.path == left_out.path and one is not left_out]
+        text = "".join(one.piece.text for one in others)
+        return self._suite.altered(
+            self._suite.settings, lambda path: text if path == left_out.path else read_text(path)
+        )
+
+    def _chats(self, suite: Suite, case_id: str) -> list[Chat]:
+        task = self.cases[case_id].task
+        requests = task.case.as_requests() or [task.case]
+        return [suite.prompts.chat(request, task.schema_document) for request in requests]
+
+    def _likeness(self, words: set[str], case_id: str) -> float:
+        """Weighs the words that a case shares with an instruction, the rare ones most."""
+        shared = sorted(words & self._words_of[case_id])
+        return sum(log(1 + len(self.cases) / self._cases_with[word]) for word in shared)
+
+
+def _parts_of(suite: Suite) -> Iterator[Part]:
+    """Yields the pieces of the system and user templates, and of the files that they include."""
+    prompt = suite.settings.prompt
+    names = [name for name in (prompt.system, prompt.user) if name]
+    templates = Templates(suite.folder)
+    sources = {
+        named_path(suite.folder, name): source
+        for name, source in templates.with_included(names).items()
+        if source is not None
+    }
+    for path, source in sources.items():
+        for piece in template_pieces(source, whole_blocks=True):
+            # Without the case's own request, any case would break, which would show nothing.
+            holds_the_request = "prompt" in templates.variables(piece.text)
+            yield Part(path, piece, is_instruction(piece) and not holds_the_request)
+
+
+def _words_in(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
+
+
+def _words_of_case(case: TrialCase) -> set[str]:
+    details = [f"{check.path} {check.detail}" for check in case.info.checks]
+    return _words_in(" ".join([case.id, case.info.text, case.info.description or "", *details]))

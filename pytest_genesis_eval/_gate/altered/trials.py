@@ -1,0 +1,123 @@
+"""Draws samples of cases under altered suites, apart from the suite's own recordings."""
+
+from collections.abc import Callable
+from copy import copy
+from pathlib import Path
+from typing import NamedTuple
+
+from ..._engine.engine import Engine
+from ..._models.limits import CallControl, Share
+from ..._models.recordings import CallPolicy
+from ..._suite.contents import Entry
+from ..._suite.suite import Suite
+from ..._suite.task import Task
+from ..._util.errors import InputError, NoMeasurement
+from ..baseline import WHOLE_CASE
+from ..case_decision import CaseRules, failures_to_break, keeps
+from ..loaded import LoadedSuite
+from ..samples import answer_text, observe, pairing_of
+
+
+class Unmeasurable(Exception):
+    """One case has no result under one altered suite, and asking again would not help."""
+
+
+class TrialCase:
+    """Holds a case with what the gate knows of it."""
+
+    def __init__(self, loaded: LoadedSuite, entry: Entry) -> None:
+        self.task: Task = loaded.task(entry)
+        self.id = self.task.id
+        self.title = entry.title
+        self.info = loaded.case_info(entry, self.id)
+        self.pairing = pairing_of(self.info)
+        rules = CaseRules(self.pairing)
+        self.known = rules.known
+        """This is its line in the baseline, unless that says nothing of the case as it is now."""
+        basis = loaded.gate.basis
+        if basis.baseline_cases is None:
+            basis = basis.model_copy(update={"baseline_cases": loaded.size})
+        self.guards = failures_to_break(basis, rules)
+        """The gate blocks when one of these has failed so many times in a row."""
+
+    @property
+    def is_excused(self) -> bool:
+        """The case is skipped or marked xfail, so it never blocks."""
+        return bool(self.task.case.skip or self.task.case.xfail)
+
+    @property
+    def calls_a_sample(self) -> float:
+        """One sample takes about this many calls, with its corrections and its judge's calls."""
+        samples = self.known.line.samples if self.known else []
+        if not samples:
+            return max(1, len(self.task.turns))
+        return max(1, sum(len(one.recording_ids) for one in samples) / len(samples))
+
+
+class Outcome(NamedTuple):
+    """One sample ended like this."""
+
+    kept: frozenset[str]
+    """These of the case's guards held, with `WHOLE_CASE` if it passed."""
+    answer: str
+
+
+class Trials:
+    """Runs samples of one suite's cases under any number of alterations, within one budget."""
+
+    def __init__(
+        self, suite: Suite, folder: Path, max_calls: int | None, on_sample: Callable[[], None]
+    ) -> None:
+        """Replies are recorded in `folder`. The suite's own could hide that the model drifted."""
+        apart = copy(suite)
+        apart.recordings = folder
+        apart.former_names = []
+        self.suite = apart
+        self.replayed_calls = 0
+        self._on_sample = on_sample
+        engine = Engine(apart, CallPolicy(), CallControl(), Share())
+        if max_calls is not None:
+            engine.allowance.bound_by_flag(max_calls)
+        self._allowance = engine.allowance
+        self._engines = [engine]
+        """There is one for each model, so that a local one loads once and a rate limit holds."""
+
+    @property
+    def live_calls(self) -> int:
+        """This many calls have gone to a model, the judge included."""
+        return self._allowance.started
+
+    async def sample(self, altered: Suite, case: TrialCase, number: int) -> Outcome:
+        """Draws or replays the sample of this number.
+
+        It raises NoMeasurement if all work must stop, and Unmeasurable for a fault of this case.
+        """
+        try:
+            task = altered.asking_again(case.task)
+        except InputError as error:
+            raise Unmeasurable(str(error)) from None
+        record = await self._engine_for(altered).run(task, number)
+        error = record.error
+        if error and (error.stops_run or error.retryable):
+            raise NoMeasurement(error.message, retryable=error.retryable)
+        if error:
+            raise Unmeasurable(error.message)
+
+        calls = [*record.self_correction.calls, *record.judge_calls]
+        self.replayed_calls += sum(1 for call in calls if call.replayed)
+        self._on_sample()
+        seen = observe(case.info, case.pairing, record)
+        kept = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if keeps(guard, seen))
+        return Outcome(kept, answer_text(record))
+
+    async def close(self) -> None:
+        """Releases every model that was called."""
+        for engine in self._engines:
+            await engine.close()
+
+    def _engine_for(self, altered: Suite) -> Engine:
+        for engine in self._engines:
+            if engine.suite.settings.model.is_same_as(altered.settings.model):
+                return engine.under(altered)
+        self._engines.append(self._engines[0].under(altered))
+        return self._engines[-1]
