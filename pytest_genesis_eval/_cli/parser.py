@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from .._suite.starter import PROVIDERS
+from .trial_arguments import add_blame_arguments, add_coverage_arguments
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _NEEDS_SERVER = "This needs the `server` extra."
@@ -25,6 +26,8 @@ def build_parser() -> argparse.ArgumentParser:
     # These work on suites and their runs.
     _add_init(commands)
     _add_check(commands)
+    _add_blame(commands)
+    _add_coverage(commands)
     _add_compare(commands)
     _add_merge(commands)
     _add_prune(commands)
@@ -107,6 +110,24 @@ def _add_check(commands: _Commands) -> None:
     parser.add_argument(
         "--connect", action="store_true", help="Also call each model once, to see that it answers."
     )
+
+
+def _add_blame(commands: _Commands) -> None:
+    parser = commands.add(
+        "blame",
+        "Find which edit of the prompt broke the cases that failed in the last run.",
+        example="blame cases --ref main",
+    )
+    add_blame_arguments(parser)
+
+
+def _add_coverage(commands: _Commands) -> None:
+    parser = commands.add(
+        "coverage",
+        "Leave out each instruction of the prompt in turn, and see whether a case breaks.",
+        example="coverage cases --html coverage.html --fail-under 80",
+    )
+    add_coverage_arguments(parser)
 
 
 def _add_compare(commands: _Commands) -> None:

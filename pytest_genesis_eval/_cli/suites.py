@@ -1,5 +1,6 @@
 """Finds the suites that a command's argument names."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from .._suite.layout import SETTINGS_FILE, project_root, suite_folder, suites_below
@@ -25,14 +26,14 @@ def suite_folders(path: Path) -> list[Path]:
     )
 
 
-def one_suite(path: Path) -> Suite:
+def one_suite(path: Path, overrides: Sequence[str] = (), variant: str | None = None) -> Suite:
     """Loads the suite that the path names. Raises InputError if that could mean several."""
     folder, *others = suite_folders(path)
     if others and folder != path.resolve():
         raise InputError(f"{path} holds several suites. Name one, such as {shown(folder)}.")
     root = project_root(folder)
     state_folder(root)  # so that git ignores whatever the command writes to .genesis/
-    return Suite(folder, root)
+    return Suite(folder, root, overrides, variant)
 
 
 def suite_if_there(path: Path | None) -> Suite | None:

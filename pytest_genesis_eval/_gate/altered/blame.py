@@ -170,6 +170,6 @@ class Blame:
             return "application"
         if case.pairing is None or not case.pairing.line.guards:
             return "never-reliable"
-        if case.known is None or case.known.new_checks:
+        if not case.is_as_in_baseline:
             return "edited-case"
         return "drifted"

@@ -56,7 +56,9 @@ class Part:
 class Coverage:
     """Measures one suite, and keeps its results even if it is stopped on the way."""
 
-    def __init__(self, trials: Trials, cases: Sequence[TrialCase]) -> None:
+    def __init__(self, trials: Trials, cases: Sequence[TrialCase], function_files: int) -> None:
+        self.function_files = function_files
+        """This many files hold test functions, which cannot be run here."""
         self._trials = trials
         self._suite = trials.suite
         self.parts = list(_parts_of(self._suite))

@@ -6,7 +6,6 @@ The search is cheap and may err. So what it finds is named only after a proof on
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-
 from math import comb, log2
 from typing import Literal, NamedTuple
 

@@ -46,6 +46,17 @@ class TrialCase:
         return bool(self.task.case.skip or self.task.case.xfail)
 
     @property
+    def is_as_in_baseline(self) -> bool:
+        """The case has just the inputs and the checks that its baseline was drawn with."""
+        if self.known is None:
+            return False
+        line = self.known.line
+        if line.is_of_version_1:
+            return line.fingerprint == self.info.fingerprint
+        then = {(check.key, check.code) for check in line.checks}
+        return then == {(check.key, check.code) for check in self.info.checks}
+
+    @property
     def calls_a_sample(self) -> float:
         """One sample takes about this many calls, with its corrections and its judge's calls."""
         samples = self.known.line.samples if self.known else []

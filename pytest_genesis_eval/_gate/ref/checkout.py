@@ -13,8 +13,8 @@ from ..._util.git import git
 class MergeBase:
     """Stands for the commit at which the checkout's history leaves a ref's."""
 
-    def __init__(self, folder: Path, ref: str) -> None:
-        """Finds it in the repository that holds `folder`, or raises InputError."""
+    def __init__(self, folder: Path, ref: str, flag: str) -> None:
+        """Finds it in the repository that holds `folder`, or raises InputError naming the flag."""
         self.ref = ref
         try:
             # Counted upwards, the top is spelt as `folder` is, whatever links lead there.
@@ -24,7 +24,7 @@ class MergeBase:
             listed = git(folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", self._commit)
         except InputError as error:
             raise InputError(
-                f"--genesis-baseline-ref {ref}: no merge base can be read ({error}). "
+                f"{flag} {ref}: no merge base can be read ({error}). "
                 "Fetch that branch with its history; on GitHub, check out with fetch-depth: 0."
             ) from None
         self._names = [name for name in listed.split("\0") if name]

@@ -81,8 +81,9 @@ def _has_the_checks_of(case: KnownCase, line: KnownCase) -> bool:
 class Ref:
     """Reads the suites of one git ref, and notes which of them the run has accounted for."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, flag: str = "--genesis-baseline-ref") -> None:
         self.name = name
+        self._flag = flag
         self.moved: dict[Path, Path] = {}
         """The suite that was in each of these folders is now in another."""
         self._merge_bases: dict[Path, MergeBase] = {}
@@ -96,7 +97,7 @@ class Ref:
         """Returns the merge base in the repository that holds this folder."""
         top = next((path for path in (folder, *folder.parents) if (path / ".git").exists()), folder)
         if top not in self._merge_bases:
-            self._merge_bases[top] = MergeBase(top, self.name)
+            self._merge_bases[top] = MergeBase(top, self.name, self._flag)
         return self._merge_bases[top]
 
     def counterpart(self, suite: Suite, contents: Contents) -> RefSuite | None:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from ..._gate.result import Blocker
 from ..._gate.run_info import CaseResult
+from ..._suite.functions import file_in_id
 from ..artifact import SuiteResult
 
 _FEWEST_SAMPLES = 5
+_FLAGS_OF_BLAME = {"--genesis-variant": "--variant", "--genesis-set": "--set"}
 
 
 def next_steps(
@@ -22,6 +24,9 @@ def next_steps(
     steps = []
     if suspects:
         steps.append(_pytest_command([suspects[0].node_id, *flags], "rerun one case"))
+
+    if _can_be_blamed(suite, suspects):
+        steps.append(_blame_command(suite, flags))
 
     a_metric_blocks = any(blocker.kind == "metric" for blocker in gate.blocks)
     if gate.suspicious or a_metric_blocks:
@@ -41,6 +46,23 @@ def next_steps(
             "# to accept this, run CI with --genesis-accept, which a reviewer's label adds"
         )
     return steps
+
+
+def _can_be_blamed(suite: SuiteResult, suspects: Sequence[CaseResult]) -> bool:
+    """Says whether a case that was reliable has failed, in a run that is blocked."""
+    if suite.gate.verdict != "fail":
+        return False
+    return any(
+        case.baseline is not None and case.baseline.guards and not file_in_id(case.id)
+        for case in suspects
+    )
+
+
+def _blame_command(suite: SuiteResult, flags: Sequence[str]) -> str:
+    arguments = [suite.path, *(_FLAGS_OF_BLAME.get(word, word) for word in flags)]
+    if suite.basis.ref:
+        arguments += ["--ref", suite.basis.ref]
+    return f"genesis-eval blame {shlex.join(arguments)}  # find the edit that did it"
 
 
 def _purpose_of_an_update(suite: SuiteResult) -> str | None:

@@ -1,0 +1,91 @@
+"""`genesis-eval blame` finds which edits of the prompt broke which cases."""
+
+from argparse import Namespace
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+
+from .._gate.altered.blame import Blame
+from .._gate.altered.earlier import at_ref, usual_ref, without_flags
+from .._gate.altered.trials import TrialCase
+from .._gate.ref.suites import Ref
+from .._results.last_run import LastRun, last_run
+from .._results.text.blame import blame_annotations, blame_json, blame_report
+from .._results.text.github import append_job_summary
+from .._results.text.parts import plural
+from .._suite.functions import file_in_id
+from .._util.errors import InputError, suggest
+from .suites import one_suite
+from .trials import Session, load_cases, raise_if_stopped
+
+
+class _Chosen(NamedTuple):
+    cases: list[TrialCase]
+    functions: list[str]
+    """These are the ids of test functions, which only pytest can run."""
+    source: str
+    """This sentence says where the cases come from."""
+    needs_screening: bool = False
+
+
+def run(options: Namespace) -> int:
+    """Searches for the culprits, prints them with their evidence, and gives the exit status."""
+    suite = one_suite(options.suite, options.overrides, options.variant)
+    last = last_run(suite)
+    session = Session(options, suite, kept_days=1, about=last.run_id if last else "")
+    ref_name = options.ref or usual_ref(suite)
+    with ExitStack() as copies:
+        ref = copies.enter_context(closing(Ref(ref_name, flag="--ref"))) if ref_name else None
+        loaded, cases = load_cases(suite, ref)
+        chosen = _choose(cases, options.cases, last)
+        earlier = at_ref(loaded, ref) if ref else without_flags(suite)
+        blame = Blame(session.trials, earlier, chosen.cases)
+
+    to_do = plural(len(blame.open_cases), "case")
+    if options.dry_run:
+        changes = plural(len(blame.changes.listed), "change")
+        calls = blame.expected_calls()
+        bound = "at most about" if chosen.needs_screening else "about"
+        session.report_estimate(
+            f"{chosen.source} With {changes} since {earlier.name}, blame would take {bound} "
+            f"{plural(calls, 'call')} for {to_do}, if one change broke them.",
+            calls,
+        )
+        return 0
+
+    if blame.open_cases:
+        session.run(blame.run(session.count_one_done, screens=chosen.needs_screening), to_do)
+    parts = list(blame_report(blame, chosen.source, chosen.functions))
+    session.report(parts, blame_json(blame, suite.root))
+    append_job_summary(parts)
+    for command in blame_annotations(blame):
+        print(command, file=session.stream)
+    raise_if_stopped(blame.stopped_by)
+    return 0
+
+
+def _choose(cases: list[TrialCase], named: list[str], last: LastRun | None) -> _Chosen:
+    by_id = {case.id: case for case in cases}
+    if named:
+        ids = list(dict.fromkeys(named))
+        for case_id in ids:
+            if case_id not in by_id and not file_in_id(case_id):
+                raise InputError(f"there is no case {case_id!r}. {suggest(case_id, by_id)}")
+        source = f"You named {plural(len(ids), 'case')}."
+    elif last is None:
+        reliable = [case for case in cases if case.guards and not case.is_excused]
+        source = "The suite has no run here, so its reliable cases are asked first."
+        return _Chosen(reliable, [], source, needs_screening=True)
+    else:
+        ids = [case.id for case in last.regressed]
+        source = _about_the_run(last, len(ids))
+    functions = [case_id for case_id in ids if case_id not in by_id and file_in_id(case_id)]
+    return _Chosen([by_id[case_id] for case_id in ids if case_id in by_id], functions, source)
+
+
+def _about_the_run(last: LastRun, regressed: int) -> str:
+    sentence = f"In the last run, {plural(regressed, 'case')} regressed."
+    if last.result.gate.incomplete_because:
+        sentence += " That run was incomplete, so others may have."
+    elif not last.result.is_whole:
+        sentence += f" It ran {len(last.result.cases)} of the suite's {last.result.suite_cases}."
+    return sentence
