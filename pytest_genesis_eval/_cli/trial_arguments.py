@@ -65,7 +65,7 @@ def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-calls",
         type=_count,
         metavar="N",
-        help="Stop after this many live calls. The same command then goes on from where it stopped.",
+        help="Stop after this many live calls. The same command then goes on from there.",
     )
     parser.add_argument(
         "--recordings",

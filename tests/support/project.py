@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -135,6 +136,11 @@ class Project:
         return self.finish(
             self.start(str(Path(sys.executable).with_name("genesis-eval")), *arguments)
         )
+
+    def shell(self, line):
+        """Runs a line in which `genesis-eval` is the command under test."""
+        folder = shlex.quote(str(Path(sys.executable).parent))
+        return self.finish(self.start("sh", "-c", f'PATH={folder}:"$PATH" {line}'))
 
     def git(self, *arguments):
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
