@@ -108,11 +108,11 @@ class Trials:
         except InputError as error:
             raise Unmeasurable(str(error)) from None
         record = await self._engine_for(altered).run(task, number)
-        error = record.error
-        if error and (error.stops_run or error.retryable):
-            raise NoMeasurement(error.message, retryable=error.retryable)
-        if error:
-            raise Unmeasurable(error.message)
+        fault = record.error
+        if fault and (fault.stops_run or fault.retryable):
+            raise NoMeasurement(fault.message, retryable=fault.retryable)
+        if fault:
+            raise Unmeasurable(fault.message)
 
         calls = [*record.self_correction.calls, *record.judge_calls]
         self.replayed_calls += sum(1 for call in calls if call.replayed)
