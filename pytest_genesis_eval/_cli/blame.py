@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .._gate.altered.blame import Blame
 from .._gate.altered.earlier import at_ref, usual_ref, without_flags
 from .._gate.altered.trials import TrialCase
+from .._gate.basis import prompt_hash
 from .._gate.ref.suites import Ref
 from .._results.last_run import LastRun, last_run
 from .._results.text.blame import blame_annotations, blame_json, blame_report
@@ -36,7 +37,7 @@ def run(options: Namespace) -> int:
     with ExitStack() as copies:
         ref = copies.enter_context(closing(Ref(ref_name, flag="--ref"))) if ref_name else None
         loaded, cases = load_cases(suite, ref)
-        chosen = _choose(cases, options.cases, last)
+        chosen = _choose(cases, options.cases, last, prompt_hash(suite))
         earlier = at_ref(loaded, ref) if ref else without_flags(suite)
         blame = Blame(session.trials, earlier, chosen.cases)
 
@@ -63,7 +64,7 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _choose(cases: list[TrialCase], named: list[str], last: LastRun | None) -> _Chosen:
+def _choose(cases: list[TrialCase], named: list[str], last: LastRun | None, prompt: str) -> _Chosen:
     by_id = {case.id: case for case in cases}
     if named:
         ids = list(dict.fromkeys(named))
@@ -71,9 +72,9 @@ def _choose(cases: list[TrialCase], named: list[str], last: LastRun | None) -> _
             if case_id not in by_id and not file_in_id(case_id):
                 raise InputError(f"there is no case {case_id!r}. {suggest(case_id, by_id)}")
         source = f"You named {plural(len(ids), 'case')}."
-    elif last is None:
+    elif last is None or (not last.regressed and last.result.basis.prompt_hash != prompt):
         reliable = [case for case in cases if case.guards and not case.is_excused]
-        source = "The suite has no run here, so its reliable cases are asked first."
+        source = "This prompt has no run here, so the reliable cases are asked first."
         return _Chosen(reliable, [], source, needs_screening=True)
     else:
         ids = [case.id for case in last.regressed]

@@ -58,11 +58,11 @@ async def effect_of_leaving_out(controls: Sequence[Control], draw: DrawWithout) 
     while waiting:
         batch, waiting = waiting[:size], waiting[size:]
         size = min(2 * size, _LARGEST_BATCH)
-        firsts = await together(_first_sample(control, draw) for control in batch)
+        firsts = await together(_first_sample(control, draw, effect) for control in batch)
         for control, first in zip(batch, firsts, strict=True):
+            if first is None:
+                continue
             try:
-                if isinstance(first, Unmeasurable):
-                    raise first
                 await _follow_up(control, first, draw, effect)
             except Unmeasurable as error:
                 effect.errors.append(f"{control.case_id}: {error}")
@@ -71,11 +71,12 @@ async def effect_of_leaving_out(controls: Sequence[Control], draw: DrawWithout) 
     return effect
 
 
-async def _first_sample(control: Control, draw: DrawWithout) -> Outcome | Unmeasurable:
+async def _first_sample(control: Control, draw: DrawWithout, effect: Effect) -> Outcome | None:
     try:
         return await draw(control.case_id, 1)
     except Unmeasurable as error:
-        return error
+        effect.errors.append(f"{control.case_id}: {error}")
+        return None
 
 
 async def _follow_up(control: Control, first: Outcome, draw: DrawWithout, effect: Effect) -> None:

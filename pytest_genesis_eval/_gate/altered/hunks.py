@@ -56,6 +56,7 @@ class EditedFile:
 
     def __init__(self, path: Path, old: str, new: str, *, is_json: bool = False) -> None:
         self.path = path
+        self._old = old
         self._is_json = is_json
         self._stretches: list[Edit] = []
         """These make up the whole file, in order. Those that are not in `edits` are unchanged."""
@@ -64,6 +65,8 @@ class EditedFile:
 
     def text(self, undone: Collection[Edit]) -> str:
         """Returns the new text, with the old one in the place of each of these edits."""
+        if all(edit in undone for edit in self.edits):
+            return self._old  # To the byte, so that its hash is the one in its baseline.
         texts = [one.old if one in undone else one.new for one in self._stretches]
         if self._is_json:
             return f"[{','.join(text for text in texts if text)}]"
@@ -133,11 +136,19 @@ def _is_blank(edit: Edit) -> bool:
     return not edit.old.strip() and not edit.new.strip()
 
 
+def _belongs_with(before: Edit, edit: Edit, *, is_last: bool) -> bool:
+    """A blank line goes with the paragraph that was added or deleted, not with a reworded one."""
+    if _is_blank(before):
+        return True
+    is_reworded = bool(before.old.strip() and before.new.strip())
+    return _is_blank(edit) and (is_last or not is_reworded)
+
+
 def _with_blank_lines_joined(edits: list[Edit]) -> list[Edit]:
     """Makes the blank line that came or went with a paragraph a part of that paragraph's edit."""
     joined: list[Edit] = []
     for edit in edits:
-        if joined and (_is_blank(edit) or _is_blank(joined[-1])):
+        if joined and _belongs_with(joined[-1], edit, is_last=edit is edits[-1]):
             last = joined.pop()
             edit = Edit(edit.path, last.line, last.old + edit.old, last.new + edit.new)
         joined.append(edit)
