@@ -52,10 +52,11 @@ def test_each_instruction_is_marked_with_its_evidence(settled):
     result = coverage(settled, "--html", "out/coverage.html")
     assert result.code == 0, result
     assert "guarded       3 | Handle refunds at once" in result.out
-    assert "Without it, refunds failed 5 times in a row." in result.out, result.out
+    assert "Without it, refunds failed 4 times in a row." in result.out
     assert "about 3 tokens. Without it, the answer to orders changed" in result.out
     assert "the 3 cases with a steady answer still gave that answer" in result.out
     assert "NOT SENT     10 |" in result.out
+    assert "NOT SENT     13 |" in result.out
     assert "Coverage: 2 of 6 instructions guarded (33%), tried on 3 reliable cases." in result.out
     assert (settled.root / "cases/system.md").read_text() == PROMPT
     page = (settled.root / "out/coverage.html").read_text()

@@ -8,7 +8,6 @@ from math import ceil, log
 from pathlib import Path
 from typing import Literal
 
-from ..._models.messages import Chat
 from ..._suite.layout import named_path
 from ..._suite.suite import Suite
 from ..._suite.templates import Templates
@@ -16,7 +15,7 @@ from ..._util.background import together
 from ..._util.errors import InputError, NoMeasurement
 from ..._util.files import read_text
 from .guarding import CONTROL_SAMPLES, Control, Effect, effect_of_leaving_out
-from .pieces import Piece, is_instruction, template_pieces
+from .pieces import Piece, is_instruction, prints_the_request, template_pieces
 from .trials import Outcome, TrialCase, Trials, Unmeasurable
 
 MOST_INSTRUCTIONS = 1000
@@ -105,7 +104,7 @@ class Coverage:
                     "No case is reliable under the whole prompt, so none can guard anything. "
                     f"Mend that first. For example, {self.cases[case_id].title}: {reason}"
                 )
-            sent = {one.case_id: self._chats(self._suite, one.case_id) for one in self.controls}
+            sent = {one.case_id: self._sent(self._suite, one.case_id) for one in self.controls}
             await together(self._measure(part, sent, on_instruction) for part in self.instructions)
         except NoMeasurement as error:
             self.stopped_by = error
@@ -146,14 +145,14 @@ class Coverage:
         return None
 
     async def _measure(
-        self, part: Part, sent: dict[str, list[Chat]], on_instruction: Callable[[], None]
+        self, part: Part, sent: dict[str, list[str]], on_instruction: Callable[[], None]
     ) -> None:
         try:
             altered = self._suite_without(part)
             reached = [
                 control
                 for control in self.controls
-                if self._chats(altered, control.case_id) != sent[control.case_id]
+                if self._sent(altered, control.case_id) != sent[control.case_id]
             ]
         except InputError as error:
             part.effect = Effect(errors=[f"the template needs it: {error}"])
@@ -175,10 +174,12 @@ class Coverage:
             self._suite.settings, lambda path: text if path == left_out.path else read_text(path)
         )
 
-    def _chats(self, suite: Suite, case_id: str) -> list[Chat]:
+    def _sent(self, suite: Suite, case_id: str) -> list[str]:
+        """Returns the words of a case's messages. A block that is skipped leaves only spaces."""
         task = self.cases[case_id].task
         requests = task.case.as_requests() or [task.case]
-        return [suite.prompts.chat(request, task.schema_document) for request in requests]
+        chats = [suite.prompts.chat(request, task.schema_document) for request in requests]
+        return " ".join(message.content for chat in chats for message in chat.opening).split()
 
     def _likeness(self, words: set[str], case_id: str) -> float:
         """Weighs the words that a case shares with an instruction, the rare ones most."""
@@ -190,17 +191,15 @@ def _parts_of(suite: Suite) -> Iterator[Part]:
     """Yields the pieces of the system and user templates, and of the files that they include."""
     prompt = suite.settings.prompt
     names = [name for name in (prompt.system, prompt.user) if name]
-    templates = Templates(suite.folder)
     sources = {
         named_path(suite.folder, name): source
-        for name, source in templates.with_included(names).items()
+        for name, source in Templates(suite.folder).with_included(names).items()
         if source is not None
     }
     for path, source in sources.items():
         for piece in template_pieces(source, whole_blocks=True):
             # Without the case's own request, any case would break, which would show nothing.
-            holds_the_request = "prompt" in templates.variables(piece.text)
-            yield Part(path, piece, is_instruction(piece) and not holds_the_request)
+            yield Part(path, piece, is_instruction(piece) and not prints_the_request(piece))
 
 
 def _words_in(text: str) -> set[str]:

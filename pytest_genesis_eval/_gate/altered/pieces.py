@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jinja2 import Environment
+from jinja2 import Environment, nodes
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _LIST_ITEM = re.compile(r"\s*([-*+•]\s|\(?\d+[.)]\s|\d+、)")
@@ -111,6 +111,12 @@ def is_instruction(piece: Piece) -> bool:
         return True
     is_label = words.endswith((":", "：")) and len(words) <= _LONGEST_LABEL
     return not (is_label or _HEADING.match(words) or _MARKUP_LINE.fullmatch(words))
+
+
+def prints_the_request(piece: Piece) -> bool:
+    """Says whether a piece puts `{{ prompt }}` into the message, and does not only look at it."""
+    outputs = _JINJA.parse(piece.text).find_all(nodes.Output)
+    return any(name.name == "prompt" for one in outputs for name in one.find_all(nodes.Name))
 
 
 def json_pieces(source: str) -> list[Piece]:
