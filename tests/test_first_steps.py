@@ -5,10 +5,10 @@ import shlex
 import pytest
 
 from pytest_genesis_eval._cli.parser import build_parser
-from pytest_genesis_eval._suite.starter import PROVIDERS, workflow
+from pytest_genesis_eval._suite.starter import PROVIDERS
 from tools.reference import commands
 
-from .support.project import REPOSITORY, case
+from .support.project import case
 from .support.server import Raw
 
 
@@ -26,7 +26,6 @@ def test_every_providers_starter_is_sound(project):
         project.command("init", provider, "--provider", provider)
     result = project.command("check")
     assert (result.code, result.out.count("sound, with 3 cases")) == (0, len(PROVIDERS))
-    assert workflow("openai", "cases") in (REPOSITORY / "docs/ci.md").read_text("utf-8")
 
 
 def test_check_calls_only_with_connect_and_then_each_model_once(project, server):

@@ -1,16 +1,21 @@
 """`genesis-eval init` writes a small suite to start from."""
 
 import sys
+import tomllib
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 from .._suite.layout import SETTINGS_FILE, has_root_file
-from .._suite.starter import PROVIDERS, app_files, suite_files, workflow
+from .._suite.settings_file import read_settings
+from .._suite.starter import PROVIDERS, app_files, suite_files
+from .._suite.starter.needs import needs_of
+from .._suite.starter.recipes import Service
 from .._util.errors import InputError, suggest
-from .._util.files import write_new_files
+from .._util.files import read_text, write_new_files
+from .init_ci import ci_files
 
-_WORKFLOW = ".github/workflows/prompts.yml"
 _DEFAULT_PROVIDER = "echo"
 
 
@@ -18,27 +23,37 @@ def run(options: Namespace) -> int:
     """Writes the starter files, says what to do next, and gives the exit status."""
     if options.app and (options.provider or options.preset):
         raise InputError("--app tests your application, so it takes no --provider or --preset.")
-    provider = "openai" if options.app else options.provider or _ask_provider()
     folder = options.folder.as_posix()
+    services: list[Service] = [name for name in get_args(Service) if getattr(options, name)]
 
-    # `--github` on a suite that is there already asks only for the workflow.
-    workflow_only = options.github and (options.folder / SETTINGS_FILE).exists()
+    # `--github` or `--gitlab` on a suite that is there already asks only for the job.
+    job_only = bool(services) and (options.folder / SETTINGS_FILE).exists()
     files: dict[str, str] = {}
-    if not workflow_only:
+    if job_only:
+        read_settings(options.folder.absolute(), (), None)  # This says what is wrong with them.
+        settings = read_text(options.folder / SETTINGS_FILE)
+    else:
+        provider = "openai" if options.app else options.provider or _ask_provider()
         starter = app_files(options.app) if options.app else suite_files(provider, options.preset)
+        settings = starter[SETTINGS_FILE]
         for name, text in starter.items():
             files[f"{folder}/{name}"] = text
-    if options.github:
-        files[_WORKFLOW] = workflow(provider, folder)
+    advice: list[str] = []
+    if services:
+        needs = needs_of(tomllib.loads(settings), options.folder)
+        if options.provider:  # The suite may not name this provider yet.
+            needs.add_variables(PROVIDERS[options.provider].variables)
+        jobs, advice = ci_files(services, options.folder, needs)
+        files |= jobs
     if not has_root_file(options.folder.absolute()):
         # Otherwise pytest's root, and so .genesis/, would move with the working folder.
         files["pytest.ini"] = "[pytest]\n"
     write_new_files(Path(), files)
 
     print("Wrote", ", ".join(files))
-    if options.github:
-        print(f"{_WORKFLOW} installs requirements.txt, and reads the keys from your secrets.")
-    if workflow_only:
+    for sentence in advice:
+        print(sentence)
+    if job_only:
         return 0
     if options.app:
         print(f"Your cases go in {folder}/cases.yaml. The first run needs your application's keys.")

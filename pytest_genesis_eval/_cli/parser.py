@@ -30,6 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_coverage(commands)
     _add_compare(commands)
     _add_merge(commands)
+    _add_comment(commands)
     _add_prune(commands)
     _add_judge_check(commands)
     _add_import(commands)
@@ -97,6 +98,22 @@ def _add_init(commands: _Commands) -> None:
         "--github",
         action="store_true",
         help="Also write a GitHub Actions workflow. If the suite exists, write only the workflow.",
+    )
+    parser.add_argument(
+        "--gitlab",
+        action="store_true",
+        help="Also write a GitLab CI job. If the suite exists, write only the job.",
+    )
+
+
+def _add_comment(commands: _Commands) -> None:
+    parser = commands.add(
+        "comment",
+        "In a GitHub or GitLab job, keep a run's summary in one comment on the pull request.",
+        example="comment .genesis/summary.md",
+    )
+    parser.add_argument(
+        "summary", type=Path, help="This is the file that `--genesis-markdown` wrote."
     )
 
 

@@ -1,6 +1,5 @@
 """Puts together the files that `genesis-eval init` writes."""
 
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,11 +39,10 @@ _GATE_TABLE = "[gate]\nratchet = true  # a fixed failure must be locked in"
 _STAND_IN_MODEL_LINES = (
     'provider = "python"  # no model yet\ntarget = "stand_in:edit"\ndepends_on = ["stand_in.py"]'
 )
-# This is the line of files/workflow.yml that the provider's own secrets replace.
-_EXAMPLE_SECRET_LINE = "          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}\n"
 
 
-def _read(name: str) -> str:
+def starter_file(name: str) -> str:
+    """Return the text of one of the files that ship with the package."""
     return (_FILES / name).read_text("utf-8")
 
 
@@ -58,14 +56,14 @@ def suite_files(provider: str, preset: str | None) -> dict[str, str]:
     else:
         example = "text"
         role = "user"
-    files = {"cases.yaml": _read(f"{example}/cases.yaml")}
+    files = {"cases.yaml": starter_file(f"{example}/cases.yaml")}
 
     if provider != "dify":  # a Dify app holds its own prompt
-        files[f"{role}.md"] = _read(f"{example}/{role}.md")
+        files[f"{role}.md"] = starter_file(f"{example}/{role}.md")
         settings_sections.append(f'[prompt]\n{role} = "{role}.md"')
 
     if preset and provider == "echo":  # an echo of the prompt is not a page
-        files["stand_in.py"] = _read("page/stand_in.py.txt")
+        files["stand_in.py"] = starter_file("page/stand_in.py.txt")
         model_lines = _STAND_IN_MODEL_LINES
     else:
         model_lines = PROVIDERS[provider].model_lines
@@ -84,19 +82,6 @@ def app_files(target: str) -> dict[str, str]:
         raise InputError(f"--app: {error}") from None
     model_table = f'[model]\nprovider = "python"\ntarget = "{target}"\nrecord_calls = true'
     return {
-        "cases.yaml": _read("app/cases.yaml"),
+        "cases.yaml": starter_file("app/cases.yaml"),
         "genesis.toml": f"{model_table}\n\n{_GATE_TABLE}\n",
     }
-
-
-def _secret_lines(provider: str) -> str:
-    variables = PROVIDERS[provider].variables
-    if not variables:
-        return f"          # {_EXAMPLE_SECRET_LINE.strip()}\n"
-    return "".join(_EXAMPLE_SECRET_LINE.replace("OPENAI_API_KEY", name) for name in variables)
-
-
-def workflow(provider: str, suite: str) -> str:
-    """Return a GitHub workflow that runs the suite in this folder with the provider's secrets."""
-    text = _read("workflow.yml").replace("pytest cases ", f"pytest {shlex.quote(suite)} ")
-    return text.replace(_EXAMPLE_SECRET_LINE, _secret_lines(provider))

@@ -1,0 +1,44 @@
+prompts:
+  image: python:3.13
+  variables:
+    GIT_DEPTH: "0" # the gate reads the baseline at the merge base
+    BLAME_CALLS: "200" # the most model calls that blame may make; "0" skips it
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  cache:
+    key: recordings-$CI_COMMIT_REF_SLUG
+    fallback_keys: [recordings-$CI_DEFAULT_BRANCH]
+    paths:
+      - <state>/recordings
+    when: always # a blocked run's replies are kept, so a rerun cannot pass by luck
+  script:
+    - |
+      <install>
+    - |
+      mode=auto base="" accept="" status=0
+      if [ "$CI_PIPELINE_SOURCE" = schedule ]; then mode=live; fi
+      if [ "$CI_PIPELINE_SOURCE" = merge_request_event ]; then
+        # A merged-results pipeline also holds the target's newer commits.
+        base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:?}}"
+        case ",$CI_MERGE_REQUEST_LABELS," in *,accept-prompt-change,*) accept=yes ;; esac
+      fi
+      pytest <suite> -n auto --genesis-mode "$mode" --junitxml <state>/junit.xml \
+        ${base:+"--genesis-baseline-ref=$base"} ${accept:+--genesis-accept} \
+        --genesis-html <state>/report.html --genesis-markdown <state>/summary.md || status=$?
+    - |
+      if [ -n "$base" ]; then
+        genesis-eval comment <state>/summary.md || true
+        if [ "$status" = 1 ] && [ "$BLAME_CALLS" != 0 ]; then
+          timeout 600 genesis-eval blame <suite> --ref "$base" --max-calls "$BLAME_CALLS" || true
+        fi
+      fi
+    - exit "$status"
+  retry: { max: 1, exit_codes: 75 } # the provider had an outage
+  artifacts:
+    when: always
+    paths:
+      - <state>/report.*
+    reports:
+      junit: <state>/junit.xml

@@ -1,0 +1,148 @@
+"""What `init --github` and `init --gitlab` write, for each kind of install and of suite."""
+
+import json
+import shutil
+import subprocess
+from importlib.metadata import PathDistribution
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from pytest_genesis_eval._cli.main import main
+from pytest_genesis_eval._suite.starter.install_line import install_line
+
+from .runners import GitHub, GitLab
+
+WHEEL = "vendor/pytest_genesis_eval-1.2-py3-none-any.whl"
+AT_A_COMMIT = {"vcs_info": {"vcs": "git", "commit_id": "abc", "requested_revision": "main"}}
+WITH_A_HASH = {"archive_info": {"hashes": {"sha256": "12"}}}
+
+
+def line_for(folder, note, extras=(), installer="pip"):
+    (folder / "METADATA").write_text("Name: pytest-genesis-eval\nVersion: 1.2\n")
+    (folder / "INSTALLER").write_text(f"{installer}\n")
+    if note is not None:
+        (folder / "direct_url.json").write_text(json.dumps(note))
+    return install_line(PathDistribution(folder), extras)
+
+
+@pytest.mark.parametrize(
+    ("url", "rest", "address"),
+    [
+        ("https://h.example/r.git", AT_A_COMMIT, "git+https://h.example/r.git@abc"),
+        ("https://me:SECRET@h.example:8/r", AT_A_COMMIT, "git+https://h.example:8/r@abc"),
+        ("https://SECRET@h.example/r", AT_A_COMMIT, "git+https://h.example/r@abc"),
+        ("ssh://git@h.example/r", AT_A_COMMIT, "git+ssh://git@h.example/r@abc"),
+        ("ssh://git:SECRET@h.example/r", AT_A_COMMIT, "git+ssh://h.example/r@abc"),
+        ("https://h.example/a.whl?t=SECRET", WITH_A_HASH, "https://h.example/a.whl#sha256=12"),
+        (
+            "https://h.example/r",
+            AT_A_COMMIT | {"subdirectory": "tools"},
+            "git+https://h.example/r@abc#subdirectory=tools",
+        ),
+    ],
+)
+def test_an_address_is_pinned_and_has_no_credentials(tmp_path, url, rest, address):
+    line = line_for(tmp_path, {"url": url} | rest, {"xlsx", "cloud"})
+    assert line.command == f"pip install 'pytest-genesis-eval[cloud,xlsx] @ {address}'"
+    assert "SECRET" not in line.advice
+    assert ("left out" in line.advice) == ("SECRET" in url)
+
+
+@pytest.mark.parametrize(
+    ("note", "source"),
+    [
+        ({"url": "file:///my%20clone", "dir_info": {"editable": True}}, "'/my clone'"),
+        ({"url": "file:///dist/a.whl"} | WITH_A_HASH, "/dist/a.whl"),
+        ({"url": "file:///clone"} | AT_A_COMMIT, "git+file:///clone@abc"),
+        ({"url": "http://me:SECRET@localhost/a.whl"}, "http://localhost/a.whl"),
+        (None, "PATH/TO/YOUR/CLONE"),
+        (["damaged"], "PATH/TO/YOUR/CLONE"),
+    ],
+)
+def test_a_local_copy_is_installed_from_a_wheel_that_the_user_commits(tmp_path, note, source):
+    line = line_for(tmp_path, note)
+    assert line.command == f"pip install {WHEEL}"
+    assert line.advice.splitlines()[1:] == [
+        f"  pip wheel --no-deps --wheel-dir vendor {source}",
+        f"  git add --force {WHEEL}",
+    ]
+    assert "  uvx pip wheel" in line_for(tmp_path, note, installer="uv").advice
+
+
+@pytest.fixture
+def init(project, monkeypatch, capsys):
+    """Writes both jobs, and gives GitHub's steps by name and what was printed."""
+    monkeypatch.chdir(project.root)
+
+    def run(*arguments):
+        assert main(["init", *arguments, "--github", "--gitlab"]) == 0
+        if shutil.which("actionlint"):
+            subprocess.run(["actionlint", GitHub.file], check=True)
+        steps = YAML().load(Path(GitHub.file))["jobs"]["gate"]["steps"]
+        by_name = {step.get("name") or step["uses"].partition("@")[0]: step for step in steps}
+        assert YAML().load(Path(GitLab.file))["prompts"]["script"][0] == by_name["Install"]["run"]
+        return by_name, capsys.readouterr().out
+
+    return run
+
+
+def test_the_job_gets_the_keys_and_extras_of_a_suite_that_exists(project, init):
+    judge = '[judge]\nprovider = "cloud"\nname = "bedrock:m"\n'
+    model = """provider = "anthropic"\nname = "m"\napi_key_env = "OUR_KEY"
+headers = { x-team = "${TEAM}", x-run = "${GITHUB_RUN_ID}" }"""
+    project.suite(settings=judge, model=model)
+    project.write("cases/rows.xlsx", "")
+
+    steps, said = init()
+
+    names = ["OUR_KEY", "TEAM", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"]
+    assert steps["Blame"]["env"] == {name: f"${{{{ secrets.{name} }}}}" for name in names}
+    assert list(steps["Gate"]["env"]) == [*names, "MODE", "ACCEPT"]
+    assert ", ".join(names) in said
+    assert "[cloud,xlsx]" in steps["Install"]["run"]
+
+
+def test_a_provider_that_is_named_brings_its_key(project, init):
+    project.suite(model='provider = "echo"')
+    steps, _ = init("--provider", "anthropic")
+    assert list(steps["Blame"]["env"]) == ["ANTHROPIC_API_KEY"]
+
+
+@pytest.mark.parametrize(
+    ("file", "commands"),
+    [
+        ("requirements.txt", ["pip install -r requirements.txt"]),
+        ("pyproject.toml", ["pip install -e ."]),
+        ("app.py", []),
+    ],
+)
+def test_an_applications_packages_come_only_from_a_file_that_exists(project, init, file, commands):
+    project.write(file, "[project]")
+    steps, said = init("--app", "app:answer")
+    assert steps["Install"]["run"].splitlines()[1:] == commands
+    assert ("needs other packages" in said) == (not commands)
+
+
+def test_paths_follow_a_project_in_a_subfolder(project, init):
+    project.write("my app/pytest.ini", "[pytest]\n")
+    steps, _ = init(str(project.root / "my app/cases"))
+    assert steps["actions/cache/save"]["with"]["path"] == "my app/.genesis/recordings"
+    assert "pytest 'my app/cases' " in steps["Gate"]["run"]
+    assert "comment 'my app/.genesis'/summary.md" in steps["Comment"]["run"]
+
+
+def test_a_pipeline_that_exists_is_left_alone(project, init):
+    pipeline = project.write(".gitlab-ci.yml", "build: {}")
+    _, said = init()
+    assert pipeline.read_text() == "build: {}"
+    assert f"Add this to .gitlab-ci.yml:\ninclude:\n  - local: {GitLab.file}\n" in said
+
+
+def test_no_job_is_written_where_ci_would_not_find_it(project, monkeypatch, capsys):
+    project.git("init", "--quiet")
+    monkeypatch.chdir(project.write("below/file", "").parent)
+    assert main(["init", "--github"]) == 2
+    assert "top of the repository" in capsys.readouterr().err
+    assert not Path(".github").exists()
