@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import tomllib
 from pathlib import Path
 
 import pytest_genesis_eval
@@ -15,6 +16,8 @@ from pytest_genesis_eval._records.metrics import METRICS
 from pytest_genesis_eval._suite.case import Case
 from pytest_genesis_eval._suite.settings import Settings
 from tools.reference import commands, flags, keys
+
+from ..support.project import REPOSITORY
 
 
 def python_names():
@@ -37,19 +40,35 @@ def python_names():
                 )
 
 
-def surface():
-    def bare(cell):
-        return re.split("[ `]", cell)[1]
+def extras():
+    settings = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))
+    return settings["project"]["optional-dependencies"]
 
+
+def bare(cell):
+    return re.split("[ `]", cell)[1]
+
+
+def arguments(prefix, rows):
+    """Yields each argument, and again with each value if it offers a choice."""
+    for usage, _ in rows:
+        yield f"{prefix} {bare(usage)}"
+        last_word = usage.strip("`").split()[-1]
+        if "|" in last_word:
+            yield from (f"{prefix} {bare(usage)} {choice}" for choice in last_word.split("|"))
+
+
+def surface():
     yield from python_names()
     yield from (f"case {bare(row[0])}" for row in keys(Case, False, {}))
     yield from (f"setting {bare(row[0])}" for row in keys(Settings, True, {}))
     yield from (f"assertion {name}" for name in assertion_types())
     yield from (f"provider {name}" for name in provider_names())
     yield from (f"metric {name}" for name in METRICS)
-    yield from (f"flag {bare(row[0])}" for row in flags())
+    yield from (f"extra {name}" for name in extras())
+    yield from arguments("flag", flags())
     for parser, rows in commands(build_parser()):
-        yield from (f"{parser.prog} {bare(row[0])}" for row in rows)
+        yield from arguments(parser.prog, rows)
 
 
 def routes(project):
