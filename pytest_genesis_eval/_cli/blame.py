@@ -7,7 +7,6 @@ from typing import NamedTuple
 from .._gate.altered.blame import Blame
 from .._gate.altered.earlier import at_ref, usual_ref, without_flags
 from .._gate.altered.trials import TrialCase
-from .._gate.basis import prompt_hash
 from .._gate.ref.suites import Ref
 from .._results.last_run import LastRun, last_run
 from .._results.text.blame import blame_annotations, blame_json, blame_report
@@ -16,7 +15,7 @@ from .._results.text.parts import plural
 from .._suite.functions import file_in_id
 from .._util.errors import InputError, suggest
 from .suites import one_suite
-from .trials import Session, load_cases, raise_if_stopped
+from .trials import Session, load_cases
 
 
 class _Chosen(NamedTuple):
@@ -37,11 +36,11 @@ def run(options: Namespace) -> int:
     with ExitStack() as copies:
         ref = copies.enter_context(closing(Ref(ref_name, flag="--ref"))) if ref_name else None
         loaded, cases = load_cases(suite, ref)
-        chosen = _choose(cases, options.cases, last, prompt_hash(suite))
+        chosen = _choose(cases, options.cases, last)
         earlier = at_ref(loaded, ref) if ref else without_flags(suite)
         blame = Blame(session.trials, earlier, chosen.cases)
 
-    to_do = plural(len(blame.open_cases), "case")
+    to_do = plural(len(blame.cases if chosen.needs_screening else blame.open_cases), "case")
     if options.dry_run:
         changes = plural(len(blame.changes.listed), "change")
         calls = blame.expected_calls()
@@ -53,34 +52,47 @@ def run(options: Namespace) -> int:
         )
         return 0
 
-    if blame.open_cases:
+    if blame.open_cases or chosen.needs_screening:
         session.run(blame.run(session.count_one_done, screens=chosen.needs_screening), to_do)
     parts = list(blame_report(blame, chosen.source, chosen.functions))
     session.report(parts, blame_json(blame, suite.root))
     append_job_summary(parts)
     for command in blame_annotations(blame):
         print(command, file=session.stream)
-    raise_if_stopped(blame.stopped_by)
+    session.raise_if_stopped(blame.stopped_by)
     return 0
 
 
-def _choose(cases: list[TrialCase], named: list[str], last: LastRun | None, prompt: str) -> _Chosen:
+def _choose(cases: list[TrialCase], named: list[str], last: LastRun | None) -> _Chosen:
     by_id = {case.id: case for case in cases}
     if named:
-        ids = list(dict.fromkeys(named))
+        # A spreadsheet's row without an id is shown as `tickets.csv:4 "its text"`.
+        id_of_row = {case.title.partition(' "')[0]: case.id for case in cases}
+        ids = list(dict.fromkeys(one if one in by_id else id_of_row.get(one, one) for one in named))
         for case_id in ids:
             if case_id not in by_id and not file_in_id(case_id):
                 raise InputError(f"there is no case {case_id!r}. {suggest(case_id, by_id)}")
         source = f"You named {plural(len(ids), 'case')}."
-    elif last is None or (not last.regressed and last.result.basis.prompt_hash != prompt):
+    elif last is None or not _speaks_for(last, by_id):
         reliable = [case for case in cases if case.guards and not case.is_excused]
-        source = "This prompt has no run here, so the reliable cases are asked first."
+        source = "The last run was not a whole run of this prompt, so the reliable cases are asked."
+        if last is None:
+            source = "The suite has no run here, so its reliable cases are asked first."
         return _Chosen(reliable, [], source, needs_screening=True)
     else:
         ids = [case.id for case in last.regressed]
         source = _about_the_run(last, len(ids))
     functions = [case_id for case_id in ids if case_id not in by_id and file_in_id(case_id)]
     return _Chosen([by_id[case_id] for case_id in ids if case_id in by_id], functions, source)
+
+
+def _speaks_for(last: LastRun, by_id: dict[str, TrialCase]) -> bool:
+    """Says whether a run was of the present prompt, and either found or ruled out a regression."""
+    for case in last.result.cases:
+        if case.id in by_id and case.prompt_hash != by_id[case.id].info.prompt_hash:
+            return False
+    is_complete = last.result.is_whole and not last.result.gate.incomplete_because
+    return is_complete or bool(last.regressed)
 
 
 def _about_the_run(last: LastRun, regressed: int) -> str:

@@ -10,7 +10,7 @@ from .._results.text.parts import Line, plural
 from .._util.errors import InputError
 from .._util.files import write_atomically
 from .suites import one_suite
-from .trials import Session, load_cases, raise_if_stopped
+from .trials import Session, load_cases
 
 _ROUNDING_ERROR = 1e-9
 
@@ -36,7 +36,7 @@ def run(options: Namespace) -> int:
     is_too_low = (
         options.fail_under is not None and coverage.share < options.fail_under - _ROUNDING_ERROR
     )
-    if is_too_low and not coverage.stopped_by:
+    if is_too_low and not coverage.stopped_by and not session.was_interrupted:
         parts.append(Line(f"That is below --fail-under {options.fail_under * 100:g}%.", "bad"))
     session.report(parts, coverage_json(coverage, suite.root))
     append_job_summary(parts)
@@ -45,5 +45,5 @@ def run(options: Namespace) -> int:
             write_atomically(options.html, coverage_page(coverage))
         except OSError as error:
             raise InputError(f"cannot write {options.html}: {error.strerror}.") from None
-    raise_if_stopped(coverage.stopped_by)
+    session.raise_if_stopped(coverage.stopped_by)
     return 1 if is_too_low else 0

@@ -7,6 +7,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Coroutine, Iterable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -17,7 +18,7 @@ from .._gate.ref.suites import Ref
 from .._results.text.parts import Line, ReportPart, plural
 from .._suite.suite import Suite
 from .._util.errors import InputError, NoMeasurement
-from .._util.files import state_folder
+from .._util.files import shown, state_folder
 from .._util.jsondata import digest
 from .._util.secrets import redact_document
 from .output import show
@@ -44,11 +45,13 @@ class Session:
         self._options = options
         if options.recordings:
             folder = options.recordings.resolve()
+            _check_recordings_folder(folder, suite)
         else:
             of_the_command = state_folder(suite.root) / options.command
             _remove_old_folders(of_the_command, kept_days)
             folder = of_the_command / digest([suite.name, about], 12)
         self.trials = Trials(suite, folder, options.max_calls, self._note_progress)
+        self.was_interrupted = False
         self._done = 0
         self._whole = ""
         self._noted_at = time.monotonic()
@@ -64,7 +67,12 @@ class Session:
             finally:
                 await self.trials.close()
 
-        asyncio.run(work_and_close())
+        try:
+            # What an application prints must not get into the JSON.
+            with redirect_stdout(self.stream):
+                asyncio.run(work_and_close())
+        except KeyboardInterrupt:
+            self.was_interrupted = True
 
     def count_one_done(self) -> None:
         """Notes that one more part of the whole is done."""
@@ -75,7 +83,16 @@ class Session:
         calls = Line(f"Calls: {self._calls()}.")
         show([*parts, calls], self.stream)
         if self._options.json:
-            print(redact_document(json.dumps(as_json, indent=1)))
+            # GitHub Actions reads `##[` anywhere in a line as the start of a command.
+            print(redact_document(json.dumps(as_json, indent=1)).replace("##[", "##\\u005b"))
+
+    def raise_if_stopped(self, cause: NoMeasurement | None) -> None:
+        """Ends the command with the cause of a stop, once its results so far have been printed."""
+        sys.stdout.flush()
+        if self.was_interrupted:
+            raise KeyboardInterrupt
+        if cause is not None:
+            raise cause
 
     @property
     def stream(self) -> TextIO:
@@ -98,11 +115,18 @@ class Session:
             print(f"{self._done} of {self._whole} done, after {calls}", file=sys.stderr)
 
 
-def raise_if_stopped(cause: NoMeasurement | None) -> None:
-    """Ends the command with the cause of a stop, once its results so far have been printed."""
-    if cause is not None:
-        sys.stdout.flush()
-        raise cause
+def _check_recordings_folder(folder: Path, suite: Suite) -> None:
+    if folder.is_file():
+        raise InputError(f"--recordings {shown(folder)} is a file. Name a folder.")
+    if folder == suite.recordings.resolve():
+        raise InputError("--recordings names the suite's own recordings. Name another folder.")
+    if folder.is_relative_to(suite.folder.resolve()):
+        names = folder.relative_to(suite.folder.resolve()).parts
+        if not any(name.startswith(("_", ".")) for name in names):
+            raise InputError(
+                f"pytest would read the files in --recordings {shown(folder)} as cases. "
+                "Name a folder outside the suite, or one whose name starts with `_`."
+            )
 
 
 def _remove_old_folders(parent: Path, kept_days: int) -> None:

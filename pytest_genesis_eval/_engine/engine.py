@@ -83,6 +83,17 @@ class Engine:
         engine.runtime = Runtime(altered, engine._callers, self.runtime.cores)
         return engine
 
+    def afresh(self) -> "Engine":
+        """Gives an engine on the same models and budgets, whose live replies replace recordings."""
+        engine = copy(self)
+        policy = CallPolicy(mode="live", replace_recordings=True)
+        engine.recordings = Recordings([self.recordings.folder], policy)
+        engine._callers = {
+            role: engine._caller_of(caller.model) for role, caller in self._callers.items()
+        }
+        engine.runtime = Runtime(self.suite, engine._callers, self.runtime.cores)
+        return engine
+
     @property
     def live_calls(self) -> int:
         """How many live calls the model under test has answered."""

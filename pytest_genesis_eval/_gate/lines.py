@@ -56,6 +56,11 @@ def is_drawn_for(line: BaselineCase, case: KnownCase) -> bool:
     return line.is_of_version_1 or KnownCase.of_line(line).asks_the_same_as(case)
 
 
+def case_prompt_hash(suite_hash: str, task: Task) -> str:
+    """Adds a case's messages to the suite's hash, since they show what a template includes."""
+    return digest([suite_hash, task.messages_as_json], 10)
+
+
 class Draft:
     """Holds a suite's basis, its account and its cases' bases while they are worked out."""
 
@@ -66,8 +71,7 @@ class Draft:
         self.accountant = Accountant()
         self.cases: dict[KnownCase, CaseBasis] = {}
         for entry in contents.entries:
-            # The messages also show what a template includes, and the schema where it is quoted.
-            prompt_hash = digest([basis.prompt_hash, entry.task.messages_as_json], 10)
+            prompt_hash = case_prompt_hash(basis.prompt_hash, entry.task)
             self.cases[KnownCase.of_entry(entry)] = CaseBasis(entry, entry.task, prompt_hash)
 
     def listed_part_of(self, baseline: Baseline | None) -> Baseline | None:

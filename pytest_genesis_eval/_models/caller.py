@@ -38,7 +38,7 @@ class Caller:
     ) -> None:
         self.provider = model.provider
         self.recordings = recordings
-        self._model = model
+        self.model = model
         self._control = control
         self._allowance = allowance
         self._live = LiveCalls(model.provider, control, allowance)
@@ -55,7 +55,7 @@ class Caller:
         policy = self.recordings.policy
         if policy.survey or policy.mode == "replay":
             return False
-        sent = self._model.sent(call)
+        sent = self.model.sent(call)
         return not (policy.replays and sent and self.recordings.has(call_id, sent))
 
     async def call(self, call: ModelCall, call_id: CallId, *, afresh: bool = False) -> Answered:
@@ -65,7 +65,7 @@ class Caller:
         """
         await self._learn_conditions()
         policy = self.recordings.policy
-        sent = self._model.sent(call)
+        sent = self.model.sent(call)
         recording = self.recordings.replay(call_id, sent) if sent and not afresh else None
         if recording:
             return Answered(recording, cost_of(recording, self.provider), replayed=True)
@@ -86,7 +86,7 @@ class Caller:
 
     def forget(self, call: ModelCall, call_id: CallId, answered: Answered) -> None:
         """Takes back a live reply that turned out to be an error, so that a rerun asks again."""
-        sent = self._model.sent(call)
+        sent = self.model.sent(call)
         if sent and not answered.replayed:
             self.recordings.forget(call_id, sent, answered.recording)
 

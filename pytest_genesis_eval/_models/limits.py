@@ -138,6 +138,14 @@ class Allowance:
         self._max_calls = max_calls
         self._max_calls_as_written = f"--max-calls {max_calls}"
 
+    @property
+    def is_used_up(self) -> bool:
+        """As many calls have started, or as much has been spent, as is allowed."""
+        max_cost = self._settings.max_cost
+        if max_cost is not None and self._spent >= max_cost / self.share.of:
+            return True
+        return self._max_calls is not None and self.started >= self.share.part(self._max_calls)
+
     def take(self) -> None:
         """Counts a call that is about to start. Raises NoMeasurement if no more may start."""
         if self._max_calls is not None and self.started >= self.share.part(self._max_calls):

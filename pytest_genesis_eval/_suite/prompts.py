@@ -117,6 +117,10 @@ class Prompts:
         sources = self._templates.with_included(self.file_names)
         return {name: source for name, source in sources.items() if source is not None}
 
+    def has_unread_includes(self) -> bool:
+        """Says whether a template includes a file that is missing, or that only a var names."""
+        return None in self._templates.with_included(self.file_names).values()
+
     def chat(self, case: Case, schema: Any) -> Chat:
         """The messages of a case's first call. `schema` is the JSON Schema of its answer."""
         earlier = []

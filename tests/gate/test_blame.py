@@ -299,3 +299,106 @@ def test_bad_arguments_are_refused(settled, arguments, message):
     result = blame(settled, *arguments)
     assert result.code == 2
     assert message in result.out
+
+
+def test_a_drift_between_two_commands_blames_no_line(settled):
+    settled.prompt(*RULES, "break orders")
+    assert [one[2] for one in culprits(settled, "--case", "orders")] == ["+break orders"]
+    settled.server.reply = "no"
+    settled.prompt(*RULES, "Be kind.")
+    for _ in range(2):
+        assert found(settled, "--case", "orders") == {"culprits": [], "drifted": ["orders"]}
+
+
+def test_a_blocked_run_of_another_prompt_is_not_trusted(settled):
+    settled.prompt(*RULES, "break orders")
+    assert settled.run("cases", *REF).code == 1
+    settled.prompt(*RULES, "break refunds")
+    assert culprits(settled) == [("cases/system.md", 8, "+break refunds", ["refunds"])]
+
+
+def test_a_known_failure_is_never_said_to_pass(team):
+    team.cases([task("orders", "never")])
+    team.settle()
+    team.prompt("Be kind.")
+    out = blame(team, "--case", "orders").out
+    assert "no baseline has them as reliable" in out
+    assert "orders: passed 0 of 5 with the prompt of main" in out
+
+
+@pytest.mark.parametrize("include", ['"_en.md"', '"_" ~ lang ~ ".md"', '"../_" ~ lang ~ ".md"'])
+def test_an_included_file_is_split_however_it_is_named(team, include):
+    name = "_en.md" if ".." in include else "cases/_en.md"
+    team.cases([task("orders", vars={"lang": "en"})])
+    team.prompt(f"{{% include {include} %}}")
+    team.write(name, "Be kind.\n")
+    team.settle()
+    team.write(name, "Be kind.\n\nbreak orders\n")
+    assert culprits(team) == [(name, 3, "+\n+break orders", ["orders"])]
+
+
+def test_a_line_in_a_new_included_file_is_found(settled):
+    settled.prompt('{% include "_rules.md" %}')
+    settled.write("cases/_rules.md", "\n".join([*RULES, "break orders"]))
+    assert ("cases/_rules.md", 7, "+break orders", ["orders"]) in culprits(settled)
+
+
+def test_a_line_that_was_moved_and_reworded_is_shown_at_its_new_place(settled):
+    settled.server.reply = lambda seen: "done" if "Rule two holds" in seen.said[0] else "no"
+    settled.prompt(RULES[0], *RULES[2:], "Rule two held.")
+    [(_, line, diff, _)] = culprits(settled, "--case", "orders")
+    assert (line, diff) == (7, "+Rule two held.\n@@ cases/system.md:3\n-Rule two holds.")
+
+
+def test_two_new_blocks_are_two_changes(settled):
+    harmless = ["{% if prompt %}", *RULES[:2], "{% endif %}"]
+    settled.prompt(*harmless, RULES[2], "{% if not prompt %}", RULES[3], "{% endif %}", *RULES[4:])
+    settled.server.reply = lambda seen: "done" if RULES[3] in seen.said[0] else "no"
+    assert [one[1] for one in culprits(settled, "--case", "orders")] == [7]
+
+
+@pytest.mark.parametrize("flag", ["--set=model.name=tiny", "--variant=cheap"])
+def test_a_flag_that_the_baseline_lacks_is_a_change(team, flag):
+    team.cases(THREE[:1], '[variants.cheap.model]\nname = "tiny"')
+    team.server.reply = lambda seen: "no" if seen.body["model"] == "tiny" else "done"
+    team.settle()
+    [(_, _, diff, _)] = culprits(team, flag)
+    assert diff == '-model.name = "mock"\n+model.name = "tiny"'
+
+
+def test_a_flag_that_the_baseline_has_is_no_change(team):
+    team.cases(THREE[:1])
+    team.update("--genesis-set=model.name=tiny")
+    team.merge()
+    team.prompt("break orders")
+    assert [one[2] for one in culprits(team, "--set=model.name=tiny")] == ["+break orders"]
+    assert {seen.body["model"] for seen in team.server.requests} == {"tiny"}
+
+
+def test_a_retired_model_of_the_ref_is_said_to_be_the_refs(settled):
+    gone = Raw({"error": {"message": "no such model"}}, 404)
+    settled.server.reply = lambda seen: gone if seen.body["model"] == "mock" else "no"
+    result = blame(settled, "--set=model.name=tiny", "--case", "orders")
+    assert result.code == 78
+    assert "as it was before your changes cannot be asked" in result.out
+
+
+def test_an_application_that_reads_its_own_prompt_is_not_called_drifted(team):
+    team.suite(THREE[:1], '[prompt]\nsystem = "system.md"', 'provider = "python"\ntarget = "app:f"')
+    team.prompt("done")
+    team.write(
+        "app.py", 'def f(request):\n    return open("/".join(["cases", "system" + ".md"])).read()\n'
+    )
+    team.settle()
+    team.prompt("gone")
+    assert "reads the prompt's file itself" in blame(team, "--case", "orders").out
+    assert found(team, "--case", "orders")["drifted"] == []
+
+
+def test_a_row_is_named_as_blame_prints_it(team):
+    team.cases([], '[scoring]\nlabel = "label"')
+    team.write("cases/rows.csv", "prompt,label\nWhere is it?,yes\n")
+    team.server.reply = lambda seen: "no" if "Refuse" in seen.said[0] else "yes"
+    team.settle()
+    team.prompt("Refuse.")
+    assert [one[2] for one in culprits(team, "--case", "rows.csv:2")] == ["+Refuse."]

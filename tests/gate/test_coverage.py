@@ -54,8 +54,8 @@ def test_each_instruction_is_marked_with_its_evidence(settled):
     assert "guarded       3 | Handle refunds at once" in result.out
     assert "Without it, refunds failed 4 times in a row." in result.out
     assert "about 3 tokens. Without it, the answer to orders changed" in result.out
-    assert "the 3 cases with a steady answer still gave that answer" in result.out
-    assert "NOT SENT     10 |" in result.out
+    assert "the answer stayed the same in the 3 cases where it is steady" in result.out
+    assert "NOT SENT     11 |" in result.out
     assert "NOT SENT     13 |" in result.out
     assert "Coverage: 2 of 6 instructions guarded (33%), tried on 3 reliable cases." in result.out
     assert (settled.root / "cases/system.md").read_text() == PROMPT
@@ -64,7 +64,7 @@ def test_each_instruction_is_marked_with_its_evidence(settled):
     assert "<script" not in page
 
     settled.server.requests.clear()
-    assert guards(settled) == {3: ["refunds"], 7: ["orders"], 8: [], 9: [], 10: [], 13: []}
+    assert guards(settled) == {3: ["refunds"], 7: ["orders"], 8: [], 9: [], 11: [], 13: []}
     assert settled.server.requests == []
 
 
@@ -130,3 +130,60 @@ def test_a_suite_without_a_prompt_file_is_refused(project):
     result = coverage(project)
     assert result.code == 2
     assert "cannot be split" in result.out
+
+
+def test_a_drift_between_two_commands_guards_nothing(settled):
+    coverage(settled, "--max-calls", "15")
+    settled.server.reply = "no"
+    result = coverage(settled, "--fail-under", "1%")
+    assert result.code == 1
+    assert "at least 0 of 6" in result.out
+    assert "No case is reliable under the whole prompt" in coverage(settled).out
+
+
+def test_each_line_of_a_block_and_the_words_beside_the_request_count(team):
+    lines = [
+        "{% if prompt %}Sign it Bob.",
+        "Never promise a refund.",
+        "Answer this question in French: {{ prompt }}",
+        "{% else %}Say nothing.{% endif %}",
+    ]
+    team.suite(THREE[:1], '[prompt]\nuser = "user.md"')
+    team.write("cases/user.md", "\n".join(lines))
+    team.server.reply = lambda seen: "done" if "Bob" in seen.prompt else "no"
+    team.settle()
+    assert guards(team) == {1: ["orders"], 2: [], 3: [], 4: []}
+    assert all("orders" in seen.prompt for seen in team.server.requests)
+    assert "NOT SENT      4 |" in coverage(team).out
+
+
+def test_a_file_that_a_var_names_is_measured(team):
+    team.cases([task("orders", vars={"lang": "en"})])
+    team.write("cases/system.md", 'Help them.\n{% include "_" ~ lang ~ ".md" %}\n')
+    team.write("cases/_en.md", "\nConfirm orders.\n")
+    team.server.reply = obedient
+    team.settle()
+    assert guards(team) == {1: [], 2: ["orders"]}
+
+
+def test_a_known_failure_is_not_counted_as_a_reliable_case(team):
+    team.cases([task("orders"), task("refunds", "never")])
+    team.settle()
+    out = coverage(team).out
+    assert "tried on 1 reliable case." in out
+    assert "only the reliable checks counted, as in the gate: refunds." in out
+
+
+def test_what_an_application_prints_stays_out_of_the_json(team):
+    team.suite(THREE[:1], '[prompt]\nsystem = "system.md"', 'provider = "python"\ntarget = "app:f"')
+    team.prompt("Say ##[error] twice.")
+    team.write("app.py", 'def f(request):\n    print("debug")\n    return "done"\n')
+    assert guards(team) == {1: [], 2: []}
+    assert "##[" not in team.shell("genesis-eval coverage cases --json 2>/dev/null").out
+
+
+@pytest.mark.parametrize("folder", ["cases", "cases/system.md", "cases/trials"])
+def test_recordings_that_would_harm_the_suite_are_refused(settled, folder):
+    result = coverage(settled, "--recordings", folder)
+    assert (result.code, settled.server.requests) == (2, [])
+    assert "--recordings" in result.out

@@ -9,7 +9,7 @@ import pytest
 from jinja2 import Environment
 
 from pytest_genesis_eval._gate.altered.hunks import EditedFile
-from pytest_genesis_eval._gate.altered.pieces import is_instruction, template_pieces
+from pytest_genesis_eval._gate.altered.pieces import is_instruction, omission_of, template_pieces
 from pytest_genesis_eval._gate.altered.search import Search, Tally, chance_of_the_gap
 
 WRAPPED = "Answer each question in the language in which the customer\nasked it.\n"
@@ -26,12 +26,14 @@ FRAGMENTS = [
     "{% raw %}\n{{ braces\n{% endraw %}\n",
     "{%- if a -%}\nOne.\n\n{% for b in c %}\nTwo.\n{% endfor %}\n{% else %}\nThree.\n{% endif %}\n",
     "{% set d = 1 %}\n",
+    "{% set f %}Five.\n{% set g = 1 %}\nSix.{% endset %}\n",
+    "{% if h %}Seven.\n{% else %}Eight {{ i }}.{% endif %}\n",
     "{% set e %}\nFour.\n{% endset %}\n",
 ]
 
 
 def instructions(source):
-    return [one.text for one in template_pieces(source, whole_blocks=True) if is_instruction(one)]
+    return [one.text for one in template_pieces(source) if is_instruction(one)]
 
 
 def some_prompt(rng):
@@ -47,6 +49,7 @@ def some_prompt(rng):
         ("## Tone\n<rules>\nBe kind.\n</rules>\n---\nTicket: {{ text }}\n", ["Be kind.\n"]),
         ("只回答一个词。\n不要解释。\n", ["只回答一个词。\n", "不要解释。\n"]),
         ("```\na.\n\nb.\n```\n", ["```\na.\n\nb.\n```\n"]),
+        ("**Tone:**\n【角色】\nNever give legal advice:\n", ["Never give legal advice:\n"]),
         ("{# Note. #}\n{% include 'a.md' %}\n", []),
     ],
 )
@@ -58,11 +61,12 @@ def test_a_template_stays_sound_without_any_one_piece():
     rng = random.Random(1)
     for _ in range(60):
         source = some_prompt(rng)
-        pieces = template_pieces(source, whole_blocks=True)
+        pieces = template_pieces(source)
         assert "".join(piece.text for piece in pieces) == source
         for left_out in pieces:
             assert source.split("\n")[left_out.line - 1] == left_out.text.split("\n")[0]
-            Environment().parse("".join(one.text for one in pieces if one is not left_out))
+            staying = omission_of(left_out).staying
+            Environment().parse("".join(staying if one is left_out else one.text for one in pieces))
 
 
 def test_undoing_no_edit_gives_the_new_text_and_undoing_all_the_old():

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import compress
 from typing import Literal
 
 from ..._models.settings import WithDependencies
@@ -10,10 +12,11 @@ from ..._util.background import together
 from ..._util.errors import InputError, NoMeasurement
 from ..baseline import WHOLE_CASE
 from ..basis import prompt_hash
+from ..lines import case_prompt_hash
 from .changes import Change, Changes
 from .earlier import Earlier
 from .search import Finding, Kept, Proof, Search, expected_samples
-from .trials import TrialCase, Trials, Unmeasurable
+from .trials import Outcome, TrialCase, Trials, Unmeasurable
 
 Conclusion = Literal[
     "culprits",
@@ -21,6 +24,7 @@ Conclusion = Literal[
     "passes",
     "unsettled",
     "application",
+    "drifted-or-own-file",
     "edited-case",
     "never-reliable",
     "error",
@@ -36,6 +40,8 @@ class CaseBlame:
     conclusion: Conclusion
     finding: Finding | None = None
     error: str = ""
+    is_of_checks: bool = False
+    """Only the case's reliable checks counted, since as a whole it is not reliable."""
 
 
 @dataclass
@@ -43,7 +49,7 @@ class Culprit:
     """This change was proven to break these cases."""
 
     change: Change
-    proofs: list[tuple[TrialCase, Proof]] = field(default_factory=list)
+    proofs: list[tuple[CaseBlame, Proof]] = field(default_factory=list)
 
 
 class Blame:
@@ -52,17 +58,15 @@ class Blame:
     def __init__(self, trials: Trials, earlier: Earlier, cases: Sequence[TrialCase]) -> None:
         self.earlier = earlier
         self.cases = list(cases)
-        self.changes = Changes(earlier.written, trials.suite)
+        self.changes = Changes(earlier.written, trials.suite, [case.task for case in cases])
         self.stopped_by: NoMeasurement | None = None
         self._trials = trials
         self._concluded: dict[str, CaseBlame] = {}
         self._suites: dict[Kept, Suite] = {}
-        earlier_suite = self.changes.suite_with(())
-        self.baseline_is_of_earlier = earlier.baseline is not None and (
-            earlier.baseline.prompt_hash == prompt_hash(earlier_suite)
-        )
+        self._earlier_suite = self.changes.suite_with(())
+        self.has_judge = trials.suite.settings.judge is not None
         for case in cases:
-            self._conclude_without_calls(case, earlier_suite)
+            self._conclude_without_calls(case)
         self.changes.join_dependent([case.task for case in self.open_cases])
 
     @property
@@ -82,8 +86,18 @@ class Blame:
         for one in self.conclusions:
             for proof in one.finding.proofs if one.finding else []:
                 blank = Culprit(self.changes.listed[proof.change])
-                by_position.setdefault(proof.change, blank).proofs.append((one.case, proof))
+                by_position.setdefault(proof.change, blank).proofs.append((one, proof))
         return sorted(by_position.values(), key=lambda culprit: -len(culprit.proofs))
+
+    def has_baseline_of_earlier(self, case: TrialCase) -> bool:
+        """Says whether a case's baseline was drawn with the earlier version's prompt and model."""
+        suite_hash = prompt_hash(self._earlier_suite)
+        line = case.info.baseline
+        if line and line.prompt:
+            return line.prompt == case_prompt_hash(
+                suite_hash, self._earlier_suite.asking_again(case.task)
+            )
+        return self.earlier.baseline is not None and self.earlier.baseline.prompt_hash == suite_hash
 
     def expected_calls(self) -> int:
         """Estimates the calls, if one change has broken all the open cases."""
@@ -97,11 +111,8 @@ class Blame:
         """Looks into each open case. With `screens`, it first drops the cases that pass now."""
         try:
             if screens:
-                fails = await together(map(self._fails_now, self.open_cases))
-                passing = {
-                    case for case, one in zip(self.open_cases, fails, strict=True) if not one
-                }
-                self.cases = [case for case in self.cases if case not in passing]
+                fails = await together(map(self._fails_now, self.cases))
+                self.cases = list(compress(self.cases, fails))
             if not self.open_cases:
                 return
             # One change often breaks many cases, so the first one's causes guide the others.
@@ -111,33 +122,48 @@ class Blame:
         except NoMeasurement as error:
             self.stopped_by = error
 
-    def _conclude_without_calls(self, case: TrialCase, earlier_suite: Suite) -> None:
-        suite = self._trials.suite
-        has_prompt_files = any(suite.settings.prompt.model_dump().values())
-        is_application = isinstance(suite.settings.model, WithDependencies)
-        if is_application and not has_prompt_files and not self.changes.listed:
+    @property
+    def _is_application(self) -> bool:
+        return isinstance(self._trials.suite.settings.model, WithDependencies)
+
+    def _conclude_without_calls(self, case: TrialCase) -> None:
+        has_prompt_files = any(self._trials.suite.settings.prompt.model_dump().values())
+        if self._is_application and not has_prompt_files and not self.changes.listed:
             self._concluded[case.id] = CaseBlame(case, "application")
             return
         try:
-            earlier_suite.asking_again(case.task)
+            self._earlier_suite.asking_again(case.task)
         except InputError as error:
             reason = f"the prompt of {self.earlier.name} does not fit it: {error}"
             self._concluded[case.id] = CaseBlame(case, "error", error=reason)
 
-    async def _passes(self, case: TrialCase, kept: Kept, number: int) -> bool:
+    async def _sample(
+        self, case: TrialCase, kept: Kept, number: int, *, afresh: bool = False
+    ) -> Outcome:
         if kept not in self._suites:
             try:
                 self._suites[kept] = self.changes.suite_with(kept)
             except InputError as error:
                 raise Unmeasurable(f"some of the changes cannot stand apart: {error}") from None
-        outcome = await self._trials.sample(self._suites[kept], case, number)
-        return outcome.kept.issuperset(case.guards or [WHOLE_CASE])
+        suite = self._suites[kept]
+        try:
+            return await self._trials.sample(suite, case, number, afresh=afresh)
+        except NoMeasurement as error:
+            is_present_model = suite.settings.model.is_same_as(self._trials.suite.settings.model)
+            if is_present_model or error.retryable or self._trials.is_out_of_calls:
+                raise
+            raise NoMeasurement(
+                f"The model as it was before your changes cannot be asked: {error}\n"
+                "If it is gone, commit the new model without your other changes, and name that "
+                "commit with --ref."
+            ) from None
 
     async def _fails_now(self, case: TrialCase) -> bool:
         everything = frozenset(range(len(self.changes.listed)))
         try:
             for number in range(1, _SAMPLES_OF_A_SCREENING + 1):
-                if await self._passes(case, everything, number):
+                outcome = await self._sample(case, everything, number)
+                if outcome.held.issuperset(case.guards):
                     return False
         except Unmeasurable:
             return True  # The search meets the same error, and reports it.
@@ -147,29 +173,53 @@ class Blame:
         self, case: TrialCase, hints: list[Kept], on_case: Callable[[], None]
     ) -> list[Kept]:
         """Concludes on one case, and returns the sets of changes that break it."""
-
-        async def draw(kept: Kept, number: int) -> bool:
-            return await self._passes(case, kept, number)
-
         try:
-            finding = await Search(len(self.changes.listed), draw, hints).run()
+            concluded = await self._conclude(case, hints)
         except Unmeasurable as error:
-            self._concluded[case.id] = CaseBlame(case, "error", error=str(error))
-            causes = []
-        else:
-            self._concluded[case.id] = CaseBlame(case, self._conclusion(case, finding), finding)
-            causes = finding.causes
+            concluded = CaseBlame(case, "error", error=str(error))
+        self._concluded[case.id] = concluded
         on_case()
-        return causes
+        return concluded.finding.causes if concluded.finding else []
 
-    def _conclusion(self, case: TrialCase, finding: Finding) -> Conclusion:
+    async def _conclude(self, case: TrialCase, hints: list[Kept]) -> CaseBlame:
+        """Searches by what the gate guards, and if that holds, by the whole case."""
+        if case.guards and not case.is_reliable:
+            finding = await self._search(case, set(case.guards), hints)
+            if finding.outcome != "passes":
+                conclusion = self._conclusion(case, finding, was_reliable=True)
+                return CaseBlame(case, conclusion, finding, is_of_checks=True)
+        finding = await self._search(case, {WHOLE_CASE}, hints)
+        was_reliable = case.pairing is not None and WHOLE_CASE in case.pairing.line.guards
+        return CaseBlame(case, self._conclusion(case, finding, was_reliable=was_reliable), finding)
+
+    async def _search(self, case: TrialCase, guards: set[str], hints: list[Kept]) -> Finding:
+        were_replayed: set[bool] = set()
+
+        async def draw(kept: Kept, number: int, *, afresh: bool = False) -> bool:
+            outcome = await self._sample(case, kept, number, afresh=afresh)
+            were_replayed.add(outcome.is_replayed)
+            return outcome.held >= guards
+
+        changes = len(self.changes.listed)
+        finding = await Search(changes, draw, hints).run()
+        mixes_then_and_now = self._trials.resumes and were_replayed == {True, False}
+        if mixes_then_and_now and finding.outcome in ("culprits", "unsettled"):
+            # Recorded passes beside live failures would blame a change for a drift between them.
+            earlier = await Search(changes, partial(draw, afresh=True)).ask_earlier()
+            if earlier.lead <= 0:
+                return Finding.of_a_failing(earlier)
+        return finding
+
+    def _conclusion(self, case: TrialCase, finding: Finding, *, was_reliable: bool) -> Conclusion:
         """Calls a failure under the earlier prompt drift only if nothing else can explain it."""
         if finding.outcome != "fails-earlier":
             return finding.outcome
         if not self.earlier.has_same_application:
             return "application"
-        if case.pairing is None or not case.pairing.line.guards:
+        if not was_reliable:
             return "never-reliable"
         if not case.is_as_in_baseline:
             return "edited-case"
+        if self._is_application and self.changes.has_edited_files:
+            return "drifted-or-own-file"
         return "drifted"

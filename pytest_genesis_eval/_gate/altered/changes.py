@@ -1,7 +1,10 @@
 """Lists the changes from an earlier version of a suite, and makes the suite with any of them."""
 
 from collections.abc import Collection, Iterator, Sequence
+from os.path import relpath
 from pathlib import Path
+
+from rapidfuzz import fuzz, process
 
 from ..._suite.layout import SETTINGS_FILE, named_path
 from ..._suite.suite import Suite
@@ -10,9 +13,11 @@ from ..._suite.written_suite import WrittenSuite
 from ..._util.errors import InputError
 from ..._util.files import read_text
 from .hunks import Edit, EditedFile
+from .included import included_for
 from .setting_edits import EditedSettings
 
 MOST_CHANGES = 500
+_LEAST_LIKENESS_OF_A_MOVE = 80
 _JSON_FILES = ("examples", "tools")
 _TEMPLATES = ("system", "user", "correction")
 
@@ -23,15 +28,17 @@ Change = tuple[Edit, ...]
 class Changes:
     """Holds what differs between two versions of a suite's prompts, tools and model."""
 
-    def __init__(self, earlier: WrittenSuite, suite: Suite) -> None:
+    def __init__(self, earlier: WrittenSuite, suite: Suite, tasks: Sequence[Task]) -> None:
+        """The `tasks` show which files are included under a name that a var gives."""
         self._suite = suite
         self._settings = EditedSettings(
             suite.folder / SETTINGS_FILE, earlier.settings, suite.settings, suite.variant
         )
         self._only_earlier: dict[Path, str] = {}
         """These are the texts of files that only the earlier version uses."""
-        self._files = [*self._named_files(earlier), *self._included_files(earlier)]
+        self._files = [*self._named_files(earlier), *self._included_files(earlier, tasks)]
         edits = [edit for file in self._files for edit in file.edits]
+        self.has_edited_files = bool(edits)
         self.listed: list[Change] = [*_with_moves_joined(edits), *map(tuple, self._settings.groups)]
         if len(self.listed) > MOST_CHANGES:
             raise InputError(
@@ -56,16 +63,25 @@ class Changes:
     def join_dependent(self, tasks: Sequence[Task]) -> None:
         """Makes one change of those that cannot stand apart, such as an `if` and its `endif`."""
         everything = set(range(len(self.listed)))
-        dependent = [
-            position
-            for position in sorted(everything)
-            if not self._renders({position}, tasks)
-            or not self._renders(everything - {position}, tasks)
+
+        def stands_apart(positions: set[int]) -> bool:
+            return self._renders(positions, tasks) and self._renders(everything - positions, tasks)
+
+        groups: list[list[int]] = []
+        waiting: list[int] = []
+        for position in sorted(everything):
+            if stands_apart({position}):
+                groups.append([position])
+                continue
+            waiting.append(position)
+            if stands_apart(set(waiting)):
+                groups.append(waiting)
+                waiting = []
+        if waiting:
+            groups.append(waiting)
+        self.listed = [
+            tuple(edit for position in group for edit in self.listed[position]) for group in groups
         ]
-        if dependent:
-            joined = tuple(edit for position in dependent for edit in self.listed[position])
-            others = [self.listed[position] for position in sorted(everything - set(dependent))]
-            self.listed = [joined, *others]
 
     def _renders(self, kept: set[int], tasks: Sequence[Task]) -> bool:
         try:
@@ -90,27 +106,47 @@ class Changes:
             else:
                 self._only_earlier[named_path(folder, old_name)] = old_text
 
-    def _included_files(self, earlier: WrittenSuite) -> Iterator[EditedFile]:
-        present = self._suite.prompts.sources_by_name()
-        for name, old_text in earlier.prompts.sources_by_name().items():
-            if name in earlier.prompts.file_names:
-                continue
-            path = named_path(self._suite.folder, name)
-            if name in present:
-                yield EditedFile(path, old_text, present[name])
-            else:
-                self._only_earlier[path] = old_text
+    def _included_files(self, earlier: WrittenSuite, tasks: Sequence[Task]) -> Iterator[EditedFile]:
+        folder = self._suite.folder
+        by_name_then = _included_by_name(earlier, folder)
+        by_name_now = _included_by_name(self._suite, folder)
+        present = by_name_now | included_for(self._suite, tasks)
+        self._only_earlier |= {
+            path: text for path, text in by_name_then.items() if path not in present
+        }
+        for path, text in present.items():
+            earlier_path = earlier.folder / relpath(path, folder)
+            if earlier_path.is_file():
+                yield EditedFile(path, read_text(earlier_path), text)
+            elif path in by_name_now and not earlier.prompts.has_unread_includes():
+                yield EditedFile(path, "", text)
+            # Any other file may be a generated one, which git lacks and both versions use.
+
+
+def _included_by_name(suite: WrittenSuite, folder: Path) -> dict[Path, str]:
+    return {
+        named_path(folder, name): text
+        for name, text in suite.prompts.sources_by_name().items()
+        if name not in suite.prompts.file_names
+    }
 
 
 def _with_moves_joined(edits: list[Edit]) -> list[Change]:
-    """Makes one change of a text's deletion and its insertion at another place."""
-    deletions = {
-        edit.old.strip(): edit for edit in edits if edit.old.strip() and not edit.new.strip()
-    }
+    """Makes one change of a text's deletion and its insertion, perhaps reworded, elsewhere."""
+    deletions = {edit: edit.old.strip() for edit in edits if not edit.new.strip()}
+    insertions = [edit for edit in edits if edit.new.strip() and not edit.old.strip()]
     source_of: dict[Edit, Edit] = {}
-    for edit in edits:
-        if not edit.old.strip() and edit.new.strip() in deletions:
-            source_of[edit] = deletions.pop(edit.new.strip())
+    # What only moved is paired first, so that a look-alike cannot take its place.
+    for least in (100, _LEAST_LIKENESS_OF_A_MOVE):
+        for edit in insertions:
+            if edit in source_of:
+                continue
+            best = process.extractOne(
+                edit.new.strip(), deletions, scorer=fuzz.ratio, score_cutoff=least
+            )
+            if best is not None:
+                source_of[edit] = best[2]
+                del deletions[best[2]]
     sources = set(source_of.values())
     return [
         (edit, source_of[edit]) if edit in source_of else (edit,)

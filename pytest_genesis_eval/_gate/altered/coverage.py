@@ -1,21 +1,26 @@
 """Leaves out each instruction of a suite's prompt in turn, to see which ones its cases guard."""
 
+import asyncio
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil, log
 from pathlib import Path
+from statistics import mean
 from typing import Literal
 
+from ..._models.settings import WithDependencies
 from ..._suite.layout import named_path
 from ..._suite.suite import Suite
+from ..._suite.task import Task
 from ..._suite.templates import Templates
 from ..._util.background import together
 from ..._util.errors import InputError, NoMeasurement
 from ..._util.files import read_text
 from .guarding import CONTROL_SAMPLES, Control, Effect, effect_of_leaving_out
-from .pieces import Piece, is_instruction, prints_the_request, template_pieces
+from .included import chats_of, included_for
+from .pieces import Piece, is_instruction, omission_of, template_pieces
 from .trials import Outcome, TrialCase, Trials, Unmeasurable
 
 MOST_INSTRUCTIONS = 1000
@@ -47,9 +52,14 @@ class Part:
         return "not-noticed" if self.is_sent else "not-sent"
 
     @property
+    def text(self) -> str:
+        """This is what is left out, which is the piece without the tags of its blocks."""
+        return omission_of(self.piece).gone
+
+    @property
     def tokens(self) -> int:
         """This is an estimate from its length, since each model counts in its own way."""
-        return ceil(len(self.piece.text.strip().encode()) / _BYTES_A_TOKEN)
+        return ceil(len(self.text.strip().encode()) / _BYTES_A_TOKEN)
 
 
 class Coverage:
@@ -60,7 +70,7 @@ class Coverage:
         """This many files hold test functions, which cannot be run here."""
         self._trials = trials
         self._suite = trials.suite
-        self.parts = list(_parts_of(self._suite))
+        self.parts = list(_parts_of(self._suite, [case.task for case in cases]))
         """These are all the pieces of all the prompt's files, in order."""
         self.instructions = [part for part in self.parts if part.is_instruction]
         self.cases = {case.id: case for case in cases if case.guards and not case.is_excused}
@@ -70,6 +80,9 @@ class Coverage:
         self.left_out: dict[str, str] = {}
         """The other cases are left out for these reasons."""
         self.stopped_by: NoMeasurement | None = None
+        self.is_application = isinstance(self._suite.settings.model, WithDependencies)
+        self._replayed_controls: set[str] = set()
+        self._controls_afresh: dict[str, asyncio.Task[Control | None]] = {}
         self._check_size()
         self._words_of = {case.id: _words_of_case(case) for case in self.cases.values()}
         self._cases_with = Counter(word for words in self._words_of.values() for word in words)
@@ -87,10 +100,11 @@ class Coverage:
     def expected_calls(self) -> tuple[int, int]:
         """Estimates the calls if the likeliest case guards every instruction, and if none does."""
         cases = self.cases.values()
-        one_round = sum(case.calls_a_sample for case in cases)
-        one_break = sum(min(case.guards.values()) * case.calls_a_sample for case in cases)
-        each = sorted([one_break / len(cases), one_round])
-        least, most = (CONTROL_SAMPLES * one_round + len(self.instructions) * one for one in each)
+        to_ask_all = sum(case.calls_a_sample for case in cases)
+        to_break_one = mean(min(case.guards.values()) * case.calls_a_sample for case in cases)
+        controls = CONTROL_SAMPLES * to_ask_all
+        least = controls + len(self.instructions) * min(to_break_one, to_ask_all)
+        most = controls + len(self.instructions) * max(to_break_one, to_ask_all)
         return round(least), round(most)
 
     async def run(self, on_instruction: Callable[[], None]) -> None:
@@ -113,7 +127,8 @@ class Coverage:
         if not self.parts:
             raise InputError(
                 f"{self._suite.name} has no prompt file. A prompt that lives in an application's "
-                "code or in a service cannot be split. Name its file in [prompt], if it has one."
+                "code or in a service cannot be split. To measure it, name its file in "
+                "[prompt], and have the application send the messages that it is handed."
             )
         if not self.instructions:
             raise InputError(
@@ -130,19 +145,32 @@ class Coverage:
                 "Add cases that pass, and update the baseline."
             )
 
-    async def _control(self, case: TrialCase) -> Control | None:
-        numbers = range(1, CONTROL_SAMPLES + 1)
+    async def _control(self, case: TrialCase, *, afresh: bool = False) -> Control | None:
         try:
-            outcomes = await together(self._trials.sample(self._suite, case, n) for n in numbers)
+            outcomes = await together(
+                self._trials.sample(self._suite, case, number, afresh=afresh)
+                for number in range(1, CONTROL_SAMPLES + 1)
+            )
         except Unmeasurable as error:
             self.left_out[case.id] = str(error)
             return None
+        if self._trials.resumes and any(outcome.is_replayed for outcome in outcomes):
+            self._replayed_controls.add(case.id)
         control = Control.of(case.id, case.guards, outcomes)
         if control.guards:
             return control
-        passes = sum(outcome.kept.issuperset(case.guards) for outcome in outcomes)
+        passes = sum(outcome.held.issuperset(case.guards) for outcome in outcomes)
         self.left_out[case.id] = f"it passed {passes} of {CONTROL_SAMPLES}."
         return None
+
+    async def _check_for_drift(self, control: Control) -> None:
+        """Redraws a recorded control, once, since a live failure may come from a drift since."""
+        case = self.cases[control.case_id]
+        if case.id not in self._controls_afresh:
+            self._controls_afresh[case.id] = asyncio.create_task(self._control(case, afresh=True))
+        today = await self._controls_afresh[case.id]
+        if today is None or not today.guards.keys() >= control.guards.keys():
+            raise Unmeasurable("it now fails under the whole prompt too. Run the command again.")
 
     async def _measure(
         self, part: Part, sent: dict[str, list[str]], on_instruction: Callable[[], None]
@@ -158,27 +186,35 @@ class Coverage:
             part.effect = Effect(errors=[f"the template needs it: {error}"])
             return
 
-        async def draw(case_id: str, number: int) -> Outcome:
-            return await self._trials.sample(altered, self.cases[case_id], number)
+        controls = {control.case_id: control for control in reached}
 
-        words = _words_in(part.piece.text)
+        async def draw(case_id: str, number: int) -> Outcome:
+            outcome = await self._trials.sample(altered, self.cases[case_id], number)
+            control = controls[case_id]
+            fails_live = not outcome.is_replayed and not outcome.held.issuperset(control.guards)
+            if fails_live and case_id in self._replayed_controls:
+                await self._check_for_drift(control)
+            return outcome
+
+        words = _words_in(part.text)
         reached.sort(key=lambda control: -self._likeness(words, control.case_id))
         part.is_sent = bool(reached)
         part.effect = await effect_of_leaving_out(reached, draw)
         on_instruction()
 
     def _suite_without(self, left_out: Part) -> Suite:
-        others = [one for one in self.parts if one.path == left_out.path and one is not left_out]
-        text = "".join(one.piece.text for one in others)
+        text = "".join(
+            omission_of(part.piece).staying if part is left_out else part.piece.text
+            for part in self.parts
+            if part.path == left_out.path
+        )
         return self._suite.altered(
             self._suite.settings, lambda path: text if path == left_out.path else read_text(path)
         )
 
     def _sent(self, suite: Suite, case_id: str) -> list[str]:
         """Returns the words of a case's messages. A block that is skipped leaves only spaces."""
-        task = self.cases[case_id].task
-        requests = task.case.as_requests() or [task.case]
-        chats = [suite.prompts.chat(request, task.schema_document) for request in requests]
+        chats = chats_of(suite, self.cases[case_id].task)
         return " ".join(message.content for chat in chats for message in chat.opening).split()
 
     def _likeness(self, words: set[str], case_id: str) -> float:
@@ -187,7 +223,7 @@ class Coverage:
         return sum(log(1 + len(self.cases) / self._cases_with[word]) for word in shared)
 
 
-def _parts_of(suite: Suite) -> Iterator[Part]:
+def _parts_of(suite: Suite, tasks: Sequence[Task]) -> Iterator[Part]:
     """Yields the pieces of the system and user templates, and of the files that they include."""
     prompt = suite.settings.prompt
     names = [name for name in (prompt.system, prompt.user) if name]
@@ -196,10 +232,9 @@ def _parts_of(suite: Suite) -> Iterator[Part]:
         for name, source in Templates(suite.folder).with_included(names).items()
         if source is not None
     }
-    for path, source in sources.items():
-        for piece in template_pieces(source, whole_blocks=True):
-            # Without the case's own request, any case would break, which would show nothing.
-            yield Part(path, piece, is_instruction(piece) and not prints_the_request(piece))
+    for path, source in (sources | included_for(suite, tasks)).items():
+        for piece in template_pieces(source):
+            yield Part(path, piece, is_instruction(piece))
 
 
 def _words_in(text: str) -> set[str]:

@@ -30,7 +30,7 @@ class Control:
         reliable = {
             guard: failures
             for guard, failures in guards.items()
-            if sum(guard in outcome.kept for outcome in outcomes) >= _LEAST_CONTROL_PASSES
+            if sum(guard in outcome.held for outcome in outcomes) >= _LEAST_CONTROL_PASSES
         }
         answers = {outcome.answer for outcome in outcomes}
         return cls(case_id, reliable, answers.pop() if len(answers) == 1 else None)
@@ -47,6 +47,8 @@ class Effect:
     """This case's steady answer was replaced by others."""
     same_answers: int = 0
     """This many cases gave their steady answer."""
+    has_wavered: bool = False
+    """Some case gave its steady answer in one sample, and not in another."""
     errors: list[str] = field(default_factory=list)
 
 
@@ -82,15 +84,15 @@ async def _first_sample(control: Control, draw: DrawWithout, effect: Effect) -> 
 async def _follow_up(control: Control, first: Outcome, draw: DrawWithout, effect: Effect) -> None:
     """Redraws a case for as long as a guard has only failed, as the gate does."""
     outcomes = [first]
-    failing = {guard: needed for guard, needed in control.guards.items() if guard not in first.kept}
+    failing = {guard: needed for guard, needed in control.guards.items() if guard not in first.held}
     while failing:
         if len(outcomes) >= min(failing.values()):
             effect.guarded_by = control.case_id
             effect.failures = len(outcomes)
             return
         outcomes.append(await draw(control.case_id, len(outcomes) + 1))
-        kept = outcomes[-1].kept
-        failing = {guard: needed for guard, needed in failing.items() if guard not in kept}
+        held = outcomes[-1].held
+        failing = {guard: needed for guard, needed in failing.items() if guard not in held}
 
     if control.steady_answer is None or effect.changed is not None:
         return
@@ -100,4 +102,7 @@ async def _follow_up(control: Control, first: Outcome, draw: DrawWithout, effect
             effect.changed = control.case_id
             return
         outcomes.append(await draw(control.case_id, len(outcomes) + 1))
-    effect.same_answers += 1
+    if len(outcomes) == 1:
+        effect.same_answers += 1
+    else:
+        effect.has_wavered = True

@@ -4,10 +4,11 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from pathlib import Path
 
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import Indel
 
 from .pieces import Piece, json_pieces, lines_of, template_pieces
 
@@ -32,7 +33,8 @@ class Edit:
         for position, (before, now) in enumerate(zip(old, new, strict=False)):
             if before != now:
                 return self.line + position
-        return self.line
+        blank_lines = next((position for position, line in enumerate(new) if line), 0)
+        return self.line + blank_lines
 
     @property
     def diff(self) -> str:
@@ -59,7 +61,7 @@ class EditedFile:
         self._old = old
         self._is_json = is_json
         self._stretches: list[Edit] = []
-        """These make up the whole file, in order. Those that are not in `edits` are unchanged."""
+        """These make up the whole file, in order. An unchanged one has the same `old` and `new`."""
         self.edits: list[Edit] = []
         self._split(self._pieces(old), self._pieces(new))
 
@@ -77,37 +79,49 @@ class EditedFile:
             return json_pieces(source)
         if source and not source.endswith("\n"):
             source += "\n"  # Jinja drops one final newline, so this changes no prompt.
-        return template_pieces(source, whole_blocks=False)
+        return template_pieces(source)
 
     def _meaning(self, piece: Piece) -> str:
         """Returns what is compared of a piece. The layout of JSON never reaches the model."""
         return json.dumps(json.loads(f"[{piece.text}]")) if self._is_json else piece.text
 
     def _split(self, olds: list[Piece], news: list[Piece]) -> None:
-        matcher = SequenceMatcher(
-            None, list(map(self._meaning, olds)), list(map(self._meaning, news)), autojunk=False
-        )
+        numbers: dict[object, int] = {}
+
+        def number_of(piece: Piece) -> int:
+            # A blank line equals every other, so it would align paragraphs that are unrelated.
+            meaning = self._meaning(piece) if piece.text.strip() else object()
+            return numbers.setdefault(meaning, len(numbers))
+
+        operations = Indel.opcodes(list(map(number_of, olds)), list(map(number_of, news)))
+        old_at = new_at = 0
+        for same in operations.as_matching_blocks():
+            self._add_gap(olds[old_at : same.a], news, new_at, same.b)
+            old_at, new_at = same.a + same.size, same.b + same.size
+            self._stretches += [
+                Edit(self.path, one.line, one.text, one.text) for one in news[same.b : new_at]
+            ]
+
+    def _add_gap(self, olds: list[Piece], news: list[Piece], start: int, end: int) -> None:
+        """Adds the edits that make `news[start:end]` of the `olds`."""
         last_line = news[-1].line if news else 1
-        for kind, old_from, old_to, new_from, new_to in matcher.get_opcodes():
-            if kind == "equal":
-                self._stretches += [
-                    Edit(self.path, one.line, one.text, one.text) for one in news[new_from:new_to]
-                ]
-                continue
-            pairs = list(_paired(olds[old_from:old_to], news[new_from:new_to]))
-            next_new = new_from
-            edits = []
-            for old, new in pairs:
-                # What was deleted is marked at the line that follows it.
-                line = news[next_new].line if next_new < len(news) else last_line
-                edits.append(
-                    Edit(self.path, line, old.text if old else "", new.text if new else "")
-                )
-                if new:
-                    next_new += 1
-            edits = _with_blank_lines_joined(edits)
-            self._stretches += edits
-            self.edits += edits
+        next_new = start
+        stretches = []
+        for old, new in _paired(olds, news[start:end]):
+            # What was deleted is marked at the line that follows it.
+            line = news[next_new].line if next_new < len(news) else last_line
+            stretches.append(
+                Edit(self.path, line, old.text if old else "", new.text if new else "")
+            )
+            if new:
+                next_new += 1
+        for is_edited, run in groupby(stretches, key=lambda one: one.old != one.new):
+            if is_edited:
+                edits = _with_blank_lines_joined(list(run))
+                self.edits += edits
+                self._stretches += edits
+            else:
+                self._stretches += run
 
 
 def _paired(
@@ -117,7 +131,7 @@ def _paired(
     unmatched: list[Piece] = []
     next_new = 0
     for old in olds:
-        candidates = [new.text for new in news[next_new:]]
+        candidates = [new.text for new in news[next_new:]] if old.text.strip() else []
         best = process.extractOne(
             old.text, candidates, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS
         )

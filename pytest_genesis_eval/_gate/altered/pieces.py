@@ -5,17 +5,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jinja2 import Environment, nodes
+from jinja2 import Environment
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _LIST_ITEM = re.compile(r"\s*([-*+•]\s|\(?\d+[.)]\s|\d+、)")
-_HEADING = re.compile(r"\s*#{1,6}\s")
+_HEADING = re.compile(r"\s*(#{1,6}\s|【[^】]*】\s*$)")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _ENDS_A_SENTENCE = re.compile(r"""([.!?:;。！？：；][)"'”’*_`]*|[%#]\}|>)\s*$""")
 _MARKUP_LINE = re.compile(r"\s*</?[\w-]+[^<>]*>\s*")
 _WRAPPED_WIDTH = 50
 """A line that is shorter than this was ended by its author, and not by the width of a page."""
-_LONGEST_LABEL = 24
+_MOST_BYTES_OF_A_LABEL = 24
+_MOST_WORDS_OF_A_LABEL = 3
 _JINJA = Environment()  # It only reads templates, and renders none.
 
 
@@ -31,15 +32,13 @@ def lines_of(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def template_pieces(source: str, *, whole_blocks: bool) -> list[Piece]:
+def template_pieces(source: str) -> list[Piece]:
     """Cuts a sound template into paragraphs, list items and lines, which together are all of it.
 
-    No cut falls inside a tag. With `whole_blocks`, none falls inside a block such as `if` either.
+    No cut falls inside a tag.
     """
     lines = lines_of(source)
     spans = [*_tag_spans(source), *_fence_spans(lines)]
-    if whole_blocks:
-        spans += _block_spans(source)
     tied_to_previous = {number for first, last in spans for number in range(first + 1, last + 1)}
 
     groups: list[tuple[int, list[str]]] = []
@@ -81,22 +80,6 @@ def _tag_spans(source: str) -> Iterator[tuple[int, int]]:
             yield first, line + text.rstrip().count("\n")
 
 
-def _block_spans(source: str) -> Iterator[tuple[int, int]]:
-    """Yields the lines of each tag that has an end tag, and of that end tag."""
-    opened: dict[str, list[int]] = {}
-    tag_line = None
-    for line, kind, text in _JINJA.lex(source):
-        if kind == "block_begin":
-            tag_line = line
-        elif kind == "name" and tag_line is not None:
-            starts = opened.get(text.removeprefix("end"))
-            if text.startswith("end") and starts:
-                yield starts.pop(), line
-            else:
-                opened.setdefault(text, []).append(tag_line)
-            tag_line = None
-
-
 def _fence_spans(lines: list[str]) -> Iterator[tuple[int, int]]:
     fences = [number for number, line in enumerate(lines, 1) if _FENCE.match(line)]
     yield from zip(fences[::2], fences[1::2], strict=False)
@@ -109,14 +92,45 @@ def is_instruction(piece: Piece) -> bool:
         return False
     if "\n" in words:
         return True
-    is_label = words.endswith((":", "：")) and len(words) <= _LONGEST_LABEL
-    return not (is_label or _HEADING.match(words) or _MARKUP_LINE.fullmatch(words))
+    return not (_is_label(words) or _HEADING.match(words) or _MARKUP_LINE.fullmatch(words))
 
 
-def prints_the_request(piece: Piece) -> bool:
-    """Says whether a piece puts `{{ prompt }}` into the message, and does not only look at it."""
-    outputs = _JINJA.parse(piece.text).find_all(nodes.Output)
-    return any(name.name == "prompt" for one in outputs for name in one.find_all(nodes.Name))
+def _is_label(words: str) -> bool:
+    plain = words.strip("*_")
+    is_short = (
+        len(plain.encode()) <= _MOST_BYTES_OF_A_LABEL
+        and len(plain.split()) <= _MOST_WORDS_OF_A_LABEL
+    )
+    return is_short and plain.endswith((":", "："))
+
+
+class Omission(NamedTuple):
+    """When an instruction is left out, its piece falls into these two parts."""
+
+    gone: str
+    staying: str
+    """Tags such as `if` stay, so no block loses a half. So does the case's own request."""
+
+
+def omission_of(piece: Piece) -> Omission:
+    """Divides a piece into what it tells the model, and what the template cannot do without."""
+    gone = staying = ""
+    tag: list[tuple[str, str]] = []
+    for _, kind, text in _JINJA.lex(piece.text):
+        if not tag and kind not in ("block_begin", "variable_begin"):
+            gone += text
+            continue
+        tag.append((kind, text))
+        if kind in ("block_end", "variable_end"):
+            written = "".join(text for _, text in tag)
+            if kind == "block_end" or ("name", "prompt") in tag:
+                staying += written
+            else:
+                gone += written
+            tag = []
+    if staying and piece.text.endswith("\n"):
+        staying += "\n"
+    return Omission(gone, staying)
 
 
 def json_pieces(source: str) -> list[Piece]:

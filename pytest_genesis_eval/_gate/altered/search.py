@@ -61,6 +61,12 @@ class Finding:
     now: Tally | None = None
     proofs: list[Proof] = field(default_factory=list)
 
+    @classmethod
+    def of_a_failing(cls, earlier: Tally) -> "Finding":
+        """Concludes on a case that passed at most half of its samples without any change."""
+        passed_under_a_third = 3 * earlier.passes < earlier.samples
+        return cls("fails-earlier" if passed_under_a_third else "unsettled", earlier)
+
     @property
     def causes(self) -> list[Kept]:
         """Each of these sets of changes breaks the case."""
@@ -97,11 +103,9 @@ class Search:
 
     async def run(self) -> Finding:
         """Asks the earlier version, then the present one, and then looks between them."""
-        earlier = await self._probe(frozenset(), to_pass=_LEAD_TO_GO_ON, to_fail=_LEAD_TO_STOP)
-        if 3 * earlier.passes < earlier.samples:
-            return Finding("fails-earlier", earlier)
+        earlier = await self.ask_earlier()
         if earlier.lead <= 0:
-            return Finding("unsettled", earlier)
+            return Finding.of_a_failing(earlier)
 
         now = await self._probe(self._everything, to_pass=_LEAD_TO_STOP, to_fail=_LEAD_TO_GO_ON)
         if now.lead >= _LEAD_TO_STOP:
@@ -111,6 +115,10 @@ class Search:
             if proofs:
                 return Finding("culprits", earlier, now, proofs)
         return Finding("unsettled", earlier, now)
+
+    async def ask_earlier(self) -> Tally:
+        """Draws samples without any change, until the case clearly passes or clearly fails."""
+        return await self._probe(frozenset(), to_pass=_LEAD_TO_GO_ON, to_fail=_LEAD_TO_STOP)
 
     async def _probe(self, kept: Kept, *, to_pass: int, to_fail: int) -> Tally:
         results = self._probed[kept]
@@ -148,6 +156,7 @@ class Search:
         needed: Kept = frozenset()
         candidates = sorted(among)
         while True:
+            # It passes with the first `passing` candidates, and fails with the first `failing`.
             passing, failing = 0, len(candidates)
             while failing - passing > 1:
                 middle = (passing + failing) // 2

@@ -19,7 +19,7 @@ _TABLES = ("prompt", "model", "correction", "agent")
 _IGNORED_KEYS = {"timeout", "retries", "price", "depends_on", "key_variables", "run_tool"}
 # A model's name means nothing at another address, so these are only undone together.
 _KEYS_OF_THE_ADDRESS = {"name", "base_url", "url", "api", "api_key_env", "headers", "recording_id"}
-_MAY_HOLD_A_KEY = re.compile(r"url|header")
+_MAY_HOLD_A_KEY = re.compile(r"url|header|api.?key|secret|password", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)

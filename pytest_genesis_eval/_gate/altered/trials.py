@@ -46,6 +46,11 @@ class TrialCase:
         return bool(self.task.case.skip or self.task.case.xfail)
 
     @property
+    def is_reliable(self) -> bool:
+        """The whole case is a guard, and not only some of its checks."""
+        return WHOLE_CASE in self.guards
+
+    @property
     def is_as_in_baseline(self) -> bool:
         """The case has just the inputs and the checks that its baseline was drawn with."""
         if self.known is None:
@@ -68,9 +73,10 @@ class TrialCase:
 class Outcome(NamedTuple):
     """One sample ended like this."""
 
-    kept: frozenset[str]
+    held: frozenset[str]
     """These of the case's guards held, with `WHOLE_CASE` if it passed."""
     answer: str
+    is_replayed: bool = False
 
 
 class Trials:
@@ -84,6 +90,8 @@ class Trials:
         apart.recordings = folder
         apart.former_names = []
         self.suite = apart
+        self.resumes = any(folder.glob("*.json"))
+        """An earlier command left recordings, and the model may have drifted since."""
         self.replayed_calls = 0
         self._on_sample = on_sample
         engine = Engine(apart, CallPolicy(), CallControl(), Share())
@@ -92,14 +100,22 @@ class Trials:
         self._allowance = engine.allowance
         self._engines = [engine]
         """There is one for each model, so that a local one loads once and a rate limit holds."""
+        self._afresh: dict[Engine, Engine] = {}
 
     @property
     def live_calls(self) -> int:
         """This many calls have gone to a model, the judge included."""
         return self._allowance.started
 
-    async def sample(self, altered: Suite, case: TrialCase, number: int) -> Outcome:
-        """Draws or replays the sample of this number.
+    @property
+    def is_out_of_calls(self) -> bool:
+        """The budget allows no further live call."""
+        return self._allowance.is_used_up
+
+    async def sample(
+        self, altered: Suite, case: TrialCase, number: int, *, afresh: bool = False
+    ) -> Outcome:
+        """Draws or replays the sample of this number. With `afresh`, it replaces its recording.
 
         It raises NoMeasurement if all work must stop, and Unmeasurable for a fault of this case.
         """
@@ -107,7 +123,12 @@ class Trials:
             task = altered.asking_again(case.task)
         except InputError as error:
             raise Unmeasurable(str(error)) from None
-        record = await self._engine_for(altered).run(task, number)
+        engine = self._engine_for(altered)
+        if afresh:
+            if engine not in self._afresh:
+                self._afresh[engine] = engine.afresh()
+            engine = self._afresh[engine]
+        record = await engine.under(altered).run(task, number)
         fault = record.error
         if fault and (fault.stops_run or fault.retryable):
             raise NoMeasurement(fault.message, retryable=fault.retryable)
@@ -118,8 +139,9 @@ class Trials:
         self.replayed_calls += sum(1 for call in calls if call.replayed)
         self._on_sample()
         seen = observe(case.info, case.pairing, record)
-        kept = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if keeps(guard, seen))
-        return Outcome(kept, answer_text(record))
+        held = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if keeps(guard, seen))
+        is_replayed = all(call.replayed for call in record.self_correction.calls)
+        return Outcome(held, answer_text(record), is_replayed)
 
     async def close(self) -> None:
         """Releases every model that was called."""
@@ -129,6 +151,6 @@ class Trials:
     def _engine_for(self, altered: Suite) -> Engine:
         for engine in self._engines:
             if engine.suite.settings.model.is_same_as(altered.settings.model):
-                return engine.under(altered)
+                return engine
         self._engines.append(self._engines[0].under(altered))
         return self._engines[-1]

@@ -8,29 +8,32 @@ from typing import Any
 from ..._gate.altered.blame import Blame, CaseBlame, Conclusion, Culprit
 from ..._gate.altered.changes import Change
 from ..._gate.altered.search import Proof
-from ..._gate.altered.trials import TrialCase
 from ..._util.files import shown
 from .github import annotation, as_many_as_shown
 from .parts import Code, Line, ReportPart, listed, plural
 
 _CASES_LISTED = 20
 _HEADINGS: dict[Conclusion, str] = {
-    "drifted": "The model has drifted, and your changes are not to blame. These cases were "
+    "drifted": "The {drifter} has drifted, and your changes are not to blame. These cases were "
     "reliable in the baseline, and now fail with the prompt and model of {earlier} too:",
     "application": "The prompt of these cases lives in the application's code or service, which "
     "cannot be split. Undo its changes one at a time, and run pytest after each:",
+    "drifted-or-own-file": "These cases fail with the prompt of {earlier} too. Either the "
+    "{drifter} has drifted, or the application reads the prompt's file itself, and then it cannot "
+    "be split:",
     "edited-case": "These cases fail with the prompt of {earlier} too, but their inputs or checks "
-    "have changed since the baseline. Look at those edits:",
+    "have changed since the baseline. The schema, the judge and the tools' code count as checks:",
     "never-reliable": "These cases fail with the prompt of {earlier} too, and no baseline has "
     "them as reliable. So nothing shows that they ever worked:",
-    "passes": "These cases mostly pass now, so there is nothing to search for:",
+    "passes": "These cases mostly pass now, so there is nothing to search for. If pytest still "
+    "blocks on their recorded replies, run it with --genesis-mode refresh:",
     "unsettled": "The evidence does not settle these cases, so no culprit is named:",
     "error": "These cases could not be measured, so no culprit is named:",
 }
 _DRIFT_OR_AN_OLDER_CHANGE = (
     "Your changes are not to blame: these cases fail with the prompt and model of {earlier} too. "
-    "The baseline was drawn with another prompt or model, so either the model has drifted or an "
-    "older change broke them:"
+    "The baseline was drawn with another prompt or model, so either the {drifter} has drifted or "
+    "an older change broke them:"
 )
 
 
@@ -46,12 +49,15 @@ def blame_report(blame: Blame, source: str, functions: Sequence[str]) -> Iterato
         yield Code(_diff(culprit.change))
         yield listed(_evidence(blame, culprit), _CASES_LISTED)
 
+    drifter = "model or the judge" if blame.has_judge else "model"
     for conclusion, heading in _HEADINGS.items():
         cases = [one for one in blame.conclusions if one.conclusion == conclusion]
-        if conclusion == "drifted" and not blame.baseline_is_of_earlier:
+        if conclusion == "drifted" and not all(
+            blame.has_baseline_of_earlier(one.case) for one in cases
+        ):
             heading = _DRIFT_OR_AN_OLDER_CHANGE
         if cases:
-            yield Line(heading.format(earlier=earlier), "warning")
+            yield Line(heading.format(earlier=earlier, drifter=drifter), "warning")
             yield listed([_case_line(one, earlier) for one in cases], _CASES_LISTED)
     if functions:
         yield Line("These are test functions, whose prompt is in code and cannot be split:")
@@ -70,7 +76,7 @@ def blame_json(blame: Blame, root: Path) -> dict[str, Any]:
 
     culprits = []
     for culprit in blame.culprits:
-        cases = [case.id for case, _ in culprit.proofs]
+        cases = [one.case.id for one, _ in culprit.proofs]
         written = place(culprit.change) | {"diff": _diff(culprit.change), "cases": cases}
         partners = sorted({one for _, proof in culprit.proofs for one in proof.together_with})
         if partners:
@@ -110,15 +116,19 @@ def _diff(change: Change) -> str:
 
 
 def _evidence(blame: Blame, culprit: Culprit) -> list[str]:
-    return [_proof_line(blame, case, proof) for case, proof in culprit.proofs]
+    return [_proof_line(blame, one, proof) for one, proof in culprit.proofs]
 
 
-def _proof_line(blame: Blame, case: TrialCase, proof: Proof) -> str:
-    line = f"{case.title}: passed with it {proof.with_it}, without it {proof.without_it}"
+def _proof_line(blame: Blame, concluded: CaseBlame, proof: Proof) -> str:
+    line = f"{_passed(concluded)} with it {proof.with_it}, without it {proof.without_it}"
     partners = [_place(blame.changes.listed[one]) for one in sorted(proof.together_with)]
     if partners:
         line += f"; it breaks only together with {' and '.join(partners)}"
     return line
+
+
+def _passed(one: CaseBlame) -> str:
+    return f"{one.case.title}: {'its reliable checks held' if one.is_of_checks else 'passed'}"
 
 
 def _case_line(one: CaseBlame, earlier: str) -> str:
@@ -126,7 +136,7 @@ def _case_line(one: CaseBlame, earlier: str) -> str:
         return f"{one.case.title}: {one.error}"
     if one.finding is None:
         return one.case.title
-    line = f"{one.case.title}: passed {one.finding.earlier} with the prompt of {earlier}"
+    line = f"{_passed(one)} {one.finding.earlier} with the prompt of {earlier}"
     if one.finding.now:
         line += f", and {one.finding.now} with yours"
     return line

@@ -16,6 +16,7 @@ MARKS: dict[State, str] = {
     "not-sent": "NOT SENT",
     "not-settled": "not settled",
 }
+_CASES_NAMED = 5
 _MARK_WIDTH = max(map(len, MARKS.values()))
 
 
@@ -46,8 +47,9 @@ def explanation(coverage: Coverage, part: Part) -> str:
     if effect is None:
         return "The run was stopped before this was settled."
     if effect.guarded_by is not None:
-        title = coverage.cases[effect.guarded_by].title
-        return f"Without it, {title} failed {effect.failures} times in a row."
+        case = coverage.cases[effect.guarded_by]
+        guard = case.title if case.is_reliable else f"a reliable check of {case.title}"
+        return f"Without it, {guard} failed {effect.failures} times in a row."
     if effect.errors:
         return f"It could not be tried everywhere: {effect.errors[0]}"
     tokens = f"It is about {plural(part.tokens, 'token')}."
@@ -56,9 +58,9 @@ def explanation(coverage: Coverage, part: Part) -> str:
     if effect.changed is not None:
         title = coverage.cases[effect.changed].title
         return f"{tokens} Without it, the answer to {title} changed, and no check failed for that."
-    if effect.same_answers:
+    if effect.same_answers and not effect.has_wavered:
         cases = plural(effect.same_answers, "case")
-        return f"{tokens} Without it, the {cases} with a steady answer still gave that answer."
+        return f"{tokens} Without it, the answer stayed the same in the {cases} where it is steady."
     return f"{tokens} The answers vary too much to tell whether it changes them."
 
 
@@ -76,24 +78,41 @@ def totals(coverage: Coverage) -> Iterator[str]:
     instructions = coverage.instructions
     unsettled = sum(1 for part in instructions if part.state == "not-settled")
     at_least = "at least " if unsettled else ""
+    tried = [coverage.cases[control.case_id] for control in coverage.controls]
+    unreliable = [case.title for case in tried if not case.is_reliable]
     # Rounded down, so that 100% means all.
     percent = 100 * coverage.guarded // len(instructions)
     yield (
         f"Coverage: {at_least}{coverage.guarded} of {plural(len(instructions), 'instruction')} "
-        f"guarded ({percent}%), tried on {plural(len(coverage.controls), 'reliable case')}."
+        f"guarded ({percent}%), tried on {plural(len(tried) - len(unreliable), 'reliable case')}."
     )
+    if unreliable:
+        yield (
+            f"Of {plural(len(unreliable), 'flaky or failing case')}, only the reliable checks "
+            f"counted, as in the gate: {_some_of(unreliable)}."
+        )
     unguarded = [part for part in instructions if part.state in ("not-noticed", "not-sent")]
     if unguarded:
         tokens = plural(sum(part.tokens for part in unguarded), "token")
         yield (
             f"Unguarded: {plural(len(unguarded), 'instruction')}, about {tokens}. Each needs a "
-            "case, repeats another, or is not needed."
+            "reliable case, repeats another, or is not needed."
         )
+    if unguarded and coverage.left_out:
+        yield f"The {plural(len(coverage.left_out), 'case')} left out might guard some of them."
+    if coverage.is_application and not coverage.guarded:
+        yield "If the application reads the prompt's file itself, it saw nothing left out."
     if unsettled:
         yield f"Not settled: {plural(unsettled, 'instruction')}."
     if coverage.function_files:
         files = plural(coverage.function_files, "file")
         yield f"The test functions in {files} were not run, since only pytest can run them."
+
+
+def _some_of(titles: list[str]) -> str:
+    named = ", ".join(titles[:_CASES_NAMED])
+    others = len(titles) - _CASES_NAMED
+    return f"{named} and {others} more" if others > 0 else named
 
 
 def coverage_json(coverage: Coverage, root: Path) -> dict[str, Any]:
@@ -104,7 +123,7 @@ def coverage_json(coverage: Coverage, root: Path) -> dict[str, Any]:
         written: dict[str, Any] = {
             "file": Path(relpath(part.path, root)).as_posix(),
             "line": part.piece.line,
-            "text": part.piece.text.removesuffix("\n"),
+            "text": part.text,
             "guardedBy": [] if guard is None else [guard],
         }
         if part.state == "not-settled":
