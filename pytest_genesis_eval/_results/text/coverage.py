@@ -57,7 +57,7 @@ def explanation(coverage: Coverage, part: Part) -> str:
         return f"{tokens} No reliable case's messages hold it."
     if effect.changed is not None:
         title = coverage.cases[effect.changed].title
-        return f"{tokens} Without it, the answer to {title} changed, and no check failed for that."
+        return f"{tokens} Without it, the answer to {title} changed, but no case broke."
     if effect.same_answers and not effect.has_wavered:
         cases = plural(effect.same_answers, "case")
         return f"{tokens} Without it, the answer stayed the same in the {cases} where it is steady."
