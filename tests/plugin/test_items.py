@@ -155,6 +155,7 @@ def test_cases_in_a_folder_that_pytest_passes_over_still_run(project):
 
 
 def test_unused_it_loads_prints_and_writes_nothing(project, workers):
+    project.is_cold = True
     project.write("package.json", {"name": "no case"})
     project.write(
         "test_plain.py",

@@ -61,6 +61,11 @@ def look():
 """
 
 
+@pytest.fixture(autouse=True)
+def _from_nothing(project):
+    project.is_cold = True
+
+
 def seen_by_each_process(project):
     return {path.stem: path.read_text() for path in project.root.glob("*.seen")}
 

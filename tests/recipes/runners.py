@@ -79,7 +79,7 @@ class _Runner:
             "PYTEST_XDIST_AUTO_NUM_WORKERS": "0",  # Workers would triple the time.
             "no_proxy": "*",
         }
-        return clone.finish(clone.start("bash", "-e", *options, "-c", script))
+        return clone.finish(clone.start("bash", "-e", *options, "-c", script, warm=True))
 
     def _restore(self, clone, path, key):
         if key in self.caches:

@@ -1,11 +1,14 @@
 """A small project in a folder of its own, run as a user would run it."""
 
 import asyncio
+import atexit
+import functools
 import json
 import os
 import shlex
 import subprocess
 import sys
+import tempfile
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +25,33 @@ REPOSITORY = Path(__file__).parents[2]
 SAYS_OK = [{"type": "equals", "value": "ok"}]
 _QUICK_START = Path(__file__).with_name("quick_start")
 _OUTER = ("PYTEST_", "GITHUB_", "GENESIS_", "DIFY_", "OPENAI_", "ANTHROPIC_", "COV_")
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+_CAN_FORK = hasattr(os, "pidfd_open") and "COLD_PYTHON" not in os.environ
+
+
+def _common_environment():
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(_OUTER) and k != "CI"}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)
+    python_path = [str(_QUICK_START), inherited.get("PYTHONPATH")]
+    inherited["PYTHONPATH"] = os.pathsep.join(filter(None, python_path))
+    return inherited | {"COLUMNS": "200", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+
+@functools.cache
+def _warm_python():
+    """Starts the server of `warm.py` for the rest of this process's life, and gives its address."""
+    folder = tempfile.TemporaryDirectory()
+    address = f"{folder.name}/warm"
+    server = subprocess.Popen(
+        [sys.executable, "-P", Path(__file__).with_name("warm.py"), address],
+        env=_common_environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    )
+    atexit.register(folder.cleanup)
+    atexit.register(server.communicate)
+    assert server.stdout.readline() == b"ready\n"
+    return address
 
 
 def shared(name):
@@ -74,6 +104,8 @@ class Project:
         self.root = root
         self.server = server
         self.env = {}
+        self.is_cold = False
+        """Each command starts Python from nothing, and is no fork of the one in `warm.py`."""
         self.write("pytest.ini", "[pytest]\n")
 
     def write(self, name, content):
@@ -96,18 +128,15 @@ class Project:
         if cases is not None:
             self.write(f"{folder}/all.json", cases)
 
-    def _environment(self):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_OUTER) and k != "CI"}
-        inherited.pop("PYTHONDONTWRITEBYTECODE", None)
-        python_path = [str(_QUICK_START), inherited.get("PYTHONPATH")]
-        inherited["PYTHONPATH"] = os.pathsep.join(filter(None, python_path))
-        return inherited | {"COLUMNS": "200", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | self.env
-
-    def start(self, *command):
+    def start(self, *command, warm=False):
+        environment = _common_environment() | self.env
+        is_read_at_start = any(name.startswith(_READ_AT_START) for name in self.env)
+        if warm and _CAN_FORK and not self.is_cold and not is_read_at_start:
+            environment["WARM_PYTHON"] = _warm_python()
         return subprocess.Popen(
             command,
             cwd=self.root,
-            env=self._environment(),
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -116,11 +145,11 @@ class Project:
             start_new_session=True,
         )
 
-    def start_pytest(self, *arguments):
+    def start_pytest(self, *arguments, warm=False):
         plugins = (
             () if self.env.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") == "" else ("-pgenesis", "-pxdist")
         )
-        return self.start(sys.executable, "-m", "pytest", *plugins, *arguments)
+        return self.start(sys.executable, "-m", "pytest", *plugins, *arguments, warm=warm)
 
     def finish(self, process, timeout=120):
         try:
@@ -130,17 +159,17 @@ class Project:
         return Result(process.returncode, out, self.root)
 
     def run(self, *arguments):
-        return self.finish(self.start_pytest(*arguments))
+        return self.finish(self.start_pytest(*arguments, warm=True))
 
     def command(self, *arguments):
         return self.finish(
-            self.start(str(Path(sys.executable).with_name("genesis-eval")), *arguments)
+            self.start(str(Path(sys.executable).with_name("genesis-eval")), *arguments, warm=True)
         )
 
     def shell(self, line):
         """Runs a line in which `genesis-eval` is the command under test."""
         folder = shlex.quote(str(Path(sys.executable).parent))
-        return self.finish(self.start("sh", "-c", f'PATH={folder}:"$PATH" {line}'))
+        return self.finish(self.start("sh", "-c", f'PATH={folder}:"$PATH" {line}', warm=True))
 
     def git(self, *arguments):
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
