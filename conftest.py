@@ -23,3 +23,9 @@ def pytest_itemcollected(item: pytest.Item) -> None:
     """Turns a tag into a marker, so that `pytest cases -m chinese` works."""
     if item.get_closest_marker("genesis") and "zh" in item.extra_keyword_matches:
         item.add_marker("chinese")
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Tells a newcomer why so many cases of the shipped suite fail."""
+    if any(one.nodeid.startswith("cases/") for one in terminalreporter.stats.get("xfailed", [])):
+        terminalreporter.line("The model of cases/ is weak on purpose, so expect known failures.")

@@ -223,7 +223,7 @@ def commands(parser: argparse.ArgumentParser) -> Iterator[tuple[argparse.Argumen
         else:
             value = "|".join(action.choices or ()) or action.metavar or action.dest.upper()
             words = [*action.option_strings, *([value] if action.nargs != 0 else [])]
-            rows.append([f"`{' '.join(words)}`", action.help or ""])
+            rows.append([f"`{' '.join(words)}`", (action.help or "").replace("%%", "%")])
     if not children:
         yield parser, rows
     for child in children:

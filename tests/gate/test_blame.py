@@ -402,3 +402,12 @@ def test_a_row_is_named_as_blame_prints_it(team):
     team.settle()
     team.prompt("Refuse.")
     assert [one[2] for one in culprits(team, "--case", "rows.csv:2")] == ["+Refuse."]
+
+
+def test_a_check_that_was_changed_to_suit_the_prompt_hides_no_culprit(settled):
+    settled.prompt(*edited("break refunds"))
+    settled.cases([THREE[0], task("refunds", "failed"), THREE[2]])
+    assert settled.run("cases", *REF).code == 1
+    out = blame(settled).out
+    assert "cases/system.md:5 breaks 1 case" in out
+    assert "its checks from before your changes held with it 0 of 5, without it 5 of 5" in out

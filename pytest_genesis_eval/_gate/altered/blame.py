@@ -16,7 +16,7 @@ from ..lines import case_prompt_hash
 from .changes import Change, Changes
 from .earlier import Earlier
 from .search import Finding, Kept, Proof, Search, expected_samples
-from .trials import Outcome, TrialCase, Trials, Unmeasurable
+from .trials import BY_THE_REF, Outcome, TrialCase, Trials, Unmeasurable
 
 Conclusion = Literal[
     "culprits",
@@ -40,8 +40,8 @@ class CaseBlame:
     conclusion: Conclusion
     finding: Finding | None = None
     error: str = ""
-    is_of_checks: bool = False
-    """Only the case's reliable checks counted, since as a whole it is not reliable."""
+    judged_by: Literal["all-checks", "reliable-checks", "earlier-checks"] = "all-checks"
+    """A sample counted as a pass if these held."""
 
 
 @dataclass
@@ -187,8 +187,13 @@ class Blame:
             finding = await self._search(case, set(case.guards), hints)
             if finding.outcome != "passes":
                 conclusion = self._conclusion(case, finding, was_reliable=True)
-                return CaseBlame(case, conclusion, finding, is_of_checks=True)
+                return CaseBlame(case, conclusion, finding, judged_by="reliable-checks")
         finding = await self._search(case, {WHOLE_CASE}, hints)
+        if finding.outcome == "fails-earlier" and case.info.at_ref and case.info.at_ref.checks:
+            # The branch may have changed a check to suit its prompt. The gate still applies both.
+            by_the_ref = await self._search(case, {BY_THE_REF}, hints)
+            if by_the_ref.outcome == "culprits":
+                return CaseBlame(case, "culprits", by_the_ref, judged_by="earlier-checks")
         was_reliable = case.pairing is not None and WHOLE_CASE in case.pairing.line.guards
         return CaseBlame(case, self._conclusion(case, finding, was_reliable=was_reliable), finding)
 

@@ -17,6 +17,9 @@ from ..case_decision import CaseRules, failures_to_break, keeps
 from ..loaded import LoadedSuite
 from ..samples import answer_text, observe, pairing_of
 
+BY_THE_REF = "the checks of the ref"
+"""This stands among the guards that held if a sample passed the ref's version of its case."""
+
 
 class Unmeasurable(Exception):
     """One case has no result under one altered suite, and asking again would not help."""
@@ -140,6 +143,8 @@ class Trials:
         self._on_sample()
         seen = observe(case.info, case.pairing, record)
         held = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if keeps(guard, seen))
+        if record.by_standard.passed:
+            held |= {BY_THE_REF}
         is_replayed = all(call.replayed for call in record.self_correction.calls)
         return Outcome(held, answer_text(record), is_replayed)
 

@@ -13,6 +13,11 @@ from .github import annotation, as_many_as_shown
 from .parts import Code, Line, ReportPart, listed, plural
 
 _CASES_LISTED = 20
+_PASSED = {
+    "all-checks": "passed",
+    "reliable-checks": "its reliable checks held",
+    "earlier-checks": "its checks from before your changes held",
+}
 _HEADINGS: dict[Conclusion, str] = {
     "drifted": "The {drifter} has drifted, and your changes are not to blame. These cases were "
     "reliable in the baseline, and now fail with the prompt and model of {earlier} too:",
@@ -21,7 +26,7 @@ _HEADINGS: dict[Conclusion, str] = {
     "drifted-or-own-file": "These cases fail with the prompt of {earlier} too. Either the "
     "{drifter} has drifted, or the application reads the prompt's file itself, and then it cannot "
     "be split:",
-    "edited-case": "These cases fail with the prompt of {earlier} too, but their inputs or checks "
+    "edited-case": "These cases fail with the prompt of {earlier}, but their inputs or checks "
     "have changed since the baseline. The schema, the judge and the tools' code count as checks:",
     "never-reliable": "These cases fail with the prompt of {earlier} too, and no baseline has "
     "them as reliable. So nothing shows that they ever worked:",
@@ -128,7 +133,7 @@ def _proof_line(blame: Blame, concluded: CaseBlame, proof: Proof) -> str:
 
 
 def _passed(one: CaseBlame) -> str:
-    return f"{one.case.title}: {'its reliable checks held' if one.is_of_checks else 'passed'}"
+    return f"{one.case.title}: {_PASSED[one.judged_by]}"
 
 
 def _case_line(one: CaseBlame, earlier: str) -> str:

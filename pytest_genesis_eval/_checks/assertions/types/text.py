@@ -85,7 +85,7 @@ def _fact(holds: bool, if_so: str, if_not: str, value: Any) -> Verdict:
 
 @register("equals")
 class Equals(_OnText):
-    """This passes when the answer is the text in `value`, or the JSON in it."""
+    """This passes when the answer is the text in `value`, or the JSON if `value` is no text."""
 
     @property
     def wants_json(self) -> bool:
@@ -118,7 +118,7 @@ def _texts_to_search(found: Any, reading: Reading, spellings: _Spellings) -> set
 
 @register("contains")
 class Contains(_OnText):
-    """This passes when the answer holds the text in `value`. An array must hold it as an item."""
+    """This passes when the answer holds `value` as text, or an array at `path` has that item."""
 
     needs: ClassVar[Literal["one", "any", "all"]] = "one"
     """With `any` and `all`, the value is a list, or a text with commas between its items."""
