@@ -28,7 +28,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
-    """Prepares a dry run, before xdist decides whether to start workers."""
+    """Does what must precede xdist's choice of workers, and flags such as `--markers`."""
+    if config.option.genesis_baseline_ref:
+        from .plain_imports import plain_imports
+
+        with plain_imports():
+            from .addopts import check_addopts_let_tests_run
+
+        check_addopts_let_tests_run(config)
     if config.option.genesis_dry_run:
         from .plain_imports import plain_imports
 

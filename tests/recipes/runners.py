@@ -66,6 +66,7 @@ class _Runner:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         self.origin.git("clone", "--quiet", ".", str(folder))
         clone = Project(folder, self.origin.server)
+        clone.git("restore", "pytest.ini")  # A new Project writes its own.
         clone.git("switch", "--quiet", "--detach", "origin/main" if merged else f"origin/{branch}")
         if merged:
             clone.git("merge", "--quiet", "--no-ff", "--no-edit", f"origin/{branch}")

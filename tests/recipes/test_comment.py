@@ -74,6 +74,11 @@ def test_a_models_text_is_no_command_mention_or_markup(comment, forge):
     assert ("@all" in body, " <img" in body) == (False, False)
 
 
+def test_a_number_in_a_models_text_links_to_no_issue():
+    text = markdown([Line("order #12, GH-3 and C#")], 1000)
+    assert text == "order \\#\u200b12, GH-\u200b3 and C\\#\n"
+
+
 @pytest.mark.parametrize(
     ("token", "reason"), [("", "_TOKEN is not set"), (READING_TOKEN, "may not do that (HTTP 403)")]
 )

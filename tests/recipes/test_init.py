@@ -82,7 +82,7 @@ def init(project, monkeypatch, capsys):
             subprocess.run(["actionlint", GitHub.file], check=True)
         steps = YAML().load(Path(GitHub.file))["jobs"]["gate"]["steps"]
         by_name = {step.get("name") or step["uses"].partition("@")[0]: step for step in steps}
-        assert YAML().load(Path(GitLab.file))["prompts"]["script"][0] == by_name["Install"]["run"]
+        assert YAML().load(Path(GitLab.file))["prompts"]["script"][1] == by_name["Install"]["run"]
         return by_name, capsys.readouterr().out
 
     return run

@@ -4,13 +4,16 @@ import re
 import shutil
 
 import pytest
+from ruamel.yaml import YAML
 
 from ..support.project import Project
 from ..support.server import ModelServer, Raw
+from .forge import TOKEN
 from .runners import KEY, GitHub, GitLab
 
 SIGN = 'Sign it "The Support Team".\n'
 SIGNED = "    - { type: icontains, value: support team }\n"
+WRITE_A_SUMMARY = "mkdir -p .genesis; echo Gate > .genesis/summary.md"
 
 
 def repeats_the_prompt(seen):
@@ -139,9 +142,48 @@ def test_the_nightly_run_sees_drift_that_a_replay_cannot(service, origin, monkey
     assert service.run("main", nightly=True).code == 1
 
 
+def test_a_run_without_a_verdict_is_no_pass_though_a_summary_is_committed(service, origin, forge):
+    origin.write("pytest.ini", "[pytest]\naddopts = --help")
+    origin.write(".genesis/summary.md", "Gate: pass")
+    origin.git("add", "--force", ".genesis/summary.md")
+    commit(origin)
+
+    job = service.run("change")
+
+    assert job.code == 78, job
+    assert "The gate did not run" in job.out
+    assert "without a verdict" in forge.bodies[0]
+
+
+@pytest.mark.parametrize("flag", ["--collect-only", "--setup-plan", "--fixtures", "--markers"])
+def test_under_a_ref_addopts_may_not_keep_the_cases_from_running(origin, flag):
+    origin.write("pytest.ini", f"[pytest]\naddopts = {flag}")
+    result = origin.run("cases", "--genesis-baseline-ref=main", "--genesis-accept")
+    assert (result.code, f"addopts has {flag}," in result.out) == (4, True)
+
+
+def test_under_a_ref_a_user_may_still_ask_for_the_list_of_cases(origin):
+    result = origin.run("--collect-only", "--genesis-baseline-ref", "main")
+    assert (result.code, "3 tests collected" in result.out) == (0, True)
+
+
+def test_github_judges_a_request_again_when_its_base_changes(started):
+    workflow = YAML().load(started.root / GitHub.file)
+    assert "edited" in workflow["on"]["pull_request"]["types"]
+    assert "if" not in workflow["jobs"]["gate"], "a skipped job satisfies a required check"
+
+
+def test_gitlab_gives_its_token_to_the_comment_alone(origin, forge, tmp_path):
+    gitlab = GitLab(origin, forge, tmp_path)
+    for program, status in (("pip", 0), ("pytest", 1), ("genesis-eval", 0)):
+        gitlab.replace_program(program, f'echo "$1: $(env | grep -c {TOKEN})"; exit {status}')
+    job = gitlab.run("change")
+    assert job.out.splitlines() == ["install: 0", "cases: 0", "comment: 1", "blame: 0"]
+
+
 @pytest.mark.parametrize("status", [0, 1, 75])
 def test_a_crash_of_comment_or_blame_leaves_the_verdict(service, status):
-    service.replace_program("pytest", f"exit {status}")
+    service.replace_program("pytest", f"{WRITE_A_SUMMARY}; exit {status}")
     service.replace_program("genesis-eval", 'echo "ran $*"; exit 9')
     job = service.run("change")
     assert job.code == status

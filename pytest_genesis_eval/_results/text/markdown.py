@@ -7,7 +7,7 @@ from .parts import Code, Line, ReportPart, Table, printable
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#!]")
 # GitHub makes links and mentions of these even when they are escaped.
-_LINK_OR_MENTION = re.compile(r"(@|:(?=//)|www(?=\.))", re.IGNORECASE)
+_LINK_OR_MENTION = re.compile(r"(@|:(?=//)|www(?=\.)|(?:#|GH-)(?=\d))", re.IGNORECASE)
 _ZERO_WIDTH_SPACE = "\u200b"
 _BLANK_LINE = "\n\n"
 _CUT_NOTICE = "\n\n*Cut short. The artifact has the rest.*\n"

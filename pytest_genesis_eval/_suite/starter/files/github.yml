@@ -1,7 +1,8 @@
 name: prompts
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
+    # A change of the base branch is an edit. Skip none: a skipped job counts as passed.
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled]
   push:
     branches: [main, master]
   schedule:
@@ -39,9 +40,14 @@ jobs:
           ACCEPT: ${{ contains(github.event.pull_request.labels.*.name, 'accept-prompt-change') && 'yes' || '' }}
         run: |
           status=0
+          rm -f <state>/summary.md # only this run's summary shows that the gate ran
           pytest <suite> -n auto --genesis-mode "$MODE" \
             ${BASE:+"--genesis-baseline-ref=origin/$BASE"} ${ACCEPT:+--genesis-accept} \
             --genesis-html <state>/report.html --genesis-markdown <state>/summary.md || status=$?
+          if [ "$status" = 0 ] && [ ! -s <state>/summary.md ]; then
+            echo "The gate did not run. Look for a flag such as --collect-only in pytest's addopts."
+            status=78
+          fi
           echo "status=$status" >> "$GITHUB_OUTPUT"
           exit "$status"
       - uses: actions/cache/save@v6

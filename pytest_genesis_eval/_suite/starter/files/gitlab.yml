@@ -15,6 +15,9 @@ prompts:
     when: always # a blocked run's replies are kept, so a rerun cannot pass by luck
   script:
     - |
+      comment_token="${GITLAB_TOKEN:-}"
+      unset GITLAB_TOKEN # only the comment needs it
+    - |
       <install>
     - |
       mode=auto base="" accept="" status=0
@@ -24,12 +27,17 @@ prompts:
         base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:?}}"
         case ",$CI_MERGE_REQUEST_LABELS," in *,accept-prompt-change,*) accept=yes ;; esac
       fi
+      rm -f <state>/summary.md # only this run's summary shows that the gate ran
       pytest <suite> -n auto --genesis-mode "$mode" --junitxml <state>/junit.xml \
         ${base:+"--genesis-baseline-ref=$base"} ${accept:+--genesis-accept} \
         --genesis-html <state>/report.html --genesis-markdown <state>/summary.md || status=$?
+      if [ "$status" = 0 ] && [ ! -s <state>/summary.md ]; then
+        echo "The gate did not run. Look for a flag such as --collect-only in pytest's addopts."
+        status=78
+      fi
     - |
       if [ -n "$base" ]; then
-        genesis-eval comment <state>/summary.md || true
+        GITLAB_TOKEN="$comment_token" genesis-eval comment <state>/summary.md || true
         if [ "$status" = 1 ] && [ "$BLAME_CALLS" != 0 ]; then
           timeout 600 genesis-eval blame <suite> --ref "$base" --max-calls "$BLAME_CALLS" || true
         fi
