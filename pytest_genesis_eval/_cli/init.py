@@ -5,9 +5,9 @@ import tomllib
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
-from .._suite.layout import SETTINGS_FILE, has_root_file
+from .._suite.layout import SETTINGS_FILE, has_root_file, suites_below
 from .._suite.settings_file import read_settings
 from .._suite.starter import PROVIDERS, app_files, suite_files
 from .._suite.starter.needs import needs_of
@@ -26,21 +26,19 @@ def run(options: Namespace) -> int:
     folder = options.folder.as_posix()
     services: list[Service] = [name for name in get_args(Service) if getattr(options, name)]
 
-    # `--github` or `--gitlab` on a suite that is there already asks only for the job.
-    job_only = bool(services) and (options.folder / SETTINGS_FILE).exists()
+    # `--github` or `--gitlab` on suites that are there already asks only for the job.
+    suites = _settings_below(options.folder) if services else {}
+    job_only = bool(suites)
     files: dict[str, str] = {}
-    if job_only:
-        read_settings(options.folder.absolute(), (), None)  # This says what is wrong with them.
-        settings = read_text(options.folder / SETTINGS_FILE)
-    else:
+    if not job_only:
         provider = "openai" if options.app else options.provider or _ask_provider()
         starter = app_files(options.app) if options.app else suite_files(provider, options.preset)
-        settings = starter[SETTINGS_FILE]
+        suites[options.folder] = tomllib.loads(starter[SETTINGS_FILE])
         for name, text in starter.items():
             files[f"{folder}/{name}"] = text
     advice: list[str] = []
     if services:
-        needs = needs_of(tomllib.loads(settings), options.folder)
+        needs = needs_of(suites)
         if options.provider:  # The suite may not name this provider yet.
             needs.add_variables(PROVIDERS[options.provider].variables)
         jobs, advice = ci_files(services, options.folder, needs)
@@ -63,6 +61,15 @@ def run(options: Namespace) -> int:
     print(f"  pytest {folder}")
     print(f"  pytest {folder} --genesis-update-baseline  # then commit it")
     return 0
+
+
+def _settings_below(folder: Path) -> dict[Path, dict[str, Any]]:
+    """Reads the settings of every suite that a job on this folder would run."""
+    tables = {}
+    for suite in suites_below(folder):
+        read_settings(suite.absolute(), (), None)  # This says what is wrong with them.
+        tables[suite] = tomllib.loads(read_text(suite / SETTINGS_FILE))
+    return tables
 
 
 def _ask_provider() -> str:

@@ -1,20 +1,38 @@
 """Makes the files of `init --github` and `init --gitlab`, and says what is left for the user."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import distribution
 from os.path import relpath
 from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from .._suite.layout import has_root_file, project_root
 from .._suite.starter.install_line import PACKAGE, install_line
 from .._suite.starter.needs import Needs, project_install_command
 from .._suite.starter.recipes import Service, recipe
 from .._util.errors import InputError
+from .._util.files import read_text
 from .._util.git import git
 
 _PATHS = {"github": ".github/workflows/prompts.yml", "gitlab": ".gitlab/prompts.yml"}
 _GITLAB_PIPELINE = ".gitlab-ci.yml"
 _GITLAB_INCLUDE = f"include:\n  - local: {_PATHS['gitlab']}\n"
+_LAST_STEPS = {
+    "github": """\
+On GitHub, the job blocks no merge until you finish the setup:
+  1. Commit the workflow to your main branch, with the suite and its baseline.
+  2. Make `gate` a required check of that branch, and require branches to be up to date.
+  3. Create the label `accept-prompt-change`, with which a reviewer accepts a change.""",
+    "gitlab": """\
+On GitLab, the job blocks no merge until you finish the setup:
+  1. Commit the job to your main branch, with the suite and its baseline.
+  2. Turn on "Pipelines must succeed", and add a pipeline schedule for the nightly run.
+  3. Create the label `accept-prompt-change`, with which a reviewer accepts a change.
+  4. Open a merge request, and see that `prompts` is in its pipeline.""",
+}
 
 
 def ci_files(
@@ -33,7 +51,7 @@ def ci_files(
             suite=_from_here(folder),
             state=_from_here(root / ".genesis"),
             install=install,
-            variables=needs.variables,
+            variables=needs.secrets,
         )
         for service in services
     }
@@ -41,14 +59,62 @@ def ci_files(
     advice = [line.advice]
     if needs.runs_an_application and not of_the_project:
         advice.append("If your code needs other packages, add them to the job's `pip install`.")
-    if needs.variables:
-        advice.append(f"Store as CI secrets those that you use: {', '.join(needs.variables)}.")
+    advice += _about_access(needs)
     if "gitlab" in services:
         if Path(_GITLAB_PIPELINE).exists():
-            advice.append(f"Add this to {_GITLAB_PIPELINE}:\n{_GITLAB_INCLUDE.rstrip()}")
+            advice += _about_the_pipeline(read_text(Path(_GITLAB_PIPELINE)))
         else:
             files[_GITLAB_PIPELINE] = _GITLAB_INCLUDE
+    advice += [_LAST_STEPS[service] for service in services]
     return files, advice
+
+
+def _about_access(needs: Needs) -> Iterator[str]:
+    """Yields what the user must do so that the job can reach the models."""
+    if needs.variables:
+        yield f"Store as CI secrets those that you use: {', '.join(needs.variables)}."
+    if needs.guessed_keys:
+        yield (
+            "The settings do not say which service your code calls. Store its key as a CI secret. "
+            f"The job passes on {', '.join(needs.guessed_keys)}; add any other variable that your "
+            "code reads."
+        )
+    if needs.signs_in_to_google:
+        yield "Add a step that signs in to Google Cloud, before the job runs pytest."
+    if needs.local_host:
+        yield (
+            f"The settings name a server at {needs.local_host}, which CI cannot reach. "
+            "Start one in the job, or name another address."
+        )
+
+
+def _about_the_pipeline(text: str) -> Iterator[str]:
+    """Yields how to add the job to a GitLab pipeline, and what there could keep it from running."""
+    pipeline = _top_level_of(text)
+    yield f"Add this to {_GITLAB_PIPELINE}:\n{_GITLAB_INCLUDE.rstrip()}"
+    if "include" in pipeline:
+        yield "It has an `include` already, so add the entry to that one."
+    if "workflow" in pipeline:
+        yield (
+            "Its `workflow` must allow merge request pipelines. Otherwise `prompts` is left out "
+            "in silence, and blocks no merge."
+        )
+    stages = pipeline.get("stages")
+    if isinstance(stages, list) and "test" not in stages:
+        yield "Its `stages` lack `test`. Add that, or give `prompts` a `stage` of yours."
+    yield (
+        "A merge will then depend on the merge request pipeline alone, so give your other jobs "
+        "a rule that runs them there too."
+    )
+
+
+def _top_level_of(text: str) -> dict[str, Any]:
+    """Reads a pipeline, which may follow a header and have GitLab's own tags."""
+    try:
+        documents = list(YAML().load_all(text))
+    except YAMLError:
+        return {}  # GitLab will say what is wrong with it.
+    return documents[-1] if documents and isinstance(documents[-1], dict) else {}
 
 
 def _from_here(path: Path) -> str:

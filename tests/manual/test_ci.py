@@ -17,4 +17,4 @@ def test_the_page(project):
         for job in (".github/workflows/prompts.yml", ".gitlab/prompts.yml"):
             assert limit in (project.root / job).read_text("utf-8")
 
-        page.edit("cases/cases.yaml", "    - { type: icontains, value: support team }\n", "")
+        project.git("restore", "cases/user.md")  # The nightly run is of main.

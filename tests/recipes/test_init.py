@@ -10,6 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from pytest_genesis_eval._cli.main import main
+from pytest_genesis_eval._suite.starter import needs
 from pytest_genesis_eval._suite.starter.install_line import install_line
 
 from .runners import GitHub, GitLab
@@ -75,6 +76,7 @@ def test_a_local_copy_is_installed_from_a_wheel_that_the_user_commits(tmp_path, 
 def init(project, monkeypatch, capsys):
     """Writes both jobs, and gives GitHub's steps by name and what was printed."""
     monkeypatch.chdir(project.root)
+    monkeypatch.setattr(needs, "find_spec", lambda _: None)
 
     def run(*arguments):
         assert main(["init", *arguments, "--github", "--gitlab"]) == 0
@@ -102,6 +104,62 @@ headers = { x-team = "${TEAM}", x-run = "${GITHUB_RUN_ID}" }"""
     assert list(steps["Gate"]["env"]) == [*names, "MODE", "ACCEPT"]
     assert ", ".join(names) in said
     assert "[cloud,xlsx]" in steps["Install"]["run"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"genesis.toml": ""},
+        {"genesis.toml": '[model]\nprovider = "echo"', "shop/test_agent.py": ""},
+    ],
+)
+def test_test_functions_get_the_projects_packages_and_the_usual_keys(project, init, files):
+    project.write("pyproject.toml", "[project]")
+    for name, text in files.items():
+        project.write(f"cases/{name}", text)
+    steps, said = init()
+    assert steps["Install"]["run"].splitlines()[1:] == ["pip install -e ."]
+    assert "ANTHROPIC_API_KEY" in steps["Gate"]["env"]
+    assert "do not say which service your code calls" in said
+
+
+def test_the_job_gets_the_price_list_if_this_machine_has_it(init, monkeypatch):
+    monkeypatch.setattr(needs, "find_spec", lambda name: name == "genai_prices")
+    steps, _ = init()
+    assert "[prices]" in steps["Install"]["run"]
+
+
+def test_every_suite_below_the_folder_gets_its_keys_and_no_starter_is_added(project, init):
+    project.suite(model='provider = "anthropic"\nname = "m"', folder="cases/a")
+    project.suite(model='provider = "cloud"\nname = "google-cloud:m"', folder="cases/a/b")
+    steps, said = init()
+    names = ["ANTHROPIC_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"]
+    assert list(steps["Blame"]["env"]) == names
+    assert "signs in to Google Cloud" in said
+    assert not Path("cases/genesis.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("url", "gets_the_key", "is_local"),
+    [
+        ("https://api.openai.com/v1/", True, False),
+        ("https://localhost.example/v1", False, False),
+        ("http://127.0.0.1:8000/v1", False, True),
+    ],
+)
+def test_the_advice_follows_the_servers_address(project, init, url, gets_the_key, is_local):
+    project.suite(model=f'provider = "openai"\nname = "m"\nbase_url = "{url}"')
+    _, said = init()
+    assert ("OPENAI_API_KEY" in said, "which CI cannot reach" in said) == (gets_the_key, is_local)
+
+
+def test_the_steps_without_which_no_merge_is_blocked_are_printed(init):
+    _, said = init()
+    on_github, _, on_gitlab = said.partition("On GitLab")
+    for words in ("Commit the workflow", "`gate` a required check", "accept-prompt-change"):
+        assert words in on_github
+    for words in ("Pipelines must succeed", "accept-prompt-change", "`prompts` is in its pipeline"):
+        assert words in on_gitlab
 
 
 def test_a_provider_that_is_named_brings_its_key(project, init):
@@ -138,6 +196,26 @@ def test_a_pipeline_that_exists_is_left_alone(project, init):
     _, said = init()
     assert pipeline.read_text() == "build: {}"
     assert f"Add this to .gitlab-ci.yml:\ninclude:\n  - local: {GitLab.file}\n" in said
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "warnings"),
+    [
+        ("stages: [build, test]", []),
+        ("not: [yaml", []),
+        ("include: ours.yml", ["`include` already"]),
+        (
+            "spec: {}\n---\nstages: [unit test]\nworkflow:\n  rules: !reference [.ours, rules]",
+            ["`workflow` must allow", "`stages` lack"],
+        ),
+    ],
+)
+def test_what_in_a_pipeline_could_leave_the_job_out_is_named(project, init, pipeline, warnings):
+    project.write(".gitlab-ci.yml", pipeline)
+    _, said = init()
+    possible = ["`include` already", "`workflow` must allow", "`stages` lack"]
+    assert [words for words in possible if words in said] == warnings
+    assert "give your other jobs a rule" in said
 
 
 def test_no_job_is_written_where_ci_would_not_find_it(project, monkeypatch, capsys):

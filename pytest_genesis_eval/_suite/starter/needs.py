@@ -2,18 +2,24 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from ..._util.files import read_text
+from ..layout import files_in_suite
 from . import PROVIDERS
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+_ON_THIS_MACHINE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)")
+_OWN_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 _CLOUD_VARIABLES = {
     "bedrock": ["AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"],
     "google": ["GOOGLE_API_KEY"],
+    "google-cloud": ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
 }
 # Nothing says which service an application calls, and a secret that does not exist is only empty.
 _USUAL_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"]
@@ -21,39 +27,75 @@ _USUAL_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"]
 
 @dataclass
 class Needs:
-    """A suite needs these in order to run on another machine."""
+    """Suites need these in order to run on another machine."""
 
     variables: list[str] = field(default_factory=list)
+    """The settings call for these environment variables."""
+    guessed_keys: list[str] = field(default_factory=list)
+    """An application may read any of these, or none."""
     extras: set[str] = field(default_factory=set)
     runs_an_application: bool = False
+    signs_in_to_google: bool = False
+    local_host: str | None = None
+    """The settings name a server on this machine by this host."""
 
     def add_variables(self, names: Iterable[str]) -> None:
         """Adds those of these environment variables that are not listed yet."""
         self.variables = list(dict.fromkeys([*self.variables, *names]))
 
+    @property
+    def secrets(self) -> list[str]:
+        """The job passes on the secrets of these names."""
+        return list(dict.fromkeys([*self.variables, *self.guessed_keys]))
 
-def needs_of(settings: dict[str, Any], folder: Path) -> Needs:
-    """Returns the needs of the suite in this folder, whose `genesis.toml` holds these settings."""
+
+def needs_of(suites: Mapping[Path, dict[str, Any]]) -> Needs:
+    """Returns the needs of the suites in these folders, each given with its `genesis.toml`."""
     needs = Needs()
-    for role in ("model", "judge", "embeddings"):
-        model = settings.get(role, {})
-        needs.add_variables(_variables_of(model))
-        if model.get("provider") in ("local", "cloud"):
-            needs.extras.add(model["provider"])
-        if model.get("provider") == "python":
+    for folder, settings in suites.items():
+        for role in ("model", "judge", "embeddings"):
+            _add_needs_of_model(needs, settings.get(role, {}))
+        if "model" not in settings or any(files_in_suite(folder, set(), _TEST_FILE.fullmatch)):
             needs.runs_an_application = True
-    if any(folder.rglob("*.xlsx")):
-        needs.extras.add("xlsx")
+            needs.guessed_keys = _USUAL_KEYS
+        if any(folder.rglob("*.xlsx")):
+            needs.extras.add("xlsx")
+    # Any case may have a limit on cost, which holds here only thanks to the price list.
+    if find_spec("genai_prices"):
+        needs.extras.add("prices")
     return needs
 
 
-def _variables_of(model: dict[str, Any]) -> list[str]:
+def _add_needs_of_model(needs: Needs, model: dict[str, Any]) -> None:
+    needs.add_variables(_variables_of(model))
+    if model.get("provider") in ("local", "cloud"):
+        needs.extras.add(model["provider"])
+    if model.get("provider") == "python":
+        needs.runs_an_application = True
+    if model.get("record_calls"):
+        needs.guessed_keys = _USUAL_KEYS
+    if _cloud_service(model) == "google-cloud" and not model.get("api_key_env"):
+        needs.signs_in_to_google = True
+    if local := _ON_THIS_MACHINE.match(model.get("base_url") or model.get("url") or ""):
+        needs.local_host = local[1]
+
+
+def _cloud_service(model: dict[str, Any]) -> str:
+    return str(model["name"]).partition(":")[0] if model.get("provider") == "cloud" else ""
+
+
+def _usual_variables(model: dict[str, Any]) -> list[str]:
     provider = model.get("provider")
-    usual = list(PROVIDERS[provider].variables) if provider in PROVIDERS else []
     if provider == "cloud":
-        usual = _CLOUD_VARIABLES.get(model["name"].partition(":")[0], [])
-    elif model.get("record_calls"):
-        usual = _USUAL_KEYS
+        return _CLOUD_VARIABLES.get(_cloud_service(model), [])
+    base_url = model.get("base_url", "").rstrip("/")
+    if provider in _OWN_URLS and base_url not in ("", _OWN_URLS[provider]):
+        return []  # The service's own key is not sent to another server.
+    return list(PROVIDERS[provider].variables) if provider in PROVIDERS else []
+
+
+def _variables_of(model: dict[str, Any]) -> list[str]:
+    usual = _usual_variables(model)
     if model.get("api_key_env"):
         usual = [model["api_key_env"], *(name for name in usual if not name.endswith("_API_KEY"))]
 
