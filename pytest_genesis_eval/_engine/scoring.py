@@ -9,6 +9,7 @@ from .._checks.assertions.check import Checked, has_failed, run_checks
 from .._checks.assertions.types.measures import pointing_to_number
 from .._checks.intent import slots_of
 from .._checks.results import AssertionResult, Correctness, IntentMatch, Quality
+from .._records.labels import is_same_label
 from .._records.record import AutoEval, Record
 from .._suite.task import Task
 from .._util.errors import NoMeasurement
@@ -158,6 +159,7 @@ def _answered_label(record: Record, task: Task, answer: Answer) -> str | None:
     if answer.fault or not found or result.reason == _NOT_REACHED:
         return "(no answer)"
     said = shorten(" ".join(as_text(found[0]).split()), _LONGEST_LABEL)
-    if said == task.label:  # wrong only in its spacing, it must not count as the label
+    # An answer that is wrong only in its spacing must not count as the label.
+    if is_same_label(said, task.label or "", in_any_case=task.label_in_any_case):
         return dump(found[0])
     return said or "(no answer)"

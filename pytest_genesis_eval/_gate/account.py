@@ -13,6 +13,7 @@ from .result import Account, Difference, Fate, Needs, Subject
 
 _MOST_LINES_WITH_ONE_TEXT = 3
 _QUOTED_LENGTH = 120
+_OPTIONS_OF_A_LABEL = ", trim=true, ignoreCase=true"
 
 
 class Accountant:
@@ -67,7 +68,8 @@ class Accountant:
                 self.count("check", "kept")
             else:
                 needs: Needs = "old-version" if can_apply(then, now) else "same-answers"
-                self.add([about(new, "check", "changed", _change_text(then, now), needs)])
+                text = _relabel_text(new, then, now) or _change_text(then, now)
+                self.add([about(new, "check", "changed", text, needs)])
         self.add(about(new, "check", "added", f"{check.text} is new") for check in matches.added)
 
         # Told what is expected, a model passes whatever its prompt is worth.
@@ -115,6 +117,19 @@ def _from_first_difference(text: str, other: str) -> str:
     if alike < _QUOTED_LENGTH // 2:
         return shorten(text, _QUOTED_LENGTH)
     return shorten(f"...{text[alike - _QUOTED_LENGTH // 4 :]}", _QUOTED_LENGTH)
+
+
+def _relabel_text(case: KnownCase, old: CheckInfo, new: CheckInfo) -> str | None:
+    """Describes a change to the check that `scoring.label` implies, which nobody has written."""
+    if not any(check.kind == "scoring.label" for check in case.checks):
+        return None
+    labels = [
+        check.detail.removesuffix(_OPTIONS_OF_A_LABEL)
+        for check in (old, new)
+        if (check.kind, check.path, check.written_in) == ("equals", "", "suite")
+        and check.detail.endswith(_OPTIONS_OF_A_LABEL)
+    ]
+    return f"its label was {labels[0]}, is now {labels[1]}" if len(set(labels)) == 2 else None
 
 
 def _change_text(old: CheckInfo, new: CheckInfo) -> str:

@@ -61,4 +61,5 @@ class Evidence:
         if pairing is None:
             return None
         new = [one.sample for one in self.seen]
-        return Series(pairing.old, new, self.first, pairing.is_same, self.case.label)
+        label, in_any_case = self.case.label, self.case.label_in_any_case
+        return Series(pairing.old, new, self.first, pairing.is_same, label, in_any_case)

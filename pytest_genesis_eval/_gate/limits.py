@@ -76,7 +76,7 @@ def broken_limits(settings: GateSettings, figures: Figures) -> Iterator[Blocker]
     for category, limits in settings.category.items():
         yield from _broken_in(limits, figures.categories.get(category), where=f" in {category}")
     for label, limits in settings.label.items():
-        score = labels.by_label.get(label) if labels else None
+        score = labels.score_of(label) if labels else None
         scores = score.model_dump() if score else None
         yield from _broken_in(limits, scores, where=f" for {label}", unit_of=MACRO_F1.name)
 

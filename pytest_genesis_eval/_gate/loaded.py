@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .._models.settings import WithDependencies
 from .._suite.contents import Entry, read_contents
 from .._suite.suite import Suite
 from .._suite.task import Task
@@ -38,10 +39,13 @@ class LoadedSuite:
     def info(self, unreadable_files: int = 0) -> SuiteInfo:
         """Describes the suite for the run's results."""
         settings = self.suite.settings
+        is_application = isinstance(settings.model, WithDependencies)
+        has_prompt_files = any(settings.prompt.model_dump().values())
         return SuiteInfo(
             path=self.suite.name,
             variant=self.suite.variant,
             model=settings.model.label,
+            prompt_is_in_application=is_application and not has_prompt_files,
             targets=settings.targets,
             max_attempts=settings.correction.max_attempts,
             preamble=self._preamble,
@@ -67,12 +71,14 @@ class LoadedSuite:
             id=task.id,
             node_id=node_id,
             file=entry.file,
+            sheet=entry.sheet,
             line=entry.line,
             description=task.case.description,
             dataset=dataset,
             category=task.case.category,
             tags=task.case.tags,
             label=task.label,
+            label_in_any_case=task.label_in_any_case,
             messages=task.messages_as_json[len(self._preamble) :],
             attachments=[file.name for file in task.all_attachments],
             title=None if entry.is_named else entry.title,

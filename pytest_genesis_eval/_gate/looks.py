@@ -49,11 +49,15 @@ class Series:
     """This many of the new ones are the run's own samples. The rest were drawn later."""
     is_same: bool = True
     label: str | None = None
+    in_any_case: bool = False
+    """The label's check overlooks capitals."""
 
     def pair(self, samples: int = 0) -> Pair:
         """Pairs the old samples with the run's own, or with so many if that is more."""
         new = self.new[: max(samples, self.first)]
-        return Pair.of(self.old, new, is_same=self.is_same, label=self.label)
+        return Pair.of(
+            self.old, new, is_same=self.is_same, label=self.label, in_any_case=self.in_any_case
+        )
 
     @property
     def is_fresh(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .._records.labels import is_same_label
 from .._records.metrics import PASS_RATE
 from .baseline import Sample
 from .samples import twin_of
@@ -44,8 +45,15 @@ class Pair:
         *,
         is_same: bool = True,
         label: str | None = None,
+        in_any_case: bool = False,
     ) -> "Pair":
-        """Pairs a case's samples. `is_same` says that it asks now what it asked then."""
+        """Pairs a case's samples. `is_same` says that it asks now what it asked then.
+
+        `in_any_case` says that the label's check overlooks capitals.
+        """
+        if label is not None:
+            old = [_respelt(sample, label, in_any_case) for sample in old]
+            new = [_respelt(sample, label, in_any_case) for sample in new]
         pair = cls(old, fresh=[], replays=[], label=label)
         for sample in new:
             twin = twin_of(sample, old)
@@ -76,6 +84,14 @@ class Pair:
     def replayed_sides(self, name: str) -> Sides | None:
         """Returns a metric's values in the replays alone."""
         return _sides_of(*self._replayed, name)
+
+
+def _respelt(sample: Sample, label: str, in_any_case: bool) -> Sample:
+    """A right answer is stored as the label was spelt then, and must still count as right."""
+    given = sample.label
+    if given is None or given == label or not is_same_label(given, label, in_any_case=in_any_case):
+        return sample
+    return sample.model_copy(update={"label": label})
 
 
 def _values(samples: Sequence[Sample], name: str) -> list[float] | None:

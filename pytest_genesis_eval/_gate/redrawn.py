@@ -23,12 +23,14 @@ class Redrawn(NamedTuple):
     label: str | None
     old: BaselineCase | None
     new: BaselineCase
+    in_any_case: bool = False
+    """The label's check overlooks capitals."""
 
 
 def worse_than_before(lines: Sequence[Redrawn], settings: GateSettings) -> Iterator[Difference]:
     """Yields what a reviewer must accept in new lines: lost guards, and metrics that fell."""
     pairs = []
-    for case, label, old, new in lines:
+    for case, label, old, new, in_any_case in lines:
         if old is None or not KnownCase.of_line(old).asks_the_same_as(KnownCase.of_line(new)):
             if new.samples and not new.passes and not new.excused:
                 text = f"the baseline takes it as a known failure{_figure(case, new)}"
@@ -42,7 +44,7 @@ def worse_than_before(lines: Sequence[Redrawn], settings: GateSettings) -> Itera
             for text in _lost_guards(pairing, new):
                 yield about(case, "baseline", "changed", text + _figure(case, new), "acceptance")
             samples = [pairing.lined_up(sample) for sample in new.samples]
-            pairs.append(Pair.of(pairing.old, samples, label=label))
+            pairs.append(Pair.of(pairing.old, samples, label=label, in_any_case=in_any_case))
 
     comparison = compare(pairs, settings)
     comparison.blocks_at = _SHARE_OF_ALPHA * settings.alpha

@@ -63,6 +63,8 @@ class GateBasis(Stored):
     """The baseline has this many cases. It is null without a baseline."""
     stale: bool = False
     """The prompt or model is not the one that the baseline was drawn with."""
+    is_redrawn: bool = False
+    """The branch has a baseline other than the ref's, of its present prompt, cases and checks."""
     ref: str | None = None
     """The baseline comes from the merge base with this git ref."""
     accepted_against: str | None = None

@@ -45,12 +45,16 @@ class CaseInfo(Stored):
     id: str
     node_id: str
     file: str
+    sheet: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """It is on this sheet of a workbook that has several."""
     line: int
     description: str | None = None
     dataset: DatasetInfo | None = None
     category: str | None = None
     tags: list[str] = Field(default_factory=list)
     label: str | None = None
+    label_in_any_case: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
+    """The label's check takes it in upper or lower case."""
     messages: list[dict[str, Any]] = Field(default_factory=list)
     """These messages belong to this case. The suite's `preamble` comes before them."""
     attachments: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)
@@ -101,6 +105,8 @@ class SuiteInfo(Stored):
     path: str
     variant: str | None = None
     model: str
+    prompt_is_in_application: bool = False
+    """An application answers, and the suite has no prompt file."""
     targets: Targets
     max_attempts: int
     preamble: list[dict[str, Any]] = Field(default_factory=list)

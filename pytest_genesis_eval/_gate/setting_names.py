@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from .._records.labels import LABEL_SCORES
+from .._records.labels import LABEL_SCORES, is_same_label
 from .._records.metrics import CAN_INCREASE, MACRO_F1, TAKE_LIMITS, tested_metrics
 from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE
@@ -42,7 +42,10 @@ def check_setting_names(suite: Suite, contents: Contents) -> None:
     _refuse_unknown(suite, settings.tolerance, tested, _METRIC)
     _refuse_unknown(suite, settings.max_increase, CAN_INCREASE, _METRIC)
     _refuse_unknown(suite, settings.category, categories, "category")
-    _refuse_unknown(suite, settings.label, labels, "label")
+    in_any_case = suite.own.label_in_any_case
+    for name in settings.label:
+        if not any(is_same_label(name, label, in_any_case=in_any_case) for label in labels):
+            _refuse_unknown(suite, [name], labels, "label")
 
 
 def _refuse_unknown(suite: Suite, names: Iterable[str], known: Collection[str], noun: str) -> None:

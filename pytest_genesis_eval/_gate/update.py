@@ -149,6 +149,6 @@ def _accepted(
     for result, line in zip(results, lines, strict=True):
         excuse = "excused" if result.id in said_to_be_excused else None
         case = replace(KnownCase.of_line(line), title=result.title, excuse=excuse)
-        redrawn.append(Redrawn(case, result.label, result.baseline, line))
+        redrawn.append(Redrawn(case, result.label, result.baseline, line, result.label_in_any_case))
     differences += worse_than_before(redrawn, basis.settings)
     return remark_lines([Remark(one.title or one.name, one.text) for one in differences])

@@ -76,6 +76,9 @@ class Provider(ABC):
         """Whether it would send this file to the model."""
         return False
 
+    def check_takes_more_than_text(self) -> None:  # noqa: B027
+        """Raises InputError if it is known to take one text, and no earlier turns or files."""
+
     @abstractmethod
     def identity(self) -> dict[str, Any] | None:
         """What shapes every answer, beside the call itself, as a part of recording keys.

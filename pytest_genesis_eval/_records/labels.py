@@ -1,13 +1,13 @@
 """Works out a classifier's precision, recall and F1 by label, and what it confuses."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import Field
 
-from .._checks.texts import Reading
+from .._checks.texts import Reading, same_text
 from .._util.formats import Stored
 
 LABEL_SCORES = ("precision", "recall", "f1")
@@ -15,6 +15,27 @@ OTHER_ANSWER = "(other)"
 _CONFUSIONS_KEPT = 10
 _DIGITS = 4
 _IN_ANY_CASE = Reading(ignore_case=True)
+_MOST_LENIENT = Reading(trim=True, ignore_case=True, dotless_i="same as i")
+
+
+def is_same_label(one: str, other: str, *, in_any_case: bool) -> bool:
+    """Says whether a check for either of two labels takes the other one for it."""
+    options = {"trim": in_any_case, "ignore_case": in_any_case}
+    return same_text(one, other, **options) and same_text(other, one, **options)
+
+
+def usual_spellings(labels: Iterable[str], *, in_any_case: bool) -> dict[str, str]:
+    """Maps each way in which a label is written to the commonest one."""
+    counts = Counter(labels)
+    usual = {}
+    # Only spellings that look alike are compared, since a suite may have thousands of labels.
+    look_alikes: dict[str, list[str]] = defaultdict(list)
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        alike = look_alikes[_MOST_LENIENT.of(label)]
+        alike.append(label)
+        first = next(one for one in alike if is_same_label(one, label, in_any_case=in_any_case))
+        usual[label] = first
+    return usual
 
 
 class LabelScore(Stored):
@@ -45,6 +66,11 @@ class Labels(Stored):
     """The ten commonest confusions, the commonest first."""
     matrix: dict[str, dict[str, float]] = Field(default_factory=dict)
     """For each true label, this counts the cases by their answer. What is no label is `(other)`."""
+
+    def score_of(self, name: str) -> LabelScore | None:
+        """Finds a label's score. A limit may spell the label otherwise than most cases do."""
+        alike = (label for label in self.by_label if is_same_label(label, name, in_any_case=True))
+        return self.by_label.get(name if name in self.by_label else next(alike, name))
 
 
 class Labelled(NamedTuple):

@@ -31,7 +31,14 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
     for before, after in measured_in_both(old, new):
         pairing = Pairing(line_of(before), after.checks, is_same=ask_the_same(before, after))
         samples = [pairing.lined_up(to_sample(record, after.checks)) for record in after.samples]
-        pairs.append(Pair.of(pairing.old, samples, is_same=pairing.is_same, label=after.label))
+        pair = Pair.of(
+            pairing.old,
+            samples,
+            is_same=pairing.is_same,
+            label=after.label,
+            in_any_case=after.label_in_any_case,
+        )
+        pairs.append(pair)
     return pairs
 
 

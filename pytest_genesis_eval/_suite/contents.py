@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .._checks.assertions.types.command import RunsCommand
+from .._records.labels import usual_spellings
 from .._util.errors import InputError
 from .._util.jsondata import shorten
 from .case import DatasetName
@@ -42,6 +43,8 @@ class Entry:
     dataset: DatasetName | None = None
     short_where: str = ""
     """This is its file's name and its line, for a case that is not named."""
+    sheet: str | None = None
+    """It is on this sheet of a workbook that has several."""
 
     @property
     def title(self) -> str:
@@ -95,6 +98,7 @@ def read_contents(suite: Suite) -> Contents:
     contents = Contents()
     cases_by_file = read_files(suite, contents)
     _prepare_files(suite, cases_by_file, contents)
+    _spell_labels_alike(suite, contents)
     # What a schema refers to is no case file; only now have the cases' own schemas been read.
     for path in suite.schemas.referenced_files:
         contents.errors.pop(path, None)
@@ -131,13 +135,26 @@ def _prepare_files(
                     unused_inputs.look_at(written)
                 entries.append(_prepare(suite, standards, written))
             except InputError as error:
-                problems.append(f"{written.where}: case {written.id!r}: {error}")
+                # An id that is a hash would tell a person nothing.
+                name = f"case {written.id!r}: " if written.is_named else ""
+                problems.append(f"{written.where}: {name}{error}")
         if problems:
             contents.errors[path] = first_problems(problems)
         else:
             contents.files[path] = entries
     contents.warnings += unused_inputs.warnings()
     contents.warnings += _timeout_warnings(contents)
+
+
+def _spell_labels_alike(suite: Suite, contents: Contents) -> None:
+    """Gives one spelling to labels that their check takes as equal. The checks stay as written."""
+    labels = [entry.task.label for entry in contents.entries if entry.task.label]
+    usual = usual_spellings(labels, in_any_case=suite.own.label_in_any_case)
+    for entries in contents.files.values():
+        for position, entry in enumerate(entries):
+            label = entry.task.label
+            if label and usual[label] != label:
+                entries[position] = replace(entry, task=replace(entry.task, label=usual[label]))
 
 
 def _timeout_warnings(contents: Contents) -> list[str]:
@@ -169,7 +186,14 @@ def _prepare(suite: Suite, standards: Standards, written: WrittenCase) -> Entry:
     file = posixpath.normpath(f"{suite.name}/{path_in_suite}")
     standard = standards.of(written.case, written.path.parent, task)
     return Entry(
-        task, file, written.line, standard, written.is_named, written.dataset, written.short_where
+        task,
+        file,
+        written.line,
+        standard,
+        written.is_named,
+        written.dataset,
+        written.short_where,
+        written.sheet,
     )
 
 

@@ -45,14 +45,37 @@ class OwnAssertions:
                     return index
         return len(self.specs)
 
+    @property
+    def label_in_any_case(self) -> bool:
+        """The suite has labels, and their check takes them in upper or lower case."""
+        if self.label_index == len(self.specs):
+            return self._label is not None
+        spec = self.specs[self.label_index]
+        return getattr(spec, "ignore_case", False) or getattr(spec, "always_ignores_case", False)
+
     def label_of(self, case: Case) -> str | None:
-        """The case's true label, or None in a suite without `scoring.label`."""
+        """The case's true label. Under `scoring.label`, only a skipped case may have none."""
         if self._label is None:
             return None
         label = values_for_assertions(case).get(self._label)
-        if label in (None, ""):
-            raise InputError(f"it has no {self._label!r}, which scoring.label names. Fill it in.")
-        return as_text(label)
+        if label not in (None, ""):
+            return as_text(label)
+        if case.skip:
+            return None
+        raise InputError(
+            f"it has no {self._label!r}, which scoring.label names. Fill it in, or `skip` the case."
+        )
+
+    def apply_to(self, case: Case) -> bool:
+        """Says whether a case gets these checks. A skipped one may lack the values they need."""
+        if not case.skip:
+            return True
+        try:
+            for index in range(len(self.specs)):
+                self.for_case(index, case)
+        except InputError:
+            return False
+        return self._label is None or self.label_of(case) is not None
 
     def for_case(self, index: int, case: Case) -> Assertion:
         """The assertion at this position, with any templates filled in from the case."""

@@ -146,6 +146,7 @@ class Suite(WrittenSuite):
             thresholds=self.thresholds_of(case),
             label=None if in_production else self.own.label_of(case),
             label_position=self.own.label_index,
+            label_in_any_case=self.own.label_in_any_case,
             preset=self.preset,
             language=self.settings.correction.language,
             judged_intent=self.settings.scoring.intent == "llm" and not in_production,
@@ -193,6 +194,9 @@ class Suite(WrittenSuite):
                 "its earlier turns would never reach the model. Put {{ messages }}, {{ history }} "
                 "or {{ conversationId }} in model.body."
             )
+        is_one_text = len(case.turns) <= 1 and not (case.history or case.attachment_names)
+        if not case.skip and not (is_one_text and case.current_config is None):
+            self.model.provider.check_takes_more_than_text()
         for position, answer in enumerate(case.tool_results or []):
             try:
                 self.context(self.folder).check_tool_name(answer.name)
@@ -276,9 +280,10 @@ class Suite(WrittenSuite):
         ]
 
     def _all_checks(self, case: Case, folder: Path) -> list[Check]:
-        checks = [self._own_check(index, case) for index in range(len(self.own.specs))]
-        for assertion in self.own.implied(case):
-            checks.append(self._build_check(assertion, folder, 0))
+        checks = []
+        if self.own.apply_to(case):
+            checks += [self._own_check(index, case) for index in range(len(self.own.specs))]
+            checks += [self._build_check(one, folder, 0) for one in self.own.implied(case)]
         for turn in case.places_of_assertions:
             for index, assertion in enumerate(self.assertion_templates.of_case(case, turn)):
                 checks.append(self._build_check(assertion, folder, index, turn))

@@ -45,9 +45,11 @@ class Task:
     """The suite's own checks, then the case's, and then its turns'."""
     thresholds: Thresholds
     label: str | None
-    """The case's true label, in a suite with `scoring.label`."""
+    """The case's true label, in a suite with `scoring.label`, as most of its cases spell it."""
     label_position: int
     """The check at this position says whether the label is right."""
+    label_in_any_case: bool = False
+    """That check takes the label in upper or lower case."""
     preset: Preset | None
     judged_intent: bool
     language: Language = "en"

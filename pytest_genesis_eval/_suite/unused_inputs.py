@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from .._checks.assertions.base import Assertion
 from .._models.providers import provider_type
 from .._util.errors import InputError, some_of
-from .._util.jsondata import shorten
+from .._util.jsondata import dump, shorten
 from .assertion_templates import marked_texts
 from .case import Case
 from .case_files import WrittenCase
+from .layout import SETTINGS_FILE, TABLE_SUFFIXES
 from .suite import Suite
 
 # Python's `format`, LangChain and JavaScript's `${name}` write a placeholder like this.
@@ -75,8 +76,8 @@ class UnusedInputs:
         self._used_elsewhere = suite.own.variables | _variants_may_use(suite)
         if suite.model.provider.takes_vars or _reads_every_var(suite.own.specs):
             self._used_elsewhere.add("vars")
-        self._unused: dict[str, str] = {}
-        """For each var that nothing uses, this is where the first case with it is written."""
+        self._unused: dict[str, WrittenCase] = {}
+        """For each var that nothing uses, this is the first case with it."""
         self._doubtful_braces: dict[str, str] = {}
         self._literal_templates: list[str] = []
 
@@ -105,7 +106,7 @@ class UnusedInputs:
             if braces:
                 self._doubtful_braces[name] = braces
             elif is_unused and not name.startswith("_"):
-                self._unused.setdefault(name, written.where)
+                self._unused.setdefault(name, written)
 
     def _read_by(
         self, assertions: list[Assertion], names: set[str], written: WrittenCase
@@ -141,11 +142,28 @@ class UnusedInputs:
                 "`__template`."
             )
         # Under a variant, the prompts that it replaces are out of sight.
-        if self._unused and self._suite.variant is None:
-            listing = some_of([f"{name!r} ({where})" for name, where in self._unused.items()])
+        if self._suite.variant is None:
+            yield from self._unused_warnings()
+
+    def _unused_warnings(self) -> Iterator[str]:
+        columns = {}
+        others = []
+        for name, written in self._unused.items():
+            if written.path.suffix.lower() in TABLE_SUFFIXES:
+                columns[name] = f"{name!r} ({written.where})"
+            else:
+                others.append(f"{name!r} ({written.where})")
+        if columns:
+            header = dump(next(iter(columns)))
             yield (
-                f"No prompt file or check uses the var {listing}. A case's own prompt is no "
-                "template. If such a var is only a note, start its name with an underscore."
+                f"No prompt file or check uses the column {some_of(list(columns.values()))}. "
+                f'Under [columns] in {SETTINGS_FILE}, {header} = "" leaves a column out, and '
+                f'{header} = "id" names the rows by it. A row\'s own prompt is no template.'
+            )
+        if others:
+            yield (
+                f"No prompt file or check uses the var {some_of(others)}. A case's own prompt is "
+                "no template. If such a var is only a note, start its name with an underscore."
             )
 
 

@@ -170,8 +170,10 @@ class WrittenSuite:
 
     def assertions_of(self, case: Case) -> list[Assertion]:
         """Returns a case's assertions in the order of a task's checks: the suite's come first."""
-        own = [self.own.for_case(index, case) for index in range(len(self.own.specs))]
-        assertions = [*own, *self.own.implied(case)]
+        assertions = []
+        if self.own.apply_to(case):
+            assertions += [self.own.for_case(index, case) for index in range(len(self.own.specs))]
+            assertions += self.own.implied(case)
         for turn in case.places_of_assertions:
             assertions += self.assertion_templates.of_case(case, turn)
         return assertions

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from ..support.project import case
+from ..support.project import SAYS_OK, case
 from ..support.server import Raw, in_turn
 from .conftest import needs_the_sdks, recorded, steps
 
@@ -300,3 +300,21 @@ def test_two_helpers_of_one_name_are_refused(project, workers):
     assert result.code != 0
     assert "one/helpers.py and two/helpers.py are both the module 'helpers'" in result.out, result
     assert project.run("one").code == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "is_refused"),
+    [
+        ("def answer(prompt, history=()): ...", True),
+        ("async def answer(words: str): ...", True),
+        ("def answer(request): ...", False),
+        ("@adapted\ndef answer(prompt): ...", False),
+        ("def answer(prompt): ...\nanswer = adapted(answer)", False),
+    ],
+)
+def test_turns_for_a_function_of_one_text_are_refused_before_a_call(project, source, is_refused):
+    project.write("chat.py", source)
+    turns = {"id": "talk", "turns": [{"prompt": "a"}, {"prompt": "b"}], "assert": SAYS_OK}
+    project.suite([case("one"), turns], model=recorded("chat:answer"))
+    assert ("case 'talk': chat:answer takes only a text" in project.errors()) == is_refused
+    assert "'one'" not in project.errors()

@@ -65,7 +65,7 @@ def test_labels_take_limits_and_the_summary_has_their_matrix(team, server):
     out = team.run().out
     assert "macroF1: is 58.3%; its min is 80.0%" in out
     assert "recall: is 50.0% for fraud; its min is 80.0%" in out
-    matrix = out.partition("is, and was answered")[2].splitlines()[:3]
+    matrix = out.partition("true label / answer")[2].splitlines()[:3]
     assert [line.split() for line in matrix] == [
         ["billing", "fraud", "(other)"],
         ["billing", "1", "0", "1"],
@@ -74,6 +74,67 @@ def test_labels_take_limits_and_the_summary_has_their_matrix(team, server):
 
     team.cases(None, SETTINGS + "[gate.label.frad]\nmin = { recall = 0.8 }")
     assert "Did you mean 'fraud'?" in team.run().out
+
+
+def test_spellings_of_a_label_are_one_label_and_an_older_baseline_still_gates(team, server):
+    spellings = ["Billing"] * 4 + ["billing"] * 3 + ["Shipping"]
+    lines = [f"{number},{number},{label}\n" for number, label in enumerate(spellings)]
+    team.write("cases/rows.csv", "id,prompt,label\n" + "".join(lines))
+    team.cases(None, SETTINGS + "[gate.label.billing]\nmin = { recall = 0.9 }")
+    server.reply = lambda seen: "Shipping" if seen.prompt == "7" else "Billing"
+    drawn = team.update().suite["labels"]
+    assert drawn["matrix"] == {"Billing": {"Billing": 7}, "Shipping": {"Shipping": 1}}
+
+    # Baselines used to store a right answer in the spelling of its own row.
+    baseline = team.baseline()
+    for line in baseline["cases"]:
+        for sample in line["samples"]:
+            sample["label"] = spellings[int(line["id"])]
+    team.write("cases/genesis.baseline.json", baseline)
+    team.merge()
+
+    team.prompt("Be brief.")
+    team.write("cases/rows.csv", "id,prompt,label\n" + "".join(lines).replace("bill", "BILL"))
+    server.reply = lambda seen: "Shipping" if seen.prompt in "017" else "billing"
+    result = team.run(*REF)
+    assert "recall: is 71.4% for billing; its min is 90.0%" in result.out
+    recall = result.suite["gate"]["comparison"]["labels"]["Billing"]["recall"]
+    assert (recall["baseline"], recall["now"]) == (1, 0.7143)
+    assert "4: its label was 'billing', is now 'BILLing'" in result.out
+    assert "That table goes by the checks of main" in result.out
+
+
+@pytest.mark.parametrize(
+    ("check", "labels"),
+    [
+        ('type = "equals"', ["US", "us", "us"]),
+        ('type = "equals"\nignoreCase = true', ["us", "us", "us"]),
+        ('type = "icontains"', ["us", "us", "us"]),
+    ],
+)
+def test_labels_stay_apart_if_their_check_tells_them_apart(project, check, labels):
+    project.write("cases/rows.csv", "prompt,label\na,US\nb,us\nc,us\n")
+    project.suite(settings=f'{SETTINGS}[[assert]]\n{check}\nvalue = "{{{{ label }}}}"')
+    assert [entry.task.label for entry in project.load()[1].entries] == labels
+
+
+@pytest.mark.parametrize("check", ["", '[[assert]]\ntype = "contains"\nvalue = "{{ label }}"'])
+def test_only_a_skipped_row_may_lack_its_label(project, check):
+    project.suite(settings=SETTINGS + check)
+    project.write("cases/rows.csv", "prompt,label,skip\na,fraud,\nb,,TBD\n")
+    assert [entry.task.label for entry in project.load()[1].entries] == ["fraud", None]
+    project.write("cases/rows.csv", "prompt,label,skip\na,fraud,\nb,,\n")
+    assert "Fill it in" in project.errors()
+
+
+def test_a_row_that_gets_its_label_on_a_branch_is_judged(team, server):
+    team.write("cases/rows.csv", "prompt,label,skip\n0,fraud,\n11,,TBD\n")
+    team.cases(None, SETTINGS)
+    server.reply = "fraud"
+    team.settle()
+    team.write("cases/rows.csv", "prompt,label,skip\n0,fraud,\n11,billing,\n")
+    blocks = team.run(*REF).suite["gate"]["blocks"]
+    assert [blocker["kind"] for blocker in blocks] == ["case"]
 
 
 @settings(max_examples=50)

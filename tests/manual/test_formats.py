@@ -25,8 +25,9 @@ def test_the_page(project, server):
         yaml_case = page.take("long-complaint").text
     assert server.requests[-1].body["temperature"] == 0
 
-    row = {"问题": "Why?", "Notes": "old", "schema": "v2", "Height": "40"}
+    row = {"问题": "Why?", "Ticket #": "7", "Notes": "old", "schema": "v2", "Height": "40"}
     assert columns.case(columns.fields_of(list(row)), row) == {
+        "id": "7",
         "prompt": "Why?",
         "vars": {"schema": "v2"},
         "expectedResult": {"properties": {"height": 40}},

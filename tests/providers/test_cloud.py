@@ -132,7 +132,7 @@ def test_a_replay_needs_no_extra_and_no_key(project, server, monkeypatch):
     assert not any(KEY in path.read_text("utf-8") for path in project.root.rglob("*.json"))
     monkeypatch.setitem(sys.modules, "pytest_genesis_eval._models.providers.cloud.connection", None)
     [changed] = project.records("model.params.seed=1")
-    assert "Install pytest-genesis-eval[cloud]" in changed.error.message
+    assert 'pip install "./pytest-genesis-eval[cloud]"' in changed.error.message
     monkeypatch.delenv("THE_KEY")
     assert (project.records(mode="replay")[0].error, len(server.requests)) == (None, 1)
 

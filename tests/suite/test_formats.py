@@ -204,3 +204,11 @@ def test_a_crlf_checkout_replays_on_a_console_without_chinese(project):
     project.env["PYTHONIOENCODING"] = "ascii"
     result = project.run("cases", "app", "--genesis-mode=replay", "-rA")
     assert (result.code, "Gate: pass" in result.out) == (0, True), result
+
+
+def test_an_unused_column_is_explained_as_a_column(project):
+    project.suite(settings='[scoring]\nlabel = "label"')
+    project.write("cases/rows.csv", "Ticket #,prompt,label\n7,hi,ok\n")
+    (warning,) = project.load()[1].warnings
+    assert "uses the column 'Ticket #'" in warning
+    assert '"Ticket #" = "" leaves a column out' in warning

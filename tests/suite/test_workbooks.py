@@ -136,4 +136,10 @@ def test_a_damaged_workbook_and_a_missing_extra_are_explained(project, monkeypat
     project.write("cases/tickets.xlsx", "prompt,label\nhi,ok")
     assert "is not an Excel workbook" in project.errors()
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    assert "pytest-genesis-eval[xlsx]" in project.errors()
+    assert 'pip install "./pytest-genesis-eval[xlsx]"' in project.errors()
+
+
+def test_a_failure_names_its_sheet(project, server):
+    rows = [["prompt", "label"], ["hi", "no"]]
+    read(project, workbook(Tickets=rows, Legend=[["Team", "Floor"], ["billing", "2"]]))
+    assert "cases/tickets.xlsx[Tickets]:2: tickets-" in project.run().out

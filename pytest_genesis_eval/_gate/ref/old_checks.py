@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from ..._checks import slots
 from ..._checks.assertions.check import Check
 from ..._checks.identity import CheckInfo
+from ..._records.labels import is_same_label
 from ..._suite.case_files import WrittenCase
 from ..._suite.contents import Entry
 from ..._suite.suite import Suite
@@ -89,11 +90,21 @@ class _Builder:
             tools=task.tools if is_the_branchs("tools") else self.at_ref.tools,
             checks=self._assertions(standing, counterparts),
             thresholds=thresholds,
-            label=self.at_ref.own.label_of(old_case),
+            label=self._label(),
             label_position=self.at_ref.own.label_index,
+            label_in_any_case=self.at_ref.own.label_in_any_case,
             preset=self.at_ref.preset,
             judged_intent=intent is not None and intent.code is not None,
         )
+
+    def _label(self) -> str | None:
+        """Returns the case's label at the ref, in the branch's spelling if it is still the same."""
+        own = self.at_ref.own
+        old = own.label_of(self.written.case)
+        new = self.entry.task.label
+        if old and new and is_same_label(old, new, in_any_case=own.label_in_any_case):
+            return new
+        return old
 
     def _assertions(
         self, standing: list[CheckInfo], counterparts: dict[str, CheckInfo]

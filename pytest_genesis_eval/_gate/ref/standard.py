@@ -43,6 +43,7 @@ def hold_to_ref(draft: Draft, own: Lines, ref: Ref, *, accept: bool) -> None:
         draft.judge_by(own)
     else:
         draft.basis.ref = ref.name
+        draft.basis.is_redrawn = own.baseline != refs.baseline and _is_up_to_date(draft, own)
         draft.judge_by(refs)
         for case, line in own.of_case.items():
             draft.cases[case].is_locked_in = line.passes > 0
@@ -50,6 +51,17 @@ def hold_to_ref(draft: Draft, own: Lines, ref: Ref, *, accept: bool) -> None:
         _hold_to_settings(draft, at_ref)
         for case, old in old_case_of.items():
             _hold_to_case(draft, at_ref, old, case)
+
+
+def _is_up_to_date(draft: Draft, own: Lines) -> bool:
+    """Says whether a baseline was drawn with just the present cases, checks and prompt."""
+    if own.baseline is None or own.left or len(own.of_case) < len(draft.cases):
+        return False
+    return all(
+        case.excuse
+        or (line.fingerprint == case.fingerprint and not draft.is_of_another_prompt(own, case))
+        for case, line in own.of_case.items()
+    )
 
 
 def _account_for_suite(draft: Draft, at_ref: RefSuite | None, ref: str) -> None:
@@ -103,7 +115,7 @@ def _baseline_differences(draft: Draft, refs: Lines, own: Lines) -> Iterator[Dif
         if has_new_samples and draft.is_of_another_prompt(own, case):
             of_other_prompts += 1
         elif is_drawn_for(new, case) or new.excused:
-            redrawn.append(Redrawn(case, basis.task.label, old, new))
+            redrawn.append(Redrawn(case, basis.task.label, old, new, basis.task.label_in_any_case))
     if of_other_prompts:
         text = (
             f"{of_other_prompts:,} of its cases were drawn on this branch with another prompt "

@@ -1,5 +1,6 @@
 """A function of the user's application as the model."""
 
+import ast
 import asyncio
 import inspect
 import warnings
@@ -7,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -71,6 +73,42 @@ def _takes_text(function: Any) -> bool:
     return first.annotation in (str, "str")
 
 
+def _is_written_to_take_text(source: Path, name: str) -> bool:
+    """Says the same of a function without importing it. Where in doubt, it says no."""
+    try:
+        module = ast.parse(source.read_bytes())
+    except (SyntaxError, ValueError):
+        return False
+    functions = [
+        node
+        for node in module.body
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name
+    ]
+    is_reassigned = any(
+        isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
+        for statement in module.body
+        if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        for node in ast.walk(statement)
+    )
+    # A decorator or a wrapper may give it other parameters.
+    if not functions or functions[-1].decorator_list or is_reassigned:
+        return False
+    first = next(iter([*functions[-1].args.posonlyargs, *functions[-1].args.args]), None)
+    if first is None:
+        return False
+    if first.annotation is None:
+        return first.arg in _NAMES_FOR_TEXT
+    return ast.unparse(first.annotation) == "str"
+
+
+def _only_text_message(target: str) -> str:
+    return (
+        f"{target} takes only a text, so this case's earlier turns, history, currentConfig or "
+        "attachments would not reach it. Point model.target at a function that takes a `request` "
+        'and calls yours, as in docs/conversations.md, "An application that runs its own tools".'
+    )
+
+
 class PythonTarget(Provider):
     """This provider calls a Python function of yours."""
 
@@ -90,6 +128,19 @@ class PythonTarget(Provider):
     def takes(self, attachment: Attachment) -> bool:
         """A function gets every file."""
         return True
+
+    @cached_property
+    def _is_known_to_take_text(self) -> bool:
+        target = self.settings.target
+        source = usercode.source_file(target, self.folders)
+        if source is None or not self.settings.record_calls:
+            return False
+        return _is_written_to_take_text(source, target.partition(":")[2])
+
+    def check_takes_more_than_text(self) -> None:
+        """Goes by the function's source, so that no call is paid for before the fault shows."""
+        if self._is_known_to_take_text:
+            raise InputError(_only_text_message(self.settings.target))
 
     def identity(self) -> dict[str, Any] | None:
         """The functions, their source and the files in `depends_on`; None without such files."""
@@ -164,10 +215,7 @@ class PythonTarget(Provider):
         if not self._takes_text:
             return self._request(call)
         if call.chat.earlier or call.current_config is not None or call.attachments:
-            raise NoMeasurement(
-                f"{self.settings.target} takes only a text, so the rest of this case would not "
-                "reach it. Test it through a function that takes a `request`."
-            )
+            raise NoMeasurement(_only_text_message(self.settings.target))
         request = call.chat.request
         return (
             prompt_with_correction(replace(call, prompt=request.content if request else "")) or ""

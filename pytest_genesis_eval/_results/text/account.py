@@ -26,7 +26,8 @@ def account_summary(suite: SuiteResult) -> Iterator[ReportPart]:
         lacking = _names(suite.gate.needs_update)
         yield Line(f"Not compared until the baseline is updated: {lacking}.", "warning")
     if basis.accepted:
-        yield Line("Accepted:")
+        is_first = basis.updating and basis.baseline_cases is None
+        yield Line("In the first baseline:" if is_first else "Accepted:")
         yield listed(basis.accepted, _ACCEPTED_LISTED)
 
     changes = _other_changes(suite)
@@ -95,5 +96,6 @@ def _counts_text(account: Account) -> str:
         fates = account.counts.get(subject, {})
         if fates.keys() - {"kept"}:
             ordered = [fate for fate in _FATES if fate in fates]
-            parts.append(", ".join(f"{plural(fates[fate], subject)} {fate}" for fate in ordered))
+            text = ", ".join(f"{plural(fates[fate], subject)} {fate}" for fate in ordered)
+            parts.append(f"{text} (built-in ones included)" if subject == "check" else text)
     return "; ".join(parts)

@@ -54,7 +54,8 @@ def first_failure(result: CaseResult, sample: Record) -> str:
 
 def failure_text(result: CaseResult, limits: Thresholds) -> str:
     """Explains a failed or errored case in full: what was asked, answered and found wrong."""
-    location = f"{result.file}:{result.line}: {result.id}"
+    sheet = f"[{result.sheet}]" if result.sheet else ""
+    location = f"{result.file}{sheet}:{result.line}: {result.id}"
     if result.error:
         return printable("\n".join(_error_lines(location, result, result.error)))
 

@@ -1,8 +1,9 @@
 """Reports whether the merge is blocked, by what, and what changed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ..._gate.account import Remark, remark_lines
+from ..._gate.result import Comparison
 from ..._gate.run_info import CaseResult
 from ..._gate.samples import answer_text
 from ..._util.jsondata import parse
@@ -63,9 +64,21 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
         yield Line("The prompt or model is not the baseline's. If that stays, update the baseline.")
     if gate.comparison:
         yield from comparison_blocks(gate.comparison)
+        yield from _whose_checks(suite, gate.comparison)
         if not gate.blocks:
             yield from unproven_lines(gate.comparison)
         yield from looks_lines(suite, gate.comparison)
+
+
+def _whose_checks(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:
+    """Explains why the comparison's figures differ from the others, where checks were edited."""
+    if not comparison.fresh_cases or not any(c.at_ref and c.at_ref.checks for c in suite.cases):
+        return
+    labels = ", with this branch's true labels on both sides" if comparison.labels else ""
+    yield Line(
+        f"That table goes by the checks of {suite.basis.ref}{labels}. "
+        "The figures below go by this branch's checks."
+    )
 
 
 def _gains(suite: SuiteResult) -> Iterator[Line]:
@@ -126,7 +139,7 @@ def _fail_text(suite: SuiteResult) -> str:
     if "case" in kinds and suite.basis.baseline_cases is None:
         where = f" at {suite.basis.ref}" if suite.basis.ref else ""
         text += f" With no baseline{where}, every failure blocks."
-    if suite.basis.ref and kinds <= {"lapsed", "change"}:
+    if suite.basis.ref and kinds & {"lapsed", "change"}:
         text += f" It differs from {suite.basis.ref} in ways that a reviewer must see."
     if suite.gate.incomplete_because:
         text += f" {suite.gate.incomplete_because}."
@@ -185,12 +198,16 @@ def _baseline_passes(case: CaseResult) -> int:
     return case.baseline.passes if case.baseline else 0
 
 
-def _changed_answers(cases: Iterable[CaseResult]) -> Iterator[str]:
+def _changed_answers(cases: Sequence[CaseResult]) -> Iterator[str]:
+    some_block = any(case.gate.outcome == "failed" for case in cases)
     for case in cases:
         sample = failing_sample(case)
         if sample is None or case.baseline is None or case.baseline.answer is None:
             continue
-        yield f"{case.shown_as}: {one_line(first_failure(case, sample), 160)}"
+        aside = (
+            " (does not block by itself)" if some_block and case.gate.outcome != "failed" else ""
+        )
+        yield f"{case.shown_as}{aside}: {one_line(first_failure(case, sample), 160)}"
         if case.gate.outcome != "failed":  # One that blocks has been described above.
             yield from (f"  {line}" for line in about_lines(case))
         if case.baseline.answer == answer_text(sample):

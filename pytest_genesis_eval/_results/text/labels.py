@@ -24,6 +24,8 @@ def labels_summary(labels: Labels) -> Iterator[ReportPart]:
     matrix = _matrix_table(labels.matrix)
     if matrix.rows and _width(matrix) <= _WIDEST_MATRIX:
         yield matrix
+        if any("." in count for row in matrix.rows for count in row[1:]):
+            yield Line("A case whose samples gave several answers is split among them.")
     else:
         yield _confusions_line(labels.confusions)
 
@@ -56,7 +58,7 @@ def _matrix_table(matrix: Mapping[str, Mapping[str, float]]) -> Table:
     rows = []
     for label, counts in matrix.items():
         rows.append([label, *(f"{round(counts.get(answer, 0), 1):g}" for answer in answers)])
-    return Table(["is, and was answered", *answers], rows)
+    return Table(["true label / answer", *answers], rows)
 
 
 def _width(table: Table) -> int:

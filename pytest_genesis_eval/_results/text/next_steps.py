@@ -9,6 +9,7 @@ from ..._suite.functions import file_in_id
 from ..artifact import SuiteResult
 
 _FEWEST_SAMPLES = 5
+_LABEL = "accept-prompt-change"
 _FLAGS_OF_BLAME = {"--genesis-variant": "--variant", "--genesis-set": "--set"}
 
 
@@ -21,9 +22,10 @@ def next_steps(
     needs in order to be the same run.
     """
     gate = suite.gate
+    same_run = [*flags, *_flags_of_the_ref(suite)]
     steps = []
     if suspects:
-        steps.append(_pytest_command([suspects[0].node_id, *flags], "rerun one case"))
+        steps.append(_pytest_command([suspects[0].node_id, *same_run], "rerun one case"))
 
     if _can_be_blamed(suite, suspects):
         steps.append(_blame_command(suite, flags))
@@ -34,23 +36,45 @@ def next_steps(
         if gate.comparison and gate.comparison.samples:
             taken = max(taken, gate.comparison.samples)
         samples = max(_FEWEST_SAMPLES, 2 * taken)
-        arguments = [suite.path, *flags, "--genesis-samples", str(samples)]
+        arguments = [suite.path, *same_run, "--genesis-samples", str(samples)]
         steps.append(_pytest_command(arguments, "take more samples"))
 
+    needs_accepting = suite.basis.ref is not None and any(map(_can_be_accepted, gate.blocks))
     purpose = _purpose_of_an_update(suite)
+    if needs_accepting and _is_in_own_baseline(suite):
+        purpose = None
     if purpose:
         arguments = [suite.path, *flags, "--genesis-update-baseline"]
         steps.append(_pytest_command(arguments, f"{purpose}, then commit it"))
-    if suite.basis.ref and any(blocker.kind != "fixed" for blocker in gate.blocks):
-        steps.append(
-            "# to accept this, run CI with --genesis-accept, which a reviewer's label adds"
-        )
+    if needs_accepting:
+        when = "after that" if purpose else "to accept the change"
+        purpose = f"{when}, a reviewer adds the label {_LABEL}, and CI runs this"
+        steps.append(_pytest_command([suite.path, *same_run, "--genesis-accept"], purpose))
     return steps
 
 
+def _flags_of_the_ref(suite: SuiteResult) -> list[str]:
+    basis = suite.basis
+    if basis.accepted_against:
+        return ["--genesis-baseline-ref", basis.accepted_against, "--genesis-accept"]
+    return ["--genesis-baseline-ref", basis.ref] if basis.ref else []
+
+
+def _is_in_own_baseline(suite: SuiteResult) -> bool:
+    """Says whether the branch's baseline already has what blocks, so that only accepting is left.
+
+    An application may have been edited since, which shows only in a case that blocks unexplained.
+    """
+    differences = suite.basis.account.differences
+    if not suite.basis.is_redrawn or any(one.needs == "redraw" for one in differences):
+        return False
+    explained = {one.name for one in differences if one.needs != "nothing"}
+    return all(one.name in explained for one in suite.gate.blocks if one.kind == "case")
+
+
 def _can_be_blamed(suite: SuiteResult, suspects: Sequence[CaseResult]) -> bool:
-    """Says whether a case that was reliable has failed, in a run that is blocked."""
-    if suite.gate.verdict != "fail":
+    """Says whether a reliable case failed in a blocked run, whose prompt can be split."""
+    if suite.gate.verdict != "fail" or suite.prompt_is_in_application:
         return False
     return any(
         case.baseline is not None and case.baseline.guards and not file_in_id(case.id)
@@ -76,8 +100,7 @@ def _purpose_of_an_update(suite: SuiteResult) -> str | None:
         return "draw a baseline"
     if any(difference.needs == "redraw" for difference in basis.account.differences):
         return "draw the baseline again"
-    # No baseline moves an absolute limit.
-    if any(one.kind != "fixed" and not _is_absolute_limit(one) for one in gate.blocks):
+    if any(map(_can_be_accepted, gate.blocks)):
         return "accept the change"
     if gate.fixed:
         return "lock the fix in"
@@ -88,8 +111,10 @@ def _purpose_of_an_update(suite: SuiteResult) -> str | None:
     return None
 
 
-def _is_absolute_limit(blocker: Blocker) -> bool:
-    return blocker.kind == "limit" and "gate.max_increase" not in blocker.reason
+def _can_be_accepted(blocker: Blocker) -> bool:
+    # No baseline moves an absolute limit.
+    is_absolute_limit = blocker.kind == "limit" and "gate.max_increase" not in blocker.reason
+    return blocker.kind != "fixed" and not is_absolute_limit
 
 
 def _pytest_command(arguments: Sequence[str], purpose: str) -> str:

@@ -7,6 +7,7 @@ import asyncio
 from typing import TYPE_CHECKING, Any
 
 from ...._util.errors import NoMeasurement
+from ...._util.extras import how_to_install
 from ...._util.secrets import read_secret
 from ...attachments import CHAT_TYPES, Attachment
 from ...call import ModelCall
@@ -38,7 +39,10 @@ def _connect(settings: CloudSettings, key: str | None) -> "Connection":
     except NoMeasurement:
         raise
     except ImportError as error:
-        problem = f"Install pytest-genesis-eval[cloud], and the service's SDK: {excerpt(error)}"
+        problem = (
+            f"{excerpt(error)}\n{how_to_install('cloud')}\n"
+            "If that extra lacks the service's SDK, install the SDK too."
+        )
     except Exception as error:  # Each SDK has errors of its own for credentials and regions.
         problem = f"{excerpt(error)}\nCheck model.name, and the service's credentials and region."
     raise NoMeasurement(f"Cannot call {settings.name}. {problem}", stops_run=True)

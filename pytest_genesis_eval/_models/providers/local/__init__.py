@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import Field
 
 from ...._util.errors import NoMeasurement
+from ...._util.extras import how_to_install
 from ...._util.jsondata import shorten
 from ...._util.usercode import in_thread
 from ...call import ModelCall
@@ -81,8 +82,8 @@ class Local(Provider):
             from .chat_model import ChatModel
         except ImportError as error:
             raise NoMeasurement(
-                f"This reply is not recorded, and the local model needs {error.name}. Install the "
-                "`local` extra: `uv run --extra local pytest ...` or `pip install '.[local]'`.",
+                f"This reply is not recorded, and the local model needs {error.name}. "
+                + how_to_install("local"),
                 stops_run=True,
             ) from None
         name = self.settings.name

@@ -66,7 +66,8 @@ async function caseView(query) {
   const passCount = samples.filter((sample) => sample.passed).length;
   const errorCount = samples.filter((sample) => sample.error).length;
   const passes = samples.length > 1 && sampleOutcomesText(passCount, samples.length, errorCount);
-  const facts = [`${result.file}:${result.line}`, dataset, passes, result.gate.reason];
+  const sheet = result.sheet ? `[${result.sheet}]` : "";
+  const facts = [`${result.file}${sheet}:${result.line}`, dataset, passes, result.gate.reason];
   return [
     html("p", link("run", { run: query.run, suite: query.suite }, "← The run")),
     html("h1", result.id, " ", caseBadge(result)),
