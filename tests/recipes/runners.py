@@ -53,7 +53,8 @@ class _Runner:
         self.caches = {}
         self.programs = scratch / "bin"
         self.programs.mkdir()
-        self.replace_program("pip", '[ "$1" = install ] && [ -f "$2" ]')
+        # Extras may follow the file's name, in brackets.
+        self.replace_program("pip", r'[ "$1" = install ] && [ -f "${2%\[*}" ]')
 
     def replace_program(self, name, script):
         (self.programs / name).write_text(f"#!/bin/sh\n{script}\n")
