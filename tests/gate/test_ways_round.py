@@ -189,7 +189,9 @@ def test_a_job_for_one_suite_does_not_answer_for_the_other(two_suites):
 def test_a_moved_suite_keeps_its_standard(settled):
     settled.git("mv", "cases", "evals")
     settled.prompt("break refunds", folder="evals")
-    settled.write("evals/all.json", [task("orders"), task("refunds", xfail="no"), task("returns")])
+    settled.write(
+        "evals/all.json", [task("orders"), task("refunds", xfail="soon"), task("returns")]
+    )
     blocked(settled.run(*REF), "refunds: the case is now marked xfail")
 
 

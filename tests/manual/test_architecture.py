@@ -33,5 +33,6 @@ def test_the_assertion_and_the_metric_can_be_added(project):
 def test_the_files_that_it_names_exist():
     text = (REPOSITORY / "docs/architecture.md").read_text("utf-8")
     named = set(re.findall(r"`([\w/]+\.py)`", text))
-    assert named
-    assert [name for name in named if not any(PACKAGE.rglob(name))] == []
+    in_the_package = {name for name in named if not (REPOSITORY / name).exists()}
+    assert in_the_package
+    assert [name for name in in_the_package if not any(PACKAGE.rglob(name))] == []
