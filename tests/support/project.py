@@ -26,7 +26,7 @@ SAYS_OK = [{"type": "equals", "value": "ok"}]
 _QUICK_START = Path(__file__).with_name("quick_start")
 _OUTER = ("PYTEST_", "GITHUB_", "GENESIS_", "DIFY_", "OPENAI_", "ANTHROPIC_", "COV_")
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "PYTEST_DISABLE_PLUGIN_AUTOLOAD")
-_CAN_FORK = hasattr(os, "pidfd_open") and "COLD_PYTHON" not in os.environ
+_CAN_FORK = sys.platform == "linux" and "COLD_PYTHON" not in os.environ
 
 
 def _common_environment():

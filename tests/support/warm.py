@@ -17,6 +17,7 @@ import select
 import signal
 import socket
 import sys
+import threading
 from pathlib import Path
 
 import pydantic
@@ -81,9 +82,13 @@ def serve(address):
 
 def watch(child, client):
     """Tells the client how the child ended, or ends the child if the client was killed."""
+
+    def end_with_the_client():
+        client.recv(1)
+        os.kill(child, signal.SIGKILL)
+
+    threading.Thread(target=end_with_the_client, daemon=True).start()
     try:
-        if client in select.select([client, os.pidfd_open(child)], [], [])[0]:
-            os.kill(child, signal.SIGKILL)
         _, status = os.waitpid(child, 0)
         client.sendall(str(os.waitstatus_to_exitcode(status)).encode())
     finally:

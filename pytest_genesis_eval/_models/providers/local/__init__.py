@@ -83,7 +83,8 @@ class Local(Provider):
         except ImportError as error:
             raise NoMeasurement(
                 f"This reply is not recorded, and the local model needs {error.name}. "
-                + how_to_install("local"),
+                f"{how_to_install('local')}\n"
+                "Inside that clone, start your command with `uv run --extra local` instead.",
                 stops_run=True,
             ) from None
         name = self.settings.name
