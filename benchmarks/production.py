@@ -86,8 +86,21 @@ def server(scratch: Path) -> Rows:
     yield ["100 requests a second for 20 s", f"{times.count(None)} failed; {slow}", "none fail"]
 
 
+# Playwright's own wait soon looks only twice a second, which would add up to 500 ms.
+UNTIL_PAINTED = """async (selector) => {
+  const frame = () => new Promise(requestAnimationFrame);
+  while (!document.querySelector(selector)) await frame();
+  await frame();
+  await frame();
+}"""
+
+
 def opening_time(folder: Path, view: str, shows: str) -> str:
-    """In Chromium, from a server that has just started."""
+    """Gives the median of five visits in Chromium, each to a server that has just started."""
+    return f"{median(first_visit(folder, view, shows) for _ in range(5)):.0f} ms"
+
+
+def first_visit(folder: Path, view: str, shows: str) -> float:
     with serving(folder) as url, sync_playwright() as playwright:
         flags = ["--no-sandbox", "--disable-gpu", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
@@ -96,9 +109,9 @@ def opening_time(folder: Path, view: str, shows: str) -> str:
 
         def visit() -> None:
             page.goto(f"{url}/#/{view}")
-            page.wait_for_selector(shows)
+            page.evaluate(UNTIL_PAINTED, shows)
 
-        return f"{milliseconds(visit, 1):.0f} ms"
+        return milliseconds(visit, 1)
 
 
 def comparing(folder: Path) -> list[str]:
