@@ -102,11 +102,11 @@ def _values(samples: Sequence[Sample], name: str) -> list[float] | None:
 
 
 def _sides_of(olds: Sequence[Sample], news: Sequence[Sample], name: str) -> Sides | None:
-    old = _values(olds, name)
-    new = _values(news, name)
-    if not old or not new:
+    old = _values(olds, name) if olds else None
+    if not old:
         return None
-    return Sides(old, new)
+    new = _values(news, name)
+    return Sides(old, new) if new else None
 
 
 def average(values: Sequence[float]) -> float:

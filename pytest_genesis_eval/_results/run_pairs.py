@@ -29,12 +29,19 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
     """Pairs the cases for the gate's comparison, with the old run as the baseline."""
     pairs = []
     for before, after in measured_in_both(old, new):
-        pairing = Pairing(line_of(before), after.checks, is_same=ask_the_same(before, after))
-        samples = [pairing.lined_up(to_sample(record, after.checks)) for record in after.samples]
+        is_same = ask_the_same(before, after)
+        samples = [to_sample(record, after.checks) for record in after.samples]
+        if {check.key for check in before.checks} == {check.key for check in after.checks}:
+            # There is nothing to line up, and making a baseline's line would double the time.
+            old_samples = [to_sample(record, before.checks) for record in before.samples]
+        else:
+            pairing = Pairing(line_of(before), after.checks, is_same=is_same)
+            old_samples = pairing.old
+            samples = [pairing.lined_up(sample) for sample in samples]
         pair = Pair.of(
-            pairing.old,
+            old_samples,
             samples,
-            is_same=pairing.is_same,
+            is_same=is_same,
             label=after.label,
             in_any_case=after.label_in_any_case,
         )

@@ -7,7 +7,7 @@ from fastapi.responses import FileResponse, HTMLResponse, Response
 from pydantic_core import to_json
 
 from ..._gate.run_info import CaseResult
-from ..._results.artifact import Artifact
+from ..._results.artifact import Artifact, SuiteResult
 from ..._results.pages.outline import outline
 from ..._results.pages.page import STATIC, dashboard_page
 from ..._results.pages.search import matching_cases
@@ -68,6 +68,7 @@ def run_routes(service: Service) -> APIRouter:
     """Builds the routes that feed the pages about test runs. `suite` is an index in a run."""
     routes = APIRouter(prefix="/api/dashboard", include_in_schema=False)
     shelf = RunShelf(service.root, service.database)
+    SuiteResult.model_rebuild()  # Otherwise the first reader of a comparison would wait for this.
 
     @routes.get("/runs")
     def runs() -> Response:
