@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._models.settings import WithDependencies
 from .._suite.contents import Entry, read_contents
 from .._suite.suite import Suite
 from .._suite.task import Task
@@ -39,13 +38,11 @@ class LoadedSuite:
     def info(self, unreadable_files: int = 0) -> SuiteInfo:
         """Describes the suite for the run's results."""
         settings = self.suite.settings
-        is_application = isinstance(settings.model, WithDependencies)
-        has_prompt_files = any(settings.prompt.model_dump().values())
         return SuiteInfo(
             path=self.suite.name,
             variant=self.suite.variant,
             model=settings.model.label,
-            prompt_is_in_application=is_application and not has_prompt_files,
+            prompt_is_in_application=self.suite.prompt_is_in_application,
             targets=settings.targets,
             max_attempts=settings.correction.max_attempts,
             preamble=self._preamble,

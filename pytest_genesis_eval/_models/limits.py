@@ -141,14 +141,20 @@ class Allowance:
     @property
     def is_used_up(self) -> bool:
         """As many calls have started, or as much has been spent, as is allowed."""
-        max_cost = self._settings.max_cost
-        if max_cost is not None and self._spent >= max_cost / self.share.of:
-            return True
+        return self._is_out_of_calls or self._is_out_of_money
+
+    @property
+    def _is_out_of_calls(self) -> bool:
         return self._max_calls is not None and self.started >= self.share.part(self._max_calls)
+
+    @property
+    def _is_out_of_money(self) -> bool:
+        max_cost = self._settings.max_cost
+        return max_cost is not None and self._spent >= max_cost / self.share.of
 
     def take(self) -> None:
         """Counts a call that is about to start. Raises NoMeasurement if no more may start."""
-        if self._max_calls is not None and self.started >= self.share.part(self._max_calls):
+        if self._is_out_of_calls:
             raise self._used_up(self._max_calls_as_written)
         max_cost = self._settings.max_cost
         if max_cost is not None:
@@ -157,7 +163,7 @@ class Allowance:
                     "run.max_cost cannot hold, since a reply's cost is unknown. Set model.price.",
                     stops_run=True,
                 )
-            if self._spent >= max_cost / self.share.of:
+            if self._is_out_of_money:
                 raise self._used_up(f"run.max_cost = {max_cost:g}")
         self.started += 1
 

@@ -32,7 +32,7 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
         is_same = ask_the_same(before, after)
         samples = [to_sample(record, after.checks) for record in after.samples]
         if {check.key for check in before.checks} == {check.key for check in after.checks}:
-            # There is nothing to line up, and making a baseline's line would double the time.
+            # There is nothing to line up, and making a baseline's line for each case is slow.
             old_samples = [to_sample(record, before.checks) for record in before.samples]
         else:
             pairing = Pairing(line_of(before), after.checks, is_same=is_same)

@@ -15,6 +15,7 @@ from .._checks.expectations import ExpectedResult
 from .._checks.schemas.schema import Schema
 from .._models.attachments import Attachment
 from .._models.messages import Chat
+from .._models.settings import WithDependencies
 from .._records.metrics import METRICS
 from .._util import usercode
 from .._util.errors import InputError
@@ -77,6 +78,16 @@ class Suite(WrittenSuite):
         if any(model.provider.one_process for model in self.models.values()):
             return 1
         return self.settings.run.concurrency
+
+    @property
+    def is_application(self) -> bool:
+        """The answers come from the user's own code or service, and not straight from a model."""
+        return isinstance(self.settings.model, WithDependencies)
+
+    @property
+    def prompt_is_in_application(self) -> bool:
+        """An application answers, and the suite has no prompt file."""
+        return self.is_application and not any(self.settings.prompt.model_dump().values())
 
     def altered(self, settings: Settings, read: ReadText) -> "Suite":
         """Gives this suite under other prompts or another model, with the same cases and checks.

@@ -6,7 +6,6 @@ from functools import partial
 from itertools import compress
 from typing import Literal
 
-from ..._models.settings import WithDependencies
 from ..._suite.suite import Suite
 from ..._util.background import together
 from ..._util.errors import InputError, NoMeasurement
@@ -122,13 +121,8 @@ class Blame:
         except NoMeasurement as error:
             self.stopped_by = error
 
-    @property
-    def _is_application(self) -> bool:
-        return isinstance(self._trials.suite.settings.model, WithDependencies)
-
     def _conclude_without_calls(self, case: TrialCase) -> None:
-        has_prompt_files = any(self._trials.suite.settings.prompt.model_dump().values())
-        if self._is_application and not has_prompt_files and not self.changes.listed:
+        if self._trials.suite.prompt_is_in_application and not self.changes.listed:
             self._concluded[case.id] = CaseBlame(case, "application")
             return
         try:
@@ -225,6 +219,6 @@ class Blame:
             return "never-reliable"
         if not case.is_as_in_baseline:
             return "edited-case"
-        if self._is_application and self.changes.has_edited_files:
+        if self._trials.suite.is_application and self.changes.has_edited_files:
             return "drifted-or-own-file"
         return "drifted"

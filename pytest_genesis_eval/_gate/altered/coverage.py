@@ -10,7 +10,6 @@ from pathlib import Path
 from statistics import mean
 from typing import Literal
 
-from ..._models.settings import WithDependencies
 from ..._suite.layout import named_path
 from ..._suite.suite import Suite
 from ..._suite.task import Task
@@ -80,7 +79,7 @@ class Coverage:
         self.left_out: dict[str, str] = {}
         """The other cases are left out for these reasons."""
         self.stopped_by: NoMeasurement | None = None
-        self.is_application = isinstance(self._suite.settings.model, WithDependencies)
+        self.is_application = self._suite.is_application
         self._replayed_controls: set[str] = set()
         self._controls_afresh: dict[str, asyncio.Task[Control | None]] = {}
         self._check_size()

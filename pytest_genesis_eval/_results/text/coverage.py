@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._gate.altered.coverage import Coverage, Part, State
+from ..._util.errors import some_of
 from ..._util.files import shown
 from .parts import Code, Line, ReportPart, listed, plural
 
@@ -16,7 +17,6 @@ MARKS: dict[State, str] = {
     "not-sent": "NOT SENT",
     "not-settled": "not settled",
 }
-_CASES_NAMED = 5
 _MARK_WIDTH = max(map(len, MARKS.values()))
 
 
@@ -89,7 +89,7 @@ def totals(coverage: Coverage) -> Iterator[str]:
     if unreliable:
         yield (
             f"Of {plural(len(unreliable), 'flaky or failing case')}, only the reliable checks "
-            f"counted, as in the gate: {_some_of(unreliable)}."
+            f"counted, as in the gate: {some_of(unreliable)}."
         )
     unguarded = [part for part in instructions if part.state in ("not-noticed", "not-sent")]
     if unguarded:
@@ -107,12 +107,6 @@ def totals(coverage: Coverage) -> Iterator[str]:
     if coverage.function_files:
         files = plural(coverage.function_files, "file")
         yield f"The test functions in {files} were not run, since only pytest can run them."
-
-
-def _some_of(titles: list[str]) -> str:
-    named = ", ".join(titles[:_CASES_NAMED])
-    others = len(titles) - _CASES_NAMED
-    return f"{named} and {others} more" if others > 0 else named
 
 
 def coverage_json(coverage: Coverage, root: Path) -> dict[str, Any]:
