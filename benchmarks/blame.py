@@ -11,17 +11,13 @@ from statistics import median
 
 from tabulate import tabulate
 
-from pytest_genesis_eval._gate.altered.guarding import (
-    CONTROL_SAMPLES,
-    Control,
-    effect_of_leaving_out,
-)
-from pytest_genesis_eval._gate.altered.search import Finding, Kept, Search
-from pytest_genesis_eval._gate.altered.trials import Outcome
+from pytest_genesis_eval._blame.search import Finding, Kept, Search
+from pytest_genesis_eval._coverage.guarding import CONTROL_SAMPLES, Control, effect_of_leaving_out
 from pytest_genesis_eval._gate.baseline import WHOLE_CASE
 from pytest_genesis_eval._gate.case_decision import CaseRules, failures_to_break
 from pytest_genesis_eval._gate.result import GateBasis
 from pytest_genesis_eval._suite.gate_settings import GateSettings
+from pytest_genesis_eval._trials.sampling import Outcome
 
 HUNKS = 8
 Chance = Callable[[Kept, list[int]], float]

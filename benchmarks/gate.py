@@ -23,7 +23,7 @@ from pytest_genesis_eval._gate.matching import KnownCase
 from pytest_genesis_eval._gate.redrawn import Redrawn, worse_than_before
 from pytest_genesis_eval._gate.result import GateBasis
 from pytest_genesis_eval._gate.samples import Observation, Pairing
-from pytest_genesis_eval._gate.update import track_records
+from pytest_genesis_eval._gating.update import track_records
 from pytest_genesis_eval._records.metrics import FIRST_SHOT, INTENT, QUALITY
 from pytest_genesis_eval._suite.gate_settings import GateSettings
 

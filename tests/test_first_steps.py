@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from pytest_genesis_eval._cli.parser import build_parser
-from pytest_genesis_eval._suite.starter import PROVIDERS
+from pytest_genesis_eval._starter import PROVIDERS
 from tools.reference import commands
 
 from .support.project import case

@@ -4,15 +4,15 @@ from argparse import Namespace
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
-from .._gate.altered.blame import Blame
-from .._gate.altered.earlier import at_ref, usual_ref, without_flags
-from .._gate.altered.trials import TrialCase
-from .._gate.ref.suites import Ref
+from .._blame.blame import Blame
+from .._blame.earlier import at_ref, usual_ref, without_flags
+from .._blame.text import blame_annotations, blame_json, blame_report
+from .._gating.ref.suites import Ref
 from .._results.last_run import LastRun, last_run
-from .._results.text.blame import blame_annotations, blame_json, blame_report
 from .._results.text.github import append_job_summary
 from .._results.text.parts import plural
 from .._suite.functions import file_in_id
+from .._trials.sampling import TrialCase
 from .._util.errors import InputError, suggest
 from .suites import one_suite
 from .trials import Session, load_cases

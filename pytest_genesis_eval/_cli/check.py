@@ -5,8 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from .._engine.connection import try_models
-from .._gate.basis import GateOptions
-from .._gate.loaded import LoadedSuite
+from .._gating.basis import GateOptions
+from .._gating.loaded import LoadedSuite
 from .._results.text.parts import Line, plural
 from .._suite.layout import project_root
 from .._suite.own_code import check_no_shared_names

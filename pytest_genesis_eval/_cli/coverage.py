@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from .._gate.altered.coverage import Coverage
-from .._results.pages.coverage import coverage_page
-from .._results.text.coverage import coverage_json, coverage_report
+from .._coverage.coverage import Coverage
+from .._coverage.page import coverage_page
+from .._coverage.text import coverage_json, coverage_report
 from .._results.text.github import append_job_summary
 from .._results.text.parts import Line, plural
 from .._util.errors import InputError

@@ -4,12 +4,12 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from .._importers.draft import Draft
+from .._importers.openai_evals import import_registry, import_samples
+from .._importers.promptfoo import import_config
+from .._importers.promptfoo.data import read_data
 from .._results.text.parts import Line, ReportPart, listed, plural
 from .._suite.contents import read_contents
-from .._suite.importers.draft import Draft
-from .._suite.importers.openai_evals import import_registry, import_samples
-from .._suite.importers.promptfoo import import_config
-from .._suite.importers.promptfoo.data import read_data
 from .._util.errors import InputError
 from .._util.files import shown
 from .output import show

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, get_args
 
+from .._starter import PROVIDERS, app_files, suite_files
+from .._starter.needs import needs_of
+from .._starter.recipes import Service
 from .._suite.layout import SETTINGS_FILE, has_root_file, suites_below
 from .._suite.settings_file import read_settings
-from .._suite.starter import PROVIDERS, app_files, suite_files
-from .._suite.starter.needs import needs_of
-from .._suite.starter.recipes import Service
 from .._util.errors import InputError, suggest
 from .._util.files import read_text, write_new_files
 from .init_ci import ci_files

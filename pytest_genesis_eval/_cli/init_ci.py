@@ -9,10 +9,10 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from .._starter.install_line import PACKAGE, install_line
+from .._starter.needs import Needs, project_install_command
+from .._starter.recipes import Service, recipe
 from .._suite.layout import has_root_file, project_root
-from .._suite.starter.install_line import PACKAGE, install_line
-from .._suite.starter.needs import Needs, project_install_command
-from .._suite.starter.recipes import Service, recipe
 from .._util.errors import InputError
 from .._util.files import read_text
 from .._util.git import git

@@ -3,8 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
+from .._publishing import Destinations, publish
 from .._results.artifact_file import read_artifact
-from .._results.outputs import Destinations, publish
 from .._results.shards import merge_shards
 from .._suite.layout import project_root
 from .._util.errors import EXIT_TRY_AGAIN, InputError

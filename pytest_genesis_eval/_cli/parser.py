@@ -6,7 +6,7 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-from .._suite.starter import PROVIDERS
+from .._starter import PROVIDERS
 from .trial_arguments import add_blame_arguments, add_coverage_arguments
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from .._gate.pruning import unneeded_recordings
+from .._gating.pruning import unneeded_recordings
 from .._results.text.parts import plural
 from .._suite.functions import function_files
 from .._util.files import shown

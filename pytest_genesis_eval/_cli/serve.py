@@ -4,10 +4,10 @@ import gc
 import socket
 from argparse import Namespace
 
-from .._production.server.app import create_app
-from .._production.server.guard import Tokens
-from .._production.server.origins import read_origin
 from .._production.service import Service
+from .._server.app import create_app
+from .._server.guard import Tokens
+from .._server.origins import read_origin
 from .._util.errors import InputError
 from .._util.hosts import is_loopback
 from .._util.secrets import read_secret

@@ -11,12 +11,12 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, TextIO
 
-from .._gate.altered.trials import TrialCase, Trials
-from .._gate.basis import GateOptions
-from .._gate.loaded import LoadedSuite
-from .._gate.ref.suites import Ref
+from .._gating.basis import GateOptions
+from .._gating.loaded import LoadedSuite
+from .._gating.ref.suites import Ref
 from .._results.text.parts import Line, ReportPart, plural
 from .._suite.suite import Suite
+from .._trials.sampling import TrialCase, Trials
 from .._util.errors import InputError, NoMeasurement
 from .._util.files import shown, state_folder
 from .._util.jsondata import digest

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from .._checks.identity import CheckInfo
 from .._suite.functions import FUNCTION_KIND
 from .._util.jsondata import shorten
-from .matching import KnownCase, Matches, match_checks
-from .ref.old_checks import can_apply
+from .matching import KnownCase, Matches, can_apply, match_checks
 from .result import Account, Difference, Fate, Needs, Subject
 
 _MOST_LINES_WITH_ONE_TEXT = 3

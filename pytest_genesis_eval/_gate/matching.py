@@ -190,3 +190,8 @@ def _place_of_assertion(check: CheckInfo) -> Hashable | None:
     if not check.written_in or check.code:
         return None
     return check.written_in, check.place, check.kind.startswith(NEGATION)
+
+
+def can_apply(old: CheckInfo, new: CheckInfo) -> bool:
+    """Says whether a changed check's old version can run: it is data, or its code is unchanged."""
+    return old.code is None or old.code == new.code

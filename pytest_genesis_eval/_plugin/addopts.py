@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from .._gate.ref.suites import Ref
+from .._gating.ref.suites import Ref
 from .._util.errors import InputError
 
 _SWITCHES = ("--genesis-accept", "--genesis-dry-run", "--genesis-update-baseline")

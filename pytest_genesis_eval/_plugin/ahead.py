@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 from .._engine.engine import Engine
-from .._gate.further import Exchange, Further, FurtherDraws
-from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseInfo, CaseResult
-from .._gate.runner import SuiteRunner
+from .._gating.further import Exchange, Further, FurtherDraws
+from .._gating.loaded import LoadedSuite
+from .._gating.runner import SuiteRunner
 from .._models.limits import CallControl, Share
 from .._models.recordings import CallPolicy
 from .._records.record import Record

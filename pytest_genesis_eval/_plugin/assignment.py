@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._gate.loaded import LoadedSuite
+from .._gating.loaded import LoadedSuite
 from .._models.limits import Share
 from . import internals
 from .functions import AnyCase

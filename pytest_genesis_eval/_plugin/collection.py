@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from .._gate.loaded import LoadedSuite
+from .._gating.loaded import LoadedSuite
 from .._results.text.parts import printable
 from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE

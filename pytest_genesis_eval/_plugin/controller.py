@@ -6,9 +6,9 @@ from typing import Self
 
 import pytest
 
+from .._publishing import Published, publish
 from .._results.artifact import SuiteResult
 from .._results.artifact_file import new_artifact
-from .._results.outputs import Published, publish
 from .._results.repeats import unpacked
 from .._results.text.gate import block_lines, verdict_line
 from .._results.text.parts import printable, terminal_lines

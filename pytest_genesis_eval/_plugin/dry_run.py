@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import pytest
 
-from .._gate.loaded import LoadedSuite
-from .._gate.runner import SuiteRunner
+from .._gating.loaded import LoadedSuite
+from .._gating.runner import SuiteRunner
 from .._models.limits import CallControl, Share
 from .._models.recordings import NOT_CALLED, CallPolicy, Survey
 from .._results.text.parts import plural, printable

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
-from .._gate.further import Showing
+from .._gating.further import Showing
 from . import internals
 from .messages import ShowingMessage
 

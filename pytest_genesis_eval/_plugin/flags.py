@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from .._gate.basis import GateOptions
-from .._gate.ref.suites import Ref
+from .._gating.basis import GateOptions
+from .._gating.ref.suites import Ref
 from .._models.recordings import CallPolicy
+from .._publishing import Destinations
 from .._results.artifact import Shard
-from .._results.outputs import Destinations
 from .._suite.settings import DEFAULT_VARIANT
 from . import internals
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseInfo
+from .._gating.loaded import LoadedSuite
 from .._models.application.stand_in_keys import stand_in_keys
 from .._results.text.parts import printable
 from .._suite.contents import Entry

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import pytest
 
 from .._gate.run_info import CaseInfo, CaseResult, Decision
-from .._gate.runner import unmeasured
+from .._gating.runner import unmeasured
 from .._records.record import SampleError
 from .._results.artifact import SuiteResult
 from .._results.assembly import assemble_suite

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import pytest
 
-from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseInfo, CaseResult
+from .._gating.loaded import LoadedSuite
 from .._results.text.failure import failure_text, headline
 from .._results.text.parts import printable
 from .._suite.contents import Entry

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
 
-from .._gate.further import Exchange
-from .._gate.loaded import LoadedSuite
+from .._gating.further import Exchange
+from .._gating.loaded import LoadedSuite
 from .._suite.functions import file_in_id
 from . import internals
 from .ahead import CaseRunner

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from .._gate.further import Further
 from .._gate.run_info import CaseInfo, SuiteInfo
+from .._gating.further import Further
 from .._results.held_back import HeldBack
 from .._util.formats import Stored
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from .._gate.gone_suite import gone_suite
-from .._gate.loaded import LoadedSuite
-from .._gate.ref.suites import Ref
 from .._gate.run_info import SuiteInfo
+from .._gating.gone_suite import gone_suite
+from .._gating.loaded import LoadedSuite
+from .._gating.ref.suites import Ref
 from .._suite.layout import SETTINGS_FILE
 from .._util.files import shown
 

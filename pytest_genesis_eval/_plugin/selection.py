@@ -4,8 +4,8 @@ from collections.abc import Generator
 
 import pytest
 
-from .._gate.loaded import LoadedSuite
 from .._gate.run_info import SuiteInfo
+from .._gating.loaded import LoadedSuite
 from .._results.artifact import Shard
 from .._results.shards import ids_in_shard
 from .._results.text.parts import printable

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import pytest
 
-from .._gate.loaded import LoadedSuite
+from .._gating.loaded import LoadedSuite
 from . import internals
 from .ahead import CaseRunner
 from .messages import ProgressMessage

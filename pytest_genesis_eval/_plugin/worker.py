@@ -6,10 +6,10 @@ from functools import partial
 
 import pytest
 
-from .._gate.further import alone
-from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseResult
-from .._gate.runner import unmeasured
+from .._gating.further import alone
+from .._gating.loaded import LoadedSuite
+from .._gating.runner import unmeasured
 from .._models.limits import Share
 from .._records.record import SampleError
 from .._results.repeats import packed

@@ -1,7 +1,7 @@
 """The models that may answer a request in production, each with an engine of its own."""
 
 from .._engine.engine import Engine
-from .._gate.basis import prompt_hash
+from .._gating.basis import prompt_hash
 from .._models.limits import CallControl, Share
 from .._models.recordings import CallPolicy
 from .._suite.models import serving_models

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
-from .._gate.basis import GateOptions
-from .._gate.further import FurtherDraws, alone
-from .._gate.loaded import LoadedSuite
 from .._gate.run_info import CaseResult, Decision
-from .._gate.runner import SuiteRunner
+from .._gating.basis import GateOptions
+from .._gating.further import FurtherDraws, alone
+from .._gating.loaded import LoadedSuite
+from .._gating.runner import SuiteRunner
 from .._results.artifact import SuiteResult
 from .._results.assembly import assemble_suite
 from .._results.text.gate import block_lines, verdict_line

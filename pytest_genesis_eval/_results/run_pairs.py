@@ -6,7 +6,7 @@ from .._gate.matching import ask_the_same
 from .._gate.pairs import Pair
 from .._gate.run_info import CaseResult
 from .._gate.samples import Pairing, to_sample
-from .._gate.update import line_of
+from .._gating.update import line_of
 from .artifact import SuiteResult
 
 CaseInBoth = tuple[CaseResult, CaseResult]

@@ -5,9 +5,9 @@ import threading
 
 import uvicorn
 
-from pytest_genesis_eval._production.server.app import create_app
-from pytest_genesis_eval._production.server.guard import Tokens
 from pytest_genesis_eval._production.service import Service
+from pytest_genesis_eval._server.app import create_app
+from pytest_genesis_eval._server.guard import Tokens
 from pytest_genesis_eval._suite.suite import Suite
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from pytest_genesis_eval._dashboard.outline import outline
 from pytest_genesis_eval._gate.run_info import CaseInfo, DatasetInfo
-from pytest_genesis_eval._results.pages.outline import outline
 from pytest_genesis_eval._results.text.about import about_lines, datasets_summary
 
 from ..promises.test_stored import V1

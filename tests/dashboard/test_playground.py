@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pytest_genesis_eval import EvalSDK
-from pytest_genesis_eval._suite.starter import suite_files
+from pytest_genesis_eval._starter import suite_files
 
 from ..support.project import floor
 from ..support.server import Raw

@@ -7,7 +7,8 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
-from pytest_genesis_eval._production.server.side_by_side import comparable, side_by_side
+from pytest_genesis_eval._dashboard.page import report_page
+from pytest_genesis_eval._dashboard.side_by_side import comparable, side_by_side
 from pytest_genesis_eval._production.store.case_history import flakiest, showing_of
 from pytest_genesis_eval._production.store.database import Database
 from pytest_genesis_eval._production.store.days import by_day, readers_zone
@@ -15,9 +16,8 @@ from pytest_genesis_eval._production.store.importing import import_paths
 from pytest_genesis_eval._production.store.kept_record import KeptRecord
 from pytest_genesis_eval._production.store.records import Records
 from pytest_genesis_eval._results.artifact import Artifact
-from pytest_genesis_eval._results.pages.page import report_page
-from pytest_genesis_eval._results.pages.verdicts import run_verdict
 from pytest_genesis_eval._results.text.gate import answer_change
+from pytest_genesis_eval._results.verdicts import run_verdict
 from pytest_genesis_eval._util.jsondata import dump, shorten
 
 from ..promises.test_stored import V1

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from pytest_genesis_eval._results.pages.page import dashboard_page
+from pytest_genesis_eval._dashboard.page import dashboard_page
 
 
 def test_no_two_scripts_declare_the_same_function():

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pytest_genesis_eval import EvalSDK
-from pytest_genesis_eval._results.pages.page import dashboard_page
+from pytest_genesis_eval._dashboard.page import dashboard_page
 
 from ..support.project import Project, case
 from .in_process import Dashboard

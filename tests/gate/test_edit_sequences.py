@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from pytest_genesis_eval._gate.basis import GateOptions
-from pytest_genesis_eval._gate.loaded import LoadedSuite
-from pytest_genesis_eval._gate.ref.suites import Ref
-from pytest_genesis_eval._gate.runner import SuiteRunner
-from pytest_genesis_eval._gate.update import update_baseline
+from pytest_genesis_eval._gating.basis import GateOptions
+from pytest_genesis_eval._gating.loaded import LoadedSuite
+from pytest_genesis_eval._gating.ref.suites import Ref
+from pytest_genesis_eval._gating.runner import SuiteRunner
+from pytest_genesis_eval._gating.update import update_baseline
 from pytest_genesis_eval._models.limits import CallControl, Share
 from pytest_genesis_eval._models.recordings import CallPolicy
 from pytest_genesis_eval._production.trial import through_gate

@@ -1,6 +1,6 @@
 """The reports call a failed case a known failure only if it is one."""
 
-from pytest_genesis_eval._results.pages.outline import outline
+from pytest_genesis_eval._dashboard.outline import outline
 
 from ..support.project import case
 from ..support.server import in_turn

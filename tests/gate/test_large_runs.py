@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._gate.further import Further
+from pytest_genesis_eval._dashboard.page import STATIC
 from pytest_genesis_eval._gate.run_info import CaseResult, Decision
+from pytest_genesis_eval._gating.further import Further
 from pytest_genesis_eval._plugin.plan import Ending, SuiteEnding
 from pytest_genesis_eval._records.long_values import ValuePool
 from pytest_genesis_eval._records.record import (
@@ -24,7 +25,6 @@ from pytest_genesis_eval._records.record import (
     ValidationResult,
 )
 from pytest_genesis_eval._results.artifact_file import artifact_json, read_artifact
-from pytest_genesis_eval._results.pages.page import STATIC
 from pytest_genesis_eval._results.repeats import packed, put_back, unpacked
 from pytest_genesis_eval._util.errors import InputError
 from tools.generate import artifact_schema

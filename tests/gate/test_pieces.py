@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from jinja2 import Environment
 
-from pytest_genesis_eval._gate.altered.hunks import EditedFile
-from pytest_genesis_eval._gate.altered.pieces import is_instruction, omission_of, template_pieces
-from pytest_genesis_eval._gate.altered.search import Search, Tally, chance_of_the_gap
+from pytest_genesis_eval._blame.hunks import EditedFile
+from pytest_genesis_eval._blame.search import Search, Tally, chance_of_the_gap
+from pytest_genesis_eval._trials.pieces import is_instruction, omission_of, template_pieces
 
 WRAPPED = "Answer each question in the language in which the customer\nasked it.\n"
 FRAGMENTS = [

@@ -9,10 +9,10 @@ import pytest_genesis_eval
 from pytest_genesis_eval._checks.assertions.registry import assertion_types
 from pytest_genesis_eval._cli.parser import build_parser
 from pytest_genesis_eval._models.providers import provider_names
-from pytest_genesis_eval._production.server.app import create_app
-from pytest_genesis_eval._production.server.guard import Tokens
 from pytest_genesis_eval._production.service import Service
 from pytest_genesis_eval._records.metrics import METRICS
+from pytest_genesis_eval._server.app import create_app
+from pytest_genesis_eval._server.guard import Tokens
 from pytest_genesis_eval._suite.case import Case
 from pytest_genesis_eval._suite.settings import Settings
 from tools.reference import commands, flags, keys

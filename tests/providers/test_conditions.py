@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from pytest_genesis_eval import Reply
-from pytest_genesis_eval._gate.pruning import unneeded_recordings
+from pytest_genesis_eval._gating.pruning import unneeded_recordings
 from pytest_genesis_eval._models.conditions import order_within
 from pytest_genesis_eval._models.providers.local import Local, folder
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter
 
-from pytest_genesis_eval._suite.starter import suite_files
+from pytest_genesis_eval._starter import suite_files
 
 from ..applications import services
 from ..support.project import REPOSITORY

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_genesis_eval._checks.schemas.errors import _RULES, answer_error
 from pytest_genesis_eval._engine.chinese import in_chinese
-from pytest_genesis_eval._gate.basis import prompt_hash
+from pytest_genesis_eval._gating.basis import prompt_hash
 
 CHINESE = 'schema = "reply.schema.json"\n[correction]\nlanguage = "zh"\nmax_attempts = 2\n'
 SCHEMA = {

@@ -3,8 +3,8 @@
 import asyncio
 from typing import NamedTuple
 
-from ..._gate.loaded import LoadedSuite
-from ..._gate.runner import SuiteRunner
+from ..._gating.loaded import LoadedSuite
+from ..._gating.runner import SuiteRunner
 from ..._models.limits import CallControl, Share
 from ..._models.recordings import CallPolicy
 from ..._results.artifact import SuiteResult

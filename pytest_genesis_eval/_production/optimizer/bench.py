@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..._checks.reasoning import without_reasoning
-from ..._gate.loaded import LoadedSuite
-from ..._gate.runner import SuiteRunner
+from ..._gating.loaded import LoadedSuite
+from ..._gating.runner import SuiteRunner
 from ..._models.call import CallId
 from ..._models.caller import Caller, Model
 from ..._models.limits import CallControl, Share

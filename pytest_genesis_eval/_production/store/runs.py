@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from sqlalchemy import select
 
 from ..._results.artifact_file import make_whole
-from ..._results.pages.verdicts import run_verdict
+from ..._results.verdicts import run_verdict
 from ..._util.errors import InputError
 from ..._util.files import shown
 from ..._util.jsondata import brief

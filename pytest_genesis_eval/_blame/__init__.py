@@ -1,0 +1,1 @@
+"""Finds which edits of a prompt broke which cases."""

@@ -1,0 +1,224 @@
+"""Finds which changes since an earlier version broke which cases."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import compress
+from typing import Literal
+
+from .._gate.baseline import WHOLE_CASE
+from .._gating.basis import prompt_hash
+from .._gating.lines import case_prompt_hash
+from .._suite.suite import Suite
+from .._trials.sampling import BY_THE_REF, Outcome, TrialCase, Trials, Unmeasurable
+from .._util.background import together
+from .._util.errors import InputError, NoMeasurement
+from .changes import Change, Changes
+from .earlier import Earlier
+from .search import Finding, Kept, Proof, Search, expected_samples
+
+Conclusion = Literal[
+    "culprits",
+    "drifted",
+    "passes",
+    "unsettled",
+    "application",
+    "drifted-or-own-file",
+    "edited-case",
+    "never-reliable",
+    "error",
+]
+_SAMPLES_OF_A_SCREENING = 2
+
+
+@dataclass(frozen=True)
+class CaseBlame:
+    """Blame concluded this about one case."""
+
+    case: TrialCase
+    conclusion: Conclusion
+    finding: Finding | None = None
+    error: str = ""
+    judged_by: Literal["all-checks", "reliable-checks", "earlier-checks"] = "all-checks"
+    """A sample counted as a pass if these held."""
+
+
+@dataclass
+class Culprit:
+    """This change was proven to break these cases."""
+
+    change: Change
+    proofs: list[tuple[CaseBlame, Proof]] = field(default_factory=list)
+
+
+class Blame:
+    """Looks into some cases, and keeps its conclusions even if it is stopped on the way."""
+
+    def __init__(self, trials: Trials, earlier: Earlier, cases: Sequence[TrialCase]) -> None:
+        self.earlier = earlier
+        self.cases = list(cases)
+        self.changes = Changes(earlier.written, trials.suite, [case.task for case in cases])
+        self.stopped_by: NoMeasurement | None = None
+        self._trials = trials
+        self._concluded: dict[str, CaseBlame] = {}
+        self._suites: dict[Kept, Suite] = {}
+        self._earlier_suite = self.changes.suite_with(())
+        self.has_judge = trials.suite.settings.judge is not None
+        for case in cases:
+            self._conclude_without_calls(case)
+        self.changes.join_dependent([case.task for case in self.open_cases])
+
+    @property
+    def conclusions(self) -> list[CaseBlame]:
+        """These are the conclusions so far, in the order of the cases."""
+        return [self._concluded[case.id] for case in self.cases if case.id in self._concluded]
+
+    @property
+    def open_cases(self) -> list[TrialCase]:
+        """Nothing has been concluded about these."""
+        return [case for case in self.cases if case.id not in self._concluded]
+
+    @property
+    def culprits(self) -> list[Culprit]:
+        """These changes broke a case, and the one that broke most comes first."""
+        by_position: dict[int, Culprit] = {}
+        for one in self.conclusions:
+            for proof in one.finding.proofs if one.finding else []:
+                blank = Culprit(self.changes.listed[proof.change])
+                by_position.setdefault(proof.change, blank).proofs.append((one, proof))
+        return sorted(by_position.values(), key=lambda culprit: -len(culprit.proofs))
+
+    def has_baseline_of_earlier(self, case: TrialCase) -> bool:
+        """Says whether a case's baseline was drawn with the earlier version's prompt and model."""
+        suite_hash = prompt_hash(self._earlier_suite)
+        line = case.info.baseline
+        if line and line.prompt:
+            return line.prompt == case_prompt_hash(
+                suite_hash, self._earlier_suite.asking_again(case.task)
+            )
+        return self.earlier.baseline is not None and self.earlier.baseline.prompt_hash == suite_hash
+
+    def expected_calls(self) -> int:
+        """Estimates the calls, if one change has broken all the open cases."""
+        cases = self.open_cases
+        if not cases:
+            return 0
+        calls_a_sample = sum(case.calls_a_sample for case in cases) / len(cases)
+        return round(calls_a_sample * expected_samples(len(self.changes.listed), len(cases)))
+
+    async def run(self, on_case: Callable[[], None], *, screens: bool = False) -> None:
+        """Looks into each open case. With `screens`, it first drops the cases that pass now."""
+        try:
+            if screens:
+                fails = await together(map(self._fails_now, self.cases))
+                self.cases = list(compress(self.cases, fails))
+            if not self.open_cases:
+                return
+            # One change often breaks many cases, so the first one's causes guide the others.
+            first, *others = self.open_cases
+            hints = await self._look_into(first, [], on_case)
+            await together(self._look_into(case, hints, on_case) for case in others)
+        except NoMeasurement as error:
+            self.stopped_by = error
+
+    def _conclude_without_calls(self, case: TrialCase) -> None:
+        if self._trials.suite.prompt_is_in_application and not self.changes.listed:
+            self._concluded[case.id] = CaseBlame(case, "application")
+            return
+        try:
+            self._earlier_suite.asking_again(case.task)
+        except InputError as error:
+            reason = f"the prompt of {self.earlier.name} does not fit it: {error}"
+            self._concluded[case.id] = CaseBlame(case, "error", error=reason)
+
+    async def _sample(
+        self, case: TrialCase, kept: Kept, number: int, *, afresh: bool = False
+    ) -> Outcome:
+        if kept not in self._suites:
+            try:
+                self._suites[kept] = self.changes.suite_with(kept)
+            except InputError as error:
+                raise Unmeasurable(f"some of the changes cannot stand apart: {error}") from None
+        suite = self._suites[kept]
+        try:
+            return await self._trials.sample(suite, case, number, afresh=afresh)
+        except NoMeasurement as error:
+            is_present_model = suite.settings.model.is_same_as(self._trials.suite.settings.model)
+            if is_present_model or error.retryable or self._trials.is_out_of_calls:
+                raise
+            raise NoMeasurement(
+                f"The model as it was before your changes cannot be asked: {error}\n"
+                "If it is gone, commit the new model without your other changes, and name that "
+                "commit with --ref."
+            ) from None
+
+    async def _fails_now(self, case: TrialCase) -> bool:
+        everything = frozenset(range(len(self.changes.listed)))
+        try:
+            for number in range(1, _SAMPLES_OF_A_SCREENING + 1):
+                outcome = await self._sample(case, everything, number)
+                if outcome.held.issuperset(case.guards):
+                    return False
+        except Unmeasurable:
+            return True  # The search meets the same error, and reports it.
+        return True
+
+    async def _look_into(
+        self, case: TrialCase, hints: list[Kept], on_case: Callable[[], None]
+    ) -> list[Kept]:
+        """Concludes on one case, and returns the sets of changes that break it."""
+        try:
+            concluded = await self._conclude(case, hints)
+        except Unmeasurable as error:
+            concluded = CaseBlame(case, "error", error=str(error))
+        self._concluded[case.id] = concluded
+        on_case()
+        return concluded.finding.causes if concluded.finding else []
+
+    async def _conclude(self, case: TrialCase, hints: list[Kept]) -> CaseBlame:
+        """Searches by what the gate guards, and if that holds, by the whole case."""
+        if case.guards and not case.is_reliable:
+            finding = await self._search(case, set(case.guards), hints)
+            if finding.outcome != "passes":
+                conclusion = self._conclusion(case, finding, was_reliable=True)
+                return CaseBlame(case, conclusion, finding, judged_by="reliable-checks")
+        finding = await self._search(case, {WHOLE_CASE}, hints)
+        if finding.outcome == "fails-earlier" and case.info.at_ref and case.info.at_ref.checks:
+            # The branch may have changed a check to suit its prompt. The gate still applies both.
+            by_the_ref = await self._search(case, {BY_THE_REF}, hints)
+            if by_the_ref.outcome == "culprits":
+                return CaseBlame(case, "culprits", by_the_ref, judged_by="earlier-checks")
+        was_reliable = case.pairing is not None and WHOLE_CASE in case.pairing.line.guards
+        return CaseBlame(case, self._conclusion(case, finding, was_reliable=was_reliable), finding)
+
+    async def _search(self, case: TrialCase, guards: set[str], hints: list[Kept]) -> Finding:
+        were_replayed: set[bool] = set()
+
+        async def draw(kept: Kept, number: int, *, afresh: bool = False) -> bool:
+            outcome = await self._sample(case, kept, number, afresh=afresh)
+            were_replayed.add(outcome.is_replayed)
+            return outcome.held >= guards
+
+        changes = len(self.changes.listed)
+        finding = await Search(changes, draw, hints).run()
+        mixes_then_and_now = self._trials.resumes and were_replayed == {True, False}
+        if mixes_then_and_now and finding.outcome in ("culprits", "unsettled"):
+            # Recorded passes beside live failures would blame a change for a drift between them.
+            earlier = await Search(changes, partial(draw, afresh=True)).ask_earlier()
+            if earlier.lead <= 0:
+                return Finding.of_a_failing(earlier)
+        return finding
+
+    def _conclusion(self, case: TrialCase, finding: Finding, *, was_reliable: bool) -> Conclusion:
+        """Calls a failure under the earlier prompt drift only if nothing else can explain it."""
+        if finding.outcome != "fails-earlier":
+            return finding.outcome
+        if not self.earlier.has_same_application:
+            return "application"
+        if not was_reliable:
+            return "never-reliable"
+        if not case.is_as_in_baseline:
+            return "edited-case"
+        if self._trials.suite.is_application and self.changes.has_edited_files:
+            return "drifted-or-own-file"
+        return "drifted"

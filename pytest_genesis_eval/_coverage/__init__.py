@@ -1,0 +1,1 @@
+"""Finds which instructions of a prompt no case guards."""

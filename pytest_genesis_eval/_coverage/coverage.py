@@ -1,0 +1,245 @@
+"""Leaves out each instruction of a suite's prompt in turn, to see which ones its cases guard."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil, log
+from pathlib import Path
+from statistics import mean
+from typing import Literal
+
+from .._suite.layout import named_path
+from .._suite.suite import Suite
+from .._suite.task import Task
+from .._suite.templates import Templates
+from .._trials.included import chats_of, included_for
+from .._trials.pieces import Piece, is_instruction, omission_of, template_pieces
+from .._trials.sampling import Outcome, TrialCase, Trials, Unmeasurable
+from .._util.background import together
+from .._util.errors import InputError, NoMeasurement
+from .._util.files import read_text
+from .guarding import CONTROL_SAMPLES, Control, Effect, effect_of_leaving_out
+
+MOST_INSTRUCTIONS = 1000
+_BYTES_A_TOKEN = 4
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+"""Chinese and Japanese have no spaces, so there a character counts as a word."""
+
+State = Literal["guarded", "not-noticed", "not-sent", "not-settled"]
+
+
+@dataclass(eq=False)
+class Part:
+    """One piece of a prompt file has this place, and this effect if it has been left out."""
+
+    path: Path
+    piece: Piece
+    is_instruction: bool
+    effect: Effect | None = None
+    is_sent: bool = True
+    """Leaving it out changes the messages of at least one reliable case."""
+
+    @property
+    def state(self) -> State:
+        """An instruction is called not noticed only if every case has been asked without it."""
+        if self.effect and self.effect.guarded_by is not None:
+            return "guarded"
+        if self.effect is None or self.effect.errors:
+            return "not-settled"
+        return "not-noticed" if self.is_sent else "not-sent"
+
+    @property
+    def text(self) -> str:
+        """This is what is left out, which is the piece without the tags of its blocks."""
+        return omission_of(self.piece).gone
+
+    @property
+    def tokens(self) -> int:
+        """This is an estimate from its length, since each model counts in its own way."""
+        return ceil(len(self.text.strip().encode()) / _BYTES_A_TOKEN)
+
+
+class Coverage:
+    """Measures one suite, and keeps its results even if it is stopped on the way."""
+
+    def __init__(self, trials: Trials, cases: Sequence[TrialCase], function_files: int) -> None:
+        self.function_files = function_files
+        """This many files hold test functions, which cannot be run here."""
+        self._trials = trials
+        self._suite = trials.suite
+        self.parts = list(_parts_of(self._suite, [case.task for case in cases]))
+        """These are all the pieces of all the prompt's files, in order."""
+        self.instructions = [part for part in self.parts if part.is_instruction]
+        self.cases = {case.id: case for case in cases if case.guards and not case.is_excused}
+        """The gate would block if one of these broke."""
+        self.controls: list[Control] = []
+        """These cases are reliable under the whole prompt today."""
+        self.left_out: dict[str, str] = {}
+        """The other cases are left out for these reasons."""
+        self.stopped_by: NoMeasurement | None = None
+        self.is_application = self._suite.is_application
+        self._replayed_controls: set[str] = set()
+        self._controls_afresh: dict[str, asyncio.Task[Control | None]] = {}
+        self._check_size()
+        self._words_of = {case.id: _words_of_case(case) for case in self.cases.values()}
+        self._cases_with = Counter(word for words in self._words_of.values() for word in words)
+
+    @property
+    def guarded(self) -> int:
+        """This many instructions are guarded by a case."""
+        return sum(1 for part in self.instructions if part.state == "guarded")
+
+    @property
+    def share(self) -> float:
+        """This share of the instructions is guarded."""
+        return self.guarded / len(self.instructions)
+
+    def expected_calls(self) -> tuple[int, int]:
+        """Estimates the calls if the likeliest case guards every instruction, and if none does."""
+        cases = self.cases.values()
+        to_ask_all = sum(case.calls_a_sample for case in cases)
+        to_break_one = mean(min(case.guards.values()) * case.calls_a_sample for case in cases)
+        controls = CONTROL_SAMPLES * to_ask_all
+        least = controls + len(self.instructions) * min(to_break_one, to_ask_all)
+        most = controls + len(self.instructions) * max(to_break_one, to_ask_all)
+        return round(least), round(most)
+
+    async def run(self, on_instruction: Callable[[], None]) -> None:
+        """Finds the cases that are reliable today, and then asks them without each instruction."""
+        try:
+            controls = await together(map(self._control, self.cases.values()))
+            self.controls = [control for control in controls if control]
+            if not self.controls:
+                case_id, reason = min(self.left_out.items())
+                raise NoMeasurement(
+                    "No case is reliable under the whole prompt, so none can guard anything. "
+                    f"Mend that first. For example, {self.cases[case_id].title}: {reason}"
+                )
+            sent = {one.case_id: self._sent(self._suite, one.case_id) for one in self.controls}
+            await together(self._measure(part, sent, on_instruction) for part in self.instructions)
+        except NoMeasurement as error:
+            self.stopped_by = error
+
+    def _check_size(self) -> None:
+        if not self.parts:
+            raise InputError(
+                f"{self._suite.name} has no prompt file. A prompt that lives in an application's "
+                "code or in a service cannot be split. To measure it, name its file in "
+                "[prompt], and have the application send the messages that it is handed."
+            )
+        if not self.instructions:
+            raise InputError(
+                "the prompt's files hold only headings and values, and no instruction."
+            )
+        if len(self.instructions) > MOST_INSTRUCTIONS:
+            raise InputError(
+                f"the prompt has {len(self.instructions):,} instructions, and the limit is "
+                f"{MOST_INSTRUCTIONS:,}. Move long reference text into a case's vars."
+            )
+        if not self.cases:
+            raise InputError(
+                "no case is reliable in the baseline, so none can guard anything. "
+                "Add cases that pass, and update the baseline."
+            )
+
+    async def _control(self, case: TrialCase, *, afresh: bool = False) -> Control | None:
+        try:
+            outcomes = await together(
+                self._trials.sample(self._suite, case, number, afresh=afresh)
+                for number in range(1, CONTROL_SAMPLES + 1)
+            )
+        except Unmeasurable as error:
+            self.left_out[case.id] = str(error)
+            return None
+        if self._trials.resumes and any(outcome.is_replayed for outcome in outcomes):
+            self._replayed_controls.add(case.id)
+        control = Control.of(case.id, case.guards, outcomes)
+        if control.guards:
+            return control
+        passes = sum(outcome.held.issuperset(case.guards) for outcome in outcomes)
+        self.left_out[case.id] = f"it passed {passes} of {CONTROL_SAMPLES}."
+        return None
+
+    async def _check_for_drift(self, control: Control) -> None:
+        """Redraws a recorded control, once, since a live failure may come from a drift since."""
+        case = self.cases[control.case_id]
+        if case.id not in self._controls_afresh:
+            self._controls_afresh[case.id] = asyncio.create_task(self._control(case, afresh=True))
+        today = await self._controls_afresh[case.id]
+        if today is None or not today.guards.keys() >= control.guards.keys():
+            raise Unmeasurable("it now fails under the whole prompt too. Run the command again.")
+
+    async def _measure(
+        self, part: Part, sent: dict[str, list[str]], on_instruction: Callable[[], None]
+    ) -> None:
+        try:
+            altered = self._suite_without(part)
+            reached = [
+                control
+                for control in self.controls
+                if self._sent(altered, control.case_id) != sent[control.case_id]
+            ]
+        except InputError as error:
+            part.effect = Effect(errors=[f"the template needs it: {error}"])
+            return
+
+        controls = {control.case_id: control for control in reached}
+
+        async def draw(case_id: str, number: int) -> Outcome:
+            outcome = await self._trials.sample(altered, self.cases[case_id], number)
+            control = controls[case_id]
+            fails_live = not outcome.is_replayed and not outcome.held.issuperset(control.guards)
+            if fails_live and case_id in self._replayed_controls:
+                await self._check_for_drift(control)
+            return outcome
+
+        words = _words_in(part.text)
+        reached.sort(key=lambda control: -self._likeness(words, control.case_id))
+        part.is_sent = bool(reached)
+        part.effect = await effect_of_leaving_out(reached, draw)
+        on_instruction()
+
+    def _suite_without(self, left_out: Part) -> Suite:
+        text = "".join(
+            omission_of(part.piece).staying if part is left_out else part.piece.text
+            for part in self.parts
+            if part.path == left_out.path
+        )
+        return self._suite.altered(
+            self._suite.settings, lambda path: text if path == left_out.path else read_text(path)
+        )
+
+    def _sent(self, suite: Suite, case_id: str) -> list[str]:
+        """Returns the words of a case's messages. A block that is skipped leaves only spaces."""
+        chats = chats_of(suite, self.cases[case_id].task)
+        return " ".join(message.content for chat in chats for message in chat.opening).split()
+
+    def _likeness(self, words: set[str], case_id: str) -> float:
+        """Weighs the words that a case shares with an instruction, the rare ones most."""
+        shared = sorted(words & self._words_of[case_id])
+        return sum(log(1 + len(self.cases) / self._cases_with[word]) for word in shared)
+
+
+def _parts_of(suite: Suite, tasks: Sequence[Task]) -> Iterator[Part]:
+    """Yields the pieces of the system and user templates, and of the files that they include."""
+    prompt = suite.settings.prompt
+    names = [name for name in (prompt.system, prompt.user) if name]
+    sources = {
+        named_path(suite.folder, name): source
+        for name, source in Templates(suite.folder).with_included(names).items()
+        if source is not None
+    }
+    for path, source in (sources | included_for(suite, tasks)).items():
+        for piece in template_pieces(source):
+            yield Part(path, piece, is_instruction(piece))
+
+
+def _words_in(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
+
+
+def _words_of_case(case: TrialCase) -> set[str]:
+    details = [f"{check.path} {check.detail}" for check in case.info.checks]
+    return _words_in(" ".join([case.id, case.info.text, case.info.description or "", *details]))

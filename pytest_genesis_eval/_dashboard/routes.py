@@ -1,0 +1,170 @@
+"""These routes serve the dashboard's page and feed it. They are no part of the public API."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse, HTMLResponse, Response
+from pydantic_core import to_json
+
+from .._gate.run_info import CaseResult
+from .._production.promotion import write_promoted
+from .._production.service import Service
+from .._production.store import labelling
+from .._production.store.days import by_day, readers_zone
+from .._production.store.finding import Search, find
+from .._production.store.importing import import_run
+from .._production.store.kept_record import Sent, Source
+from .._production.store.records import UnknownId
+from .._production.store.runs import RunShelf
+from .._results.artifact import Artifact, SuiteResult
+from .._results.repeats import packed
+from .._util.errors import InputError
+from .._util.files import shown
+from .._util.jsondata import brief
+from .outline import outline
+from .page import STATIC, dashboard_page
+from .search import matching_cases
+from .side_by_side import comparable, side_by_side
+
+
+class _Promote(Sent):
+    """The page sends this to have a record made into a case."""
+
+    eval_id: str
+
+
+def _json(data: object) -> Response:
+    """Encodes a response with pydantic.
+
+    FastAPI's own encoding walks every value in Python, which takes seconds on a large run.
+    """
+    return Response(to_json(data), media_type="application/json")
+
+
+def page_routes(*, needs_token: bool) -> APIRouter:
+    """Builds the routes of the page itself, which hold no data and so are open to all."""
+    routes = APIRouter(include_in_schema=False)
+    html = dashboard_page()
+
+    @routes.get("/")
+    def page() -> Response:
+        """Serves the dashboard, which is one page."""
+        return HTMLResponse(html)
+
+    @routes.get("/genesis-client.js")
+    def client_script() -> Response:
+        """Serves the script with which an editor calls the API."""
+        return FileResponse(STATIC / "genesis-client.js")
+
+    @routes.get("/access")
+    def access() -> Response:
+        """Tells the page whether it must ask for a token."""
+        return _json({"needsToken": needs_token})
+
+    return routes
+
+
+def run_routes(service: Service) -> APIRouter:
+    """Builds the routes that feed the pages about test runs. `suite` is an index in a run."""
+    routes = APIRouter(prefix="/api/dashboard", include_in_schema=False)
+    shelf = RunShelf(service.root, service.database)
+    SuiteResult.model_rebuild()  # Otherwise the first reader of a comparison would wait for this.
+
+    @routes.get("/runs")
+    def runs() -> Response:
+        """Lists every suite of every run, newest first."""
+        return _json(shelf.heads())
+
+    @routes.get("/unreadable")
+    def unreadable_runs() -> Response:
+        """Names the runs that the list leaves out, and says why."""
+        return _json(shelf.unreadable())
+
+    @routes.get("/run")
+    def one_run(run: str) -> Response:
+        """Gives the outline of a run."""
+        return _json(outline(shelf.run(run)))
+
+    @routes.get("/history")
+    def history(run: str, suite: int = 0) -> Response:
+        """Says how each case of a suite fared up to this run."""
+        return _json(shelf.history(run, suite))
+
+    @routes.get("/search")
+    def search(run: str, text: str, suite: int = 0) -> Response:
+        """Gives the ids of a suite's cases that hold a text."""
+        return _json(matching_cases(shelf.suite(run, suite), text))
+
+    @routes.get("/case")
+    def one_case(run: str, case_id: Annotated[str, Query(alias="id")], suite: int = 0) -> Response:
+        """Gives a case in full, with the suite's system prompt and examples among its messages."""
+        suite_result = shelf.suite(run, suite)
+        for case in suite_result["cases"]:
+            if case["id"] == case_id:
+                messages = [*suite_result["preamble"], *case["messages"]]
+                result = CaseResult.model_validate({**case, "messages": messages})
+                return Response(packed(result), media_type="application/json")
+        raise UnknownId(f"this run has no case {brief(case_id)}.")
+
+    @routes.get("/compare")
+    def compare(old: str, new: str, old_suite: int = 0, new_suite: int = 0) -> Response:
+        """Sets a suite of one run beside a suite of another."""
+        old_result = comparable(shelf.suite(old, old_suite))
+        new_result = comparable(shelf.suite(new, new_suite))
+        return _json(side_by_side(old_result, new_result))
+
+    @routes.post("/import")
+    def import_latest() -> Response:
+        """Imports the newest run, and says how many of its records were new and how many it has."""
+        heads = shelf.heads()
+        if not heads:
+            raise InputError("there is no run yet. Run pytest on the suite.")
+        latest = Artifact.model_validate(shelf.run(heads[0]["run"]))
+        count = import_run(service.records, latest)
+        return _json([count.new, count.read])
+
+    return routes
+
+
+def record_routes(service: Service) -> APIRouter:
+    """Builds the routes that feed the pages about the served suite and the stored records."""
+    routes = APIRouter(prefix="/api/dashboard", include_in_schema=False)
+    database = service.database
+    models = service.answerer.experiment.default
+    suite = models.suite
+
+    @routes.get("/suite")
+    def served_suite() -> Response:
+        """Names the suite that is served, its preset and its models."""
+        model_names = list(models.engines)
+        return _json({"path": suite.name, "preset": suite.settings.preset, "models": model_names})
+
+    @routes.get("/days")
+    def days(zone: str = "UTC", east: Annotated[int, Query(gt=-1440, lt=1440)] = 0) -> Response:
+        """Gives production's rates by the days of a zone, which is so many minutes east of UTC."""
+        return _json(by_day(database, readers_zone(zone, east)))
+
+    @routes.get("/records")
+    def found_records(search: Annotated[Search, Query()]) -> Response:
+        """Gives a page of the list of records."""
+        return _json(find(database, search))
+
+    @routes.get("/queue")
+    def queue(source: Source, reviewer: str = "", after: str | None = None) -> Response:
+        """Gives the next records for a person to score."""
+        return _json(labelling.queue(database, source, reviewer, after))
+
+    @routes.get("/agreement")
+    def agreement(source: Source) -> Response:
+        """Says how well people's scores agree with the automatic ones."""
+        return _json(labelling.agreement(database, source, suite.settings.thresholds))
+
+    @routes.post("/promote")
+    def promote(sent: _Promote) -> Response:
+        """Writes a record into the suite as a case, and gives the file's path and text."""
+        record = service.records.get(sent.eval_id)
+        path, is_skipped, notes = write_promoted(record, suite)
+        text = path.read_text("utf-8")
+        return _json({"path": shown(path), "text": text, "isSkipped": is_skipped, "notes": notes})
+
+    return routes

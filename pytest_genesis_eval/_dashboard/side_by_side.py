@@ -1,0 +1,169 @@
+"""Two runs of a suite are set side by side here, for the dashboard's page that compares them."""
+
+from collections import Counter
+from typing import Any, Literal, TypedDict, get_args
+
+from .._gate.comparison import compare, worsenings
+from .._gate.matching import ask_the_same
+from .._gate.result import Comparison
+from .._gate.run_info import CaseResult
+from .._gate.samples import answer_text
+from .._results.artifact import SuiteResult
+from .._results.run_pairs import pair_runs, pass_count, pass_share
+from .._results.text.diff import from_first_difference
+from .._util.jsondata import shorten
+from .error_text import short_error
+
+Change = Literal[
+    "worse", "errored", "better", "edited", "gone", "added", "skipped", "reworded", "same"
+]
+"""What became of a case from the old run to the new, in the order in which they are listed."""
+
+_LONGEST_EXCERPT = 300
+_NOT_COMPARED: dict[str, Any] = {"baseline": None, "messages": [], "redraws": []}
+
+
+class Side(TypedDict):
+    """A side shows how one case fared in one of the two runs."""
+
+    status: str
+    passes: int
+    samples: int
+    typicalSample: int | None
+    """This is the index of the sample whose answer is shown, if the case was measured."""
+    excerpt: str
+    """This is the error, or the part of a typical answer where the two sides begin to differ."""
+
+
+class CaseSides(TypedDict):
+    """This shows one case in both runs. A side is None if that run does not have the case."""
+
+    id: str
+    change: Change
+    answersDiffer: bool
+    old: Side | None
+    new: Side | None
+
+
+class SideBySide(TypedDict):
+    """This compares two runs of a suite, by their metrics and case by case."""
+
+    comparison: Comparison
+    worse: list[str]
+    counts: dict[Change, int]
+    cases: list[CaseSides]
+
+
+def comparable(suite: dict[str, Any]) -> SuiteResult:
+    """Reads a suite's JSON without the parts that no comparison uses, which are slow to read."""
+    cases = [case | _NOT_COMPARED for case in suite["cases"]]
+    return SuiteResult.model_validate(suite | {"cases": cases})
+
+
+def side_by_side(old: SuiteResult, new: SuiteResult) -> SideBySide:
+    """Compares two runs under the new one's gate settings, and lists every case of either."""
+    pairs = pair_runs(old, new)
+    settings = new.basis.settings
+    comparison = compare(pairs, settings)
+    worse = [f"{one.name} {one.reason}" for one in worsenings(pairs, comparison, settings)]
+    cases = _cases(old, new)
+    if worse:  # What may have been missed matters only where nothing was found.
+        comparison.could_miss = None
+    return SideBySide(
+        comparison=comparison,
+        worse=worse,
+        counts=dict(Counter(case["change"] for case in cases)),
+        cases=cases,
+    )
+
+
+def _cases(old: SuiteResult, new: SuiteResult) -> list[CaseSides]:
+    """Lists the cases by their changes, and within one change the largest first."""
+    old_cases = {case.id: case for case in old.cases}
+    new_cases = {case.id: case for case in new.cases}
+    cases = [
+        _case_sides(case_id, old_cases.get(case_id), new_cases.get(case_id))
+        for case_id in new_cases | old_cases
+    ]
+    order = get_args(Change)
+    return sorted(cases, key=lambda case: (order.index(case["change"]), -_size_of_change(case)))
+
+
+def _size_of_change(case: CaseSides) -> float:
+    old = case["old"]
+    new = case["new"]
+    if not (old and new and old["samples"] and new["samples"]):
+        return 0
+    return abs(new["passes"] / new["samples"] - old["passes"] / old["samples"])
+
+
+def _case_sides(case_id: str, before: CaseResult | None, after: CaseResult | None) -> CaseSides:
+    old_answer = _typical_answer(before)
+    new_answer = _typical_answer(after)
+    answers_differ = False
+    if old_answer is not None and new_answer is not None and old_answer != new_answer:
+        answers_differ = True
+        old_answer, new_answer = from_first_difference(old_answer, new_answer)
+    return CaseSides(
+        id=case_id,
+        change=_change(before, after, answers_differ=answers_differ),
+        answersDiffer=answers_differ,
+        old=_side(before, old_answer) if before else None,
+        new=_side(after, new_answer) if after else None,
+    )
+
+
+def _change(before: CaseResult | None, after: CaseResult | None, *, answers_differ: bool) -> Change:
+    statuses = {case.status for case in (before, after) if case}
+    if "errored" in statuses:
+        return "errored"
+    if before is None:
+        return "added"
+    if after is None:
+        return "gone"
+    if "skipped" in statuses:
+        return "skipped"
+    if not ask_the_same(before, after):
+        return "edited"
+    if pass_share(after) == pass_share(before):
+        return "reworded" if answers_differ else "same"
+    if _checks_differ(before, after):
+        return "edited"
+    return "worse" if pass_share(after) < pass_share(before) else "better"
+
+
+def _checks_differ(before: CaseResult, after: CaseResult) -> bool:
+    """Says whether a case was held to other checks. The first release did not list them."""
+    if not (before.checks and after.checks):
+        return before.fingerprint != after.fingerprint
+    return {check.key for check in before.checks} != {check.key for check in after.checks}
+
+
+def _typical_sample(case: CaseResult) -> int | None:
+    """Returns the index of the first sample that ended as the case did, if it was measured."""
+    if case.status not in ("passed", "failed"):
+        return None
+    case_passed = case.status == "passed"
+    alike = (index for index, sample in enumerate(case.samples) if sample.passed == case_passed)
+    return next(alike, 0)
+
+
+def _typical_answer(case: CaseResult | None) -> str | None:
+    if case is None:
+        return None
+    index = _typical_sample(case)
+    return None if index is None else answer_text(case.samples[index])
+
+
+def _side(case: CaseResult, answer: str | None) -> Side:
+    if case.error:
+        excerpt = short_error(case.error.message, _LONGEST_EXCERPT)
+    else:
+        excerpt = shorten(answer or "", _LONGEST_EXCERPT)
+    return Side(
+        status=case.status,
+        passes=pass_count(case),
+        samples=len(case.samples),
+        typicalSample=_typical_sample(case),
+        excerpt=excerpt,
+    )

@@ -1,1 +1,0 @@
-"""Blame and coverage, which run altered prompts through the engine and the gate's own rules."""

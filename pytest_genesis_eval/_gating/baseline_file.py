@@ -1,0 +1,107 @@
+"""Reads and writes `genesis.baseline.json`: a line a case, sorted, with no timestamps."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from .._gate.baseline import BASELINE_VERSION, WHOLE_CASE, Baseline, BaselineCase, is_reliable
+from .._suite.layout import BASELINE_FILE
+from .._util import jsondata
+from .._util.errors import InputError
+from .._util.files import shown, write_atomically
+from .._util.formats import check_version, validated
+from .._util.jsondata import shorten
+
+_TEXT_LENGTH = 80
+_REMEDY = "Restore it from git, or draw a new one: --genesis-update-baseline on the whole suite."
+
+
+class DamagedBaseline(InputError):
+    """The baseline's file cannot be used, and only an update of the whole suite may replace it."""
+
+
+def _parse(text: str, where: str) -> Baseline:
+    if "\n=======" in text:
+        raise DamagedBaseline(f"{where} holds merge-conflict marks. {_REMEDY}")
+    try:
+        data = jsondata.parse(text)
+    except ValueError as error:
+        raise DamagedBaseline(f"{where} is damaged: {error}. {_REMEDY}") from None
+    # A file from a newer release is not damaged, so no update may replace it.
+    check_version(data, BASELINE_VERSION, where)
+    try:
+        baseline = validated(Baseline, data, "")
+    except InputError as error:
+        first_problem = str(error).splitlines()[0]
+        raise DamagedBaseline(f"{where} is damaged: {first_problem}\n{_REMEDY}") from None
+    distinct_ids = {case.id for case in baseline.cases}
+    if len(distinct_ids) < len(baseline.cases):
+        raise DamagedBaseline(f"{where} is damaged: a case stands in it twice. {_REMEDY}")
+    return baseline
+
+
+def read_baseline(folder: Path, shown_as: str | None = None) -> Baseline | None:
+    """Reads the baseline of the suite in this folder, or returns None if it has none.
+
+    `shown_as` is what errors call the file, where the folder is only a copy.
+    """
+    path = folder / BASELINE_FILE
+    where = shown_as or shown(path)
+    try:
+        return _parse(path.read_text(encoding="utf-8-sig"), where)
+    except FileNotFoundError:
+        return None
+    except (OSError, UnicodeError) as error:
+        raise DamagedBaseline(f"{where} cannot be read: {error}. Restore it from git.") from None
+
+
+def salvaged_lines(folder: Path) -> list[BaselineCase]:
+    """Returns the cases that can still be read from a damaged baseline, each only once.
+
+    An update that replaces a conflicted file takes the cases' track records from these.
+    """
+    try:
+        text = (folder / BASELINE_FILE).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return []
+    cases: dict[str, BaselineCase] = {}
+    for line in text.split("\n"):
+        with suppress(ValueError):
+            case = BaselineCase.model_validate_json(line.rstrip().removesuffix(","))
+            other_side = cases.get(case.id)
+            if other_side is None or WHOLE_CASE not in other_side.guards:
+                cases[case.id] = case
+    return list(cases.values())
+
+
+def _outcome_line(case: BaselineCase) -> str:
+    """Says how a case did, so coarsely that noise seldom changes the words."""
+    name = case.id if case.is_named else f"{case.id} ({shorten(case.text, _TEXT_LENGTH)})"
+    if not case.samples:
+        return f"{name}: skipped"
+    if is_reliable(case.samples):
+        outcome = "passes"
+    elif case.passes:
+        outcome = "sometimes passes"
+    else:
+        never_held = [
+            check.text
+            for check in case.checks
+            if all(check.key in sample.failed for sample in case.samples)
+        ]
+        outcome = f"fails {' and '.join(never_held)}".rstrip()
+    if case.excused:
+        outcome += ", and is excused"
+    return f"{name}: {outcome}"
+
+
+def write_baseline(folder: Path, baseline: Baseline) -> None:
+    """Writes a suite's baseline: first each case's outcome for people, and then its samples.
+
+    Both lists are sorted and have a line a case, so that git can merge them.
+    """
+    cases = sorted(baseline.cases, key=lambda case: case.id)
+    head = baseline.model_dump_json(exclude={"cases"}).removesuffix("}")
+    outcomes = ",\n".join(jsondata.dump(_outcome_line(case)) for case in cases)
+    lines = ",\n".join(case.model_dump_json(exclude_defaults=True) for case in cases)
+    text = f'{head},\n"outcomes":[\n{outcomes}\n],\n"cases":[\n{lines}\n]}}\n'
+    write_atomically(folder / BASELINE_FILE, text)

@@ -1,0 +1,250 @@
+"""Finds and reads a suite at the ref. None of the ref's code is imported or run."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from os.path import relpath
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..._gate.baseline import Baseline
+from ..._gate.matching import KnownCase, match_cases
+from ..._suite.case_files import WrittenCase
+from ..._suite.contents import Contents, read_files, unnamed_title
+from ..._suite.functions import function_files, read_functions
+from ..._suite.gate_settings import GateSettings
+from ..._suite.layout import BASELINE_FILE, SETTINGS_FILE
+from ..._suite.settings_file import read_settings
+from ..._suite.standard import Standards
+from ..._suite.suite import Suite
+from ..._suite.written_suite import WrittenSuite, import_folders
+from ..._util.errors import InputError
+from ..._util.files import shown
+from ..baseline_file import DamagedBaseline, read_baseline
+from .checkout import MergeBase
+from .functions import FunctionsByFile, function_cases
+
+_TABLES_OF_THE_STANDARD = (
+    "assert",
+    "commands",
+    "components",
+    "embeddings",
+    "include",
+    "judge",
+    "preset",
+    "schema",
+    "scoring",
+    "thresholds",
+)
+
+
+@dataclass
+class RefSuite:
+    """Holds what the ref has of one suite."""
+
+    folder: Path
+    """The suite was in this folder of the checkout."""
+    name: str
+    baseline: Baseline | None = None
+    written: WrittenSuite | None = None
+    """Its files lie in a copy, which lasts as long as the `Ref` that read them."""
+    cases: dict[KnownCase, WrittenCase] = field(default_factory=dict)
+    functions: FunctionsByFile = field(default_factory=dict)
+    gate: GateSettings | None = None
+    """This is its `[gate]` as committed, which no `--genesis-set` loosens."""
+    problem: str | None = None
+    """This kept its settings or some of its cases from being read."""
+
+    def known_cases(self, present: Sequence[KnownCase] = ()) -> list[KnownCase]:
+        """Returns its cases. Where its files cannot be read, its baseline stands in for them."""
+        cases = [*self.cases, *function_cases(self.functions, self.baseline, present)]
+        if self.problem is None or self.baseline is None:
+            return cases
+        lines = [KnownCase.of_line(line) for line in self.baseline.cases]
+        return [*cases, *match_cases(lines, cases).gone]
+
+    @property
+    def cases_as_drawn(self) -> int:
+        """This many of its cases have just the checks that its baseline was drawn with."""
+        lines = [KnownCase.of_line(line) for line in self.baseline.cases] if self.baseline else []
+        pairs = match_cases(lines, list(self.cases)).pairs
+        return sum(1 for line, case in pairs if _has_the_checks_of(case, line))
+
+
+def _has_the_checks_of(case: KnownCase, line: KnownCase) -> bool:
+    if not line.checks:  # A line of version 1 has only this one hash.
+        return case.fingerprint == line.fingerprint
+    return {check.key for check in case.checks} == {check.key for check in line.checks}
+
+
+class Ref:
+    """Reads the suites of one git ref, and notes which of them the run has accounted for."""
+
+    def __init__(self, name: str, flag: str = "--genesis-baseline-ref") -> None:
+        self.name = name
+        self._flag = flag
+        self.moved: dict[Path, Path] = {}
+        """The suite that was in each of these folders is now in another."""
+        self._merge_bases: dict[Path, MergeBase] = {}
+        self._copies = ExitStack()
+
+    def close(self) -> None:
+        """Removes the copies of the ref's files."""
+        self._copies.close()
+
+    def merge_base(self, folder: Path) -> MergeBase:
+        """Returns the merge base in the repository that holds this folder."""
+        top = next((path for path in (folder, *folder.parents) if (path / ".git").exists()), folder)
+        if top not in self._merge_bases:
+            self._merge_bases[top] = MergeBase(top, self.name, self._flag)
+        return self._merge_bases[top]
+
+    def counterpart(self, suite: Suite, contents: Contents) -> RefSuite | None:
+        """Returns the ref's suite in the same folder, or else a vanished one with its cases."""
+        merge_base = self.merge_base(suite.folder)
+        if suite.folder in merge_base.suite_folders:
+            return self._read(suite.folder, suite.root, suite, contents)
+
+        cases = [KnownCase.of_entry(entry) for entry in contents.entries]
+        test_files = {path.relative_to(suite.folder).as_posix() for path in contents.function_files}
+        candidates = [
+            self._read(folder, suite.root, suite, contents)
+            for folder in merge_base.suite_folders
+            if not (folder / SETTINGS_FILE).is_file()
+            and self.moved.get(folder, suite.folder) == suite.folder
+        ]
+
+        def likeness(old: RefSuite) -> tuple[bool, bool, int, bool]:
+            shared = len(match_cases(old.known_cases(), cases).pairs)
+            shared += len(old.functions.keys() & test_files)
+            # Two suites may put the same cases to two models.
+            model = old.written.settings.model.label if old.written else None
+            has_its_name = old.folder.name == suite.folder.name
+            return shared > 0, has_its_name, shared, model == suite.settings.model.label
+
+        best = max(candidates, key=likeness, default=None)
+        if best is None or not likeness(best)[0]:
+            return None
+        self.moved[best.folder] = suite.folder
+        return best
+
+    def read_gone(self, folder: Path, root: Path) -> RefSuite:
+        """Reads a suite that the branch no longer has."""
+        return self._read(folder, root, None, Contents())
+
+    def _read(self, folder: Path, root: Path, suite: Suite | None, contents: Contents) -> RefSuite:
+        merge_base = self.merge_base(folder)
+        scratch = self._copies.enter_context(TemporaryDirectory(prefix="genesis-ref-"))
+        copy = _Copy(merge_base, Path(scratch) / "ref", root)
+        used = list(_paths_used(suite, contents)) if suite else []
+
+        merge_base.copy([folder, *used, *merge_base.changed_python_files], copy.top)
+        copy.add_untracked(list(suite.sources.code.files_read) if suite else [])
+        found = copy.read(folder, suite)
+        if found.problem is not None:
+            # It may name a file outside its folder that the branch no longer names.
+            merge_base.copy([merge_base.top], copy.top)
+            copy.add_untracked(used)
+            found = copy.read(folder, suite)
+        return found
+
+
+def _paths_used(suite: Suite, contents: Contents) -> Iterator[Path]:
+    yield from contents.named
+    yield from suite.dependency_paths
+    yield from suite.schemas.referenced_files
+    yield from suite.sources.code.files_read
+
+
+@dataclass
+class _Copy:
+    """Holds files of the merge base, laid out as in the checkout."""
+
+    merge_base: MergeBase
+    top: Path
+    root: Path
+    """This is the project's root in the checkout."""
+
+    def place_of(self, path: Path) -> Path:
+        """Returns where a path of the checkout lies in the copy. One outside it gives the top."""
+        if not path.is_relative_to(self.merge_base.top):
+            return self.top
+        return self.top / path.relative_to(self.merge_base.top)
+
+    def add_untracked(self, paths: Sequence[Path]) -> None:
+        """Adds the checkout's own files where git has none: generated ones, or a submodule's."""
+        for path in paths:
+            place = self.place_of(path)
+            if path.is_file() and not place.exists() and not self.merge_base.is_tracked(path):
+                place.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, place)
+
+    def read(self, folder: Path, suite: Suite | None) -> RefSuite:
+        """Reads the suite that was in this folder, as the run reads its own `suite`."""
+        # A prompt that only the branch has would not be found, and is no part of the standard.
+        overrides = _without(suite.overrides if suite else (), "prompt", "variants")
+        variant = suite.variant if suite else None
+        overridden = self._read_with(folder, overrides, variant)
+        others = _without(overrides, *_TABLES_OF_THE_STANDARD)
+        if others == overrides or overridden.baseline is None:
+            return overridden
+
+        # An override must not loosen the ref's checks, unless the ref's baseline was drawn with it.
+        committed = self._read_with(folder, others, variant)
+        is_usual = overridden.cases_as_drawn >= max(committed.cases_as_drawn, 1)
+        return overridden if is_usual or committed.problem else committed
+
+    def _read_with(self, folder: Path, overrides: Sequence[str], variant: str | None) -> RefSuite:
+        found = RefSuite(folder, Path(relpath(folder, self.root)).as_posix())
+        where = f"{shown(folder / BASELINE_FILE)} at {self.merge_base.ref}"
+        try:
+            found.baseline = read_baseline(self.place_of(folder), where)
+        except DamagedBaseline:
+            found.problem = "its baseline is damaged there"
+        try:
+            self._read_cases(found, overrides, variant)
+        except InputError as error:
+            first_line = str(error).splitlines()[0]
+            found.problem = first_line.replace(f"{self.top.as_posix()}/", "")
+        return found
+
+    def _read_cases(self, found: RefSuite, overrides: Sequence[str], variant: str | None) -> None:
+        folder = self.place_of(found.folder)
+        settings, _ = read_settings(folder, _without(overrides, "gate"))
+        found.gate = settings.gate
+        variant = variant if variant in settings.variants else None
+        written = WrittenSuite(
+            folder, self.place_of(self.root), overrides, variant, import_folders(self.root)
+        )
+        found.written = written
+
+        contents = Contents()
+        standards = Standards(written)
+        for path, cases in read_files(written, contents).items():
+            for one in cases:
+                standard = standards.of(one.case, path.parent)
+                title = unnamed_title(one.short_where, standard.text)
+                known = KnownCase.of_case(
+                    one.id, None if one.is_named else title, one.case, standard
+                )
+                found.cases[known] = one
+        contents.function_files = function_files(folder, contents.named)
+        if found.baseline:
+            contents.expect_functions([line.id for line in found.baseline.cases], folder)
+        found.functions = {
+            path.relative_to(folder).as_posix(): read_functions(path)
+            for path in contents.function_files
+        }
+        for path, error in contents.errors.items():
+            if path not in written.schemas.referenced_files:
+                raise InputError(error)
+
+
+def _without(overrides: Sequence[str], *tables: str) -> list[str]:
+    """Returns the overrides that set nothing in these tables."""
+    return [
+        override
+        for override in overrides
+        if override.partition("=")[0].partition(".")[0].strip() not in tables
+    ]

@@ -1,0 +1,136 @@
+"""What the pages say of a run's verdict and of each suite's, in the terminal summary's words."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+from .._gate.result import GateOutcome
+from .._gate.run_info import Decision
+from .artifact import SuiteResult
+from .text.account import account_summary
+from .text.comparison import looks_lines, unproven_lines
+from .text.failed_cases import FailedCase, failed_cases_text
+from .text.gate import verdict_line
+from .text.next_steps import next_steps
+from .text.parts import Code, Line, ReportPart, plural
+
+Json = dict[str, Any]
+
+_WORST_FIRST: tuple[GateOutcome, ...] = ("fail", "incomplete", "no-baseline", "partial", "pass")
+_MEANING_FOR_SUITES = {
+    "fail": "The merge is blocked by {suites}.",
+    "incomplete": "Something was not measured in {suites}, so this is no pass.",
+    "no-baseline": "Nothing blocks, but nothing was compared in {suites}.",
+    "partial": "Nothing blocks, but cases were left out of {suites}.",
+    "pass": "The merge is not blocked by any suite.",
+}
+
+
+class RunVerdict(TypedDict):
+    """This is the verdict on a whole run, which is that of its worst suite or worse."""
+
+    verdict: GateOutcome
+    text: str
+    suite: int
+    """This is the index of the worst suite, which a reader should see first."""
+
+
+class Paragraph(TypedDict):
+    """This is a sentence of a report, or else lines whose spacing is kept."""
+
+    text: str
+    isCode: bool
+    isWarning: bool
+
+
+class GateWords(TypedDict):
+    """This is what is said of the gate's decision on one suite."""
+
+    headline: str
+    failedCases: str | None
+    """This counts the failed cases by what the gate made of them, if it excused any."""
+    account: list[Paragraph]
+    """The account says what was compared, what was not, and what has changed."""
+    doubts: list[Paragraph]
+    nextSteps: list[str]
+
+
+def run_verdict(run: Json) -> RunVerdict:
+    """Judges a run as a whole. One that ended early is no pass, whatever its suites say."""
+    verdicts = [suite["gate"]["verdict"] for suite in run["suites"]]
+    if not verdicts:
+        text = "Gate: incomplete. The cases could not be collected, so this is no pass."
+        return RunVerdict(verdict="incomplete", text=text, suite=0)
+
+    worst = min(verdicts, key=_WORST_FIRST.index)
+    position = verdicts.index(worst)
+    if worst not in ("fail", "incomplete") and not run["complete"]:
+        cause = "The run ended early"
+        if run.get("collectionErrors"):
+            cause = "Some cases could not be collected"
+        text = f"Gate: incomplete. {cause}, so this is no pass."
+        return RunVerdict(verdict="incomplete", text=text, suite=position)
+
+    suites = f"{Counter(verdicts)[worst]} of {plural(len(verdicts), 'suite')}"
+    meaning = _MEANING_FOR_SUITES[worst].format(suites=suites)
+    return RunVerdict(verdict=worst, text=f"Gate: {worst}. {meaning}", suite=position)
+
+
+def gate_words(suite_json: Json, *, speaks_for_run: bool) -> GateWords:
+    """Puts the gate's decision on a suite into words.
+
+    Only a suite whose verdict is also its run's may say that nothing blocks the merge.
+    """
+    # Of the cases, these words need only the most samples that one has. The rest is slow to read.
+    most_sampled = sorted(suite_json["cases"], key=lambda case: len(case["samples"]))[-1:]
+    suite = SuiteResult.model_validate(suite_json | {"cases": most_sampled})
+    # The first release did not note which cases it compared.
+    has_account = "compared" in suite_json["gate"]
+    headline = verdict_line(suite).text
+    if not speaks_for_run:
+        headline = headline.replace("The merge is not blocked", "This suite does not block")
+        headline = headline.replace("Nothing blocks", "Nothing in this suite blocks")
+    return GateWords(
+        headline=headline,
+        failedCases=_failed_cases_text(suite_json["cases"]),
+        account=_paragraphs(account_summary(suite)) if has_account else [],
+        doubts=_paragraphs(_doubts(suite)),
+        nextSteps=next_steps(suite, [], _flags(suite)),
+    )
+
+
+def _failed_cases_text(cases: list[Json]) -> str | None:
+    return failed_cases_text(
+        FailedCase(Decision.model_validate(case["gate"]), case.get("markedXfail", False))
+        for case in cases
+        if case["status"] == "failed"
+    )
+
+
+def _doubts(suite: SuiteResult) -> list[Line]:
+    """Says what the suite test saw and could not prove."""
+    gate = suite.gate
+    lines = []
+    if gate.suspicious:
+        names = ", ".join(gate.suspicious)
+        lines.append(Line(f"A drop is suspicious but unproven: {names}.", "warning"))
+    if gate.comparison:
+        if not gate.blocks:
+            lines.extend(unproven_lines(gate.comparison))
+        lines.extend(looks_lines(suite, gate.comparison))
+    return lines
+
+
+def _flags(suite: SuiteResult) -> list[str]:
+    return ["--genesis-variant", suite.variant] if suite.variant else []
+
+
+def _paragraphs(parts: Iterable[ReportPart]) -> list[Paragraph]:
+    paragraphs = []
+    for part in parts:
+        if isinstance(part, Code):
+            paragraphs.append(Paragraph(text=part.text, isCode=True, isWarning=False))
+        elif isinstance(part, Line):
+            is_warning = part.tone in ("warning", "bad")
+            paragraphs.append(Paragraph(text=part.text, isCode=False, isWarning=is_warning))
+    return paragraphs

@@ -1,0 +1,99 @@
+"""These routes answer an editor's requests, take its reports, and read records."""
+
+from typing import Annotated, Any
+
+import fastapi
+from fastapi.responses import JSONResponse
+
+from .._production.reviews import with_action, with_event, with_scores
+from .._production.service import Service
+from .._production.store.kept_record import (
+    Filters,
+    Generate,
+    KeptRecord,
+    Query,
+    Scores,
+    SentEvent,
+    UserAction,
+)
+from .._util.formats import Stored
+
+IdInPath = Annotated[str, fastapi.Path(alias="id")]
+"""A parameter of this type takes the `{id}` of its route's path."""
+
+
+class Generated(Stored):
+    """This is the answer to a request, with the id of the record that keeps it."""
+
+    eval_id: str
+    config: Any
+    success: bool
+    """This says whether the answer is valid."""
+    conversation_id: str | None
+
+
+class Page(Stored):
+    """A page holds some of the records that a query chose, and says how many it chose in all."""
+
+    records: list[KeptRecord]
+    total: int
+
+
+class Done(Stored):
+    """The server did what was asked."""
+
+    ok: bool = True
+
+
+def api_routes(service: Service) -> fastapi.APIRouter:
+    """Builds the public routes. Their functions' names and docstrings show in /openapi.json."""
+    routes = fastapi.APIRouter(prefix="/api")
+
+    @routes.post("/ai/generate", response_model=Generated)
+    async def generate(request: Generate) -> Generated | JSONResponse:
+        """Answer a request with the suite's prompt and model, and record it."""
+        record = await service.answerer.generate(request)
+        if record.error:
+            failure = {"error": record.error.message, "evalId": record.id, "success": False}
+            return JSONResponse(failure, status_code=502)
+        return Generated(
+            eval_id=record.id,
+            config=record.generated_config,
+            success=record.self_correction.final_success,
+            conversation_id=record.context.conversation_id,
+        )
+
+    @routes.post("/eval/user-action")
+    def user_action(sent: UserAction) -> Done:
+        """Say what the user did with a draft."""
+        service.review(sent.eval_id, with_action(sent))
+        return Done()
+
+    @routes.post("/eval/events")
+    def event(sent: SentEvent) -> Done:
+        """Report an event; accepting or rejecting also sets the action, if none is known."""
+        service.review(sent.eval_id, with_event(sent))
+        return Done()
+
+    @routes.get("/eval/records", response_model=Page)
+    def records(query: Annotated[Query, fastapi.Query()]) -> JSONResponse:
+        """Find records, newest first."""
+        return JSONResponse(service.records.query(query))
+
+    @routes.get("/eval/records/{id}")
+    def record(record_id: IdInPath) -> KeptRecord:
+        """Read one record."""
+        return service.records.get(record_id)
+
+    @routes.post("/eval/records/{id}/human-eval")
+    def human_eval(record_id: IdInPath, sent: Scores) -> Done:
+        """Add a person's three scores, from 1 to 5."""
+        service.records.update(record_id, with_scores(sent))
+        return Done()
+
+    @routes.get("/eval/stats")
+    def stats(filters: Annotated[Filters, fastapi.Query()]) -> dict[str, Any]:
+        """Give every metric of the records that the filters choose."""
+        return service.stats(filters)
+
+    return routes

@@ -1,0 +1,121 @@
+"""Reads from a suite what a CI job must give it: secrets, extras and the project's own packages."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from .._suite.layout import files_in_suite
+from .._util.files import read_text
+from . import PROVIDERS
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+_ON_THIS_MACHINE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)")
+_OWN_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
+_CLOUD_VARIABLES = {
+    "bedrock": ["AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"],
+    "google": ["GOOGLE_API_KEY"],
+    "google-cloud": ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
+}
+# Nothing says which service an application calls, and a secret that does not exist is only empty.
+_USUAL_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"]
+
+
+@dataclass
+class Needs:
+    """Suites need these in order to run on another machine."""
+
+    variables: list[str] = field(default_factory=list)
+    """The settings call for these environment variables."""
+    guessed_keys: list[str] = field(default_factory=list)
+    """An application may read any of these, or none."""
+    extras: set[str] = field(default_factory=set)
+    runs_an_application: bool = False
+    signs_in_to_google: bool = False
+    local_host: str | None = None
+    """The settings name a server on this machine by this host."""
+
+    def add_variables(self, names: Iterable[str]) -> None:
+        """Adds those of these environment variables that are not listed yet."""
+        self.variables = list(dict.fromkeys([*self.variables, *names]))
+
+    @property
+    def secrets(self) -> list[str]:
+        """The job passes on the secrets of these names."""
+        return list(dict.fromkeys([*self.variables, *self.guessed_keys]))
+
+
+def needs_of(suites: Mapping[Path, dict[str, Any]]) -> Needs:
+    """Returns the needs of the suites in these folders, each given with its `genesis.toml`."""
+    needs = Needs()
+    for folder, settings in suites.items():
+        for role in ("model", "judge", "embeddings"):
+            _add_needs_of_model(needs, settings.get(role, {}))
+        if "model" not in settings or any(files_in_suite(folder, set(), _TEST_FILE.fullmatch)):
+            needs.runs_an_application = True
+            needs.guessed_keys = _USUAL_KEYS
+        if any(folder.rglob("*.xlsx")):
+            needs.extras.add("xlsx")
+    # Any case may have a limit on cost, which holds here only thanks to the price list.
+    if find_spec("genai_prices"):
+        needs.extras.add("prices")
+    return needs
+
+
+def _add_needs_of_model(needs: Needs, model: dict[str, Any]) -> None:
+    needs.add_variables(_variables_of(model))
+    if model.get("provider") in ("local", "cloud"):
+        needs.extras.add(model["provider"])
+    if model.get("provider") == "python":
+        needs.runs_an_application = True
+    if model.get("record_calls"):
+        needs.guessed_keys = _USUAL_KEYS
+    if _cloud_service(model) == "google-cloud" and not model.get("api_key_env"):
+        needs.signs_in_to_google = True
+    if local := _ON_THIS_MACHINE.match(model.get("base_url") or model.get("url") or ""):
+        needs.local_host = local[1]
+
+
+def _cloud_service(model: dict[str, Any]) -> str:
+    return str(model["name"]).partition(":")[0] if model.get("provider") == "cloud" else ""
+
+
+def _usual_variables(model: dict[str, Any]) -> list[str]:
+    provider = model.get("provider")
+    if provider == "cloud":
+        return _CLOUD_VARIABLES.get(_cloud_service(model), [])
+    base_url = model.get("base_url", "").rstrip("/")
+    if provider in _OWN_URLS and base_url not in ("", _OWN_URLS[provider]):
+        return []  # The service's own key is not sent to another server.
+    return list(PROVIDERS[provider].variables) if provider in PROVIDERS else []
+
+
+def _variables_of(model: dict[str, Any]) -> list[str]:
+    usual = _usual_variables(model)
+    if model.get("api_key_env"):
+        usual = [model["api_key_env"], *(name for name in usual if not name.endswith("_API_KEY"))]
+
+    with_variables = [model.get("url"), model.get("base_url"), model.get("headers")]
+    named = [*usual, *model.get("key_variables", []), *_VARIABLE.findall(str(with_variables))]
+    # The services set these themselves, and an empty secret would hide their values.
+    return [name for name in named if not name.startswith(("GITHUB_", "CI_"))]
+
+
+def project_install_command(needs: Needs) -> str | None:
+    """Returns the command that installs the packages of the project in the working folder."""
+    if Path("requirements.txt").is_file():
+        return "pip install -r requirements.txt"
+    if needs.runs_an_application and _is_a_package(Path("pyproject.toml")):
+        return "pip install -e ."
+    return None
+
+
+def _is_a_package(pyproject: Path) -> bool:
+    try:
+        return pyproject.is_file() and "project" in tomllib.loads(read_text(pyproject))
+    except tomllib.TOMLDecodeError:
+        return False

@@ -1,0 +1,1 @@
+"""Runs cases under altered prompts, for blame and for coverage."""

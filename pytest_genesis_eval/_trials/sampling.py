@@ -1,0 +1,161 @@
+"""Draws samples of cases under altered suites, apart from the suite's own recordings."""
+
+from collections.abc import Callable
+from copy import copy
+from pathlib import Path
+from typing import NamedTuple
+
+from .._engine.engine import Engine
+from .._gate.baseline import WHOLE_CASE
+from .._gate.case_decision import CaseRules, failures_to_break, keeps
+from .._gate.samples import answer_text, observe, pairing_of
+from .._gating.loaded import LoadedSuite
+from .._models.limits import CallControl, Share
+from .._models.recordings import CallPolicy
+from .._suite.contents import Entry
+from .._suite.suite import Suite
+from .._suite.task import Task
+from .._util.errors import InputError, NoMeasurement
+
+BY_THE_REF = "the checks of the ref"
+"""This stands among the guards that held if a sample passed the ref's version of its case."""
+
+
+class Unmeasurable(Exception):
+    """One case has no result under one altered suite, and asking again would not help."""
+
+
+class TrialCase:
+    """Holds a case with what the gate knows of it."""
+
+    def __init__(self, loaded: LoadedSuite, entry: Entry) -> None:
+        self.task: Task = loaded.task(entry)
+        self.id = self.task.id
+        self.title = entry.title
+        self.info = loaded.case_info(entry, self.id)
+        self.pairing = pairing_of(self.info)
+        rules = CaseRules(self.pairing)
+        self.known = rules.known
+        """This is its line in the baseline, unless that says nothing of the case as it is now."""
+        basis = loaded.gate.basis
+        if basis.baseline_cases is None:
+            basis = basis.model_copy(update={"baseline_cases": loaded.size})
+        self.guards = failures_to_break(basis, rules)
+        """The gate blocks when one of these has failed so many times in a row."""
+
+    @property
+    def is_excused(self) -> bool:
+        """The case is skipped or marked xfail, so it never blocks."""
+        return bool(self.task.case.skip or self.task.case.xfail)
+
+    @property
+    def is_reliable(self) -> bool:
+        """The whole case is a guard, and not only some of its checks."""
+        return WHOLE_CASE in self.guards
+
+    @property
+    def is_as_in_baseline(self) -> bool:
+        """The case has just the inputs and the checks that its baseline was drawn with."""
+        if self.known is None:
+            return False
+        line = self.known.line
+        if line.is_of_version_1:
+            return line.fingerprint == self.info.fingerprint
+        then = {(check.key, check.code) for check in line.checks}
+        return then == {(check.key, check.code) for check in self.info.checks}
+
+    @property
+    def calls_a_sample(self) -> float:
+        """One sample takes about this many calls, with its corrections and its judge's calls."""
+        samples = self.known.line.samples if self.known else []
+        if not samples:
+            return max(1, len(self.task.turns))
+        return max(1, sum(len(one.recording_ids) for one in samples) / len(samples))
+
+
+class Outcome(NamedTuple):
+    """One sample ended like this."""
+
+    held: frozenset[str]
+    """These of the case's guards held, with `WHOLE_CASE` if it passed."""
+    answer: str
+    is_replayed: bool = False
+
+
+class Trials:
+    """Runs samples of one suite's cases under any number of alterations, within one budget."""
+
+    def __init__(
+        self, suite: Suite, folder: Path, max_calls: int | None, on_sample: Callable[[], None]
+    ) -> None:
+        """Replies are recorded in `folder`. The suite's own could hide that the model drifted."""
+        apart = copy(suite)
+        apart.recordings = folder
+        apart.former_names = []
+        self.suite = apart
+        self.resumes = any(folder.glob("*.json"))
+        """An earlier command left recordings, and the model may have drifted since."""
+        self.replayed_calls = 0
+        self._on_sample = on_sample
+        engine = Engine(apart, CallPolicy(), CallControl(), Share())
+        if max_calls is not None:
+            engine.allowance.bound_by_flag(max_calls)
+        self._allowance = engine.allowance
+        self._engines = [engine]
+        """There is one for each model, so that a local one loads once and a rate limit holds."""
+        self._afresh: dict[Engine, Engine] = {}
+
+    @property
+    def live_calls(self) -> int:
+        """This many calls have gone to a model, the judge included."""
+        return self._allowance.started
+
+    @property
+    def is_out_of_calls(self) -> bool:
+        """The budget allows no further live call."""
+        return self._allowance.is_used_up
+
+    async def sample(
+        self, altered: Suite, case: TrialCase, number: int, *, afresh: bool = False
+    ) -> Outcome:
+        """Draws or replays the sample of this number. With `afresh`, it replaces its recording.
+
+        It raises NoMeasurement if all work must stop, and Unmeasurable for a fault of this case.
+        """
+        try:
+            task = altered.asking_again(case.task)
+        except InputError as error:
+            raise Unmeasurable(str(error)) from None
+        engine = self._engine_for(altered)
+        if afresh:
+            if engine not in self._afresh:
+                self._afresh[engine] = engine.afresh()
+            engine = self._afresh[engine]
+        record = await engine.under(altered).run(task, number)
+        fault = record.error
+        if fault and (fault.stops_run or fault.retryable):
+            raise NoMeasurement(fault.message, retryable=fault.retryable)
+        if fault:
+            raise Unmeasurable(fault.message)
+
+        calls = [*record.self_correction.calls, *record.judge_calls]
+        self.replayed_calls += sum(1 for call in calls if call.replayed)
+        self._on_sample()
+        seen = observe(case.info, case.pairing, record)
+        held = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if keeps(guard, seen))
+        if record.by_standard.passed:
+            held |= {BY_THE_REF}
+        is_replayed = all(call.replayed for call in record.self_correction.calls)
+        return Outcome(held, answer_text(record), is_replayed)
+
+    async def close(self) -> None:
+        """Releases every model that was called."""
+        for engine in self._engines:
+            await engine.close()
+
+    def _engine_for(self, altered: Suite) -> Engine:
+        for engine in self._engines:
+            if engine.suite.settings.model.is_same_as(altered.settings.model):
+                return engine
+        self._engines.append(self._engines[0].under(altered))
+        return self._engines[-1]
