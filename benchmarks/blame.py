@@ -11,7 +11,7 @@ from statistics import median
 
 from tabulate import tabulate
 
-from pytest_genesis_eval._blame.search import Finding, Kept, Search
+from pytest_genesis_eval._blame.search import Kept, Search, SearchResult
 from pytest_genesis_eval._coverage.guarding import CONTROL_SAMPLES, Control, effect_of_leaving_out
 from pytest_genesis_eval._gate.baseline import WHOLE_CASE
 from pytest_genesis_eval._gate.case_decision import CaseRules, failures_to_break
@@ -48,7 +48,9 @@ CHANGES: list[tuple[str, int, Chance]] = [
 ]
 
 
-async def blame_once(rng: random.Random, guilty: list[int], chance: Chance) -> tuple[Finding, int]:
+async def blame_once(
+    rng: random.Random, guilty: list[int], chance: Chance
+) -> tuple[SearchResult, int]:
     calls = 0
 
     async def draw(kept: Kept, number: int) -> bool:

@@ -15,7 +15,7 @@ from .._util.background import together
 from .._util.errors import InputError, NoMeasurement
 from .changes import Change, Changes
 from .earlier import Earlier
-from .search import Finding, Kept, Proof, Search, expected_samples
+from .search import Kept, Proof, Search, SearchResult, expected_samples
 
 Conclusion = Literal[
     "culprits",
@@ -37,7 +37,7 @@ class CaseBlame:
 
     case: TrialCase
     conclusion: Conclusion
-    finding: Finding | None = None
+    result: SearchResult | None = None
     error: str = ""
     judged_by: Literal["all-checks", "reliable-checks", "earlier-checks"] = "all-checks"
     """A sample counted as a pass if these held."""
@@ -83,7 +83,7 @@ class Blame:
         """These changes broke a case, and the one that broke most comes first."""
         by_position: dict[int, Culprit] = {}
         for one in self.conclusions:
-            for proof in one.finding.proofs if one.finding else []:
+            for proof in one.result.proofs if one.result else []:
                 blank = Culprit(self.changes.listed[proof.change])
                 by_position.setdefault(proof.change, blank).proofs.append((one, proof))
         return sorted(by_position.values(), key=lambda culprit: -len(culprit.proofs))
@@ -173,25 +173,25 @@ class Blame:
             concluded = CaseBlame(case, "error", error=str(error))
         self._concluded[case.id] = concluded
         on_case()
-        return concluded.finding.causes if concluded.finding else []
+        return concluded.result.causes if concluded.result else []
 
     async def _conclude(self, case: TrialCase, hints: list[Kept]) -> CaseBlame:
         """Searches by what the gate guards, and if that holds, by the whole case."""
         if case.guards and not case.is_reliable:
-            finding = await self._search(case, set(case.guards), hints)
-            if finding.outcome != "passes":
-                conclusion = self._conclusion(case, finding, was_reliable=True)
-                return CaseBlame(case, conclusion, finding, judged_by="reliable-checks")
-        finding = await self._search(case, {WHOLE_CASE}, hints)
-        if finding.outcome == "fails-earlier" and case.info.at_ref and case.info.at_ref.checks:
+            result = await self._search(case, set(case.guards), hints)
+            if result.outcome != "passes":
+                conclusion = self._conclusion(case, result, was_reliable=True)
+                return CaseBlame(case, conclusion, result, judged_by="reliable-checks")
+        result = await self._search(case, {WHOLE_CASE}, hints)
+        if result.outcome == "fails-earlier" and case.info.at_ref and case.info.at_ref.checks:
             # The branch may have changed a check to suit its prompt. The gate still applies both.
             by_the_ref = await self._search(case, {BY_THE_REF}, hints)
             if by_the_ref.outcome == "culprits":
                 return CaseBlame(case, "culprits", by_the_ref, judged_by="earlier-checks")
         was_reliable = case.pairing is not None and WHOLE_CASE in case.pairing.line.guards
-        return CaseBlame(case, self._conclusion(case, finding, was_reliable=was_reliable), finding)
+        return CaseBlame(case, self._conclusion(case, result, was_reliable=was_reliable), result)
 
-    async def _search(self, case: TrialCase, guards: set[str], hints: list[Kept]) -> Finding:
+    async def _search(self, case: TrialCase, guards: set[str], hints: list[Kept]) -> SearchResult:
         were_replayed: set[bool] = set()
 
         async def draw(kept: Kept, number: int, *, afresh: bool = False) -> bool:
@@ -200,19 +200,21 @@ class Blame:
             return outcome.held >= guards
 
         changes = len(self.changes.listed)
-        finding = await Search(changes, draw, hints).run()
+        result = await Search(changes, draw, hints).run()
         mixes_then_and_now = self._trials.resumes and were_replayed == {True, False}
-        if mixes_then_and_now and finding.outcome in ("culprits", "unsettled"):
+        if mixes_then_and_now and result.outcome in ("culprits", "unsettled"):
             # Recorded passes beside live failures would blame a change for a drift between them.
             earlier = await Search(changes, partial(draw, afresh=True)).ask_earlier()
             if earlier.lead <= 0:
-                return Finding.of_a_failing(earlier)
-        return finding
+                return SearchResult.of_a_failing(earlier)
+        return result
 
-    def _conclusion(self, case: TrialCase, finding: Finding, *, was_reliable: bool) -> Conclusion:
+    def _conclusion(
+        self, case: TrialCase, result: SearchResult, *, was_reliable: bool
+    ) -> Conclusion:
         """Calls a failure under the earlier prompt drift only if nothing else can explain it."""
-        if finding.outcome != "fails-earlier":
-            return finding.outcome
+        if result.outcome != "fails-earlier":
+            return result.outcome
         if not self.earlier.has_same_application:
             return "application"
         if not was_reliable:

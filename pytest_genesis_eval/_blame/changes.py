@@ -10,10 +10,10 @@ from .._suite.layout import SETTINGS_FILE, named_path
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._suite.written_suite import WrittenSuite
-from .._trials.included import included_for
+from .._trials.prompt_files import included_for
 from .._util.errors import InputError
 from .._util.files import read_text
-from .hunks import Edit, EditedFile
+from .file_edits import Edit, EditedFile
 from .setting_edits import EditedSettings
 
 MOST_CHANGES = 500

@@ -15,7 +15,7 @@ from .._models.settings import WithDependencies
 from .._suite.layout import BASELINE_FILE, named_path
 from .._suite.suite import Suite
 from .._suite.written_suite import WrittenSuite, import_folders
-from .._trials.included import included_for
+from .._trials.prompt_files import included_for
 from .._util.errors import InputError
 from .._util.files import read_text
 from .._util.git import git

@@ -22,12 +22,12 @@ _LEAD_TO_GO_ON = 3
 _LEAD_TO_STOP = 5
 _MOST_SAMPLES_OF_A_PROBE = 15
 _MOST_CAUSES = 8
-_LOOKS_OF_A_PROOF = (5, 9, 15, 25)
-_CHANCE_ALLOWED_AT_A_LOOK = 0.005
+_SAMPLES_OF_A_PROOF = (5, 9, 15, 25)
+_CHANCE_ALLOWED_A_TEST = 0.005
 _FIRST_NUMBER_OF_A_PROOF = 101
 
 
-class Tally(NamedTuple):
+class PassCount(NamedTuple):
     """A case passed this many of that many samples."""
 
     passes: int
@@ -46,23 +46,23 @@ class Proof(NamedTuple):
     """The case did this well with a change and without it, all else being equal."""
 
     change: int
-    with_it: Tally
-    without_it: Tally
+    with_it: PassCount
+    without_it: PassCount
     together_with: Kept
     """It breaks the case only together with these changes."""
 
 
 @dataclass
-class Finding:
+class SearchResult:
     """The search ended like this for one case."""
 
     outcome: Literal["culprits", "fails-earlier", "passes", "unsettled"]
-    earlier: Tally
-    now: Tally | None = None
+    earlier: PassCount
+    now: PassCount | None = None
     proofs: list[Proof] = field(default_factory=list)
 
     @classmethod
-    def of_a_failing(cls, earlier: Tally) -> "Finding":
+    def of_a_failing(cls, earlier: PassCount) -> "SearchResult":
         """Concludes on a case that passed at most half of its samples without any change."""
         passed_under_a_third = 3 * earlier.passes < earlier.samples
         return cls("fails-earlier" if passed_under_a_third else "unsettled", earlier)
@@ -73,7 +73,7 @@ class Finding:
         return list(dict.fromkeys(one.together_with | {one.change} for one in self.proofs))
 
 
-def chance_of_the_gap(worse: Tally, better: Tally) -> float:
+def chance_of_the_gap(worse: PassCount, better: PassCount) -> float:
     """Returns the chance that luck alone gives `worse` so few of the passes: Fisher's test."""
     passes = worse.passes + better.passes
     ways = sum(
@@ -101,29 +101,29 @@ class Search:
         self._probed: dict[Kept, list[bool]] = defaultdict(list)
         self._for_proofs: dict[Kept, list[bool]] = defaultdict(list)
 
-    async def run(self) -> Finding:
+    async def run(self) -> SearchResult:
         """Asks the earlier version, then the present one, and then looks between them."""
         earlier = await self.ask_earlier()
         if earlier.lead <= 0:
-            return Finding.of_a_failing(earlier)
+            return SearchResult.of_a_failing(earlier)
 
         now = await self._probe(self._everything, to_pass=_LEAD_TO_STOP, to_fail=_LEAD_TO_GO_ON)
         if now.lead >= _LEAD_TO_STOP:
-            return Finding("passes", earlier, now)
+            return SearchResult("passes", earlier, now)
         for lead in _LEADS_OF_THE_SEARCH:
             proofs = await self._prove(await self._causes(lead))
             if proofs:
-                return Finding("culprits", earlier, now, proofs)
-        return Finding("unsettled", earlier, now)
+                return SearchResult("culprits", earlier, now, proofs)
+        return SearchResult("unsettled", earlier, now)
 
-    async def ask_earlier(self) -> Tally:
+    async def ask_earlier(self) -> PassCount:
         """Draws samples without any change, until the case clearly passes or clearly fails."""
         return await self._probe(frozenset(), to_pass=_LEAD_TO_GO_ON, to_fail=_LEAD_TO_STOP)
 
-    async def _probe(self, kept: Kept, *, to_pass: int, to_fail: int) -> Tally:
+    async def _probe(self, kept: Kept, *, to_pass: int, to_fail: int) -> PassCount:
         results = self._probed[kept]
         while True:
-            tally = Tally(sum(results), len(results))
+            tally = PassCount(sum(results), len(results))
             # No fewer samples could end the probe, so these can be drawn at once.
             needed = min(
                 to_pass - tally.lead, to_fail + tally.lead, _MOST_SAMPLES_OF_A_PROBE - tally.samples
@@ -183,21 +183,21 @@ class Search:
                 proofs.append(Proof(change, with_it, without_it, frozenset(proven) - {change}))
         return proofs
 
-    async def _compare(self, with_it: Kept, without_it: Kept) -> tuple[Tally, Tally] | None:
+    async def _compare(self, with_it: Kept, without_it: Kept) -> tuple[PassCount, PassCount] | None:
         """Returns both tallies if the first is lower beyond chance, and else None."""
-        for samples in _LOOKS_OF_A_PROOF:
+        for samples in _SAMPLES_OF_A_PROOF:
             worse, better = await together(
                 self._fresh_tally(kept, samples) for kept in (with_it, without_it)
             )
-            if chance_of_the_gap(worse, better) <= _CHANCE_ALLOWED_AT_A_LOOK:
+            if chance_of_the_gap(worse, better) <= _CHANCE_ALLOWED_A_TEST:
                 return worse, better
             is_hopeless = better.passes - worse.passes < samples // 3
             if is_hopeless:
                 break
         return None
 
-    async def _fresh_tally(self, kept: Kept, samples: int) -> Tally:
+    async def _fresh_tally(self, kept: Kept, samples: int) -> PassCount:
         results = self._for_proofs[kept]
         first = _FIRST_NUMBER_OF_A_PROOF + len(results)
         results += await self._draw_several(kept, first, samples - len(results))
-        return Tally(sum(results[:samples]), samples)
+        return PassCount(sum(results[:samples]), samples)

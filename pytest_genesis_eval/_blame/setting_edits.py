@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from .._suite.settings import Settings
 from .._util.files import read_text
 from .._util.secrets import redact
-from .hunks import Edit
+from .file_edits import Edit
 
 _TABLES = ("prompt", "model", "correction", "agent")
 # These shape no answer, or belong to the checks.

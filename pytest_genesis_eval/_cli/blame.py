@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._blame.blame import Blame
 from .._blame.earlier import at_ref, usual_ref, without_flags
-from .._blame.text import blame_annotations, blame_json, blame_report
+from .._blame.report import blame_annotations, blame_json, blame_report
 from .._gating.ref.suites import Ref
 from .._results.last_run import LastRun, last_run
 from .._results.text.github import append_job_summary
@@ -15,7 +15,7 @@ from .._suite.functions import file_in_id
 from .._trials.sampling import TrialCase
 from .._util.errors import InputError, suggest
 from .suites import one_suite
-from .trials import Session, load_cases
+from .trials import TrialCommand, load_cases
 
 
 class _Chosen(NamedTuple):
@@ -31,21 +31,21 @@ def run(options: Namespace) -> int:
     """Searches for the culprits, prints them with their evidence, and gives the exit status."""
     suite = one_suite(options.suite, options.overrides, options.variant)
     last = last_run(suite)
-    session = Session(options, suite, kept_days=1, about=last.run_id if last else "")
+    command = TrialCommand(options, suite, kept_days=1, about=last.run_id if last else "")
     ref_name = options.ref or usual_ref(suite)
     with ExitStack() as copies:
         ref = copies.enter_context(closing(Ref(ref_name, flag="--ref"))) if ref_name else None
         loaded, cases = load_cases(suite, ref)
         chosen = _choose(cases, options.cases, last)
         earlier = at_ref(loaded, ref) if ref else without_flags(suite)
-        blame = Blame(session.trials, earlier, chosen.cases)
+        blame = Blame(command.trials, earlier, chosen.cases)
 
     to_do = plural(len(blame.cases if chosen.needs_screening else blame.open_cases), "case")
     if options.dry_run:
         changes = plural(len(blame.changes.listed), "change")
         calls = blame.expected_calls()
         bound = "at most about" if chosen.needs_screening else "about"
-        session.report_estimate(
+        command.report_estimate(
             f"{chosen.source} With {changes} since {earlier.name}, blame would take {bound} "
             f"{plural(calls, 'call')} for {to_do}, if one change broke them.",
             calls,
@@ -53,21 +53,20 @@ def run(options: Namespace) -> int:
         return 0
 
     if blame.open_cases or chosen.needs_screening:
-        session.run(blame.run(session.count_one_done, screens=chosen.needs_screening), to_do)
+        command.run(blame.run(command.count_one_done, screens=chosen.needs_screening), to_do)
     parts = list(blame_report(blame, chosen.source, chosen.functions))
-    session.report(parts, blame_json(blame, suite.root))
+    command.report(parts, blame_json(blame, suite.root))
     append_job_summary(parts)
-    for command in blame_annotations(blame):
-        print(command, file=session.stream)
-    session.raise_if_stopped(blame.stopped_by)
+    for annotation in blame_annotations(blame):
+        print(annotation, file=command.stream)
+    command.raise_if_stopped(blame.stopped_by)
     return 0
 
 
 def _choose(cases: list[TrialCase], named: list[str], last: LastRun | None) -> _Chosen:
     by_id = {case.id: case for case in cases}
     if named:
-        # A spreadsheet's row without an id is shown as `tickets.csv:4 "its text"`.
-        id_of_row = {case.title.partition(' "')[0]: case.id for case in cases}
+        id_of_row = {case.place: case.id for case in cases}
         ids = list(dict.fromkeys(one if one in by_id else id_of_row.get(one, one) for one in named))
         for case_id in ids:
             if case_id not in by_id and not file_in_id(case_id):

@@ -29,10 +29,8 @@ def run(options: Namespace) -> int:
         if options.action not in ("approve", "reject", "revert"):
             evolution.served = _served_by_checkout(root, evolution.overview())
 
-        if options.action == "approve":
-            _decide(evolution, options.id, approve=True)
-        elif options.action == "reject":
-            _decide(evolution, options.id, approve=False)
+        if options.action in ("approve", "reject"):
+            _decide(evolution, options.id, approve=options.action == "approve")
         elif options.action == "revert":
             rule = evolution.revert(options.id)
             show([Line(f"reverted: {rule.summary}")])

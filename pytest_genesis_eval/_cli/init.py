@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 from .._starter import PROVIDERS, app_files, suite_files
+from .._starter.ci_jobs import Service, ci_files
 from .._starter.needs import needs_of
-from .._starter.recipes import Service
 from .._suite.layout import SETTINGS_FILE, has_root_file, suites_below
 from .._suite.settings_file import read_settings
 from .._util.errors import InputError, suggest
 from .._util.files import read_text, write_new_files
-from .init_ci import ci_files
 
 _DEFAULT_PROVIDER = "echo"
 

@@ -1,13 +1,13 @@
 """Declares every command's arguments and help."""
 
 import argparse
+import math
 import re
 import time
 from importlib.metadata import version
 from pathlib import Path
 
 from .._starter import PROVIDERS
-from .trial_arguments import add_blame_arguments, add_coverage_arguments
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _NEEDS_SERVER = "This needs the `server` extra."
@@ -123,7 +123,7 @@ def _add_check(commands: _Commands) -> None:
         "Validate the settings, cases and baselines of suites without running them.",
         example="check cases --connect",
     )
-    parser.add_argument("suite", type=Path, nargs="?", default=Path(), help=_SUITES_HELP)
+    _add_suite(parser, _SUITES_HELP, default=Path())
     parser.add_argument(
         "--connect", action="store_true", help="Also call each model once, to see that it answers."
     )
@@ -135,7 +135,20 @@ def _add_blame(commands: _Commands) -> None:
         "Find which edit of the prompt broke the cases that failed in the last run.",
         example="blame cases --ref main",
     )
-    add_blame_arguments(parser)
+    parser.add_argument(
+        "--ref",
+        help="Compare with the merge base with this git ref, such as `main`. Without it, a variant "
+        "is compared with the default, and any other suite with its baseline's last commit.",
+    )
+    parser.add_argument(
+        "--case",
+        dest="cases",
+        metavar="ID",
+        action="append",
+        default=[],
+        help="Look into this case, and not into those of the last run. You can repeat this flag.",
+    )
+    _add_trial_arguments(parser)
 
 
 def _add_coverage(commands: _Commands) -> None:
@@ -144,7 +157,20 @@ def _add_coverage(commands: _Commands) -> None:
         "Leave out each instruction of the prompt in turn, and see whether a case breaks.",
         example="coverage cases --html coverage.html --fail-under 80",
     )
-    add_coverage_arguments(parser)
+    parser.add_argument(
+        "--html",
+        type=Path,
+        metavar="FILE",
+        help="Also write the marked prompt to this file, as a web page.",
+    )
+    parser.add_argument(
+        "--fail-under",
+        type=_share,
+        metavar="SHARE",
+        help="Exit with status 1 if a smaller share of the instructions is guarded. `80`, `80%%` "
+        "and `0.8` mean the same, and `1` means all.",
+    )
+    _add_trial_arguments(parser)
 
 
 def _add_compare(commands: _Commands) -> None:
@@ -201,7 +227,7 @@ def _add_prune(commands: _Commands) -> None:
         "Remove the recorded answers that no case or baseline needs.",
         example="prune cases",
     )
-    parser.add_argument("suite", type=Path, nargs="?", default=Path(), help=_SUITES_HELP)
+    _add_suite(parser, _SUITES_HELP, default=Path())
     parser.add_argument(
         "--dry-run",
         action="store_true",
@@ -266,13 +292,7 @@ def _add_serve(commands: _Commands) -> None:
         f"Serve the API and the dashboard. {_NEEDS_SERVER}",
         example="serve cases --port 8000",
     )
-    parser.add_argument(
-        "suite",
-        type=Path,
-        nargs="?",
-        default=Path("cases"),
-        help="Serve the suite in this folder. The default is `cases`.",
-    )
+    _add_suite(parser, "Serve the suite in this folder. The default is `cases`.")
     parser.add_argument(
         "--port",
         type=int,
@@ -382,12 +402,8 @@ def _add_optimize(commands: _Commands) -> None:
         "Search for a better system prompt. This needs the `optimize` extra.",
         example="optimize cases --max-calls 500",
     )
-    parser.add_argument(
-        "suite",
-        type=Path,
-        nargs="?",
-        default=Path("cases"),
-        help="Use the prompt and the cases of the suite in this folder. The default is `cases`.",
+    _add_suite(
+        parser, "Use the prompt and the cases of the suite in this folder. The default is `cases`."
     )
     parser.add_argument(
         "--max-calls",
@@ -445,6 +461,10 @@ def _add_evolution(commands: _Commands) -> None:
         decision.add_argument("id", help="Give the id that `genesis-eval evolution list` shows.")
 
 
+def _add_suite(parser: argparse.ArgumentParser, use: str, default: Path = Path("cases")) -> None:
+    parser.add_argument("suite", type=Path, nargs="?", default=default, help=use)
+
+
 def _add_record_filters(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--since",
@@ -469,3 +489,55 @@ def _ago(age: str) -> int:
     amount, unit = match.groups()
     seconds_since_1970 = time.time() - int(amount) * _SECONDS_IN[unit]
     return max(0, round(seconds_since_1970 * 1000))
+
+
+def _add_trial_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_suite(
+        parser, "Name one suite's folder. The default is the current folder.", default=Path()
+    )
+    parser.add_argument("--variant", metavar="NAME", help="Use this variant of the suite.")
+    parser.add_argument(
+        "--set",
+        dest="overrides",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="Override one setting, as `--genesis-set` does for pytest. You can repeat this flag.",
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Estimate the number of calls, and make none."
+    )
+    parser.add_argument(
+        "--max-calls",
+        type=_count,
+        metavar="N",
+        help="Stop after this many live calls. The same command then goes on from there.",
+    )
+    parser.add_argument(
+        "--recordings",
+        type=Path,
+        metavar="FOLDER",
+        help="Keep the command's recordings in this folder for good, and not under `.genesis`.",
+    )
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="Print the result as JSON. The report for people then goes to standard error.",
+    )
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, such as 200")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share. Write it like 80% or 0.8")
+    is_percent = text.endswith("%") or number > 1
+    return number / 100 if is_percent else number

@@ -4,8 +4,10 @@ import json
 from argparse import Namespace
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import cast
 
+from .._production.service import Service
 from .._production.store.kept_record import Filters
 from .._production.store.stats_types import (
     ExperimentStats,
@@ -24,15 +26,18 @@ from .._records.metrics import (
 )
 from .._results.text.parts import Line, ReportPart, Table, plural
 from .._results.text.summary import metrics_table
+from .._suite.layout import SETTINGS_FILE, project_root
 from .output import show
-from .store import open_service
+from .suites import one_suite
 
 _MOST_ERRORS_SHOWN = 5
 
 
 def run(options: Namespace) -> int:
     """Prints the statistics as a report or as JSON, and gives the exit status."""
-    service = open_service(options.suite)
+    folder = options.suite or Path("cases")
+    suite = one_suite(folder) if options.suite or (folder / SETTINGS_FILE).exists() else None
+    service = Service(suite.root if suite else project_root(Path.cwd()), suite)
     filters = Filters(start_time=options.since, source=options.source)
     stats = cast(StoreStats, service.stats(filters))
     if options.json:

@@ -8,8 +8,6 @@ from .._suite.suite import Suite
 from .._util.errors import InputError
 from .._util.files import shown, state_folder
 
-_USUAL_FOLDER = Path("cases")
-
 
 def suite_folders(path: Path) -> list[Path]:
     """Gives the folders of the suites at or below the path, or else of the suite that holds it."""
@@ -34,12 +32,3 @@ def one_suite(path: Path, overrides: Sequence[str] = (), variant: str | None = N
     root = project_root(folder)
     state_folder(root)  # so that git ignores whatever the command writes to .genesis/
     return Suite(folder, root, overrides, variant)
-
-
-def suite_if_there(path: Path | None) -> Suite | None:
-    """Loads the suite that the path names. With no path, it loads `cases` if that is a suite."""
-    if path:
-        return one_suite(path)
-    if (_USUAL_FOLDER / SETTINGS_FILE).exists():
-        return one_suite(_USUAL_FOLDER)
-    return None

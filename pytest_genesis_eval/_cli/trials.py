@@ -35,7 +35,7 @@ def load_cases(suite: Suite, ref: Ref | None = None) -> tuple[LoadedSuite, list[
     return loaded, [TrialCase(loaded, entry) for entry in loaded.contents.entries]
 
 
-class Session:
+class TrialCommand:
     """Holds one command's trials, and tells the user how far they have come."""
 
     def __init__(

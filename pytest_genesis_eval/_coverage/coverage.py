@@ -14,8 +14,14 @@ from .._suite.layout import named_path
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._suite.templates import Templates
-from .._trials.included import chats_of, included_for
-from .._trials.pieces import Piece, is_instruction, omission_of, template_pieces
+from .._trials.prompt_files import (
+    Piece,
+    chats_of,
+    included_for,
+    is_instruction,
+    omission_of,
+    template_pieces,
+)
 from .._trials.sampling import Outcome, TrialCase, Trials, Unmeasurable
 from .._util.background import together
 from .._util.errors import InputError, NoMeasurement

@@ -2,10 +2,9 @@
 
 import difflib
 import re
-from os.path import relpath
 from pathlib import Path
 
-from .._util.files import read_text
+from .._util.files import lines_of, path_from, read_text
 from .layout import named_path
 from .suite import Suite
 
@@ -25,17 +24,12 @@ def system_file(suite: Suite) -> Path | None:
     return named_path(suite.folder, name)
 
 
-def _lines(text: str) -> list[str]:
-    """Split text into lines that keep their ends, at `\\n` alone, as git does."""
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
-
-
 def prompt_diff(path: Path, root: Path, new: str) -> str:
     """Return a patch that gives the file the text `new`, for `git apply` in the project's root."""
-    name = Path(relpath(path, root)).as_posix()
+    name = path_from(root, path)
     old = read_text(path)
     patch = []
-    for line in difflib.unified_diff(_lines(old), _lines(new), f"a/{name}", f"b/{name}"):
+    for line in difflib.unified_diff(lines_of(old), lines_of(new), f"a/{name}", f"b/{name}"):
         patch.append(line)
         if not line.endswith("\n"):
             patch.append("\n\\ No newline at end of file\n")

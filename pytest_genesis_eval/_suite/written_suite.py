@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from .._checks.schemas.schema import Schema
 from .._models.dependencies import dependency_hashes
 from .._models.settings import ModelSettings, WithDependencies
 from .._util.errors import InputError
-from .._util.files import ReadText, read_text, shown
+from .._util.files import ReadText, path_from, read_text, shown
 from .._util.jsondata import digest
 from .assertion_templates import AssertionTemplates
 from .case import Case
@@ -87,7 +86,7 @@ class WrittenSuite:
     @cached_property
     def name(self) -> str:
         """The suite's path from the project's root."""
-        return Path(relpath(self.folder, self.root)).as_posix()
+        return path_from(self.root, self.folder)
 
     @property
     def code_folders(self) -> list[Path]:

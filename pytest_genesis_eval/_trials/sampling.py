@@ -32,6 +32,8 @@ class TrialCase:
         self.task: Task = loaded.task(entry)
         self.id = self.task.id
         self.title = entry.title
+        self.place = None if entry.is_named else entry.short_where
+        """A case without an id of its own is called by this, such as `tickets.csv:4`."""
         self.info = loaded.case_info(entry, self.id)
         self.pairing = pairing_of(self.info)
         rules = CaseRules(self.pairing)

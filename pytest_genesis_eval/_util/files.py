@@ -28,6 +28,16 @@ def shown(path: Path) -> str:
     return path.as_posix()
 
 
+def path_from(folder: Path, path: Path) -> str:
+    """Return the way from a folder to a path, written alike on every system."""
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def lines_of(text: str) -> list[str]:
+    """Split text into lines that keep their ends, at `\\n` alone, as git does."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
 def is_there(path: Path) -> bool:
     """Say whether a file exists. One in a folder that we may not enter counts as missing."""
     return os.path.exists(path)  # noqa: PTH110

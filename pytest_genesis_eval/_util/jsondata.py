@@ -7,7 +7,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 MAX_DEPTH = 100
@@ -81,6 +81,17 @@ def skip_space(text: str, start: int) -> int:
     """Return the first position from `start` on that is not JSON's white space."""
     match = _SPACE.match(text, start)
     return match.end() if match else start
+
+
+def item_spans(text: str, after_bracket: int) -> Iterator[tuple[Any, int, int]]:
+    """Yield each item of the sound array that opens at this position, with its start and end."""
+    start = skip_space(text, after_bracket)
+    while text[start] != "]":
+        item, end = parse_at(text, start)
+        yield item, start, end
+        start = skip_space(text, end)
+        if text[start] == ",":
+            start = skip_space(text, start + 1)
 
 
 def parse(text: str) -> Any:

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from jinja2 import Environment
 
-from pytest_genesis_eval._blame.hunks import EditedFile
-from pytest_genesis_eval._blame.search import Search, Tally, chance_of_the_gap
-from pytest_genesis_eval._trials.pieces import is_instruction, omission_of, template_pieces
+from pytest_genesis_eval._blame.file_edits import EditedFile
+from pytest_genesis_eval._blame.search import PassCount, Search, chance_of_the_gap
+from pytest_genesis_eval._trials.prompt_files import is_instruction, omission_of, template_pieces
 
 WRAPPED = "Answer each question in the language in which the customer\nasked it.\n"
 FRAGMENTS = [
@@ -100,8 +100,8 @@ def test_neighbouring_edits_are_apart_and_a_paragraph_takes_its_blank_line():
 
 
 def test_fishers_test_gives_the_known_values():
-    assert chance_of_the_gap(Tally(0, 5), Tally(5, 5)) == pytest.approx(1 / 252)
-    assert chance_of_the_gap(Tally(1, 4), Tally(3, 4)) == pytest.approx(17 / 70)
+    assert chance_of_the_gap(PassCount(0, 5), PassCount(5, 5)) == pytest.approx(1 / 252)
+    assert chance_of_the_gap(PassCount(1, 4), PassCount(3, 4)) == pytest.approx(17 / 70)
 
 
 def test_without_noise_the_search_finds_exactly_the_causes():

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 
 from pytest_genesis_eval._cli.main import main
 from pytest_genesis_eval._starter import needs
-from pytest_genesis_eval._starter.install_line import install_line
+from pytest_genesis_eval._starter.needs import install_line
 
 from .runners import GitHub, GitLab
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 
-from .._trials.pieces import Piece, json_pieces, lines_of, template_pieces
+from .._trials.prompt_files import Piece, json_pieces, template_pieces
+from .._util.files import lines_of
 
 _LEAST_LIKENESS = 60
 """Two pieces that are this alike, out of 100, are taken for versions of each other."""

@@ -1,21 +1,24 @@
-"""Makes the files of `init --github` and `init --gitlab`, and says what is left for the user."""
+"""Makes the CI jobs of `init --github` and `init --gitlab`, and says what is left for the user.
 
+The jobs' templates have places such as `<suite>`.
+"""
+
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 from importlib.metadata import distribution
-from os.path import relpath
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from .._starter.install_line import PACKAGE, install_line
-from .._starter.needs import Needs, project_install_command
-from .._starter.recipes import Service, recipe
 from .._suite.layout import has_root_file, project_root
 from .._util.errors import InputError
-from .._util.files import read_text
+from .._util.files import path_from, read_text
 from .._util.git import git
+from . import starter_file
+from .needs import PACKAGE, Needs, install_line, project_install_command
 
 _PATHS = {"github": ".github/workflows/prompts.yml", "gitlab": ".gitlab/prompts.yml"}
 _GITLAB_PIPELINE = ".gitlab-ci.yml"
@@ -34,6 +37,10 @@ On GitLab, the job blocks no merge until you finish the setup:
   4. Open a merge request, and see that `prompts` is in its pipeline.""",
 }
 
+Service = Literal["github", "gitlab"]
+# A suite that needs no key yet gets this line to edit. A secret that does not exist is only empty.
+_EXAMPLE_KEY = "OPENAI_API_KEY"
+
 
 def ci_files(
     services: Sequence[Service], folder: Path, needs: Needs
@@ -46,10 +53,10 @@ def ci_files(
     install = [line.command, of_the_project] if of_the_project else [line.command]
     root = project_root(folder.absolute()) if has_root_file(folder.absolute()) else Path()
     files = {
-        _PATHS[service]: recipe(
+        _PATHS[service]: _job(
             service,
-            suite=_from_here(folder),
-            state=_from_here(root / ".genesis"),
+            suite=path_from(Path(), folder),
+            state=path_from(Path(), root / ".genesis"),
             install=install,
             variables=needs.secrets,
         )
@@ -117,10 +124,6 @@ def _top_level_of(text: str) -> dict[str, Any]:
     return documents[-1] if documents and isinstance(documents[-1], dict) else {}
 
 
-def _from_here(path: Path) -> str:
-    return Path(relpath(path)).as_posix()
-
-
 def _check_is_at_the_top() -> None:
     try:
         way_up = git(Path(), "rev-parse", "--show-cdup")
@@ -131,3 +134,26 @@ def _check_is_at_the_top() -> None:
             f"CI finds its jobs only at the top of the repository. Run this in {way_up}, "
             "and name the suite's folder from there."
         )
+
+
+def _job(
+    service: Service, *, suite: str, state: str, install: Sequence[str], variables: Sequence[str]
+) -> str:
+    """Returns the job that runs these `install` commands and then the suite in this folder.
+
+    `state` is the path of `.genesis`, and the `variables` are read from the service's secrets.
+    """
+    text = starter_file(f"{service}.yml")
+    text = _with_lines(text, "<install>", install)
+    secrets = [f"{name}: ${{{{ secrets.{name} }}}}" for name in variables or [_EXAMPLE_KEY]]
+    text = _with_lines(text, "<secrets>", secrets)
+    # In a key's value YAML reads the path, and anywhere else the shell does.
+    text = re.sub(r"(?<=[:-] )<state>", lambda _: state, text)
+    return text.replace("<state>", shlex.quote(state)).replace("<suite>", shlex.quote(suite))
+
+
+def _with_lines(text: str, place: str, lines: Sequence[str]) -> str:
+    """Puts the lines where `place` stands alone on a line, with its indentation."""
+    return re.sub(
+        rf"(?m)^( +){place}$", lambda found: "\n".join(found[1] + line for line in lines), text
+    )

@@ -1,23 +1,26 @@
-"""Writes what coverage found, for people and for programs."""
+"""Writes what coverage found: for people, for programs and as a web page."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
-from os.path import relpath
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Environment, StrictUndefined
+
 from .._results.text.parts import Code, Line, ReportPart, listed, plural
 from .._util.errors import some_of
-from .._util.files import shown
+from .._util.files import path_from, shown
+from .._util.secrets import redact
 from .coverage import Coverage, Part, State
 
-MARKS: dict[State, str] = {
+_MARKS: dict[State, str] = {
     "guarded": "guarded",
     "not-noticed": "NOT NOTICED",
     "not-sent": "NOT SENT",
     "not-settled": "not settled",
 }
-_MARK_WIDTH = max(map(len, MARKS.values()))
+_MARK_WIDTH = max(map(len, _MARKS.values()))
 
 
 def coverage_report(coverage: Coverage) -> Iterator[ReportPart]:
@@ -27,21 +30,21 @@ def coverage_report(coverage: Coverage) -> Iterator[ReportPart]:
         yield Code("\n".join(line for part in parts for line in _marked_lines(coverage, part)))
     if coverage.left_out:
         yield Line("These cases are not reliable under the whole prompt, and were left out:")
-        yield listed(left_out_lines(coverage))
-    yield from map(Line, totals(coverage))
+        yield listed(_left_out_lines(coverage))
+    yield from map(Line, _totals(coverage))
 
 
 def _marked_lines(coverage: Coverage, part: Part) -> Iterator[str]:
-    mark = MARKS[part.state] if part.is_instruction else ""
+    mark = _MARKS[part.state] if part.is_instruction else ""
     lines = part.piece.text.removesuffix("\n").split("\n")
     for number, line in enumerate(lines, part.piece.line):
         yield f"{mark:<{_MARK_WIDTH}} {number:>3} | {line}"
         mark = ""
     if part.is_instruction:
-        yield f"{'':<{_MARK_WIDTH + 4}} ^ {explanation(coverage, part)}"
+        yield f"{'':<{_MARK_WIDTH + 4}} ^ {_explanation(coverage, part)}"
 
 
-def explanation(coverage: Coverage, part: Part) -> str:
+def _explanation(coverage: Coverage, part: Part) -> str:
     """Says in a sentence or two why an instruction has its mark."""
     effect = part.effect
     if effect is None:
@@ -64,7 +67,7 @@ def explanation(coverage: Coverage, part: Part) -> str:
     return f"{tokens} The answers vary too much to tell whether it changes them."
 
 
-def left_out_lines(coverage: Coverage) -> list[str]:
+def _left_out_lines(coverage: Coverage) -> list[str]:
     """Says of each case that was left out why."""
     return [
         f"{case.title}: {coverage.left_out[case.id]}"
@@ -73,7 +76,7 @@ def left_out_lines(coverage: Coverage) -> list[str]:
     ]
 
 
-def totals(coverage: Coverage) -> Iterator[str]:
+def _totals(coverage: Coverage) -> Iterator[str]:
     """Gives the share that is guarded, and then what that share leaves out."""
     instructions = coverage.instructions
     unsettled = sum(1 for part in instructions if part.state == "not-settled")
@@ -115,7 +118,7 @@ def coverage_json(coverage: Coverage, root: Path) -> dict[str, Any]:
     for part in coverage.instructions:
         guard = part.effect.guarded_by if part.effect else None
         written: dict[str, Any] = {
-            "file": Path(relpath(part.path, root)).as_posix(),
+            "file": path_from(root, part.path),
             "line": part.piece.line,
             "text": part.text,
             "guardedBy": [] if guard is None else [guard],
@@ -124,3 +127,19 @@ def coverage_json(coverage: Coverage, root: Path) -> dict[str, Any]:
             written["unsettled"] = True
         instructions.append(written)
     return {"instructions": instructions}
+
+
+def coverage_page(coverage: Coverage) -> str:
+    """Returns the prompt's files, marked, as HTML that has no script and connects to nothing."""
+    jinja = Environment(autoescape=True, undefined=StrictUndefined)
+    template = jinja.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    by_file = groupby(coverage.parts, key=lambda part: part.path)
+    page = template.render(
+        files=[(shown(path), list(parts)) for path, parts in by_file],
+        totals=list(_totals(coverage)),
+        left_out=_left_out_lines(coverage),
+        stopped_by=coverage.stopped_by,
+        marks=_MARKS,
+        explanation=partial(_explanation, coverage),
+    )
+    return redact(page)

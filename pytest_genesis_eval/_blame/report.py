@@ -1,13 +1,12 @@
 """Writes what blame found: for people, for programs and for GitHub's view of a diff."""
 
 from collections.abc import Iterator, Sequence
-from os.path import relpath
 from pathlib import Path
 from typing import Any
 
 from .._results.text.github import annotation, as_many_as_shown
 from .._results.text.parts import Code, Line, ReportPart, listed, plural
-from .._util.files import shown
+from .._util.files import path_from, shown
 from .blame import Blame, CaseBlame, Conclusion, Culprit
 from .changes import Change
 from .search import Proof
@@ -76,8 +75,7 @@ def blame_json(blame: Blame, root: Path) -> dict[str, Any]:
     """Returns what `--json` prints. Its paths start from the project's root."""
 
     def place(change: Change) -> dict[str, Any]:
-        file = Path(relpath(change[0].path, root)).as_posix()
-        return {"file": file, "line": change[0].first_changed_line}
+        return {"file": path_from(root, change[0].path), "line": change[0].first_changed_line}
 
     culprits = []
     for culprit in blame.culprits:
@@ -139,9 +137,9 @@ def _passed(one: CaseBlame) -> str:
 def _case_line(one: CaseBlame, earlier: str) -> str:
     if one.error:
         return f"{one.case.title}: {one.error}"
-    if one.finding is None:
+    if one.result is None:
         return one.case.title
-    line = f"{_passed(one)} {one.finding.earlier} with the prompt of {earlier}"
-    if one.finding.now:
-        line += f", and {one.finding.now} with yours"
+    line = f"{_passed(one)} {one.result.earlier} with the prompt of {earlier}"
+    if one.result.now:
+        line += f", and {one.result.now} with yours"
     return line

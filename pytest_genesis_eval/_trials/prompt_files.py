@@ -1,13 +1,18 @@
-"""Cuts a prompt file into pieces that can be changed or left out one at a time."""
+"""Finds a prompt's files, and cuts each into pieces that can be changed or left out alone."""
 
-import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+from .._models.messages import Chat
+from .._suite.suite import Suite
+from .._suite.task import Task
+from .._util.files import lines_of, read_text
+from .._util.jsondata import item_spans
+
 _LIST_ITEM = re.compile(r"\s*([-*+•]\s|\(?\d+[.)]\s|\d+、)")
 _HEADING = re.compile(r"\s*(#{1,6}\s|【[^】]*】\s*$)")
 _FENCE = re.compile(r"\s*(```|~~~)")
@@ -25,11 +30,6 @@ class Piece(NamedTuple):
 
     line: int
     text: str
-
-
-def lines_of(text: str) -> list[str]:
-    """Splits text into lines that keep their ends, at `\\n` alone, as git does."""
-    return _LINE.findall(text)
 
 
 def template_pieces(source: str) -> list[Piece]:
@@ -135,19 +135,31 @@ def omission_of(piece: Piece) -> Omission:
 
 def json_pieces(source: str) -> list[Piece]:
     """Cuts a sound JSON list into its items, as written. An example's messages stay together."""
-    decoder = json.JSONDecoder()
-    between_items = re.compile(r"[\s,]*")
     spans: list[tuple[int, int]] = []
-    end = source.index("[") + 1
-    while True:
-        gap = between_items.match(source, end)
-        assert gap is not None  # It also matches no text.
-        start = gap.end()
-        if source[start] == "]":
-            break
-        item, end = decoder.raw_decode(source, start)
+    for item, start, end in item_spans(source, source.index("[") + 1):
         answers_the_last = item.get("role", "user") != "user"
         if spans and answers_the_last:
             start, _ = spans.pop()
         spans.append((start, end))
     return [Piece(source.count("\n", 0, start) + 1, source[start:end]) for start, end in spans]
+
+
+def chats_of(suite: Suite, task: Task) -> list[Chat]:
+    """Renders the messages of each of a case's turns, or raises InputError."""
+    requests = task.case.as_requests() or [task.case]
+    return [suite.prompts.chat(request, task.schema_document) for request in requests]
+
+
+def included_for(suite: Suite, tasks: Iterable[Task]) -> dict[Path, str]:
+    """Returns the text of each file that is included when these cases' messages are rendered."""
+    texts: dict[Path, str] = {}
+
+    def read_and_note(path: Path) -> str:
+        texts[path] = read_text(path)
+        return texts[path]
+
+    noting = suite.altered(suite.settings, read_and_note)
+    texts.clear()  # So far it has read the files that the settings name.
+    for task in tasks:
+        chats_of(noting, task)
+    return texts
