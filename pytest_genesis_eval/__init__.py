@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ._checks.results import CommandResult
     from ._checks.verdict import Verdict
     from ._engine.criteria import evaluate, evaluate_all
-    from ._models.request import Reply, Request
+    from ._models.call import Reply, Request
     from ._plugin.fixture import Genesis
     from ._production.sdk import EvalSDK
     from ._util.errors import InputError, NoMeasurement
@@ -35,8 +35,8 @@ _HOMES = {
     "Genesis": "._plugin.fixture",
     "InputError": "._util.errors",
     "NoMeasurement": "._util.errors",
-    "Reply": "._models.request",
-    "Request": "._models.request",
+    "Reply": "._models.call",
+    "Request": "._models.call",
     "Verdict": "._checks.verdict",
     "evaluate": "._engine.criteria",
     "evaluate_all": "._engine.criteria",

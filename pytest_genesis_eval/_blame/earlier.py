@@ -10,7 +10,7 @@ from .._gating.baseline_file import read_baseline
 from .._gating.basis import prompt_hash
 from .._gating.loaded import LoadedSuite
 from .._gating.ref.suites import Ref
-from .._models.dependencies import dependency_hashes
+from .._models.input_hashes import dependency_hashes
 from .._models.settings import WithDependencies
 from .._suite.layout import BASELINE_FILE, named_path
 from .._suite.suite import Suite

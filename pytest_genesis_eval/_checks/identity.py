@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._models.dependencies import file_hash, matching_files
+from .._models.input_hashes import file_hash, matching_files
 from .._util.errors import InputError
 from .._util.formats import Stored
 from .._util.git import git

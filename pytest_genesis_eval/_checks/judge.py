@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
-from .._models.answered import Answered
-from .._models.attachments import Attachment
 from .._models.call import CallId, ModelCall
 from .._models.caller import Caller
-from .._models.messages import Chat, Message
+from .._models.messages import Attachment, Chat, Message
+from .._models.recording import Answered
 from .._util.errors import NoMeasurement
 from .._util.jsondata import brief, parse
 from .results import JudgeCall

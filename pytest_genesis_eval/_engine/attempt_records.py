@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from .._checks.answer import Answer
-from .._models.answered import Answered
+from .._models.recording import Answered
 from .._records.record import (
     AttemptRecord,
     Effort,

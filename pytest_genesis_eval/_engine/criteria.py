@@ -16,7 +16,7 @@ from .._checks.judge import Judge
 from .._checks.results import CommandResult
 from .._models.call import CallId
 from .._models.limits import CallControl, Share
-from .._models.recordings import CallPolicy
+from .._models.recorder import CallPolicy
 from .._suite.layout import project_root
 from .._suite.schemas import Schemas
 from .._suite.suite import Suite

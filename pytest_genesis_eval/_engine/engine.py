@@ -9,8 +9,8 @@ from .._models.call import CallId
 from .._models.caller import Caller, Model
 from .._models.limits import Allowance, CallControl, RunSettings, Share
 from .._models.provider import Provider
+from .._models.recorder import CallPolicy, Recordings
 from .._models.recording import Recording
-from .._models.recordings import CallPolicy, Recordings
 from .._records.record import Record, SampleError, SelfCorrection
 from .._suite.suite import Suite
 from .._suite.task import Task

@@ -13,9 +13,9 @@ from .._checks.assertions.check import Check, has_failed, run_checks
 from .._checks.context import AnswerContext, CaseInputs
 from .._checks.results import AssertionResult
 from .._checks.schemas.errors import answer_error
-from .._models.answered import model_calls_among
 from .._models.application.ownership import owned_by
 from .._models.call import CallId
+from .._models.recording import model_calls_among
 from .._records.record import AttemptRecord, Effort, Record, StepRecord, ValidationResult
 from .._suite.case import Case
 from .._suite.file_values import FileValues

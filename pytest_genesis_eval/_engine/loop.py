@@ -9,10 +9,9 @@ from .._checks.answer import Answer
 from .._checks.context import AnswerContext, CaseInputs
 from .._checks.judge import Judge
 from .._checks.schemas.errors import answer_error
-from .._models.answered import Answered
 from .._models.call import CallId, ModelCall
 from .._models.caller import Caller
-from .._models.recording import Recording
+from .._models.recording import Answered, Recording
 from .._records.record import Record, TurnRecord, ValidationResult
 from .._suite.case import Case
 from .._suite.suite import Suite

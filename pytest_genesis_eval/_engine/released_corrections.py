@@ -10,7 +10,7 @@ from .._checks.assertions.check import Check
 from .._checks.released_answer import ReleasedAnswer
 from .._models.call import CallId, ModelCall
 from .._models.caller import Model
-from .._models.recordings import Recordings
+from .._models.recorder import Recordings
 from .._records.record import ValidationResult
 from .._suite.task import Task
 from .._util.errors import NoMeasurement

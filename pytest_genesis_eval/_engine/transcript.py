@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from .._checks.answer import Answer
-from .._models.answered import Answered, model_calls_among, tool_results_among
-from .._models.attachments import Attachment
 from .._models.call import CallId
 from .._models.messages import (
+    Attachment,
     Chat,
     Correction,
     EarlierRequest,
@@ -20,6 +19,7 @@ from .._models.messages import (
     ToolCall,
     ToolError,
 )
+from .._models.recording import Answered, model_calls_among, tool_results_among
 from .._suite.case import Case
 from .._util.sums import known_sum, whole_sum
 

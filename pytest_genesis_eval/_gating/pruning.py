@@ -8,9 +8,15 @@ from pathlib import Path
 
 from .._engine.engine import Engine
 from .._models.limits import CallControl, Share
+from .._models.recorder import (
+    NOT_CALLED,
+    RECORDING_NAME,
+    CallPolicy,
+    Survey,
+    name_stem,
+    read_recording,
+)
 from .._models.recording import Recording
-from .._models.recording_files import RECORDING_NAME, name_stem, read_recording
-from .._models.recordings import NOT_CALLED, CallPolicy, Survey
 from .._suite.functions import file_in_id
 from .._suite.layout import project_root, suites_below
 from .._suite.suite import Suite

@@ -11,7 +11,7 @@ from .._gate.result import GateBasis
 from .._gate.run_info import CaseInfo, CaseResult, Decision
 from .._gate.samples import pairing_of
 from .._models.limits import CallControl, Share
-from .._models.recordings import CallPolicy
+from .._models.recorder import CallPolicy
 from .._records.long_values import ValuePool
 from .._records.record import Record, SampleError
 from .._suite.suite import Suite

@@ -1,10 +1,17 @@
-"""One call to a model: what it sends, and where in a run it stands."""
+"""One call to a model: its place in a run, what it sends, its reply, and how it can fail.
+
+`Request` and `Reply` are public. The faults are sorted by what may cure them.
+"""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-from .attachments import Attachment
-from .messages import Chat, Message
+from .._util.errors import NoMeasurement
+from .messages import Attachment, Chat, Message, messages_as_json
+
+Finish = Literal["stop", "length", "refusal"]
+MAX_REPLY_BYTES = 10 * 1024 * 1024
+FaultKind = Literal["unreachable", "throttled", "other"]
 
 
 @dataclass(frozen=True)
@@ -58,3 +65,137 @@ class ModelCall:
         """A call that sends this prompt and nothing else."""
         chat = Chat(request=Message(role="user", content=prompt))
         return cls(case_id=case_id, chat=chat, prompt=prompt)
+
+
+def correction_of(call: ModelCall) -> str | None:
+    """The correction, after the answer that it is about, which the service may not remember."""
+    correction = call.chat.correction
+    if correction is None:
+        return None
+    return f"Your previous answer:\n{correction.answer.content}\n\n{correction.request.content}"
+
+
+def prompt_with_correction(call: ModelCall) -> str | None:
+    """The prompt and any correction as one text, for a service with no other place for that."""
+    parts = [part for part in (call.prompt, correction_of(call)) if part]
+    return "\n\n".join(parts) or None
+
+
+def history_of(call: ModelCall) -> list[dict[str, Any]]:
+    """The messages that the service does not get as the prompt, the config or the correction."""
+    request_is_sent_apart = bool(call.prompt) or call.current_config is not None
+    if request_is_sent_apart:
+        return messages_as_json(call.chat.earlier)
+    return messages_as_json(call.chat.opening)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One call, as a `python` target receives it."""
+
+    prompt: str | None = None
+    current_config: Any = None
+    vars: dict[str, Any] = field(default_factory=dict)
+    messages: list[dict[str, Any]] = field(default_factory=list)
+    """The rendered chat, with the earlier turns, any correction and the tools' results."""
+    attempt: int = 1
+    model: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    case_id: str = ""
+    attachments: list[Attachment] = field(default_factory=list)
+    """The case's files, each with `name`, `media_type`, `data`, `base64` and `data_url`."""
+    clients: Any = None
+    """What the function in `model.setup` yielded."""
+    schema: Any = None
+    """The answer's JSON Schema, where `model.structured_output` sends it."""
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    """The tools on offer, each with `name`, `description` and `parameters`."""
+    conversation_id: str | None = None
+    """The conversation that this call continues. In a case with turns it lasts for the sample."""
+    turn: int = 1
+
+
+class _NotSaid(list[dict[str, Any]]):
+    """This is the default of a reply's `tool_calls`. An empty list says that none was made."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer with its usage. Leave what is unknown as None."""
+
+    output: Any
+    """The answer, as text or as parsed JSON."""
+    input_tokens: int | None = field(default=None, kw_only=True)
+    cached_input_tokens: int | None = field(default=None, kw_only=True)
+    """So many of the input tokens were read from the service's cache."""
+    output_tokens: int | None = field(default=None, kw_only=True)
+    total_tokens: int | None = field(default=None, kw_only=True)
+    cost: float | None = field(default=None, kw_only=True)
+    """What the call cost, in dollars."""
+    finish: Finish = field(default="stop", kw_only=True)
+    """Why the answer ended: `length` if a token limit cut it off, `refusal` if it was refused."""
+    duration: float | None = field(default=None, kw_only=True)
+    """The model's own time in ms, where that is less than the call's."""
+    conversation_id: str | None = field(default=None, kw_only=True)
+    tool_calls: list[dict[str, Any]] = field(default_factory=_NotSaid, kw_only=True)
+    """The tools that the model called, each with `name` and `arguments`. Give `[]` for none."""
+    context: Any = field(default=None, kw_only=True)
+    """What the answer was based on, such as retrieved documents, as JSON data for the judge."""
+
+
+def says_its_tool_calls(reply: Reply) -> bool:
+    """Says whether whoever made a reply has listed its tool calls, even if there are none."""
+    return bool(reply.tool_calls) or not isinstance(reply.tool_calls, _NotSaid)
+
+
+@dataclass(frozen=True)
+class ServiceReply(Reply):
+    """A chat service's reply, with the reasoning that the service wants back later."""
+
+    reasoning: Any = field(default=None, kw_only=True)
+
+
+class TransientFault(NoMeasurement):
+    """A failed call that is worth repeating."""
+
+    def __init__(
+        self, message: str, kind: FaultKind = "other", retry_after: float | None = None
+    ) -> None:
+        super().__init__(message, retryable=True)
+        self.kind = kind
+        self.retry_after = retry_after
+
+
+class TimedOut(TransientFault):
+    """A call that we gave up on. The service may bill it, but never says how much."""
+
+
+class DiscardedReply(TransientFault):
+    """A reply that is paid for, but is no answer. Another try may give one."""
+
+    def __init__(self, message: str, reply: Reply) -> None:
+        super().__init__(message)
+        self.reply = reply
+
+
+class UnfinishedReply(NoMeasurement):
+    """A reply that is paid for, and ended for a reason that we do not know as a proper end."""
+
+    def __init__(self, reason: str, reply: Reply, *, can_be_listed: bool = False) -> None:
+        message = (
+            f"The model stopped with {reason!r}, so its answer may not be whole. It is neither "
+            "scored nor recorded. Look the reason up in the service's documentation."
+        )
+        if can_be_listed:
+            message += " If it means a whole answer, list it in model.normal_finish_reasons."
+        super().__init__(message)
+        self.reply = reply
+
+
+class Rejected(NoMeasurement):
+    """The service would not take this call. If it says so to every call, the run stops."""
+
+
+def oversized_reply() -> NoMeasurement:
+    """The error for a reply that is larger than we read."""
+    return NoMeasurement("The reply is over the limit of 10 MB. Set a token limit in model.params.")

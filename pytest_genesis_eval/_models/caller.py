@@ -6,13 +6,13 @@ from typing import Any
 
 from .._util.errors import NoMeasurement, some_of
 from .._util.files import shown
-from .answered import Answered
 from .call import CallId, ModelCall
 from .limits import Allowance, CallControl
 from .live import LiveCalls
 from .prices import cost_of
 from .provider import Provider
-from .recordings import NOT_CALLED, Recordings
+from .recorder import NOT_CALLED, Recordings
+from .recording import Answered
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Caller:
             return
         async with self._learning_conditions:
             if not self._knows_conditions:
-                self.recordings = self.recordings.under(await self.provider.conditions())
+                self.recordings = self.recordings.under(await self.provider.unkeyed_inputs())
                 self._knows_conditions = True
 
     def _not_recorded(self, call_id: CallId, sent: dict[str, Any] | None) -> NoMeasurement:

@@ -8,15 +8,21 @@ from dataclasses import dataclass, field, replace
 
 from .._util.errors import NoMeasurement
 from .._util.secrets import learn_environment
-from .call import ModelCall
-from .faults import DiscardedReply, Rejected, TimedOut, TransientFault, UnfinishedReply
+from .call import (
+    DiscardedReply,
+    ModelCall,
+    Rejected,
+    Reply,
+    TimedOut,
+    TransientFault,
+    UnfinishedReply,
+)
 from .limits import Allowance, CallControl
-from .pace import Pace, Start
 from .prices import add_usage, cost_of
 from .provider import Provider
 from .recording import Recording
 from .replies import recording_of
-from .request import Reply
+from .throttle import Pace, Start
 
 # These are the first and the longest wait, in seconds. After a rate limit the pace waits too.
 _WAITS_AFTER_A_FAULT = (0.5, 8.0)

@@ -1,40 +1,24 @@
 """What a reply cost. Worked out afresh each run, so a new price needs no new recording."""
 
-import math
 from functools import cache
 from importlib.util import find_spec
 
 from .._util.sums import known_sum
 from .provider import Provider
-from .recording import Recording
+from .recording import Recording, usable_cost, usable_count
 from .settings import Price
 
 _TOKENS_PER_PRICE = 1e6
-_MOST_TOKENS = 10**12
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens")
-
-
-def usable_cost(cost: float | None) -> float | None:
-    """Returns a reported cost, or None where it is no amount of money.
-
-    No sum with a NaN in it ever exceeds a limit, and a negative cost would pay for other calls.
-    """
-    if cost is None or not math.isfinite(cost) or cost < 0:
-        return None
-    return cost
-
-
-def _usable_count(tokens: int | None) -> int | None:
-    return tokens if tokens is not None and 0 <= tokens <= _MOST_TOKENS else None
 
 
 def add_usage(recording: Recording, earlier_try: Recording) -> None:
     """Adds to a recording what an earlier try of its call used, so that replays cost the same."""
     for name in _COUNTS:
-        counts = [_usable_count(getattr(one, name)) for one in (recording, earlier_try)]
+        counts = [usable_count(getattr(one, name)) for one in (recording, earlier_try)]
         if counts[0] is not None:  # What is unknown stays unknown.
             setattr(recording, name, known_sum(counts))
-    cached = [_usable_count(one.cached_input_tokens) for one in (recording, earlier_try)]
+    cached = [usable_count(one.cached_input_tokens) for one in (recording, earlier_try)]
     recording.cached_input_tokens = known_sum(cached)
     if recording.cost is not None:
         recording.cost += usable_cost(earlier_try.cost) or 0
@@ -77,9 +61,9 @@ def cost_at(
 
     The suite's own price comes first, then the cost that the service reported, then the list.
     """
-    input_tokens = _usable_count(recording.input_tokens)
-    output_tokens = _usable_count(recording.output_tokens)
-    total_tokens = _usable_count(recording.total_tokens)
+    input_tokens = usable_count(recording.input_tokens)
+    output_tokens = usable_count(recording.output_tokens)
+    total_tokens = usable_count(recording.total_tokens)
     if price is not None:
         if input_tokens is not None and output_tokens is not None:
             input_cost = _input_cost(price, input_tokens, recording.cached_input_tokens)

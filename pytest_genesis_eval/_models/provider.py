@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from .._util.jsondata import dump
-from .attachments import Attachment
-from .call import ModelCall
-from .conditions import Conditions, order_within
-from .messages import messages_as_json
-from .request import Reply
+from .call import ModelCall, Reply
+from .input_hashes import UnkeyedInputs, order_within
+from .messages import Attachment, messages_as_json
 from .settings import ModelSettings
 
 
@@ -86,7 +84,7 @@ class Provider(ABC):
         None says that we cannot know. Such a model is never replayed.
         """
 
-    async def conditions(self) -> Conditions:
+    async def unkeyed_inputs(self) -> UnkeyedInputs:
         """What else shapes every answer, but cannot join `identity` without changing old keys."""
         return order_within("params", self.settings.params)
 

@@ -1,5 +1,8 @@
-"""One model reply, as it is kept on disk."""
+"""One model reply: as it is kept on disk, and with what a run knows of it beside that."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import Field
@@ -7,6 +10,27 @@ from pydantic import Field
 from .._util.formats import Stored
 
 RECORDING_VERSION = 1
+
+
+_MOST_TOKENS = 10**12
+
+EMBEDDINGS_REPLY = "(embeddings)"
+"""A request for embeddings has this as its reply, in place of the vectors."""
+
+
+def usable_cost(cost: float | None) -> float | None:
+    """Returns a reported cost, or None where it is no amount of money.
+
+    No sum with a NaN in it ever exceeds a limit, and a negative cost would pay for other calls.
+    """
+    if cost is None or not math.isfinite(cost) or cost < 0:
+        return None
+    return cost
+
+
+def usable_count(tokens: int | None) -> int | None:
+    """Returns a reported number of tokens, or None where it cannot be one."""
+    return tokens if tokens is not None and 0 <= tokens <= _MOST_TOKENS else None
 
 
 class RecordedCall(Stored):
@@ -62,3 +86,36 @@ class Recording(Stored):
     response: HttpResponse | None = None
     conversation_id: str | None = Field(None, exclude=True)
     """This is not written to disk: by the time of a replay the conversation may be gone."""
+
+
+@dataclass
+class Answered:
+    """A call's reply, whether it was replayed or live."""
+
+    recording: Recording
+    cost: float | None
+    replayed: bool
+    tool_results: Sequence[str | None] = ()
+    """An application answered the reply's tool calls with these, as its next request shows."""
+    requests: "Sequence[Answered] | None" = None
+    """The reply is an application's, which made these requests. None where we did not look."""
+    has_unseen: bool = False
+    """The application made other requests too."""
+
+    def __post_init__(self) -> None:
+        self.cost = usable_cost(self.cost)
+
+    @property
+    def shows_every_request(self) -> bool:
+        """It is an application's answer, and as far as we know we saw all that is behind it."""
+        return bool(self.requests) and not self.has_unseen
+
+
+def model_calls_among(requests: Sequence[Answered]) -> int:
+    """Counts an application's requests, without those for embeddings."""
+    return sum(1 for request in requests if request.recording.reply != EMBEDDINGS_REPLY)
+
+
+def tool_results_among(requests: Sequence[Answered]) -> list[str]:
+    """Returns the results that an application gave to the tool calls in these replies."""
+    return [result for request in requests for result in request.tool_results if result is not None]

@@ -12,12 +12,10 @@ from pydantic import ValidationError
 from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, dump, map_strings, parse
 from .._util.secrets import holds_secret, redact
-from .faults import MAX_REPLY_BYTES, oversized_reply
-from .recording import RecordedCall, Recording
-from .request import Reply, ServiceReply, says_its_tool_calls
+from .call import MAX_REPLY_BYTES, Reply, ServiceReply, oversized_reply, says_its_tool_calls
+from .recording import RecordedCall, Recording, usable_count
 
 _KEYS_OF_ARGUMENTS = ("arguments", "args", "input", "parameters")
-_MOST_TOKENS = 10**12
 _JSON_ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]')
 _INSIDE_OF_A_STRING = re.compile(rf'(?:[^"\\\n]|{_JSON_ESCAPE.pattern})++')
 
@@ -93,11 +91,6 @@ def _calls_hold_key(reply: Reply) -> bool:
     return any(_holds_key(text) for text in texts)
 
 
-def _count(tokens: int | None) -> int | None:
-    """A number of tokens, or None where it cannot be one."""
-    return tokens if tokens is not None and 0 <= tokens <= _MOST_TOKENS else None
-
-
 def _total_tokens(recording: Recording) -> int | None:
     if recording.total_tokens is not None:
         return recording.total_tokens
@@ -144,8 +137,8 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
     except ValidationError as error:
         problem = error.errors()[0]
         raise NoMeasurement(f"Reply.{problem['loc'][0]}: {problem['msg']}.") from None
-    recording.input_tokens = _count(recording.input_tokens)
-    recording.output_tokens = _count(recording.output_tokens)
-    recording.total_tokens = _count(recording.total_tokens)
+    recording.input_tokens = usable_count(recording.input_tokens)
+    recording.output_tokens = usable_count(recording.output_tokens)
+    recording.total_tokens = usable_count(recording.total_tokens)
     recording.total_tokens = _total_tokens(recording)
     return recording

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from .._util.formats import Written
-from .dependencies import matching_files
+from .input_hashes import matching_files
 
 PORTABLE_KEYS = {"provider", "name", "params", "timeout", "retries"}
 """The keys that stay when an override names another provider."""

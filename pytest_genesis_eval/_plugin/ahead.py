@@ -12,7 +12,7 @@ from .._gating.further import Exchange, Further, FurtherDraws
 from .._gating.loaded import LoadedSuite
 from .._gating.runner import SuiteRunner
 from .._models.limits import CallControl, Share
-from .._models.recordings import CallPolicy
+from .._models.recorder import CallPolicy
 from .._records.record import Record
 from .._results.held_back import HeldBack
 from .._suite.task import Task

@@ -8,7 +8,7 @@ import pytest
 from .._gating.loaded import LoadedSuite
 from .._gating.runner import SuiteRunner
 from .._models.limits import CallControl, Share
-from .._models.recordings import NOT_CALLED, CallPolicy, Survey
+from .._models.recorder import NOT_CALLED, CallPolicy, Survey
 from .._results.text.parts import plural, printable
 from . import internals
 from .functions import FunctionCase, case_of

@@ -6,7 +6,7 @@ import pytest
 
 from .._gating.basis import GateOptions
 from .._gating.ref.suites import Ref
-from .._models.recordings import CallPolicy
+from .._models.recorder import CallPolicy
 from .._publishing import Destinations
 from .._results.artifact import Shard
 from .._suite.settings import DEFAULT_VARIANT

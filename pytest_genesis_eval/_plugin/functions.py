@@ -11,7 +11,7 @@ import pytest
 
 from .._gate.run_info import CaseInfo
 from .._gating.loaded import LoadedSuite
-from .._models.application.stand_in_keys import stand_in_keys
+from .._models.stand_in_keys import stand_in_keys
 from .._results.text.parts import printable
 from .._suite.contents import Entry
 from .._suite.functions import (

@@ -3,7 +3,7 @@
 from .._engine.engine import Engine
 from .._gating.basis import prompt_hash
 from .._models.limits import CallControl, Share
-from .._models.recordings import CallPolicy
+from .._models.recorder import CallPolicy
 from .._suite.models import serving_models
 from .._suite.suite import Suite
 from .._util.errors import InputError, NoMeasurement, suggest

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._models.dependencies import matching_files
+from .._models.input_hashes import matching_files
 from .._util.errors import InputError
 from .._util.files import shown
 from .layout import CASE_SUFFIXES, INCLUDED_SUFFIXES, candidate_files, named_path

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from pathlib import Path
 
-from .._models.dependencies import file_hash, matching_files
+from .._models.input_hashes import file_hash, matching_files
 from .._models.settings import WithDependencies
 from .._util.errors import InputError, some_of
 from .._util.files import shown

@@ -10,7 +10,7 @@ from .._checks.assertions.base import Assertion
 from .._checks.expectations import ExpectedResult, Thresholds
 from .._checks.identity import CheckInfo, Identity
 from .._checks.schemas.schema import schema_identity
-from .._models.attachments import Attachment
+from .._models.messages import Attachment
 from .._models.providers import provider_type
 from .._records.metrics import INTENT
 from .._util.jsondata import as_text, brief, digest, dump, shorten

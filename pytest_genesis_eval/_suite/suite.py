@@ -13,8 +13,7 @@ from .._checks.assertions.check import Check
 from .._checks.changes import check_changes_can_hold
 from .._checks.expectations import ExpectedResult
 from .._checks.schemas.schema import Schema
-from .._models.attachments import Attachment
-from .._models.messages import Chat
+from .._models.messages import Attachment, Chat
 from .._models.settings import WithDependencies
 from .._records.metrics import METRICS
 from .._util import usercode

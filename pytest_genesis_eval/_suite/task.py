@@ -8,8 +8,7 @@ from .._checks.assertions.check import Check
 from .._checks.expectations import Thresholds
 from .._checks.presets.preset import Preset
 from .._checks.schemas.schema import Schema
-from .._models.attachments import Attachment
-from .._models.messages import Chat, messages_as_json
+from .._models.messages import Attachment, Chat, messages_as_json
 from .case import Case
 from .settings import Language
 

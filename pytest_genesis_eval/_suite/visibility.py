@@ -1,7 +1,7 @@
 """Refuses a case whose checks could never see what they are to judge."""
 
-from .._models.attachments import CHAT_TYPES
 from .._models.caller import Model
+from .._models.messages import CHAT_TYPES
 from .._util.errors import InputError
 from .task import Task
 

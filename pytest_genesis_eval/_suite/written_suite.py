@@ -12,7 +12,7 @@ from .._checks.expectations import Thresholds
 from .._checks.identity import Sources
 from .._checks.presets import create_preset
 from .._checks.schemas.schema import Schema
-from .._models.dependencies import dependency_hashes
+from .._models.input_hashes import dependency_hashes
 from .._models.settings import ModelSettings, WithDependencies
 from .._util.errors import InputError
 from .._util.files import ReadText, path_from, read_text, shown

@@ -11,7 +11,7 @@ from .._gate.case_decision import CaseRules, failures_to_break, keeps
 from .._gate.samples import answer_text, observe, pairing_of
 from .._gating.loaded import LoadedSuite
 from .._models.limits import CallControl, Share
-from .._models.recordings import CallPolicy
+from .._models.recorder import CallPolicy
 from .._suite.contents import Entry
 from .._suite.suite import Suite
 from .._suite.task import Task

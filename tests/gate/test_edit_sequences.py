@@ -17,7 +17,7 @@ from pytest_genesis_eval._gating.ref.suites import Ref
 from pytest_genesis_eval._gating.runner import SuiteRunner
 from pytest_genesis_eval._gating.update import update_baseline
 from pytest_genesis_eval._models.limits import CallControl, Share
-from pytest_genesis_eval._models.recordings import CallPolicy
+from pytest_genesis_eval._models.recorder import CallPolicy
 from pytest_genesis_eval._production.trial import through_gate
 from pytest_genesis_eval._results.text.gate import block_lines
 from pytest_genesis_eval._suite.suite import Suite

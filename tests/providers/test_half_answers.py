@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_genesis_eval._models.wire.environment import header_conditions
+from pytest_genesis_eval._models.wire.environment import header_inputs
 
 from ..support.server import Raw, completion, response
 
@@ -63,4 +63,4 @@ def test_a_key_in_the_address_is_hidden_where_an_error_quotes_it(project, server
 )
 def test_a_header_is_taken_for_a_keys_by_its_whole_words(monkeypatch, header, shapes_answers):
     monkeypatch.setenv("VALUE", "one")
-    assert bool(header_conditions({header: "${VALUE}"}, [])) is shapes_answers
+    assert bool(header_inputs({header: "${VALUE}"}, [])) is shapes_answers

@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_genesis_eval._models.application.apis import chat, responses
-from pytest_genesis_eval._models.faults import TransientFault
+from pytest_genesis_eval._models.call import TransientFault
 
 from ..support.project import case
 from ..support.server import Raw, completion, in_turn, response

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from pytest_genesis_eval._models import live, pace
+from pytest_genesis_eval._models import live, throttle
 
 from ..support.project import case
 from ..support.server import Raw, in_turn
@@ -24,11 +24,11 @@ class Clock:
 @pytest.fixture
 def simulate(monkeypatch):
     clock = Clock()
-    monkeypatch.setattr(pace, "time", clock)
+    monkeypatch.setattr(throttle, "time", clock)
 
     async def run(calls, is_refused):
         """Returns when each call was answered, and the refusals. Unhindered, 100 start a second."""
-        spacing = pace.Pace(clock, least_gap=0.01, concurrency=16)
+        spacing = throttle.Pace(clock, least_gap=0.01, concurrency=16)
         answered_at, refusals = [], 0
         while len(answered_at) < calls:
             start = await spacing.wait()
@@ -90,9 +90,9 @@ def test_rate_limits_use_up_no_retry_while_other_calls_get_through(project, serv
 
 @pytest.fixture
 def short_waits(monkeypatch):
-    monkeypatch.setattr(pace, "_FIRST_PAUSE_SECONDS", 0.001)
-    monkeypatch.setattr(pace, "_LONGEST_PAUSE_SECONDS", 0.001)
-    monkeypatch.setattr(pace, "_LEAST_PROBE_SECONDS", 0.001)
+    monkeypatch.setattr(throttle, "_FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(throttle, "_LONGEST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(throttle, "_LEAST_PROBE_SECONDS", 0.001)
     monkeypatch.setattr(live, "_WAITS_AFTER_A_RATE_LIMIT", (0.001, 0.001))
 
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from pytest_genesis_eval._models.call import CallId
-from pytest_genesis_eval._models.recording_files import recording_name
+from pytest_genesis_eval._models.recorder import recording_name
 
 from ..support.project import case
 from ..support.server import Raw, closed_port

@@ -7,8 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from pytest_genesis_eval._models.wire.closing import lost_by_closing
-from pytest_genesis_eval._models.wire.structured import fits_openai_strict, for_anthropic
+from pytest_genesis_eval._models.wire.structured import (
+    fits_openai_strict,
+    for_anthropic,
+    lost_by_closing,
+)
 from pytest_genesis_eval._util.errors import NoMeasurement
 
 TEXT = {"type": "string"}

@@ -17,7 +17,7 @@ import pytest
 
 from pytest_genesis_eval._engine.engine import Engine
 from pytest_genesis_eval._models.limits import CallControl, Share
-from pytest_genesis_eval._models.recordings import CallPolicy
+from pytest_genesis_eval._models.recorder import CallPolicy
 from pytest_genesis_eval._suite.contents import read_contents
 from pytest_genesis_eval._suite.suite import Suite
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from pytest_genesis_eval._cli.main import main
 from pytest_genesis_eval._engine.engine import Engine
 from pytest_genesis_eval._models.limits import CallControl, Share
-from pytest_genesis_eval._models.recordings import CallPolicy
+from pytest_genesis_eval._models.recorder import CallPolicy
 from pytest_genesis_eval._suite.contents import read_contents
 from pytest_genesis_eval._suite.suite import Suite
 

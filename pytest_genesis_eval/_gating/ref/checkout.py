@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from ..._models.recording_files import RECORDING_NAME
+from ..._models.recorder import RECORDING_NAME
 from ..._suite.layout import SETTINGS_FILE
 from ..._util.errors import InputError
 from ..._util.git import git

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._models.attachments import CHAT_TYPES
+from ..._models.messages import CHAT_TYPES
 from ..._util.errors import InputError
 from ..._util.jsondata import as_text, brief, parse
 from ..draft import DraftMessage

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..._models.dependencies import matching_files
+from ..._models.input_hashes import matching_files
 from ..._suite.case import Case
 from ..._suite.layout import named_path
 from ..._suite.prompts import template_values

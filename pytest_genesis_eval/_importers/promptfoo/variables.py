@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..._models.attachments import Attachment
+from ..._models.messages import Attachment
 from ..._util.files import read_text
 from ..._util.jsondata import dump
 from .data import read_data

@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import digest
 from ..._util.sums import known_sum, whole_sum
-from ..answered import Answered
-from ..call import CallId, ModelCall
+from ..call import CallId, ModelCall, Reply
 from ..caller import Caller
-from ..recording import Recording
+from ..recording import Answered, Recording
 from ..replies import recording_of
-from ..request import Reply
 from .capture import Capture, Recorder
 from .ownership import owned_by
 

@@ -11,18 +11,17 @@ from ..._util.errors import NoMeasurement
 from ..._util.files import shown
 from ..._util.jsondata import as_text, digest, dump
 from ..._util.secrets import STAND_IN, hide, learn_environment
-from ..answered import Answered
 from ..call import CallId
 from ..limits import Allowance, CallControl
 from ..prices import cost_at
-from ..recording import RecordedCall, Recording
-from ..recordings import NOT_CALLED, Recordings
+from ..recorder import NOT_CALLED, Recordings
+from ..recording import Answered, RecordedCall, Recording
 from ..settings import ModelSettings
+from ..stand_in_keys import stand_in_keys
 from .exchange import Exchange, Refused
 from .hooks import hooks_installed
 from .ownership import Carrier
 from .requests import ModelRequest, differences
-from .stand_in_keys import stand_in_keys
 from .turns import Turns
 
 _DIFFERENCES_SHOWN = 3

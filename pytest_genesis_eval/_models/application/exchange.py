@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._util.errors import NoMeasurement
 from ..._util.secrets import redact
-from ..call import CallId
-from ..faults import MAX_REPLY_BYTES, oversized_reply
+from ..call import MAX_REPLY_BYTES, CallId, oversized_reply
 from ..recording import HttpResponse, Recording
 from ..replies import recording_of
 from ..wire.responses import excerpt, may_pass_later, retry_after

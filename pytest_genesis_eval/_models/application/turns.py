@@ -4,7 +4,7 @@ import asyncio
 from concurrent.futures import Future
 
 from ..limits import Allowance, CallControl
-from ..pace import Pace, Start
+from ..throttle import Pace, Start
 
 
 class Turns:

@@ -4,17 +4,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ..attachments import Attachment
-from ..call import ModelCall
-from ..faults import DiscardedReply, UnfinishedReply
-from ..messages import ToolError
-from ..request import Reply
-from ..wire.anthropic_messages import THINKING, has_block, read_message
+from ..call import DiscardedReply, ModelCall, Reply, UnfinishedReply
+from ..messages import Attachment, ToolError
+from ..wire.anthropic_api import THINKING, has_block, read_message
 from ..wire.chat import ChatProvider, ChatSettings, OutgoingMessage, outgoing_messages
-from ..wire.closing import lost_by_closing
-from ..wire.finish_reasons import finish_of, promises_a_call
-from ..wire.responses import excerpt
-from ..wire.structured import for_anthropic
+from ..wire.responses import excerpt, finish_of, promises_a_call
+from ..wire.structured import for_anthropic, lost_by_closing
 
 Json = dict[str, Any]
 

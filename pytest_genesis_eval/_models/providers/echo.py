@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ..call import ModelCall
+from ..call import ModelCall, Reply
 from ..provider import Provider
-from ..request import Reply
 
 
 class Echo(Provider):

@@ -12,17 +12,12 @@ from ..._util.errors import InputError, NoMeasurement, suggest
 from ..._util.formats import JsonPath
 from ..._util.jsondata import as_text, map_strings
 from ..._util.jsonpaths import select
-from ..attachments import Attachment
-from ..call import ModelCall
-from ..conditions import Conditions, order_within
-from ..dependencies import dependency_hashes
-from ..faults import Rejected
-from ..messages import messages_as_json
-from ..request import Reply
+from ..call import ModelCall, Rejected, Reply, correction_of, history_of, prompt_with_correction
+from ..input_hashes import UnkeyedInputs, dependency_hashes, order_within
+from ..messages import Attachment, messages_as_json
 from ..settings import WithDependencies, WithMemory
 from ..wire.responses import excerpt, read_body
 from ..wire.transport import HttpProvider, HttpSettings, Url
-from ..wire.values import correction_of, history_of, prompt_with_correction
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _DEFAULT_BODY = {
@@ -159,9 +154,9 @@ class Endpoint(HttpProvider):
             "answer": self.settings.answer,
         }
 
-    async def conditions(self) -> Conditions:
+    async def unkeyed_inputs(self) -> UnkeyedInputs:
         """Also the order of the keys inside the body, which may hold a schema."""
-        return {**await super().conditions(), **order_within("body", self._body_template)}
+        return {**await super().unkeyed_inputs(), **order_within("body", self._body_template)}
 
     def _value(self, call: ModelCall, name: str) -> Any:
         has_place_for_correction = bool(self._names_in_body & {"messages", "correction"})

@@ -3,9 +3,8 @@
 from typing import Any
 
 from ..._util.errors import NoMeasurement
-from ..call import ModelCall
+from ..call import ModelCall, Reply
 from ..provider import Provider
-from ..request import Reply
 from ..settings import WithRecordingId
 
 

@@ -18,14 +18,11 @@ from ..._util.errors import InputError, NoMeasurement
 from ..._util.formats import CodeName
 from ..._util.jsondata import as_text
 from ..._util.secrets import redact
-from ..attachments import Attachment
-from ..call import ModelCall
-from ..dependencies import dependency_hashes, file_hash
-from ..messages import messages_as_json
+from ..call import ModelCall, Reply, Request, prompt_with_correction
+from ..input_hashes import dependency_hashes, file_hash
+from ..messages import Attachment, messages_as_json
 from ..provider import Provider
-from ..request import Reply, Request
 from ..settings import WithDependencies, WithMemory, WithRecordingId
-from ..wire.values import prompt_with_correction
 
 _NAMES_FOR_TEXT = ("prompt", "question", "query", "message", "text", "user_input", "user_message")
 

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from ..._util.jsondata import dump
-from ..attachments import CHAT_TYPES, Attachment
 from ..call import ModelCall
-from ..messages import EarlierRequest, Message, ModelMessage
-from .service import ServiceProvider, ServiceSettings
+from ..messages import CHAT_TYPES, Attachment, EarlierRequest, Message, ModelMessage
+from .transport import ServiceProvider, ServiceSettings
 
 
 class ChatSettings(ServiceSettings):

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from ..._util.errors import NoMeasurement
 from ..._util.secrets import STAND_IN, hide, looks_secret, read_secret
-from ..conditions import Conditions, condition_hash
+from ..input_hashes import UnkeyedInputs, input_hash
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _AUTH_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
@@ -59,13 +59,13 @@ def hide_keys_in(url: str) -> None:
             hide(value)
 
 
-def header_conditions(headers: Mapping[str, str], listed_keys: Collection[str]) -> Conditions:
+def header_inputs(headers: Mapping[str, str], listed_keys: Collection[str]) -> UnkeyedInputs:
     """Returns a hash of each variable in these headers that may shape an answer.
 
     It is None for a variable that is not set, so that a recording under any value fits. The same
     goes for one of the `listed_keys`, which may have been listed only after a recording was made.
     """
-    conditions: dict[str, str | None] = {}
+    inputs: dict[str, str | None] = {}
     for header, text in headers.items():
         for variable in _VARIABLE.findall(text):
             if _is_named_as_a_key(header, variable) or _only_labels_a_run(header, variable):
@@ -73,8 +73,8 @@ def header_conditions(headers: Mapping[str, str], listed_keys: Collection[str]) 
             value = os.environ.get(variable, "").strip()
             is_set = bool(value) and not value.startswith(STAND_IN)
             counts = is_set and variable not in listed_keys
-            conditions[f"${{{variable}}}"] = condition_hash(value) if counts else None
-    return conditions
+            inputs[f"${{{variable}}}"] = input_hash(value) if counts else None
+    return inputs
 
 
 def _is_named_as_a_key(header: str, variable: str) -> bool:

@@ -2,14 +2,14 @@
 
 import json
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 
 from ..._util.jsondata import shorten
 from ..._util.secrets import redact
-from ..faults import MAX_REPLY_BYTES, oversized_reply
+from ..call import MAX_REPLY_BYTES, Finish, oversized_reply
 
 if TYPE_CHECKING:
     import httpx2
@@ -17,6 +17,28 @@ if TYPE_CHECKING:
 # Events repeat and wrap the answer, so a stream may be several times the answer's size.
 _MAX_STREAM_BYTES = 10 * MAX_REPLY_BYTES
 _STATUSES_WORTH_REPEATING = (408, 409, 429)
+
+# OpenAI's and Anthropic's words share a table, since gateways pass on one's in the other's format.
+_FINISH_BY_REASON: dict[str, Finish] = {
+    "stop": "stop",
+    "tool_calls": "stop",
+    "function_call": "stop",
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "stop",
+    "eos": "stop",  # Together
+    "eos_token": "stop",  # Hugging Face's TGI
+    "normal": "stop",  # Baidu
+    "complete": "stop",  # Cohere
+    "end": "stop",
+    "length": "length",
+    "model_length": "length",  # Mistral
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "content_filter": "refusal",
+    "refusal": "refusal",
+    "sensitive": "refusal",  # Z.ai
+}
 
 
 async def read_body(response: "httpx2.Response") -> str:
@@ -89,3 +111,20 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     with suppress(KeyError, ValueError):
         return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
     return None
+
+
+def promises_a_call(reason: object, normal_reasons: Collection[str]) -> bool:
+    """Says whether a reply with this reason is only whole if it has a tool call."""
+    is_for_calls = str(reason).lower() in ("tool_calls", "function_call", "tool_use")
+    return is_for_calls and reason not in normal_reasons
+
+
+def finish_of(reason: object, normal_reasons: Collection[str] = ()) -> Finish | None:
+    """Returns what a reason means, or None if neither we nor the user's `normal_reasons` say."""
+    if reason is None or reason == "":  # Simple servers never give one.
+        return "stop"
+    # Gemini adds its own reason after a colon, as in "content_filter: RECITATION".
+    word = str(reason).partition(":")[0].lower()
+    if word in _FINISH_BY_REASON:
+        return _FINISH_BY_REASON[word]
+    return "stop" if str(reason) in normal_reasons else None

@@ -1,21 +1,116 @@
-"""HTTP for every provider: one client, and faults sorted by what cures them."""
+"""HTTP for every provider: one client, a service's address and key, and its faults.
+
+The client follows the machine's proxies and certificates, and keeps URLs out of the log.
+"""
 
 import json
+import logging
+import os
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from ..._util.errors import NoMeasurement
-from ..conditions import Conditions
-from ..faults import FaultKind, Rejected, TransientFault
+from ..._util.secrets import redact
+from ..call import FaultKind, Rejected, TransientFault
+from ..input_hashes import UnkeyedInputs
 from ..provider import Provider
 from ..settings import WithRecordingId
-from .client import as_own_request, new_client, proxy_note, server_name
-from .environment import expanded, header_conditions, hide_keys_in, key_variables, read_key
+from .environment import expanded, header_inputs, hide_keys_in, key_variables, read_key
 from .responses import error_of, excerpt, may_pass_later, read_body, retry_after
+
+if TYPE_CHECKING:
+    import httpx2
+
+_CONNECT_SECONDS = 10
+_CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+_own_request: ContextVar[bool] = ContextVar("genesis_own_request", default=False)
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def server_name(url: str) -> str:
+    """Returns the server's name for a message. The rest of a URL may hold a key."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2]
+    return redact(f"{parts.scheme}://{host}")
+
+
+def _names_set(variables: tuple[str, ...]) -> list[str]:
+    """Returns those of the variables that are set. Their values may hold a password."""
+    return [name for name, value in os.environ.items() if value and name.upper() in variables]
+
+
+def proxy_note(url: str) -> str:
+    """Returns words that name the proxy's variables, if a request to this URL goes through one."""
+    from urllib.request import proxy_bypass
+
+    parts = urlsplit(url)
+    names = _names_set((f"{parts.scheme.upper()}_PROXY", "ALL_PROXY"))
+    if not names or proxy_bypass(parts.hostname or ""):
+        return ""
+    return f" through the proxy in {' or '.join(names)}"
+
+
+def _log_only_the_server(record: logging.LogRecord) -> bool:
+    """The client logs each URL, and pytest puts its log into reports and JUnit files."""
+    import httpx2
+
+    if _own_request.get() and isinstance(record.args, tuple):
+        record.args = tuple(
+            server_name(str(one)) if isinstance(one, httpx2.URL) else one for one in record.args
+        )
+    return True
+
+
+def _is_not_of_an_own_request(record: logging.LogRecord) -> bool:
+    return not _own_request.get()
+
+
+def keep_own_requests_out_of(*logger_names: str) -> None:
+    """Drops what these loggers say of our own requests, for an SDK that logs its credentials."""
+    for name in logger_names:
+        logging.getLogger(name).addFilter(_is_not_of_an_own_request)
+
+
+@contextmanager
+def as_own_request() -> Iterator[None]:
+    """Keeps the URL of a request that is sent inside this block out of the log."""
+    token = _own_request.set(True)
+    try:
+        yield
+    finally:
+        _own_request.reset(token)
+
+
+def new_client(headers: Mapping[str, str]) -> "httpx2.AsyncClient":
+    """Makes a client. Raises NoMeasurement if the environment does not allow one."""
+    import httpx2
+
+    logging.getLogger("httpx2").addFilter(_log_only_the_server)
+    try:
+        return httpx2.AsyncClient(
+            headers={header.encode(): value.encode() for header, value in headers.items()},
+            # run.concurrency and model.timeout are the limits that count.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+        )
+    except OSError as error:
+        source = " or ".join(_names_set(_CERTIFICATE_VARIABLES)) or "this machine"
+        problem = f"The certificates of {source} cannot be loaded: {error.strerror or error}."
+        remedy = "Set SSL_CERT_FILE to a file of PEM certificates, or unset it."
+    except (ValueError, httpx2.InvalidURL):
+        names = _names_set((*_PROXY_VARIABLES, "NO_PROXY"))
+        problem = f"The proxy in {' or '.join(names) or 'the system settings'} cannot be used."
+        remedy = "Write it as http://HOST:PORT or socks5://HOST:PORT, or unset it."
+    raise NoMeasurement(f"{problem} {remedy}", stops_run=True)
+
 
 if TYPE_CHECKING:
     import httpx2
@@ -79,10 +174,10 @@ class HttpProvider(Provider):
         url = self.settings.recording_id or self.base_url
         return {"url": url, "headers": self.settings.headers}
 
-    async def conditions(self) -> Conditions:
+    async def unkeyed_inputs(self) -> UnkeyedInputs:
         """Also the values of the headers' variables, other than keys."""
-        variables = header_conditions(self.settings.headers, self.settings.key_variables)
-        return {**await super().conditions(), **variables}
+        variables = header_inputs(self.settings.headers, self.settings.key_variables)
+        return {**await super().unkeyed_inputs(), **variables}
 
     def own_headers(self) -> dict[str, str]:
         """The headers that the service needs, which those in the settings may replace."""
@@ -195,3 +290,62 @@ class HttpProvider(Provider):
             f"{server} did not answer as provider {self.settings.provider!r} does: "
             f"{excerpt(body) or '(nothing)'}\nCheck the URL."
         )
+
+
+class ServiceSettings(HttpSettings):
+    """The keys that say where a service is, and where its key is."""
+
+    base_url: Url | None = Field(
+        default=None, description="Requests go to this address in place of the service's own."
+    )
+    api_key_env: str | None = Field(
+        default=None,
+        description="The API key is read from the environment variable of this name, in place of "
+        "the service's usual one.",
+    )
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_not_the_key_itself(cls, name: str | None) -> str | None:
+        if name is not None and not name.isidentifier():
+            raise ValueError("must be the name of an environment variable, not the key itself")
+        return name
+
+
+class ServiceProvider(HttpProvider):
+    """A provider with several endpoints under one address, and a key for all of them."""
+
+    settings: ServiceSettings
+    default_url: ClassVar[str]
+    default_key_variable: ClassVar[str]
+
+    @property
+    def written_url(self) -> str:
+        """The address in the settings, or else the service's own."""
+        return self.settings.base_url or self.default_url
+
+    @property
+    def base_url(self) -> str:
+        """The address that the endpoints' paths follow."""
+        return expanded(self.written_url).rstrip("/")
+
+    def endpoint(self, path: str) -> str:
+        """The URL of one endpoint. A query in the address, as Azure's has, stays at the end."""
+        base = urlsplit(self.base_url)
+        return base._replace(path=base.path.rstrip("/") + path).geturl()
+
+    def api_key(self) -> str | None:
+        """The key to send, if there is one. Only a server on this machine may do without."""
+        variable = self.settings.api_key_env
+        # The service's own key goes to another server only when the suite says so.
+        if not variable and self.base_url == self.default_url:
+            variable = self.default_key_variable
+        if not variable:
+            return None
+        is_remote = urlsplit(self.base_url).hostname not in _LOOPBACK
+        return self.key(variable, required=is_remote)
+
+    def own_headers(self) -> dict[str, str]:
+        """The key, as a bearer token."""
+        key = self.api_key()
+        return {"authorization": f"Bearer {key}"} if key else {}

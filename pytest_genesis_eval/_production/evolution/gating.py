@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..._gating.loaded import LoadedSuite
 from ..._gating.runner import SuiteRunner
 from ..._models.limits import CallControl, Share
-from ..._models.recordings import CallPolicy
+from ..._models.recorder import CallPolicy
 from ..._results.artifact import SuiteResult
 from ..._results.text.parts import plural
 from ..._suite.models import serving_models

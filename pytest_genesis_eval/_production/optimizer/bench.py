@@ -12,7 +12,7 @@ from ..._models.call import CallId
 from ..._models.caller import Caller, Model
 from ..._models.limits import CallControl, Share
 from ..._models.providers import create_provider
-from ..._models.recordings import CallPolicy, Recordings
+from ..._models.recorder import CallPolicy, Recordings
 from ..._records.record import Record
 from ..._results.artifact import SuiteResult
 from ..._suite.prompt_edits import as_template, system_file

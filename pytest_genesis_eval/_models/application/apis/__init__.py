@@ -8,8 +8,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from ...request import Reply
-from . import anthropic, chat, embeddings, gemini, responses
+from ...call import Reply
+from ...wire import gemini_api as gemini
+from . import anthropic, chat, embeddings, responses
 
 Json = dict[str, Any]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...request import Reply
-from ...wire.anthropic_messages import read_message
+from ...call import Reply
+from ...wire.anthropic_api import read_message
 
 Json = dict[str, Any]
 

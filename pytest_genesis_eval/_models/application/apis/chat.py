@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...request import Reply
-from ...wire.openai_replies import chat_finish, chat_usage
+from ...call import Reply
+from ...wire.openai_api import chat_finish, chat_usage
 
 Json = dict[str, Any]
 

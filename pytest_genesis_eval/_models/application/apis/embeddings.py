@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...answered import EMBEDDINGS_REPLY
-from ...request import Reply
+from ...call import Reply
+from ...recording import EMBEDDINGS_REPLY
 from ...wire.responses import token_count
 
 Json = dict[str, Any]

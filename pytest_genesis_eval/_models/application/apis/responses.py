@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...request import Reply
-from ...wire.openai_replies import message_text, response_finish, response_usage
+from ...call import Reply
+from ...wire.openai_api import message_text, response_finish, response_usage
 
 Json = dict[str, Any]
 

@@ -1,6 +1,6 @@
 """Bedrock, Vertex, Gemini and other services, through Pydantic AI's models.
 
-Only `open` imports the other modules of this package, so a replay needs no extra.
+Only `open` imports `connection.py`, so a replay needs no extra.
 """
 
 import asyncio
@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 from ...._util.errors import NoMeasurement
 from ...._util.extras import how_to_install
 from ...._util.secrets import read_secret
-from ...attachments import CHAT_TYPES, Attachment
-from ...call import ModelCall
+from ...call import ModelCall, Reply
+from ...messages import CHAT_TYPES, Attachment
 from ...provider import Provider
-from ...request import Reply
-from ...wire.client import as_own_request, keep_own_requests_out_of
 from ...wire.environment import read_key
 from ...wire.responses import excerpt
+from ...wire.transport import as_own_request, keep_own_requests_out_of
 from .settings import CloudSettings
 
 if TYPE_CHECKING:

@@ -9,18 +9,13 @@ from urllib.parse import quote
 from pydantic import Field, model_validator
 
 from ...._util.errors import NoMeasurement
-from ...call import ModelCall
-from ...dependencies import dependency_hashes
-from ...faults import Rejected, TransientFault
-from ...request import Reply
+from ...call import ModelCall, Rejected, Reply, TransientFault, prompt_with_correction
+from ...input_hashes import dependency_hashes
 from ...settings import WithDependencies
 from ...wire.responses import error_of, excerpt, read_events
-from ...wire.service import ServiceProvider, ServiceSettings
-from ...wire.values import prompt_with_correction
-from .answers import message_reply, workflow_reply
+from ...wire.transport import ServiceProvider, ServiceSettings
+from .answers import QUOTA_REMEDY, Stream, inner_fault, message_reply, workflow_reply
 from .inputs import InputForm
-from .outcomes import QUOTA_REMEDY, inner_fault
-from .stream import Stream
 
 Json = dict[str, Any]
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import as_text
-from ...call import ModelCall
-from ...wire.values import correction_of, history_of, prompt_with_correction
+from ...call import ModelCall, correction_of, history_of, prompt_with_correction
 
 _TEXT_KINDS = ("text-input", "paragraph", "select")
 

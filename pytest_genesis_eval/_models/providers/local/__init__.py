@@ -1,22 +1,28 @@
-"""A Hugging Face chat model in this process, for someone with no key."""
+"""A Hugging Face chat model in this process, for someone with no key.
+
+Models in folders are told apart by their files' content, which a fresh clone has too.
+"""
 
 import asyncio
+import hashlib
+import re
 import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
 
-from ...._util.errors import NoMeasurement
+from ...._util.errors import InputError, NoMeasurement
 from ...._util.extras import how_to_install
-from ...._util.jsondata import shorten
+from ...._util.files import read_json, state_folder, unreadable, write_atomically
+from ...._util.jsondata import digest, dump, shorten
 from ...._util.usercode import in_thread
-from ...call import ModelCall
-from ...conditions import Conditions
+from ...call import ModelCall, Reply
+from ...input_hashes import UnkeyedInputs, file_hash, input_hash
 from ...provider import Provider
-from ...request import Reply
 from ...settings import WithRecordingId
-from .folder import folder_conditions
 
 if TYPE_CHECKING:
     from .chat_model import ChatModel
@@ -25,6 +31,19 @@ if TYPE_CHECKING:
 _BATCH_SIZE = 8
 # Long enough for the corrections of the last batch to join the next one.
 _GATHERING_SECONDS = 0.05
+
+_WEIGHTS = re.compile(r"(?!\.|training_args\.bin$).+\.(safetensors|bin|gguf)")
+# Notes, logs and a trainer's state are left out: they change no answer, and clones may lack them.
+_OTHER_MODEL_FILES = re.compile(
+    r"(?!\.)(.*config\.json|.*\.jinja|.*\.model|tokenizer\.json|chat_template\.json|vocab\..*"
+    r"|merges\.txt|special_tokens_map\.json|added_tokens\.json)"
+)
+_TEXT_SUFFIXES = (".json", ".jinja", ".txt")
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})\s")
+_LFS_POINTER_BYTES = 200
+# A file's times are coarse, so a second write soon after the first may leave them as they were.
+_SETTLING_SECONDS = 2
+_ALL_FILES = "the model's folder"
 
 
 class LocalSettings(WithRecordingId):
@@ -57,11 +76,11 @@ class Local(Provider):
         """Only the recording id: the model's name is a part of each call."""
         return {"recordingId": self.settings.recording_id}
 
-    async def conditions(self) -> Conditions:
+    async def unkeyed_inputs(self) -> UnkeyedInputs:
         """Also the model's files, if the name is that of a folder."""
         folder = self.suite_folder / self.settings.name
-        files = await in_thread(lambda: folder_conditions(folder, self.folders[1]))
-        return {**await super().conditions(), **files}
+        files = await in_thread(lambda: folder_inputs(folder, self.folders[1]))
+        return {**await super().unkeyed_inputs(), **files}
 
     def sent(self, call: ModelCall) -> dict[str, Any]:
         """Leaves the name out where a recording id stands in for it."""
@@ -148,6 +167,54 @@ class Local(Provider):
         self._closing.set()
         self._queue.put_nowait(None)
         await self._server
+
+
+def folder_inputs(folder: Path, root: Path) -> UnkeyedInputs:
+    """Returns hashes of a model's files, as far as they are there. Raises InputError."""
+    try:
+        paths = sorted(path for path in folder.glob("*") if path.is_file())
+        weights = {one.name: _hash(one, root) for one in paths if _WEIGHTS.fullmatch(one.name)}
+        others = {
+            one.name: _hash(one, root) for one in paths if _OTHER_MODEL_FILES.fullmatch(one.name)
+        }
+    except OSError as error:
+        raise unreadable(Path(error.filename or folder), error) from None
+    # A clone may have the small files without the weights, so each of those also stands alone.
+    inputs: dict[str, str | None] = {
+        f"the model's {name}": input_hash(content) for name, content in others.items()
+    }
+    inputs[_ALL_FILES] = input_hash(weights | others) if weights else None
+    return inputs
+
+
+def _hash(path: Path, root: Path) -> str:
+    """Returns a file's hash, and reads the file only if it was touched since the last time."""
+    status = path.stat()
+    stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+    note_path = state_folder(root) / "model-files" / f"{digest(str(path.resolve()))}.json"
+    with suppress(InputError, OSError, LookupError, TypeError):
+        note = read_json(note_path)
+        if note["stamp"] == stamp:
+            return str(note["sha256"])
+
+    has_settled = time.time() - status.st_ctime > _SETTLING_SECONDS
+    content_hash = _content_hash(path)
+    if has_settled:
+        with suppress(OSError):  # Without the note, the next run only takes longer.
+            write_atomically(note_path, dump({"stamp": stamp, "sha256": content_hash}))
+    return content_hash
+
+
+def _content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        # Where Git LFS has not fetched a file, the pointer in its place holds the same hash.
+        pointer = _LFS_POINTER.match(file.read(_LFS_POINTER_BYTES))
+        if pointer:
+            return pointer[1].decode()
+        if path.suffix in _TEXT_SUFFIXES:
+            return file_hash(path)
+        file.seek(0)
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 PROVIDER = Local

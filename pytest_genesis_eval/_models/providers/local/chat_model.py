@@ -9,8 +9,7 @@ import torch
 import transformers
 
 from ...._util.errors import NoMeasurement
-from ...call import ModelCall
-from ...request import Reply
+from ...call import ModelCall, Reply
 from .tool_calls import CLOSING_TAG, OPENING_TAG, template_messages, template_tools, with_calls_read
 
 _DEFAULT_MAX_TOKENS = 512

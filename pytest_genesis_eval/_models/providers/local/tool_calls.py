@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...._util.jsondata import parse
-from ...call import ModelCall
-from ...request import Reply
+from ...call import ModelCall, Reply
 
 OPENING_TAG = "<tool_call>"
 CLOSING_TAG = "</tool_call>"

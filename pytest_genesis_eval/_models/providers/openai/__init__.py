@@ -3,10 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from ...call import ModelCall
-from ...faults import DiscardedReply, TransientFault, UnfinishedReply
-from ...request import Reply
-from ...wire.openai_replies import Unfinished, chat_usage, response_usage
+from ...call import DiscardedReply, ModelCall, Reply, TransientFault, UnfinishedReply
+from ...wire.openai_api import Unfinished, chat_usage, response_usage
 from ...wire.responses import excerpt
 from . import chat, responses
 from .embeddings import Embeddings

@@ -3,12 +3,11 @@
 from typing import Any
 
 from ...._util.jsondata import as_text
-from ...attachments import Attachment
-from ...call import ModelCall
-from ...request import Reply, ServiceReply
+from ...call import ModelCall, Reply, ServiceReply
+from ...messages import Attachment
 from ...wire.chat import OutgoingCall, OutgoingMessage, outgoing_messages
-from ...wire.finish_reasons import promises_a_call
-from ...wire.openai_replies import Unfinished, chat_finish, chat_usage
+from ...wire.openai_api import Unfinished, chat_finish, chat_usage
+from ...wire.responses import promises_a_call
 from ...wire.structured import fits_openai_strict
 
 Json = dict[str, Any]

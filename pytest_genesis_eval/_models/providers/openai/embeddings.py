@@ -5,9 +5,8 @@ import struct
 from typing import Any
 
 from ...._util.jsondata import dump
-from ...call import ModelCall
-from ...request import Reply
-from ...wire.openai_replies import chat_usage
+from ...call import ModelCall, Reply
+from ...wire.openai_api import chat_usage
 from .service import OpenAIService
 
 

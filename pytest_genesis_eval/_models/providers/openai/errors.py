@@ -5,8 +5,7 @@ from typing import Any
 
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import parse
-from ...call import ModelCall
-from ...request import Reply, ServiceReply
+from ...call import ModelCall, Reply, ServiceReply
 from ...wire.responses import excerpt
 
 Json = dict[str, Any]

@@ -6,11 +6,10 @@ step before it may be a replay of a recording that is months old.
 
 from typing import Any
 
-from ...attachments import Attachment
-from ...call import ModelCall
-from ...request import Reply, ServiceReply
+from ...call import ModelCall, Reply, ServiceReply
+from ...messages import Attachment
 from ...wire.chat import OutgoingCall, OutgoingMessage, outgoing_messages
-from ...wire.openai_replies import Unfinished, message_text, response_finish, response_usage
+from ...wire.openai_api import Unfinished, message_text, response_finish, response_usage
 from ...wire.structured import fits_openai_strict
 
 Json = dict[str, Any]

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from ...faults import TransientFault
+from ...call import TransientFault
 from ...wire.chat import ChatProvider, ChatSettings
 from ...wire.responses import error_of, excerpt, retry_after
 from . import errors

@@ -9,8 +9,8 @@ import pytest
 
 from pytest_genesis_eval import Reply
 from pytest_genesis_eval._gating.pruning import unneeded_recordings
-from pytest_genesis_eval._models.conditions import order_within
-from pytest_genesis_eval._models.providers.local import Local, folder
+from pytest_genesis_eval._models.input_hashes import order_within
+from pytest_genesis_eval._models.providers import local as provider
 
 from ..support.project import case
 
@@ -123,10 +123,10 @@ def local(project, monkeypatch):
     async def complete(self, call):
         return Reply((model / "model.safetensors").read_text())
 
-    monkeypatch.setattr(Local, "open", nothing)
-    monkeypatch.setattr(Local, "close", nothing)
-    monkeypatch.setattr(Local, "complete", complete)
-    monkeypatch.setattr(folder, "_SETTLING_SECONDS", -1)
+    monkeypatch.setattr(provider.Local, "open", nothing)
+    monkeypatch.setattr(provider.Local, "close", nothing)
+    monkeypatch.setattr(provider.Local, "complete", complete)
+    monkeypatch.setattr(provider, "_SETTLING_SECONDS", -1)
     project.write("cases/model/model.safetensors", "old")
     project.write("cases/model/config.json", "{\n}")
     project.suite(case("a"), model='provider = "local"\nname = "model"')
@@ -143,7 +143,7 @@ def test_new_weights_of_the_same_size_are_seen(project, local):
 
 
 def test_weights_are_read_once(project, local, monkeypatch):
-    monkeypatch.setattr(folder, "_content_hash", lambda path: pytest.fail(f"{path} was read"))
+    monkeypatch.setattr(provider, "_content_hash", lambda path: pytest.fail(f"{path} was read"))
     assert said(project, "replay") == "old"
 
 

@@ -3,9 +3,8 @@
 from typing import Any
 
 from ..._util.sums import known_sum
-from ..request import Reply, ServiceReply
-from .finish_reasons import finish_of
-from .responses import token_count
+from ..call import Reply, ServiceReply
+from .responses import finish_of, token_count
 
 THINKING = ("thinking", "redacted_thinking")
 _TOOL_USES = ("tool_use", "server_tool_use", "mcp_tool_use")

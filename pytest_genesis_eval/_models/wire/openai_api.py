@@ -5,9 +5,8 @@ from collections.abc import Collection
 from typing import Any, TypedDict
 
 from ..._util.jsondata import is_number
-from ..request import Finish
-from .finish_reasons import finish_of
-from .responses import token_count
+from ..call import Finish
+from .responses import finish_of, token_count
 
 Json = dict[str, Any]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...request import Finish, Reply
-from ...wire.responses import token_count
+from ..call import Finish, Reply
+from .responses import token_count
 
 Json = dict[str, Any]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..._util.secrets import STAND_IN
+from .._util.secrets import STAND_IN
 
 # Each variable gets one only if neither it nor any that its SDK would take instead is set.
 _VARIABLES = {
