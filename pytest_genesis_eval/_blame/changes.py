@@ -13,8 +13,7 @@ from .._suite.written_suite import WrittenSuite
 from .._trials.prompt_files import included_for
 from .._util.errors import InputError
 from .._util.files import read_text
-from .file_edits import Edit, EditedFile
-from .setting_edits import EditedSettings
+from .edits import Edit, EditedFile, EditedSettings
 
 MOST_CHANGES = 500
 _LEAST_LIKENESS_OF_A_MOVE = 80
@@ -118,7 +117,7 @@ class Changes:
             earlier_path = earlier.folder / relpath(path, folder)
             if earlier_path.is_file():
                 yield EditedFile(path, read_text(earlier_path), text)
-            elif path in by_name_now and not earlier.prompts.has_unread_includes():
+            elif path in by_name_now and earlier.prompts.files().is_whole:
                 yield EditedFile(path, "", text)
             # Any other file may be a generated one, which git lacks and both versions use.
 
@@ -126,7 +125,7 @@ class Changes:
 def _included_by_name(suite: WrittenSuite, folder: Path) -> dict[Path, str]:
     return {
         named_path(folder, name): text
-        for name, text in suite.prompts.sources_by_name().items()
+        for name, text in suite.prompts.files().texts.items()
         if name not in suite.prompts.file_names
     }
 

@@ -128,7 +128,7 @@ def _application_of(suite: WrittenSuite) -> list[object]:
     model = suite.settings.model
     hashes: list[object] = [suite.sources.code.of(name) for name in model.code_names()]
     if isinstance(model, WithDependencies):
-        names = [*suite.prompts.sources_by_name(), *suite.settings.prompt.model_dump().values()]
+        names = [*suite.prompts.files().texts, *suite.settings.prompt.model_dump().values()]
         prompt_files = {named_path(suite.folder, name) for name in names if name}
         for name, file_hash in dependency_hashes(model.depends_on, suite.folder).items():
             if named_path(suite.folder, name) not in prompt_files:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from .._util.jsondata import brief, path_text, same
-from .._util.jsonpaths import select
+from .._util.jsondata import brief, path_text, same, select
 from .expectations import ExpectedChanges
 
 ABSENT: Any = object()

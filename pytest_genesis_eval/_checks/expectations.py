@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from .._util.formats import JsonPath, WrittenJson
-from .._util.jsonpaths import check_path
+from .._util.jsondata import check_path
 
 Score = Annotated[float, Field(ge=0, le=100)]
 

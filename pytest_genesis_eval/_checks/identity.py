@@ -9,7 +9,7 @@ from .._util.errors import InputError
 from .._util.formats import Stored
 from .._util.git import git
 from .._util.jsondata import digest
-from .._util.source_hashes import SourceHashes
+from .._util.source_code import SourceHashes
 
 _KEY_LENGTH = 10
 

@@ -4,8 +4,7 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from .._util.jsondata import brief
-from .._util.jsonpaths import select
+from .._util.jsondata import brief, select
 from . import slots
 from .answer import Answer
 from .changes import match_structure

@@ -7,8 +7,7 @@ from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import Any
 
-from .._util.jsondata import brief, is_number, path_text, same
-from .._util.jsonpaths import select
+from .._util.jsondata import brief, is_number, path_text, same, select
 from .any_order import AnyOrder, Outline
 from .texts import Reading, composed, same_text, with_keys_of
 

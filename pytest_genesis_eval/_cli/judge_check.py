@@ -8,7 +8,7 @@ from .._engine.engine import Engine
 from .._engine.judge_check import Rulings, judged_rulings, read_rows, stored_rulings
 from .._models.limits import CallControl, Share
 from .._models.recorder import CallPolicy
-from .._records.agreement import cohens_kappa
+from .._records.labels import cohens_kappa
 from .._records.statistics import wilson
 from .._results.text.parts import Line, ReportPart, Table
 from .._util.errors import InputError

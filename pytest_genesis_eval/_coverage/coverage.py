@@ -13,7 +13,6 @@ from typing import Literal
 from .._suite.layout import named_path
 from .._suite.suite import Suite
 from .._suite.task import Task
-from .._suite.templates import Templates
 from .._trials.prompt_files import (
     Piece,
     chats_of,
@@ -232,11 +231,8 @@ def _parts_of(suite: Suite, tasks: Sequence[Task]) -> Iterator[Part]:
     """Yields the pieces of the system and user templates, and of the files that they include."""
     prompt = suite.settings.prompt
     names = [name for name in (prompt.system, prompt.user) if name]
-    sources = {
-        named_path(suite.folder, name): source
-        for name, source in Templates(suite.folder).with_included(names).items()
-        if source is not None
-    }
+    texts = suite.prompts.files(names).texts
+    sources = {named_path(suite.folder, name): text for name, text in texts.items()}
     for path, source in (sources | included_for(suite, tasks)).items():
         for piece in template_pieces(source):
             yield Part(path, piece, is_instruction(piece))

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 from .._records.metrics import PASS_RATE
 from .._records.record import Record
-from .._records.tally import sample_metrics
+from .._records.statistics import sample_metrics
 
 Json = dict[str, Any]
 

@@ -18,8 +18,8 @@ from .._models.call import CallId
 from .._models.limits import CallControl, Share
 from .._models.recorder import CallPolicy
 from .._suite.layout import project_root
-from .._suite.schemas import Schemas
 from .._suite.suite import Suite
+from .._suite.written_suite import Schemas
 from .._util.errors import InputError
 from .._util.formats import validated
 from .engine import Engine

@@ -13,8 +13,7 @@ from .._records.labels import is_same_label
 from .._records.record import AutoEval, Record
 from .._suite.task import Task
 from .._util.errors import NoMeasurement
-from .._util.jsondata import as_text, dump, shorten
-from .._util.jsonpaths import select
+from .._util.jsondata import as_text, dump, select, shorten
 from .answer_scores import AnswerScores, judged_intent
 from .validation import Validated, checks_of_turn
 

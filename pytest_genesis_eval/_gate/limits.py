@@ -8,8 +8,7 @@ from typing import Literal
 from .._records.labels import Labelled, Labels, label_scores
 from .._records.metrics import CORRECTION_SUCCESS, COST, MACRO_F1, metric_text
 from .._records.record import Record
-from .._records.statistics import statistics
-from .._records.tally import Tally
+from .._records.statistics import Tally, statistics
 from .._suite.gate_settings import GateSettings, Limits
 from .result import Blocker
 from .run_info import CaseResult

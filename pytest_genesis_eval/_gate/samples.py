@@ -7,7 +7,7 @@ from .._checks import slots
 from .._checks.identity import CheckInfo
 from .._records.metrics import COST, PASS_RATE, TOKENS
 from .._records.record import Record
-from .._records.tally import sample_metrics
+from .._records.statistics import sample_metrics
 from .._util.jsondata import dump
 from .baseline import BaselineCase, Sample
 from .matching import ask_the_same, match_checks

@@ -1,8 +1,8 @@
-"""Works out a classifier's precision, recall and F1 by label, and what it confuses."""
+"""Works out how labels agree: a classifier's precision, recall and F1, and Cohen's kappa."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import Field
@@ -171,3 +171,21 @@ def _matrix(weights: Mapping[_Outcome, float]) -> dict[str, dict[str, float]]:
         column = answered if answered in matrix else OTHER_ANSWER
         matrix[expected][column] = round(matrix[expected].get(column, 0) + weight, _DIGITS)
     return matrix
+
+
+def cohens_kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
+    """Measures agreement beyond chance, from the two labels that each item was given.
+
+    The result is None where both raters always give the same one label: chance explains it all.
+    """
+    total = len(pairs)
+    agreed = sum(1 for first, second in pairs if first == second)
+    first_counts = Counter(first for first, _ in pairs)
+    second_counts = Counter(second for _, second in pairs)
+
+    # Both shares are multiplied by total², so that they stay whole numbers and compare exactly.
+    observed = agreed * total
+    by_chance = sum(count * second_counts[label] for label, count in first_counts.items())
+    if by_chance == total**2:
+        return None
+    return (observed - by_chance) / (total**2 - by_chance)

@@ -9,8 +9,7 @@ from .._gate.run_info import CaseResult, SuiteInfo
 from .._gate.suite_decision import judge_suite
 from .._records.labels import label_scores
 from .._records.record import Record
-from .._records.statistics import Statistics, statistics
-from .._records.tally import Tally
+from .._records.statistics import Statistics, Tally, statistics
 from .._util.sums import known_sum
 from .advice import advice
 from .artifact import Calls, Counts, JudgeUsage, SuiteResult

@@ -1,5 +1,5 @@
 """`genesis-eval serve` runs this API and dashboard, whose routes only translate and delegate."""
 
-from .._util.extras import require_extra
+from .._util.errors import require_extra
 
 require_extra("server", "fastapi", "uvicorn")

@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from .._suite.layout import files_in_suite
+from .._suite.layout import TEST_FILE, files_in_suite
 from .._util.files import read_text
 from . import PROVIDERS
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 _ON_THIS_MACHINE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)")
 _OWN_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 _CLOUD_VARIABLES = {
@@ -64,7 +63,7 @@ def needs_of(suites: Mapping[Path, dict[str, Any]]) -> Needs:
     for folder, settings in suites.items():
         for role in ("model", "judge", "embeddings"):
             _add_needs_of_model(needs, settings.get(role, {}))
-        if "model" not in settings or any(files_in_suite(folder, set(), _TEST_FILE.fullmatch)):
+        if "model" not in settings or any(files_in_suite(folder, set(), TEST_FILE.fullmatch)):
             needs.runs_an_application = True
             needs.guessed_keys = _USUAL_KEYS
         if any(folder.rglob("*.xlsx")):

@@ -216,6 +216,9 @@ class Case(WrittenJson):
         return self.model_copy(update=inputs)
 
 
+CASE_KEYS = [field.alias or name for name, field in Case.model_fields.items()]
+
+
 class DatasetName(NamedTuple):
     """Reports call a dataset by its name and version, of which it has at least one."""
 

@@ -1,27 +1,30 @@
 """Reads the cases out of one file."""
 
+import re
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._models.messages import messages_as_json
-from .._util.errors import InputError
-from .._util.extras import require_extra
-from .._util.files import read_json_lines, read_text, shown
+from .._util.errors import InputError, require_extra
+from .._util.files import parse_json_file, read_json_lines, read_text, shown
 from .._util.formats import validated
-from .._util.jsondata import digest
+from .._util.jsondata import digest, item_spans
 from .case import Case, Dataset, DatasetName
 from .file_values import FileValues
 from .layout import TABLE_SUFFIXES, named_path
-from .readers.columns import Columns
-from .readers.csv_file import read_table
-from .readers.json_file import read_json_document
-from .readers.table import Table, possible_headers, sheet_table
+from .written_suite import WrittenSuite
+
+if TYPE_CHECKING:
+    from .readers.columns import Columns
+    from .readers.table import Table
 
 Entries = list[tuple[int, Any]]
 """Cases that are not yet validated, each after the number of its line."""
 
 _PROBLEMS_SHOWN = 10
+_CASES_KEY = re.compile(r'"cases"\s*:\s*\[')
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,20 @@ def _document_part(data: Any, lines: list[int], path: Path) -> _Part:
     return _Part(entries, dataset=dataset)
 
 
-def _table_entries(table: Table, where: str, columns: Columns) -> Entries:
+def _case_lines(data: Any, text: str) -> list[int]:
+    """The line of each item of a JSON file's top list or of its `cases`, if it has such a list."""
+    if isinstance(data, list):
+        after_bracket = text.index("[") + 1
+    elif isinstance(data, dict) and "cases" in data and (key := _CASES_KEY.search(text)):
+        after_bracket = key.end()
+    else:
+        return []
+    starts = [start for _, start, _ in item_spans(text, after_bracket)]
+    line_ends = (text.count("\n", before, start) for before, start in pairwise([0, *starts]))
+    return [1 + count for count in accumulate(line_ends)]
+
+
+def _table_entries(table: "Table", where: str, columns: "Columns") -> Entries:
     entries = []
     line = 1
     try:
@@ -120,16 +136,12 @@ def _table_entries(table: Table, where: str, columns: Columns) -> Entries:
     return entries
 
 
-def csv_entries(text: str, path: Path, columns: Columns) -> Entries:
-    """A case for each row of a spreadsheet."""
-    return _table_entries(read_table(text, path, columns.is_known), shown(path), columns)
-
-
-def _workbook_parts(path: Path, columns: Columns) -> list[_Part]:
+def _workbook_parts(path: Path, columns: "Columns") -> list[_Part]:
     try:
         require_extra("xlsx", "openpyxl")
     except InputError as error:
         raise InputError(f"{shown(path)}: {error}") from None
+    from .readers.table import possible_headers, sheet_table
     from .readers.xlsx_file import read_sheets
 
     sheets = read_sheets(path)
@@ -146,17 +158,23 @@ def _workbook_parts(path: Path, columns: Columns) -> list[_Part]:
     return parts
 
 
-def _read_file(path: Path, encoding: str, columns: Columns) -> list[_Part]:
+def _read_file(path: Path, suite: WrittenSuite) -> list[_Part]:
+    """Imports the reader of a format other than JSON only if the suite has such a file."""
+    encoding = suite.settings.encoding
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        return _workbook_parts(path, columns)
+        return _workbook_parts(path, suite.columns)
     if suffix in (".jsonl", ".ndjson"):
         return [_Part(read_json_lines(path, encoding))]
     text = read_text(path, encoding)
     if suffix in TABLE_SUFFIXES:
-        return [_Part(csv_entries(text, path, columns))]
+        from .readers.table import read_table
+
+        table = read_table(text, path, suite.columns.is_known)
+        return [_Part(_table_entries(table, shown(path), suite.columns))]
     if suffix == ".json":
-        documents = [read_json_document(text, path)]
+        data = parse_json_file(text, path)
+        documents = [(data, _case_lines(data, text))]
     else:
         from .readers.yaml_file import read_yaml_documents
 
@@ -203,12 +221,12 @@ def _where_written(data: Any, file: str, line: int) -> str:
     return f"{file}:{line}"
 
 
-def read_cases(path: Path, encoding: str, columns: Columns, named: set[Path]) -> FileCases:
+def read_cases(path: Path, suite: WrittenSuite, named: set[Path]) -> FileCases:
     """The cases in a file. It adds to `named` the files and folders that they name."""
-    parts = _read_file(path, encoding, columns)
+    parts = _read_file(path, suite)
     entries = [(part, line, data) for part in parts for line, data in part.entries]
     untyped = path.suffix.lower() not in (".json", ".jsonl", ".ndjson")
-    file_values = FileValues(path.parent, encoding, named)
+    file_values = FileValues(path.parent, suite.settings.encoding, named)
     cases = []
     problems = []
     for part, line, data in entries:

@@ -97,7 +97,7 @@ def find_cases(suite: WrittenSuite) -> FoundCases:
 
 def _read(path: Path, suite: WrittenSuite, found: FoundCases) -> None:
     try:
-        read = read_cases(path, suite.settings.encoding, suite.columns, found.named)
+        read = read_cases(path, suite, found.named)
     except InputError as error:
         found.errors[path] = str(error)
         return
@@ -132,7 +132,7 @@ def _is_a_case_file_too(path: Path, suite: WrittenSuite, found: FoundCases) -> b
     An application's own `prompt: ...` reads as a case, as does any row of its tables.
     """
     try:
-        cases = read_cases(path, suite.settings.encoding, suite.columns, set()).cases
+        cases = read_cases(path, suite, set()).cases
     except InputError:
         return _is_a_faulty_case_file(path, found)
     if any(_has_own_checks(one.case) for one in cases):

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from .._checks.identity import CheckInfo, Identity
 from .._models.messages import Chat
 from .._util.jsondata import digest, dump, shorten
-from .._util.source_hashes import definition_hashes
+from .._util.source_code import definition_hashes
 from .case import Case
-from .layout import SETTINGS_FILE, files_in_suite
+from .layout import SETTINGS_FILE, TEST_FILE, files_in_suite
 from .standard import Standard
 from .task import Task
 from .written_suite import WrittenSuite
@@ -26,7 +26,6 @@ _SLOT = "test"
 _DETAIL_LENGTH = 60
 _SEPARATOR = "::"
 _TEST_NAME = re.compile(r"(Test\w*\.)*test\w*")
-_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 
 
 class WrittenFunction(NamedTuple):
@@ -99,7 +98,7 @@ def function_files(folder: Path, named: set[Path]) -> list[Path]:
     """Returns a suite's test files in which some function takes the fixture."""
     return [
         path
-        for path in files_in_suite(folder, named, _TEST_FILE.fullmatch)
+        for path in files_in_suite(folder, named, TEST_FILE.fullmatch)
         if FIXTURE.encode() in path.read_bytes()
         and any(one.takes_the_fixture for one in read_functions(path).values())
     ]

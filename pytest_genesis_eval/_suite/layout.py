@@ -1,11 +1,14 @@
 """Finds suites and their files. Every pytest run imports this module, so it stays light."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 SETTINGS_FILE = "genesis.toml"
 BASELINE_FILE = "genesis.baseline.json"
+TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+
 CASE_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv")
 INCLUDED_SUFFIXES = (".ndjson", ".xlsx")
 """These hold cases only where `include` names them. A suite may keep a sheet beside its export."""

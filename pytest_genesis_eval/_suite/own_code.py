@@ -8,7 +8,7 @@ from .._models.input_hashes import file_hash, matching_files
 from .._models.settings import WithDependencies
 from .._util.errors import InputError, some_of
 from .._util.files import shown
-from .._util.imports import imported_files
+from .._util.source_code import imported_files
 from .._util.usercode import source_file
 from .layout import named_path
 from .written_suite import WrittenSuite

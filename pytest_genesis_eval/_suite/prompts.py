@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._models.messages import Chat, Message, check_tool_results, messages_as_json
 from .._records.record import AttemptRecord
@@ -15,6 +17,9 @@ from .._util.jsondata import digest, dump
 from .case import Case
 from .layout import named_path
 from .settings import Language, PromptSettings
+
+if TYPE_CHECKING:
+    from .templates import Templates
 
 # These are part of recording keys: rewording one makes users record again.
 _CORRECTIONS = {
@@ -66,6 +71,17 @@ def template_values(case: Case, schema: Any = None) -> dict[str, Any]:
     return values | case.vars
 
 
+@dataclass
+class TemplateFiles:
+    """These are some template files, and all that they include."""
+
+    names: list[str]
+    texts: dict[str, str] = field(default_factory=dict)
+    """A file that is missing, or cannot be parsed, has no text here."""
+    is_whole: bool = True
+    """Every file has its text, and none is included under a name that a var gives."""
+
+
 class Prompts:
     """The files that `[prompt]` names, read and checked."""
 
@@ -78,15 +94,12 @@ class Prompts:
     ) -> None:
         self._settings = settings
         self._folder = folder
+        self._read = read
         self._language = language
         names = [name for name in (settings.system, settings.user, settings.correction) if name]
         self.file_names = names
-        if names:
-            from .templates import Templates  # Jinja is slow to import
-
-            self._templates = Templates(folder, read)
         for name in names:
-            self._templates.check(name)
+            self.templates.check(name)
         self._examples: list[Message] = []
         if settings.examples:
             self._examples = _read_examples(named_path(folder, settings.examples), read)
@@ -97,35 +110,45 @@ class Prompts:
         self.variables: set[str] = set()
         """The names that the templates use."""
         for source in sources:
-            self.variables |= self._templates.variables(source)
+            self.variables |= self.templates.variables(source)
         self.may_use_any_var = "vars" in self.variables or any(map(_OTHER_FILE.search, sources))
+
+    @cached_property
+    def templates(self) -> "Templates":
+        """These render whatever in the suite is a template."""
+        from .templates import Templates  # Jinja is slow to import
+
+        return Templates(self._folder, self._read)
+
+    def files(self, names: Sequence[str] | None = None) -> TemplateFiles:
+        """Reads the prompt's templates, or those of these names, and all that they include."""
+        found = TemplateFiles(list(dict.fromkeys(self.file_names if names is None else names)))
+        for name in found.names:  # The list grows on the way.
+            try:
+                found.texts[name], included = self.templates.read(name)
+            except InputError:
+                found.is_whole = False
+                continue
+            for one in included:
+                if one is None:
+                    found.is_whole = False
+                elif one not in found.names:
+                    found.names.append(one)
+        return found
 
     def load_included(self) -> list[Path]:
         """Loads now what the templates would include at their first use, and gives every path."""
-        if not self.file_names:
-            return []
-        names = self._templates.with_included(self.file_names)
+        names = self.files().names
         for name in names:
             with suppress(InputError):  # It is a fault only once a request needs that file.
-                self._templates.check(name)
+                self.templates.check(name)
         return [named_path(self._folder, name) for name in names]
-
-    def sources_by_name(self) -> dict[str, str]:
-        """The text of each template, and of each file that one includes by a fixed name."""
-        if not self.file_names:
-            return {}
-        sources = self._templates.with_included(self.file_names)
-        return {name: source for name, source in sources.items() if source is not None}
-
-    def has_unread_includes(self) -> bool:
-        """Says whether a template includes a file that is missing, or that only a var names."""
-        return None in self._templates.with_included(self.file_names).values()
 
     def chat(self, case: Case, schema: Any) -> Chat:
         """The messages of a case's first call. `schema` is the JSON Schema of its answer."""
         earlier = []
         if self._settings.system:
-            system = self._templates.render(self._settings.system, template_values(case, schema))
+            system = self.templates.render(self._settings.system, template_values(case, schema))
             earlier.append(Message(role="system", content=system))
         earlier += self._examples
         earlier += case.history
@@ -136,7 +159,7 @@ class Prompts:
 
     def _request(self, case: Case, schema: Any) -> str:
         if self._settings.user:
-            return self._templates.render(self._settings.user, template_values(case, schema))
+            return self.templates.render(self._settings.user, template_values(case, schema))
         config = None if case.current_config is None else dump(case.current_config)
         return _paragraphs(case.prompt, config)
 
@@ -151,4 +174,4 @@ class Prompts:
             "reply": failed.reply,
             "attempt": failed.attempt_number + 1,
         }
-        return self._templates.render(self._settings.correction, values)
+        return self.templates.render(self._settings.correction, values)

@@ -13,6 +13,7 @@ from .._models.limits import RunSettings
 from .._models.providers import AnyModelSettings, embeddings_type
 from .._util.errors import suggest
 from .._util.formats import CodeName, Text, Written, WrittenJson
+from .case import CASE_KEYS
 from .gate_settings import GateSettings
 
 DEFAULT_VARIANT = "default"
@@ -311,11 +312,21 @@ class Settings(Written):
         if self.components and not self.preset:
             raise ValueError('[components] has no effect without a preset. Add preset = "page".')
         self._check_experiment()
+        self._check_columns()
         if self.scoring.intent == "llm" and not self.judge:
             raise ValueError('scoring.intent = "llm" needs a judge. Add a [judge] table.')
         if self.embeddings and embeddings_type(self.embeddings.provider) is None:
             raise ValueError('[embeddings] takes provider = "openai", for any compatible server.')
         return self
+
+    def _check_columns(self) -> None:
+        for header, field in self.columns.items():
+            key = re.split("[.:]", field)[0]
+            if field and key not in CASE_KEYS:  # With no field, the column is ignored.
+                raise ValueError(
+                    f"columns.{header}: a case has no {key!r}. For a var, write vars.{key}. "
+                    + suggest(key, CASE_KEYS)
+                )
 
     def _check_experiment(self) -> None:
         for name in self.experiment:

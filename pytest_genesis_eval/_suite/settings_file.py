@@ -1,4 +1,4 @@
-"""Reads `genesis.toml`, and lays a variant and overrides on it."""
+"""Reads `genesis.toml`, lays a variant and overrides on it, and finds the files that it names."""
 
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from .._checks.assertions.base import Assertion
 from .._checks.assertions.registry import read_assertion
+from .._models.input_hashes import matching_files
 from .._models.providers import read_model_settings
 from .._models.settings import PORTABLE_KEYS, ModelSettings
 from .._util.errors import InputError, suggest
 from .._util.files import read_text, shown
 from .._util.formats import validated
-from .layout import SETTINGS_FILE, named_path
+from .layout import CASE_SUFFIXES, INCLUDED_SUFFIXES, SETTINGS_FILE, candidate_files, named_path
 from .settings import DEFAULT_VARIANT, Settings
 
 Table = dict[str, Any]
@@ -27,6 +28,8 @@ _PATH_KEYS = (
     "prompt.tools",
     "run.recordings",
 )
+
+_READABLE_SUFFIXES = (*CASE_SUFFIXES, *INCLUDED_SUFFIXES)
 
 
 class UsedPaths(NamedTuple):
@@ -142,3 +145,28 @@ def read_settings(
     if chosen not in settings:
         raise InputError(f"{where} has no variant {chosen!r}. {suggest(chosen, settings)}")
     return settings[chosen], _used_paths([written, *tables.values()], folder)
+
+
+def included_files(folder: Path, patterns: Sequence[str], named: set[Path]) -> set[Path]:
+    """Returns the files that the patterns match. Raises InputError for one that adds none."""
+    if not patterns:
+        return set()
+    candidates = set(candidate_files(folder, named))
+    included: set[Path] = set()
+    for pattern in patterns:
+        # A name such as `tickets [new].xlsx` is no pattern.
+        matches = {named_path(folder, name) for name in (pattern, *matching_files(pattern, folder))}
+        in_suite = matches & candidates
+        readable = {path for path in in_suite if path.suffix.lower() in _READABLE_SUFFIXES}
+        if not in_suite:
+            raise InputError(
+                f"include: {pattern!r} matches no file that could hold cases. It must lie in or "
+                f"below {shown(folder)}, and have no name that starts with _ or a dot."
+            )
+        if not readable:
+            raise InputError(
+                f"include: {pattern!r} is in a format that cannot be read. "
+                f"Save it as one of {', '.join(_READABLE_SUFFIXES)}."
+            )
+        included |= readable
+    return included

@@ -21,11 +21,10 @@ from .._util.errors import InputError
 from .._util.files import ReadText, shown
 from .case import Case
 from .layout import SETTINGS_FILE, named_path
-from .models import create_models
+from .models import check_can_be_seen, create_models
 from .prompts import Prompts, with_notes
 from .settings import Settings
 from .task import Task, TurnInputs
-from .visibility import check_can_be_seen
 from .written_suite import WrittenSuite
 
 

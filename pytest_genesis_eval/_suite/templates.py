@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +18,15 @@ from jinja2 import (
 )
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from .._util.errors import InputError
+from .._util.errors import InputError, did_you_mean, suggest
 from .._util.files import ReadText, read_text, shown
 from .._util.jsondata import dump
 from .layout import named_path
 
 _ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _UNDEFINED_NAME = re.compile(r"'([^']+)' is undefined")
+
+_JUDGES_VALUES = ("rubric", "answer", "output", "messages", "context")
 
 
 def _to_json(value: Any, indent: int | None = None) -> str:
@@ -63,25 +64,14 @@ class Templates:
         """Return the variables that a template's text reads, or raise TemplateSyntaxError."""
         return meta.find_undeclared_variables(self._jinja.parse(source))
 
-    def with_included(self, names: Iterable[str]) -> dict[str, str | None]:
-        """Return the text of these files and of all that they include, by name.
+    def read(self, name: str) -> tuple[str, list[str | None]]:
+        """Return a file's text and the names that it includes, or raise an InputError.
 
-        A file that cannot be found before rendering, or cannot be parsed, has None.
+        None stands for a file that only a var names.
         """
-        sources: dict[str, str | None] = {}
-        waiting = list(names)
-        while waiting:
-            name = waiting.pop(0)
-            if name in sources:
-                continue
-            try:
-                source = self._read(named_path(self._folder, name))
-                included = meta.find_referenced_templates(self._jinja.parse(source))
-                waiting += [one or "a file that a var names" for one in included]
-                sources[name] = source
-            except (InputError, TemplateSyntaxError):
-                sources[name] = None
-        return sources
+        source = self._read(named_path(self._folder, name))
+        with self._syntax_explained(name):
+            return source, list(meta.find_referenced_templates(self._jinja.parse(source)))
 
     def plain_lines(self, source: str) -> Iterator[tuple[int, str]]:
         """Yield each piece of text outside tags and `raw` blocks, after the number of its line."""
@@ -94,8 +84,13 @@ class Templates:
 
     def check(self, name: str) -> None:
         """Raise an InputError if the template file of this name cannot be read or parsed."""
-        try:
+        with self._syntax_explained(name):
             self._jinja.get_template(name)
+
+    @contextmanager
+    def _syntax_explained(self, name: str) -> Iterator[None]:
+        try:
+            yield
         except TemplateSyntaxError as error:
             raise InputError(
                 f"{shown(self._folder / name)}:{error.lineno}: {error.message}. "
@@ -127,11 +122,8 @@ def _remedy_for(error: UndefinedError, known_names: Iterable[str]) -> str:
         "If the braces are meant as text, put them between {% raw %} and {% endraw %}."
     )
     undefined = _UNDEFINED_NAME.fullmatch(str(error))
-    if undefined is None:
-        return remedy
-    by_lower_case = {name.lower(): name for name in known_names}
-    nearest = get_close_matches(undefined[1].lower(), by_lower_case, n=1)
-    return f"Did you mean {by_lower_case[nearest[0]]!r}? {remedy}" if nearest else remedy
+    question = did_you_mean(undefined[1], known_names) if undefined else ""
+    return f"{question} {remedy}".lstrip()
 
 
 @contextmanager
@@ -143,3 +135,28 @@ def _errors_explained(name: str, known_names: Iterable[str]) -> Iterator[None]:
         raise InputError(f"{name}: {error}. {_remedy_for(error, known_names)}") from None
     except Exception as error:
         raise InputError(f"{name} cannot be rendered: {error}") from None
+
+
+class JudgePrompt:
+    """Holds the template in `judge.prompt`: a file's name, or else the text itself."""
+
+    def __init__(self, written: str, folder: Path) -> None:
+        self.path = None if "{{" in written else named_path(folder, written)
+        self.source = read_text(self.path) if self.path else written
+        self._templates = Templates(folder)
+        try:
+            names = self._templates.variables(self.source)
+        except TemplateSyntaxError as error:
+            raise InputError(f"judge.prompt, line {error.lineno}: {error.message}") from None
+        if not names.issubset(_JUDGES_VALUES):
+            name = min(names.difference(_JUDGES_VALUES))
+            raise InputError(
+                f"judge.prompt: there is no value {name!r}. {suggest(name, _JUDGES_VALUES)}"
+            )
+        if "rubric" not in names:
+            raise InputError("judge.prompt must show {{ rubric }}, or every check would be alike.")
+
+    def __call__(self, values: dict[str, Any]) -> str:
+        """Renders it. `output` is promptfoo's name for the answer."""
+        values = {"messages": [], "answer": None, **values}
+        return str(self._templates.value(self.source, values | {"output": values["answer"]}))

@@ -8,14 +8,14 @@ from .._checks.assertions.base import Assertion
 from .._models.providers import provider_type
 from .._util.errors import InputError, some_of
 from .._util.jsondata import dump, shorten
-from .assertion_templates import marked_texts
+from .assertions import any_reads_every_var, marked_texts
 from .case import Case
 from .case_files import WrittenCase
 from .layout import SETTINGS_FILE, TABLE_SUFFIXES
 from .suite import Suite
 
 # Python's `format`, LangChain and JavaScript's `${name}` write a placeholder like this.
-_SINGLE_BRACES = re.compile(r"\{\s*(\w[\w -]{0,80}?)\s*\}")
+SINGLE_BRACES = re.compile(r"\{\s*(\w[\w -]{0,80}?)\s*\}")
 _NAME_IN_DOUBLE_BRACES = re.compile(r"\{\{-?\s*(?:vars\.)?(\w+)")
 _QUOTED_LENGTH = 60
 
@@ -29,25 +29,22 @@ class _PromptUse:
     """For each name in single braces, in its plain form, this says how and where it is written."""
 
 
-def _plain_name(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Drops case and separators, which a name in single braces may have otherwise than its var."""
     return re.sub(r"[\s_-]", "", name.casefold())
 
 
 def _use_of(suite: Suite, file_names: list[str]) -> _PromptUse:
     use = _PromptUse()
-    if not file_names:
-        return use
-    from .templates import Templates  # Jinja is slow to import.
-
-    templates = Templates(suite.folder)
-    for name, source in templates.with_included(file_names).items():
-        if source is None:
-            use.variables.add("vars")  # A file that cannot be looked into may use any of them.
-            continue
+    files = suite.prompts.files(file_names)
+    if not files.is_whole:
+        use.variables.add("vars")  # A file that cannot be looked into may use any of them.
+    for name, source in files.texts.items():
+        templates = suite.prompts.templates
         use.variables |= templates.variables(source)
         for line, text in templates.plain_lines(source):
-            for match in _SINGLE_BRACES.finditer(text):
-                use.braces.setdefault(_plain_name(match[1]), f"{match[0]} in {name}:{line}")
+            for match in SINGLE_BRACES.finditer(text):
+                use.braces.setdefault(plain_name(match[1]), f"{match[0]} in {name}:{line}")
     return use
 
 
@@ -63,10 +60,6 @@ def _variants_may_use(suite: Suite) -> set[str]:
     return _use_of(suite, file_names).variables
 
 
-def _reads_every_var(assertions: list[Assertion]) -> bool:
-    return any(one.reads_every_var for outer in assertions for one in outer.with_all_inside())
-
-
 class UnusedInputs:
     """Looks at each case of a suite in turn, and gathers warnings about them all."""
 
@@ -74,7 +67,7 @@ class UnusedInputs:
         self._suite = suite
         self._prompts = _use_of(suite, suite.prompts.file_names)
         self._used_elsewhere = suite.own.variables | _variants_may_use(suite)
-        if suite.model.provider.takes_vars or _reads_every_var(suite.own.specs):
+        if suite.model.provider.takes_vars or any_reads_every_var(suite.own.specs):
             self._used_elsewhere.add("vars")
         self._unused: dict[str, WrittenCase] = {}
         """For each var that nothing uses, this is the first case with it."""
@@ -99,7 +92,7 @@ class UnusedInputs:
             if name in self._prompts.variables:
                 continue
             is_unused = name not in used_by_checks and "vars" not in used_by_checks
-            braces = self._prompts.braces.get(_plain_name(name))
+            braces = self._prompts.braces.get(plain_name(name))
             # A check's var may well stand in braces, as in "Answer with `Label: {label}`".
             if braces and (is_unused or self._sends_nothing(requests[0])):
                 raise InputError(_braces_message(braces, name))
@@ -112,7 +105,7 @@ class UnusedInputs:
         self, assertions: list[Assertion], names: set[str], written: WrittenCase
     ) -> set[str]:
         """Returns the vars that a case's own assertions read, and notes those that only seem to."""
-        read = {"vars"} if _reads_every_var(assertions) else set()
+        read = {"vars"} if any_reads_every_var(assertions) else set()
         for assertion in assertions:
             for text, is_template in marked_texts(assertion, None):
                 if is_template:

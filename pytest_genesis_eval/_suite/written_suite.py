@@ -4,33 +4,31 @@ import sys
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._checks.assertions.base import Assertion
 from .._checks.context import SuiteContext
 from .._checks.expectations import Thresholds
 from .._checks.identity import Sources
 from .._checks.presets import create_preset
-from .._checks.schemas.schema import Schema
+from .._checks.schemas.model_schema import ModelSchema
+from .._checks.schemas.schema import Schema, names_a_model
 from .._models.input_hashes import dependency_hashes
 from .._models.settings import ModelSettings, WithDependencies
 from .._util.errors import InputError
-from .._util.files import ReadText, path_from, read_text, shown
+from .._util.files import ReadText, path_from, read_json, read_text, shown
 from .._util.jsondata import digest
-from .assertion_templates import AssertionTemplates
+from .assertions import AssertionTemplates, OwnAssertions, any_reads_every_var
 from .case import Case
-from .included import included_files
 from .layout import SETTINGS_FILE, named_path
-from .own_assertions import OwnAssertions
 from .prompts import Prompts
-from .readers.columns import Columns
-from .schemas import Schemas
 from .settings import DEFAULT_VARIANT
-from .settings_file import read_settings
+from .settings_file import included_files, read_settings
 
 if TYPE_CHECKING:
     from .._checks.schemas.tools import Tools
-    from .judge_prompt import JudgePrompt
+    from .readers.columns import Columns
+    from .templates import JudgePrompt
 
 # These keys of a judge say how to reach it, and nothing of how it judges.
 _KEYS_OF_ACCESS = {"timeout", "retries", "price", "api_key_env", "headers", "recording_id"}
@@ -43,6 +41,42 @@ def import_folders(root: Path) -> list[Path]:
         if entry.is_relative_to(root) and "site-packages" not in entry.parts:
             folders.append(entry.relative_to(root))
     return folders
+
+
+class Schemas:
+    """The schemas that one suite has loaded. Its Python models are found in `code_folders`."""
+
+    def __init__(self, code_folders: Sequence[Path]) -> None:
+        self._code_folders = code_folders
+        self._loaded: dict[tuple[Path, str], Schema] = {}
+
+    @property
+    def referenced_files(self) -> set[Path]:
+        """The files that the schemas loaded so far refer to."""
+        return {path for schema in self._loaded.values() for path in schema.files}
+
+    def load(self, source: Any, folder: Path) -> Schema:
+        """Return the schema that `source` stands for, where paths start from `folder`.
+
+        `source` is a file's name, `module:Model`, or the schema itself.
+        """
+        name = source if isinstance(source, str) else digest(source)
+        key = (folder, name)
+        if key not in self._loaded:
+            self._loaded[key] = self._read(source, folder)
+        return self._loaded[key]
+
+    def _read(self, source: Any, folder: Path) -> Schema:
+        if names_a_model(source):
+            return ModelSchema(source, self._code_folders)
+        # jsonschema is slow to import, and not every suite needs it.
+        from .._checks.schemas.json_schema import JsonSchema
+
+        if isinstance(source, str):
+            path = named_path(folder, source)
+            return JsonSchema(read_json(path), path, shown(path))
+        # No such file exists: its path only says where the schema's references start from.
+        return JsonSchema(source, folder / "inline.schema.json", "schema")
 
 
 class WrittenSuite:
@@ -71,10 +105,9 @@ class WrittenSuite:
         self.prompts = Prompts(self.settings.prompt, folder, self.settings.correction.language)
         self.schemas = Schemas((folder, root))
         self.tools = self._load_tools()
-        self.assertion_templates = AssertionTemplates(folder)
+        self.assertion_templates = AssertionTemplates(self.prompts)
         try:
             self.own = OwnAssertions(self.settings, folder, self.assertion_templates)
-            self.columns = self._read_columns()
             self.judge_prompt = self._load_judge_prompt()
             self.included_paths = included_files(folder, self.settings.include, self.named_paths)
         except InputError as error:
@@ -122,18 +155,20 @@ class WrittenSuite:
     def _load_judge_prompt(self) -> "JudgePrompt | None":
         if not self.settings.judge_prompt:
             return None
-        from .judge_prompt import JudgePrompt  # Jinja is slow to import.
+        from .templates import JudgePrompt  # Jinja is slow to import.
 
         prompt = JudgePrompt(self.settings.judge_prompt, self.folder)
         if prompt.path:
             self.named_paths.add(prompt.path)
         return prompt
 
-    def _read_columns(self) -> Columns:
+    @cached_property
+    def columns(self) -> "Columns":
+        """This gives the meaning of a spreadsheet's headers. Many suites have no spreadsheet."""
+        from .readers.columns import Columns
+
         variables = self.prompts.variables | self.own.variables
-        assertions = [one for spec in self.own.specs for one in spec.with_all_inside()]
-        code_reads_vars = any(assertion.reads_every_var for assertion in assertions)
-        all_read = code_reads_vars or "vars" in variables
+        all_read = any_reads_every_var(self.own.specs) or "vars" in variables
         # An assertion gets `category` from the field, where a var would change the case's hash.
         only_as_vars = self.prompts.variables | (self.own.variables - {"category"})
         return Columns(self.settings.columns, variables, all_read=all_read, needed=only_as_vars)

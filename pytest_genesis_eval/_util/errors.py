@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 # These are EX_TEMPFAIL and EX_CONFIG of sysexits.h.
 EXIT_TRY_AGAIN = 75
@@ -34,11 +35,29 @@ def some_of(names: Sequence[str]) -> str:
     return listing
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """Return a sentence that names the choice nearest to a wrong word, or else lists them all."""
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return a question that names the choice nearest to a wrong word, or "" if none is near."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     nearest = get_close_matches(word.lower(), by_lower_case, n=1)
-    if nearest:
-        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
-    listing = ", ".join(sorted(by_lower_case.values())) or "(none are defined)"
-    return f"Choose from: {listing}."
+    return f"Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that names the choice nearest to a wrong word, or else lists them all."""
+    names = sorted(set(choices))
+    return did_you_mean(word, names) or f"Choose from: {', '.join(names) or '(none are defined)'}."
+
+
+def how_to_install(extra: str) -> str:
+    """Says how to install an extra. The package is in no registry, where its name is anyone's."""
+    return (
+        f"Install the `{extra}` extra from your clone of the plugin, giving that clone's path: "
+        f'pip install "./pytest-genesis-eval[{extra}]"'
+    )
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Raise an InputError that says how to install `extra`, if one of its modules is missing."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise InputError(f"this needs {module}. {how_to_install(extra)}")

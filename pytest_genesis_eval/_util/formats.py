@@ -16,8 +16,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from .errors import InputError, suggest
-from .jsondata import shorten
-from .jsonpaths import check_path
+from .jsondata import check_path, shorten
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 _MOST_PROBLEMS_SHOWN = 10

@@ -4,8 +4,7 @@ import pytest
 
 from pytest_genesis_eval._dashboard.error_text import short_error
 from pytest_genesis_eval._production.store.counting import NOT_REVIEWED
-from pytest_genesis_eval._records.statistics import statistics
-from pytest_genesis_eval._records.tally import Tally
+from pytest_genesis_eval._records.statistics import Tally, statistics
 from pytest_genesis_eval._results.advice import advice
 from pytest_genesis_eval._suite.settings import Targets
 from pytest_genesis_eval._util.usercode import user_traceback

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from jinja2 import Environment
 
-from pytest_genesis_eval._blame.file_edits import EditedFile
+from pytest_genesis_eval._blame.edits import EditedFile
 from pytest_genesis_eval._blame.search import PassCount, Search, chance_of_the_gap
 from pytest_genesis_eval._trials.prompt_files import is_instruction, omission_of, template_pieces
 

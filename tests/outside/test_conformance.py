@@ -7,7 +7,7 @@ import pytest
 from pytest_genesis_eval._checks.assertions.types.text import Equals
 from pytest_genesis_eval._checks.extraction import extract_json
 from pytest_genesis_eval._checks.schemas.json_schema import JsonSchema
-from pytest_genesis_eval._util.jsonpaths import select
+from pytest_genesis_eval._util.jsondata import select
 
 from ..support.project import shared
 from ..support.server import completion, in_turn

@@ -2,8 +2,7 @@ from collections import Counter
 
 import pytest
 
-from pytest_genesis_eval._records.statistics import nearest_rank, statistics, wilson
-from pytest_genesis_eval._records.tally import Tally
+from pytest_genesis_eval._records.statistics import Tally, nearest_rank, statistics, wilson
 
 from ..support.project import floor
 

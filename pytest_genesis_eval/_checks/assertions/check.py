@@ -5,8 +5,7 @@ from inspect import isawaitable
 from typing import NamedTuple
 
 from ..._util.errors import NoMeasurement
-from ..._util.jsondata import brief, path_text
-from ..._util.jsonpaths import Selected, select
+from ..._util.jsondata import Selected, brief, path_text, select
 from ..._util.secrets import redact
 from ..context import AnswerContext, SuiteContext
 from ..results import AssertionResult

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..._suite.readers.csv_file import read_table
-from ..._suite.readers.promptfoo_cells import apply_special, is_special
+from ..._suite.readers.columns import apply_special, is_special
+from ..._suite.readers.table import read_table
 from ..._util.errors import InputError
 from ..._util.files import read_text, shown
 

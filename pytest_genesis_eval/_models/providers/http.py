@@ -10,8 +10,7 @@ from pydantic import Field
 
 from ..._util.errors import InputError, NoMeasurement, suggest
 from ..._util.formats import JsonPath
-from ..._util.jsondata import as_text, map_strings
-from ..._util.jsonpaths import select
+from ..._util.jsondata import as_text, map_strings, select
 from ..call import ModelCall, Rejected, Reply, correction_of, history_of, prompt_with_correction
 from ..input_hashes import UnkeyedInputs, dependency_hashes, order_within
 from ..messages import Attachment, messages_as_json

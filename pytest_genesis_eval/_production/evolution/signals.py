@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from ..._checks.changes import ABSENT, diff_lists, differences, id_of
-from ..._records.tally import error_group
+from ..._records.statistics import error_group
 from ..._suite.prompt_edits import as_template, prompt_diff, system_file
 from ..._suite.suite import Suite
 from ..._util.files import read_text

@@ -4,6 +4,6 @@
 `finding.py` decides whether to recommend that. All of it needs the `optimize` extra.
 """
 
-from ..._util.extras import require_extra
+from ..._util.errors import require_extra
 
 require_extra("optimize", "gepa")

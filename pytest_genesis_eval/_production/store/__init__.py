@@ -3,6 +3,6 @@
 It needs the `server` extra.
 """
 
-from ..._util.extras import require_extra
+from ..._util.errors import require_extra
 
 require_extra("server", "sqlalchemy", "alembic")

@@ -14,8 +14,7 @@ from ..._records.metrics import (
     TIME,
     VALID_RATE,
 )
-from ..._records.statistics import Statistics, statistics, wilson
-from ..._records.tally import USAGE_SUMS, Facts, Tally
+from ..._records.statistics import USAGE_SUMS, Facts, Statistics, Tally, statistics, wilson
 from .kept_record import Filters
 from .record_rows import Shape, read_grouping, read_shape
 from .records import conditions

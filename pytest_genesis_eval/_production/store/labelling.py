@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 from sqlalchemy import Connection, case, func, select, tuple_
 
 from ..._checks.expectations import Thresholds
-from ..._records.agreement import cohens_kappa
+from ..._records.labels import cohens_kappa
 from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
 from ..._util.jsondata import brief
 from .database import Database

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypedDict
 from pydantic_core import PydanticSerializationError
 
 from ..._records.metrics import TIME
-from ..._records.tally import USAGE_SUMS, Facts, facts_of, usage_of
+from ..._records.statistics import USAGE_SUMS, Facts, facts_of, usage_of
 from ..._util.errors import InputError
 from ..._util.jsondata import digest
 from ..._util.secrets import redact_document

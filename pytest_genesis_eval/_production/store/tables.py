@@ -13,7 +13,7 @@ from sqlalchemy import (
     false,
 )
 
-from ..._records.tally import USAGE_SUMS
+from ..._records.statistics import USAGE_SUMS
 
 metadata = MetaData()
 

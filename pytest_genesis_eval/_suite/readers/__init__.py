@@ -1,1 +1,1 @@
-"""Turns a case file's text into raw cases, with a module for each format."""
+"""Turns YAML and spreadsheets into raw cases."""

@@ -1,7 +1,8 @@
 """Decides which field of a case each column of a spreadsheet is, and turns rows into cases.
 
 A column's field is written as in `[columns]`: `prompt`, `vars.topic` or `expectedResult.order`,
-with `:json` at the end if its cells hold JSON.
+with `:json` at the end if its cells hold JSON. The special columns are promptfoo's, such as
+`__expected`.
 """
 
 import re
@@ -9,12 +10,9 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any
 
-from ..._util.errors import InputError, suggest
 from ..._util.jsondata import parse
-from ..case import Case
-from .promptfoo_cells import apply_special, is_special, split_list
+from ..case import CASE_KEYS
 
-_CASE_FIELDS = [field.alias or name for name, field in Case.model_fields.items()]
 # The cells of these fields always hold JSON.
 _JSON_FIELDS = {
     "turns",
@@ -35,6 +33,24 @@ _DESCRIBING_FIELDS = ("id", "category", "description", "tags")
 # Whoever gives a column one of these names, or nearly one of the next, means it as a check.
 _ANSWER_HEADERS = ("expected", "expectedoutput", "expectedanswer", "ideal")
 _CHECK_HEADERS = ("assert", "assertions", "expectedresult", "currentconfig")
+
+_EXPECTED = re.compile(
+    r"(?P<negation>not-)?(?P<type>[a-z][a-z0-9-]*)"
+    r"(?:\((?P<threshold>[\d.]+)\))?(?::(?P<value>.*))?",
+    re.DOTALL,
+)
+_SPECIAL_HEADER = re.compile(r"__(expected\d*|description|metric|template|metadata:.+)")
+_ALIASES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript"}
+_VALUE_MAY_BE_JSON = {"is-json", "contains-json", "latency", "cost"}
+_DEFAULT_SIMILARITY = 0.8
+# promptfoo's types, including those that we lack: reading one as text to equal would hide that.
+_PROMPTFOO_TYPE = re.compile(
+    r"equals|i?contains(-any|-all)?|starts-with|regex|levenshtein|latency|cost|python|llm-rubric"
+    r"|similar|javascript|ruby|webhook|bleu|gleu|meteor|rouge-n|perplexity(-score)?|factuality"
+    r"|classifier|moderation|g-eval|answer-relevance|select-best|word-count|finish-reason"
+    r"|guardrails|(is|contains)-(json|xml|sql|html|refusal|valid-.*)"
+    r"|(context|model-graded|trace)-.*"
+)
 
 
 def _normalized(name: str) -> str:
@@ -77,7 +93,7 @@ def _cell_value(keys: list[str], cell: str, is_json: bool) -> Any:
     if may_be_json and text.startswith(("[", "{")):
         return parse(text)
     if name in _LIST_FIELDS:
-        return split_list(text)
+        return _split_list(text)
     if name == "prompt":
         return cell  # its spaces are part of what the model is sent
     return text
@@ -102,25 +118,12 @@ def _put_cell(case: dict[str, Any], header: str, field: str, cell: str) -> None:
         raise ValueError(problem) from None
 
 
-def _check_mapping(header: str, field: str) -> None:
-    """Raise an InputError if `[columns]` maps a header to something that no case has."""
-    if not field:
-        return  # the column is to be ignored
-    first_key = re.split("[.:]", field)[0]
-    if first_key not in _CASE_FIELDS:
-        raise InputError(
-            f"columns.{header}: a case has no {first_key!r}. For a var, write vars.{first_key}. "
-            + suggest(first_key, _CASE_FIELDS)
-        )
-
-
 class Columns:
     """The meaning of column headers in one suite.
 
     `mapped` is the suite's `[columns]` table. `variables` are the vars that the suite uses, so
-    that `Label` can be `label`. Without `fields`, a header such as `prompt` is only a var, as in
-    promptfoo's files. `all_read` says that the user's code may read any var. A template needs
-    the names in `needed` as vars, even if they are also those of fields.
+    that `Label` can be `label`. `all_read` says that the user's code may read any var. A template
+    needs the names in `needed` as vars, even if they are also those of fields.
     """
 
     def __init__(
@@ -128,39 +131,31 @@ class Columns:
         mapped: dict[str, str],
         variables: Collection[str],
         *,
-        fields: bool = True,
         all_read: bool = False,
         needed: Collection[str] = (),
     ) -> None:
-        self._headers_name_fields = fields
         self._all_vars_are_read = all_read
         self._needed = {name: _normalized(name) for name in sorted(needed)}
         # Where these overlap, a case's field wins over a var, and `[columns]` over both.
         self._field_by_header = {_normalized(name): f"vars.{name}" for name in variables}
-        if fields:
-            for name in _CASE_FIELDS:
-                self._field_by_header[_normalized(name)] = name
-        for header, field in mapped.items():
-            _check_mapping(header, field)
-            self._field_by_header[_normalized(header)] = field
+        self._field_by_header |= {_normalized(name): name for name in CASE_KEYS}
+        self._field_by_header |= {_normalized(header): field for header, field in mapped.items()}
 
     def is_known(self, header: str) -> bool:
         """Say whether a header names a field, a var that the suite uses or a promptfoo column."""
-        if self._headers_name_fields and header.partition(".")[0] in _CASE_FIELDS:
+        if header.partition(".")[0] in CASE_KEYS:
             return True
         return is_special(header) or _normalized(header) in self._field_by_header
 
     def _looks_like_a_check(self, header: str) -> bool:
         if header.startswith(("__", "_expected")):
             return True
-        if not self._headers_name_fields:
-            return False
         name = _normalized(header)
         if name in _ANSWER_HEADERS and not self._all_vars_are_read:
             return True
         return bool(get_close_matches(name.partition(".")[0], _CHECK_HEADERS, cutoff=0.85))
 
-    def field_of(self, header: str) -> str:
+    def _field_of(self, header: str) -> str:
         """Return a column's field, or "" if it is to be ignored. An unknown header is a var.
 
         Raises ValueError for a header that looks like a check and would be a silent var.
@@ -179,7 +174,7 @@ class Columns:
         """Return the field of each column that is not ignored, or raise ValueError."""
         fields = {}
         for name in header:
-            field = self.field_of(name)
+            field = self._field_of(name)
             if field:
                 fields[name] = field
         ordinary = [field for field in fields.values() if not is_special(field)]
@@ -218,3 +213,68 @@ class Columns:
                 values = case.setdefault("vars", {})
                 if isinstance(values, dict):
                     values.setdefault(name, row[header_by_field[field]].strip())
+
+
+def _expected_assertion(cell: str) -> dict[str, Any]:
+    """The assertion in an `__expected` cell: `type(threshold):value`, or else text to equal."""
+    text_to_equal = {"type": "equals", "value": cell.strip()}
+    match = _EXPECTED.fullmatch(cell.strip())
+    if match is None:
+        return text_to_equal
+    name = _ALIASES.get(match["type"], match["type"])
+    # A bare word such as `cost` or `python` is a label.
+    is_bare_word = match["value"] is None and match["threshold"] is None and "-" not in name
+    if is_bare_word or not _PROMPTFOO_TYPE.fullmatch(name):
+        return text_to_equal
+
+    assertion: dict[str, Any] = {"type": (match["negation"] or "") + name}
+    value = (match["value"] or "").strip()
+    if name in _VALUE_MAY_BE_JSON and value.startswith("{"):
+        assertion["value"] = parse(value)
+    elif value:
+        assertion["value"] = value
+    if match["threshold"]:
+        assertion["threshold"] = float(match["threshold"])
+    elif name == "similar":
+        assertion["threshold"] = _DEFAULT_SIMILARITY
+    return assertion
+
+
+def _split_list(cell: str) -> list[str]:
+    """The items of a cell, which commas divide unless a backslash stands before them."""
+    items = [item.strip().replace("\\,", ",") for item in re.split(r"(?<!\\)[,，]", cell)]
+    return [item for item in items if item]
+
+
+def is_special(header: str) -> bool:
+    """Whether the column is one of promptfoo's own."""
+    return _SPECIAL_HEADER.fullmatch(header.lower()) is not None
+
+
+def _metadata_tags(header: str, cell: str) -> list[str]:
+    key = header.partition(":")[2].removesuffix("[]")
+    values = _split_list(cell) if header.endswith("[]") else [cell.strip()]
+    if key == "tags":
+        return values
+    return [f"{key}:{value}" for value in values]
+
+
+def apply_special(case: dict[str, Any], cells: dict[str, str]) -> None:
+    """Adds to a case what its row's cells in promptfoo's own columns say."""
+    for_every_check: dict[str, str] = {}
+    for header, cell in cells.items():
+        name = header.lower()
+        if name.startswith("__expected"):
+            case.setdefault("assert", []).append(_expected_assertion(cell))
+        elif name == "__description":
+            case["description"] = cell.strip()
+        elif name == "__metadata:category":
+            case["category"] = cell.strip()
+        elif name.startswith("__metadata:"):
+            case.setdefault("tags", []).extend(_metadata_tags(header, cell))
+        elif name == "__template":  # This one is ours: promptfoo's values are always templates.
+            for_every_check["template"] = cell.strip()
+        elif name == "__metric":
+            for_every_check.setdefault("metric", cell.strip())
+    if for_every_check:
+        case["assert"] = [assertion | for_every_check for assertion in case.get("assert", [])]

@@ -1,5 +1,10 @@
-"""Reads YAML as JSON data, and finds the line on which each case starts."""
+"""Reads YAML as JSON data, and finds the line on which each case starts.
 
+Of unquoted scalars, only what JSON would also read as a number is one: `007` and `no` are text.
+"""
+
+import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,8 +14,7 @@ from ruamel.yaml.error import YAMLError
 
 from ..._util.errors import InputError
 from ..._util.files import MAX_FILE_BYTES, shown
-from ..._util.jsondata import MAX_DEPTH, TOO_DEEP, check_depth
-from .yaml_scalars import Unquoted, resolve_document
+from ..._util.jsondata import MAX_DEPTH, TOO_DEEP, check_depth, dump, parse
 
 # The keys that lead from a document's top to a node. A step into a list, or to a key, is "".
 _Location = tuple[str, ...]
@@ -18,6 +22,11 @@ _CASE_LIST_LOCATIONS = ((), ("cases",))
 _STRING_TAG = "tag:yaml.org,2002:str"
 # What each node counts for, beside its text, towards the limit on a file's size.
 _BYTES_PER_NODE = 20
+
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+# Under these keys, `1.10` or `True` would reach the model, or a text check, as something else.
+_TEXT_KEYS = {"id", "prompt", "category", "description", "tags", "content", "value"}
 
 
 class _Anchored(NamedTuple):
@@ -50,7 +59,7 @@ class _Builder:
             self._case_lines = []
             document = self._node(event, ())
             check_depth(document)  # aliases can nest it deeper than it is written
-            yield resolve_document(document), self._case_lines or [_line_of(event)]
+            yield _resolve_document(document), self._case_lines or [_line_of(event)]
 
     def _children(self) -> Iterator[events.Event]:
         """Yield the first event of each node, up to the end of the list or mapping being read."""
@@ -97,7 +106,7 @@ class _Builder:
         text.encode()  # refuses half of a surrogate pair
         if event.style or event.tag:
             return text
-        return Unquoted(text)
+        return _Unquoted(text)
 
     def _sequence(self, location: _Location) -> list[Any]:
         items = []
@@ -149,3 +158,50 @@ def read_yaml_documents(text: str, path: Path) -> list[tuple[Any, list[int]]]:
         ) from None
     except ValueError as error:
         raise InputError(f"{shown(path)}:{builder.line}: {error}.") from None
+
+
+class _Unquoted(str):
+    """An unquoted scalar, whose meaning depends on where it stands."""
+
+
+def _resolve_document(document: Any) -> Any:
+    """Resolve the scalars of a whole document. A dataset's version `1.10` is not `1.1`."""
+    resolved = _resolve_scalars(document)
+    if isinstance(document, dict) and "cases" in document and "version" in document:
+        resolved["version"] = _resolve_scalars(document["version"], keep_spelling=True)
+    return resolved
+
+
+def _resolve_scalars(node: Any, *, keep_spelling: bool = False, is_vars: bool = False) -> Any:
+    """Return a copy of `node` in which every `_Unquoted` is text, a number, a boolean or None.
+
+    With `keep_spelling`, a scalar stays text unless JSON would write its value in the same way.
+    `is_vars` says that `node` is a case's vars, which all keep their spelling.
+    """
+    if isinstance(node, dict):
+        resolved = {}
+        for key, value in node.items():
+            is_text = is_vars or _holds_text(key, node)
+            resolved[key] = _resolve_scalars(value, keep_spelling=is_text, is_vars=key == "vars")
+        return resolved
+    if isinstance(node, list):
+        return [_resolve_scalars(item, keep_spelling=keep_spelling) for item in node]
+    if isinstance(node, _Unquoted):
+        return _scalar_value(str(node), keep_spelling)
+    return node
+
+
+def _holds_text(key: str, mapping: dict[str, Any]) -> bool:
+    if key == "value" and "path" in mapping:
+        return False  # it is compared with JSON at that path, and not with the answer's text
+    return key in _TEXT_KEYS
+
+
+def _scalar_value(text: str, keep_spelling: bool) -> Any:
+    if _NUMBER.fullmatch(text) and math.isfinite(float(text)):
+        value = parse(text)
+    else:
+        value = _WORDS.get(text.lower(), text)
+    if keep_spelling and text and dump(value) != text:
+        return text
+    return value

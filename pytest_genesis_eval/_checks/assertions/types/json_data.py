@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from ...._util.formats import Text
-from ...._util.jsondata import as_text, brief, parse
-from ...._util.jsonpaths import check_path
+from ...._util.jsondata import as_text, brief, check_path, parse
 from ...cells import comparable_with
 from ...context import AnswerContext, SuiteContext
 from ...extraction import json_values_in

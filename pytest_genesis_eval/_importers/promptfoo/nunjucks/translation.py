@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...._suite.templates import Templates
+from ...._suite.unused_inputs import SINGLE_BRACES, plain_name
 from ...._util.errors import InputError
 from ...._util.jsondata import same
 from ..unsupported import Unsupported
@@ -51,7 +52,6 @@ _TRIALS: dict[Use, str] = {
     "pairs": '{{ _keep((@) | map("list") | list) }}',
     "value": "{{ _keep(@) }}",
 }
-_SINGLE_BRACES = re.compile(r"\{\s*(\w[\w -]{0,80}?)\s*\}")
 
 _Evaluations = list[tuple[int, Evaluation]]
 """These are the evaluations of one tag, each with the position of its test."""
@@ -65,11 +65,6 @@ class Translation:
     new_vars: list[dict[str, Any]]
     """For each test, these are the values of the expressions that Jinja cannot evaluate."""
     notes: list[str]
-
-
-def _loosely(name: str) -> str:
-    """Drops case and separators, as a suite does when it looks for a name in single braces."""
-    return re.sub(r"[\s_-]", "", name.casefold())
 
 
 def _spellings(tag: Tag, evaluations: _Evaluations) -> list[str]:
@@ -102,7 +97,7 @@ class Translator:
         self._tests = tests
         self._jinja = jinja
         self._taken_names = {name for values in tests for name in values}
-        self._var_names = {_loosely(name): name for name in sorted(self._taken_names)}
+        self._var_names = {plain_name(name): name for name in sorted(self._taken_names)}
 
     def translate(self, template: Template) -> Translation:
         """Returns the template in Jinja, or raises Unsupported."""
@@ -129,7 +124,7 @@ class Translator:
         """Marks a var's name in single braces as meant, since a suite takes that for a slip."""
 
         def kept(braces: re.Match[str]) -> str:
-            name = self._var_names.get(_loosely(braces[1]))
+            name = self._var_names.get(plain_name(braces[1]))
             if name is None:
                 return braces[0]
             translation.notes.append(
@@ -138,7 +133,7 @@ class Translator:
             )
             return "{% raw %}" + braces[0] + "{% endraw %}"
 
-        return _SINGLE_BRACES.sub(kept, text)
+        return SINGLE_BRACES.sub(kept, text)
 
     def _code(self, tag: Tag, evaluations: _Evaluations, translation: Translation) -> str:
         for candidate in _candidates(tag, evaluations):

@@ -6,8 +6,7 @@ Only `open` imports `connection.py`, so a replay needs no extra.
 import asyncio
 from typing import TYPE_CHECKING, Any
 
-from ...._util.errors import NoMeasurement
-from ...._util.extras import how_to_install
+from ...._util.errors import NoMeasurement, how_to_install
 from ...._util.secrets import read_secret
 from ...call import ModelCall, Reply
 from ...messages import CHAT_TYPES, Attachment

@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
 
-from ...._util.errors import InputError, NoMeasurement
-from ...._util.extras import how_to_install
+from ...._util.errors import InputError, NoMeasurement, how_to_install
 from ...._util.files import read_json, state_folder, unreadable, write_atomically
 from ...._util.jsondata import digest, dump, shorten
 from ...._util.usercode import in_thread

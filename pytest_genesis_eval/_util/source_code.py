@@ -1,4 +1,4 @@
-"""Hashes the project's code by what it does, without running any of it.
+"""Reads the project's code without running any of it: what it imports, and what it does.
 
 A function's hash covers its own definition and every definition in the project that it uses,
 and the data files that these name. It does not cover comments, docstrings, layout or the other
@@ -21,7 +21,9 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _DATA_FILE = re.compile(r"[\w./ -]{1,200}\.(json|jsonl|ya?ml|toml|csv|tsv|txt|md)")
 _CHOOSING_MARK = re.compile(r"(pytest\.)?mark\.(parametrize|skip|skipif|xfail)\b")
-_IMPORTS = (ast.Import, ast.ImportFrom)
+
+# The examples lie in this package's own repository, where it would count as their code.
+_OUR_PACKAGE = __name__.partition(".")[0]
 
 
 class _Use(NamedTuple):
@@ -124,35 +126,36 @@ def _add_registrations(module: _Module, statements: list[ast.stmt]) -> None:
                 module.statements[name].append(statement)
 
 
-def _imported(node: ast.Import | ast.ImportFrom, package: list[str]) -> Iterator[tuple[str, _Use]]:
-    """Yields each name that an import binds, with what it then stands for."""
-    for alias in node.names:
-        if isinstance(node, ast.Import):
-            module = alias.name if alias.asname else alias.name.partition(".")[0]
-            yield alias.asname or module, _Use(module, ())
-            continue
-        parts = package[: len(package) - node.level + 1] if node.level else []
-        if node.module:
-            parts = [*parts, node.module]
-        yield alias.asname or alias.name, _Use(".".join(parts), (alias.name,))
+def _parsed(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):
+        return ast.parse("")  # It defines nothing that could run, and importing it will say why.
+
+
+def _source_of(node: ast.ImportFrom, module: str, path: Path) -> str:
+    """Returns the full name of what stands after `from`, in the module of this name and file."""
+    package = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
+    parts = package[: len(package) - node.level + 1] if node.level else []
+    return ".".join([*parts, node.module] if node.module else parts)
 
 
 def _read_module(name: str, path: Path) -> _Module:
     module = _Module(path.parent)
-    try:
-        tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):
-        return module  # It defines nothing that could run, and importing it will say why.
+    tree = _parsed(path)
     for statement in tree.body:
         for shaped in set(_names_shaped(statement)):
             module.statements[shaped].append(statement)
     _add_registrations(module, tree.body)
-
-    package = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
     for node in ast.walk(tree):  # Imports inside functions count too.
-        if isinstance(node, _IMPORTS):
-            for bound, use in _imported(node, package):
-                module.imports[bound].append(use)
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                imported = alias.name if alias.asname else alias.name.partition(".")[0]
+                module.imports[alias.asname or imported].append(_Use(imported, ()))
+        elif isinstance(node, ast.ImportFrom):
+            source = _source_of(node, name, path)
+            for alias in node.names:
+                module.imports[alias.asname or alias.name].append(_Use(source, (alias.name,)))
     return module
 
 
@@ -323,3 +326,37 @@ class SourceHashes:
             yield _Use(source.module, (*source.name, *rest))
         for source in module.imports.get("*", []):
             yield _Use(source.module, use.name)
+
+
+def imported_files(module: str, folders: Sequence[Path]) -> dict[str, Path]:
+    """Returns each module in these folders that this one imports, directly or through others."""
+    found: dict[str, Path] = {}
+    visited = set()
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        path = source_file(name, folders)
+        if name in visited or path is None:
+            continue
+        visited.add(name)
+        for imported in (*_names_imported(name, path), *_packages_above(name)):
+            file = source_file(imported, folders)
+            if file is not None and imported.partition(".")[0] != _OUR_PACKAGE:
+                found[imported] = file
+                waiting.append(imported)
+    return found
+
+
+def _packages_above(name: str) -> Iterator[str]:
+    while "." in name:
+        name = name.rpartition(".")[0]
+        yield name
+
+
+def _names_imported(module: str, path: Path) -> Iterator[str]:
+    for node in ast.walk(_parsed(path)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and (source := _source_of(node, module, path)):
+            yield source
+            yield from (f"{source}.{alias.name}" for alias in node.names)
