@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-from pathlib import Path
 
 from pydantic_core import from_json
 
@@ -12,68 +11,15 @@ from .._records.metrics import MACRO_F1, METRICS, Metric, metric_named
 from .._results.artifact import Artifact
 from .._results.repeats import Repeats, put_back
 from .outline import outline
+from .scripts import STATIC, linked_script
 from .search import SEARCHED_PLACES
 
-STATIC = Path(__file__).with_name("static")
 _STYLES = ("style.css", "runs.css")
-
-# A page's scripts are joined in the order given here, and share one scope.
-_SHARED_SCRIPTS = (
-    "shared/dom.js",
-    "shared/place.js",
-    "shared/actions.js",
-    "shared/addresses.js",
-    "shared/formats.js",
-    "shared/repeats.js",
-    "shared/widgets.js",
-    "shared/metrics.js",
-    "shared/charts.js",
-    "shared/json.js",
-    "shared/diff.js",
-    "shared/answer-diff.js",
-    "shared/floors.js",
-    "shared/sample.js",
-    "shared/statistics.js",
-    "shared/history.js",
-    "shared/case-list.js",
-    "shared/gate.js",
-    "shared/variants.js",
-    "shared/labels.js",
-    "shared/run.js",
-    "shared/case.js",
-)
-_DASHBOARD_SCRIPTS = (
-    *_SHARED_SCRIPTS,
-    "genesis-client.js",
-    "dashboard/api.js",
-    "dashboard/parts.js",
-    "dashboard/experiments.js",
-    "dashboard/overview.js",
-    "dashboard/runs.js",
-    "dashboard/record-filters.js",
-    "dashboard/records.js",
-    "dashboard/promotion.js",
-    "dashboard/record.js",
-    "dashboard/compare.js",
-    "dashboard/labels.js",
-    "dashboard/unsaved-labels.js",
-    "dashboard/score-form.js",
-    "dashboard/review-desk.js",
-    "dashboard/annotate.js",
-    "dashboard/draft.js",
-    "dashboard/playground.js",
-    "dashboard/proposal.js",
-    "dashboard/evolution.js",
-    "dashboard/navigation.js",
-    "dashboard/sign-in.js",  # It guards the views that are registered above it.
-    "router.js",
-)
-_REPORT_SCRIPTS = (*_SHARED_SCRIPTS, "report.js", "router.js")
 
 
 def dashboard_page() -> str:
     """Return the dashboard's HTML, which holds no data and asks its own server for it."""
-    return _page(_DASHBOARD_SCRIPTS, may_connect_to="'self'")
+    return _page("dashboard/main.js", may_connect_to="'self'")
 
 
 def report_page(artifact: Artifact) -> str:
@@ -83,11 +29,11 @@ def report_page(artifact: Artifact) -> str:
     put_back(run)
     data = f"[{_embedded_json(outline(run))},{_embeddable(run_json)}]"
     data_element = f'<script type="application/json" id="data">{data}</script>'
-    return _page(_REPORT_SCRIPTS, may_connect_to="'none'", data_element=data_element)
+    return _page("report.js", may_connect_to="'none'", data_element=data_element)
 
 
-def _page(script_names: tuple[str, ...], *, may_connect_to: str, data_element: str = "") -> str:
-    script = _joined_script(script_names)
+def _page(entry: str, *, may_connect_to: str, data_element: str = "") -> str:
+    script = linked_script(entry)
     style = "\n".join((STATIC / name).read_text("utf-8") for name in _STYLES)
     policy = _security_policy(script, style, may_connect_to)
     return (
@@ -97,32 +43,20 @@ def _page(script_names: tuple[str, ...], *, may_connect_to: str, data_element: s
         '<meta name="referrer" content="no-referrer"><link rel="icon" href="data:,">'
         f"<title>genesis-eval</title><style>{style}</style></head>"
         f'<body><nav aria-label="Pages"></nav><main tabindex="-1"></main>{data_element}'
-        f"<script>{script}</script></body></html>\n"
+        f'<script type="application/json" id="constants">{_embedded_json(_constants())}</script>'
+        f'<script type="module">{script}</script></body></html>\n'
     )
 
 
-def _joined_script(script_names: tuple[str, ...]) -> str:
-    sources = [(STATIC / name).read_text("utf-8") for name in script_names]
-    return "\n".join(['"use strict";', _metric_constants(), _run_constants(), *sources])
-
-
-def _metric_constants() -> str:
-    """Return the JavaScript constants from which `shared/metrics.js` learns the metrics."""
-    built_in = [_metric_json(metric) for metric in (*METRICS.values(), MACRO_F1)]
-    # Metrics that assertions name differ only in their names, so one blank record serves all.
-    named = _metric_json(metric_named(""))
-    return (
-        f"const BUILT_IN_METRICS = {_embedded_json(built_in)};\n"
-        f"const BLANK_NAMED_METRIC = {_embedded_json(named)};\n"
-    )
-
-
-def _run_constants() -> str:
-    """Return the JavaScript constants that say how to read a run's cases."""
-    return (
-        f"const CUT_ANSWER_LENGTHS = {_embedded_json(CUT_ANSWER_LENGTHS)};\n"
-        f"const SEARCHED_PLACES = {_embedded_json(SEARCHED_PLACES)};\n"
-    )
+def _constants() -> dict[str, object]:
+    """Return what `shared/constants.js` gives the other modules."""
+    return {
+        "builtInMetrics": [_metric_json(metric) for metric in (*METRICS.values(), MACRO_F1)],
+        # Metrics that assertions name differ only in their names, so one blank record serves all.
+        "blankNamedMetric": _metric_json(metric_named("")),
+        "cutAnswerLengths": CUT_ANSWER_LENGTHS,
+        "searchedPlaces": SEARCHED_PLACES,
+    }
 
 
 def _metric_json(metric: Metric) -> dict[str, object]:

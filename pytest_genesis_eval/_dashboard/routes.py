@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from fastapi.responses import FileResponse, HTMLResponse, Response
+from fastapi.responses import HTMLResponse, Response
 from pydantic_core import to_json
 
 from .._gate.run_info import CaseResult
@@ -22,7 +22,8 @@ from .._util.errors import InputError
 from .._util.files import shown
 from .._util.jsondata import brief
 from .outline import outline
-from .page import STATIC, dashboard_page
+from .page import dashboard_page
+from .scripts import read_module
 from .search import matching_cases
 from .side_by_side import comparable, side_by_side
 
@@ -53,8 +54,11 @@ def page_routes(*, needs_token: bool) -> APIRouter:
 
     @routes.get("/genesis-client.js")
     def client_script() -> Response:
-        """Serves the script with which an editor calls the API."""
-        return FileResponse(STATIC / "genesis-client.js")
+        """Serves the script with which an editor calls the API.
+
+        It has no `export`, so that it works in a plain script element and pasted into any file.
+        """
+        return Response(read_module("genesis-client.js").code, media_type="text/javascript")
 
     @routes.get("/access")
     def access() -> Response:

@@ -95,7 +95,7 @@ def filter_by_the_controls_and_the_address(page, base):
         ("label=labelled", ["unreviewed"]),
         ("text=winter", ["edited"]),
         ("reviewer=Cy", ["unreviewed"]),
-        ("hasErrors=true", ["rejected"]),
+        ("answer=invalid", ["rejected"]),
         (f"endTime={NOON - HOUR}&colour=red&minScore=lots", ["rejected"]),
     ):
         page.goto(f"{base}/records?{query}")

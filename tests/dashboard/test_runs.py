@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pytest_genesis_eval._dashboard.page import report_page
+from pytest_genesis_eval._dashboard.scripts import linked_script
 from pytest_genesis_eval._dashboard.side_by_side import comparable, side_by_side
 from pytest_genesis_eval._production.store.case_history import flakiest, showing_of
 from pytest_genesis_eval._production.store.database import Database
@@ -225,9 +226,14 @@ def test_a_released_run_opens_and_diffs_are_even(page, tmp_path):
     open_as_report(page, json.loads((V1 / "report.json").read_bytes()), path)
     expect(headline(page)).to_have_text("Gate: pass. The merge is not blocked.")
 
+    script = linked_script("shared/answer-diff.js")
+    page.evaluate(f"() => {{ {script}; window.exportsOf = exportsOf; }}")
+
     def against_baseline(kept, reply):
         lines = page.evaluate(
             """([kept, reply]) => {
+                const { html } = exportsOf["shared/dom.js"];
+                const { baselineDiffView } = exportsOf["shared/answer-diff.js"];
                 const record = { selfCorrection: { history: [{ reply }] } };
                 const shown = html("div", baselineDiffView(kept, record));
                 const changes = shown.querySelectorAll(".removed, .added, p");

@@ -181,7 +181,7 @@ def test_every_page_is_behind_the_token_and_fits_a_phone(filled, dashboard, page
         "playground": "Playground",
         "evolution": "with no model call",
     }
-    views = set(re.findall(r'views\.set\("([\w-]+)"', dashboard_page()))
+    views = set(re.findall(r"^  (\w+): \{ .*show: ", dashboard_page(), re.MULTILINE))
     assert {address.partition("?")[0] for address in pages} == views
 
     with Dashboard(filled, TOKEN) as dashboard:

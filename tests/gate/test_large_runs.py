@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._dashboard.page import STATIC
+from pytest_genesis_eval._dashboard.scripts import linked_script
 from pytest_genesis_eval._gate.run_info import CaseResult, Decision
 from pytest_genesis_eval._gating.further import Further
 from pytest_genesis_eval._plugin.plan import Ending, SuiteEnding
@@ -118,12 +118,12 @@ def test_the_dashboard_serves_and_imports_it_whole(large):
 @pytest.mark.skipif(not which("node"), reason="node is not installed")
 def test_the_html_report_gives_its_views_whole_cases(large):
     page = (large.root / "report.html").read_text("utf-8")
-    data = re.search('id="data">(.*?)</script>', page)[1]
+    texts = dict(re.findall('id="(data|constants)">(.*?)</script>', page))
     script = [
-        f"const document = {{ getElementById: () => ({{ textContent: {json.dumps(data)} }}) }};",
-        (STATIC / "shared/repeats.js").read_text("utf-8"),
-        (STATIC / "shared/json.js").read_text("utf-8"),
-        (STATIC / "report.js").read_text("utf-8"),
+        f"const texts = {json.dumps(texts)};",
+        "const document = { getElementById: (id) => ({ textContent: texts[id] }) };",
+        linked_script("embedded-run.js"),
+        'const { runStore } = exportsOf["embedded-run.js"];',
         'runStore.case({ id: "d" }).then((found) => console.log(JSON.stringify(found)));',
     ]
     printed = subprocess.check_output(["node"], input="\n".join(script), encoding="utf-8")

@@ -10,7 +10,7 @@
  * Otherwise point `baseUrl` at your own back end, which forwards the calls and adds the editor's
  * token. Give `token` only where its holder may see it.
  */
-class GenesisClient {
+export class GenesisClient {
   /** Makes a client that puts `baseUrl` before each path, and sends `token` if it has one. */
   constructor({ baseUrl = "", token } = {}) {
     this.baseUrl = baseUrl;

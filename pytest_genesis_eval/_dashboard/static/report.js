@@ -1,47 +1,11 @@
-// This script sets up the one-file report, whose only run is inside the page.
+// The one-file report starts here.
 
-const HOME_VIEW = "run";
-const NAVIGATION = { run: "Run" };
+import { runStore } from "./embedded-run.js";
+import { startRouter } from "./router.js";
+import { caseView } from "./shared/case.js";
+import { runView } from "./shared/run.js";
 
-const [RUN_OUTLINE, COMPACT_RUN] = parseExactly(document.getElementById("data").textContent);
-const WHOLE_RUN = withRepeatsPutBack(COMPACT_RUN);
-
-/** Yields each text and number below these keys, as `search.py` does for the dashboard. */
-function* textsAt(value, keys) {
-  if (Array.isArray(value)) {
-    for (const item of value) {
-      yield* textsAt(item, keys);
-    }
-  } else if (isContainer(value)) {
-    yield* textsAt(keys.length > 0 ? value[keys[0]] : Object.values(value), keys.slice(1));
-  } else if (value != null) {
-    yield asText(value);
-  }
-}
-
-/** Where the views `run` and `case` read from. It has no `history`, as it knows only one run. */
-const runStore = {
-  /** Returns the run without its samples. */
-  async outline() {
-    return RUN_OUTLINE;
-  },
-
-  /** Returns the ids of a suite's cases that hold a text, in capitals or not. */
-  async search({ suite, text }) {
-    const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu");
-    const found = WHOLE_RUN.suites[suite].cases.filter((result) => {
-      return SEARCHED_PLACES.some((keys) => textsAt(result, keys).some((one) => pattern.test(one)));
-    });
-    return found.map((result) => result.id);
-  },
-
-  /** Returns one case with its samples, and with the suite's messages before its own. */
-  async case({ suite = 0, id: caseId }) {
-    const { cases, preamble } = WHOLE_RUN.suites[suite];
-    const found = cases.find((result) => result.id === caseId);
-    if (!found) {
-      throw new Error(`This run has no case ${caseId}.`);
-    }
-    return { ...found, messages: [...preamble, ...found.messages] };
-  },
-};
+startRouter({
+  run: { title: "Run", show: (query) => runView(runStore, query) },
+  case: { show: (query) => caseView(runStore, query) },
+});

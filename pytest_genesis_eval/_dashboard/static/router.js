@@ -1,8 +1,24 @@
-// This script shows the view at the current address, `#/name?query`. It comes last in a page.
+// This module shows the view at the current address, `#/name?query`.
+
+import { button } from "./shared/actions.js";
+import { address, cameByControl, currentAddress, link, setHomeView } from "./shared/addresses.js";
+import { html, replaceContent } from "./shared/dom.js";
+import {
+  blankPlace,
+  copyTyping,
+  enterPlace,
+  focusWithin,
+  foldStates,
+  restoreFocus,
+  restoreFolds,
+} from "./shared/place.js";
+import { card } from "./shared/widgets.js";
 
 const MAIN_ELEMENT = document.querySelector("main");
 const PAGE_NOTICE = html("div.page-notice", { "aria-live": "polite" });
 
+/** The page's views by their names, as `startRouter` got them. */
+let views = new Map();
 /** The reader's place in each entry of the browser's history, by the id in the entry's state. */
 const placesByEntry = new Map();
 /** The name and the place of the view on the screen. It is null while a failure is shown. */
@@ -33,10 +49,11 @@ function notePlace() {
 
 /** Says why a view cannot be shown, and offers to try again. */
 function failureCard(message) {
+  const [homeView] = views.keys();
   return card(
     "This cannot be shown",
     html("p.bad", { role: "alert" }, message),
-    html("div.controls", button("Try again", showCurrentView), link(HOME_VIEW, {}, "First page")),
+    html("div.controls", button("Try again", showCurrentView), link(homeView, {}, "First page")),
   );
 }
 
@@ -46,7 +63,7 @@ async function loadView(viewName, query) {
     if (!views.has(viewName)) {
       throw new Error("There is no such page.");
     }
-    return { content: await views.get(viewName)(query) };
+    return { content: await views.get(viewName).show(query) };
   } catch (error) {
     return { error };
   }
@@ -54,13 +71,13 @@ async function loadView(viewName, query) {
 
 /** Draws the navigation bar. */
 function drawNavigation() {
-  const links = Object.entries(NAVIGATION).map(([viewName, title]) => link(viewName, {}, title));
+  const links = [...views].map(([viewName, { title }]) => title && link(viewName, {}, title));
   replaceContent(document.querySelector("nav"), html("strong", "genesis-eval"), links);
 }
 
 /** Marks the link in the navigation bar under which a view is found. */
 function markNavigation(viewName) {
-  const listedName = viewName in NAVIGATION ? viewName : PARENT_VIEWS[viewName];
+  const listedName = views.get(viewName)?.under ?? viewName;
   for (const anchor of document.querySelectorAll("body > nav a")) {
     anchor.ariaCurrent = anchor.hash === address(listedName) ? "page" : null;
   }
@@ -136,7 +153,7 @@ function showFailure(error, place) {
  * it is called to renew a view, the reader keeps their place. A view's `data-focus` element takes
  * the focus first.
  */
-async function showCurrentView() {
+export async function showCurrentView() {
   latestVisit += 1;
   const thisVisit = latestVisit;
   const { viewName, query } = currentAddress();
@@ -145,7 +162,7 @@ async function showCurrentView() {
   const isChange = isSameView && (shownView.place === place || (isNew && cameByControl()));
 
   notePlace();
-  currentPlace = place;
+  enterPlace(place);
   markNavigation(viewName);
   startLoading(viewName);
   const { content, error } = await loadView(viewName, query);
@@ -155,7 +172,7 @@ async function showCurrentView() {
 
   notePlace();
   endLoading();
-  const title = NAVIGATION[viewName] ?? viewName.charAt(0).toUpperCase() + viewName.slice(1);
+  const title = viewName.charAt(0).toUpperCase() + viewName.slice(1);
   document.title = `${title} · genesis-eval`;
   if (error) {
     showFailure(error, place);
@@ -178,9 +195,18 @@ async function showCurrentView() {
   firstControl?.focus({ preventScroll: true });
 }
 
-history.scrollRestoration = "manual";
-MAIN_ELEMENT.before(PAGE_NOTICE);
-MAIN_ELEMENT.addEventListener("input", (event) => typedWhileLoading.add(event.target));
-drawNavigation();
-addEventListener("hashchange", showCurrentView);
-showCurrentView();
+/**
+ * Starts a page with these views, by their names. The first is its home. A view's `show` is an
+ * async function from the address's query to content. The navigation bar lists each view that has
+ * a `title`, and marks that of the view named in `under` for one that has none.
+ */
+export function startRouter(viewsByName) {
+  views = new Map(Object.entries(viewsByName));
+  setHomeView(Object.keys(viewsByName)[0]);
+  history.scrollRestoration = "manual";
+  MAIN_ELEMENT.before(PAGE_NOTICE);
+  MAIN_ELEMENT.addEventListener("input", (event) => typedWhileLoading.add(event.target));
+  drawNavigation();
+  addEventListener("hashchange", showCurrentView);
+  showCurrentView();
+}

@@ -1,5 +1,18 @@
 // The view `annotate` gives each reviewer a queue of records to score.
 
+import { showCurrentView } from "../router.js";
+import { actionForm, button } from "../shared/actions.js";
+import { currentAddress, link, rewriteAddress } from "../shared/addresses.js";
+import { html, replaceContent } from "../shared/dom.js";
+import { NO_VALUE, valueText } from "../shared/formats.js";
+import { metricNamed } from "../shared/metrics.js";
+import { card, emptyCard, field, quiet, submitButton, table } from "../shared/widgets.js";
+import { apiGet } from "./api.js";
+import { REVIEWER_STORAGE_KEY, Reviewer, isReviewerName, storedReviewer } from "./labels.js";
+import { postAndReload, sourceTabs } from "./parts.js";
+import { emptySourceCard } from "./records.js";
+import { ReviewDesk } from "./review-desk.js";
+
 /** Shows how far people agree with the automatic scores, once anything has been scored. */
 function agreementCard(agreements) {
   if (agreements.length === 0) {
@@ -114,7 +127,7 @@ async function firstVisitView(source) {
 }
 
 /** Offers the record that the query's `id` names, or else the queue's first after `after`. */
-async function annotateView({ source = "production", id, after }) {
+export async function annotateView({ source = "production", id, after }) {
   const name = storedReviewer();
   const content = name
     ? await reviewerQueueView(new Reviewer(name, source), { id, after })
@@ -122,5 +135,3 @@ async function annotateView({ source = "production", id, after }) {
   const importView = source === "test" && importRunView();
   return [sourceTabs("annotate", source), html("h1", "Annotate"), importView, content];
 }
-
-views.set("annotate", annotateView);

@@ -1,6 +1,27 @@
 // The view `compare` shows two runs or variants side by side. Its address gives each of the two
 // sides, `old` and `new`, as a key: "RUN:SUITE".
 
+import { runAndReport } from "../shared/actions.js";
+import { goTo, link } from "../shared/addresses.js";
+import { answerDiffView, answerText } from "../shared/answer-diff.js";
+import { addressedTable } from "../shared/case-list.js";
+import { html } from "../shared/dom.js";
+import { countText, dateText, joinPresent, numberText, passesText } from "../shared/formats.js";
+import { shardText, suiteName } from "../shared/run.js";
+import { comparisonView } from "../shared/statistics.js";
+import {
+  bulletList,
+  card,
+  emptyCard,
+  field,
+  folded,
+  quiet,
+  select,
+  toneOf,
+} from "../shared/widgets.js";
+import { apiGet, runStore } from "./api.js";
+import { unreadableRunsNotice } from "./parts.js";
+
 /** How each change of a case, as `side_by_side.py` names it, is worded and coloured. */
 const CASE_CHANGES = {
   worse: { words: "worse in B", tone: "bad" },
@@ -153,7 +174,7 @@ function comparedCasesCard({ cases, counts }, query, oldSide, newSide) {
 }
 
 /** Compares the sides that the query's `old` and `new` name. */
-async function compareView(query) {
+export async function compareView(query) {
   const runs = (await apiGet("dashboard/runs")).filter((run) => run.path !== null);
   const notice = await unreadableRunsNotice();
   if (runs.length < 2) {
@@ -177,5 +198,3 @@ async function compareView(query) {
     comparedCasesCard(compared, { ...query, ...keys }, oldSide, newSide),
   ];
 }
-
-views.set("compare", compareView);

@@ -1,7 +1,17 @@
-// This script shows one of the playground's drafts, and lets a person accept, edit or reject it.
+// This module shows one of the playground's drafts, and lets a person accept, edit or reject it.
+
+import { button, runAndReport } from "../shared/actions.js";
+import { html } from "../shared/dom.js";
+import { configView } from "../shared/floors.js";
+import { asText, clipped, joinPresent } from "../shared/formats.js";
+import { errorText } from "../shared/json.js";
+import { changeView } from "../shared/sample.js";
+import { badge, bulletList, card, field, folded, quiet } from "../shared/widgets.js";
+import { apiPost } from "./api.js";
+import { client } from "./sign-in.js";
 
 /** Returns the JSON that was typed into a box, or undefined if the box is blank. */
-function parseTypedJson(boxName, text) {
+export function parseTypedJson(boxName, text) {
   if (!text.trim()) {
     return undefined;
   }
@@ -36,7 +46,7 @@ function draftFacts(draft, request) {
  * Makes the review of a draft: its `card`, and `hasTyping`, which says whether the person has
  * written in it. At its end, `onReviewed` gets what to say, and the config that was kept if any.
  */
-function draftReview(draft, request, onReviewed) {
+export function draftReview(draft, request, onReviewed) {
   const status = html("div", { role: "status" });
   const isText = typeof draft.config === "string";
   const draftText = draft.config == null ? draft.reply : asText(draft.config);

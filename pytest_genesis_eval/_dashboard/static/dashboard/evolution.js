@@ -1,6 +1,25 @@
 // The view `evolution` shows proposals with their evidence, the rules that came of them, and the
 // log. Where a function takes `renew`, that draws some of the page again from the server's state.
 
+import { actionButton, button, runAndReport } from "../shared/actions.js";
+import { link } from "../shared/addresses.js";
+import { barChart } from "../shared/charts.js";
+import { html, replaceContent } from "../shared/dom.js";
+import { dateText, numberText } from "../shared/formats.js";
+import {
+  badge,
+  bulletList,
+  card,
+  emptyCard,
+  field,
+  folded,
+  longTable,
+  quiet,
+  select,
+} from "../shared/widgets.js";
+import { apiGet, apiPost } from "./api.js";
+import { PROPOSAL_TYPE_TITLES, evidenceView, spacedName } from "./proposal.js";
+
 const EVOLUTION_PATH = "v1/master-agent/evolution";
 const EVOLUTION_PAGE_PATH = "dashboard/evolution";
 const LOG_ROWS_AT_FIRST = 10;
@@ -199,7 +218,7 @@ function logCard(entries) {
 }
 
 /** Shows evolution's settings, proposals, signals and log. */
-async function evolutionView() {
+export async function evolutionView() {
   const waitingPart = html("div");
   const pastPart = html("div.evolution-past", { tabIndex: -1 });
 
@@ -227,5 +246,3 @@ async function evolutionView() {
   const { config } = await renewAll();
   return [html("h1", "Evolution"), evolutionSettingsCard(config, renewAll), waitingPart, pastPart];
 }
-
-views.set("evolution", evolutionView);

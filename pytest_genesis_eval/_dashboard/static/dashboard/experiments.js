@@ -1,5 +1,9 @@
 // These cards show production's experiments. The server has worked out every figure and verdict.
 
+import { html } from "../shared/dom.js";
+import { dateText, intervalText, numberText, valueText } from "../shared/formats.js";
+import { card, folded, quiet, table } from "../shared/widgets.js";
+
 /** Says how two variants of an experiment differ in how often users accept their answers. */
 function experimentOutcome({ a: first, b: second, difference, interval, winner, reason }) {
   const verdict = html("strong", winner ? `${winner} is better. ` : "No clear winner. ");
@@ -34,7 +38,7 @@ function finishedExperimentView(experiment) {
 }
 
 /** Shows the running experiment of production's statistics, and the finished ones apart. */
-function experimentCards({ experiment, finishedExperiments }) {
+export function experimentCards({ experiment, finishedExperiments }) {
   const cards = [];
   if (experiment) {
     cards.push(card("Experiment", experimentView(experiment)));

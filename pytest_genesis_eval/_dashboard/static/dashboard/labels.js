@@ -1,32 +1,41 @@
-// This script keeps one reviewer's work: their name, their drafts, and the records that they saw.
+// This module keeps one reviewer's work: their name, their drafts, and the records that they saw.
 // A label is `{ correctness, intentMatch, quality, comments }`.
 
-const REVIEWER_STORAGE_KEY = "genesis-annotator";
+import { clipped } from "../shared/formats.js";
+import { askedOf } from "../shared/sample.js";
+import { apiGet, apiPost, recordPath } from "./api.js";
+
+export const REVIEWER_STORAGE_KEY = "genesis-annotator";
 const LONGEST_TRAIL = 500;
 
 /** Labels are sent one after another. This settles when the last has been saved, or has failed. */
 let labelsSent = Promise.resolve();
 
+/** Waits until each label that was sent so far has been saved, or has failed. */
+export function whenLabelsAreSent() {
+  return labelsSent;
+}
+
 /** Says whether a name tells one reviewer from another. Scores without one share "anonymous". */
-function isReviewerName(name) {
+export function isReviewerName(name) {
   return name !== "" && name !== "anonymous";
 }
 
 /** Returns the name that was last given in this browser, or null. */
-function storedReviewer() {
+export function storedReviewer() {
   const name = localStorage.getItem(REVIEWER_STORAGE_KEY) ?? "";
   return isReviewerName(name.trim()) ? name : null;
 }
 
 /** Takes a value out of the tab's storage, unless a later one has taken its place. */
-function forgetIfUnchanged(key, value) {
+export function forgetIfUnchanged(key, value) {
   if (sessionStorage.getItem(key) === JSON.stringify(value)) {
     sessionStorage.removeItem(key);
   }
 }
 
 /** This is one person's work on one source. What is not saved yet outlasts a reload of the tab. */
-class Reviewer {
+export class Reviewer {
   /** Takes the person's name, and the source whose records they score. */
   constructor(name, source) {
     this.name = name;

@@ -1,5 +1,19 @@
 // The view `overview` sums up either the test runs or production. The two are never mixed.
 
+import { address, link } from "../shared/addresses.js";
+import { trendChart } from "../shared/charts.js";
+import { html } from "../shared/dom.js";
+import { countText, dateText, joinPresent, numberText, valueText } from "../shared/formats.js";
+import { caseErrorsView, runVerdictCard, verdictCard } from "../shared/gate.js";
+import { HEADLINE_METRICS, PASS_RATE } from "../shared/metrics.js";
+import { shardText, suiteName } from "../shared/run.js";
+import { adviceCard, breakdownsView, tilesView } from "../shared/statistics.js";
+import { badge, card, grid, quiet, table } from "../shared/widgets.js";
+import { apiGet, runStore } from "./api.js";
+import { experimentCards } from "./experiments.js";
+import { noRecordsCard, noRunsCard, sourceTabs, unreadableRunsNotice } from "./parts.js";
+import { runQuery } from "./runs.js";
+
 /** Charts one metric over the periods that measured it, if any did. */
 function trendCard(metric, periods) {
   const hasValue = (period) => period.metrics[metric.name] != null;
@@ -164,10 +178,8 @@ async function productionOverview() {
 }
 
 /** Shows the overview of the query's `source`. */
-async function overviewView({ source = "test" }) {
+export async function overviewView({ source = "test" }) {
   const overview = source === "test" ? await testOverview() : await productionOverview();
   const notice = source === "test" && (await unreadableRunsNotice());
   return [sourceTabs("overview", source), notice, overview];
 }
-
-views.set("overview", overviewView);

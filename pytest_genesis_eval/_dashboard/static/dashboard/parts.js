@@ -1,9 +1,18 @@
 // These are the pieces that several of the dashboard's views share.
 
+import { showCurrentView } from "../router.js";
+import { runAndReport } from "../shared/actions.js";
+import { link, tabLink } from "../shared/addresses.js";
+import { html } from "../shared/dom.js";
+import { countText } from "../shared/formats.js";
+import { askedOf } from "../shared/sample.js";
+import { badge, bulletList, emptyCard } from "../shared/widgets.js";
+import { apiGet, apiPost } from "./api.js";
+
 const SOURCE_TITLES = { test: "Test runs", production: "Production" };
 
 /** Makes the tabs that switch a view between test runs and production. */
-function sourceTabs(viewName, currentSource) {
+export function sourceTabs(viewName, currentSource) {
   const tabs = Object.entries(SOURCE_TITLES).map(([source, title]) => {
     return tabLink(viewName, { source }, source === currentSource, title);
   });
@@ -11,13 +20,13 @@ function sourceTabs(viewName, currentSource) {
 }
 
 /** Says that there is no run yet, and how to make one. */
-function noRunsCard() {
+export function noRunsCard() {
   const text = "No run yet. Runs on this machine appear here by themselves:";
   return emptyCard(text, "pytest cases -n auto");
 }
 
 /** Names the runs that cannot be read, if there are any, since one of them may be the latest. */
-async function unreadableRunsNotice() {
+export async function unreadableRunsNotice() {
   const runs = await apiGet("dashboard/unreadable");
   if (runs.length === 0) {
     return null;
@@ -32,7 +41,7 @@ async function unreadableRunsNotice() {
 }
 
 /** Says that there is no production record yet, and how to get some. */
-function noRecordsCard() {
+export function noRecordsCard() {
   const text = [
     "No production record yet. Try a request in the ",
     link("playground", {}, "playground"),
@@ -42,7 +51,7 @@ function noRecordsCard() {
 }
 
 /** Posts a change and loads the current view again, or shows in `status` why that failed. */
-function postAndReload(status, path, body) {
+export function postAndReload(status, path, body) {
   return runAndReport(status, async () => {
     await apiPost(path, body);
     if (status.isConnected) {
@@ -52,7 +61,7 @@ function postAndReload(status, path, body) {
 }
 
 /** Has the browser ask before a reload or a closed tab, whenever `hasUnsavedWork` says so. */
-function askBeforeLeaving(hasUnsavedWork) {
+export function askBeforeLeaving(hasUnsavedWork) {
   addEventListener("beforeunload", (event) => {
     if (hasUnsavedWork()) {
       event.preventDefault();
@@ -61,7 +70,7 @@ function askBeforeLeaving(hasUnsavedWork) {
 }
 
 /** Shows what the user did with a record's answer, or that the record errored. */
-function actionBadge(record) {
+export function actionBadge(record) {
   if (record.error) {
     return badge("error");
   }
@@ -69,7 +78,7 @@ function actionBadge(record) {
 }
 
 /** Shows what a record's user asked, and their feedback if they gave any. */
-function requestView(record) {
+export function requestView(record) {
   return [
     html("pre", askedOf(record)),
     record.userFeedback && html("p", `Feedback: ${record.userFeedback}`),

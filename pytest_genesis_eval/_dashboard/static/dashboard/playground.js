@@ -1,5 +1,15 @@
 // The view `playground` is an editor's loop in small, through the client that an editor would use.
 
+import { actionForm, button } from "../shared/actions.js";
+import { link } from "../shared/addresses.js";
+import { html, replaceContent } from "../shared/dom.js";
+import { keptTyping } from "../shared/place.js";
+import { card, field, quiet, select, submitButton } from "../shared/widgets.js";
+import { apiGet } from "./api.js";
+import { draftReview, parseTypedJson } from "./draft.js";
+import { askBeforeLeaving } from "./parts.js";
+import { client } from "./sign-in.js";
+
 /** The playground is made once, so that its drafts and a running request outlast other views. */
 let thePlayground = null;
 
@@ -156,11 +166,9 @@ function makePlayground(suite) {
 }
 
 /** Shows the form for a request, and under it the drafts that wait for a review. */
-async function playgroundView() {
+export async function playgroundView() {
   const suite = await apiGet("dashboard/playground");
   thePlayground ??= makePlayground(suite);
   thePlayground.describe(suite);
   return thePlayground.content;
 }
-
-views.set("playground", playgroundView);

@@ -1,4 +1,9 @@
-// This script saves a record as a case, for the views `record` and `annotate`.
+// This module saves a record as a case, for the views `record` and `annotate`.
+
+import { button, runAndReport } from "../shared/actions.js";
+import { html } from "../shared/dom.js";
+import { bulletList } from "../shared/widgets.js";
+import { apiPost } from "./api.js";
 
 /** Says what was saved. A case that tests nothing is not shown as a success. */
 function promotedView({ path, text, isSkipped, notes }) {
@@ -9,7 +14,7 @@ function promotedView({ path, text, isSkipped, notes }) {
 }
 
 /** Makes the button that saves a record as a case, and then shows the file. */
-function promoteView(record) {
+export function promoteView(record) {
   const status = html("div", { role: "status" });
   const saveButton = button("Save as a case", () => runAndReport(status, promote));
   return html("div", saveButton, status);

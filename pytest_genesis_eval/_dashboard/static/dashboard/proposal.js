@@ -1,6 +1,14 @@
 // These pieces show what one of evolution's proposals would do, and the evidence on each side.
 
-const PROPOSAL_TYPE_TITLES = {
+import { link } from "../shared/addresses.js";
+import { diffLineView } from "../shared/diff.js";
+import { html } from "../shared/dom.js";
+import { configView } from "../shared/floors.js";
+import { clipped, numberText } from "../shared/formats.js";
+import { comparisonView } from "../shared/statistics.js";
+import { badge, bulletList, folded } from "../shared/widgets.js";
+
+export const PROPOSAL_TYPE_TITLES = {
   fast_path_rule: "fast path",
   routing_preference_patch: "routing",
   memory_patch: "memory",
@@ -9,7 +17,7 @@ const PROPOSAL_TYPE_TITLES = {
 const LONGEST_EXAMPLE = 300;
 
 /** Writes a name such as `accepted_answer` as words. */
-function spacedName(name) {
+export function spacedName(name) {
   return name.replaceAll("_", " ");
 }
 
@@ -58,7 +66,7 @@ function storedAnswerView(answer, currentConfig) {
 }
 
 /** Shows what a proposal would change, and what speaks for and against it. */
-function evidenceView({ evidence, payload, gate }, examples) {
+export function evidenceView({ evidence, payload, gate }, examples) {
   return [
     evidence.evalIds && evidenceSidesView(evidence, examples),
     evidence.reason && html("p", evidence.reason),

@@ -1,14 +1,19 @@
 // These are the filters of the view `records`. They live in its address.
 
+import { goTo, link } from "../shared/addresses.js";
+import { html } from "../shared/dom.js";
+import { dateText } from "../shared/formats.js";
+import { field, select, submitButton } from "../shared/widgets.js";
+
 const MS_PER_MINUTE = 60_000;
 
 /**
  * @typedef {object} RecordFilter
  * @property {string} label
- * @property {function(string): ?(string|number)} read Turns the address's text into the server's
- *   value, or into null if it makes no sense.
- * @property {function(?(string|number), object): HTMLElement} control Shows such a value.
- * @property {function(string): string} [write] Turns the control's value into the address's text.
+ * @property {(text: string) => string|number|null} read Turns the address's text into the
+ *   server's value, or into null if it makes no sense.
+ * @property {(value: string|number|null, found: object) => HTMLElement} control Shows it.
+ * @property {(value: string) => string} [write] Turns the control's value into the address's text.
  */
 
 /** Makes a filter that takes any text. */
@@ -100,22 +105,13 @@ const RECORD_FILTERS = new Map(
   }),
 );
 
-/** Gives the filter `hasErrors` of the API, and of older addresses, its present name. */
-function withAnswerFilter(query) {
-  const { hasErrors, ...others } = query;
-  if (others.answer || !["true", "false"].includes(hasErrors)) {
-    return query;
-  }
-  return { ...others, answer: hasErrors === "true" ? "invalid" : "valid" };
-}
-
 /**
  * Reads the filters of an address. It returns those that hold, as they are `written` there and as
  * `values` for the server, and a sentence in `problems` for each of the others.
  */
-function readRecordFilters(query) {
+export function readRecordFilters(query) {
   const filters = { written: {}, values: {}, problems: [] };
-  const given = Object.entries(withAnswerFilter(query)).filter(([, text]) => text !== "");
+  const given = Object.entries(query).filter(([, text]) => text !== "");
   for (const [key, text] of given) {
     const value = RECORD_FILTERS.get(key)?.read(text);
     if (value != null) {
@@ -132,7 +128,7 @@ function readRecordFilters(query) {
 }
 
 /** Makes the filters' form. A choice or Enter applies all of it, and goes to the first page. */
-function recordFiltersForm(source, filters, found) {
+export function recordFiltersForm(source, filters, found) {
   const fields = [...RECORD_FILTERS].map(([key, filter]) => {
     const control = filter.control(filters.values[key], found);
     control.name = key;

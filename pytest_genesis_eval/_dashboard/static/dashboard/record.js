@@ -1,5 +1,14 @@
 // The view `record` shows one stored record.
 
+import { link } from "../shared/addresses.js";
+import { html } from "../shared/dom.js";
+import { dateText, joinPresent, valueText } from "../shared/formats.js";
+import { messagesView, outcomeView } from "../shared/sample.js";
+import { card, quiet } from "../shared/widgets.js";
+import { apiGet, recordPath } from "./api.js";
+import { actionBadge, requestView } from "./parts.js";
+import { promoteView } from "./promotion.js";
+
 /** Says where a record is from, when it was made, and how long its review took. */
 function recordFacts(record) {
   const { source, timestamp, model, variant, context, reviewDuration } = record;
@@ -12,7 +21,7 @@ function recordFacts(record) {
 }
 
 /** Shows the record that the query's `id` names. */
-async function recordView(query) {
+export async function recordView(query) {
   const record = await apiGet(recordPath(query.id));
   const scoreLink = link("annotate", { source: record.source, id: query.id }, "Score this record");
   const hasBadge = record.source === "production" || record.error; // No user reviews a test.
@@ -24,5 +33,3 @@ async function recordView(query) {
     card(null, promoteView(record), !record.error && html("p", scoreLink)),
   ];
 }
-
-views.set("record", recordView);

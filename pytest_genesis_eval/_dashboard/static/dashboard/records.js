@@ -1,5 +1,14 @@
 // The view `records` lists the stored records, a page at a time.
 
+import { link } from "../shared/addresses.js";
+import { html } from "../shared/dom.js";
+import { NO_VALUE, dateText, joinPresent, numberText } from "../shared/formats.js";
+import { metricNamed } from "../shared/metrics.js";
+import { badge, card, emptyCard, quiet, table } from "../shared/widgets.js";
+import { apiGet } from "./api.js";
+import { actionBadge, noRecordsCard, sourceTabs } from "./parts.js";
+import { readRecordFilters, recordFiltersForm } from "./record-filters.js";
+
 const RECORDS_PER_PAGE = 50;
 const LISTED_SCORES = ["correctness", "intentMatch", "quality"].map(metricNamed);
 
@@ -78,7 +87,7 @@ function recordPager(query, offset, { records, total }) {
 }
 
 /** Says that a source has no record at all, and how to get some. */
-function emptySourceCard(source) {
+export function emptySourceCard(source) {
   if (source === "test") {
     return emptyCard("No run is imported.", "genesis-eval records import .genesis/runs");
   }
@@ -86,7 +95,8 @@ function emptySourceCard(source) {
 }
 
 /** Shows the page of records that the query's `source`, filters and `offset` select. */
-async function recordsView({ source = "production", offset: writtenOffset = "0", ...query }) {
+export async function recordsView(wholeQuery) {
+  const { source = "production", offset: writtenOffset = "0", ...query } = wholeQuery;
   const filters = readRecordFilters(query);
   const offset = /^\d{1,15}$/.test(writtenOffset) ? Number(writtenOffset) : 0;
   const wanted = { ...filters.values, source, offset, limit: RECORDS_PER_PAGE };
@@ -108,5 +118,3 @@ async function recordsView({ source = "production", offset: writtenOffset = "0",
   );
   return [heading, card(null, recordFiltersForm(source, filters, found)), list];
 }
-
-views.set("records", recordsView);

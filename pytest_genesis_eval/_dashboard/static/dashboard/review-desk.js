@@ -1,6 +1,20 @@
 // The desk shows a reviewer one record after another. It holds the next few ready and saves in
 // the background, so that keys which follow Enter go to the next record, however slow the link.
 
+import { button } from "../shared/actions.js";
+import { link, rewriteAddress } from "../shared/addresses.js";
+import { html, replaceContent } from "../shared/dom.js";
+import { configView } from "../shared/floors.js";
+import { numberText } from "../shared/formats.js";
+import { answerOf, changeView, messagesView, scoresView } from "../shared/sample.js";
+import { card, folded, quiet } from "../shared/widgets.js";
+import { apiGet, recordPath } from "./api.js";
+import { whenLabelsAreSent } from "./labels.js";
+import { actionBadge, requestView } from "./parts.js";
+import { promoteView } from "./promotion.js";
+import { leavingKeysListener, scoreForm } from "./score-form.js";
+import { sendLabel, unsavedLabelsView } from "./unsaved-labels.js";
+
 /** Shows an answer: as a change of the request's config, or else by itself. */
 function scoredAnswerView(record) {
   const change = changeView("The answer", record.currentConfig, record.generatedConfig);
@@ -31,7 +45,7 @@ function scoredRecordCard(record) {
 }
 
 /** This is the part of the view `annotate` that changes from one record to the next. */
-class ReviewDesk {
+export class ReviewDesk {
   /** This says how much of the queue is left. */
   progress = html("span");
   #workArea = html("div");
@@ -49,7 +63,7 @@ class ReviewDesk {
 
   /** Fetches the record `id`, or else the queue's first after `after`, for `show`. */
   async load({ id, after }) {
-    await labelsSent;
+    await whenLabelsAreSent();
     const [queue, chosen] = await Promise.all([
       this.reviewer.queue(id ?? after),
       id && apiGet(recordPath(id)),

@@ -1,7 +1,17 @@
 // The view `runs` lists the runs, newest first. A run of several suites has an entry for each.
 
+import { link } from "../shared/addresses.js";
+import { addressedTable } from "../shared/case-list.js";
+import { html } from "../shared/dom.js";
+import { NO_VALUE, dateText, joinPresent, outcomesText, valueText } from "../shared/formats.js";
+import { PASS_RATE } from "../shared/metrics.js";
+import { shardText, shortCommit, suiteName } from "../shared/run.js";
+import { badge, card } from "../shared/widgets.js";
+import { apiGet } from "./api.js";
+import { noRunsCard, unreadableRunsNotice } from "./parts.js";
+
 /** Returns the query that names an entry's run and suite. */
-function runQuery({ run, suite }) {
+export function runQuery({ run, suite }) {
   return { run, suite };
 }
 
@@ -44,7 +54,7 @@ function runCells(run) {
 }
 
 /** Shows the list of runs. */
-async function runsView(query) {
+export async function runsView(query) {
   const runs = await apiGet("dashboard/runs");
   const heading = [html("h1", "Runs"), await unreadableRunsNotice()];
   if (runs.length === 0) {
@@ -54,5 +64,3 @@ async function runsView(query) {
   const list = addressedTable("runs", query, headers, runs, runCells);
   return [heading, card(null, html("div.run-list", list))];
 }
-
-views.set("runs", runsView);

@@ -1,5 +1,10 @@
-// This script makes the form in which a person scores a record: 1 to 5 three times, a comment,
+// This module makes the form in which a person scores a record: 1 to 5 three times, a comment,
 // and Enter.
+
+import { button } from "../shared/actions.js";
+import { html } from "../shared/dom.js";
+import { metricNamed } from "../shared/metrics.js";
+import { field, quiet, submitButton } from "../shared/widgets.js";
 
 /** What a person scores. These are the fields that the server's `human-eval` route takes. */
 const ASPECTS = ["correctness", "intentMatch", "quality"].map(metricNamed);
@@ -24,7 +29,7 @@ function radioToFocus(fieldset) {
  * Makes a listener for the keys that leave a record: Alt+Down calls `skip`, and Alt+Up `previous`.
  * No letter does, since any letter may be the first of a comment.
  */
-function leavingKeysListener({ skip, previous }) {
+export function leavingKeysListener({ skip, previous }) {
   return (event) => {
     const action = { ArrowDown: skip, ArrowUp: previous }[event.key];
     if (event.altKey && action) {
@@ -44,7 +49,7 @@ function aspectToResume(draft) {
  * `saved` label. `actions` has `change` and `save`, which get the label, `skip`, and `previous` if
  * there is a record to go back to.
  */
-function scoreForm({ draft, saved }, actions) {
+export function scoreForm({ draft, saved }, actions) {
   const label = draft ?? saved ?? {};
   const comments = html("input", { name: "comments", autocomplete: "off", value: label.comments });
   comments.setSelectionRange(comments.value.length, comments.value.length);

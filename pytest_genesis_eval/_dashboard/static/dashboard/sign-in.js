@@ -1,5 +1,45 @@
-// If the server needs a token, this script asks for it: before the first view, and again whenever
+// If the server needs a token, this module asks for it: before the first view, and again whenever
 // the server refuses the one that this tab has.
+
+import { GenesisClient } from "../genesis-client.js";
+import { showCurrentView } from "../router.js";
+import { actionForm, button } from "../shared/actions.js";
+import { html } from "../shared/dom.js";
+import { parseExactly } from "../shared/json.js";
+import { card, field, quiet, submitButton } from "../shared/widgets.js";
+
+const TOKEN_STORAGE_KEY = "genesis-token";
+
+/** Says whether an error is the server's refusal to let this caller in. */
+function isRefusal(error) {
+  return error.status === 401 || error.status === 403;
+}
+
+/** This client asks for a new token when its own is refused, and then sends the request again. */
+class DashboardClient extends GenesisClient {
+  /** Sends a request. A refused one never reached its route, so it is safe to repeat. */
+  async request(path, body, options) {
+    const sentToken = this.token;
+    try {
+      return await super.request(path, body, options);
+    } catch (error) {
+      if (!isRefusal(error) || !(await askIfTokenIsNeeded())) {
+        throw error;
+      }
+    }
+    if (this.token === sentToken && !(await askForNewToken())) {
+      throw new Error("The server's token has changed. Try again, and enter the new one.");
+    }
+    return this.request(path, body, options);
+  }
+
+  /** Reads JSON without rounding its long integers. */
+  parse(text) {
+    return parseExactly(text);
+  }
+}
+
+export const client = new DashboardClient({ token: sessionStorage.getItem(TOKEN_STORAGE_KEY) });
 
 /** The open question for a new token, which all the refused requests wait on. */
 let tokenQuestion = null;
@@ -72,7 +112,7 @@ async function askIfTokenIsNeeded() {
 let isKnownToBeOpen = false;
 
 /** Wraps a view so that it shows the sign-in form for as long as a needed token is missing. */
-function behindSignIn(view) {
+export function behindSignIn(view) {
   return async (query) => {
     if (!client.token && !isKnownToBeOpen) {
       if (await askIfTokenIsNeeded()) {
@@ -82,8 +122,4 @@ function behindSignIn(view) {
     }
     return view(query);
   };
-}
-
-for (const [viewName, view] of views) {
-  views.set(viewName, behindSignIn(view));
 }

@@ -1,6 +1,14 @@
 // A label stays in the tab's storage from Enter until the server has it, so that neither a failure
 // nor a reload hides that it is not saved. `Reviewer.unsavedLabel` makes what is kept.
 
+import { showCurrentView } from "../router.js";
+import { button } from "../shared/actions.js";
+import { currentAddress } from "../shared/addresses.js";
+import { html } from "../shared/dom.js";
+import { card } from "../shared/widgets.js";
+import { Reviewer, forgetIfUnchanged } from "./labels.js";
+import { askBeforeLeaving } from "./parts.js";
+
 const UNSAVED_LABEL_PREFIX = "genesis-unsaved-label ";
 
 /** Every desk shows this, since a save may fail after the reviewer has left the view. */
@@ -31,7 +39,7 @@ function showUnsavedLabel(key, unsaved, reason) {
 }
 
 /** Returns the notices of labels that are not saved, with those from before a reload. */
-function unsavedLabelsView() {
+export function unsavedLabelsView() {
   for (const key of unsavedLabelKeys()) {
     if (!noticesByLabel.has(key)) {
       showUnsavedLabel(key, JSON.parse(sessionStorage.getItem(key)));
@@ -41,7 +49,7 @@ function unsavedLabelsView() {
 }
 
 /** Sends a label, and returns whether it was saved. If not, a notice on the desk says so. */
-async function sendLabel(unsaved) {
+export async function sendLabel(unsaved) {
   const key = UNSAVED_LABEL_PREFIX + JSON.stringify([unsaved.name, unsaved.recordId]);
   const isLatest = () => sessionStorage.getItem(key) === JSON.stringify(unsaved);
   noticesByLabel.get(key)?.remove();

@@ -1,6 +1,8 @@
 // An action is an async function that a person starts. It returns content that says what came of
 // it, or throws an error. It runs once at a time, and its outcome shows beside its control.
 
+import { html, replaceContent } from "./dom.js";
+
 let lastClickStartedAction = false;
 
 /** Drops the rest of a double click on an action, as other controls may have moved under it. */
@@ -31,11 +33,29 @@ async function keepBusyUntil(control, pending) {
   }
 }
 
+/** Makes a button that does not submit its form. It is busy while a promise of `onclick` lasts. */
+export function button(text, onclick, { primary = false } = {}) {
+  const selector = primary ? "button.primary" : "button";
+  const control = html(selector, { type: "button", onclick: press }, text);
+  return control;
+
+  /** Calls `onclick`, unless its last call is still at work. */
+  function press(event) {
+    if (isBusy(control)) {
+      return;
+    }
+    const outcome = onclick(event);
+    if (outcome instanceof Promise) {
+      keepBusyUntil(control, outcome);
+    }
+  }
+}
+
 /**
  * Runs an action, and shows in `status` the content that it returns, or else its error. Actions
  * that share a `status` exclude each other: while one runs, no other starts.
  */
-async function runAndReport(status, action) {
+export async function runAndReport(status, action) {
   if (status.dataset.running) {
     return;
   }
@@ -52,14 +72,14 @@ async function runAndReport(status, action) {
 }
 
 /** Makes a button for an action, with a place beside it for the outcome. */
-function actionButton(text, action, options) {
+export function actionButton(text, action, options) {
   const status = html("span", { role: "status" });
   const control = button(text, () => runAndReport(status, action), options);
   return html("span.action", control, status);
 }
 
 /** Makes a form that runs an action when it is submitted, and shows the outcome at its end. */
-function actionForm(action, ...content) {
+export function actionForm(action, ...content) {
   const status = html("p", { role: "status" });
 
   /** Runs the action in place of the browser's own submitting. */

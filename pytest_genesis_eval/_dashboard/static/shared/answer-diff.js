@@ -1,4 +1,10 @@
-// This script compares two answers of a model. Both are laid out in the same way first.
+// This module compares two answers of a model. Both are laid out in the same way first.
+
+import { CUT_ANSWER_LENGTHS } from "./constants.js";
+import { ADDED, KEPT, REMOVED, diffLines, diffView, linesView } from "./diff.js";
+import { parseExactly } from "./json.js";
+import { answerOf } from "./sample.js";
+import { quiet } from "./widgets.js";
 
 /** A string of JSON, which may be unfinished, a mark of its syntax, or any other run of text. */
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"?|\[\]|\{\}|[[\]{},:]|[^\s"[\]{},:]+/gs;
@@ -45,13 +51,13 @@ function wasCut(answer) {
 }
 
 /** Returns a record's answer as the text that a baseline would keep of it. */
-function answerText(record) {
+export function answerText(record) {
   const config = record.generatedConfig;
   return config == null ? answerOf(record) : JSON.stringify(config);
 }
 
 /** Shows how two whole answers differ: as JSON if both are, and otherwise as text. */
-function answerDiffView(before, after) {
+export function answerDiffView(before, after) {
   const beforeValue = jsonIn(before);
   const afterValue = jsonIn(after);
   if (beforeValue === undefined || afterValue === undefined) {
@@ -91,7 +97,7 @@ function startDiffView(start, after) {
 }
 
 /** Shows how a record's answer differs from the one that a baseline keeps. */
-function baselineDiffView(keptAnswer, record) {
+export function baselineDiffView(keptAnswer, record) {
   if (wasCut(keptAnswer)) {
     return startDiffView(keptAnswer.slice(0, -CUT_MARK.length), answerText(record));
   }

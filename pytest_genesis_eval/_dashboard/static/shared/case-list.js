@@ -1,21 +1,22 @@
-// This script shows a run's cases as a list with filters. A `row` is a CaseRow of `outline.py`.
+// This module shows a run's cases as a list with filters. A `row` is a CaseRow of `outline.py`.
+
+import { caseLink, rewriteAddress } from "./addresses.js";
+import { html, replaceContent } from "./dom.js";
+import { countText, joinPresent, numberText, reasonText, sampleOutcomesText } from "./formats.js";
+import { historyLegend, historyView } from "./history.js";
+import { ROWS_AT_FIRST, badge, card, field, longTable, select } from "./widgets.js";
 
 /** The gate's outcomes in the order of the list, with what needs attention first. */
 const OUTCOME_RANKS = { failed: 0, error: 1, xfail: 2, passed: 3, skipped: 4 };
 const STATUS_CHOICES = ["blocks", "failed", "errored", "passed", "skipped"];
 
-/** Makes a link to a case of the run and the suite that a query names. */
-function caseLink({ run, suite }, caseId) {
-  return link("case", { run, suite, id: caseId }, caseId);
-}
-
 /** Names a case with a link to it, above its description. */
-function caseNameCell(row, query) {
+export function caseNameCell(row, query) {
   return [caseLink(query, row.id), row.description && html("div.quiet", row.description)];
 }
 
 /** Returns the name and version of a case's dataset, which is empty if it is in none. */
-function datasetText({ dataset }) {
+export function datasetText({ dataset }) {
   if (!dataset) {
     return "";
   }
@@ -28,7 +29,7 @@ function blocksMerge(row) {
 }
 
 /** Shows that a case blocks the merge, or else its status. */
-function caseBadge(row) {
+export function caseBadge(row) {
   return badge(blocksMerge(row) ? "blocks" : row.status);
 }
 
@@ -58,7 +59,7 @@ function samplesView({ passes, samples, erroredSamples }) {
 }
 
 /** Makes a long table whose number of rows lives in the address, as the query's `rows`. */
-function addressedTable(viewName, query, headers, items, rowOf) {
+export function addressedTable(viewName, query, headers, items, rowOf) {
   const countAtFirst = Math.max(ROWS_AT_FIRST, Number(query.rows) || 0);
   const list = longTable(headers, items, rowOf, countAtFirst);
   list.querySelector(":scope > button")?.addEventListener("click", () => {
@@ -110,7 +111,7 @@ function caseFilters(suite, query, setFilter) {
  * Shows a suite's cases, filtered by the query. The marks of earlier runs are filled in when
  * `pendingHistory` resolves; the one-file report has no such promise.
  */
-async function caseListCard(suite, query, pendingHistory) {
+export async function caseListCard(runStore, suite, query, pendingHistory) {
   const rows = suite.cases.toSorted((first, second) => {
     return OUTCOME_RANKS[first.gate.outcome] - OUTCOME_RANKS[second.gate.outcome];
   });

@@ -1,5 +1,14 @@
 // The view `case` shows one case of a run, with each of its samples.
 
+import { link } from "./addresses.js";
+import { baselineDiffView } from "./answer-diff.js";
+import { caseBadge, datasetText } from "./case-list.js";
+import { html, replaceContent } from "./dom.js";
+import { joinPresent, sampleOutcomesText } from "./formats.js";
+import { historyView, whenHistoryComes } from "./history.js";
+import { askedOf, messagesView, outcomeView } from "./sample.js";
+import { badge, card, quiet } from "./widgets.js";
+
 /** Returns the word for how a sample ended. */
 function sampleStatus(sample) {
   if (sample.error) {
@@ -44,7 +53,7 @@ function baselineDiffCard(baseline, failingSample) {
 }
 
 /** Makes a place that shows a case's history once it has come, if there were earlier runs. */
-function caseHistoryView(query, caseId) {
+function caseHistoryView(runStore, query, caseId) {
   const place = html("div");
   whenHistoryComes(runStore.history?.(query), place, (past) => {
     if (past.runs.length > 1) {
@@ -55,7 +64,7 @@ function caseHistoryView(query, caseId) {
 }
 
 /** Shows the case that the query's `run`, `suite` and `id` name. */
-async function caseView(query) {
+export async function caseView(runStore, query) {
   const result = await runStore.case(query);
   const { samples, error } = result;
   const failingSample = samples.find((sample) => sample.passed === false);
@@ -73,7 +82,7 @@ async function caseView(query) {
     html("h1", result.id, " ", caseBadge(result)),
     result.description && html("p", result.description),
     quiet(joinPresent(facts, " · ")),
-    caseHistoryView(query, result.id),
+    caseHistoryView(runStore, query, result.id),
     card("Asked", asked, attached, messagesView(result.messages)),
     // A sample shows its own error.
     error && !openSample?.error && html("pre.bad", error.message),
@@ -82,5 +91,3 @@ async function caseView(query) {
     sampleCards("Redraw", result.redraws, openSample),
   ];
 }
-
-views.set("case", caseView);

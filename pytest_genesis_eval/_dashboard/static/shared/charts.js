@@ -1,5 +1,8 @@
 // There are two charts: a rate over time with its interval, and labelled bars.
 
+import { html, svg } from "./dom.js";
+import { intervalText, numberText, valueText } from "./formats.js";
+
 /**
  * @typedef {object} TrendPoint
  * @property {string} label
@@ -83,10 +86,10 @@ function trendEndLabels(points) {
 
 /**
  * Draws a rate over time.
- * @param {Metric} metric
+ * @param {import("./metrics.js").Metric} metric
  * @param {TrendPoint[]} points At least one, oldest first.
  */
-function trendChart(metric, points) {
+export function trendChart(metric, points) {
   const attributes = {
     viewBox: `0 0 ${TREND_WIDTH} ${TREND_HEIGHT}`,
     role: "group",
@@ -100,7 +103,7 @@ function trendChart(metric, points) {
 }
 
 /** Draws a bar for each entry of an object from labels to amounts. */
-function barChart(amounts) {
+export function barChart(amounts) {
   // The tiny floor keeps a chart of zeros from dividing by zero.
   const largest = Math.max(...Object.values(amounts), 1e-9);
   const rows = Object.entries(amounts).map(([label, amount]) => {

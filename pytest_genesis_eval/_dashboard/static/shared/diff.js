@@ -1,8 +1,13 @@
-// This script shows the difference between two values, line by line.
+// This module shows the difference between two values, line by line.
 
-const KEPT = " ";
-const REMOVED = "-";
-const ADDED = "+";
+import { html } from "./dom.js";
+import { countText, numberText } from "./formats.js";
+import { MOST_LINES } from "./json.js";
+import { quiet } from "./widgets.js";
+
+export const KEPT = " ";
+export const REMOVED = "-";
+export const ADDED = "+";
 /** This many unchanged lines are shown on each side of a change. */
 const CONTEXT_LINES = 3;
 
@@ -75,7 +80,7 @@ function diffSigns(before, after) {
  * Returns the lines of both sides as `{ sign, text }`, or null if they differ in too many.
  * In JSON, a comma at the end of a line only says that another follows, so it is no change.
  */
-function diffLines(before, after, isJson) {
+export function diffLines(before, after, isJson) {
   const comparedPart = (line) => (isJson ? line.replace(/,$/, "") : line);
   const signs = diffSigns(before.map(comparedPart), after.map(comparedPart));
   const beforeLines = before.values();
@@ -89,7 +94,7 @@ function diffLines(before, after, isJson) {
 }
 
 /** Shows one line of a diff, coloured by the sign that it starts with. */
-function diffLineView(line) {
+export function diffLineView(line) {
   if (line.startsWith(ADDED)) {
     return html("div.added", line);
   }
@@ -100,7 +105,7 @@ function diffLineView(line) {
 }
 
 /** Shows a diff's changed lines among their neighbours, and counts the lines between those. */
-function linesView(lines, textIfSame) {
+export function linesView(lines, textIfSame) {
   if (lines === null) {
     return quiet(`These differ over more than ${numberText(MOST_LINES)} lines: too many to show.`);
   }
@@ -134,7 +139,7 @@ function linesView(lines, textIfSame) {
 }
 
 /** Shows how one text or JSON value differs from another. Only two texts are shown unquoted. */
-function diffView(before, after) {
+export function diffView(before, after) {
   const isJson = typeof before !== "string" || typeof after !== "string";
   const [beforeLines, afterLines] = [before, after].map((value) => {
     return (isJson ? JSON.stringify(value ?? null, null, 2) : value).split("\n");

@@ -3,6 +3,8 @@
 // "Content" is an element, a string, a number, or a list of those at any depth. `false`, `null`
 // and `undefined` are left out, so `condition && content` shows something only when it applies.
 
+import { focusWithin, restoreFocus } from "./place.js";
+
 /** Says whether an attribute's value or a piece of content is to be left out. */
 function isLeftOut(value) {
   return value === false || value == null;
@@ -24,7 +26,7 @@ function setAttributes(element, attributes) {
 }
 
 /** Adds a list of content to the end of an element. */
-function appendContent(element, content) {
+export function appendContent(element, content) {
   for (const child of content.flat(Infinity)) {
     if (!isLeftOut(child)) {
       element.append(child);
@@ -33,7 +35,7 @@ function appendContent(element, content) {
 }
 
 /** Puts this content in place of all that an element holds. A control keeps its focus. */
-function replaceContent(element, ...content) {
+export function replaceContent(element, ...content) {
   const focus = focusWithin(element);
   element.replaceChildren();
   appendContent(element, content);
@@ -44,7 +46,7 @@ function replaceContent(element, ...content) {
  * Makes an HTML element from a tag with its classes, optional attributes, and content:
  * `html("p.quiet", { title: "A hint" }, "Some text")`.
  */
-function html(selector, ...content) {
+export function html(selector, ...content) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
   element.classList.add(...classes);
@@ -57,7 +59,7 @@ function html(selector, ...content) {
 }
 
 /** Makes an SVG element from a tag, attributes and content. */
-function svg(tag, attributes, ...content) {
+export function svg(tag, attributes, ...content) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   setAttributes(element, attributes);
   appendContent(element, content);

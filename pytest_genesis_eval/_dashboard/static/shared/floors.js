@@ -1,11 +1,16 @@
-// This script draws a page config, which is a list of floors, as a page.
+// This module draws a page config, which is a list of floors, as a page.
 // Nothing is fetched without a click, and nothing is a link.
+
+import { button } from "./actions.js";
+import { html } from "./dom.js";
+import { asText, clipped } from "./formats.js";
+import { jsonView } from "./json.js";
 
 const FLOOR_TYPES = { text: 1, image: 2, button: 5, video: 6 };
 const FONT_SIZES = { sm: "13px", lg: "20px", xl: "26px" };
 
 /** Says whether a value looks like a page config with at least one floor. */
-function isPage(value) {
+export function isPage(value) {
   if (!Array.isArray(value) || value.length === 0) {
     return false;
   }
@@ -74,7 +79,7 @@ function floorView(floor) {
 }
 
 /** Draws a list of floors as a page. */
-function pageView(floors) {
+export function pageView(floors) {
   if (floors.length === 0) {
     return html("div.page", html("small", "An empty page"));
   }
@@ -82,7 +87,7 @@ function pageView(floors) {
 }
 
 /** Shows a config's JSON with its errors, and the drawn page beside it if it is one. */
-function configView(config, errors) {
+export function configView(config, errors) {
   if (isPage(config)) {
     return html("div.beside", pageView(config), jsonView(config, errors));
   }

@@ -1,20 +1,20 @@
 // These functions write numbers, times and other values as text.
 
 /** What stands in the place of a value that is missing. */
-const NO_VALUE = "–";
+export const NO_VALUE = "–";
 
 /** Writes a number with separators between thousands, and at most one decimal. */
-function numberText(number) {
+export function numberText(number) {
   return number.toLocaleString("en", { maximumFractionDigits: 1 });
 }
 
 /** Writes a count with its noun, as in "1 case" or "1,000 cases". */
-function countText(count, noun) {
+export function countText(count, noun) {
   return `${numberText(count)} ${count === 1 ? noun : `${noun}s`}`;
 }
 
 /** Says how many of some samples or cases passed, as in "0 of 5 passed". */
-function passesText(passes, total) {
+export function passesText(passes, total) {
   return `${numberText(passes)} of ${numberText(total)} passed`;
 }
 
@@ -22,7 +22,7 @@ function passesText(passes, total) {
  * Says how many passed of those that were measured, which is what a pass rate counts, and names
  * the rest. It takes a suite's counts of cases, or the like for samples.
  */
-function outcomesText({ passed, failed, errored, skipped }) {
+export function outcomesText({ passed, failed, errored, skipped }) {
   const measured = passed + failed;
   let passes = passesText(passed, measured);
   if (measured === 0) {
@@ -35,7 +35,7 @@ function outcomesText({ passed, failed, errored, skipped }) {
 }
 
 /** Says how many of a case's samples passed, given how many it has and how many errored. */
-function sampleOutcomesText(passed, total, errored) {
+export function sampleOutcomesText(passed, total, errored) {
   return outcomesText({ passed, failed: total - passed - errored, errored, skipped: 0 });
 }
 
@@ -43,7 +43,7 @@ function sampleOutcomesText(passed, total, errored) {
  * Writes a check's reason with an open bound in words. The stored reason cannot say it so, since
  * it may go into a correction, whose wording is part of a recording's key.
  */
-function reasonText(reason) {
+export function reasonText(reason) {
   return reason
     .replace(/within the bounds, -inf to (\S+)/, "within the limit of at most $1")
     .replace(/within the bounds, (\S+) to inf\b/, "within the limit of at least $1")
@@ -51,23 +51,23 @@ function reasonText(reason) {
 }
 
 /** Writes a moment in the reader's time zone, as in "2025-03-01 14:05". */
-function dateText(moment) {
+export function dateText(moment) {
   // Swedish writes dates in the ISO order.
   return new Date(moment).toLocaleString("sv").slice(0, "YYYY-MM-DD hh:mm".length);
 }
 
 /** Cuts a text that is longer than `length`, and marks the cut. */
-function clipped(text, length) {
+export function clipped(text, length) {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
 
 /** Joins the parts that are not missing or empty. */
-function joinPresent(parts, separator) {
+export function joinPresent(parts, separator) {
   return parts.filter(Boolean).join(separator);
 }
 
 /** Returns a string as it is, and any other value as indented JSON. */
-function asText(value) {
+export function asText(value) {
   return typeof value === "string" ? value : JSON.stringify(value, null, 2);
 }
 
@@ -98,7 +98,7 @@ function withoutTrailingZeros(digits) {
 }
 
 /** Writes a value, which may be missing, in a unit. With `signed`, a gain has a plus sign. */
-function valueText(unit, value, { signed = false } = {}) {
+export function valueText(unit, value, { signed = false } = {}) {
   if (value == null) {
     return NO_VALUE;
   }
@@ -110,11 +110,11 @@ function valueText(unit, value, { signed = false } = {}) {
 }
 
 /** Writes a value in a unit, or else says that it is unknown. */
-function knownText(unit, value) {
+export function knownText(unit, value) {
   return value == null ? "unknown" : valueText(unit, value);
 }
 
 /** Writes both ends of an interval in a unit. It takes the options of `valueText`. */
-function intervalText(unit, [low, high], options) {
+export function intervalText(unit, [low, high], options) {
   return `${valueText(unit, low, options)} to ${valueText(unit, high, options)}`;
 }

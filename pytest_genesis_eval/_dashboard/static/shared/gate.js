@@ -1,28 +1,25 @@
-// This script shows what the gate decided about a run and its suites. The server words that, in
+// This module shows what the gate decided about a run and its suites. The server words that, in
 // `verdicts.py`, so that the pages say what the terminal says.
+
+import { caseLink, link } from "./addresses.js";
+import { caseNameCell } from "./case-list.js";
+import { html } from "./dom.js";
+import { countText, numberText, reasonText } from "./formats.js";
+import { blockingMetricNames, comparisonView, isMetricBlocker } from "./statistics.js";
+import { card, longTable, toneOf } from "./widgets.js";
 
 const BLOCKERS_AT_FIRST = 10;
 const ERRORS_SHOWN = 3;
-const CASES_NAMED = 20;
+export const CASES_NAMED = 20;
 
 /** Makes the frame of a verdict, in its colour, under a heading of this tag. */
-function verdictCard(verdict, headingTag, headline, ...content) {
+export function verdictCard(verdict, headingTag, headline, ...content) {
   return html(`section.card.verdict.${toneOf(verdict)}`, html(headingTag, headline), ...content);
-}
-
-/** Says whether a blocker is a metric that fell or that broke a limit. */
-function isMetricBlocker({ kind }) {
-  return kind === "metric" || kind === "limit";
 }
 
 /** Says whether a blocker is a change that a reviewer must accept. */
 function needsAccepting({ kind }) {
   return kind === "lapsed" || kind === "change";
-}
-
-/** Returns the names of the metrics that block a suite. */
-function blockingMetricNames(suite) {
-  return [...new Set(suite.gate.blocks.filter(isMetricBlocker).map((blocker) => blocker.name))];
 }
 
 /** Says in how many cases a metric moved from the baseline. */
@@ -79,7 +76,7 @@ function caseLinks(query, caseIds) {
 }
 
 /** Shows the first few different errors that kept cases from being measured, with those cases. */
-function caseErrorsView(suite, query) {
+export function caseErrorsView(suite, query) {
   const errored = suite.cases.filter((row) => row.status === "errored");
   const groups = [...Map.groupBy(errored, (row) => row.why)];
   const shown = groups.slice(0, ERRORS_SHOWN).map(([message, rows]) => {
@@ -102,7 +99,7 @@ function paragraphsView(paragraphs) {
 }
 
 /** Shows what the gate decided about a suite, why, and what to type next. */
-function gateCard(suite, query, headingTag) {
+export function gateCard(suite, query, headingTag) {
   const { verdict, improved } = suite.gate;
   const { headline, failedCases, doubts, nextSteps } = suite.words;
   return verdictCard(
@@ -119,12 +116,12 @@ function gateCard(suite, query, headingTag) {
 }
 
 /** Says whether a run's verdict is just that of its only suite. */
-function isSaidBySuite(run) {
+export function isSaidBySuite(run) {
   return run.suites.length === 1 && run.suites[0].gate.verdict === run.gate.verdict;
 }
 
 /** Shows the verdict on a whole run, with what it could not collect. */
-function runVerdictCard(run, ...content) {
+export function runVerdictCard(run, ...content) {
   const errors = (run.collectionErrors ?? []).map((error) => html("pre", error));
   const remedy = html("p", "To see what is wrong, run ", html("code", "genesis-eval check"), ".");
   const needsRemedy = run.suites.length === 0 && errors.length === 0;
@@ -132,7 +129,7 @@ function runVerdictCard(run, ...content) {
 }
 
 /** Shows what the gate compared and what it could not, and how the metrics moved. */
-function baselineCard(suite) {
+export function baselineCard(suite) {
   const { comparison } = suite.gate;
   const { account } = suite.words;
   const hasComparison = comparison?.cases > 0;

@@ -1,5 +1,10 @@
-// This script shows how a case did in earlier runs. The server's history has the `runs`, oldest
+// This module shows how a case did in earlier runs. The server's history has the `runs`, oldest
 // first, and for each case a string of `marks` with a letter for each run.
+
+import { address, caseLink } from "./addresses.js";
+import { html, replaceContent } from "./dom.js";
+import { dateText, passesText } from "./formats.js";
+import { card, quiet, table } from "./widgets.js";
 
 const HISTORY_MARKS = {
   P: { words: "passed", tone: "good", symbol: "●" },
@@ -26,7 +31,7 @@ function historyMarkView(letter, { run, suite, startedAt }, caseId, isTabStop) {
 }
 
 /** Shows a case's latest marks. In a list they are no tab stops, as there would be a thousand. */
-function historyView({ runs, marks }, caseId, { isTabStop = false } = {}) {
+export function historyView({ runs, marks }, caseId, { isTabStop = false } = {}) {
   const firstShown = Math.max(0, runs.length - MARKS_SHOWN);
   const symbols = runs.slice(firstShown).map((run, index) => {
     return historyMarkView(marks[caseId][firstShown + index], run, caseId, isTabStop);
@@ -35,7 +40,7 @@ function historyView({ runs, marks }, caseId, { isTabStop = false } = {}) {
 }
 
 /** Says what the marks mean. */
-function historyLegend() {
+export function historyLegend() {
   const entries = Object.values(HISTORY_MARKS).map(({ words, tone, symbol }) => {
     return [" ", html(`span.${tone}`, symbol), ` ${words} `];
   });
@@ -43,14 +48,14 @@ function historyLegend() {
 }
 
 /** Calls `show` with the history once it has come, or says in `place` why it has not. */
-function whenHistoryComes(pendingHistory, place, show) {
+export function whenHistoryComes(pendingHistory, place, show) {
   pendingHistory?.then(show, (error) => {
     replaceContent(place, html("span.quiet", `The history cannot be shown. ${error.message}`));
   });
 }
 
 /** Makes a place that lists the flakiest cases, if there are any, once the history has come. */
-function flakiestView(query, pendingHistory) {
+export function flakiestView(query, pendingHistory) {
   const place = html("div");
   whenHistoryComes(pendingHistory, place, (past) => {
     if (past.flakiest.length === 0) {

@@ -1,7 +1,10 @@
-// This script shows JSON, with each error marked at the line of its path.
+// This module shows JSON, with each error marked at the line of its path.
+
+import { html } from "./dom.js";
+import { asText } from "./formats.js";
 
 /** A value of more lines than this is neither marked line by line nor compared. */
-const MOST_LINES = 3000;
+export const MOST_LINES = 3000;
 
 /** A key that a path can give after a dot, without quotes. */
 const PLAIN_KEY = /^[\p{L}_][\p{L}\p{N}_]*$/u;
@@ -19,13 +22,13 @@ function keepLongInteger(key, value, context) {
 }
 
 /** Reads JSON as `JSON.parse` does, but rounds no long integer, such as an id. */
-function parseExactly(text) {
+export function parseExactly(text) {
   // Looking at every value is slow, and seldom needed.
   return LONG_INTEGER.test(text) ? JSON.parse(text, keepLongInteger) : JSON.parse(text);
 }
 
 /** Says whether a value is a list or an object, and not an integer that `parseExactly` kept. */
-function isContainer(value) {
+export function isContainer(value) {
   return value !== null && typeof value === "object" && !JSON.isRawJSON?.(value);
 }
 
@@ -95,12 +98,12 @@ function jsonLineView({ text, notes }) {
 }
 
 /** Writes a validation error after its path. */
-function errorText(error) {
+export function errorText(error) {
   return `${error.path}: ${error.message}`;
 }
 
 /** Shows a value as JSON with its errors. A string that has none is shown as plain text. */
-function jsonView(value, errors = []) {
+export function jsonView(value, errors = []) {
   if (typeof value === "string" && errors.length === 0) {
     return html("pre", value);
   }

@@ -1,4 +1,8 @@
-// This script shows how a classifier does by label, and what it confuses.
+// This module shows how a classifier does by label, and what it confuses.
+
+import { html } from "./dom.js";
+import { numberText, valueText } from "./formats.js";
+import { card, grid, quiet, table } from "./widgets.js";
 
 /** A matrix of more labels than this is too wide to read. */
 const MOST_LABELS_IN_MATRIX = 30;
@@ -50,7 +54,7 @@ function confusionsCard(confusions) {
 }
 
 /** Shows all of a classifier's scores. The first release kept no matrix. */
-function labelsView(labels) {
+export function labelsView(labels) {
   const labelCount = Object.keys(labels.matrix ?? {}).length;
   const hasMatrix = labelCount > 0 && labelCount <= MOST_LABELS_IN_MATRIX;
   return [

@@ -1,5 +1,6 @@
-// The pages learn about metrics from the records in `_records/metrics.py`. `page.py` puts them
-// before this script, as BUILT_IN_METRICS and BLANK_NAMED_METRIC.
+// The pages learn about metrics from the records in `_records/metrics.py`.
+
+import { BLANK_NAMED_METRIC, BUILT_IN_METRICS } from "./constants.js";
 
 /**
  * @typedef {object} Metric
@@ -15,21 +16,21 @@
 const METRICS_BY_NAME = new Map(BUILT_IN_METRICS.map((metric) => [metric.name, metric]));
 
 /** The metrics that have a tile, in the tiles' order. */
-const HEADLINE_METRICS = BUILT_IN_METRICS.filter((metric) => metric.tile !== null);
+export const HEADLINE_METRICS = BUILT_IN_METRICS.filter((metric) => metric.tile !== null);
 HEADLINE_METRICS.sort((first, second) => first.tile - second.tile);
 
 /** The latencies, and then the totals of tokens and cost. */
-const USAGE_METRICS = [
+export const USAGE_METRICS = [
   ...BUILT_IN_METRICS.filter((metric) => metric.summary === "time"),
   ...BUILT_IN_METRICS.filter((metric) => metric.summary === "total"),
 ];
 
-const PASS_RATE = metricNamed("passRate");
+export const PASS_RATE = metricNamed("passRate");
 
 /**
  * Returns the built-in metric of this name, or else the one that an assertion's `metric` makes.
  * @returns {Metric}
  */
-function metricNamed(name) {
+export function metricNamed(name) {
   return METRICS_BY_NAME.get(name) ?? { ...BLANK_NAMED_METRIC, name, title: name };
 }

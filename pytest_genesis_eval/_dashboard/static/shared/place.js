@@ -4,12 +4,22 @@
 const FOCUSABLE = "a[href], button, input, select, textarea, summary";
 
 /** Makes the memory of one entry in the browser's history. */
-function blankPlace() {
+export function blankPlace() {
   return { scrollY: 0, focus: null, folds: new Map(), rowCounts: new Map() };
 }
 
-/** The memory of the history entry that is shown or is loading. The router sets it. */
+/** The memory of the history entry that is shown or is loading. */
 let currentPlace = blankPlace();
+
+/** Makes this the memory that views write to as they are drawn. */
+export function enterPlace(place) {
+  currentPlace = place;
+}
+
+/** Returns how many rows each long table shows in the current place, by the table's key. */
+export function shownRowCounts() {
+  return currentPlace.rowCounts;
+}
 
 const TYPING_STORAGE_PREFIX = "genesis-typed ";
 
@@ -37,7 +47,7 @@ function controlsWithKey(element, key) {
 }
 
 /** Describes the control in an element that has the focus, or returns null if none has. */
-function focusWithin(element) {
+export function focusWithin(element) {
   const control = document.activeElement;
   if (control === element || !element.contains(control) || !control.matches(FOCUSABLE)) {
     return null;
@@ -49,7 +59,7 @@ function focusWithin(element) {
 }
 
 /** Gives the focus to the control that `focusWithin` described. Returns it, if it is there. */
-function restoreFocus(element, focus) {
+export function restoreFocus(element, focus) {
   const alike = focus ? controlsWithKey(element, focus.key) : [];
   // If one of several has gone, its neighbour must not get a key press that was meant for it.
   if (alike.length !== focus?.count) {
@@ -76,19 +86,19 @@ function foldsByKey(element) {
 }
 
 /** Says for each fold in an element whether it is open. */
-function foldStates(element) {
+export function foldStates(element) {
   return new Map([...foldsByKey(element)].map(([key, fold]) => [key, fold.open]));
 }
 
 /** Opens and closes the folds in an element as `foldStates` found them. */
-function restoreFolds(element, states) {
+export function restoreFolds(element, states) {
   for (const [key, fold] of foldsByKey(element)) {
     fold.open = states.get(key) ?? fold.open;
   }
 }
 
 /** Copies the text of controls that have been replaced to their successors in an element. */
-function copyTyping(oldControls, element) {
+export function copyTyping(oldControls, element) {
   for (const oldControl of oldControls) {
     const successors = controlsWithKey(element, controlKey(oldControl));
     if (successors.length === 1) {
@@ -102,7 +112,7 @@ function copyTyping(oldControls, element) {
  * The key must name what the text is about, such as a record. The text outlasts a reload, but not
  * the tab. Returns the control.
  */
-function keptTyping(key, control) {
+export function keptTyping(key, control) {
   control.value = sessionStorage.getItem(TYPING_STORAGE_PREFIX + key) ?? control.value;
   control.addEventListener("input", () => {
     try {

@@ -1,4 +1,4 @@
-// This script makes JSON whole again whose long values stand only once. `repeats.py` writes it.
+// This module makes JSON whole again whose long values stand only once. `repeats.py` writes it.
 
 /** Returns what a list of keys and indexes leads to. */
 function valueAt(data, steps) {
@@ -6,7 +6,7 @@ function valueAt(data, steps) {
 }
 
 /** Puts each repeated value back into the places that it was left out of, and returns the data. */
-function withRepeatsPutBack(data) {
+export function withRepeatsPutBack(data) {
   for (const repeat of data.repeats ?? []) {
     const value = valueAt(data, repeat.of);
     for (const steps of repeat.at) {

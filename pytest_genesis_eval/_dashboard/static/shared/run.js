@@ -2,18 +2,28 @@
 // It reads from `runStore`, which is the server in the dashboard, and the data inside the page in
 // the one-file report.
 
+import { tabLink } from "./addresses.js";
+import { caseListCard, datasetText } from "./case-list.js";
+import { html } from "./dom.js";
+import { countText, dateText, joinPresent, numberText } from "./formats.js";
+import { baselineCard, gateCard, isSaidBySuite, runVerdictCard } from "./gate.js";
+import { flakiestView } from "./history.js";
+import { adviceCard, breakdownsView, tilesView } from "./statistics.js";
+import { contestView } from "./variants.js";
+import { badge, quiet } from "./widgets.js";
+
 /** Returns a suite's path, with its variant if it has one. */
-function suiteName({ path, variant }) {
+export function suiteName({ path, variant }) {
   return variant ? `${path} [${variant}]` : path;
 }
 
 /** Returns the start of a run's commit hash, if the run has one. */
-function shortCommit(git) {
+export function shortCommit(git) {
   return git.commit?.slice(0, 8);
 }
 
 /** Says which part of a split run this is, if it is one. */
-function shardText({ shard }) {
+export function shardText({ shard }) {
   return shard && `shard ${shard.index} of ${shard.of}`;
 }
 
@@ -76,7 +86,7 @@ function contestsPage(run, query) {
 }
 
 /** Shows the run's verdict, and one of its suites. */
-async function suitePage(run, query) {
+async function suitePage(runStore, run, query) {
   const index = Number(query.suite);
   const suite = run.suites[index];
   if (!suite) {
@@ -93,7 +103,7 @@ async function suitePage(run, query) {
     datasetsView(suite),
     tilesView(suite),
     baselineCard(suite),
-    await caseListCard(suite, query, pendingHistory),
+    await caseListCard(runStore, suite, query, pendingHistory),
     flakiest,
     adviceCard(suite),
     breakdownsView(suite),
@@ -107,7 +117,7 @@ function firstSuiteOf(run) {
 }
 
 /** Shows what the query's `run` and `suite` name. Its other keys filter the cases. */
-async function runView(query) {
+export async function runView(runStore, query) {
   const run = await runStore.outline(query.run);
   if (run.suites.length === 0) {
     return [runVerdictCard(run), quiet(joinPresent(runFacts(run), " · "))];
@@ -116,7 +126,5 @@ async function runView(query) {
   if (suite === "variants" && run.contests.length > 0) {
     return contestsPage(run, query);
   }
-  return suitePage(run, { ...query, suite });
+  return suitePage(runStore, run, { ...query, suite });
 }
-
-views.set("run", runView);

@@ -1,13 +1,20 @@
-// This script shows one record, be it a case's sample or from production: what was asked, each
+// This module shows one record, be it a case's sample or from production: what was asked, each
 // attempt, and the scores.
 
+import { diffView } from "./diff.js";
+import { html } from "./dom.js";
+import { configView, isPage, pageView } from "./floors.js";
+import { NO_VALUE, asText, countText, reasonText, valueText } from "./formats.js";
+import { errorText, jsonView } from "./json.js";
+import { badge, bulletList, folded, quiet, table } from "./widgets.js";
+
 /** Returns a record's prompt, or its vars if it has no prompt. */
-function askedOf(record) {
+export function askedOf(record) {
   return record.prompt ?? JSON.stringify(record.vars);
 }
 
 /** Returns a record's parsed answer, or else the text of its last reply. */
-function answerOf(record) {
+export function answerOf(record) {
   return record.generatedConfig ?? record.selfCorrection.history.at(-1)?.reply ?? "";
 }
 
@@ -22,7 +29,7 @@ function messageView({ role, content, toolCalls }) {
 }
 
 /** Shows the messages that were sent, folded away, if there are any. */
-function messagesView(messages) {
+export function messagesView(messages) {
   if (messages.length === 0) {
     return null;
   }
@@ -172,7 +179,7 @@ function humanScoreRow({ annotator, correctness, intentMatch, quality, comments 
 }
 
 /** Shows a record's automatic scores, assertions and people's scores, if it has any. */
-function scoresView({ autoEval, assertions, humanEval = [] }) {
+export function scoresView({ autoEval, assertions, humanEval = [] }) {
   const rows = [
     ...automaticScoreRows(autoEval),
     ...assertions.map(assertionRow),
@@ -200,7 +207,7 @@ function drawnChange(before, after) {
 }
 
 /** Shows how a config changed, or returns null if either side is missing. */
-function changeView(title, before, after) {
+export function changeView(title, before, after) {
   if (before == null || after == null) {
     return null;
   }
@@ -217,7 +224,7 @@ function judgeRepliesView(judgeCalls) {
 }
 
 /** Shows all that came of a record's request. */
-function outcomeView(record) {
+export function outcomeView(record) {
   const { currentConfig, generatedConfig, finalConfig } = record;
   return [
     record.error && html("pre.bad", record.error.message),

@@ -1,5 +1,29 @@
-// This script shows statistics, given in the shape that a suite has in the artifact: headline
+// This module shows statistics, given in the shape that a suite has in the artifact: headline
 // tiles, advice, breakdowns and comparisons.
+
+import { barChart } from "./charts.js";
+import { html } from "./dom.js";
+import {
+  countText,
+  intervalText,
+  knownText,
+  numberText,
+  outcomesText,
+  valueText,
+} from "./formats.js";
+import { labelsView } from "./labels.js";
+import { HEADLINE_METRICS, PASS_RATE, USAGE_METRICS, metricNamed } from "./metrics.js";
+import { bulletList, card, grid, quiet, table } from "./widgets.js";
+
+/** Says whether a blocker is a metric that fell or that broke a limit. */
+export function isMetricBlocker({ kind }) {
+  return kind === "metric" || kind === "limit";
+}
+
+/** Returns the names of the metrics that block a suite. */
+export function blockingMetricNames(suite) {
+  return [...new Set(suite.gate.blocks.filter(isMetricBlocker).map((blocker) => blocker.name))];
+}
 
 /** Says whether a value meets its metric's target. */
 function targetView(metric, value, target) {
@@ -42,7 +66,7 @@ function tileView(metric, suite, isBlocking) {
 }
 
 /** Shows a tile for each measured metric that blocks, is a headline, or is named by a check. */
-function tilesView(suite) {
+export function tilesView(suite) {
   const blocking = suite.gate ? blockingMetricNames(suite) : [];
   const headlines = HEADLINE_METRICS.map((metric) => metric.name);
   const names = new Set([...blocking, ...headlines, "macroF1", ...(suite.namedMetrics ?? [])]);
@@ -52,7 +76,7 @@ function tilesView(suite) {
 }
 
 /** Shows the advice on missed targets, if there is any. */
-function adviceCard({ advice }) {
+export function adviceCard({ advice }) {
   if (advice.length === 0) {
     return null;
   }
@@ -101,7 +125,7 @@ function scoreCards({ metrics, scoreBuckets }) {
 }
 
 /** Shows what lies behind the headlines: attempts, usage, errors, scores and labels. */
-function breakdownsView(suite) {
+export function breakdownsView(suite) {
   return [
     grid(attemptsCard(suite), usageCard(suite)),
     topErrorsCard(suite),
@@ -151,7 +175,8 @@ function blockingLabelChanges(labels, blockingNames) {
 }
 
 /** Shows each metric of a comparison under the titles of its two sides, those that block first. */
-function comparisonView({ metrics, labels = {}, couldMiss }, sideTitles, blockingNames = []) {
+export function comparisonView(comparison, sideTitles, blockingNames = []) {
+  const { metrics, labels = {}, couldMiss } = comparison;
   const changes = [
     ...Object.entries(metrics).map(([name, compared]) => [metricNamed(name), compared]),
     ...blockingLabelChanges(labels, blockingNames),

@@ -1,4 +1,12 @@
-// This script shows an A/B run on one page: the winner, the cases won and lost, and the cost.
+// This module shows an A/B run on one page: the winner, the cases won and lost, and the cost.
+
+import { link } from "./addresses.js";
+import { html } from "./dom.js";
+import { countText, knownText, outcomesText, passesText } from "./formats.js";
+import { CASES_NAMED, caseErrorsView } from "./gate.js";
+import { metricNamed } from "./metrics.js";
+import { comparisonView } from "./statistics.js";
+import { card, longTable, quiet, table } from "./widgets.js";
 
 const DEFAULT_VARIANT = "default";
 
@@ -77,7 +85,7 @@ function contestCasesCard(verb, caseIds, sides) {
 }
 
 /** Shows how two variants did on the same cases. */
-function contestView(run, contest, query, headingTag) {
+export function contestView(run, contest, query, headingTag) {
   const { path, a: first, b: second, won, lost, comparison } = contest;
   const sides = [first, second].map((name) => contestant(run, path, name, query));
   const isOpen = contest.complete && !contest.winner;

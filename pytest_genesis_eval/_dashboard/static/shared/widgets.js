@@ -1,15 +1,20 @@
 // These are the small pieces that every view is built from.
 
+import { button } from "./actions.js";
+import { appendContent, html } from "./dom.js";
+import { numberText } from "./formats.js";
+import { shownRowCounts } from "./place.js";
+
 const WORDS_BY_TONE = {
   good: ["pass", "passed", "accept", "valid", "active", "approved", "auto_applied"],
   bad: ["fail", "failed", "reject", "invalid", "blocks", "missed"],
   warn: ["incomplete", "errored", "error", "modify", "partial", "no-baseline", "pending_review"],
 };
-const ROWS_AT_FIRST = 100;
+export const ROWS_AT_FIRST = 100;
 const ROWS_PER_CLICK = 500;
 
 /** Returns the class that colours a status word: good, bad, warn or plain. */
-function toneOf(word) {
+export function toneOf(word) {
   for (const [tone, words] of Object.entries(WORDS_BY_TONE)) {
     if (words.includes(word)) {
       return tone;
@@ -19,71 +24,53 @@ function toneOf(word) {
 }
 
 /** Shows a status word in its colour. */
-function badge(word) {
+export function badge(word) {
   return html(`span.badge.${toneOf(word)}`, word);
 }
 
 /** Makes a paragraph of less important text. */
-function quiet(...content) {
+export function quiet(...content) {
   return html("p.quiet", ...content);
 }
 
 /** Makes a framed section. Its title may be null. */
-function card(title, ...content) {
+export function card(title, ...content) {
   return html("section.card", title && html("h2", title), ...content);
 }
 
 /** Says that there is nothing to show, with the command that would change that if there is one. */
-function emptyCard(text, command) {
+export function emptyCard(text, command) {
   return card(null, html("p", text), command && html("pre", command));
 }
 
 /** Lays cards out side by side, as far as they fit. */
-function grid(...cards) {
+export function grid(...cards) {
   return html("div.grid", ...cards);
 }
 
 /** Hides content under a title until it is clicked. */
-function folded(title, ...content) {
+export function folded(title, ...content) {
   return html("details", html("summary", title), ...content);
 }
 
 /** Makes a bulleted list. `selector` may give it a class. */
-function bulletList(lines, selector = "ul") {
+export function bulletList(lines, selector = "ul") {
   const items = lines.map((line) => html("li", line));
   return html(selector, items);
 }
 
-/** Makes a button that does not submit its form. It is busy while a promise of `onclick` lasts. */
-function button(text, onclick, { primary = false } = {}) {
-  const selector = primary ? "button.primary" : "button";
-  const control = html(selector, { type: "button", onclick: press }, text);
-  return control;
-
-  /** Calls `onclick`, unless its last call is still at work. */
-  function press(event) {
-    if (isBusy(control)) {
-      return;
-    }
-    const outcome = onclick(event);
-    if (outcome instanceof Promise) {
-      keepBusyUntil(control, outcome);
-    }
-  }
-}
-
 /** Makes the button that submits its form. */
-function submitButton(text) {
+export function submitButton(text) {
   return html("button.primary", text);
 }
 
 /** Puts a label above a control. */
-function field(label, control) {
+export function field(label, control) {
   return html("label.field", html("span", label), control);
 }
 
 /** Makes a drop-down list. A choice is a value, or a pair of a value and its text. */
-function select(choices, chosenValue, onChoose) {
+export function select(choices, chosenValue, onChoose) {
   const options = choices.map((choice) => {
     const [value, text] = Array.isArray(choice) ? choice : [choice, choice];
     return html("option", { value, selected: value === chosenValue }, text);
@@ -92,7 +79,7 @@ function select(choices, chosenValue, onChoose) {
 }
 
 /** Makes a table. Each row is a list of its cells' content. */
-function table(headers, rows) {
+export function table(headers, rows) {
   const headerCells = headers.map((header) => html("th", { scope: "col" }, header));
   const head = html("thead", html("tr", headerCells));
   const body = html("tbody", rows.map(tableRow));
@@ -106,8 +93,8 @@ function tableRow(contents) {
 }
 
 /** Makes a table that shows only its first rows, and has a button for more. Back keeps those. */
-function longTable(headers, items, rowOf, countAtFirst = ROWS_AT_FIRST) {
-  const { rowCounts } = currentPlace;
+export function longTable(headers, items, rowOf, countAtFirst = ROWS_AT_FIRST) {
+  const rowCounts = shownRowCounts();
   const key = headers.join();
   const container = html("div", table(headers, []));
   const body = container.querySelector("tbody");
