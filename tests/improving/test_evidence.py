@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from argparse import Namespace
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from alembic import command
@@ -16,6 +16,7 @@ from pytest_genesis_eval import EvalSDK
 from pytest_genesis_eval._cli import evolution as evolution_command
 from pytest_genesis_eval._production.evolution.engine import WrongState
 from pytest_genesis_eval._production.evolution.preferences import stated_preferences
+from pytest_genesis_eval._production.store.database import Database
 from pytest_genesis_eval._production.store.evolution_rows import ConfigChange
 from pytest_genesis_eval._util.jsondata import digest
 
@@ -292,6 +293,43 @@ def test_auto_apply_takes_up_what_waits_and_says_what_it_checked(site, server):
         'Tried on the suite: Remember for "u1": I prefer red. Under it, 1 of 1 case passed. '
         "There is no baseline of these cases, so nothing was compared."
     ]
+
+
+def test_no_reader_sees_a_passed_trial_before_its_rule(site, monkeypatch):
+    for _ in range(3):
+        site.ask("I prefer red")
+    site.state()
+    seen = set()
+    writing = Database.writing
+
+    @contextmanager
+    def writing_and_then_looking(database):
+        with writing(database) as connection:
+            yield connection
+        overview = site.servers[0]._service.evolution.overview()
+        [proposal] = overview.proposals
+        seen.add((proposal.status, proposal.gate_passed, len(overview.rules)))
+
+    monkeypatch.setattr(Database, "writing", writing_and_then_looking)
+    site.auto_apply()
+    site.state()
+    assert seen == {("pending_review", None, 0), ("auto_applied", True, 1)}
+
+
+def test_a_proposal_that_is_rejected_during_its_trial_makes_no_rule(site, server):
+    for _ in range(3):
+        site.ask("I prefer red")
+    [proposal] = site.state().proposals
+
+    def reject_and_answer(_request):
+        site.evolution.decide(proposal.id, approve=False)
+        return PAGE
+
+    server.reply = reject_and_answer
+    site.auto_apply()
+    state = site.state()
+    assert [(one.status, one.gate_passed) for one in state.proposals] == [("rejected", True)]
+    assert state.rules == []
 
 
 def released_rows():

@@ -15,7 +15,7 @@ from ..store.kept_record import KeptRecord
 from ..store.ledger import Ledger
 from .evidence import Evidence
 from .examples import Examples, examples_of
-from .gating import ask_gate
+from .gating import try_on_suite
 from .overview import bring_up_to_date, read_overview
 from .proposing import Proposer
 from .reach import SETUP_CHANGED, Reach, Served
@@ -116,13 +116,26 @@ class Evolution:
 
         This may take as long as a run of the suite.
         """
-        if needs_gate(proposal) and not self._passes_gate(proposal):
+        if not needs_gate(proposal):
+            with self._deciding() as ledger:
+                self._apply_if_due(ledger, proposal.id)
             return
+        claimed = self._claim_trial(proposal)
+        if claimed is None or self.suite is None:
+            return
+        trial = try_on_suite(self.suite, claimed)
+        # The result and the rule are stored together, so that nobody sees one without the other.
         with self._deciding() as ledger:
-            # A person may have decided, or a user rejected its answer, meanwhile.
-            current = self._if_it_may_apply(ledger, proposal.id)
-            if current is not None:
-                make_rule(ledger, current, "auto_applied")
+            tried = ledger.find(Proposal, proposal.id)
+            if tried is None:
+                return
+            tried.gate = trial.text
+            tried.gate_passed = trial.passed
+            tried.gate_started_at = None
+            ledger.save(tried)
+            log(ledger, "gate_passed" if trial.passed else "gate_objected", tried, trial.text)
+            if trial.passed:
+                self._apply_if_due(ledger, proposal.id)
 
     def configure(self, change: ConfigChange) -> Config:
         """Changes the settings that are given, and gives the config as it then is."""
@@ -233,42 +246,31 @@ class Evolution:
         self._bring_up_to_date(ledger, proposal)
         return proposal if is_due(proposal) else None
 
-    def _passes_gate(self, proposal: Proposal) -> bool:
-        """Runs the suite under a proposal, unless that is for another server to do."""
-        suite = self.suite
-        if suite is None:
-            self._note_lack_of_suite(proposal.id)
-            return False
+    def _apply_if_due(self, ledger: Ledger, proposal_id: str) -> None:
+        # A person may have decided, or a user rejected its answer, meanwhile.
+        proposal = self._if_it_may_apply(ledger, proposal_id)
+        if proposal is not None:
+            make_rule(ledger, proposal, "auto_applied")
+
+    def _claim_trial(self, proposal: Proposal) -> Proposal | None:
+        """Gives the proposal as it now is, if this server is the one to try it on the suite."""
         is_routing = proposal.proposal_type == "routing_preference_patch"
-        if is_routing and proposal.applies_to != routing_key(suite):
-            return False
-
+        if self.suite and is_routing and proposal.applies_to != routing_key(self.suite):
+            return None
         with self._deciding() as ledger:
-            claimed = self._if_it_may_apply(ledger, proposal.id)
-            if claimed is None or now() < (claimed.gate_started_at or 0) + _LONGEST_GATE_RUN_MS:
-                return False
-            claimed.gate = None
-            claimed.gate_started_at = now()
-            ledger.save(claimed)
-
-        finding = ask_gate(suite, claimed)
-        with self._deciding() as ledger:
-            tried = ledger.find(Proposal, proposal.id)
-            if tried is None:
-                return False
-            tried.gate = finding.text
-            tried.gate_passed = finding.passed
-            tried.gate_started_at = None
-            ledger.save(tried)
-            log(ledger, "gate_passed" if finding.passed else "gate_objected", tried, finding.text)
-        return finding.passed
-
-    def _note_lack_of_suite(self, proposal_id: str) -> None:
-        with self._deciding() as ledger:
-            proposal = self._if_it_may_apply(ledger, proposal_id)
-            if proposal is not None:
-                proposal.gate = _NO_SUITE
-                ledger.save(proposal)
+            current = self._if_it_may_apply(ledger, proposal.id)
+            if current is None:
+                return None
+            if self.suite is None:
+                current.gate = _NO_SUITE
+                ledger.save(current)
+                return None
+            if now() < (current.gate_started_at or 0) + _LONGEST_GATE_RUN_MS:
+                return None
+            current.gate = current.gate_passed = None
+            current.gate_started_at = now()
+            ledger.save(current)
+            return current
 
 
 def needs_gate(proposal: Proposal) -> bool:

@@ -18,22 +18,22 @@ from ..store.evolution_rows import Proposal
 from ..trial import load_whole, objection, through_gate
 
 
-class Finding(NamedTuple):
-    """A finding says whether a rule may apply by itself, and what was checked or stood against."""
+class RuleTrial(NamedTuple):
+    """A trial says whether a rule may apply by itself, and what was checked or stood against."""
 
     passed: bool
     text: str
 
 
-def ask_gate(suite: Suite, proposal: Proposal) -> Finding:
+def try_on_suite(suite: Suite, proposal: Proposal) -> RuleTrial:
     """Tries a memory or routing rule on the suite."""
     try:
         return asyncio.run(_try_proposal(suite, proposal))
     except InputError as error:
-        return Finding(False, str(error))
+        return RuleTrial(False, str(error))
 
 
-async def _try_proposal(served: Suite, proposal: Proposal) -> Finding:
+async def _try_proposal(served: Suite, proposal: Proposal) -> RuleTrial:
     # The suite is loaded again, so that it has clients of its own for this event loop.
     loaded = load_whole(Suite(served.folder, served.root))
     if proposal.proposal_type == "memory_patch":
@@ -41,23 +41,23 @@ async def _try_proposal(served: Suite, proposal: Proposal) -> Finding:
     return await _try_model(loaded, proposal.payload["model"])
 
 
-async def _try_note(loaded: LoadedSuite, note: str) -> Finding:
-    """Gives the gate's finding on a run in which every case has this note on its user."""
+async def _try_note(loaded: LoadedSuite, note: str) -> RuleTrial:
+    """Gives the gate's word on a run in which every case has this note on its user."""
     tasks = _prepare_again(loaded, notes=[note])
     with_and_without = zip(tasks, loaded.contents.entries, strict=True)
     if all(task.chat == entry.task.chat for task, entry in with_and_without):
-        return Finding(
+        return RuleTrial(
             False, "The suite's messages would not hold the note, so it cannot be tested."
         )
     return await _run_gate(loaded, tasks)
 
 
-async def _try_model(loaded: LoadedSuite, name: str) -> Finding:
-    """Gives the gate's finding on a run in which this model answers every case."""
+async def _try_model(loaded: LoadedSuite, name: str) -> RuleTrial:
+    """Gives the gate's word on a run in which this model answers every case."""
     suite = loaded.suite
     model = serving_models(suite.settings, (suite.folder, suite.root)).get(name)
     if model is None:
-        return Finding(False, "That model is not configured in the suite itself.")
+        return RuleTrial(False, "That model is not configured in the suite itself.")
     suite.models["model"] = model
     return await _run_gate(loaded, _prepare_again(loaded, notes=[]))
 
@@ -72,7 +72,7 @@ def _prepare_again(loaded: LoadedSuite, notes: list[str]) -> list[Task]:
     return tasks
 
 
-async def _run_gate(loaded: LoadedSuite, tasks: list[Task]) -> Finding:
+async def _run_gate(loaded: LoadedSuite, tasks: list[Task]) -> RuleTrial:
     suite = loaded.suite
     policy = CallPolicy(scratch=state_folder(suite.root) / "evolution")
     runner = SuiteRunner(suite, loaded.gate.basis, policy, CallControl(), Share())
@@ -82,8 +82,8 @@ async def _run_gate(loaded: LoadedSuite, tasks: list[Task]) -> Finding:
         await runner.engine.close()
     against = objection(result)
     if against:
-        return Finding(False, against)
-    return Finding(True, _what_was_checked(result))
+        return RuleTrial(False, against)
+    return RuleTrial(True, _what_was_checked(result))
 
 
 def _what_was_checked(result: SuiteResult) -> str:
