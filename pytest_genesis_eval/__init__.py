@@ -7,8 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._checks.results import CommandResult
-    from ._checks.verdict import Verdict
+    from ._checks.results import CommandResult, Verdict
     from ._engine.criteria import evaluate, evaluate_all
     from ._models.call import Reply, Request
     from ._plugin.fixture import Genesis
@@ -37,7 +36,7 @@ _HOMES = {
     "NoMeasurement": "._util.errors",
     "Reply": "._models.call",
     "Request": "._models.call",
-    "Verdict": "._checks.verdict",
+    "Verdict": "._checks.results",
     "evaluate": "._engine.criteria",
     "evaluate_all": "._engine.criteria",
 }

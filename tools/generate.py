@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from pytest_genesis_eval._checks.assertions.registry import assertion_types
-from pytest_genesis_eval._checks.commands.settings import COMMAND_KINDS
+from pytest_genesis_eval._checks.assertions.base import assertion_types
+from pytest_genesis_eval._checks.commands import COMMAND_KINDS
 from pytest_genesis_eval._results.artifact import Artifact
 from pytest_genesis_eval._suite.case import Case, Dataset
 from tools.reference import reference

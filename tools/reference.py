@@ -13,8 +13,12 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from pytest_genesis_eval._checks.assertions.base import Assertion, OnTheAnswer, WithTextOptions
-from pytest_genesis_eval._checks.assertions.registry import assertion_types
+from pytest_genesis_eval._checks.assertions.base import (
+    Assertion,
+    OnTheAnswer,
+    WithTextOptions,
+    assertion_types,
+)
 from pytest_genesis_eval._cli.parser import build_parser
 from pytest_genesis_eval._models.providers import provider_names, provider_type
 from pytest_genesis_eval._models.settings import ModelSettings

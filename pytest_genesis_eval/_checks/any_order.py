@@ -6,16 +6,110 @@ an item are paired together, so they cost no more comparisons than one.
 """
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from .pairing import PairingOfCopies, Partners, largest_pairing
 from .texts import composed, with_keys_of
 
 _SHORT_ARRAY = 100
 _ITEMS_SAMPLED = 20
+
+Partners = dict[int, int]
+"""This maps the index of each paired found item to that of its expected one."""
+
+
+class PairingOfCopies:
+    """This pairs items of which there may be many copies, all the copies of one at a time.
+
+    Taking the first item that fits is not good enough, since a later one may need it more.
+    An item goes by a name, under which `expected` and `found` list the indexes of its copies.
+    """
+
+    def __init__(self, expected: dict[int, list[int]], found: dict[int, list[int]]) -> None:
+        self._expected = expected
+        self._found = found
+        self.lacking = {name: len(copies) for name, copies in expected.items()}
+        """So many copies of each expected item have no partner yet."""
+        self.free = {name: len(copies) for name, copies in found.items()}
+        """So many copies of each found item have no partner yet."""
+        self._all_free = sum(self.free.values())
+        self._holders: dict[int, Counter[int]] = defaultdict(Counter)
+
+    def pair(self, wanted: int, offered: int) -> None:
+        """Pair as many copies of two items as are left."""
+        self._change(wanted, offered, min(self.lacking[wanted], self.free[offered]))
+
+    def _change(self, wanted: int, offered: int, count: int) -> None:
+        self.lacking[wanted] -= count
+        self.free[offered] -= count
+        self._all_free -= count
+        holders = self._holders[offered]
+        holders[wanted] += count
+        if not holders[wanted]:
+            del holders[wanted]
+
+    def make_room(self, newcomer: int, fitting: Callable[[int], Iterable[int]]) -> bool:
+        """Pair more copies of an expected item by moving others, and say whether that was possible.
+
+        `fitting` gives the found items that fit an expected one. It need not give one twice.
+        """
+        if not self._all_free:
+            return False
+        reached_by: dict[int, int] = {}
+        would_leave: dict[int, int | None] = {newcomer: None}
+        queue = deque([newcomer])
+        while queue:
+            wanted = queue.popleft()
+            for offered in fitting(wanted):
+                if offered in reached_by:
+                    continue
+                reached_by[offered] = wanted
+                if self.free[offered]:
+                    self._move_up(offered, reached_by, would_leave)
+                    return True
+                for holder in self._holders[offered]:
+                    if holder not in would_leave:
+                        would_leave[holder] = offered
+                        queue.append(holder)
+        return False
+
+    def _move_up(
+        self, free: int, reached_by: dict[int, int], would_leave: dict[int, int | None]
+    ) -> None:
+        """Walk back from a free item, and move as many copies as each step of the way allows."""
+        moves = []
+        count = self.free[free]
+        target = free
+        while (left := would_leave[reached_by[target]]) is not None:
+            moves.append((reached_by[target], left, target))
+            count = min(count, self._holders[left][reached_by[target]])
+            target = left
+        newcomer = reached_by[target]
+        count = min(count, self.lacking[newcomer])
+        for wanted, old, new in moves:
+            self._change(wanted, old, -count)
+            self._change(wanted, new, count)
+        self._change(newcomer, target, count)
+
+    def partners(self) -> Partners:
+        """Return the pairing by the indexes of the copies."""
+        unpaired = {name: iter(copies) for name, copies in self._expected.items()}
+        partners = {}
+        for offered, holders in self._holders.items():
+            for index, holder in zip(self._found[offered], holders.elements(), strict=False):
+                partners[index] = next(unpaired[holder])
+        return partners
+
+
+def largest_pairing(fits: list[list[int]]) -> Partners:
+    """Pair as many items as can be, where `fits` lists the found items that fit each expected."""
+    expected = {index: [index] for index in range(len(fits))}
+    pairing = PairingOfCopies(expected, {index: [index] for row in fits for index in row})
+    for index in expected:
+        pairing.make_room(index, fits.__getitem__)
+    return pairing.partners()
 
 
 class Outline(NamedTuple):

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from .._models.messages import Message, messages_as_json
 from .._util.errors import suggest
 from .answer import Answer, ParsedToolCall
-from .commands.settings import Commands
+from .commands import Commands
+from .identity import Identity, Sources
 from .judge import Judge
-from .schemas.schema import Schema
+from .schemas import Schema, names_a_model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,13 @@ class SuiteContext:
         """Raises ValueError if the suite has no judge."""
         if not self.has_judge:
             raise ValueError("it needs a judge. Add a [judge] table, with the keys of [model].")
+
+
+def schema_identity(source: Any, suite: SuiteContext, sources: Sources) -> Identity:
+    """Returns what a schema is known by. A model is known by its code, which is not imported."""
+    if names_a_model(source):
+        return Identity(None, sources.code.of(source))
+    return Identity(suite.load_schema(source, suite.folder).contents)
 
 
 @dataclass(frozen=True)

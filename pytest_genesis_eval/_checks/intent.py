@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from .._util.jsondata import brief, select
-from . import slots
+from . import check_names
 from .answer import Answer
 from .changes import match_structure
 from .expectations import ExpectedResult
@@ -26,7 +26,7 @@ class ScoredIntent(NamedTuple):
 
     match: IntentMatch | None
     misses: dict[str, list[str]]
-    """The reasons for each expectation that was missed stand under its slot."""
+    """The reasons for each expectation that was missed stand under its check's name."""
 
 
 def weighted_score(first: float | None, second: float | None, third: float | None) -> int | None:
@@ -75,7 +75,9 @@ def score_intent(
     if stated is not None and stated.stated:
         if answer.no_json:
             unanswered = IntentMatch(confidence=1, score=0, reason=answer.no_json)
-            return ScoredIntent(unanswered, {slot: [answer.no_json] for slot in slots_of(stated)})
+            return ScoredIntent(
+                unanswered, {check: [answer.no_json] for check in checks_of_expectation(stated)}
+            )
         return _score_expectations(stated, before, answer.value, preset)
 
     if preset is None:
@@ -87,13 +89,13 @@ def score_intent(
     return ScoredIntent(guess, {})
 
 
-def slots_of(expected: ExpectedResult) -> list[str]:
+def checks_of_expectation(expected: ExpectedResult) -> list[str]:
     """Name the check of each thing that is expected."""
-    stated = [slots.of_property(name) for name in expected.properties]
+    stated = [check_names.of_property(name) for name in expected.properties]
     if expected.components:
-        stated.append(slots.COMPONENTS)
+        stated.append(check_names.COMPONENTS)
     if expected.changes:
-        stated.append(slots.CHANGES)
+        stated.append(check_names.CHANGES)
     return stated
 
 
@@ -107,21 +109,21 @@ def _score_expectations(
         component_misses = preset.missing_components(expected, before, after)
         components_match = not component_misses
         if component_misses:
-            misses[slots.COMPONENTS] = component_misses
+            misses[check_names.COMPONENTS] = component_misses
 
     property_share = None
     if expected.properties:
         property_misses = _property_misses(expected.properties, before, after, preset)
         property_share = 1 - len(property_misses) / len(expected.properties)
         for name, reason in property_misses.items():
-            misses[slots.of_property(name)] = [reason]
+            misses[check_names.of_property(name)] = [reason]
 
     structure_share = None
     if expected.changes:
         structure = match_structure(expected.changes, before, after)
         structure_share = structure.share
         if structure.misses:
-            misses[slots.CHANGES] = structure.misses
+            misses[check_names.CHANGES] = structure.misses
 
     reasons = [reason for missed in misses.values() for reason in missed]
     match = IntentMatch(

@@ -1,11 +1,13 @@
-"""This module brings texts that are the same to a reader into one form, for comparing."""
+"""This module reads texts as a person does: in any spelling, with any escapes, in any script."""
 
+import json
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from .._util.jsondata import same
+from .._util.jsondata import dump, same, skip_space
 
 TYPOGRAPHIC_FORMS = {
     "'": "\u2018\u2019\u201a\u201b\u02bc\u2032\u2039\u203a\u00b4\u02b9\u02bb",
@@ -40,6 +42,29 @@ _TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN_FORM)}]")
 # A piece goes on over the marks and the parts of a Korean syllable that belong to its last letter.
 _PIECE = re.compile(r".{1,300}(?:[^\w\x00-\u02ff]|[\u1160-\u11ff]){0,60}", re.DOTALL)
 
+DotlessI = Literal["apart", "small I", "same as i"]
+"""The Turkish dotless i is a letter of its own, or what I is in lower case, or the same as i."""
+
+_BARE_CAPITAL_I = re.compile("I(?![\u0300-\u036f])")
+
+_JSON_START = re.compile(r'\A\s*+[\[{"]|```json\s*+"|[\[{](?:[\s\d,.+-]|true|false|null)*+"')
+_STRING_OR_BRACKET = re.compile(r'"(?P<content>(?:[^"\\]++|\\.)*+)"?|[\[\]{}]', re.DOTALL)
+_SURROGATE_PAIR = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+_ESCAPE = re.compile(_SURROGATE_PAIR + r'|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]')
+_DEEPEST_NESTING = 8
+
+# These scripts have no spaces between words: each letter counts as one, as in a word processor.
+_UNSPACED = (
+    r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Line_Break=Complex_Context}"
+    r"\u3006\u30fc\uff70]&&[\p{L}\p{Nl}]]"
+)
+_SPACED = rf"[[\p{{L}}\p{{N}}_]--{_UNSPACED}]"
+# By Unicode's rules, vowel signs, accents and joiners belong to the letter before them.
+_ATTACHED = r"[\p{Word_Break=Extend}\p{Word_Break=Format}\p{Word_Break=ZWJ}]"
+# Hebrew writes abbreviations and foreign sounds with marks inside the word, and Catalan has l·l.
+_INNER_MARK = r"""[\u05f3\u05f4]|(?<=\p{Hebrew})["'](?=\p{Hebrew})|(?<=[lL])\u00b7(?=[lL])"""
+_WORD = rf"(?V1){_UNSPACED}{_ATTACHED}*+|{_SPACED}(?:{_SPACED}++|{_ATTACHED}|{_INNER_MARK})*+"
+
 
 def _normalised(form: Literal["NFC", "NFD"], text: str) -> str:
     if text.isascii():
@@ -51,12 +76,6 @@ def _normalised(form: Literal["NFC", "NFD"], text: str) -> str:
 def composed(text: str) -> str:
     """Return the one spelling that Unicode gives to all equivalent texts, which is NFC."""
     return _normalised("NFC", text)
-
-
-DotlessI = Literal["apart", "small I", "same as i"]
-"""The Turkish dotless i is a letter of its own, or what I is in lower case, or the same as i."""
-
-_BARE_CAPITAL_I = re.compile("I(?![\u0300-\u036f])")
 
 
 def _dotless_i_for(value: str) -> DotlessI:
@@ -168,3 +187,70 @@ def equivalent(expected: Any, found: Any) -> bool:
     if isinstance(expected, list) and isinstance(found, list):
         return len(expected) == len(found) and all(map(equivalent, expected, found))
     return same(expected, found)
+
+
+def without_needless_escapes(text: str, *, in_keys: bool = True) -> str:
+    """Return the text with the same JSON in it, in which only what must be is still escaped."""
+    return _with_escapes_read(text, in_keys=in_keys, stays_json=True)
+
+
+def without_escapes(text: str, *, in_keys: bool = True) -> str:
+    """Return the text with each escape in its JSON as its character, even a quote or a newline.
+
+    The JSON may stand in prose, in a fenced block or in a string of other JSON, and be broken.
+    """
+    return _with_escapes_read(text, in_keys=in_keys, stays_json=False)
+
+
+def _character(escape: re.Match[str]) -> str:
+    return str(json.loads(f'"{escape[0]}"'))
+
+
+def _shortest_spelling(escape: re.Match[str]) -> str:
+    return dump(_character(escape))[1:-1]
+
+
+def _with_escapes_read(text: str, *, in_keys: bool, stays_json: bool, depth: int = 0) -> str:
+    if "\\" not in text or depth > _DEEPEST_NESTING:
+        return text
+    pieces = []
+    position = 0
+    for string in _json_strings(text):
+        is_key = text.startswith(":", skip_space(text, string.end()))
+        if is_key and not in_keys:
+            continue
+        written = string["content"]
+        content = _ESCAPE.sub(_character, written)
+        read = _with_escapes_read(content, in_keys=in_keys, stays_json=stays_json, depth=depth + 1)
+        if stays_json and read == content:
+            read = _ESCAPE.sub(_shortest_spelling, written)
+        elif stays_json:
+            read = dump(read)[1:-1]
+        pieces += [text[position : string.start("content")], read]
+        position = string.end("content")
+    pieces.append(text[position:])
+    return "".join(pieces)
+
+
+def _json_strings(text: str) -> Iterator[re.Match[str]]:
+    """Yield each string from where some JSON starts to where its brackets are all closed."""
+    position = 0
+    while start := _JSON_START.search(text, position):
+        depth = 0
+        for token in _STRING_OR_BRACKET.finditer(text, start.start()):
+            position = token.end()
+            if token[0] in ("[", "{"):
+                depth += 1
+            elif token[0] in ("]", "}"):
+                depth -= 1
+            else:
+                yield token
+            if depth == 0:
+                break
+
+
+def count_words(text: str) -> int:
+    """Count the runs of letters and digits, and the letters of scripts that have no spaces."""
+    import regex  # it knows Unicode's properties
+
+    return len(regex.findall(_WORD, composed(text)))

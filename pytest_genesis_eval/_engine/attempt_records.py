@@ -16,8 +16,7 @@ from .._records.record import (
 )
 from .._util.secrets import redact
 from .._util.sums import known_sum, whole_sum
-from .scopes import model_calls_in, tool_calls_in
-from .transcript import Attempt, Step, Transcript
+from .transcript import Attempt, Step, Transcript, model_calls_in, tool_calls_in
 
 
 def attempt_record(attempt: Attempt, *, wants_json: bool) -> AttemptRecord:

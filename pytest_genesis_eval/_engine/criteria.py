@@ -10,7 +10,7 @@ from typing import Any
 from .._checks.answer import Answer
 from .._checks.assertions.check import Check, run_checks
 from .._checks.assertions.types.command import RunsCommand
-from .._checks.commands.settings import COMMAND_KINDS, Commands, with_kind_spelt_out
+from .._checks.commands import COMMAND_KINDS, Commands, with_kind_spelt_out
 from .._checks.context import AnswerContext, CaseInputs, SuiteContext
 from .._checks.judge import Judge
 from .._checks.results import CommandResult

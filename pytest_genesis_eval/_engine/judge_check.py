@@ -6,8 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from .._checks.judge import PAIR_RUBRIC, Judge, UnclearJudge
-from .._checks.rulings import read_choice
+from .._checks.judge import PAIR_RUBRIC, Judge, UnclearJudge, read_choice
 from .._models.call import CallId
 from .._util.errors import InputError, suggest
 from .._util.files import read_json_lines, shown

@@ -18,12 +18,10 @@ from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.jsondata import brief
 from .attempt_records import attempt_record, effort_of
-from .reading import read_answer
 from .released_corrections import is_recorded, released_result
-from .scopes import context_of
 from .tool_answers import ToolAnswers
-from .transcript import Step, Transcript, Turn
-from .validation import STUCK_AGENT, Validated, call_errors, errors_as_told, validate
+from .transcript import Step, Transcript, Turn, context_of
+from .validation import STUCK_AGENT, Validated, call_errors, errors_as_told, read_answer, validate
 
 
 class MustStartOver(Exception):

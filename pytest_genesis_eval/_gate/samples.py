@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from .._checks import slots
+from .._checks import check_names
 from .._checks.identity import CheckInfo
 from .._records.metrics import COST, PASS_RATE, TOKENS
 from .._records.record import Record
@@ -182,6 +182,6 @@ def _without_metrics_of(checks: Iterable[CheckInfo], record: Record) -> Record:
     results = [
         result
         for position, result in enumerate(record.assertions)
-        if slots.of_assertion(position) not in left_out
+        if check_names.of_assertion(position) not in left_out
     ]
     return record.model_copy(update={"assertions": results})

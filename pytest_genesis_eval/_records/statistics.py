@@ -10,8 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._checks.correctness import count_error_types
-from .._checks.results import AnswerError, ErrorTypes
+from .._checks.results import AnswerError, ErrorTypes, count_error_types
 from .._util.formats import Stored
 from .metrics import (
     ATTEMPTS,

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from .._checks.assertions.base import Assertion
-from .._checks.assertions.registry import AnyAssertion
+from .._checks.assertions.base import AnyAssertion, Assertion
 from .._checks.expectations import ExpectedResult, Thresholds
 from .._models.messages import History
 from .._util.formats import Text, WrittenJson

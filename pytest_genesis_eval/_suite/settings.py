@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from .._checks.assertions.registry import AnyAssertion
-from .._checks.commands.settings import Commands
+from .._checks.assertions.base import AnyAssertion
+from .._checks.commands import Commands
 from .._checks.expectations import Thresholds
 from .._checks.presets.preset import Component
 from .._models.limits import RunSettings

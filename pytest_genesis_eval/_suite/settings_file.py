@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._checks.assertions.base import Assertion
-from .._checks.assertions.registry import read_assertion
+from .._checks.assertions.base import Assertion, read_assertion
 from .._models.input_hashes import matching_files
 from .._models.providers import read_model_settings
 from .._models.settings import PORTABLE_KEYS, ModelSettings

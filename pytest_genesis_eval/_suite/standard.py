@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._checks import slots
+from .._checks import check_names
 from .._checks.assertions.base import Assertion
+from .._checks.context import schema_identity
 from .._checks.expectations import ExpectedResult, Thresholds
 from .._checks.identity import CheckInfo, Identity
-from .._checks.schemas.schema import schema_identity
 from .._models.messages import Attachment
 from .._models.providers import provider_type
 from .._records.metrics import INTENT
@@ -57,7 +57,7 @@ def _info(kind: str, identity: Identity, slot: str, detail: str = "", **more: An
 
 
 # No setting makes this check, and nothing can change it.
-_WHOLE_ANSWER = _info("answer", Identity(None), slots.ANSWER, "is whole and holds no key")
+_WHOLE_ANSWER = _info("answer", Identity(None), check_names.ANSWER, "is whole and holds no key")
 
 
 def _text_of(case: Case) -> str:
@@ -163,17 +163,17 @@ class Standards:
                 schema = schema_identity(source, suite.context(folder), suite.sources)
                 identity = Identity([schema.data, least], schema.code)
                 detail = _quoted(source) + at_least
-                self._shared[shared_as] = _info("schema", identity, slots.SCHEMA, detail)
+                self._shared[shared_as] = _info("schema", identity, check_names.SCHEMA, detail)
             yield self._shared[shared_as]
         elif suite.preset:
             identity = Identity([self._preset, least])
-            yield _info("schema", identity, slots.SCHEMA, f"of the preset{at_least}")
+            yield _info("schema", identity, check_names.SCHEMA, f"of the preset{at_least}")
 
         if suite.tools:
             if ("tools", least) not in self._shared:
                 schemas = {name: one.contents for name, one in suite.tools.schemas.items()}
                 detail = _quoted(sorted(schemas)) + at_least
-                tools = _info("tools", Identity([schemas, least]), slots.SCHEMA, detail)
+                tools = _info("tools", Identity([schemas, least]), check_names.SCHEMA, detail)
                 self._shared["tools", least] = tools
             yield self._shared["tools", least]
 
@@ -185,10 +185,14 @@ class Standards:
             judge = suite.sources.judge if is_judged else None
             identity = Identity([float(thresholds.intent), self._preset], judge)
             detail = f"{thresholds.intent:g}, judged" if is_judged else f"{thresholds.intent:g}"
-            yield _info("thresholds.intent", identity, slots.INTENT, detail, metric=INTENT.name)
+            yield _info(
+                "thresholds.intent", identity, check_names.INTENT, detail, metric=INTENT.name
+            )
         if suite.preset:
             identity = Identity([float(thresholds.quality), self._preset])
-            yield _info("thresholds.quality", identity, slots.QUALITY, f"{thresholds.quality:g}")
+            yield _info(
+                "thresholds.quality", identity, check_names.QUALITY, f"{thresholds.quality:g}"
+            )
         run_tool = suite.settings.agent.run_tool
         if run_tool:
             # No sample fails this either, but an easier result would let a worse prompt pass.
@@ -206,17 +210,21 @@ class Standards:
 
         def expectation(kind: str, value: Any, slot: str, path: str = "") -> CheckInfo:
             identity = Identity([path, value, self._preset])
-            slot = slots.in_turn(turn, slot)
+            slot = check_names.in_turn(turn, slot)
             detail = _quoted(value)
             return _info(kind, identity, slot, detail, path=path, metric=INTENT.name, turn=turn)
 
         if expected.components:
-            yield expectation("expectedResult.components", expected.components, slots.COMPONENTS)
+            yield expectation(
+                "expectedResult.components", expected.components, check_names.COMPONENTS
+            )
         for name, value in expected.properties.items():
-            yield expectation("expectedResult.properties", value, slots.of_property(name), name)
+            yield expectation(
+                "expectedResult.properties", value, check_names.of_property(name), name
+            )
         if expected.changes:
             changes = expected.changes.model_dump(exclude_defaults=True)
-            yield expectation("expectedResult.changes", changes, slots.CHANGES)
+            yield expectation("expectedResult.changes", changes, check_names.CHANGES)
 
     def _assertions(
         self, assertions: Sequence[Assertion], case: Case, folder: Path
@@ -249,7 +257,7 @@ class Standards:
         return _info(
             assertion.type,
             assertion.identity(self._suite.context(folder), self._suite.sources),
-            slots.of_assertion(position),
+            check_names.of_assertion(position),
             _assertion_detail(assertion),
             path=assertion.selector or "",
             metric=assertion.metric,

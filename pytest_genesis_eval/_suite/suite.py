@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._checks import slots
+from .._checks import check_names
 from .._checks.assertions.base import Assertion
 from .._checks.assertions.check import Check
 from .._checks.changes import check_changes_can_hold
 from .._checks.expectations import ExpectedResult
-from .._checks.schemas.schema import Schema
+from .._checks.schemas import Schema
 from .._models.messages import Attachment, Chat
 from .._models.settings import WithDependencies
 from .._records.metrics import METRICS
@@ -273,7 +273,7 @@ class Suite(WrittenSuite):
                 raise ValueError(f"{assertion.metric!r} is a built-in metric. Choose another name.")
             return Check(assertion, self.context(folder), turn)
         except (ValueError, InputError) as error:
-            where = slots.in_turn(turn, f"assert[{index}]")
+            where = check_names.in_turn(turn, f"assert[{index}]")
             raise InputError(f"{where}: {error}") from None
 
     def _own_check(self, index: int, case: Case) -> Check:

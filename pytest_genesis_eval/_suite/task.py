@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .._checks.assertions.check import Check
 from .._checks.expectations import Thresholds
 from .._checks.presets.preset import Preset
-from .._checks.schemas.schema import Schema
+from .._checks.schemas import Schema
 from .._models.messages import Attachment, Chat, messages_as_json
 from .case import Case
 from .settings import Language

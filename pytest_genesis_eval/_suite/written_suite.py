@@ -11,8 +11,7 @@ from .._checks.context import SuiteContext
 from .._checks.expectations import Thresholds
 from .._checks.identity import Sources
 from .._checks.presets import create_preset
-from .._checks.schemas.model_schema import ModelSchema
-from .._checks.schemas.schema import Schema, names_a_model
+from .._checks.schemas import ModelSchema, Schema, names_a_model
 from .._models.input_hashes import dependency_hashes
 from .._models.settings import ModelSettings, WithDependencies
 from .._util.errors import InputError

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._checks.assertions.registry import read_assertion
+from pytest_genesis_eval._checks.assertions.base import read_assertion
 
 from ..gate.team import REF, Team
 from ..support.project import REPOSITORY

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest_genesis_eval
-from pytest_genesis_eval._checks.assertions.registry import assertion_types
+from pytest_genesis_eval._checks.assertions.base import assertion_types
 from pytest_genesis_eval._cli.parser import build_parser
 from pytest_genesis_eval._models.providers import provider_names
 from pytest_genesis_eval._production.service import Service

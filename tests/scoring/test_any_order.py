@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_genesis_eval._checks.any_order import largest_pairing
 from pytest_genesis_eval._checks.matching import Matcher
-from pytest_genesis_eval._checks.pairing import largest_pairing
 
 SCALARS = st.sampled_from([0, 1, 1.0, 2, 3, "1", "01", " 1", "a", "A", "’", "'", True, None])
 VALUES = st.recursive(

@@ -5,7 +5,7 @@ from pathlib import PurePath
 import pytest
 
 from pytest_genesis_eval import evaluate
-from pytest_genesis_eval._checks.commands.code_blocks import code_in
+from pytest_genesis_eval._checks.commands.workspace import code_in
 
 CODE = "def add(a, b):\n    return a + b\n"
 LONG = "it prints this line\n" * 9

@@ -5,10 +5,9 @@ import random
 
 import pytest
 
-from pytest_genesis_eval._checks.any_order import AnyOrder
+from pytest_genesis_eval._checks.any_order import AnyOrder, largest_pairing
 from pytest_genesis_eval._checks.extraction import NoJson, extract_json
 from pytest_genesis_eval._checks.matching import Matcher
-from pytest_genesis_eval._checks.pairing import largest_pairing
 from pytest_genesis_eval._checks.prose_numbers import numbers_in
 
 from .verdicts import both_ways, record_of

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pytest_genesis_eval._checks.rulings import read_choice, read_ruling
+from pytest_genesis_eval._checks.judge import read_choice, read_ruling
 
 YES = '{"reason": "It says please.", "pass": true, "score": 0.9}'
 NO = '{"reason": "It is curt.", "pass": false, "score": 0.1}'

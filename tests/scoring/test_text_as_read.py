@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._checks.escapes import without_needless_escapes
 from pytest_genesis_eval._checks.intent import same_property
 from pytest_genesis_eval._checks.matching import Matcher
-from pytest_genesis_eval._checks.texts import Reading
-from pytest_genesis_eval._checks.words import count_words
+from pytest_genesis_eval._checks.texts import Reading, count_words, without_needless_escapes
 from pytest_genesis_eval._records.labels import LabelReader
 
 from ..support.project import floor

@@ -1,15 +1,22 @@
-"""What every type of assertion has, and the keys that several types share."""
+"""What every type of assertion has, the keys that several share, and the registry of types."""
 
+import pkgutil
 from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib import import_module
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, SerializeAsAny, ValidationInfo
+from pydantic.alias_generators import to_camel, to_snake
 
-from ..._util.formats import JsonPath, Text, WrittenJson
+from ..._util.errors import suggest
+from ..._util.formats import JsonPath, Text, WrittenJson, validate_nested
 from ..._util.jsondata import as_text, is_number
+from ..commands import COMMAND_KINDS, with_kind_spelt_out
 from ..context import AnswerContext, SuiteContext
 from ..identity import Identity, Sources
-from ..verdict import Verdict
+from ..results import Verdict
+from . import types
 
 NEGATION = "not-"
 Test = Callable[[Any, AnswerContext], Verdict | Awaitable[Verdict]]
@@ -161,20 +168,6 @@ class WithTextOptions(Assertion):
     )
 
 
-TYPES: dict[str, type[Assertion]] = {}
-AssertionType = TypeVar("AssertionType", bound=type[Assertion])
-
-
-def register(name: str) -> Callable[[AssertionType], AssertionType]:
-    """A class decorator that makes the class the assertion of this `type`."""
-
-    def add(assertion_type: AssertionType) -> AssertionType:
-        TYPES[name] = assertion_type
-        return assertion_type
-
-    return add
-
-
 def some_text(value: Any) -> str:
     """The value as text. Raises ValueError unless it is a number or text that is not empty."""
     if value == "" or not (isinstance(value, str) or is_number(value)):
@@ -192,3 +185,71 @@ def check_share(threshold: float | None) -> None:
     """Raises ValueError for a threshold that no score from 0 to 1 could miss, or reach."""
     if threshold is not None and not 0 < threshold <= 1:
         raise ValueError("threshold must be above 0 and at most 1")
+
+
+TYPES: dict[str, type[Assertion]] = {}
+AssertionType = TypeVar("AssertionType", bound=type[Assertion])
+
+
+def register(name: str) -> Callable[[AssertionType], AssertionType]:
+    """A class decorator that makes the class the assertion of this `type`."""
+
+    def add(assertion_type: AssertionType) -> AssertionType:
+        TYPES[name] = assertion_type
+        return assertion_type
+
+    return add
+
+
+@cache
+def assertion_types() -> dict[str, type[Assertion]]:
+    """Every type of assertion by its name."""
+    for module in pkgutil.iter_modules(types.__path__):
+        import_module(f"{types.__name__}.{module.name}")
+    return TYPES
+
+
+@cache
+def _keys_of(assertion_type: type[Assertion]) -> frozenset[str]:
+    fields = assertion_type.model_fields
+    return frozenset([*fields, *(field.alias or name for name, field in fields.items())])
+
+
+def _check_keys(name: str, written: dict[str, Any]) -> None:
+    """Raises ValueError for a key of another type. A misspelt key is left to the type itself."""
+    assertion_type = assertion_types()[name]
+    stray_keys = written.keys() - _keys_of(assertion_type)
+    for key in sorted(stray_keys, key=str):
+        if any(key in _keys_of(other) for other in assertion_types().values()):
+            own_keys = [one for one in ("assert", "threshold") if one in _keys_of(assertion_type)]
+            remedy = f"Use {own_keys[0]!r}." if key == "value" and own_keys else "Remove it."
+            raise ValueError(f"{name} does not use {to_camel(to_snake(key))!r}. {remedy}")
+
+
+def read_assertion(written: Any, info: ValidationInfo | None = None) -> Any:
+    """Reads an object as the assertion that its `type` names. Raises ValueError.
+
+    Whatever names no type is returned as it is, for pydantic to say what it lacks.
+    """
+    if not isinstance(written, dict):
+        return written
+    if "type" not in written:
+        return {}
+    written = with_kind_spelt_out(written)
+    name = str(written["type"]).removeprefix(NEGATION)
+    known = assertion_types()
+    if name not in known:
+        raise ValueError(
+            f"unknown type {written['type']!r}. {suggest(name, [*known, *COMMAND_KINDS])}"
+        )
+    _check_keys(name, written)
+    return validate_nested(known[name], written, info)
+
+
+def _read_in_document(written: Any, info: ValidationInfo) -> Any:
+    """pydantic passes `info` only to a validator that requires it."""
+    return read_assertion(written, info)
+
+
+AnyAssertion = Annotated[SerializeAsAny[Assertion], BeforeValidator(_read_in_document)]
+"""The type of a written assertion. Its value has the keys of its own `type`."""

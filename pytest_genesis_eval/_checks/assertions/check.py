@@ -8,8 +8,7 @@ from ..._util.errors import NoMeasurement
 from ..._util.jsondata import Selected, brief, path_text, select
 from ..._util.secrets import redact
 from ..context import AnswerContext, SuiteContext
-from ..results import AssertionResult
-from ..verdict import Verdict
+from ..results import AssertionResult, Verdict
 from .base import Assertion, Unfit
 from .types.command import CommandVerdict
 from .types.judged import Similar

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ..._checks import slots
+from ..._checks import check_names
 from ..._checks.assertions.check import Check
 from ..._checks.identity import CheckInfo
 from ..._gate.matching import KnownCase, can_apply, match_checks
@@ -105,7 +105,7 @@ class _Builder:
         self, standing: list[CheckInfo], counterparts: dict[str, CheckInfo]
     ) -> list[Check]:
         own_by_slot = {
-            slots.of_assertion(position): check
+            check_names.of_assertion(position): check
             for position, check in enumerate(self.entry.task.checks)
         }
         own_by_key = {

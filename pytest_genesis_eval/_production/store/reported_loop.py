@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..._checks.correctness import score_correctness
-from ..._checks.results import Correctness
+from ..._checks.results import Correctness, score_correctness
 from ..._records.record import AttemptRecord, SelfCorrection
 
 

@@ -8,11 +8,9 @@ from ...._util.errors import NoMeasurement
 from ...._util.jsondata import digest
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
-from ...results import AssertionResult
-from ...verdict import Verdict
-from ..base import Assertion, Test, Unfit, WithFeedback, register
+from ...results import AssertionResult, Verdict
+from ..base import AnyAssertion, Assertion, Test, Unfit, WithFeedback, register
 from ..check import Check, NotRun
-from ..registry import AnyAssertion
 
 
 @register("any-of")

@@ -10,12 +10,11 @@ from pydantic import Field
 from ...._util.formats import Text
 from ...._util.jsondata import as_text, digest
 from ...._util.usercode import in_thread
-from ...commands.hints import failing_files, missing_tests, with_hints
-from ...commands.settings import Command, CommandKind
+from ...commands import Command, CommandKind
+from ...commands.advice import failing_files, missing_tests, with_hints
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
-from ...results import CommandResult
-from ...verdict import Verdict
+from ...results import CommandResult, Verdict
 from ..base import OnTheAnswer, Test, register
 
 if TYPE_CHECKING:
@@ -179,7 +178,7 @@ class RunsCommand(OnTheAnswer):
         self, result: CommandResult, command: str, found: Any, context: AnswerContext
     ) -> tuple[str, ...]:
         """Puts the judge's verdict into the result, and gives the judge's own suggestions."""
-        from ...commands.suggestions import steady
+        from ...commands.advice import steady
 
         document = context.for_judge(found)
         document["command"] = command

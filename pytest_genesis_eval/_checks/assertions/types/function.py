@@ -17,7 +17,7 @@ from ...._util.jsondata import is_number, shorten
 from ...._util.secrets import learn_environment, redact
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
-from ...verdict import Verdict
+from ...results import Verdict
 from ..base import Assertion, OnTheAnswer, Test, Threshold, check_share, register, some_text
 
 _LEAST_SCORE = 0.5

@@ -8,12 +8,12 @@ from pydantic import Field
 from ...._util.formats import Text
 from ...._util.jsondata import as_text, brief, check_path, parse
 from ...cells import comparable_with
-from ...context import AnswerContext, SuiteContext
+from ...context import AnswerContext, SuiteContext, schema_identity
 from ...extraction import json_values_in
 from ...identity import Identity, Sources
 from ...matching import Matcher, without
-from ...schemas.schema import Schema, schema_identity
-from ...verdict import Verdict
+from ...results import Verdict
+from ...schemas import Schema
 from ..base import (
     Assertion,
     OnTheAnswer,

@@ -9,7 +9,7 @@ from ...._util.jsondata import as_text, brief, shorten
 from ...cells import as_items
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
-from ...verdict import Verdict
+from ...results import Verdict
 from ..base import OnTheAnswer, Test, Threshold, Unfit, check_share, register, some_text
 
 _LEAST_SIMILARITY = 0.75

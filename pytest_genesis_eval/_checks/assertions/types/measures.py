@@ -10,13 +10,10 @@ from pydantic import Field
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import brief, is_number
 from ...context import AnswerContext, SuiteContext
-from ...escapes import without_needless_escapes
 from ...matching import as_number
 from ...prose_numbers import exactly, numbers_in
-from ...results import AssertionResult
-from ...texts import composed
-from ...verdict import Verdict
-from ...words import count_words
+from ...results import AssertionResult, Verdict
+from ...texts import composed, count_words, without_needless_escapes
 from ..base import Assertion, OnTheAnswer, Test, Threshold, Unfit, register
 from ..check import NotRun
 

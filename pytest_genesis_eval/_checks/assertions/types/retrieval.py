@@ -11,10 +11,9 @@ from ...._util.errors import NoMeasurement
 from ...._util.jsondata import as_text, brief, is_number, parse, shorten
 from ...cells import as_items
 from ...context import AnswerContext, SuiteContext
-from ...escapes import without_escapes
 from ...identity import Identity, Sources
-from ...texts import ACCENT, composed
-from ...verdict import Verdict
+from ...results import Verdict
+from ...texts import ACCENT, composed, without_escapes
 from ..base import Assertion, OnTheAnswer, Test, Threshold, check_share, register, some_text
 
 # This is part of recording keys: rewording it makes users record again.

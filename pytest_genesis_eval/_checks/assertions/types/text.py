@@ -9,10 +9,16 @@ from pydantic import Field
 from ...._util.jsondata import as_text, brief
 from ...cells import Item, as_list, comparable_with, items_between_commas
 from ...context import AnswerContext, SuiteContext
-from ...escapes import without_escapes, without_needless_escapes
 from ...regexes import TextPattern
-from ...texts import Reading, equivalent, holds_text, starts_with
-from ...verdict import Verdict
+from ...results import Verdict
+from ...texts import (
+    Reading,
+    equivalent,
+    holds_text,
+    starts_with,
+    without_escapes,
+    without_needless_escapes,
+)
 from ..base import OnTheAnswer, Test, Threshold, WithTextOptions, register, require_value, some_text
 
 _DEFAULT_DISTANCE = 5

@@ -9,10 +9,10 @@ from pydantic import Field
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import brief
 from ...answer import ParsedToolCall
+from ...any_order import largest_pairing
 from ...cells import as_list, comparable_with
 from ...context import AnswerContext, SuiteContext
-from ...pairing import largest_pairing
-from ...verdict import Verdict
+from ...results import Verdict
 from ..base import Assertion, Test, Threshold, WithFeedback, register
 from .json_data import ComparesJson
 

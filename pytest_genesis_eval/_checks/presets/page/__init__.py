@@ -1,20 +1,20 @@
 """The page preset is for a page editor, where a page is an array of floors `{id, type, data}`."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ...._util.errors import suggest
 from ...._util.files import read_json
-from ...._util.jsondata import brief
+from ...._util.jsondata import brief, is_number, path_text, same
+from ...changes import ABSENT, Id, ListDiff, diff_lists, has_unique_ids, id_of
 from ...expectations import ExpectedResult
-from ...intent import same_property
+from ...intent import GUESS_CONFIDENCE, same_property, weighted_score
 from ...results import IntentMatch, Quality
+from ...texts import composed
 from ..preset import Component
-from .expectation import expectation_of
-from .floors import FloorType, data_of, diff_pages, floors_of, has_type
-from .quality import score_quality
-from .wording import guess_intent
 
 _COMPONENTS = {
     "Text": Component(type=1, words=["文字", "标题", "text", "title", "heading"]),
@@ -22,6 +22,28 @@ _COMPONENTS = {
     "Button": Component(type=5, words=["按钮", "button"]),
     "Video": Component(type=6, words=["视频", "video"]),
 }
+
+FloorType = int | str
+
+_Aspect = Literal["completeness", "reasonableness", "consistency"]
+
+_VERBS = {
+    "add": ("添加", "新增", "加上", "add", "insert", "append"),
+    "delete": ("删除", "移除", "去掉", "delete", "remove"),
+    "modify": (
+        *("修改", "更改", "改成", "改为", "变成", "变为", "换成", "换为", "替换", "更换"),
+        *("设为", "设成", "设置为", "设置成", "调成", "调整", "更新"),
+        *("modify", "change", "update", "replace"),
+    ),
+}
+_COLOUR_WORDS = (
+    *("颜色", "color", "colour"),
+    *(f"{hue}色" for hue in "红橙黄绿青蓝紫粉黑白灰金棕"),
+    *("red", "orange", "yellow", "green", "blue", "purple", "pink"),
+    *("black", "white", "grey", "gray", "gold", "brown"),
+)
+_HEX_COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
+_URL = re.compile(r"https?://[!-~]+")
 
 
 class PagePreset:
@@ -75,16 +97,93 @@ class PagePreset:
         return min(misses_by_floor, key=len)
 
     def guess_intent(self, prompt: str, before: Any, after: Any) -> IntentMatch:
-        """Score an edit by the words of its request, for a case that states no expectation."""
-        return guess_intent(prompt, before, after, self._components)
+        """Score an edit by the components, colours and verb that its request mentions."""
+        if not isinstance(after, list):
+            return IntentMatch(
+                confidence=GUESS_CONFIDENCE, score=0, reason="the answer is not a page"
+            )
+        prompt = _URL.sub(" ", composed(prompt))  # .../photo.jpg asks for nothing
+        diff = diff_pages(before, after)
+
+        named = {
+            name: component
+            for name, component in self._components.items()
+            if _mentions(prompt, component.words)
+        }
+        unchanged = _unchanged_components(named, diff)
+        components_match = None
+        if named:
+            components_match = not unchanged
+        properties = _guess_properties(prompt, diff)
+        structure = _guess_structure(prompt, growth=len(after) - len(floors_of(before)))
+
+        notes = [f"the request names {name}, but none changed" for name in unchanged]
+        notes += properties.notes
+        notes += structure.notes
+        return IntentMatch(
+            component_type_match=components_match,
+            property_match=properties.share,
+            structure_match=structure.share,
+            confidence=GUESS_CONFIDENCE,
+            score=weighted_score(components_match, properties.share, structure.share),
+            reason="; ".join(notes) or "the change fits the request's words",
+        )
 
     def expectation(self, before: Any, after: Any) -> dict[str, Any] | None:
-        """Write an `expectedResult` that asks for this edit, or return None if none can."""
-        return expectation_of(before, after, self._components)
+        """Write the `expectedResult` that asks for this edit, leaving the ids of new floors free.
+
+        Return None if an expectation cannot describe the edit.
+        """
+        if before is not None and not has_unique_ids(before):
+            return None
+        if not has_unique_ids(after):
+            return None
+        diff = diff_pages(before, after)
+        if _loses_a_field(diff):
+            return None  # no property can say that a field is gone
+
+        expectation = _without_empty_values(
+            {
+                "components": _touched_components(diff, self._components),
+                "properties": _changed_properties(after, diff),
+            }
+        )
+        # Even an empty `changes` says something: that no floor may change.
+        expectation["changes"] = _without_empty_values(
+            {
+                "added": len(diff.added),
+                "removed": diff.removed,
+                "modified": list(diff.modified),
+                "order": diff.written_order,
+            }
+        )
+        return expectation
 
     def quality(self, value: Any) -> Quality:
-        """Score how complete, reasonable and consistent a page is."""
-        return score_quality(value)
+        """Score a page out of 100, taking something off for each flaw in its floors."""
+        if not isinstance(value, list):
+            issue = "the answer is not an array of floors"
+            return Quality(completeness=0, reasonableness=0, consistency=0, score=0, issues=[issue])
+
+        flaws = []
+        issues = []
+        earlier_ids: set[Id | None] = set()
+        for index, floor in enumerate(value):
+            for flaw in _flaws_of(floor, earlier_ids):
+                flaws.append(flaw)
+                issues.append(f"$[{index}] {flaw.text}")
+            earlier_ids.add(id_of(floor))
+
+        completeness = _share_left("completeness", flaws)
+        reasonableness = _share_left("reasonableness", flaws)
+        consistency = _share_left("consistency", flaws)
+        return Quality(
+            completeness=completeness,
+            reasonableness=reasonableness,
+            consistency=consistency,
+            score=weighted_score(completeness, reasonableness, consistency) or 0,
+            issues=issues,
+        )
 
     def _floor_type(self, name_or_number: str | int) -> FloorType:
         if isinstance(name_or_number, str):
@@ -100,3 +199,161 @@ def _field_misses(fields: dict[str, Any], data: dict[str, Any]) -> dict[str, str
         elif not same_property(data[key], value):
             misses[key] = f"{key} should be {brief(value)}, found {brief(data[key])}"
     return misses
+
+
+def data_of(floor: Any) -> dict[str, Any]:
+    """Return a floor's `data`, or an empty object if it has none that is an object."""
+    if not isinstance(floor, dict):
+        return {}
+    data = floor.get("data")
+    return data if isinstance(data, dict) else {}
+
+
+def has_type(floor: Any, floor_type: FloorType) -> bool:
+    """Say whether a value is a floor of the given type."""
+    return isinstance(floor, dict) and same(floor.get("type"), floor_type)
+
+
+def floors_of(page: Any) -> list[Any]:
+    """Return a page's floors, or none if the value is not an array."""
+    return page if isinstance(page, list) else []
+
+
+def diff_pages(before: Any, after: Any) -> ListDiff:
+    """Match the floors of two pages by id. A value that is not an array is an empty page."""
+    return diff_lists(before, floors_of(after))
+
+
+def _loses_a_field(diff: ListDiff) -> bool:
+    return any(
+        data_of(diff.before[floor_id]).keys() - data_of(floor).keys()
+        for floor_id, floor in diff.modified.items()
+    )
+
+
+def _touched_components(diff: ListDiff, components: dict[str, Component]) -> list[str]:
+    names = []
+    for floor in diff.touched:
+        for name, component in components.items():
+            if has_type(floor, component.type):
+                names.append(name)
+    return names
+
+
+def _changed_properties(page: list[dict[str, Any]], diff: ListDiff) -> dict[str, Any]:
+    """Map the JSONPath of each new or changed field, and of each such type, to its value."""
+    properties = {}
+    for index, floor in enumerate(page):
+        old_floor = diff.before.get(floor["id"], {})
+        old_data = data_of(old_floor)
+        for key, value in data_of(floor).items():
+            if not same(value, old_data.get(key, ABSENT)):
+                properties[path_text((index, "data", key))] = value
+        if "type" in floor and not same(floor["type"], old_floor.get("type")):
+            properties[path_text((index, "type"))] = floor["type"]
+    return properties
+
+
+def _without_empty_values(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
+
+
+class _Flaw(NamedTuple):
+    """A flaw in a floor costs the page some tenths of one aspect of its quality."""
+
+    aspect: _Aspect
+    tenths: int
+    text: str
+
+
+def _flaws_of(floor: Any, earlier_ids: set[Id | None]) -> Iterator[_Flaw]:
+    floor_id = id_of(floor)
+    if floor_id is None or floor_id == "":
+        yield _Flaw("completeness", 1, "has no id")
+    elif floor_id in earlier_ids:
+        yield _Flaw("consistency", 2, f"repeats the id {brief(floor_id)}")
+
+    data = data_of(floor)
+    if not data:
+        yield _Flaw("completeness", 2, "has no data")
+    if is_number(data.get("height")) and data["height"] <= 0:
+        yield _Flaw("reasonableness", 1, f"has a height of {data['height']}")
+    if "color" in data and not _HEX_COLOUR.fullmatch(str(data["color"])):
+        yield _Flaw("reasonableness", 1, f"has the colour {brief(data['color'])}, not #RRGGBB")
+
+
+def _share_left(aspect: _Aspect, flaws: list[_Flaw]) -> float:
+    tenths_lost = sum(flaw.tenths for flaw in flaws if flaw.aspect == aspect)
+    return max(0, 10 - tenths_lost) / 10
+
+
+class _Guess(NamedTuple):
+    """This is one part of the score, and what it found amiss."""
+
+    share: float | None
+    """From 0 to 1, or None if the request says nothing about this part."""
+    notes: list[str]
+
+
+def _mentions(prompt: str, words: Iterable[str]) -> bool:
+    for word in words:
+        pattern = re.escape(composed(word))
+        # An English word must stand alone ("context" is no "text"); Chinese has no spaces.
+        if word.isascii():
+            pattern = rf"(?<![a-z]){pattern}s?(?![a-z])"
+        if re.search(pattern, prompt, re.IGNORECASE):
+            return True
+    return False
+
+
+def _affected_floors(diff: ListDiff) -> list[Any]:
+    """List the floors that were added or removed, and modified ones both as they are and were."""
+    earlier_floors = [diff.before[floor_id] for floor_id in (*diff.removed, *diff.modified)]
+    return diff.touched + earlier_floors
+
+
+def _unchanged_components(components: dict[str, Component], diff: ListDiff) -> list[str]:
+    affected = _affected_floors(diff)
+    unchanged = []
+    for name, component in components.items():
+        if not any(has_type(floor, component.type) for floor in affected):
+            unchanged.append(name)
+    return unchanged
+
+
+def _guess_properties(prompt: str, diff: ListDiff) -> _Guess:
+    if not _affected_floors(diff) and not diff.reordered:
+        return _Guess(0.0, ["nothing changed"])
+    asks_for_colour = _mentions(prompt, _COLOUR_WORDS) or _HEX_COLOUR.search(prompt)
+    if not asks_for_colour:
+        return _Guess(None, [])
+    if _sets_a_colour(diff):
+        return _Guess(1.0, [])
+    return _Guess(0.5, ["a colour was asked for, but none was set"])
+
+
+def _sets_a_colour(diff: ListDiff) -> bool:
+    if any(data_of(floor).get("color") is not None for floor in diff.added):
+        return True
+    for floor_id, floor in diff.modified.items():
+        colour = data_of(floor).get("color")
+        old_colour = data_of(diff.before[floor_id]).get("color")
+        if colour is not None and not same_property(colour, old_colour):
+            return True
+    return False
+
+
+def _guess_structure(prompt: str, growth: int) -> _Guess:
+    """Check that the number of floors went the way that the request's verb asks."""
+    verbs = [verb for verb, words in _VERBS.items() if _mentions(prompt, words)]
+    if len(verbs) != 1:
+        return _Guess(0.8, [])  # with no verb or several, any number of floors may be right
+    verb = verbs[0]
+    note = f"asked to {verb}, but floors went {growth:+}"
+    if verb == "add" and growth <= 0:
+        return _Guess(0.3, [note])
+    if verb == "delete" and growth >= 0:
+        return _Guess(0.3, [note])
+    if verb == "modify" and growth != 0:
+        return _Guess(0.5, [note])
+    return _Guess(1.0, [])

@@ -13,9 +13,9 @@ def of_property(name: str) -> str:
     return f"expectedResult.properties.{name}"
 
 
-def in_turn(turn: int | None, slot: str) -> str:
+def in_turn(turn: int | None, name: str) -> str:
     """Names an expectation of one turn, or without a turn the case's own."""
-    return slot if turn is None else f"turns[{turn - 1}].{slot}"
+    return name if turn is None else f"turns[{turn - 1}].{name}"
 
 
 def of_assertion(position: int) -> str:
