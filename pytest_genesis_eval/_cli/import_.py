@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .._importers.draft import Draft
 from .._importers.openai_evals import import_registry, import_samples
-from .._importers.promptfoo import import_config
+from .._importers.promptfoo.config import import_config
 from .._importers.promptfoo.data import read_data
 from .._results.text.parts import Line, ReportPart, listed, plural
 from .._suite.contents import read_contents

@@ -16,6 +16,9 @@ from .._util.files import write_new_files
 
 DEFAULT_MODEL = {"provider": "openai", "name": "gpt-5.4-mini"}
 
+DraftAssertion = dict[str, Any]
+"""An assertion, as a case file holds it. Its keys depend on its `type`."""
+
 
 class DraftMessage(TypedDict):
     """A chat message, as a case file holds it."""
@@ -23,10 +26,6 @@ class DraftMessage(TypedDict):
     role: str
     content: str
     toolCalls: NotRequired[list[dict[str, Any]]]
-
-
-DraftAssertion = dict[str, Any]
-"""An assertion, as a case file holds it. Its keys depend on its `type`."""
 
 
 # A case, as a case file holds it. The class syntax could not name the key `assert`.
@@ -99,3 +98,7 @@ class Draft:
                     path.write_bytes(content)
         except OSError as error:
             raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
+
+
+class Unsupported(Exception):
+    """Part of a config cannot be carried over. The message is a phrase that names the part."""

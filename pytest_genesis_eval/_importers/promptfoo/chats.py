@@ -10,9 +10,8 @@ from typing import Any
 from ..._models.messages import CHAT_TYPES
 from ..._util.errors import InputError
 from ..._util.jsondata import as_text, brief, parse
-from ..draft import DraftMessage
+from ..draft import DraftMessage, Unsupported
 from .data import parse_yaml
-from .unsupported import Unsupported
 
 _DATA_URL = re.compile(r"data:(?P<type>[\w/+.-]+);base64,(?P<data>.+)", re.DOTALL)
 _SUFFIXES = {media_type: suffix for suffix, media_type in CHAT_TYPES.items()}

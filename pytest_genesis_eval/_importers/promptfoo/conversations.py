@@ -2,11 +2,10 @@
 
 import re
 
-from ..draft import Draft, DraftCase, slug
-from .unsupported import Unsupported
+from ..draft import Draft, DraftCase, Unsupported, slug
+from .tests import ImportedTest
 
 VARIABLE = "_conversation"
-NOTHING_CHECKED = "not imported: it has no assertion"
 _LOOP = re.compile(
     r"\{%-?\s*for\s+(?P<item>\w+)\s+in\s+_conversation\s*-?%\}(?P<body>.*?)\{%-?\s*endfor\s*-?%\}",
     re.DOTALL,
@@ -29,25 +28,25 @@ def without_the_loop(prompt: str) -> str:
     return rest
 
 
-def join_into_conversations(draft: Draft, conversation_ids: list[str]) -> None:
-    """Makes the draft's cases, which have these ids in the same order, turns of conversations."""
-    conversations: dict[str, list[DraftCase]] = {}
-    for conversation_id, case in zip(conversation_ids, draft.cases, strict=True):
-        conversations.setdefault(conversation_id, []).append(case)
-    draft.cases = [_joined(name, cases, draft) for name, cases in conversations.items()]
+def join_into_conversations(draft: Draft, tests: list[ImportedTest]) -> None:
+    """Makes the draft's cases, which are those of these tests, turns of conversations."""
+    conversations: dict[str, list[ImportedTest]] = {}
+    for test in tests:
+        conversations.setdefault(test.conversation_id, []).append(test)
+    draft.cases = [_joined(name, turns, draft) for name, turns in conversations.items()]
     draft.note("The prompt reads _conversation, so the tests became the turns of conversations.")
 
 
-def _joined(name: str, cases: list[DraftCase], draft: Draft) -> DraftCase:
+def _joined(name: str, tests: list[ImportedTest], draft: Draft) -> DraftCase:
+    cases = [test.case for test in tests]
     joined: DraftCase = {"id": draft.unique(slug(name) or "conversation")}
     tags = [tag for case in cases for tag in case.get("tags", [])]
     if tags:
         joined["tags"] = list(dict.fromkeys(tags))
     joined["turns"] = [{"vars": case["vars"], "assert": case["assert"]} for case in cases]
 
-    reasons = [case["skip"] for case in cases if "skip" in case]
     # A turn may go unchecked, as long as some other turn is checked and nothing is lost.
-    losses = [reason for reason in reasons if reason != NOTHING_CHECKED]
-    if losses or len(reasons) == len(cases):
-        joined["skip"] = (losses or reasons)[0]
+    with_losses = [test.case for test in tests if test.losses]
+    if with_losses or not any(case["assert"] for case in cases):
+        joined["skip"] = (with_losses or cases)[0]["skip"]
     return joined

@@ -10,19 +10,21 @@ from typing import Any
 from ..._util.errors import InputError
 from ..._util.files import read_text
 from ..._util.jsondata import dump, map_strings, parse
+from ..draft import Unsupported
 from .chats import is_chat, text_of
-from .data import read_data
-from .nunjucks.tags import TAG
-from .outlines import outline
+from .data import parse_yaml, read_data, read_prompts
+from .nunjucks.template import TAG
 from .source import Source, is_file
-from .spreadsheets import read_prompts
-from .unsupported import Unsupported
 
 # promptfoo also takes a prompt for a file's name without `file://`.
 _BARE_FILE_NAME = re.compile(r"[\w./*-]+\.(txt|md|j2|jsonl?|csv|ya?ml|py|[cm]?[jt]s)(:\w+)?")
 _HOSTED = re.compile(r"(langfuse|portkey|helicone)://|exec:")
 _DIVIDER = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
-_STAND_IN = re.compile(r'"NunjucksText(\d+)"')
+_TEXT_STAND_IN = re.compile(r'"NunjucksText(\d+)"')
+
+_NAMES_A_ROLE = re.compile(r"""\brole["']?\s*:|^\s*,?\s*\{\{[^{}]*\|\s*dump\s*\}\}\s*,?\s*$""")
+_DUMP = re.compile(r"\|\s*dump\s*(?=-?\}\}$)")
+_TAG_STAND_IN = re.compile(r"NunjucksTag(\d+)_")
 
 
 def _prompts_in_file(path: Path, source: Source) -> list[tuple[str, str]]:
@@ -80,7 +82,7 @@ class Prompt:
         """Returns the role and the template of each message that the prompt seems to have."""
         if self._is_json and not is_chat(self._data):
             return [("user", self._json_template())]
-        messages = self._data if self._is_json else outline(self._text)
+        messages = self._data if self._is_json else _outline(self._text)
         if messages is None:
             return [("user", self._text)]
         return [(message["role"], text_of(message)) for message in messages]
@@ -95,4 +97,45 @@ class Prompt:
             templates.append("{% set _text %}" + text + "{% endset %}{{ _text | dump }}")
             return f"NunjucksText{len(templates) - 1}"
 
-        return _STAND_IN.sub(lambda found: templates[int(found[1])], self._as_json(stand_in))
+        return _TEXT_STAND_IN.sub(lambda found: templates[int(found[1])], self._as_json(stand_in))
+
+
+def _without_blocks_of_messages(template: str) -> str:
+    """Takes out each loop and condition that adds whole messages to the chat."""
+    kept = []
+    depth = block_start = position = 0
+    for tag in TAG.finditer(template):
+        if tag["keyword"] in ("for", "if"):
+            if depth == 0:
+                block_start, body_start = tag.span()
+            depth += 1
+        elif tag["keyword"] in ("endfor", "endif") and depth > 0:
+            depth -= 1
+            if depth == 0 and _NAMES_A_ROLE.search(template[body_start : tag.start()]):
+                kept.append(template[position:block_start])
+                position = tag.end()
+    return "".join(kept) + template[position:]
+
+
+def _outline(template: str) -> list[dict[str, Any]] | None:
+    """Returns the messages that a chat always has, with their tags, or None if it is no chat.
+
+    This is a guess. A message's template is kept only if it gives each test its text.
+    """
+    tags = []
+
+    def stand_in(tag: re.Match[str]) -> str:
+        is_whole_value = tag.string[max(tag.start() - 20, 0) : tag.start()].rstrip().endswith(":")
+        # There `| dump` only supplies the quotes that the chat's syntax needs.
+        tags.append(_DUMP.sub("", tag[0]) if is_whole_value else tag[0])
+        return f"NunjucksTag{len(tags) - 1}_"
+
+    def with_tags(text: str) -> str:
+        return _TAG_STAND_IN.sub(lambda found: tags[int(found[1])], text)
+
+    try:
+        # Even JSON is read as YAML, which forgives the comma that a loop may have left behind.
+        data = parse_yaml(TAG.sub(stand_in, _without_blocks_of_messages(template)))
+    except InputError:
+        return None
+    return map_strings(data, with_tags) if is_chat(data) else None

@@ -8,14 +8,13 @@ from typing import Any
 from ..._suite.file_values import literal
 from ..._util.errors import InputError
 from ..._util.jsondata import brief
-from ..draft import Draft, DraftMessage, slug
+from ..draft import DraftMessage, Unsupported, slug
 from .chats import Chat, read_chat
 from .conversations import VARIABLE, without_the_loop
 from .nunjucks.translation import Translation, Translator
 from .prompt_sources import Prompt, prompts_in
 from .source import Source, listed
 from .tests import ImportedTest
-from .unsupported import Unsupported
 
 PromptTable = dict[str, str]
 """A `[prompt]` table of genesis.toml, which names the file of each part of a chat."""
@@ -38,10 +37,10 @@ class _Parts:
 class PromptImporter:
     """Adds a config's prompts to a draft that already has the cases of its tests."""
 
-    def __init__(self, tests: list[ImportedTest], source: Source, draft: Draft) -> None:
+    def __init__(self, tests: list[ImportedTest], source: Source) -> None:
         self._tests = tests
         self._source = source
-        self._draft = draft
+        self._draft = source.draft
         self._translator = Translator([test.values for test in tests], source.jinja)
         self._in_the_cases: _Chats = {}
         self.tables: dict[str, PromptTable] = {}

@@ -1,7 +1,6 @@
 """Reads the files and templates that a promptfoo config refers to."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,9 @@ from ..._suite.templates import Templates
 from ..._util.errors import InputError
 from ..._util.files import read_text
 from ..._util.jsondata import brief, map_strings
+from ..draft import Draft, Unsupported
 from .data import read_data
-from .nunjucks.tags import TAG
-from .nunjucks.template import Template
-from .unsupported import Unsupported
+from .nunjucks.template import TAG, Template
 
 _DATA_SUFFIXES = (".csv", ".jsonl", ".json", ".yaml", ".yml")
 _TEXT_SUFFIXES = (".txt", ".md", ".j2", ".html", ".xml")
@@ -44,9 +42,11 @@ def is_file(value: Any) -> bool:
 class Source:
     """The folder of a promptfoo config, from which its references and templates are resolved."""
 
-    def __init__(self, folder: Path, note: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.note = note
+        self.draft = Draft()
+        """The suite that is made of the config."""
+        self.note = self.draft.note
         self.jinja = Templates(folder)
         self._templates: dict[str, Template] = {}
 
@@ -124,15 +124,11 @@ class Source:
         # With an empty comment at its end, even `{{ name }}` gives text, and a last newline stays.
         return str(self.jinja.value(jinja + "{##}", template_values(Case()) | values))
 
-    def rendered(self, value: Any, values: dict[str, Any], *, in_objects: bool = False) -> Any:
-        """Render an assertion's value with a test's vars, or raise Unsupported.
+    def rendered(self, value: Any, values: dict[str, Any]) -> Any:
+        """Render a text with a test's vars, or raise Unsupported. Other values stay as they are.
 
-        promptfoo renders these as it runs. Ours are data, so that is done now.
+        promptfoo renders assertions' values as it runs. Ours are data, so that is done now.
         """
-        if isinstance(value, list):
-            return [self.rendered(item, values, in_objects=in_objects) for item in value]
-        if isinstance(value, dict) and in_objects:
-            return {key: self.rendered(one, values, in_objects=True) for key, one in value.items()}
         if not isinstance(value, str) or not _TEMPLATE_MARK.search(value):
             return value
         return self.template(value).render(values)

@@ -1,18 +1,21 @@
 """Turns promptfoo's tests into cases, and marks as skipped any that would lose an assertion."""
 
+import re
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any
 
+from ..._models.messages import Attachment
 from ..._suite.file_values import literal
 from ..._util.errors import InputError
+from ..._util.files import read_text
 from ..._util.jsondata import as_text, brief, dump
-from ..draft import Draft, DraftCase, slug
+from ..draft import DraftCase, Unsupported, slug
 from .assertions import flattened, import_assertion
-from .conversations import NOTHING_CHECKED
-from .source import Source, listed
-from .unsupported import Unsupported
-from .variables import choices_of, resolved
+from .data import read_data
+from .nunjucks.javascript import to_text
+from .source import Source, is_file, listed
 
 _KNOWN_KEYS = {
     "description",
@@ -25,6 +28,12 @@ _KNOWN_KEYS = {
     "tags",
 }
 _KNOWN_OPTIONS = {"disableDefaultAsserts", "disableVarExpansion", "provider"}
+
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_FIRST_NAME = re.compile(r"\{\{\s*([A-Za-z_]\w*)|\{%\s*(?:if|for\s+\w+\s+in)\s+([A-Za-z_]\w*)")
+_LOOP_NAME = re.compile(r"\{%\s*for\s+(\w+)\s+in\b")
+_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,7 @@ class ImportedTest:
         if self.losses:
             self.case["skip"] = f"not imported: {'; '.join(self.losses)}"
         elif not self.case["assert"]:
-            self.case["skip"] = NOTHING_CHECKED
+            self.case["skip"] = "not imported: it has no assertion"
 
 
 def _merged(
@@ -91,7 +100,7 @@ def _merged(
 
 
 def _read_test(
-    number: int, written: dict[str, Any], default: dict[str, Any], source: Source, draft: Draft
+    number: int, written: dict[str, Any], default: dict[str, Any], source: Source
 ) -> _Test:
     options = _merged("options", written, default, source)
     metadata = _merged("metadata", written, default, source)
@@ -101,10 +110,10 @@ def _read_test(
     unknown_keys = (keys - _KNOWN_KEYS) | (options.keys() - _KNOWN_OPTIONS)
     losses = [f"the key {key!r}" for key in sorted(unknown_keys)]
     if "threshold" in keys:
-        draft.note("A test's weighted threshold is left out: every assertion must hold.")
+        source.note("A test's weighted threshold is left out: every assertion must hold.")
 
     if "provider" in (written.get("options") or {}):
-        draft.note("A test's own grading provider is left out: the suite has one judge.")
+        source.note("A test's own grading provider is left out: the suite has one judge.")
 
     assertions = []
     if not options.get("disableDefaultAsserts"):
@@ -114,7 +123,7 @@ def _read_test(
     expand_lists = not options.get("disableVarExpansion")
     try:
         choices = {
-            name: choices_of(value, source, expand_lists=expand_lists)
+            name: _choices_of(value, source, expand_lists=expand_lists)
             for name, value in given_vars.items()
         }
     except Unsupported as error:
@@ -137,12 +146,12 @@ def _tags(test: _Test) -> list[str]:
     return tags
 
 
-def _described_case(test: _Test, draft: Draft) -> DraftCase:
+def _described_case(test: _Test, source: Source) -> DraftCase:
     """Begin a case with an id of its own, and the test's description, category and tags."""
     description = as_text(test.written.get("description") or "")
     category = test.written.get("category") or test.metadata.get("category")
     tags = _tags(test)
-    case: DraftCase = {"id": draft.unique(slug(description) or f"test-{test.number}")}
+    case: DraftCase = {"id": source.draft.unique(slug(description) or f"test-{test.number}")}
     if description:
         case["description"] = description
     if category:
@@ -152,33 +161,31 @@ def _described_case(test: _Test, draft: Draft) -> DraftCase:
     return case
 
 
-def _import_test(test: _Test, values: dict[str, Any], source: Source, draft: Draft) -> ImportedTest:
+def _import_test(test: _Test, values: dict[str, Any], source: Source) -> ImportedTest:
     """Make the case for one combination of a test's vars."""
     losses = list(test.losses)
     try:
-        values = resolved(values, source)
+        values = _rendered_vars(values, source)
     except Unsupported as error:
         losses.append(str(error))
 
     assertions = []
     for theirs in test.assertions:
         try:
-            assertions += import_assertion(theirs, values, source, draft)
+            assertions += import_assertion(theirs, values, source)
         except Unsupported as error:
             losses.append(
                 f"{error}: {brief(theirs['value'], 200)}" if "value" in theirs else str(error)
             )
 
-    case = _described_case(test, draft)
+    case = _described_case(test, source)
     case["vars"] = {name: literal(value) for name, value in values.items()}
     # Braces that are left in a value came from a file, a var or a `raw` block, and are text.
     case["assert"] = [one | {"template": False} if "{{" in dump(one) else one for one in assertions]
     return ImportedTest(values, case, losses, as_text(test.metadata.get("conversationId", "")))
 
 
-def import_tests(
-    tests: list[Any], default: dict[str, Any], source: Source, draft: Draft
-) -> list[ImportedTest]:
+def import_tests(tests: list[Any], default: dict[str, Any], source: Source) -> list[ImportedTest]:
     """Add to the draft a case for each combination of each test's vars.
 
     `default` is the config's `defaultTest`.
@@ -189,9 +196,65 @@ def import_tests(
             raise InputError(
                 f"the tests {brief(written)} cannot be imported. Export them to CSV or YAML."
             )
-        test = _read_test(number, written, default, source, draft)
+        test = _read_test(number, written, default, source)
         for combination in product(*test.choices.values()):
             values = dict(zip(test.choices, combination, strict=True))
-            imported.append(_import_test(test, values, source, draft))
-    draft.cases += [test.case for test in imported]
+            imported.append(_import_test(test, values, source))
+    source.draft.cases += [test.case for test in imported]
     return imported
+
+
+def _file_text(path: Path) -> str:
+    if path.suffix.lower() in _IMAGE_SUFFIXES:
+        return Attachment.of(path).data_url
+    if path.suffix in (".yaml", ".yml"):
+        return dump(read_data(path))
+    return read_text(path).strip()
+
+
+def _choices_of(value: Any, source: Source, *, expand_lists: bool) -> list[Any]:
+    """Returns the values that a var takes: one for each file, and each item of a list of texts."""
+    if is_file(value):
+        return [_file_text(path) for path in source.paths(value, _IMAGE_SUFFIXES)]
+    is_list_of_texts = isinstance(value, list) and value and isinstance(value[0], str)
+    if not (expand_lists and is_list_of_texts):
+        return [value]
+    choices = []
+    for item in value:
+        choices.extend(_choices_of(item, source, expand_lists=False))
+    return choices
+
+
+def _with_names_filled_in(values: dict[str, Any]) -> dict[str, Any]:
+    """Replaces `{{ name }}` in each text with that var, one name a round, as promptfoo does."""
+    values = {
+        name: value.removesuffix("\n") if isinstance(value, str) else value
+        for name, value in values.items()
+    }
+    for _ in range(_ROUNDS):
+        for name, text in values.items():
+            tag = _ONE_NAME.search(text) if isinstance(text, str) else None
+            if tag and tag[1] in values:
+                values[name] = text[: tag.start()] + to_text(values[tag[1]]) + text[tag.end() :]
+    return values
+
+
+def _is_rendered(text: str, values: dict[str, Any]) -> bool:
+    """Says whether promptfoo takes a var for a template: not if it names a var that is missing."""
+    names = {printed or tested for printed, tested in _FIRST_NAME.findall(text)}
+    return names - {"env", *_LOOP_NAME.findall(text)} <= values.keys()
+
+
+def _rendered_vars(values: dict[str, Any], source: Source) -> dict[str, Any]:
+    """Returns the vars with the templates in them rendered, or raises Unsupported."""
+    values = _with_names_filled_in(values)
+    result = dict(values)
+    for name, text in values.items():
+        if isinstance(text, str) and _is_rendered(text, values):
+            result[name] = source.rendered(source.raw_if_unclosed(text), values)
+            if result[name] != text:
+                source.note(
+                    f"The var {name!r} is a template, and is now rendered. promptfoo does that "
+                    "neither for an assertion nor for a prompt that is JSON."
+                )
+    return result

@@ -10,7 +10,7 @@ from jinja2 import Environment, TemplateSyntaxError, nodes
 from jinja2.runtime import Macro
 from jinja2.sandbox import safe_range
 
-from ..unsupported import Unsupported
+from ...draft import Unsupported
 from .filters import FILTERS, METHODS, TESTS, contains
 from .javascript import (
     UNDEFINED,

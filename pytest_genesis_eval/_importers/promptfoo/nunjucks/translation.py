@@ -11,11 +11,10 @@ from ...._suite.templates import Templates
 from ...._suite.unused_inputs import SINGLE_BRACES, plain_name
 from ...._util.errors import InputError
 from ...._util.jsondata import same
-from ..unsupported import Unsupported
+from ...draft import Unsupported
 from .expressions import respelled
 from .javascript import UNDEFINED
-from .tags import Tag, Text, Use
-from .template import Evaluation, Template
+from .template import Evaluation, Tag, Template, Text, Use
 
 _RENAMED = (
     (r"\|\s*dump\b", "| tojson"),
