@@ -1,5 +1,7 @@
 import pytest
 
+from pytest_genesis_eval._suite.prompts import Prompts
+from pytest_genesis_eval._suite.settings import PromptSettings
 from pytest_genesis_eval._util.errors import InputError
 
 from ..support.project import SAYS_OK, case, floor
@@ -95,6 +97,7 @@ def test_a_remote_reference_is_not_fetched(project, server):
         ),
         ("[run]\nsamples = 0", None, "run.samples: should be greater than or equal to 1"),
         ('[prompt]\nsystem = "no.md"', None, "Cannot read .*no.md"),
+        ('[columns]\nAsk = "promt"', None, "columns.Ask: a case has no 'promt'.*mean 'prompt'"),
         ('[[assert]]\ntype = "equal"', None, r"assert\[0\]: unknown type"),
         ("", 'provider = "opnai"', "Did you mean 'openai'"),
         ("", 'provider = "openai"', "needs 'name'"),
@@ -150,3 +153,19 @@ def test_a_template_that_leaves_the_prompt_out_is_refused(project):
     project.write("cases/user.md", "Answer {prompt}")
     project.suite(case("hello"), '[prompt]\nuser = "user.md"')
     assert "never reaches the model" in project.errors()
+
+
+@pytest.mark.parametrize(
+    ("included", "names", "is_whole"),
+    [
+        ('"b.md"', ["a.md", "b.md"], True),
+        ('"missing.md"', ["a.md", "missing.md"], False),
+        ("name_in_a_var", ["a.md"], False),
+    ],
+)
+def test_a_prompts_files_are_those_that_it_includes_by_name(tmp_path, included, names, is_whole):
+    (tmp_path / "a.md").write_text(f"{{% include {included} %}}", "utf-8")
+    (tmp_path / "b.md").write_text('{% if again %}{% include "a.md" %}{% endif %}', "utf-8")
+    files = Prompts(PromptSettings(system="a.md"), tmp_path).files()
+    assert (files.names, files.is_whole) == (names, is_whole)
+    assert list(files.texts) == [name for name in names if name != "missing.md"]
