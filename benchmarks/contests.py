@@ -11,12 +11,15 @@ from typing import NamedTuple
 from gate import coin, mixed, sample
 from tabulate import tabulate
 
+from pytest_genesis_eval._production.serving import Experiment
 from pytest_genesis_eval._production.store.database import Database
-from pytest_genesis_eval._production.store.experiment import Arm, experiment_stats
-from pytest_genesis_eval._production.store.experiment_counts import count_experiments
+from pytest_genesis_eval._production.store.experiments import (
+    Arm,
+    count_experiments,
+    experiment_stats,
+)
 from pytest_genesis_eval._production.store.kept_record import Filters, KeptRecord
 from pytest_genesis_eval._production.store.records import Records
-from pytest_genesis_eval._production.traffic_split import Experiment
 from pytest_genesis_eval._results.contests import better_side
 from pytest_genesis_eval._suite.suite import Suite
 

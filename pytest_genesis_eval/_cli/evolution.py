@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from .._production.evolution.engine import Evolution
+from .._production.evolution.decisions import Evolution
 from .._production.evolution.learner import Learner
-from .._production.evolution.reach import Served
+from .._production.serving import Experiment
 from .._production.store.database import Database
-from .._production.store.evolution_rows import ConfigChange, Overview, Proposal, Rule
-from .._production.traffic_split import Experiment
+from .._production.store.kept_record import suite_of_setup
+from .._production.store.ledger import ConfigChange, Overview, Proposal, Rule
 from .._results.text.parts import Code, Line, ReportPart, Table
 from .._suite.layout import project_root
 from .._util.errors import InputError, NoMeasurement
@@ -27,7 +27,7 @@ def run(options: Namespace) -> int:
     with closing(Database(root)) as database:
         evolution = Evolution(database, None)
         if options.action not in ("approve", "reject", "revert"):
-            evolution.served = _served_by_checkout(root, evolution.overview())
+            evolution.experiment = _served_by_checkout(root, evolution.overview())
 
         if options.action in ("approve", "reject"):
             _decide(evolution, options.id, approve=options.action == "approve")
@@ -44,13 +44,13 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _served_by_checkout(root: Path, overview: Overview) -> Served | None:
+def _served_by_checkout(root: Path, overview: Overview) -> Experiment | None:
     """Loads the suite that the newest fast path is of, to see which rules still apply to it."""
     setups = [proposal.payload.get("setup") for proposal in overview.proposals]
-    names = [setup.rpartition("@")[0] for setup in setups if setup]
+    names = [suite_of_setup(setup) for setup in setups if setup]
     if overview.proposals:
         with suppress(InputError, NoMeasurement):  # the store can be read without its suite
-            return Served(Experiment(one_suite(root / (names[0] if names else "cases"))))
+            return Experiment(one_suite(root / (names[0] if names else "cases")))
     return None
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 from functools import partial
 from importlib.util import find_spec
 
-from .._production.optimizer.bench import Bench
-from .._production.optimizer.finding import Finding, find_better_prompt
+from .._production.optimizer.candidates import CandidateRunner
+from .._production.optimizer.recommendation import SearchResult, find_better_prompt
 from .._results.text.comparison import comparison_blocks
 from .._results.text.parts import Code, Line
 from .._suite.suite import Suite
@@ -19,11 +19,11 @@ from .suites import one_suite
 def run(options: Namespace) -> int:
     """Runs the search, saves its evidence and any patch, and gives the exit status."""
     suite = one_suite(options.suite)
-    with closing(Bench(suite, options.max_calls)) as bench:
-        patch_file = bench.folder / "prompt.diff"
-        evidence_file = bench.folder / "evidence.json"
+    with closing(CandidateRunner(suite, options.max_calls)) as runner:
+        patch_file = runner.folder / "prompt.diff"
+        evidence_file = runner.folder / "evidence.json"
         patch_file.unlink(missing_ok=True)  # an earlier search's patch must not pass for this one's
-        finding = find_better_prompt(bench, options.max_calls, partial(print, flush=True))
+        finding = find_better_prompt(runner, options.max_calls, partial(print, flush=True))
     write_atomically(evidence_file, finding.model_dump_json(indent=1) + "\n")
 
     if finding.comparison:
@@ -47,11 +47,11 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _add_to_proposals(suite: Suite, finding: Finding) -> None:
+def _add_to_proposals(suite: Suite, finding: SearchResult) -> None:
     """Keeps the patch in the store, if the `server` extra is installed. The search needs none."""
     if not find_spec("sqlalchemy"):
         return
-    from .._production.evolution.engine import Evolution
+    from .._production.evolution.decisions import Evolution
     from .._production.store.database import Database
 
     evidence = finding.model_dump(mode="json", include={"reason", "comparison", "held_out"})

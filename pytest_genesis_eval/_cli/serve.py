@@ -6,8 +6,7 @@ from argparse import Namespace
 
 from .._production.service import Service
 from .._server.app import create_app
-from .._server.guard import Tokens
-from .._server.origins import read_origin
+from .._server.guard import Tokens, read_origin
 from .._util.errors import InputError
 from .._util.hosts import is_loopback
 from .._util.secrets import read_secret

@@ -3,17 +3,20 @@
 It works on the JSON itself, so that a run of 10,000 cases is not validated just to be listed.
 """
 
+from statistics import fmean
 from typing import Any, TypedDict
 
-from .._records.metrics import named_metrics
+from .._records.metrics import PASS_RATE, named_metrics
+from .._records.record import Record
+from .._records.statistics import sample_metrics
 from .._results.verdicts import gate_words, run_verdict
 from .._util.jsondata import dump, shorten
-from .error_text import short_error
-from .moves import moves_of_blocking_metrics
 
 Json = dict[str, Any]
 
 _LONGEST_TEXT = 200
+_ROUNDING_ERROR = 1e-9
+_FRAME_START = '  File "'
 
 
 class CaseRow(TypedDict):
@@ -34,6 +37,14 @@ class CaseRow(TypedDict):
     erroredSamples: int
 
 
+class Moves(TypedDict):
+    """Of the cases that have a metric now and in the baseline, these many moved each way."""
+
+    lower: int
+    higher: int
+    cases: int
+
+
 def outline(run: Json) -> Json:
     """Return a copy of a run's JSON with its verdict, and with each case cut down to one row."""
     gate = run_verdict(run)
@@ -45,7 +56,7 @@ def _suite_outline(suite: Json, verdict_of_run: str) -> Json:
     return suite | {
         "cases": [_case_row(case) for case in suite["cases"]],
         "words": gate_words(suite, speaks_for_run=suite["gate"]["verdict"] == verdict_of_run),
-        "moves": moves_of_blocking_metrics(suite),
+        "moves": _moves_of_blocking_metrics(suite),
         "namedMetrics": named_metrics(suite["metrics"]),
     }
 
@@ -92,3 +103,62 @@ def _why_it_failed(case: Json) -> str:
     elif failing_at_ref:
         reason = f"by the ref's checks, {failing_at_ref[0]['failures'][0]}"
     return reason
+
+
+def short_error(message: str, limit: int) -> str:
+    """Cuts an error to `limit` characters. A traceback loses its frames, not its exception."""
+    lines = message.split("\n")
+    frames = [index for index, line in enumerate(lines) if line.startswith(_FRAME_START)]
+    if len(message) <= limit or not frames:
+        return shorten(message, limit)
+
+    # A frame's source is indented, so the exception begins at the next line that is not.
+    for index in range(frames[-1], len(lines)):
+        if not lines[index].startswith(" "):
+            opening = shorten(lines[0], limit // 3)
+            return shorten("\n".join([opening, "  ...", *lines[index:]]), limit)
+    return shorten(message, limit)
+
+
+def _moves_of_blocking_metrics(suite: Json) -> dict[str, Moves]:
+    """Counts the moves of each blocking metric that single cases have a value of."""
+    gate = suite["gate"]
+    names = {one["name"] for one in gate["blocks"] if one["kind"] in ("metric", "limit")}
+    if not names:
+        return {}
+    not_compared = {note["id"] for note in gate.get("notCompared", [])}
+    moves: dict[str, Moves] = {}
+    for case in suite["cases"]:
+        if not case["baseline"] or case["error"] or case["id"] in not_compared:
+            continue
+        old = [
+            sample["metrics"] | {PASS_RATE.name: sample["passed"]}
+            for sample in case["baseline"]["samples"]
+        ]
+        new = [_metrics_of(sample, names) for sample in case["samples"]]
+        for name in names:
+            change = _change(old, new, name)
+            if change is None:
+                continue
+            counts = moves.setdefault(name, Moves(lower=0, higher=0, cases=0))
+            counts["cases"] += 1
+            if change < -_ROUNDING_ERROR:
+                counts["lower"] += 1
+            elif change > _ROUNDING_ERROR:
+                counts["higher"] += 1
+    return moves
+
+
+def _metrics_of(sample: Json, wanted: set[str]) -> dict[str, float]:
+    judged = sample.get("atRef") or sample
+    if wanted == {PASS_RATE.name}:  # This is the usual one, and needs no slow validation.
+        return {PASS_RATE.name: judged["passed"]}
+    return sample_metrics(Record.model_validate(judged))
+
+
+def _change(old: list[dict[str, float]], new: list[dict[str, float]], name: str) -> float | None:
+    old_values = [metrics[name] for metrics in old if name in metrics]
+    new_values = [metrics[name] for metrics in new if name in metrics]
+    if not old_values or not new_values:
+        return None
+    return fmean(new_values) - fmean(old_values)

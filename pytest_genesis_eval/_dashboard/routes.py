@@ -2,36 +2,32 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Body, Query
 from fastapi.responses import HTMLResponse, Response
 from pydantic_core import to_json
 
 from .._gate.run_info import CaseResult
 from .._production.promotion import write_promoted
 from .._production.service import Service
-from .._production.store import labelling
-from .._production.store.days import by_day, readers_zone
-from .._production.store.finding import Search, find
-from .._production.store.importing import import_run
-from .._production.store.kept_record import Sent, Source
+from .._production.store.importing import ImportReport, import_run
+from .._production.store.kept_record import Source
 from .._production.store.records import UnknownId
-from .._production.store.runs import RunShelf
 from .._results.artifact import Artifact, SuiteResult
 from .._results.repeats import packed
 from .._util.errors import InputError
 from .._util.files import shown
 from .._util.jsondata import brief
+from . import labelling
+from .days import by_day, readers_zone
+from .evolution import evolution_page
 from .outline import outline
 from .page import dashboard_page
+from .playground import playground_routes
+from .record_list import RecordSearch, list_records
+from .runs import RunReader
 from .scripts import read_module
 from .search import matching_cases
 from .side_by_side import comparable, side_by_side
-
-
-class _Promote(Sent):
-    """The page sends this to have a record made into a case."""
-
-    eval_id: str
 
 
 def _json(data: object) -> Response:
@@ -42,9 +38,11 @@ def _json(data: object) -> Response:
     return Response(to_json(data), media_type="application/json")
 
 
-def page_routes(*, needs_token: bool) -> APIRouter:
-    """Builds the routes of the page itself, which hold no data and so are open to all."""
+def dashboard_routes(service: Service, *, needs_token: bool) -> APIRouter:
+    """Builds all the routes. Those outside `/api` hold no data, and so are open to all."""
     routes = APIRouter(include_in_schema=False)
+    for feeding in (_run_routes, _record_routes, playground_routes):
+        routes.include_router(feeding(service), prefix="/api/dashboard")
     html = dashboard_page()
 
     @routes.get("/")
@@ -68,41 +66,41 @@ def page_routes(*, needs_token: bool) -> APIRouter:
     return routes
 
 
-def run_routes(service: Service) -> APIRouter:
+def _run_routes(service: Service) -> APIRouter:
     """Builds the routes that feed the pages about test runs. `suite` is an index in a run."""
-    routes = APIRouter(prefix="/api/dashboard", include_in_schema=False)
-    shelf = RunShelf(service.root, service.database)
+    routes = APIRouter()
+    reader = RunReader(service.root, service.database)
     SuiteResult.model_rebuild()  # Otherwise the first reader of a comparison would wait for this.
 
     @routes.get("/runs")
     def runs() -> Response:
         """Lists every suite of every run, newest first."""
-        return _json(shelf.heads())
+        return _json(reader.rows())
 
     @routes.get("/unreadable")
     def unreadable_runs() -> Response:
         """Names the runs that the list leaves out, and says why."""
-        return _json(shelf.unreadable())
+        return _json(reader.unreadable())
 
     @routes.get("/run")
     def one_run(run: str) -> Response:
         """Gives the outline of a run."""
-        return _json(outline(shelf.run(run)))
+        return _json(outline(reader.run(run)))
 
     @routes.get("/history")
     def history(run: str, suite: int = 0) -> Response:
         """Says how each case of a suite fared up to this run."""
-        return _json(shelf.history(run, suite))
+        return _json(reader.history(run, suite))
 
     @routes.get("/search")
     def search(run: str, text: str, suite: int = 0) -> Response:
         """Gives the ids of a suite's cases that hold a text."""
-        return _json(matching_cases(shelf.suite(run, suite), text))
+        return _json(matching_cases(reader.suite(run, suite), text))
 
     @routes.get("/case")
     def one_case(run: str, case_id: Annotated[str, Query(alias="id")], suite: int = 0) -> Response:
         """Gives a case in full, with the suite's system prompt and examples among its messages."""
-        suite_result = shelf.suite(run, suite)
+        suite_result = reader.suite(run, suite)
         for case in suite_result["cases"]:
             if case["id"] == case_id:
                 messages = [*suite_result["preamble"], *case["messages"]]
@@ -113,26 +111,27 @@ def run_routes(service: Service) -> APIRouter:
     @routes.get("/compare")
     def compare(old: str, new: str, old_suite: int = 0, new_suite: int = 0) -> Response:
         """Sets a suite of one run beside a suite of another."""
-        old_result = comparable(shelf.suite(old, old_suite))
-        new_result = comparable(shelf.suite(new, new_suite))
+        old_result = comparable(reader.suite(old, old_suite))
+        new_result = comparable(reader.suite(new, new_suite))
         return _json(side_by_side(old_result, new_result))
 
     @routes.post("/import")
     def import_latest() -> Response:
         """Imports the newest run, and says how many of its records were new and how many it has."""
-        heads = shelf.heads()
-        if not heads:
+        rows = reader.rows()
+        if not rows:
             raise InputError("there is no run yet. Run pytest on the suite.")
-        latest = Artifact.model_validate(shelf.run(heads[0]["run"]))
-        count = import_run(service.records, latest)
-        return _json([count.new, count.read])
+        latest = Artifact.model_validate(reader.run(rows[0]["run"]))
+        report = ImportReport()
+        import_run(service.records, latest, report)
+        return _json([report.new, report.read])
 
     return routes
 
 
-def record_routes(service: Service) -> APIRouter:
+def _record_routes(service: Service) -> APIRouter:
     """Builds the routes that feed the pages about the served suite and the stored records."""
-    routes = APIRouter(prefix="/api/dashboard", include_in_schema=False)
+    routes = APIRouter()
     database = service.database
     models = service.answerer.experiment.default
     suite = models.suite
@@ -149,9 +148,9 @@ def record_routes(service: Service) -> APIRouter:
         return _json(by_day(database, readers_zone(zone, east)))
 
     @routes.get("/records")
-    def found_records(search: Annotated[Search, Query()]) -> Response:
+    def found_records(search: Annotated[RecordSearch, Query()]) -> Response:
         """Gives a page of the list of records."""
-        return _json(find(database, search))
+        return _json(list_records(database, search))
 
     @routes.get("/queue")
     def queue(source: Source, reviewer: str = "", after: str | None = None) -> Response:
@@ -163,10 +162,15 @@ def record_routes(service: Service) -> APIRouter:
         """Says how well people's scores agree with the automatic ones."""
         return _json(labelling.agreement(database, source, suite.settings.thresholds))
 
+    @routes.get("/evolution")
+    def evolution() -> Response:
+        """Gives evolution's overview, with examples."""
+        return _json(evolution_page(service))
+
     @routes.post("/promote")
-    def promote(sent: _Promote) -> Response:
+    def promote(eval_id: Annotated[str, Body(embed=True, alias="evalId")]) -> Response:
         """Writes a record into the suite as a case, and gives the file's path and text."""
-        record = service.records.get(sent.eval_id)
+        record = service.records.get(eval_id)
         path, is_skipped, notes = write_promoted(record, suite)
         text = path.read_text("utf-8")
         return _json({"path": shown(path), "text": text, "isSkipped": is_skipped, "notes": notes})

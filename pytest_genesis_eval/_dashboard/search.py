@@ -38,19 +38,19 @@ def matching_cases(suite: Json, text: str) -> list[str]:
 
     ids = []
     for case in suite["cases"]:
-        texts = (found for keys in SEARCHED_PLACES for found in _texts_at(case, keys))
+        texts = (found for keys in SEARCHED_PLACES for found in texts_at(case, keys))
         if any(map(holds, texts)):
             ids.append(case["id"])
     return ids
 
 
-def _texts_at(value: Any, keys: Sequence[str]) -> Iterator[str]:
+def texts_at(value: Any, keys: Sequence[str] = ()) -> Iterator[str]:
     """Yields each text and number below these keys. A list on the way stands for all its items."""
     if isinstance(value, list):
         for item in value:
-            yield from _texts_at(item, keys)
+            yield from texts_at(item, keys)
     elif isinstance(value, dict):
         inner = value.get(keys[0]) if keys else list(value.values())
-        yield from _texts_at(inner, keys[1:])
+        yield from texts_at(inner, keys[1:])
     elif value is not None:
         yield str(value)

@@ -12,7 +12,7 @@ from .._results.artifact import SuiteResult
 from .._results.run_pairs import pair_runs, pass_count, pass_share
 from .._results.text.diff import from_first_difference
 from .._util.jsondata import shorten
-from .error_text import short_error
+from .outline import short_error
 
 Change = Literal[
     "worse", "errored", "better", "edited", "gone", "added", "skipped", "reworded", "same"

@@ -2,12 +2,11 @@
 
 - `store/` keeps records and what was learnt from them, in SQLite or PostgreSQL.
 - `sdk.py` is `EvalSDK`, the way in from an application's own Python.
-- `server/` is the way in over HTTP: the API and the dashboard's routes.
 - `evolution/` turns what requests repeat into proposals, and proposals into rules.
 - `optimizer/` searches for a better system prompt.
 
 The SDK and the server both work through `service.py`. A request is answered in `answering.py`, by
-the variant that `traffic_split.py` picks and the models in `models.py`. `reviews.py` adds what
-people say of the answer, and `promotion.py` turns a record into a case. `trial.py` runs a suite
-through its gate, which both evolution and the optimiser do before they trust a change.
+the variant and the models that `serving.py` picks. `reviews.py` adds what people say of the answer,
+and `promotion.py` turns a record into a case. `trial.py` runs a suite through its gate, which both
+evolution and the optimiser do before they trust a change.
 """

@@ -7,23 +7,22 @@ from typing import Any
 
 from .._engine.engine import Engine
 from .._models.recording import Recording
-from .._records.record import SampleError
+from .._records.record import Context, SampleError
 from .._suite.case import Case
 from .._suite.settings import DEFAULT_VARIANT
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.jsondata import as_text, digest
 from .evolution import signals
-from .evolution.engine import Evolution
+from .evolution.decisions import Evolution
+from .evolution.idle_rules import MOST_NOTES
 from .evolution.learner import Learner
-from .evolution.reach import MOST_NOTES
-from .evolution.reported import question_keys
-from .models import ServingModels
+from .evolution.signals import question_keys
 from .reviews import RESULT_FIELDS, copy_fields
-from .store.evolution_rows import Rule
-from .store.kept_record import Generate, KeptRecord, context_of
+from .serving import Experiment, ServingModels
+from .store.kept_record import Generate, KeptRecord
+from .store.ledger import Rule
 from .store.records import Records
-from .traffic_split import Experiment
 
 _FIELDS_SET_BY_ANSWERING = (*RESULT_FIELDS, "model", "context", "rule_ids", "by_fallback")
 
@@ -35,7 +34,7 @@ def new_record(request: Generate) -> KeptRecord:
         current_config=request.current_config,
         vars=request.vars,
         history=[message.as_json() for message in request.history],
-        context=context_of(request),
+        context=Context(**dict(request.context or {})),
         category=request.category,
         tags=request.tags,
     )
@@ -108,10 +107,6 @@ class Answerer:
         await _score_given_answer(models, task, record, answer)
         return record
 
-    async def close(self) -> None:
-        """Closes the connections to every model."""
-        await self.experiment.close()
-
     def _plan_and_save(
         self, record: KeptRecord, models: ServingModels, chosen_model: str | None
     ) -> _Plan:
@@ -134,8 +129,9 @@ class Answerer:
             rules = self._evolution.rules_for([request_key, routing_key])
         record.rule_ids = [rule.id for rule in memories]
 
-        routing = _routing_rule(rules, models)
-        fast_path = _fast_path_rule(rules)
+        # A rule may prefer a model that is no longer configured.
+        routing = next((one for one in rules if one.payload.get("model") in models.engines), None)
+        fast_path = next((one for one in rules if "answer" in one.payload), None)
         # A variant is judged on its own answers, so the rules that would replace those must wait.
         if record.variant and self.experiment.is_between_models:
             routing = None
@@ -163,14 +159,24 @@ class Answerer:
     async def _ask_models(
         self, plan: _Plan, models: ServingModels, record: KeptRecord
     ) -> dict[str, str]:
-        """Asks the models, and gives their failures. The record says if the caller gave up."""
+        """Asks the models in turn until one answers, and gives the error of each that did not.
+
+        If none answers, the last one's error stays in the record. It also says if the caller left.
+        """
+        failures = {}
         try:
-            return await _answer_by_models(plan, models, record)
+            for name in plan.models_to_try:
+                record.model = name
+                await _run(models.engines[name], plan.task, record, given=None)
+                if record.error is None:
+                    break
+                failures[name] = record.error.message
         except CancelledError:
             record.error = SampleError(message="The request was cancelled before an answer came.")
             add_error = partial(copy_fields, ("error", "model"), record)
             await self._records.database.off_loop(self._records.update, record.id, add_error)
             raise
+        return failures
 
     async def _answer_by_fast_path(
         self, plan: _Plan, models: ServingModels, record: KeptRecord
@@ -216,39 +222,6 @@ def _request_key(record: KeptRecord, models: ServingModels, *, personal: bool) -
     conversation = record.context.conversation_id if models.keeps_conversation else False
     request = [models.setup, record.prompt, record.current_config, record.vars, record.messages]
     return digest([*request, [user, conversation]], 32)
-
-
-def _routing_rule(rules: list[Rule], models: ServingModels) -> Rule | None:
-    """Finds the first rule that prefers a model which is still configured."""
-    for rule in rules:
-        if rule.payload.get("model") in models.engines:
-            return rule
-    return None
-
-
-def _fast_path_rule(rules: list[Rule]) -> Rule | None:
-    """Finds the first rule that holds an answer."""
-    for rule in rules:
-        if "answer" in rule.payload:
-            return rule
-    return None
-
-
-async def _answer_by_models(
-    plan: _Plan, models: ServingModels, record: KeptRecord
-) -> dict[str, str]:
-    """Asks the models in turn until one answers, and gives the error of each that did not.
-
-    If none answers, the last one's error stays in the record.
-    """
-    failures = {}
-    for name in plan.models_to_try:
-        record.model = name
-        await _run(models.engines[name], plan.task, record, given=None)
-        if record.error is None:
-            break
-        failures[name] = record.error.message
-    return failures
 
 
 async def _score_given_answer(

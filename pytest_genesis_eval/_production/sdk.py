@@ -15,7 +15,6 @@ from .._util.formats import validated
 from .answering import new_record
 from .reviews import with_action, with_result, with_scores
 from .service import Service
-from .store.evolution_rows import SentSignal
 from .store.kept_record import (
     Filters,
     Generate,
@@ -25,6 +24,7 @@ from .store.kept_record import (
     Scores,
     UserAction,
 )
+from .store.ledger import SentSignal
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -158,8 +158,8 @@ class EvalSDK:
 
         It takes the filters of `get_stats`, and also `limit` (100 by default) and `offset`.
         """
-        page = self._service.records.query(validated(Query, filters, ""))
-        return list(page["records"])
+        found, _total = self._service.records.query(validated(Query, filters, ""))
+        return found
 
     def get_stats(self, **filters: Any) -> Json:
         """Gives every metric of the records that the filters choose.
@@ -188,8 +188,7 @@ class EvalSDK:
 
     def list_proposals(self) -> list[Json]:
         """Gives all of evolution's proposals, newest first, with every signal so far counted."""
-        self._service.learner.flush()
-        proposals = self._service.evolution.overview().proposals
+        proposals = self._service.learner.overview().proposals
         return [proposal.model_dump(mode="json") for proposal in proposals]
 
     def close(self) -> None:

@@ -9,10 +9,8 @@ from .._suite.suite import Suite
 from .._util.errors import InputError
 from .answering import Answerer
 from .evolution import signals
-from .evolution.engine import Evolution
+from .evolution.decisions import Evolution
 from .evolution.learner import Learner
-from .evolution.reach import Served
-from .playground import Playground
 from .reviews import RecordEdit
 from .store.database import Database
 from .store.kept_record import Filters, KeptRecord
@@ -34,10 +32,9 @@ class Service:
         self.evolution = Evolution(self.database, suite)
         self.learner = Learner(self.evolution)
         self._answerer: Answerer | None = None
-        self._playground: Playground | None = None
         if suite:
             self._answerer = Answerer(suite, self.records, self.evolution, self.learner)
-            self.evolution.served = Served(self._answerer.experiment)
+            self.evolution.experiment = self._answerer.experiment
             for models in self._answerer.experiment.variants.values():
                 models.suite.prompts.load_included()  # so that no later edit reaches users
 
@@ -47,11 +44,6 @@ class Service:
         if self._answerer is None:
             raise InputError('this needs a suite, for its prompt and model: EvalSDK("cases").')
         return self._answerer
-
-    def open_playground(self) -> Playground:
-        """Starts to watch the suite's files, for the dashboard's playground."""
-        self._playground = Playground(self.answerer)
-        return self._playground
 
     def review(self, record_id: str, edit: RecordEdit) -> KeptRecord:
         """Saves what a user did with a draft, learns from it, and gives the record."""
@@ -78,8 +70,6 @@ class Service:
     async def close(self) -> None:
         """Waits for what evolution is still doing, and then closes the models and the store."""
         await to_thread(self.learner.close)
-        if self._playground:
-            await self._playground.close()
         if self._answerer:
-            await self._answerer.close()
+            await self._answerer.experiment.close()
         self.database.close()

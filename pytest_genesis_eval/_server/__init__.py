@@ -1,4 +1,4 @@
-"""`genesis-eval serve` runs this API and dashboard, whose routes only translate and delegate."""
+"""`genesis-eval serve` runs the public API and the dashboard's routes, behind one guard."""
 
 from .._util.errors import require_extra
 

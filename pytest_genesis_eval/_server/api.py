@@ -1,4 +1,7 @@
-"""These routes answer an editor's requests, take its reports, and read records."""
+"""These are the public routes: for an editor, for reading records, and for evolution.
+
+Their functions' names and docstrings show in /openapi.json.
+"""
 
 from typing import Annotated, Any
 
@@ -15,6 +18,15 @@ from .._production.store.kept_record import (
     Scores,
     SentEvent,
     UserAction,
+)
+from .._production.store.ledger import (
+    Config,
+    ConfigChange,
+    Overview,
+    Proposal,
+    Rule,
+    SentSignal,
+    Signal,
 )
 from .._util.formats import Stored
 
@@ -45,8 +57,34 @@ class Done(Stored):
     ok: bool = True
 
 
+class Configured(Done):
+    """The config was changed, and is now this one."""
+
+    config: Config
+    message: str | None = None
+    """This says what auto-apply does with the proposals that were waiting."""
+
+
+class Reported(Done):
+    """This signal was stored."""
+
+    signal: Signal
+
+
+class Decided(Done):
+    """This proposal was approved or rejected."""
+
+    proposal: Proposal
+
+
+class Reverted(Done):
+    """This rule was ended."""
+
+    rule: Rule
+
+
 def api_routes(service: Service) -> fastapi.APIRouter:
-    """Builds the public routes. Their functions' names and docstrings show in /openapi.json."""
+    """Builds the routes that answer an editor's requests, take its reports, and read records."""
     routes = fastapi.APIRouter(prefix="/api")
 
     @routes.post("/ai/generate", response_model=Generated)
@@ -78,7 +116,8 @@ def api_routes(service: Service) -> fastapi.APIRouter:
     @routes.get("/eval/records", response_model=Page)
     def records(query: Annotated[Query, fastapi.Query()]) -> JSONResponse:
         """Find records, newest first."""
-        return JSONResponse(service.records.query(query))
+        found, total = service.records.query(query)
+        return JSONResponse({"records": found, "total": total})
 
     @routes.get("/eval/records/{id}")
     def record(record_id: IdInPath) -> KeptRecord:
@@ -95,5 +134,44 @@ def api_routes(service: Service) -> fastapi.APIRouter:
     def stats(filters: Annotated[Filters, fastapi.Query()]) -> dict[str, Any]:
         """Give every metric of the records that the filters choose."""
         return service.stats(filters)
+
+    return routes
+
+
+def evolution_routes(service: Service) -> fastapi.APIRouter:
+    """Builds the routes that show what evolution has learnt, and let a person decide on it."""
+    routes = fastapi.APIRouter(prefix="/api/v1/master-agent/evolution")
+    evolution = service.evolution
+
+    @routes.get("")
+    def overview() -> Overview:
+        """Give the config, all proposals and rules, and the latest signals and steps."""
+        return service.learner.overview()
+
+    @routes.post("/config")
+    def configure(change: ConfigChange) -> Configured:
+        """Say whether rules may apply by themselves."""
+        config, message = service.learner.configure(change)
+        return Configured(config=config, message=message)
+
+    @routes.post("/signals")
+    def report(sent: SentSignal) -> Reported:
+        """Report a signal that the application has seen for itself."""
+        return Reported(signal=service.learner.report(sent))
+
+    @routes.post("/proposals/{id}/approve")
+    def approve(proposal_id: IdInPath) -> Decided:
+        """Make a proposal a rule, which has the same id."""
+        return Decided(proposal=evolution.decide(proposal_id, approve=True))
+
+    @routes.post("/proposals/{id}/reject")
+    def reject(proposal_id: IdInPath) -> Decided:
+        """Turn a proposal down for good."""
+        return Decided(proposal=evolution.decide(proposal_id, approve=False))
+
+    @routes.post("/rules/{id}/revert")
+    def revert(rule_id: IdInPath) -> Reverted:
+        """End a rule."""
+        return Reverted(rule=evolution.revert(rule_id))
 
     return routes

@@ -7,17 +7,15 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from .._dashboard.playground_routes import playground_routes
-from .._dashboard.routes import page_routes, record_routes, run_routes
-from .._production.evolution.engine import WrongState
+from .._dashboard.routes import dashboard_routes
+from .._production.evolution.decisions import WrongState
 from .._production.service import Service
 from .._production.store.database import StoreFailure
 from .._production.store.records import UnknownId
 from .._util.errors import InputError
 from .._util.formats import problem_text
 from .._util.secrets import redact
-from .api import api_routes
-from .evolution import evolution_page_routes, evolution_routes
+from .api import api_routes, evolution_routes
 from .guard import Guard, Tokens
 
 
@@ -71,11 +69,7 @@ def create_app(service: Service, tokens: Tokens, editor_origins: Sequence[str] =
 
     app.include_router(api_routes(service))
     app.include_router(evolution_routes(service))
-    app.include_router(evolution_page_routes(service))
-    app.include_router(page_routes(needs_token=bool(tokens.full)))
-    app.include_router(run_routes(service))
-    app.include_router(record_routes(service))
-    app.include_router(playground_routes(service))
+    app.include_router(dashboard_routes(service, needs_token=bool(tokens.full)))
 
     app.add_middleware(Guard, tokens=tokens, editor_origins=editor_origins)
     return app

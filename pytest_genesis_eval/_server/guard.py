@@ -10,12 +10,14 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from .._util.errors import InputError
 from .._util.hosts import is_loopback
 from .._util.jsondata import parse
 
 MAX_BODY_BYTES = 5 * 1024 * 1024
 _PREFIXES_THAT_NEED_A_TOKEN = ("/api", "/openapi")
 _EDITOR_PATHS = ("/api/ai/generate", "/api/eval/user-action", "/api/eval/events")
+_USUAL_PORTS = {"http": 80, "https": 443}
 _SECURITY_HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"no-referrer"),
@@ -33,13 +35,36 @@ class Tokens:
     """This token may only generate and report actions."""
 
 
+def read_origin(written: str) -> str:
+    """Gives a value of `--allow-origin` as a browser sends it, if it is one origin."""
+    problem = InputError(
+        f"--allow-origin: {written!r} is not one origin. "
+        "Give the editor's scheme, host and port, as in http://localhost:5173."
+    )
+    try:
+        url = urlsplit(written)
+        port = url.port
+        host = (url.hostname or "").encode("idna").decode()
+    except ValueError:
+        raise problem from None
+
+    has_more = url.path not in ("", "/") or url.query or url.fragment or "@" in url.netloc
+    if url.scheme not in _USUAL_PORTS or not host or "*" in host or "," in host or has_more:
+        raise problem
+
+    if ":" in host:
+        host = f"[{host}]"
+    if port is None or port == _USUAL_PORTS[url.scheme]:
+        return f"{url.scheme}://{host}"
+    return f"{url.scheme}://{host}:{port}"
+
+
 class _Refused(Exception):
     """A request is turned away with this status, before it reaches a route."""
 
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
         self.status = status
-        self.reason = reason
 
 
 class Guard:
@@ -81,7 +106,7 @@ class Guard:
             body = await _read_body(receive)
             _check_json(body)
         except _Refused as refusal:
-            response = JSONResponse({"error": refusal.reason}, status_code=refusal.status)
+            response = JSONResponse({"error": str(refusal)}, status_code=refusal.status)
             await response(scope, receive, send)
             return
 

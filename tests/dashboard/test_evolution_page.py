@@ -76,7 +76,7 @@ def test_deciding_on_evidence(project, server, page):
 
 
 def test_proposals_past_the_first_come_once_those_are_decided(project, server, page, monkeypatch):
-    monkeypatch.setattr("pytest_genesis_eval._server.evolution._MOST_WAITING_SHOWN", 1)
+    monkeypatch.setattr("pytest_genesis_eval._dashboard.evolution._MOST_WAITING_SHOWN", 1)
     fill_with_proposals(project, server)
     with Dashboard(project) as dashboard:
         page.goto(f"{dashboard.url}/#/evolution")

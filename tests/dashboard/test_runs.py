@@ -7,12 +7,12 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
+from pytest_genesis_eval._dashboard.days import by_day, readers_zone
 from pytest_genesis_eval._dashboard.page import report_page
+from pytest_genesis_eval._dashboard.runs import case_in_run, flakiest
 from pytest_genesis_eval._dashboard.scripts import linked_script
 from pytest_genesis_eval._dashboard.side_by_side import comparable, side_by_side
-from pytest_genesis_eval._production.store.case_history import flakiest, showing_of
 from pytest_genesis_eval._production.store.database import Database
-from pytest_genesis_eval._production.store.days import by_day, readers_zone
 from pytest_genesis_eval._production.store.importing import import_paths
 from pytest_genesis_eval._production.store.kept_record import KeptRecord
 from pytest_genesis_eval._production.store.records import Records
@@ -293,7 +293,7 @@ def showing(outcomes, check="first", run=0):
     ]
     case = {"status": "passed" if all(outcomes) else "failed", "fingerprint": "f", "redraws": []}
     case |= {"samples": samples, "checks": [{"key": check}]}
-    return showing_of(case, {"basis": {"promptHash": "p"}})
+    return case_in_run(case, {"basis": {"promptHash": "p"}})
 
 
 def test_flakiness_is_of_samples_under_the_same_conditions():

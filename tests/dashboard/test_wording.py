@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_genesis_eval._dashboard.error_text import short_error
-from pytest_genesis_eval._production.store.counting import NOT_REVIEWED
+from pytest_genesis_eval._dashboard.outline import short_error
+from pytest_genesis_eval._production.store.stats import NOT_REVIEWED
 from pytest_genesis_eval._records.statistics import Tally, statistics
 from pytest_genesis_eval._results.advice import advice
 from pytest_genesis_eval._suite.settings import Targets

@@ -14,10 +14,10 @@ from sqlalchemy import MetaData, create_engine
 
 from pytest_genesis_eval import EvalSDK
 from pytest_genesis_eval._cli import evolution as evolution_command
-from pytest_genesis_eval._production.evolution.engine import WrongState
+from pytest_genesis_eval._production.evolution.decisions import WrongState
 from pytest_genesis_eval._production.evolution.preferences import stated_preferences
 from pytest_genesis_eval._production.store.database import Database
-from pytest_genesis_eval._production.store.evolution_rows import ConfigChange
+from pytest_genesis_eval._production.store.ledger import ConfigChange
 from pytest_genesis_eval._util.jsondata import digest
 
 from ..support.project import REPOSITORY, case, floor

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from pytest_genesis_eval._production.optimizer.bench import Bench
+from pytest_genesis_eval._production.optimizer.candidates import CandidateRunner
 from pytest_genesis_eval._production.optimizer.search import search
 from pytest_genesis_eval._util.errors import NoMeasurement
 
@@ -27,7 +27,7 @@ def best_prompt(project, server, *replies):
         return "ok" if "Say ok." in seen.said[0] else "no"
 
     server.reply = reply
-    with closing(Bench(project.load()[0], 100)) as bench:
+    with closing(CandidateRunner(project.load()[0], 100)) as bench:
         return search(bench, ids, lambda: bench.calls > 60, lambda _: None)
 
 

@@ -3,7 +3,7 @@
 import json
 
 from pytest_genesis_eval import EvalSDK
-from pytest_genesis_eval._production.store.experiment import Arm, experiment_stats
+from pytest_genesis_eval._production.store.experiments import Arm, experiment_stats
 
 from ..support.project import case
 from ..support.server import Raw

@@ -11,7 +11,7 @@ from alembic.config import Config
 
 from pytest_genesis_eval import EvalSDK
 from pytest_genesis_eval._production.store.kept_record import KeptRecord
-from pytest_genesis_eval._production.store.record_rows import rows_of
+from pytest_genesis_eval._production.store.records import rows_of
 from pytest_genesis_eval._util.jsondata import digest
 
 from ..support.server import Raw

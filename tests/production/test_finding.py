@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from pytest_genesis_eval._dashboard import record_list
+from pytest_genesis_eval._dashboard.labelling import queue
 from pytest_genesis_eval._production.reviews import with_scores
-from pytest_genesis_eval._production.store import finding
 from pytest_genesis_eval._production.store.database import Database
 from pytest_genesis_eval._production.store.kept_record import KeptRecord, Scores
-from pytest_genesis_eval._production.store.labelling import queue
 from pytest_genesis_eval._production.store.records import Records
 from pytest_genesis_eval._util.secrets import hide
 
@@ -25,7 +25,7 @@ def store(tmp_path, database_url):
 
 
 def ids(store, **search):
-    found = finding.find(store.database, finding.Search(**search))
+    found = record_list.list_records(store.database, record_list.RecordSearch(**search))
     return sorted(record["id"] for record in found["records"])
 
 
@@ -56,9 +56,11 @@ def test_text_is_found_in_any_case_and_only_where_people_wrote_or_read_it(store,
     assert ids(store, text="SUMMER") == ["a", "b"]
     assert ids(store, text="is down") == ["c"]
 
-    monkeypatch.setattr(finding, "_MOST_TEXT_MATCHES", 1)
+    monkeypatch.setattr(record_list, "_MOST_TEXT_MATCHES", 1)
     for offset, has_more in ((0, True), (1, False)):
-        found = finding.find(store.database, finding.Search(text="sale", offset=offset))
+        found = record_list.list_records(
+            store.database, record_list.RecordSearch(text="sale", offset=offset)
+        )
         assert (len(found["records"]), found["hasMore"]) == (1, has_more)
 
 

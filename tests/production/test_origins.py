@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_genesis_eval import InputError
-from pytest_genesis_eval._server.origins import read_origin
+from pytest_genesis_eval._server.guard import read_origin
 
 from ..support.serving import serving
 

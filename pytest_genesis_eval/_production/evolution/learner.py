@@ -8,9 +8,9 @@ from functools import partial
 from itertools import chain
 
 from ..._results.text.parts import plural
-from ..store.evolution_rows import Config, ConfigChange, Proposal, SentSignal, Signal
-from .engine import Evolution, is_due, needs_gate
-from .reported import signal_of
+from ..store.ledger import Config, ConfigChange, Overview, Proposal, SentSignal, Signal
+from .decisions import Evolution, is_due, needs_gate
+from .signals import of_report
 
 _BATCH_SECONDS = 0.25
 _log = logging.getLogger("pytest_genesis_eval")
@@ -43,7 +43,7 @@ class Learner:
 
     def report(self, sent: SentSignal) -> Signal:
         """Stores an application's own signal at once, so that every server sees it."""
-        signal = signal_of(sent, self._evolution.suite)
+        signal = of_report(sent, self._evolution.suite)
         with self._storing_lock:
             self._take([signal], set())
         return signal
@@ -59,6 +59,11 @@ class Learner:
             waiting = self._waiting_proposals()
             self._apply(waiting)
             return config, self._outcome_text(waiting)
+
+    def overview(self) -> Overview:
+        """Gives evolution's overview, with every signal so far counted."""
+        self.flush()
+        return self._evolution.overview()
 
     def flush(self) -> None:
         """Stores all that is queued now, and starts on the proposals that may apply unasked."""

@@ -1,4 +1,4 @@
-"""Finds the signals in a request and in its user's review: what each may teach."""
+"""Finds the signals in a request, in its user's review, and in an application's own report."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -8,10 +8,12 @@ from ..._checks.changes import ABSENT, diff_lists, differences, id_of
 from ..._records.statistics import error_group
 from ..._suite.prompt_edits import as_template, prompt_diff, system_file
 from ..._suite.suite import Suite
+from ..._util.errors import InputError
 from ..._util.files import read_text
-from ..._util.jsondata import brief, digest, dump, same, shorten
-from ..store.evolution_rows import RuleEffect, Signal
-from ..store.kept_record import KeptRecord
+from ..._util.jsondata import brief, digest, dump, parse, same, shorten
+from ..serving import ServingModels
+from ..store.kept_record import KeptRecord, suite_of_setup
+from ..store.ledger import RuleEffect, SentSignal, Signal
 from .preferences import stated_preferences
 
 FAST_PATH = "(fast path)"
@@ -26,7 +28,7 @@ KINDS_OF_A_REVIEW = (
 )
 """`of_review` yields these kinds. They are worked out anew whenever a review changes."""
 
-LONGEST_NOTE = 200
+_LONGEST_NOTE = 200
 _LONGEST_ERROR = 300
 _MOST_OF_A_KIND = 10
 """How many signals of one kind a single record can give."""
@@ -42,7 +44,7 @@ def memory_key(user_id: str) -> str:
     return digest(["memory", user_id], 32)
 
 
-def lesson_key(proposal_type: str, applies_to: str | None, lesson: Any) -> str:
+def _lesson_key(proposal_type: str, applies_to: str | None, lesson: Any) -> str:
     """Gives the key that all signals for and against one proposal share."""
     return digest([proposal_type, applies_to, lesson])
 
@@ -63,10 +65,25 @@ def answer_key(request_key: str, current_config: Any, answer: Any) -> str:
                 lesson.append(item | {"id": ["new"]})
             else:
                 lesson.append(item)
-    return lesson_key("fast_path_rule", request_key, lesson)
+    return _lesson_key("fast_path_rule", request_key, lesson)
 
 
-def routing_effect(applies_to: str | None, model: str) -> RuleEffect:
+def question_key(question: str, suite_name: str) -> str:
+    """Gives the key of the rule that holds a reported answer to this question."""
+    return digest(["question", suite_name, question], 32)
+
+
+def question_keys(record: KeptRecord, models: ServingModels) -> list[str]:
+    """Gives the key of a reported answer to this request, if it is a question and nothing more."""
+    question = _question_in(record)
+    if question is None:
+        return []
+    if models.keeps_conversation and record.context.conversation_id:
+        return []
+    return [question_key(question, models.suite.name)]
+
+
+def _routing_effect(applies_to: str | None, model: str) -> RuleEffect:
     """Describes a rule that tries this model first."""
     return RuleEffect(
         proposal_type="routing_preference_patch",
@@ -76,7 +93,7 @@ def routing_effect(applies_to: str | None, model: str) -> RuleEffect:
     )
 
 
-def memory_effect(user_id: str | None, note: str) -> RuleEffect:
+def _memory_effect(user_id: str | None, note: str) -> RuleEffect:
     """Describes a rule that quotes this note after the user's prompts."""
     return RuleEffect(
         proposal_type="memory_patch",
@@ -101,8 +118,8 @@ def of_answer(
     yield from _stated_preferences(record, record.prompt)
     yield from _corrected_errors(record, suite)
     for model, error in failures.items():
-        key = lesson_key("routing_preference_patch", routing_key(suite), model)
-        failure = signal_of_record("model_failure", record, key)
+        key = _lesson_key("routing_preference_patch", routing_key(suite), model)
+        failure = _signal_of_record("model_failure", record, key)
         failure.detail = _failure_text(model, error)
         yield failure
 
@@ -111,7 +128,7 @@ def of_answer(
     if record.model != usual_model:
         yield _other_model_answered(record, suite, failures, chosen=chosen)
     if record.self_correction.total_time > suite.settings.targets.p90:
-        slow = signal_of_record("slow_request", record, digest(["slow", record.request_key]))
+        slow = _signal_of_record("slow_request", record, digest(["slow", record.request_key]))
         seconds = record.self_correction.total_time / 1000
         slow.detail = f"{brief(record.prompt)} took {seconds:.1f} s"
         yield slow
@@ -124,14 +141,36 @@ def of_review(record: KeptRecord, fast_path_key: str | None) -> Iterator[Signal]
     """
     yield from _stated_preferences(record, record.prompt)
     yield from _stated_preferences(record, record.user_feedback)
-    verdict = verdict_of(record)
+    verdict = _verdict_of(record)
     if verdict is not None:
         yield from _verdict_on_answer(verdict, record, fast_path_key)
     if verdict == "edited_answer" and record.final_config is not None:
         yield from _edits(record)
+    yield from _against_reported_answer(record)
 
 
-def verdict_of(record: KeptRecord) -> str | None:
+def of_report(sent: SentSignal, suite: Suite | None) -> Signal:
+    """Makes the signal, or raises InputError if the report cannot be one."""
+    _check(sent)
+    user_id = sent.context.user_id if sent.context else None
+    lesson: Any
+    if sent.kind == "repeated_question":
+        question = sent.content.strip()
+        effect = _answer_effect(question, sent.answer, suite)
+        lesson = [question, sent.answer]
+    elif sent.kind == "model_correction":
+        model = sent.content.strip()
+        effect = _routing_effect(routing_key(suite) if suite else None, model)
+        lesson = model
+    else:
+        note = " ".join(sent.content.split())
+        effect = _memory_effect(user_id, note)
+        lesson = note.casefold()
+    key = _lesson_key(effect.proposal_type, effect.applies_to, lesson)
+    return Signal(kind=sent.kind, key=key, user_id=user_id, change=effect)
+
+
+def _verdict_of(record: KeptRecord) -> str | None:
     """Gives the kind of signal for what the user did with the draft, or None before a review."""
     if record.user_action is None:
         return None
@@ -148,7 +187,7 @@ def _verdict_on_answer(kind: str, record: KeptRecord, key: str | None) -> Iterat
         return
     if key is None:
         key = answer_key(record.request_key, record.current_config, record.generated_config)
-    signal = signal_of_record(kind, record, key)
+    signal = _signal_of_record(kind, record, key)
     # What a rule answered counts for that rule, and proposes no other.
     if kind == "accepted_answer" and record.model != FAST_PATH:
         signal.change = RuleEffect(
@@ -167,7 +206,7 @@ def _verdict_on_answer(kind: str, record: KeptRecord, key: str | None) -> Iterat
 def _other_model_answered(
     record: KeptRecord, suite: Suite, failures: Mapping[str, str], *, chosen: bool
 ) -> Signal:
-    effect = routing_effect(routing_key(suite), str(record.model))
+    effect = _routing_effect(routing_key(suite), str(record.model))
     kind = "model_choice" if chosen else "fallback_rescue"
     signal = _proposing(kind, record, effect, lesson=record.model)
     signal.detail = "\n".join(_failure_text(model, error) for model, error in failures.items())
@@ -234,21 +273,21 @@ def _edited_parts(draft: Any, final: Any) -> list[tuple[Any, Any]]:
 def _note_on_user(kind: str, record: KeptRecord, note: str) -> Iterator[Signal]:
     """Yields a signal to remember the note, unless it is too long or the user is unknown."""
     user_id = record.context.user_id
-    if not user_id or len(note) > LONGEST_NOTE:
+    if not user_id or len(note) > _LONGEST_NOTE:
         return
-    yield _proposing(kind, record, memory_effect(user_id, note), lesson=note.casefold())
+    yield _proposing(kind, record, _memory_effect(user_id, note), lesson=note.casefold())
 
 
 def _proposing(kind: str, record: KeptRecord, effect: RuleEffect, *, lesson: Any) -> Signal:
     """Makes a signal for a rule. Two repeat each other if type, target and `lesson` are equal."""
-    signal = signal_of_record(
-        kind, record, lesson_key(effect.proposal_type, effect.applies_to, lesson)
+    signal = _signal_of_record(
+        kind, record, _lesson_key(effect.proposal_type, effect.applies_to, lesson)
     )
     signal.change = effect
     return signal
 
 
-def signal_of_record(kind: str, record: KeptRecord, key: str) -> Signal:
+def _signal_of_record(kind: str, record: KeptRecord, key: str) -> Signal:
     """Makes the signal that a record leaves under this key."""
     return Signal(
         id=f"{key}:{record.id}",  # so that one record counts once, however often it is reviewed
@@ -258,3 +297,50 @@ def signal_of_record(kind: str, record: KeptRecord, key: str) -> Signal:
         eval_id=record.id,
         user_id=record.context.user_id,
     )
+
+
+def _against_reported_answer(record: KeptRecord) -> Iterator[Signal]:
+    """Yields a user's refusal of a model's answer, which the application may report as its own."""
+    question = _question_in(record)
+    verdict = _verdict_of(record)
+    if question is None or not record.setup or record.model == FAST_PATH:
+        return
+    if verdict in ("rejected_answer", "edited_answer"):
+        suite_name = suite_of_setup(record.setup)
+        lesson = [question, record.generated_config]
+        key = _lesson_key("fast_path_rule", question_key(question, suite_name), lesson)
+        signal = _signal_of_record(verdict, record, key)
+        signal.detail = "This counts against the same answer, should the application report it."
+        yield signal
+
+
+def _question_in(record: KeptRecord) -> str | None:
+    """Gives the prompt of a request that came with no page, vars or history."""
+    has_page = record.current_config not in (None, [], {})
+    if has_page or record.vars or record.history or not record.prompt:
+        return None
+    return record.prompt.strip()
+
+
+def _answer_effect(question: str, answer: Any, suite: Suite | None) -> RuleEffect:
+    effect = RuleEffect(
+        proposal_type="fast_path_rule",
+        summary=f"Answer {brief(question)} with no model call",
+        payload={"question": question},
+    )
+    if answer is not None:
+        effect.payload["answer"] = answer
+        if suite:
+            effect.applies_to = question_key(question, suite.name)
+    return effect
+
+
+def _check(sent: SentSignal) -> None:
+    if not sent.content.strip():
+        raise InputError("content: is blank. Give the question, the model or the preference.")
+    if sent.kind != "repeated_question" and len(sent.content) > _LONGEST_NOTE:
+        raise InputError(f"content: is over the limit of {_LONGEST_NOTE} characters. Shorten it.")
+    try:
+        parse(dump(sent.answer).encode().decode())
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"answer: is not JSON data: {error}.") from None

@@ -13,7 +13,7 @@ from ..._results.text.conversation import conversation_lines
 from ..._suite.task import Task
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import shorten
-from .bench import Bench
+from .candidates import CandidateRunner
 
 MINIBATCH = 3
 """How many cases the writer is shown for one rewrite."""
@@ -32,15 +32,18 @@ _Batch = EvaluationBatch[_Lesson, Record | None]
 
 
 def search(
-    bench: Bench, case_ids: Sequence[str], is_spent: Callable[[], bool], say: Callable[[str], None]
+    runner: CandidateRunner,
+    case_ids: Sequence[str],
+    is_spent: Callable[[], bool],
+    say: Callable[[str], None],
 ) -> str:
     """Gives the prompt that scores best on these cases, which may be the original."""
-    writer = _Writer(bench)
+    writer = _Writer(runner)
 
     def should_stop(state: GEPAState[Record | None, int]) -> bool:
         scores = state.program_full_scores_val_set
         say(
-            f"{bench.calls} calls: best score {max(scores):.2f}, from {scores[0]:.2f}; "
+            f"{runner.calls} calls: best score {max(scores):.2f}, from {scores[0]:.2f}; "
             f"prompts kept: {len(scores)}"
         )
         is_perfect = max(scores) >= 1
@@ -48,9 +51,9 @@ def search(
 
     untyped_optimize: Any = optimize  # its protocols ask for more than it uses
     result = untyped_optimize(
-        {_PART: bench.seed},
+        {_PART: runner.seed},
         list(case_ids),
-        adapter=_Adapter(bench),
+        adapter=_Adapter(runner),
         reflection_lm=writer.write,
         reflection_minibatch_size=MINIBATCH,
         stop_callbacks=[should_stop],
@@ -74,8 +77,8 @@ def _wrote_nothing() -> NoMeasurement:
 class _Writer:
     """Writes prompts for GEPA, and keeps a failure, which GEPA would only log before it went on."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, runner: CandidateRunner) -> None:
+        self._runner = runner
         self.failure: NoMeasurement | None = None
         self.empty_replies = 0
         self.has_written = False
@@ -85,7 +88,7 @@ class _Writer:
         if self.failure is not None:
             return ""
         try:
-            reply = self._bench.write(request)
+            reply = self._runner.write(request)
         except NoMeasurement as error:
             self.failure = error
             return ""
@@ -110,14 +113,14 @@ class _Adapter:
 
     propose_new_texts = None  # GEPA then asks the writer in its own way
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, runner: CandidateRunner) -> None:
+        self._runner = runner
 
     def evaluate(
         self, batch: list[str], candidate: dict[str, str], capture_traces: bool = False
     ) -> _Batch:
         """Runs the cases with these ids under a candidate, and scores each from 0 to 1."""
-        tasks = self._bench.tasks(candidate[_PART])
+        tasks = self._runner.tasks(candidate[_PART])
         if tasks is None:
             lesson = {"Feedback": "This instruction is empty, or lost a {{ variable }}."}
             return EvaluationBatch(
@@ -127,7 +130,7 @@ class _Adapter:
             )
 
         chosen = [tasks[case_id] for case_id in batch]
-        records = self._bench.run(chosen, _SAMPLE)
+        records = self._runner.run(chosen, _SAMPLE)
         return EvaluationBatch(
             outputs=list(records),
             scores=[_score(record) for record in records],

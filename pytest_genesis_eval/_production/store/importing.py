@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -25,28 +25,17 @@ _BATCH_BYTES = 10_000_000
 _OPENING_BYTES = 200
 
 
-class ImportCount(NamedTuple):
-    """This says how many records were read, and how many of them the store did not have yet."""
-
-    new: int
-    read: int
-
-
 @dataclass
 class ImportReport:
     """A report totals the records of an import, and says what could not be imported."""
 
     new: int = 0
+    """The store did not yet have this many of the records that were read."""
     read: int = 0
     problems: list[str] = field(default_factory=list)
 
-    def add(self, count: ImportCount) -> None:
-        """Adds one run or batch of records to the totals."""
-        self.new += count.new
-        self.read += count.read
 
-
-def import_run(store: Records, artifact: Artifact) -> ImportCount:
+def import_run(store: Records, artifact: Artifact, report: ImportReport) -> None:
     """Saves a run whole, and each of its samples as a record, in one transaction."""
     started = datetime.fromisoformat(artifact.started_at)
     run_row = {
@@ -61,7 +50,8 @@ def import_run(store: Records, artifact: Artifact) -> ImportCount:
         for batch in _batches_of_samples(artifact):
             new += store.insert(connection, batch)
             read += len(batch)
-    return ImportCount(new=new, read=read)
+    report.new += new
+    report.read += read
 
 
 def _batches_of_samples(artifact: Artifact) -> Iterator[list[KeptRecord]]:
@@ -90,13 +80,14 @@ def import_paths(store: Records, paths: Iterable[Path]) -> ImportReport:
             record_files.append(file)
             continue
         try:
-            report.add(import_run(store, read_artifact(file)))
+            import_run(store, read_artifact(file), report)
         except InputError as error:
             report.problems.append(str(error))
 
     records = _records_in(record_files, report.problems)
     while batch := list(islice(records, _BATCH_SIZE)):
-        report.add(ImportCount(new=store.add(*batch), read=len(batch)))
+        report.new += store.add(*batch)
+        report.read += len(batch)
     return report
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from ..._models.messages import History
-from ..._records.record import Context, Record, now
+from ..._records.record import Record, now
 from ..._util.formats import Stored, Text, WrittenJson
 from .reported_loop import correctness_of, derive_totals, whole_attempts
 
@@ -128,7 +128,7 @@ class KeptRecord(Record):
     history: list[dict[str, Any]] = Field(default_factory=list)
     messages: list[dict[str, Any]] = Field(default_factory=list)
     setup: str | None = None
-    """This is a hash of the prompt, model and schema that answered."""
+    """This is the suite's name, `@`, and a hash of the prompt, model and schema that answered."""
     request_key: str | None = None
     """Requests that may share an answer have the same key."""
     rule_ids: list[str] = Field(default_factory=list)
@@ -229,8 +229,6 @@ class Query(Filters):
     offset: int = Field(0, ge=0, lt=2**53)
 
 
-def context_of(request: Generate) -> Context:
-    """Gives the request's context as a record keeps it, which is empty if none was sent."""
-    if request.context is None:
-        return Context()
-    return Context(**dict(request.context))
+def suite_of_setup(setup: str | None) -> str:
+    """Gives the name of the suite in a record's `setup`, or no text if there is no setup."""
+    return (setup or "").rpartition("@")[0]

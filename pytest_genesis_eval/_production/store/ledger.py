@@ -1,22 +1,156 @@
-"""Evolution reads and writes its rows through a ledger."""
+"""Evolution's rows, and the ledger through which it reads and writes them.
 
+Signals become proposals, approved proposals become rules, and a log keeps every step.
+"""
+
+import os
+import time
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
+from pydantic import Field
 from sqlalchemy import Connection, Select, Table, bindparam, or_, select
 
 from ..._records.record import now
+from ..._util.formats import Stored, Text
 from ..._util.jsondata import brief
 from ..._util.secrets import redact_document
 from . import tables
 from .database import Database
-from .evolution_rows import Config, LogEntry, Proposal, Row, Rule, Signal
-from .kept_record import KeptRecord
-from .record_rows import user_key
-from .records import UnknownId
+from .kept_record import KeptRecord, Sent, SentContext
+from .records import UnknownId, user_key
+
+ProposalType = Literal["fast_path_rule", "routing_preference_patch", "memory_patch", "prompt_patch"]
+ProposalStatus = Literal[
+    "pending_review", "approved", "auto_applied", "rejected", "reverted", "withdrawn"
+]
+Mode = Literal["controlled", "autonomous"]
+
+
+def _new_id() -> str:
+    """Makes an id that starts with the time, so that ids sort in the order of their making."""
+    return f"{time.time_ns():x}{os.urandom(4).hex()}"
+
+
+class Row(Stored):
+    """Every signal, proposal, rule and log entry has these fields."""
+
+    id: str = Field(default_factory=_new_id)
+    timestamp: int = Field(default_factory=now)
+    key: str | None = None
+    """Rows are looked up by this key."""
+    user_id: str | None = None
+    """This is set where the row tells of one user, with whose records it is deleted."""
+
+
+class RuleEffect(Stored):
+    """An effect says what a rule would do, and to which requests."""
+
+    proposal_type: ProposalType
+    summary: str
+    applies_to: str | None = None
+    """Requests find the rule by this key."""
+    payload: dict[str, Any]
+
+
+class Signal(Row):
+    """A signal is one observation that evolution may learn from.
+
+    The signals for and against one proposal have one `key`.
+    """
+
+    kind: str
+    eval_id: str | None = None
+    change: RuleEffect | None = None
+    detail: str = ""
+    """This says in words what was seen, where the kind does not say it all."""
+
+
+class Proposal(Row, RuleEffect):
+    """A proposal suggests a rule, with the evidence for it."""
+
+    status: ProposalStatus = "pending_review"
+    evidence: dict[str, Any]
+    gate: str | None = None
+    """This is what the suite's gate said, if it was asked."""
+    gate_passed: bool | None = None
+    gate_started_at: int | None = None
+    """A server sets this before it asks the gate, so that no other pays for the same run."""
+    reason: str | None = None
+    """This says why it is withdrawn, or why its rule would do nothing."""
+
+    @property
+    def signals_key(self) -> str:
+        """Gives the key of its signals, which is also the id of the first proposal made of them."""
+        return self.key or self.id
+
+
+class Rule(Row, RuleEffect):
+    """A rule is a proposal that was put into effect, and has that proposal's id.
+
+    Its `key` is null once it no longer applies.
+    """
+
+    status: Literal["active", "inactive", "reverted", "retired"] = "active"
+    """`inactive` is never stored: an overview says it of an active rule that no request gets."""
+    reason: str | None = None
+    """This says why it is inactive or retired."""
+    ended_at: int | None = None
+
+
+class LogEntry(Row):
+    """A log entry tells of one step that evolution took."""
+
+    step: str
+    subject: str | None = None
+    detail: str = ""
+    text: str | None = None
+    """An overview tells the step here in words, with its subject's summary."""
+
+
+class Config(Stored):
+    """The config says whether rules may apply without a person's approval."""
+
+    mode: Mode = "controlled"
+    auto_apply_low_risk_rules: bool = False
+    updated_at: int | None = None
+
+    @property
+    def is_autonomous(self) -> bool:
+        """Rules apply by themselves only when both settings say so."""
+        return self.mode == "autonomous" and self.auto_apply_low_risk_rules
+
+
+class ConfigChange(Sent):
+    """A change sets the fields of the config that it gives, and leaves the others alone."""
+
+    mode: Mode | None = None
+    auto_apply_low_risk_rules: bool | None = None
+
+
+class SentSignal(Sent):
+    """An application sends this to report what it has seen for itself."""
+
+    kind: Literal["repeated_question", "model_correction", "user_preference"]
+    content: Text = Field(description="The question, the model's name, or the preference.")
+    context: SentContext | None = None
+    answer: Any = Field(None, description="The answer to a repeated question.")
+
+
+class Overview(Stored):
+    """The overview shows the state of evolution, with each list newest first."""
+
+    ok: bool = True
+    config: Config
+    signals: list[Signal]
+    proposals: list[Proposal]
+    rules: list[Rule]
+    run_logs: list[LogEntry]
+
 
 R = TypeVar("R", bound=Row)
 _MOST_IDS_IN_A_QUERY = 500
+_MOST_RULES_OF_A_REQUEST = 200
 _TABLES: dict[type[Row], Table] = {
     Signal: tables.signals,
     Proposal: tables.proposals,
@@ -29,13 +163,12 @@ def _select_newest_first(table: Table) -> Select[Any]:
     return select(table.c.json).order_by(table.c.timestamp.desc(), table.c.id.desc())
 
 
-def _select_by_keys(table: Table) -> Select[Any]:
-    has_one_of_the_keys = table.c.key.in_(bindparam("keys", expanding=True))
-    return _select_newest_first(table).where(has_one_of_the_keys).limit(bindparam("most"))
-
-
 # Requests in production look up their rules by key, so these are built only once.
-_SELECT_BY_KEYS = {kind: _select_by_keys(table) for kind, table in _TABLES.items()}
+_SELECT_RULES = (
+    _select_newest_first(tables.rules)
+    .where(tables.rules.c.key.in_(bindparam("keys", expanding=True)))
+    .limit(_MOST_RULES_OF_A_REQUEST)
+)
 _SELECT_PROPOSALS_OF = _select_newest_first(tables.proposals).where(
     or_(tables.proposals.c.id == bindparam("key"), tables.proposals.c.key == bindparam("key"))
 )
@@ -155,10 +288,10 @@ class Ledger:
             existing.update(self._connection.scalars(select(column).where(column.in_(batch))))
         return existing
 
-    def with_key(self, kind: type[R], keys: Sequence[str], most: int) -> list[R]:
-        """Reads up to `most` of the rows that have one of these keys, newest first."""
-        texts = self._connection.scalars(_SELECT_BY_KEYS[kind], {"keys": keys, "most": most})
-        return [kind.model_validate_json(text) for text in texts]
+    def active_rules(self, keys: Sequence[str]) -> list[Rule]:
+        """Reads the rules that requests find by one of these keys, newest first."""
+        texts = self._connection.scalars(_SELECT_RULES, {"keys": keys})
+        return [Rule.model_validate_json(text) for text in texts]
 
     def newest(self, kind: type[R], most: int | None) -> list[R]:
         """Reads up to `most` rows, or all of them if it is None, newest first."""

@@ -1,17 +1,23 @@
-"""Records are kept, changed, found and deleted here."""
+"""Records are kept, changed, found and deleted here.
+
+A record is stored as three rows: its summary, its whole document, and its shape.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypedDict
+from typing import Any, NamedTuple
 
+from pydantic_core import PydanticSerializationError
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, select, tuple_
 
+from ..._records.metrics import TIME
+from ..._records.statistics import USAGE_SUMS, Facts, facts_of, usage_of
 from ..._util.errors import InputError
-from ..._util.jsondata import brief
+from ..._util.jsondata import brief, digest
+from ..._util.secrets import redact_document
 from .database import Database
 from .kept_record import ID_PATTERN, Filters, KeptRecord, Query
-from .record_rows import ShapeRow, rows_of, user_key
 from .tables import documents, log, proposals, records, rules, runs, shapes, signals
 
 Document = dict[str, Any]
@@ -19,23 +25,38 @@ Document = dict[str, Any]
 
 _BATCH_SIZE = 1000
 _MOST_KNOWN_SHAPES = 1000
+_SHAPE_ID_DIGITS = 15  # the most hexadecimal digits that always fit a signed 64-bit column
 
 # Every request in production runs some of these, so they are built only once.
 _READ_DOCUMENT = select(documents.c.json).where(documents.c.id == bindparam("key"))
 _LOCK_DOCUMENT = _READ_DOCUMENT.with_for_update()
 _UPDATE_SUMMARY = records.update().where(records.c.id == bindparam("key"))
 _UPDATE_DOCUMENT = documents.update().where(documents.c.id == bindparam("key"))
+NEWEST_FIRST = (records.c.timestamp.desc(), records.c.id.desc())
 
 
 class UnknownId(InputError, LookupError):
     """Nothing has the id that was asked for."""
 
 
-class RecordPage(TypedDict):
-    """A page holds some of the records that a query chose, and says how many it chose in all."""
+class Shape(NamedTuple):
+    """A shape is what a record adds to the statistics, apart from its time and its usage.
 
-    records: list[Document]
-    total: int
+    It is stored as a JSON list, and its id is a hash of that text, so its fields keep their order.
+    """
+
+    facts: Facts | None
+    """A record that was not measured has no facts."""
+    errored: bool
+    samples_of_case: int
+
+
+class RecordRows(NamedTuple):
+    """These rows store one record in `records`, `documents` and `shapes`, by column name."""
+
+    summary: dict[str, Any]
+    document: dict[str, Any]
+    shape: dict[str, Any]
 
 
 class Records:
@@ -91,17 +112,17 @@ class Records:
             self._known_shapes.add(rows.shape["id"])
         return record
 
-    def query(self, query: Query) -> RecordPage:
-        """Finds one page of records, newest first."""
-        page_ids = _ids_newest_first(query).limit(query.limit).offset(query.offset)
+    def query(self, query: Query) -> tuple[list[Document], int]:
+        """Finds one page of records, newest first, and says how many the query chose in all."""
+        page_ids = ids_newest_first(*conditions(query)).limit(query.limit).offset(query.offset)
         count = select(func.count()).where(*conditions(query))
         with self.database.reading() as connection:
             total = connection.execute(count).scalar_one()
-            return RecordPage(records=read_documents(connection, page_ids), total=total)
+            return read_documents(connection, page_ids), total
 
     def every(self, filters: Filters) -> Iterator[Document]:
         """Yields every record that the filters choose, newest first, a batch at a time."""
-        first_ids = _ids_newest_first(filters).limit(_BATCH_SIZE)
+        first_ids = ids_newest_first(*conditions(filters)).limit(_BATCH_SIZE)
         sort_key = tuple_(records.c.timestamp, records.c.id)
         next_ids = first_ids
         while True:
@@ -119,8 +140,15 @@ class Records:
         The signals and log entries that meet it go too. With a user, so do the rules and proposals
         that were learnt about that user. Without one, so do the imported runs of that age.
         """
-        chosen = _deletion_conditions(records, before, user_id)
-        chosen_ids = select(records.c.id).where(*chosen)
+
+        def chosen(table: Table) -> Iterator[ColumnElement[bool]]:
+            if before is not None:
+                yield table.c.timestamp < before
+            if user_id is not None:
+                # An empty id has no key, and None would choose every row without a user.
+                yield table.c.user_key == (user_key(user_id) or "")
+
+        chosen_ids = select(records.c.id).where(*chosen(records))
         evolution_tables = [signals, log]
         if user_id is not None:
             evolution_tables += [rules, proposals]
@@ -130,11 +158,10 @@ class Records:
             if user_id is None:
                 connection.execute(runs.delete().where(runs.c.timestamp < before))
             for table in evolution_tables:
-                chosen_there = _deletion_conditions(table, before, user_id)
-                connection.execute(table.delete().where(*chosen_there))
-            return connection.execute(records.delete().where(*chosen)).rowcount
+                connection.execute(table.delete().where(*chosen(table)))
+            return connection.execute(records.delete().where(*chosen(records))).rowcount
 
-    def _insert_shapes(self, connection: Connection, rows: Sequence[ShapeRow]) -> None:
+    def _insert_shapes(self, connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
         unknown = {row["id"]: row for row in rows if row["id"] not in self._known_shapes}
         if not unknown:
             return
@@ -170,6 +197,16 @@ def conditions(filters: Filters) -> list[ColumnElement[bool]]:
     return found
 
 
+def ids_newest_first(*chosen: ColumnElement[bool]) -> Select[Any]:
+    """Selects the ids of the records that meet these conditions."""
+    return select(records.c.id).where(*chosen).order_by(*NEWEST_FIRST)
+
+
+def unknown_record(record_id: str) -> UnknownId:
+    """Makes the error for an id that no record has."""
+    return UnknownId(f"there is no record {brief(record_id)}. Give its whole id.")
+
+
 def read_documents(connection: Connection, ids: Select[Any]) -> list[Document]:
     """Reads the documents of the records that the query `ids` selects, in its order."""
     ordered_ids = connection.scalars(ids).all()
@@ -184,23 +221,89 @@ def _read_record(connection: Connection, statement: Select[Any], record_id: str)
     if isinstance(record_id, str) and re.fullmatch(ID_PATTERN, record_id):
         text = connection.scalar(statement, {"key": record_id})
     if not text:
-        raise UnknownId(f"there is no record {brief(record_id)}. Give its whole id.")
+        raise unknown_record(record_id)
     return KeptRecord.model_validate_json(text)
 
 
-def _ids_newest_first(filters: Filters) -> Select[Any]:
-    chosen = select(records.c.id).where(*conditions(filters))
-    return chosen.order_by(records.c.timestamp.desc(), records.c.id.desc())
+def rows_of(record: KeptRecord) -> RecordRows:
+    """Works out the rows that store a record. The document and the shape are redacted."""
+    document = {"id": record.id, "json": _document_text(record)}
+
+    facts = None
+    timed_weight = 0.0
+    if record.is_measured:
+        facts = facts_of(record)
+        # Hardly two records take the same time, so no shape would be shared if it stayed in.
+        time = facts.values.pop(TIME.name, None)
+        # An application's attempt with no `duration` has 0, which would drag the latencies down.
+        was_not_timed = record.source == "production" and record.setup is None and not time
+        if time is not None and not was_not_timed:
+            timed_weight = 1 / record.samples_of_case
+
+    errored = record.error is not None
+    shape_text = redact_document(json.dumps(Shape(facts, errored, record.samples_of_case)))
+    shape = {"id": int(digest(shape_text, _SHAPE_ID_DIGITS), 16), "json": shape_text}
+    correctness = record.auto_eval.correctness
+    summary: dict[str, Any] = {
+        "id": record.id,
+        "source": record.source,
+        "timestamp": record.timestamp,
+        "user_key": user_key(record.context.user_id),
+        "action": record.user_action,
+        "score": _mean_score(record),
+        "valid": correctness.schema_valid if correctness else None,
+        "annotated": bool(record.human_eval),
+        "errored": errored,
+        "variant": record.variant,
+        "setup": record.setup,
+        "experiment": digest(record.experiment_key) if record.experiment_key else None,
+        "by_fallback": record.by_fallback,
+        "cluster": _cluster_key(record),
+        "grouping": _grouping_text(record),
+        "shape": shape["id"],
+        "timed_weight": timed_weight,
+    }
+    usage = usage_of(record)
+    for column in USAGE_SUMS:
+        summary[column] = usage.get(column)
+    return RecordRows(summary, document, shape)
 
 
-def _deletion_conditions(
-    table: Table, before: int | None, user_id: str | None
-) -> list[ColumnElement[bool]]:
-    found = []
-    if before is not None:
-        found.append(table.c.timestamp < before)
-    if user_id is not None:
-        # An empty id has no key, and comparing with None would choose every row without a user.
-        key = user_key(user_id) or ""
-        found.append(table.c.user_key == key)
-    return found
+def user_key(user_id: str | None) -> str | None:
+    """Gives the hash by which a user's rows are found, or None where there is no user."""
+    return digest(user_id, 32) if user_id else None
+
+
+def read_shape(text: str) -> Shape:
+    """Reads a shape back from the table `shapes`."""
+    listed_facts, errored, samples_of_case = json.loads(text)
+    facts = Facts(*listed_facts) if listed_facts else None
+    return Shape(facts, errored, samples_of_case)
+
+
+def _document_text(record: KeptRecord) -> str:
+    try:
+        return redact_document(record.model_dump_json())
+    except PydanticSerializationError as error:
+        raise InputError(f"a record can hold only JSON data: {error}") from None
+
+
+def _mean_score(record: KeptRecord) -> float | None:
+    scores = [score for score in record.auto_eval.scores().values() if score is not None]
+    if not scores:
+        return None
+    return sum(scores) / len(scores)
+
+
+def _cluster_key(record: KeptRecord) -> str | None:
+    """Gives a hash of who asked. Only experiments need it, so a record needs a variant for it."""
+    if not record.variant or record.asker is None:
+        return None
+    return digest(record.asker)
+
+
+def _grouping_text(record: KeptRecord) -> str | None:
+    """Names the groups in which a record counts, as a JSON list of its category and its tags."""
+    if not record.category and not record.tags:
+        return None
+    return json.dumps([record.category, sorted(set(record.tags))])

@@ -1,7 +1,15 @@
-"""The statistics of stored records are put together here, by a test run's definitions."""
+"""The statistics of stored records are worked out here, by a test run's definitions.
 
-from collections.abc import Mapping
-from typing import Any, get_args
+The database counts the records, so that none of their documents is read.
+"""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, get_args
+
+from sqlalchemy import Connection, func, select
 
 from ..._records.metrics import (
     ACCEPTANCE,
@@ -11,17 +19,25 @@ from ..._records.metrics import (
     FIRST_SHOT,
     PASS_RATE,
     SCORES,
+    TIME,
     TIMES,
     USAGE,
     VALID_RATE,
 )
-from ..._records.statistics import ErrorCount, Statistics
+from ..._records.statistics import (
+    USAGE_SUMS,
+    Facts,
+    Statistics,
+    Tally,
+    statistics,
+    wilson,
+)
 from ..._results.advice import advice, missed_targets
 from ..._suite.settings import Targets
-from .counting import NOT_REVIEWED, Group, count_groups
 from .database import Database
-from .experiment_counts import count_experiments
+from .experiments import count_experiments
 from .kept_record import Action, Filters
+from .records import Shape, conditions, read_shape
 from .stats_types import (
     CorrectionStats,
     ErrorAnalysis,
@@ -32,6 +48,96 @@ from .stats_types import (
     TimeRange,
     TopError,
 )
+from .tables import records, shapes
+
+NOT_REVIEWED = "none"
+"""Records without a user's action are counted under this one."""
+
+
+class _Batch(NamedTuple):
+    """A batch is some records that have the same shape, action and grouping."""
+
+    size: int
+    shape: Shape
+    action: str | None
+    usage: dict[str, float]
+    """These are sums over the batch. A name is absent where no record reported it."""
+
+
+@dataclass
+class _Group:
+    """A group holds the totals of some records: all that were chosen, a category, or a tag."""
+
+    tally: Tally = field(default_factory=Tally)
+    actions: Counter[str] = field(default_factory=Counter)
+    """This counts what users did with the records that did not error."""
+    valid_and_accepted: int = 0
+    valid_at: dict[int | None, float] = field(default_factory=lambda: defaultdict(float))
+    """This weighs the cases by the attempt at which they became valid, or None for never."""
+    cases: float = 0
+    """Each measured record is its share of a case."""
+
+    def add(self, batch: _Batch) -> None:
+        """Adds a batch of records to the totals."""
+        self.tally.add_usage(batch.usage)
+        if batch.shape.errored:
+            self.tally.errored += batch.size
+        else:
+            self.actions[batch.action or NOT_REVIEWED] += batch.size
+
+        facts = batch.shape.facts
+        if facts is None:
+            return
+        weight = batch.size / batch.shape.samples_of_case
+        self.tally.add_facts(facts, batch.size, weight)
+        self.cases += weight
+        if _has_verdict(facts):
+            self.valid_at[_valid_attempt(facts)] += weight
+
+        # An answer that had no schema to meet is not invalid.
+        is_invalid = facts.values.get(VALID_RATE.name) == 0
+        if batch.action == "accept" and not is_invalid:
+            self.valid_and_accepted += batch.size
+
+    def statistics(self, *, reviewed_by_users: bool) -> Statistics:
+        """Works out a test run's metrics, and the two rates that come from users' reviews."""
+        self.tally.cases = round(self.cases)
+        stats = statistics(self.tally)
+
+        reviewable = self.actions.total()
+        successes_by_metric = {
+            ACCEPTANCE.name: self.actions["accept"],
+            END_TO_END.name: self.valid_and_accepted,
+        }
+        for name, successes in successes_by_metric.items():
+            if reviewed_by_users and reviewable:
+                rate = successes / reviewable
+                stats.metrics[name] = round(rate, 6)
+                stats.intervals[name] = wilson(rate, reviewable)
+            else:
+                stats.metrics[name] = None
+        return stats
+
+
+@dataclass
+class _Groups:
+    """These are the totals of the chosen records: as a whole, by category and by tag."""
+
+    whole: _Group = field(default_factory=_Group)
+    categories: dict[str, _Group] = field(default_factory=lambda: defaultdict(_Group))
+    tags: dict[str, _Group] = field(default_factory=lambda: defaultdict(_Group))
+    timestamps: list[int] = field(default_factory=list)
+    """These are the first and the last of each batch."""
+
+    def named_by(self, grouping_text: str | None) -> list[_Group]:
+        """Gives the groups in which a record with this stored grouping counts."""
+        found = [self.whole]
+        if not grouping_text:
+            return found
+        category, tags = json.loads(grouping_text)
+        if category:
+            found.append(self.categories[category])
+        return found + [self.tags[tag] for tag in tags]
 
 
 def stats_of(
@@ -42,18 +148,21 @@ def stats_of(
     suite: str | None = None,
 ) -> dict[str, Any]:
     """Gives the statistics of the records that the filters choose, laid out as `StoreStats`."""
-    is_production = filters.source == "production"
+    groups = _Groups()
     with database.reading() as connection:
-        groups = count_groups(connection, filters)
+        _add_shapes(groups, connection, filters)
+        _add_latencies(groups, connection, filters)
         experiments = count_experiments(connection, filters, suite)
 
-    whole = groups.whole.statistics(reviewed_by_users=is_production)
-    by_category = _statistics_by_name(groups.categories, reviewed_by_users=is_production)
-    by_tag = _statistics_by_name(groups.tags, reviewed_by_users=is_production)
-
+    of_group = partial(_Group.statistics, reviewed_by_users=filters.source == "production")
+    whole = of_group(groups.whole)
+    by_category = {name: of_group(groups.categories[name]) for name in sorted(groups.categories)}
+    by_tag = {name: of_group(groups.tags[name]) for name in sorted(groups.tags)}
     result: StoreStats = {
         **_group_stats(groups.whole, whole),
-        "timeRange": TimeRange(start=groups.first_timestamp, end=groups.last_timestamp),
+        "timeRange": TimeRange(
+            start=min(groups.timestamps, default=None), end=max(groups.timestamps, default=None)
+        ),
         "byCategory": {
             name: _group_stats(groups.categories[name], stats)
             for name, stats in by_category.items()
@@ -68,18 +177,69 @@ def stats_of(
     return dict(result)
 
 
-def _statistics_by_name(
-    groups: Mapping[str, Group], *, reviewed_by_users: bool
-) -> dict[str, Statistics]:
-    return {
-        name: groups[name].statistics(reviewed_by_users=reviewed_by_users)
-        for name in sorted(groups)
-    }
+def _add_shapes(groups: _Groups, connection: Connection, filters: Filters) -> None:
+    """Adds all that the records measured to their groups, apart from their latencies."""
+    usage_sums = [func.sum(records.c[name]).label(name) for name in USAGE_SUMS]
+    batches = (
+        select(
+            records.c.shape,
+            records.c.action,
+            records.c.grouping,
+            func.count().label("number"),
+            func.min(records.c.timestamp).label("first"),
+            func.max(records.c.timestamp).label("last"),
+            *usage_sums,
+        )
+        .where(*conditions(filters))
+        .group_by(records.c.shape, records.c.action, records.c.grouping)
+        .subquery()
+    )
+    with_shapes = select(batches, shapes.c.json).join(shapes, shapes.c.id == batches.c.shape)
+
+    for row in connection.execute(with_shapes).mappings():
+        groups.timestamps += [row["first"], row["last"]]
+        usage = {name: row[name] for name in USAGE_SUMS if row[name] is not None}
+        batch = _Batch(row["number"], read_shape(row["json"]), row["action"], usage)
+        for group in groups.named_by(row["grouping"]):
+            group.add(batch)
 
 
-def _group_stats(group: Group, stats: Statistics) -> GroupStats:
+def _add_latencies(groups: _Groups, connection: Connection, filters: Filters) -> None:
+    """Adds the weight of each latency to the groups, since shapes leave latencies out."""
+    weights = (
+        select(records.c.grouping, records.c.time, func.sum(records.c.timed_weight))
+        .where(*conditions(filters), records.c.timed_weight > 0)
+        .group_by(records.c.grouping, records.c.time)
+    )
+    for grouping_text, time, weight in connection.execute(weights):
+        # The column holds floats, but a whole number of ms is reported without a fraction.
+        latency = int(time) if time.is_integer() else time
+        for group in groups.named_by(grouping_text):
+            group.tally.values[TIME.name][latency] += weight
+
+
+def _has_verdict(facts: Facts) -> bool:
+    """Says whether a schema or the application has judged a record's answer valid or not."""
+    verdicts = (facts.values.get(VALID_RATE.name), facts.values.get(CORRECTION_SUCCESS.name))
+    return any(verdict is not None for verdict in verdicts)
+
+
+def _valid_attempt(facts: Facts) -> int | None:
+    """Gives the number of the attempt that ended a record's loop with a valid answer, if any."""
+    values = facts.values
+    if values.get(VALID_RATE.name) == 0 or values.get(CORRECTION_SUCCESS.name) == 0:
+        return None
+    return int(values[ATTEMPTS.name])
+
+
+def _group_stats(group: _Group, stats: Statistics) -> GroupStats:
     metrics = stats.metrics
     reviewable = group.actions.total()
+    all_errors = group.tally.errors.total()
+    top_errors = [
+        TopError(error=item.error, count=item.count, share=_share(item.count, all_errors))
+        for item in stats.top_errors
+    ]
     return GroupStats(
         totalRecords=reviewable + stats.errored_samples,
         errored=stats.errored_samples,
@@ -91,22 +251,22 @@ def _group_stats(group: Group, stats: Statistics) -> GroupStats:
         firstShotCorrectness=metrics[FIRST_SHOT.name],
         validRate=metrics[VALID_RATE.name],
         passRate=metrics[PASS_RATE.name],
-        intervals=_intervals(stats),
+        intervals={
+            # An end that was cut off at zero is an int, which JSON would write with no fraction.
+            name: [float(low), float(high)]
+            for name, (low, high) in stats.intervals.items()
+        },
         selfCorrection=_correction_stats(group, stats),
-        scores={name: _score_stats(name, stats) for name in SCORES},
-        errorAnalysis=ErrorAnalysis(
-            topErrors=_top_errors(group, stats), errorTypes=stats.error_types
-        ),
+        scores={
+            name: ScoreStats(mean=metrics[name], buckets=stats.score_buckets.get(name, {}))
+            for name in SCORES
+        },
+        errorAnalysis=ErrorAnalysis(topErrors=top_errors, errorTypes=stats.error_types),
         performance={name: metrics[name] for name in (*TIMES, *USAGE)},
     )
 
 
-def _intervals(stats: Statistics) -> dict[str, list[float]]:
-    # An end that was cut off at zero is an int, which JSON would write without its fraction.
-    return {name: [float(low), float(high)] for name, (low, high) in stats.intervals.items()}
-
-
-def _correction_stats(group: Group, stats: Statistics) -> CorrectionStats:
+def _correction_stats(group: _Group, stats: Statistics) -> CorrectionStats:
     gain = stats.correction
     # The keys are text, so that the SDK gives the same as the API's JSON.
     cases_by_attempts = {str(number): cases for number, cases in stats.attempts.items()}
@@ -131,25 +291,11 @@ def _correction_stats(group: Group, stats: Statistics) -> CorrectionStats:
         tokensPerRescue=gain.tokens_per_rescue,
         timePerRescue=gain.time_per_rescue,
         costPerRescue=gain.cost_per_rescue,
-        survivingErrors=_error_totals(gain.surviving_errors),
+        survivingErrors=[
+            ErrorTotal(error=item.error, count=item.count) for item in gain.surviving_errors
+        ],
     )
-
-
-def _score_stats(name: str, stats: Statistics) -> ScoreStats:
-    return ScoreStats(mean=stats.metrics[name], buckets=stats.score_buckets.get(name, {}))
-
-
-def _top_errors(group: Group, stats: Statistics) -> list[TopError]:
-    total = group.tally.errors.total()
-    return [
-        TopError(error=item.error, count=item.count, share=_share(item.count, total))
-        for item in stats.top_errors
-    ]
 
 
 def _share(part: float, whole: float) -> float:
     return round(part / whole, 6)
-
-
-def _error_totals(counts: list[ErrorCount]) -> list[ErrorTotal]:
-    return [ErrorTotal(error=item.error, count=item.count) for item in counts]

@@ -18,7 +18,7 @@ from ..._records.statistics import USAGE_SUMS
 metadata = MetaData()
 
 # Filters and statistics read this table. It is kept narrow, so that a scan is quick.
-# `record_rows.py` works out each column from a record.
+# `rows_of` in `records.py` works out each column from a record.
 records = Table(
     "genesis_records",
     metadata,

@@ -1,12 +1,13 @@
-"""Reads from the records behind a proposal what a person needs to see to decide on it."""
+"""The page Evolution shows the overview, and the requests behind each proposal that waits."""
 
 from typing import Any
 
-from ..._util.formats import Stored
-from ..store.evolution_rows import Proposal, Signal
-from ..store.ledger import Ledger
+from .._production.service import Service
+from .._production.store.ledger import Ledger, Overview, Proposal, Signal
+from .._util.formats import Stored
 
 _MOST_SHOWN = 3
+_MOST_WAITING_SHOWN = 50
 
 
 class Example(Stored):
@@ -29,7 +30,22 @@ class Examples(Stored):
     """This is the page that a fast path's request starts from."""
 
 
-def examples_of(ledger: Ledger, proposal: Proposal) -> Examples:
+class EvolutionPage(Overview):
+    """This is the overview, with examples for the first proposals that wait, by their ids."""
+
+    examples: dict[str, Examples]
+
+
+def evolution_page(service: Service) -> EvolutionPage:
+    """Gives all that the page shows."""
+    overview = service.learner.overview()
+    waiting = [one for one in overview.proposals if one.status == "pending_review"]
+    with service.evolution.reading() as ledger:
+        examples = {one.id: _examples_of(ledger, one) for one in waiting[:_MOST_WAITING_SHOWN]}
+    return EvolutionPage(**dict(overview), examples=examples)
+
+
+def _examples_of(ledger: Ledger, proposal: Proposal) -> Examples:
     """Reads the examples. They are not kept in the proposal, so that they go with their records."""
     ids_in_favour = proposal.evidence.get("evalIds", [])[:_MOST_SHOWN]
     ids_against = proposal.evidence.get("againstEvalIds", [])[:_MOST_SHOWN]

@@ -3,59 +3,22 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..store.evolution_rows import Rule, RuleEffect
-from ..traffic_split import Experiment
-from .reported import question_key
-from .signals import routing_key
+from ..serving import Experiment
+from ..store.kept_record import suite_of_setup
+from ..store.ledger import Rule, RuleEffect
+from .signals import question_key, routing_key
 
 MOST_NOTES = 12
 """A request gets this many of its user's memories, the newest ones."""
 SETUP_CHANGED = "the prompt, model or schema changed"
 
 
-class Served:
-    """This knows what a suite answers requests with at present."""
-
-    def __init__(self, experiment: Experiment) -> None:
-        self._experiment = experiment
-        self._suite = experiment.default.suite
-
-    def has_outgrown(self, effect: RuleEffect) -> bool:
-        """Says whether this is a fast path that the suite learnt under none of its setups."""
-        setups = [models.setup for models in self._experiment.variants.values()]
-        return self._was_learnt_here(effect) and effect.payload["setup"] not in setups
-
-    def why_idle(self, effect: RuleEffect) -> str | None:
-        """Says why the suite's requests would not get a rule with this effect, or gives None."""
-        if self.has_outgrown(effect):
-            return SETUP_CHANGED
-
-        if effect.applies_to == routing_key(self._suite):
-            model = effect.payload["model"]
-            if all(model not in models.engines for models in self._experiment.variants.values()):
-                return f"the suite has no model named {model!r}"
-            if self._experiment.is_between_models:
-                return "routing waits while an experiment compares models"
-
-        question = effect.payload.get("question")
-        suite_name = self._suite.name
-        was_reported_here = question and effect.applies_to == question_key(question, suite_name)
-        if self._experiment.is_comparing and (was_reported_here or self._was_learnt_here(effect)):
-            return "fast paths wait while an experiment runs"
-        return None
-
-    def _was_learnt_here(self, effect: RuleEffect) -> bool:
-        setup: str = effect.payload.get("setup") or ""
-        suite_name, _, _ = setup.rpartition("@")
-        return bool(setup) and suite_name == self._suite.name
-
-
-class Reach:
+class IdleRules:
     """Knows which rules are in effect, and so which others can have none."""
 
-    def __init__(self, rules: Sequence[Rule], served: Served | None) -> None:
-        """Takes all the rules, newest first, and the suite if one is at hand."""
-        self._served = served
+    def __init__(self, rules: Sequence[Rule], experiment: Experiment | None) -> None:
+        """Takes all the rules, newest first, and what serves the suite if that is at hand."""
+        self._experiment = experiment
         self._memories = {rule.id: rule for rule in rules if rule.proposal_type == "memory_patch"}
         self._quoted: dict[str | None, set[str]] = defaultdict(set)
         """These are the ids of the memories that requests get, by their user's key."""
@@ -79,7 +42,7 @@ class Reach:
             return _what_was_not_reported(effect)
         if self._has_other_memories_now(effect):
             return "its user's memories have changed since it was learnt"
-        return self._served.why_idle(effect) if self._served else None
+        return _why_not_served(effect, self._experiment) if self._experiment else None
 
     def _has_other_memories_now(self, effect: RuleEffect) -> bool:
         """A request's key includes its user's memories, so a fast path needs the same ones."""
@@ -88,6 +51,38 @@ class Reach:
         if not then:
             return False
         return {memory.id for memory in then} != self._quoted[then[0].applies_to]
+
+
+def is_outgrown(effect: RuleEffect, experiment: Experiment | None) -> bool:
+    """Says whether this is a fast path that the served suite learnt under none of its setups."""
+    if experiment is None or not _was_learnt_by(experiment, effect):
+        return False
+    return effect.payload["setup"] not in [models.setup for models in experiment.variants.values()]
+
+
+def _why_not_served(effect: RuleEffect, experiment: Experiment) -> str | None:
+    """Says why the suite's requests would not get a rule with this effect, or gives None."""
+    if is_outgrown(effect, experiment):
+        return SETUP_CHANGED
+
+    suite = experiment.default.suite
+    if effect.applies_to == routing_key(suite):
+        model = effect.payload["model"]
+        if all(model not in models.engines for models in experiment.variants.values()):
+            return f"the suite has no model named {model!r}"
+        if experiment.is_between_models:
+            return "routing waits while an experiment compares models"
+
+    question = effect.payload.get("question")
+    was_reported_here = question and effect.applies_to == question_key(question, suite.name)
+    if experiment.is_comparing and (was_reported_here or _was_learnt_by(experiment, effect)):
+        return "fast paths wait while an experiment runs"
+    return None
+
+
+def _was_learnt_by(experiment: Experiment, effect: RuleEffect) -> bool:
+    setup = effect.payload.get("setup")
+    return bool(setup) and suite_of_setup(setup) == experiment.default.suite.name
 
 
 def _what_was_not_reported(effect: RuleEffect) -> str:

@@ -14,7 +14,7 @@ from ..._suite.suite import Suite
 from ..._suite.task import Task
 from ..._util.errors import InputError
 from ..._util.files import state_folder
-from ..store.evolution_rows import Proposal
+from ..store.ledger import Proposal
 from ..trial import load_whole, objection, through_gate
 
 

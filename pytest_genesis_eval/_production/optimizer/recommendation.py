@@ -14,7 +14,7 @@ from ..._util.errors import InputError, NoMeasurement
 from ..._util.formats import Stored
 from ..._util.jsondata import digest
 from ..trial import objection
-from .bench import Bench, TasksById
+from .candidates import CandidateRunner, TasksById
 from .search import MINIBATCH, search
 
 _LEAST_CASES = 9
@@ -26,7 +26,7 @@ _NEW_PROMPT = 1
 """What `better_side` gives when the second side wins."""
 
 
-class Finding(Stored):
+class SearchResult(Stored):
     """The result of a search and the evidence for it, as `evidence.json` holds them."""
 
     recommended: bool = False
@@ -43,13 +43,15 @@ class Finding(Stored):
     gate: GateResult | None = None
 
 
-def find_better_prompt(bench: Bench, max_calls: int, say: Callable[[str], None]) -> Finding:
+def find_better_prompt(
+    runner: CandidateRunner, max_calls: int, say: Callable[[str], None]
+) -> SearchResult:
     """Searches on two thirds of the cases, and checks the best prompt on the rest.
 
     `say` is given a line of progress now and then.
     """
-    searched, held_out = _split_cases(bench)
-    finding = Finding(searched=searched, held_out=held_out)
+    searched, held_out = _split_cases(runner)
+    result = SearchResult(searched=searched, held_out=held_out)
 
     # The check draws the held-out cases under both prompts, and then the gate draws the others.
     samples_a_case = math.ceil(_HELD_OUT_SAMPLES / len(held_out))
@@ -66,21 +68,21 @@ def find_better_prompt(bench: Bench, max_calls: int, say: Callable[[str], None])
 
     def is_spent() -> bool:
         # With corrections and a judge, a sample costs several calls: as many as it has so far.
-        calls_needed = (cost_of_step + cost_of_check) * bench.calls / max(bench.samples, 1)
-        return bench.calls + calls_needed > max_calls
+        calls_needed = (cost_of_step + cost_of_check) * runner.calls / max(runner.samples, 1)
+        return runner.calls + calls_needed > max_calls
 
     say(f"Searching on {len(searched)} cases; {len(held_out)} are set aside.")
-    best = search(bench, searched, is_spent, say)
-    if best != bench.seed:
+    best = search(runner, searched, is_spent, say)
+    if best != runner.seed:
         say("Checking the best prompt on the cases that were set aside.")
-        _check_best(bench, finding, best, samples_a_case)
-    finding.calls = bench.calls
-    return finding
+        _check_best(runner, result, best, samples_a_case)
+    result.calls = runner.calls
+    return result
 
 
-def _split_cases(bench: Bench) -> tuple[list[str], list[str]]:
+def _split_cases(runner: CandidateRunner) -> tuple[list[str], list[str]]:
     """Gives the ids of the cases to search on, and of the third that is set aside."""
-    entries = bench.loaded.contents.entries
+    entries = runner.loaded.contents.entries
     case_ids = [entry.task.id for entry in entries if not entry.task.case.skip]
     if len(case_ids) < _LEAST_CASES:
         raise InputError(
@@ -91,45 +93,49 @@ def _split_cases(bench: Bench) -> tuple[list[str], list[str]]:
     return case_ids[third:], case_ids[:third]
 
 
-def _check_best(bench: Bench, finding: Finding, best: str, samples_a_case: int) -> None:
-    """Tries the best prompt on the held-out cases and at the gate, and fills in the finding."""
-    old_tasks = bench.tasks(bench.seed)
-    new_tasks = bench.tasks(best)
+def _check_best(
+    runner: CandidateRunner, result: SearchResult, best: str, samples_a_case: int
+) -> None:
+    """Tries the best prompt on the held-out cases and at the gate, and fills in the result."""
+    old_tasks = runner.tasks(runner.seed)
+    new_tasks = runner.tasks(best)
     assert old_tasks
     assert new_tasks
-    finding.prompt = bench.file_text(best)
-    finding.diff = prompt_diff(bench.prompt_file, bench.suite.root, finding.prompt)
+    result.prompt = runner.file_text(best)
+    result.diff = prompt_diff(runner.prompt_file, runner.suite.root, result.prompt)
 
-    old_samples = _draw(bench, old_tasks, finding.held_out, samples_a_case)
-    new_samples = _draw(bench, new_tasks, finding.held_out, samples_a_case)
+    old_samples = _draw(runner, old_tasks, result.held_out, samples_a_case)
+    new_samples = _draw(runner, new_tasks, result.held_out, samples_a_case)
     sides = list(zip(old_samples, new_samples, strict=True))
-    winner, finding.comparison = better_side(sides, bench.suite.settings.gate.alpha)
+    winner, result.comparison = better_side(sides, runner.suite.settings.gate.alpha)
     if winner != _NEW_PROMPT:
-        finding.reason = (
+        result.reason = (
             "The best prompt is not better beyond noise on the cases that were set aside."
         )
         return
 
-    result = bench.gate(new_tasks)
-    finding.gate = result.gate
-    against = objection(result)
+    gated = runner.gate(new_tasks)
+    result.gate = gated.gate
+    against = objection(gated)
     if against is None:
-        finding.recommended = True
-        finding.reason = "It is better on the cases that were set aside, and it passes the gate."
-    elif result.gate.verdict == "incomplete":
+        result.recommended = True
+        result.reason = "It is better on the cases that were set aside, and it passes the gate."
+    elif gated.gate.verdict == "incomplete":
         raise NoMeasurement(against)
     else:
-        finding.reason = (
+        result.reason = (
             f"It is better on the cases that were set aside, but the gate objects.\n{against}"
         )
 
 
-def _draw(bench: Bench, tasks: TasksById, case_ids: list[str], count: int) -> list[list[Sample]]:
+def _draw(
+    runner: CandidateRunner, tasks: TasksById, case_ids: list[str], count: int
+) -> list[list[Sample]]:
     """Draws `count` samples of each of these cases, and gives them case by case."""
     chosen = [tasks[case_id] for case_id in case_ids]
     samples_by_case: list[list[Sample]] = [[] for _ in chosen]
     for number in range(1, count + 1):
-        records = bench.run(chosen, number)
+        records = runner.run(chosen, number)
         for samples, record in zip(samples_by_case, records, strict=True):
             samples.append(to_sample(record))
     return samples_by_case

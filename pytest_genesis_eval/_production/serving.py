@@ -1,11 +1,55 @@
-"""Shares production requests among a suite's variants, as its `[experiment]` table says."""
+"""What serves a suite in production: the variants that share its requests, and their models."""
 
+from .._engine.engine import Engine
+from .._gating.basis import prompt_hash
+from .._models.limits import CallControl, Share
+from .._models.recorder import CallPolicy
+from .._suite.models import serving_models
 from .._suite.settings import DEFAULT_VARIANT
 from .._suite.suite import Suite
+from .._util.errors import InputError, NoMeasurement, suggest
 from .._util.jsondata import digest
-from .models import ServingModels
 
 _HEX_DIGITS = 12
+
+
+class _UnstoppableControl(CallControl):
+    """Lets calls go on after a fault that would stop a test run."""
+
+    def stop(self, cause: NoMeasurement) -> None:
+        """Does nothing, because the next request may find the model up again."""
+
+
+class ServingModels:
+    """Holds an engine for a suite's model and for each of its fallbacks."""
+
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
+        self.engines = {
+            name: Engine(suite, CallPolicy("live"), _UnstoppableControl(), Share(), model.provider)
+            for name, model in serving_models(suite.settings, (suite.folder, suite.root)).items()
+        }
+        """The engines by their model's name: the suite's own model, and then its fallbacks."""
+        self.main_model = next(iter(self.engines))
+        """The name of the suite's own model."""
+        schema = suite.schema.document if suite.schema else None
+        self.setup = f"{suite.name}@{digest([prompt_hash(suite), schema])}"
+        """The suite's name, and a hash that changes with its prompt, model or schema."""
+        model = suite.settings.model
+        self.model_hash = digest([model.provider, model.name, model.params, suite.model.identity])
+        """A hash that changes with the suite's own model, but not with its prompt."""
+
+    @property
+    def keeps_conversation(self) -> bool:
+        """Whether any of the models remembers a conversation from one request to the next."""
+        return any(engine.provider.keeps_conversation for engine in self.engines.values())
+
+    def in_order(self, first: str) -> list[str]:
+        """Gives the names of all the models to try, with `first` moved to the front."""
+        if first not in self.engines:
+            raise InputError(f"model: {first!r} is not configured. {suggest(first, self.engines)}")
+        others = [name for name in self.engines if name != first]
+        return [first, *others]
 
 
 class Experiment:
@@ -19,17 +63,14 @@ class Experiment:
             if name != DEFAULT_VARIANT:
                 self.variants[name] = ServingModels(Suite(suite.folder, suite.root, (), name))
 
-        serving = {name: self.variants[name] for name in self._names_with_a_share()}
+        shares = {DEFAULT_VARIANT: round(1 - sum(self._shares.values()), 6), **self._shares}
+        serving = {name: self.variants[name] for name, share in shares.items() if share > 0}
         self.is_comparing = len(serving) > 1
         """Whether two or more variants share the requests."""
         self.is_between_models = len({models.model_hash for models in serving.values()}) > 1
         """Whether the variants that share the requests differ in their models."""
         self.key = self._key(serving) if self._shares else None
         """A hash that is the same on every server that runs this very experiment."""
-
-    def _names_with_a_share(self) -> list[str]:
-        shares = {DEFAULT_VARIANT: round(1 - sum(self._shares.values()), 6), **self._shares}
-        return [name for name, share in shares.items() if share > 0]
 
     def _key(self, serving: dict[str, ServingModels]) -> str:
         # Other shares make another experiment too. If they were pooled, a variant that was given
@@ -64,4 +105,5 @@ class Experiment:
     async def close(self) -> None:
         """Closes the models of every variant."""
         for models in self.variants.values():
-            await models.close()
+            for engine in models.engines.values():
+                await engine.close()

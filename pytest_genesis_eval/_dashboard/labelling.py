@@ -1,21 +1,20 @@
-"""People score records from a queue, and their scores are compared with the automatic ones."""
+"""The page Annotate gets its queue here, and how people's scores agree with automatic ones."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypedDict
+from statistics import fmean
+from typing import TypedDict
 
-from sqlalchemy import Connection, case, func, select, tuple_
+from sqlalchemy import case, func, select, tuple_
 
-from ..._checks.expectations import Thresholds
-from ..._records.labels import cohens_kappa
-from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
-from ..._util.jsondata import brief
-from .database import Database
-from .finding import OUTCOME, in_stored_order, labelled_by
-from .kept_record import Source
-from .records import Document, UnknownId, read_documents
-from .tables import documents, records
+from .._checks.expectations import Thresholds
+from .._production.store.database import Database
+from .._production.store.kept_record import Source
+from .._production.store.records import Document, read_documents, unknown_record
+from .._production.store.tables import documents, records
+from .._records.labels import cohens_kappa
+from .._records.metrics import CORRECTNESS, INTENT, QUALITY
+from .record_list import OUTCOME, in_stored_order, labelled_by
 
 _LEAST_GOOD_STARS = 4
 _RECORDS_AHEAD = 4
@@ -52,13 +51,6 @@ class Agreement(TypedDict):
     kappa: float | None
 
 
-class _Opinions(NamedTuple):
-    """A person and an automatic score each find one aspect of an answer good, or not."""
-
-    good_to_person: bool
-    good_by_score: bool
-
-
 def queue(database: Database, source: Source, reviewer: str, after: str | None) -> Queue:
     """Gives the first records that a person has not labelled, or those after the record `after`.
 
@@ -72,20 +64,15 @@ def queue(database: Database, source: Source, reviewer: str, after: str | None) 
     after_has_answer = False
     with database.reading() as connection:
         if after is not None:
-            after_has_answer, *place = _answer_and_place(connection, after)
+            columns = select(_HAS_AN_ANSWER, *_QUEUE_ORDER).where(records.c.id == after)
+            row = connection.execute(columns).first()
+            if row is None:
+                raise unknown_record(after)
+            after_has_answer, *place = row
             next_ids = next_ids.where(tuple_(*_QUEUE_ORDER) > tuple(place))
         found = read_documents(connection, next_ids.order_by(*_QUEUE_ORDER).limit(_RECORDS_AHEAD))
         total, unlabelled = connection.execute(counts).one()
     return Queue(records=found, total=total, unlabelled=unlabelled, afterHasAnswer=after_has_answer)
-
-
-def _answer_and_place(connection: Connection, record_id: str) -> tuple[Any, ...]:
-    """Says whether a record has an answer, followed by the values that sort it in the queue."""
-    columns = select(_HAS_AN_ANSWER, *_QUEUE_ORDER)
-    row = connection.execute(columns.where(records.c.id == record_id)).first()
-    if row is None:
-        raise UnknownId(f"there is no record {brief(record_id)}. Give its whole id.")
-    return tuple(row)
 
 
 def agreement(database: Database, source: Source, thresholds: Thresholds) -> list[Agreement]:
@@ -94,40 +81,29 @@ def agreement(database: Database, source: Source, thresholds: Thresholds) -> lis
         records.c.source == source, records.c.annotated, ~records.c.errored
     )
     labelled_texts = select(documents.c.json).where(documents.c.id.in_(labelled_ids))
-
-    by_aspect: dict[str, list[_Opinions]] = defaultdict(list)
-    with database.reading() as connection:
-        for text in connection.scalars(labelled_texts):
-            for aspect, opinions in _opinions_on(json.loads(text), thresholds):
-                by_aspect[aspect].append(opinions)
-    return [_agreement_on(aspect, pairs) for aspect, pairs in by_aspect.items()]
-
-
-def _opinions_on(record: Document, thresholds: Thresholds) -> Iterator[tuple[str, _Opinions]]:
-    """Yields a pair of opinions for each annotator and each aspect that has an automatic score."""
     least_good_scores = {
         CORRECTNESS.name: thresholds.correctness,
         INTENT.name: thresholds.intent,
         QUALITY.name: thresholds.quality,
     }
-    for aspect, least_good_score in least_good_scores.items():
-        automatic = record["autoEval"][aspect] or {}
-        score = automatic.get("score")
-        if score is None:
-            continue
-        for stars in record["humanEval"]:
-            opinions = _Opinions(
-                good_to_person=stars[aspect] >= _LEAST_GOOD_STARS,
-                good_by_score=score >= least_good_score,
-            )
-            yield aspect, opinions
 
-
-def _agreement_on(aspect: str, pairs: list[_Opinions]) -> Agreement:
-    agreeing = [pair for pair in pairs if pair.good_to_person == pair.good_by_score]
-    return Agreement(
-        aspect=aspect,
-        count=len(pairs),
-        agreement=len(agreeing) / len(pairs),
-        kappa=cohens_kappa(pairs),
-    )
+    # Each pair says whether the answer is good to a person, and whether it is by its score.
+    by_aspect: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
+    with database.reading() as connection:
+        for record in map(json.loads, connection.scalars(labelled_texts)):
+            for aspect, least_good_score in least_good_scores.items():
+                score = (record["autoEval"][aspect] or {}).get("score")
+                if score is None:
+                    continue
+                for stars in record["humanEval"]:
+                    is_good_to_person = stars[aspect] >= _LEAST_GOOD_STARS
+                    by_aspect[aspect].append((is_good_to_person, score >= least_good_score))
+    return [
+        Agreement(
+            aspect=aspect,
+            count=len(pairs),
+            agreement=fmean(by_person == by_score for by_person, by_score in pairs),
+            kappa=cohens_kappa(pairs),
+        )
+        for aspect, pairs in by_aspect.items()
+    ]

@@ -27,7 +27,7 @@ from ..trial import load_whole, through_gate
 TasksById = dict[str, Task]
 
 
-class Bench:
+class CandidateRunner:
     """Makes every call of a search: to the model under test, and to the one that writes prompts.
 
     Its methods block, as GEPA expects, while the calls run on an event loop of its own.

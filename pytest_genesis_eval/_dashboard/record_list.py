@@ -1,19 +1,25 @@
-"""The dashboard's list of records is searched here, by more than the public filters know."""
+"""The page Records searches its list here, by more than the public filters know."""
 
-import json
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select
 
-from ..._util.jsondata import as_text, dump, shorten
-from .database import Database
-from .kept_record import Query
-from .record_rows import user_key
-from .records import Document, conditions, read_documents
-from .tables import documents, records, shapes
+from .._production.store.database import Database
+from .._production.store.kept_record import Query
+from .._production.store.records import (
+    NEWEST_FIRST,
+    Document,
+    conditions,
+    ids_newest_first,
+    read_documents,
+    user_key,
+)
+from .._production.store.tables import documents, records, shapes
+from .._util.jsondata import as_text, dump, shorten
+from .search import texts_at
 
 Outcome = Literal["valid", "invalid", "unchecked", "unfinished", "error"]
 """An unchecked answer had no schema to meet. An unfinished record has no answer and no error."""
@@ -46,11 +52,10 @@ OUTCOME = case(
     else_="unchecked",
 )
 """This is a record's `Outcome`, for the list, its filter and the queue alike."""
-_NEWEST_FIRST = (records.c.timestamp.desc(), records.c.id.desc())
 _IS_NOT_REVIEWED = records.c.action.is_(None) & ~records.c.errored
 
 
-class Search(Query):
+class RecordSearch(Query):
     """A search asks for one page of the records that meet all that it gives."""
 
     answer: Outcome | None = None
@@ -63,7 +68,7 @@ class Search(Query):
     """This stands, in any case, in what was asked, answered or said about the record."""
 
 
-class Listed(TypedDict):
+class RecordRow(TypedDict):
     """This is what the list shows of one record."""
 
     id: str
@@ -80,10 +85,10 @@ class Listed(TypedDict):
     reviewers: list[str]
 
 
-class Found(TypedDict):
+class RecordList(TypedDict):
     """A page holds some of the records that a search chose, and counts all of them."""
 
-    records: list[Listed]
+    records: list[RecordRow]
     total: int
     errored: int
     notReviewed: int
@@ -94,7 +99,7 @@ class Found(TypedDict):
     """These are all the variants of the source, whatever the search chose."""
 
 
-def find(database: Database, search: Search) -> Found:
+def list_records(database: Database, search: RecordSearch) -> RecordList:
     """Finds one page of records, newest first."""
     chosen = _conditions(database, search)
     with database.reading() as connection:
@@ -102,7 +107,7 @@ def find(database: Database, search: Search) -> Found:
             found, page_ids = _find_text(connection, chosen, search, search.text)
         else:
             found, page_ids = _find_plainly(connection, chosen, search)
-        found["records"] = _listed(connection, page_ids)
+        found["records"] = _rows(connection, page_ids)
         in_source = in_stored_order(records.c.source == search.source)
         variants = select(records.c.variant).where(records.c.variant.is_not(None), in_source)
         found["variants"] = sorted(connection.scalars(variants.distinct()))
@@ -129,7 +134,7 @@ def in_stored_order(*chosen: ColumnElement[bool]) -> ColumnElement[bool]:
     return case((and_(*chosen), True), else_=False)
 
 
-def _conditions(database: Database, search: Search) -> list[ColumnElement[bool]]:
+def _conditions(database: Database, search: RecordSearch) -> list[ColumnElement[bool]]:
     found = conditions(search)
     if search.user_action is not None:
         found.append(~records.c.errored)  # nobody can review a failed call
@@ -146,19 +151,15 @@ def _conditions(database: Database, search: Search) -> list[ColumnElement[bool]]
     return found
 
 
-def _ids_newest_first(*chosen: ColumnElement[bool]) -> Select[Any]:
-    return select(records.c.id).where(*chosen).order_by(*_NEWEST_FIRST)
-
-
-def _nothing_found() -> Found:
-    return Found(records=[], total=0, errored=0, notReviewed=0, hasMore=False, variants=[])
+def _empty_list() -> RecordList:
+    return RecordList(records=[], total=0, errored=0, notReviewed=0, hasMore=False, variants=[])
 
 
 def _find_plainly(
-    connection: Connection, chosen: list[ColumnElement[bool]], search: Search
-) -> tuple[Found, list[str]]:
+    connection: Connection, chosen: list[ColumnElement[bool]], search: RecordSearch
+) -> tuple[RecordList, list[str]]:
     """Has the database count the chosen records, and gives the ids of the page."""
-    found = _nothing_found()
+    found = _empty_list()
     counts = select(
         func.count(), func.count().filter(records.c.errored), func.count().filter(_IS_NOT_REVIEWED)
     )
@@ -168,13 +169,13 @@ def _find_plainly(
     # The index soon fills a page if many records are chosen. A few are quicker found and sorted.
     if found["total"] <= _FEW_RECORDS:
         chosen = [in_stored_order(*chosen)]
-    ids = _ids_newest_first(*chosen)
+    ids = ids_newest_first(*chosen)
     return found, list(connection.scalars(ids.limit(search.limit).offset(search.offset)))
 
 
 def _find_text(
-    connection: Connection, chosen: list[ColumnElement[bool]], search: Search, text: str
-) -> tuple[Found, list[str]]:
+    connection: Connection, chosen: list[ColumnElement[bool]], search: RecordSearch, text: str
+) -> tuple[RecordList, list[str]]:
     """Counts the chosen records that hold the text, and gives the ids of the page.
 
     The database only narrows them down. It would also find the text in keys and in the system
@@ -189,11 +190,11 @@ def _find_text(
         select(records.c.id, records.c.errored, _IS_NOT_REVIEWED, documents.c.json)
         .join(documents, documents.c.id == records.c.id)
         .where(*chosen, may_hold_it)
-        .order_by(*_NEWEST_FIRST)
+        .order_by(*NEWEST_FIRST)
         .execution_options(yield_per=_DOCUMENTS_AT_ONCE)
     )
 
-    found = _nothing_found()
+    found = _empty_list()
     wanted = text.casefold()
     wanted_as_json = dump(wanted)[1:-1]
     ids: list[str] = []
@@ -225,7 +226,7 @@ def _piece_that_is_stored_as_it_is(text: str) -> str:
 def _texts_of(record: Document) -> Iterator[str]:
     """Yields what was asked, answered and said about a record."""
     for name in _SEARCHED_FIELDS:
-        yield from _values_in(record.get(name))
+        yield from texts_at(record.get(name))
     if record["generatedConfig"] is None:
         yield from (attempt["reply"] for attempt in record["selfCorrection"]["history"][-1:])
     if record["error"]:
@@ -234,26 +235,16 @@ def _texts_of(record: Document) -> Iterator[str]:
         yield label["comments"] or ""
 
 
-def _values_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _values_in(inner)
-    elif value is not None:
-        yield json.dumps(value)
-
-
-def _listed(connection: Connection, ids: list[str]) -> list[Listed]:
+def _rows(connection: Connection, ids: list[str]) -> list[RecordRow]:
     on_page = records.c.id.in_(ids)
     summaries = connection.execute(select(records.c.id, OUTCOME, records.c.score).where(on_page))
     outcomes_and_scores = {record_id: (outcome, score) for record_id, outcome, score in summaries}
-    page = read_documents(connection, _ids_newest_first(on_page))
-    return [_list_entry(record, *outcomes_and_scores[record["id"]]) for record in page]
+    page = read_documents(connection, ids_newest_first(on_page))
+    return [_row(record, *outcomes_and_scores[record["id"]]) for record in page]
 
 
-def _list_entry(record: Document, outcome: Outcome, score: float | None) -> Listed:
-    return Listed(
+def _row(record: Document, outcome: Outcome, score: float | None) -> RecordRow:
+    return RecordRow(
         id=record["id"],
         timestamp=record["timestamp"],
         asked=shorten(as_text(record["prompt"] or record["vars"]), _LONGEST_REQUEST),

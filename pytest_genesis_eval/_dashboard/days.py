@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import func, select
 
-from ..._records.metrics import ACCEPTANCE, VALID_RATE
-from ..._records.statistics import wilson
-from .database import Database
-from .tables import records
+from .._production.store.database import Database
+from .._production.store.tables import records
+from .._records.metrics import ACCEPTANCE, VALID_RATE
+from .._records.statistics import wilson
 
 _MOST_DAYS = 60
 # In every time zone, a day begins on a quarter of an hour.

@@ -9,21 +9,17 @@ from ..._suite.settings import EvolutionSettings
 from ..._suite.suite import Suite
 from ..._util.errors import InputError
 from ..._util.jsondata import digest
+from ..serving import Experiment
 from ..store.database import Database
-from ..store.evolution_rows import Config, ConfigChange, LogEntry, Overview, Proposal, Rule, Signal
 from ..store.kept_record import KeptRecord
-from ..store.ledger import Ledger
-from .evidence import Evidence
-from .examples import Examples, examples_of
-from .gating import try_on_suite
-from .overview import bring_up_to_date, read_overview
-from .proposing import Proposer
-from .reach import SETUP_CHANGED, Reach, Served
-from .reported import against_reported_answer
+from ..store.ledger import Config, ConfigChange, Ledger, LogEntry, Overview, Proposal, Rule, Signal
+from .idle_rules import SETUP_CHANGED, IdleRules, is_outgrown
+from .proposals import Evidence, Proposer, end_rule, in_words, log, make_rule
+from .rule_trial import try_on_suite
 from .signals import FAST_PATH, KINDS_OF_A_REVIEW, of_review, routing_key
-from .steps import end_rule, log, make_rule
 
-_MOST_RULES_OF_A_REQUEST = 200
+_MOST_ROWS = 200
+_LISTS_OF_RECORDS = ("evalIds", "againstEvalIds")
 _NO_SUITE = "There is no suite to test it on."
 _LONGEST_GATE_RUN_MS = 3_600_000
 """After this long, the server that began a run of the gate is taken to have died."""
@@ -39,33 +35,51 @@ class Evolution:
     def __init__(self, database: Database, suite: Suite | None) -> None:
         self._database = database
         self.suite = suite
-        self.served: Served | None = None
+        self.experiment: Experiment | None = None
         """Whoever answers the suite's requests sets this."""
         settings = suite.settings.evolution if suite else EvolutionSettings()
         self._min_repeats = settings.min_repeats
 
     def config(self) -> Config:
         """Gives the config."""
-        with self._reading() as ledger:
+        with self.reading() as ledger:
             return ledger.config()
 
     def overview(self) -> Overview:
         """Gives the config, all proposals and rules, and the latest signals and steps."""
-        with self._reading() as ledger:
-            return read_overview(ledger, self._proposer(ledger), self.served)
+        with self.reading() as ledger:
+            rules = ledger.newest(Rule, None)
+            idle = IdleRules(rules, self.experiment)
+            for rule in rules:
+                if rule.status == "active":
+                    rule.reason = idle.why_rule_is_idle(rule)
+                    if rule.reason:
+                        rule.status = "inactive"
 
-    def examples(self, proposals: Sequence[Proposal]) -> dict[str, Examples]:
-        """Gives the latest requests for and against each of these proposals, by its id."""
-        with self._reading() as ledger:
-            return {proposal.id: examples_of(ledger, proposal) for proposal in proposals}
+            proposals = ledger.newest(Proposal, None)
+            for proposal in proposals:
+                self._bring_up_to_date(ledger, proposal, idle)
+            _drop_deleted_records(ledger, proposals)
+
+            summaries = {proposal.id: proposal.summary for proposal in proposals}
+            steps = ledger.newest(LogEntry, _MOST_ROWS)
+            for entry in steps:
+                entry.text = in_words(entry, summaries.get(entry.subject or ""))
+            return Overview(
+                config=ledger.config(),
+                signals=ledger.newest(Signal, _MOST_ROWS),
+                proposals=proposals,
+                rules=rules,
+                run_logs=steps,
+            )
 
     def rules_for(self, keys: Sequence[str]) -> list[Rule]:
         """Gives the active rules that have one of these keys, newest first.
 
         They are never cached, so that a revert reaches every server at once.
         """
-        with self._reading() as ledger:
-            return ledger.with_key(Rule, keys, _MOST_RULES_OF_A_REQUEST)
+        with self.reading() as ledger:
+            return ledger.active_rules(keys)
 
     def take(self, signals: Sequence[Signal], reviewed_ids: Collection[str]) -> list[Proposal]:
         """Stores signals and those of the reviewed records, and acts on what they now show.
@@ -86,7 +100,7 @@ class Evolution:
         # This is a second transaction, so that it sees other servers' signals too.
         waiting = []
         with self._deciding() as ledger:
-            proposer = self._proposer(ledger)
+            proposer = Proposer(ledger, self._min_repeats)
             for key in sorted(keys):
                 if key in slow:
                     proposer.note_if_repeated(slow[key])
@@ -156,7 +170,7 @@ class Evolution:
                 raise WrongState(
                     f"the proposal {proposal_id} is {proposal.status} already.{way_on}"
                 )
-            self._bring_up_to_date(ledger, proposal)
+            self._bring_up_to_date(ledger, proposal, self._idle_rules_for(ledger, proposal))
             if not approve:
                 proposal.status = "rejected"
                 proposal.reason = None
@@ -195,7 +209,7 @@ class Evolution:
         The first release made rules without a look at what spoke against them.
         """
         reasons = {}
-        with self._reading() as ledger:
+        with self.reading() as ledger:
             one_sided = {
                 proposal.id: proposal.signals_key
                 for proposal in ledger.newest(Proposal, None)
@@ -205,7 +219,7 @@ class Evolution:
                 if rule.status != "active":
                     continue
                 why = None
-                if self.served and self.served.has_outgrown(rule):
+                if is_outgrown(rule, self.experiment):
                     why = SETUP_CHANGED
                 elif rule.id in one_sided:
                     why = Evidence.read(ledger, one_sided[rule.id]).contradiction(rule)
@@ -215,7 +229,8 @@ class Evolution:
             self.retire(rule_id, why)
 
     @contextmanager
-    def _reading(self) -> Iterator[Ledger]:
+    def reading(self) -> Iterator[Ledger]:
+        """Opens a transaction that sees one state of all the rows."""
         with self._database.reading() as connection:
             yield Ledger(self._database, connection)
 
@@ -227,23 +242,30 @@ class Evolution:
             ledger.lock()
             yield ledger
 
-    def _proposer(self, ledger: Ledger) -> Proposer:
-        return Proposer(ledger, self._min_repeats)
+    def _bring_up_to_date(self, ledger: Ledger, proposal: Proposal, idle: IdleRules) -> None:
+        """Gives an undecided proposal its present evidence, status and reason. Stores nothing."""
+        Proposer(ledger, self._min_repeats).weigh(proposal)
+        if proposal.status != "pending_review":
+            return
+        proposal.reason = idle.why_idle(proposal)
+        if is_outgrown(proposal, self.experiment):
+            proposal.status = "withdrawn"
+            proposal.reason = SETUP_CHANGED
 
-    def _bring_up_to_date(self, ledger: Ledger, proposal: Proposal) -> None:
+    def _idle_rules_for(self, ledger: Ledger, proposal: Proposal) -> IdleRules:
         # Of all the rules, only the memories that it was learnt under bear on a proposal.
         under = [ledger.find(Rule, rule_id) for rule_id in proposal.payload.get("underRules", [])]
         rules = [rule for rule in under if rule is not None]
         keys = [rule.applies_to for rule in rules if rule.applies_to]
-        active = ledger.with_key(Rule, keys, _MOST_RULES_OF_A_REQUEST) if keys else []
-        bring_up_to_date(proposal, self._proposer(ledger), Reach([*active, *rules], self.served))
+        active = ledger.active_rules(keys) if keys else []
+        return IdleRules([*active, *rules], self.experiment)
 
     def _if_it_may_apply(self, ledger: Ledger, proposal_id: str) -> Proposal | None:
         """Reads a proposal, and gives it if the config and its evidence let it apply by itself."""
         proposal = ledger.find(Proposal, proposal_id)
         if proposal is None or not ledger.config().is_autonomous:
             return None
-        self._bring_up_to_date(ledger, proposal)
+        self._bring_up_to_date(ledger, proposal, self._idle_rules_for(ledger, proposal))
         return proposal if is_due(proposal) else None
 
     def _apply_if_due(self, ledger: Ledger, proposal_id: str) -> None:
@@ -295,7 +317,6 @@ def _renew_reviews(ledger: Ledger, record_ids: Collection[str]) -> tuple[list[Si
     signals: list[Signal] = []
     for record in ledger.records(record_ids, lock=True):
         signals.extend(of_review(record, _fast_path_key(ledger, record)))
-        signals.extend(against_reported_answer(record))
     standing = {(signal.id, signal.kind) for signal in signals}
     outdated = [
         vote
@@ -312,3 +333,13 @@ def _fast_path_key(ledger: Ledger, record: KeptRecord) -> str | None:
         return None
     proposal = ledger.find(Proposal, record.rule_ids[-1])  # the rule that answered is added last
     return proposal.signals_key if proposal else None
+
+
+def _drop_deleted_records(ledger: Ledger, proposals: list[Proposal]) -> None:
+    """A decided proposal keeps the counts that it was decided on, but names no deleted record."""
+    lists: list[list[str]] = []
+    for proposal in proposals:
+        lists += [proposal.evidence.get(name, []) for name in _LISTS_OF_RECORDS]
+    existing = ledger.existing_record_ids({record_id for ids in lists for record_id in ids})
+    for ids in lists:
+        ids[:] = [record_id for record_id in ids if record_id in existing]
