@@ -7,6 +7,7 @@ from .._models.limits import Allowance, CallControl, RunSettings, Share
 from .._models.live import LiveCalls
 from .._models.provider import Provider
 from .._models.providers import create_provider
+from .._models.throttle import Throttle
 from .._suite.models import serving_models
 from .._suite.suite import Suite
 from .._suite.task import Task
@@ -46,7 +47,7 @@ def _calls_to_try(suite: Suite, tasks: list[Task]) -> list[tuple[Provider, Model
 
 async def _fault_of(provider: Provider, call: ModelCall) -> str | None:
     provider.settings = provider.settings.model_copy(update={"retries": 0})
-    live = LiveCalls(provider, CallControl(), Allowance(RunSettings(), Share()))
+    live = LiveCalls(provider, Throttle(CallControl(), Allowance(RunSettings(), Share())))
     try:
         await live.call(call)
     except NoMeasurement as error:

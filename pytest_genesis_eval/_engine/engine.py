@@ -1,7 +1,6 @@
 """A suite's models, ready to run samples of its cases."""
 
 from copy import copy
-from typing import TYPE_CHECKING
 
 from .._checks.judge import Judge
 from .._checks.results import JudgeCall
@@ -9,8 +8,9 @@ from .._models.call import CallId
 from .._models.caller import Caller, Model
 from .._models.limits import Allowance, CallControl, RunSettings, Share
 from .._models.provider import Provider
-from .._models.recorder import CallPolicy, Recordings
+from .._models.recorder import CallPolicy, Recorder
 from .._models.recording import Recording
+from .._models.throttle import Throttle
 from .._records.record import Record, SampleError, SelfCorrection
 from .._suite.suite import Suite
 from .._suite.task import Task
@@ -20,9 +20,6 @@ from .attempt_records import add_up_attempts
 from .loop import MustStartOver, Runtime, SampleLoop
 from .rescoring import score_at_ref
 from .scoring import score
-
-if TYPE_CHECKING:
-    from .._models.application.capture import Capture, Recorder
 
 _CALLS_IN_FLIGHT_WHEN_SERVING = 1024
 
@@ -57,18 +54,22 @@ class Engine:
         self.suite = suite
         self.provider = models["model"].provider
         self.allowance = Allowance(limits, share)
-        self.recordings = Recordings([suite.recordings, *suite.former_recordings], policy)
+        self._recorder = Recorder([suite.recordings, *suite.former_recordings], policy)
         self.control = control
-        self._recorder: Recorder | None = None
-        self._callers = {role: self._caller_of(model) for role, model in models.items()}
+        self._throttles: dict[tuple[str | None, str], Throttle] = {}
+        self._callers = {role: self.caller_of(model) for role, model in models.items()}
         self.runtime = Runtime(suite, self._callers, control.cores(share))
 
-    def _caller_of(self, model: Model) -> Caller:
-        if model.provider.settings.records_calls and model.identity is not None:
-            from .._models.application.caller import ApplicationCaller
+    def caller_of(self, model: Model) -> Caller:
+        """Makes a caller on the suite's recordings and budgets, which its maker must close.
 
-            return ApplicationCaller(model, self.control, self.allowance, self.recordings)
-        return Caller(model, self.control, self.allowance, self.recordings)
+        A model has one throttle, whatever its role and whichever alteration of the suite calls it.
+        """
+        provider = model.provider
+        address_and_name = (provider.priced_at, provider.settings.label)
+        if address_and_name not in self._throttles:
+            self._throttles[address_and_name] = Throttle(self.control, self.allowance)
+        return Caller(model, self._recorder, self._throttles[address_and_name])
 
     def under(self, altered: Suite) -> "Engine":
         """Gives an engine for an alteration of the suite, with the same budgets and recordings.
@@ -79,7 +80,7 @@ class Engine:
         engine.suite = altered
         if not altered.settings.model.is_same_as(self.suite.settings.model):
             engine.provider = altered.model.provider
-            engine._callers = self._callers | {"model": self._caller_of(altered.model)}
+            engine._callers = self._callers | {"model": self.caller_of(altered.model)}
         engine.runtime = Runtime(altered, engine._callers, self.runtime.cores)
         return engine
 
@@ -87,9 +88,9 @@ class Engine:
         """Gives an engine on the same models and budgets, whose live replies replace recordings."""
         engine = copy(self)
         policy = CallPolicy(mode="live", replace_recordings=True)
-        engine.recordings = Recordings([self.recordings.folder], policy)
+        engine._recorder = Recorder([self._recorder.folder], policy)
         engine._callers = {
-            role: engine._caller_of(caller.model) for role, caller in self._callers.items()
+            role: engine.caller_of(caller.model) for role, caller in self._callers.items()
         }
         engine.runtime = Runtime(self.suite, engine._callers, self.runtime.cores)
         return engine
@@ -97,17 +98,7 @@ class Engine:
     @property
     def live_calls(self) -> int:
         """How many live calls the model under test has answered."""
-        of_functions = self._recorder.turns.answered if self._recorder else 0
-        return self._callers["model"].live_calls + of_functions
-
-    def capture(self, call_id: CallId) -> "Capture":
-        """Makes what records the requests of one sample of a test function."""
-        from .._models.application.capture import Capture, Recorder
-
-        if self._recorder is None:
-            settings = self.provider.settings
-            self._recorder = Recorder(settings, self.recordings, self.control, self.allowance)
-        return Capture(self._recorder, call_id)
+        return self._callers["model"].live.paid
 
     def judge(self, about: CallId, calls: list[JudgeCall]) -> Judge:
         """The suite's judge, for the answer of one call. It adds its own calls to `calls`."""

@@ -1,7 +1,8 @@
 """One run of a test function: its requests, its checks, and the record that they make."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +14,8 @@ from .._checks.assertions.check import Check, has_failed, run_checks
 from .._checks.context import AnswerContext, CaseInputs
 from .._checks.results import AssertionResult
 from .._checks.schemas.errors import answer_error
-from .._models.application.ownership import owned_by
+from .._models.application.hooks import catching
+from .._models.application.ownership import owned_by, thread_owned_by
 from .._models.call import CallId
 from .._models.recording import model_calls_among
 from .._records.record import AttemptRecord, Effort, Record, StepRecord, ValidationResult
@@ -32,10 +34,10 @@ T = TypeVar("T")
 
 
 class Failure(NamedTuple):
-    """A test failed with this message, which left the checks in these slots unmet."""
+    """A test failed with this message, which left these of its checks unmet."""
 
     text: str
-    slots: list[str]
+    failed_checks: list[str]
 
 
 class FunctionSample:
@@ -48,11 +50,17 @@ class FunctionSample:
         self._folder = folder
         self._loop = asyncio.get_running_loop()
         self._call_id = CallId(task.id, number, former_ids=task.former_ids)
-        self.capture = engine.capture(self._call_id)
+        self.capture = engine.runtime.callers["model"].capture(self._call_id)
         self._record = Record(prompt=task.id)
         self._asked: list[Record] = []
         self._checked: list[str] = []
         self._error: NoMeasurement | None = None
+
+    @contextmanager
+    def capturing(self) -> Iterator[None]:
+        """Inside this block, the requests of this thread and of all it starts are the sample's."""
+        with catching(self.capture), thread_owned_by(self.capture):
+            yield
 
     def _on_loop(self, work: Coroutine[Any, Any, T]) -> T:
         """Runs the work for the test. A missing measurement stands, even if the test catches it."""
@@ -180,5 +188,5 @@ class FunctionSample:
         record.passed = failure is None
         if failure is not None:
             record.failures = [redact(failure.text)]
-            record.failed_checks = failure.slots
+            record.failed_checks = failure.failed_checks
         return record

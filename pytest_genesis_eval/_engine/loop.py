@@ -18,7 +18,7 @@ from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.jsondata import brief
 from .attempt_records import attempt_record, effort_of
-from .released_corrections import is_recorded, released_result
+from .released_corrections import released_result
 from .tool_answers import ToolAnswers
 from .transcript import Step, Transcript, Turn, context_of
 from .validation import STUCK_AGENT, Validated, call_errors, errors_as_told, read_answer, validate
@@ -124,7 +124,7 @@ class SampleLoop:
         """Adds the next attempt. It has the first release's wording if only that is recorded."""
         wording = self._correction(turn, validated.result)
         turn.start_attempt(wording)
-        if not self._caller.recordings.policy.replays:
+        if not self._caller.recorder.policy.replays:
             return
         released = await released_result(self._task, validated)
         if released is None or self._is_recorded(turn):
@@ -143,7 +143,7 @@ class SampleLoop:
     def _is_recorded(self, turn: Turn) -> bool:
         call_id = self._transcript.next_call_id()
         call = self._next_call(turn, call_id)
-        return is_recorded(self._suite.model, self._caller.recordings, call, call_id)
+        return self._caller.is_recorded(call, call_id)
 
     async def _take_steps(self, turn: Turn) -> None:
         """Calls the model and answers its tools, until a reply is the attempt's answer."""

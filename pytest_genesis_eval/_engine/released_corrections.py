@@ -8,9 +8,6 @@ from dataclasses import replace
 from .._checks.answer import Answer
 from .._checks.assertions.check import Check
 from .._checks.released_answer import ReleasedAnswer
-from .._models.call import CallId, ModelCall
-from .._models.caller import Model
-from .._models.recorder import Recordings
 from .._records.record import ValidationResult
 from .._suite.task import Task
 from .._util.errors import NoMeasurement
@@ -48,9 +45,3 @@ def _can_run_twice(check: Check) -> bool:
     inside = check.spec.with_all_inside()
     runs_code = any(one.reads_every_var or one.runs_in_workspace for one in inside)
     return not (runs_code or check.calls_a_model)
-
-
-def is_recorded(model: Model, recordings: Recordings, call: ModelCall, call_id: CallId) -> bool:
-    """Says whether a call has a recording, under the key that its caller would give it."""
-    sent = model.sent(call)
-    return sent is not None and recordings.has(call_id, sent)

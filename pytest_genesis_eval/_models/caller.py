@@ -1,18 +1,22 @@
-"""Decides whether a call is replayed or live, and records the live ones."""
+"""The road of one model's calls: replayed by the recorder, or live through the throttle."""
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._util.errors import NoMeasurement, some_of
 from .._util.files import shown
 from .call import CallId, ModelCall
-from .limits import Allowance, CallControl
+from .input_hashes import UnkeyedInputs
 from .live import LiveCalls
 from .prices import cost_of
 from .provider import Provider
-from .recorder import NOT_CALLED, Recordings
+from .recorder import Lookup, Recorder
 from .recording import Answered
+from .throttle import Throttle
+
+if TYPE_CHECKING:
+    from .application.capture import Capture
 
 
 @dataclass(frozen=True)
@@ -21,90 +25,89 @@ class Model:
 
     provider: Provider
     identity: dict[str, Any] | None
-
-    def sent(self, call: ModelCall) -> dict[str, Any] | None:
-        """Returns what makes the call's key, or None if this model is never replayed."""
-        if self.identity is None:
-            return None
-        provider = self.provider
-        return {"provider": provider.settings.provider, **self.identity, **provider.sent(call)}
+    """This is None if the model is never replayed."""
 
 
 class Caller:
-    """Answers the calls to one model, from its recordings where the policy allows."""
+    """Answers the calls to one model, and the requests that an application makes in its place."""
 
-    def __init__(
-        self, model: Model, control: CallControl, allowance: Allowance, recordings: Recordings
-    ) -> None:
-        self.provider = model.provider
-        self.recordings = recordings
+    def __init__(self, model: Model, recorder: Recorder, throttle: Throttle) -> None:
         self.model = model
-        self._control = control
-        self._allowance = allowance
-        self._live = LiveCalls(model.provider, control, allowance)
-        self._knows_conditions = model.identity is None  # It then has no recordings to tell apart.
-        self._learning_conditions = asyncio.Lock()
-
-    @property
-    def live_calls(self) -> int:
-        """How many live calls have been answered, whether or not the answer was of use."""
-        return self._live.answered + self._live.wasted
-
-    def would_be_live(self, call: ModelCall, call_id: CallId) -> bool:
-        """Says whether this call would really reach the model."""
-        policy = self.recordings.policy
-        if policy.survey or policy.mode == "replay":
-            return False
-        sent = self.model.sent(call)
-        return not (policy.replays and sent and self.recordings.has(call_id, sent))
+        self.provider = model.provider
+        self.recorder = recorder
+        self.live = LiveCalls(model.provider, throttle)
+        # In production a model has no identity, and an application is called as any other is.
+        self._captures = model.provider.settings.records_calls and model.identity is not None
+        self._unkeyed: UnkeyedInputs | None = None
+        self._reading_unkeyed = asyncio.Lock()
 
     async def call(self, call: ModelCall, call_id: CallId, *, afresh: bool = False) -> Answered:
         """Replays the call or makes it. Where neither is possible, it raises NoMeasurement.
 
         A call that is made `afresh` is not replayed, and its reply replaces any recording.
         """
-        await self._learn_conditions()
-        policy = self.recordings.policy
-        sent = self.model.sent(call)
-        recording = self.recordings.replay(call_id, sent) if sent and not afresh else None
+        if self._captures:
+            from .application.target import run_target
+
+            return await run_target(call, self.capture(call_id))
+        await self._read_unkeyed_inputs()
+        lookup = self._lookup(call, call_id)
+        recording = self.recorder.replay(lookup) if lookup and not afresh else None
         if recording:
             return Answered(recording, cost_of(recording, self.provider), replayed=True)
 
-        if policy.survey:
-            policy.survey.live += 1
-            raise NoMeasurement(NOT_CALLED)
-        if policy.mode == "replay":
-            raise self._not_recorded(call_id, sent)
-        recording = await self._live.call(call)
-        if sent:
-            self.recordings.keep(call_id, sent, recording, replaces=afresh)
+        self.recorder.check_may_be_live(lambda: self._not_recorded(call_id, lookup))
+        recording = await self.live.call(call)
+        if lookup:
+            self.recorder.keep(lookup, recording, replaces=afresh)
         return Answered(recording, cost_of(recording, self.provider), replayed=False)
 
     async def ask(self, prompt: str, call_id: CallId) -> Answered:
         """Makes or replays a call that sends this prompt and nothing else."""
         return await self.call(ModelCall.asking(prompt, call_id.case_id), call_id)
 
+    def capture(self, call_id: CallId) -> "Capture":
+        """Makes what puts the requests of one run of an application, or of a test, on this road."""
+        from .application.capture import Capture
+
+        return Capture(self.recorder, self.live, call_id)
+
+    def is_recorded(self, call: ModelCall, call_id: CallId) -> bool:
+        """Says whether a call has a recording."""
+        lookup = self._lookup(call, call_id)
+        return lookup is not None and self.recorder.has(lookup)
+
+    def would_be_live(self, call: ModelCall, call_id: CallId) -> bool:
+        """Says whether this call would reach a model that has not seen the replayed ones."""
+        if self._captures:
+            return False  # The application runs in a replay too, so it has seen every turn.
+        return self.recorder.would_be_live(self._lookup(call, call_id))
+
     def forget(self, call: ModelCall, call_id: CallId, answered: Answered) -> None:
         """Takes back a live reply that turned out to be an error, so that a rerun asks again."""
-        sent = self.model.sent(call)
-        if sent and not answered.replayed:
-            self.recordings.forget(call_id, sent, answered.recording)
+        lookup = self._lookup(call, call_id)
+        if lookup and not answered.replayed:
+            self.recorder.forget(lookup, answered.recording)
 
     async def close(self) -> None:
         """Releases the provider, if any call was live."""
-        await self._live.close()
+        await self.live.close()
 
-    async def _learn_conditions(self) -> None:
-        """Narrows the recordings at the first call and no sooner, since it may read large files."""
-        if self._knows_conditions:
-            return
-        async with self._learning_conditions:
-            if not self._knows_conditions:
-                self.recordings = self.recordings.under(await self.provider.unkeyed_inputs())
-                self._knows_conditions = True
+    def _lookup(self, call: ModelCall, call_id: CallId) -> Lookup | None:
+        """Returns what finds the call's recording, or None if this model is never replayed."""
+        if self.model.identity is None:
+            return None
+        model = {"provider": self.provider.settings.provider, **self.model.identity}
+        return Lookup(call_id, model | self.provider.sent(call), self._unkeyed or {})
 
-    def _not_recorded(self, call_id: CallId, sent: dict[str, Any] | None) -> NoMeasurement:
-        if sent is None:
+    async def _read_unkeyed_inputs(self) -> None:
+        """Does so at the first call and no sooner, since it may read large files."""
+        async with self._reading_unkeyed:
+            if self._unkeyed is None and self.model.identity is not None:
+                self._unkeyed = await self.provider.unkeyed_inputs()
+
+    def _not_recorded(self, call_id: CallId, lookup: Lookup | None) -> NoMeasurement:
+        if lookup is None:
             return NoMeasurement(
                 f"Provider {self.provider.settings.provider!r} cannot be replayed: its "
                 "prompt is where we cannot see it change. List the files that shape its answers "
@@ -117,10 +120,10 @@ class Caller:
             place = f"turn {call_id.turn}, attempt {call_id.attempt}, step {call_id.step}"
             which = f"{place}, {call_id.purpose}" if call_id.purpose else place
         cause = "the case is new, or the prompt, model or settings changed"
-        changes = self.recordings.changes_since(call_id, sent)
+        changes = self.recorder.changes_since(lookup)
         if changes:
             cause = f"{some_of(changes)} changed since it was recorded"
         return NoMeasurement(
-            f"No recording of sample {call_id.sample}, {which} in {shown(self.recordings.folder)}: "
+            f"No recording of sample {call_id.sample}, {which} in {shown(self.recorder.folder)}: "
             f"{cause}. Record it with --genesis-mode auto."
         )

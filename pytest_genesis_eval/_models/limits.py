@@ -1,4 +1,4 @@
-"""What holds live calls back: a stop, the number in flight, and the budgets."""
+"""The run's limits on live calls: a stop, the number in flight, and the budgets."""
 
 import asyncio
 import os
@@ -75,14 +75,19 @@ class CallControl:
 
     stopped_by: NoMeasurement | None = None
     counts: Counter[str] = field(default_factory=Counter)
-    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
-    _slot_count: int = 0
+    _places: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
+    _place_count: int = 0
     _cores: asyncio.Semaphore | None = None
 
     def stop(self, cause: NoMeasurement) -> None:
         """Stops the run's live calls. The first cause is the one that is reported."""
         if self.stopped_by is None:
             self.stopped_by = cause
+
+    def stop_if_fatal(self, error: NoMeasurement | None) -> None:
+        """Stops the run's live calls if this error would meet them all."""
+        if error is not None and error.stops_run:
+            self.stop(error)
 
     def check(self) -> None:
         """Raises NoMeasurement if the run has been stopped."""
@@ -104,15 +109,15 @@ class CallControl:
             self._cores = asyncio.Semaphore(max(1, own_cores))
         return self._cores
 
-    def slots(self, at_least: int) -> asyncio.Semaphore:
-        """Returns the semaphore for calls in flight, grown to `at_least` slots if it had fewer.
+    def places_for_calls(self, at_least: int) -> asyncio.Semaphore:
+        """Returns the semaphore for calls in flight, grown to `at_least` places if it had fewer.
 
         Suites share it, so that together they stay within the largest `concurrency`.
         """
-        while self._slot_count < at_least:
-            self._slot_count += 1
-            self._slots.release()
-        return self._slots
+        while self._place_count < at_least:
+            self._place_count += 1
+            self._places.release()
+        return self._places
 
 
 class Allowance:

@@ -1,10 +1,10 @@
-"""Live calls to one provider: each in its turn, timed, and repeated when that can help."""
+"""Live calls to one provider: through its throttle, timed, and repeated when that can help."""
 
 import asyncio
 import random
 import time
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from .._util.errors import NoMeasurement
 from .._util.secrets import learn_environment
@@ -17,19 +17,16 @@ from .call import (
     TransientFault,
     UnfinishedReply,
 )
-from .limits import Allowance, CallControl
 from .prices import add_usage, cost_of
 from .provider import Provider
 from .recording import Recording
-from .replies import recording_of
-from .throttle import Pace, Start
+from .replies import recording_of, usage_of
+from .throttle import LONGEST_WAIT_SECONDS, Start, Throttle
 
 # These are the first and the longest wait, in seconds. After a rate limit the pace waits too.
 _WAITS_AFTER_A_FAULT = (0.5, 8.0)
 _WAITS_AFTER_A_RATE_LIMIT = (0.05, 0.5)
 _SHUT_SECONDS_FOR_EACH_RETRY = 30
-_LONGEST_WAIT_SECONDS = 120
-_POLL_SECONDS = 0.02
 _CALLS_THAT_SHOW_AN_OUTAGE = 3
 _TURNS_TO_WAIT_FOR_EACH_RETRY = 5
 _REMEDIES = {
@@ -54,16 +51,13 @@ class _Tries:
 class LiveCalls:
     """Makes one provider's calls within the run's limits, and stops the run at an outage."""
 
-    def __init__(self, provider: Provider, control: CallControl, allowance: Allowance) -> None:
-        self.answered = 0
-        self.wasted = 0
-        """This many calls were paid for, and gave no answer that could be used."""
-        self._provider = provider
-        self._control = control
-        self._allowance = allowance
-        self._own_slots = asyncio.Semaphore(allowance.concurrency)
-        self._run_slots = control.slots(allowance.concurrency)
-        self._pace = Pace(control, allowance.least_gap, allowance.concurrency)
+    def __init__(self, provider: Provider, throttle: Throttle) -> None:
+        self.provider = provider
+        self.throttle = throttle
+        self.paid = 0
+        """This many calls were paid for, whether or not their answer could be used."""
+        self._control = throttle.control
+        self._has_answered = False
         self._rejections: Counter[str] = Counter()
         self._opening = asyncio.Lock()
         self._is_open = False
@@ -72,25 +66,26 @@ class LiveCalls:
         """The calls that have failed since the last success."""
 
     async def call(self, call: ModelCall) -> Recording:
-        """Makes the call once a slot is free. A call with no reply raises NoMeasurement."""
-        async with self._own_slots, self._run_slots:
+        """Makes the call once the throttle allows. A call with no reply raises NoMeasurement."""
+        async with self.throttle.place():
             try:
-                self._control.check()
                 await self.open()
-                await self._take_from_allowance()
                 return await self._with_retries(call)
-            except NoMeasurement as error:
-                if isinstance(error, Rejected):
-                    error.stops_run = await self._rejects_every_call(str(error))
-                if error.stops_run:
-                    self._control.stop(error)
+            except Rejected as error:
+                error.stops_run = await self._rejects_every_call(str(error))
                 raise
+
+    def note_paid(self, cost: float | None) -> None:
+        """Counts a reply against the budget, whether the provider asked or an application did."""
+        self.paid += 1
+        self._control.counts["answered"] += 1
+        self.throttle.allowance.spend(cost)
 
     async def close(self) -> None:
         """Closes the provider, if it was opened."""
         if self._is_open:
             self._is_open = False
-            await self._provider.close()
+            await self.provider.close()
 
     async def open(self) -> None:
         """Opens the provider, unless it is open. If that fails, it fails for every call."""
@@ -98,43 +93,30 @@ class LiveCalls:
             if self._is_open:
                 return
             self._control.check()
-            is_first_worker = self._allowance.share.index == 0
-            if self._provider.one_process and not is_first_worker:
+            is_first_worker = self.throttle.allowance.share.index == 0
+            if self.provider.one_process and not is_first_worker:
                 message = "A local model loads in one worker only. Use --dist load, or -n 0."
                 raise NoMeasurement(message, stops_run=True)
             learn_environment()
-            await self._provider.open()
+            await self.provider.open()
             self._is_open = True
-
-    async def _take_from_allowance(self) -> None:
-        try:
-            self._allowance.take()
-        except NoMeasurement:
-            # The calls in flight are paid for, so they are recorded before the run stops.
-            await self._wait_for_calls_in_flight(self._provider.settings.timeout)
-            raise
 
     async def _rejects_every_call(self, message: str) -> bool:
         """An unknown model or parameter is often a plain 400, like one case's bad input."""
-        if self.answered:
+        if self._has_answered:
             return False
         self._rejections[message] += 1
-        await self._wait_for_calls_in_flight(1)
-        return not self.answered and self._rejections[message] >= _CALLS_THAT_SHOW_AN_OUTAGE
-
-    async def _wait_for_calls_in_flight(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        await asyncio.sleep(_POLL_SECONDS)
-        while self._control.counts["in flight"] and time.monotonic() < deadline:
-            await asyncio.sleep(_POLL_SECONDS)
+        await self.throttle.wait_for_calls_in_flight(1)
+        return not self._has_answered and self._rejections[message] >= _CALLS_THAT_SHOW_AN_OUTAGE
 
     async def _with_retries(self, call: ModelCall) -> Recording:
         tries = _Tries()
+        timeout = self.provider.settings.timeout
+        is_free = False
         while True:
-            start = await self._pace.wait()
-            self._control.check()
             try:
-                recording = await self._try_once(call)
+                async with self.throttle.one_try(timeout, is_free=is_free) as start:
+                    recording = await self._try_once(call)
             except UnfinishedReply as fault:
                 self._pay_for(fault.reply, call)
                 raise
@@ -142,11 +124,10 @@ class LiveCalls:
                 if isinstance(fault, DiscardedReply):
                     tries.discarded.append(self._pay_for(fault.reply, call))
                 await self._wait_to_retry(tries, fault, start)
-                if isinstance(fault, DiscardedReply | TimedOut):
-                    await self._take_from_allowance()
+                is_free = not isinstance(fault, DiscardedReply | TimedOut)
                 continue
-            self.answered += 1
-            self._allowance.spend(cost_of(recording, self._provider))
+            self.note_paid(cost_of(recording, self.provider))
+            self._has_answered = True
             self._failing.clear()
             for discarded in tries.discarded:
                 add_usage(recording, discarded)
@@ -154,10 +135,8 @@ class LiveCalls:
 
     def _pay_for(self, reply: Reply, call: ModelCall) -> Recording:
         """Counts a reply that is of no use against the budget, and returns its usage."""
-        self.wasted += 1
-        emptied = replace(reply, output="", tool_calls=[])
-        usage = recording_of(emptied, call.case_id, self._provider.settings.label, elapsed_ms=0)
-        self._allowance.spend(cost_of(usage, self._provider))
+        usage = usage_of(reply, call.case_id, self.provider.settings.label)
+        self.note_paid(cost_of(usage, self.provider))
         return usage
 
     @property
@@ -177,18 +156,17 @@ class LiveCalls:
             tries.counted += 1
             wait = asked or self._backoff(tries, *_WAITS_AFTER_A_FAULT)
 
-        if tries.counted > self._provider.settings.retries or wait > _LONGEST_WAIT_SECONDS:
+        if tries.counted > self.provider.settings.retries or wait > LONGEST_WAIT_SECONDS:
             if not self._shows_outage:
-                await self._wait_for_calls_in_flight(1)  # they may yet show one
+                await self.throttle.wait_for_calls_in_flight(1)  # they may yet show one
             raise self._giving_up(tries, fault, wait) from None
         self._control.counts["retried"] += 1
         await self._control.sleep(wait)
 
     def _count_refusal(self, tries: _Tries, start: Start, asked: float) -> None:
         """Tells the pace of a rate limit, and decides whether that uses up the call's retries."""
-        retries = self._provider.settings.retries
-        pause = asked if asked <= _LONGEST_WAIT_SECONDS else 0
-        shut_for = self._pace.note_refusal(start, pause)
+        retries = self.provider.settings.retries
+        shut_for = self.throttle.pace.note_refusal(start, asked)
         if shut_for is None:
             # While other calls get through, a rate limit only means "wait your turn".
             tries.turns_waited += 1
@@ -197,7 +175,7 @@ class LiveCalls:
         elif shut_for >= _SHUT_SECONDS_FOR_EACH_RETRY * retries:
             # Time decides, not tries, or the patience would depend on how many calls take turns.
             tries.counted = retries + 1
-        elif not self.answered:
+        elif not self._has_answered:
             tries.counted += 1  # Nothing shows that this service will ever answer us.
 
     def _backoff(self, tries: _Tries, first: float, longest: float) -> float:
@@ -207,7 +185,7 @@ class LiveCalls:
 
     def _giving_up(self, tries: _Tries, fault: TransientFault, wait: float) -> NoMeasurement:
         details = f"tries: {tries.made}"
-        asks_too_much = wait > _LONGEST_WAIT_SECONDS
+        asks_too_much = wait > LONGEST_WAIT_SECONDS
         if asks_too_much:
             details += f", and it asks us to wait {wait:.0f} s"
         return NoMeasurement(
@@ -217,18 +195,14 @@ class LiveCalls:
         )
 
     async def _try_once(self, call: ModelCall) -> Recording:
-        settings = self._provider.settings
-        time_limit = None if self._provider.keeps_own_time else settings.timeout
+        settings = self.provider.settings
+        time_limit = None if self.provider.keeps_own_time else settings.timeout
         started = time.perf_counter()
-        self._control.counts["in flight"] += 1
         try:
             async with asyncio.timeout(time_limit):
-                reply = await self._provider.complete(call)
+                reply = await self.provider.complete(call)
         except TimeoutError:
             message = f"No answer within model.timeout, {settings.timeout:g} s"
             raise TimedOut(message) from None
-        finally:
-            self._control.counts["in flight"] -= 1
-        self._control.counts["answered"] += 1
         elapsed_ms = (time.perf_counter() - started) * 1000
         return recording_of(reply, call.case_id, settings.label, elapsed_ms)

@@ -1,9 +1,12 @@
-"""Recorded replies on disk: a small file each, so that writers share nothing and branches merge."""
+"""Decides whether a call is replayed or live, and keeps the recordings.
+
+Each recording is a small file, so that writers share nothing and branches merge.
+"""
 
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,7 +21,7 @@ from .input_hashes import UnkeyedInputs, differences, input_hash, known
 from .recording import RECORDING_VERSION, Recording
 
 RECORDING_NAME = re.compile(
-    r"(?P<key>(?P<stem>.+)-s(?P<sample>\d+)-c\d+-[0-9a-f]{20})(?P<conditions>-[0-9a-f]+)?\.json"
+    r"(?P<key>(?P<stem>.+)-s(?P<sample>\d+)-c\d+-[0-9a-f]{20})(?P<unkeyed>-[0-9a-f]+)?\.json"
 )
 
 NOT_CALLED = "This call would be live."
@@ -42,14 +45,6 @@ def recording_name(call_id: CallId, sent: dict[str, Any]) -> str:
     return f"{name_stem(call_id.case_id)}-s{call_id.sample}-c{call_id.attempt}-{key}.json"
 
 
-def name_under(name: str, conditions: UnkeyedInputs) -> str:
-    """The name of that recording under these conditions, so that it replaces none under others."""
-    seen = known(conditions)
-    if not seen:
-        return name
-    return f"{name.removesuffix('.json')}-{input_hash(seen)}.json"
-
-
 def read_recording(path: Path) -> Recording | None:
     """The recording in this file, or None if there is no file. Damage raises NoMeasurement."""
     if not is_there(path):
@@ -65,7 +60,7 @@ def read_recording(path: Path) -> Recording | None:
         ) from None
 
 
-def write_recording(path: Path, recording: Recording) -> None:
+def _write_recording(path: Path, recording: Recording) -> None:
     """Writes the file. If it cannot be written the run stops, or more replies would be lost."""
     try:
         write_atomically(path, recording.model_dump_json(indent=1, exclude_none=True) + "\n")
@@ -113,83 +108,102 @@ class _Made:
     made_under: dict[str, str]
 
 
-class Recordings:
-    """Holds the folders of a suite's recordings. `sent` is all else that is in a call's key."""
+@dataclass(frozen=True)
+class Lookup:
+    """All by which a call's recording is found."""
 
-    def __init__(
-        self, folders: Sequence[Path], policy: CallPolicy, conditions: UnkeyedInputs | None = None
-    ) -> None:
+    call_id: CallId
+    sent: dict[str, Any]
+    """This is all that is in the call's key, beside its id."""
+    unkeyed: UnkeyedInputs = field(default_factory=dict)
+
+    def under_its_inputs(self, plain: Path) -> Path:
+        """The file under these unkeyed inputs, so that it replaces none made under others."""
+        seen = known(self.unkeyed)
+        return plain.with_stem(f"{plain.stem}-{input_hash(seen)}") if seen else plain
+
+
+class Recorder:
+    """Replays and records a suite's calls as the policy says, whoever makes them."""
+
+    def __init__(self, folders: Sequence[Path], policy: CallPolicy) -> None:
         """New recordings belong in the first of the `folders`. The others are only read."""
         self.policy = policy
         self.folder = folders[0]
         self._folders = folders
-        self._conditions = conditions or {}
         self._listings: dict[Path, dict[str, list[Path]]] = {}
 
-    def under(self, conditions: UnkeyedInputs) -> "Recordings":
-        """Returns the same recordings without those that were made under other conditions."""
-        return Recordings(self._folders, self.policy, conditions)
-
-    def has(self, call_id: CallId, sent: dict[str, Any]) -> bool:
-        """Says whether a call is recorded."""
-        return self._path_of(call_id, sent) is not None
-
-    def changes_since(self, call_id: CallId, sent: dict[str, Any]) -> list[str]:
-        """Names the conditions that have changed since this call was last recorded, if it was."""
-        latest = self._latest_first(list(self._possible_paths(call_id, sent)))
-        return differences(latest[0].made_under, self._conditions) if latest else []
-
-    def replay(self, call_id: CallId, sent: dict[str, Any]) -> Recording | None:
+    def replay(self, lookup: Lookup) -> Recording | None:
         """Returns a call's recording, if it has one and the policy is to replay it."""
-        path = self._path_of(call_id, sent) if self.policy.replays else None
+        path = self._path_of(lookup) if self.policy.replays else None
         if path is None:
             return None
         if self.policy.survey:
             self.policy.survey.replayed.add(path)
         return read_recording(path)
 
-    def keep(
-        self, call_id: CallId, sent: dict[str, Any], recording: Recording, *, replaces: bool = False
-    ) -> None:
+    def check_may_be_live(self, not_recorded: Callable[[], NoMeasurement]) -> None:
+        """Raises NoMeasurement unless a call that was not replayed may go to its model."""
+        if self.policy.survey:
+            self.policy.survey.live += 1
+            raise NoMeasurement(NOT_CALLED)
+        if self.policy.mode == "replay":
+            raise not_recorded()
+
+    def would_be_live(self, lookup: Lookup | None) -> bool:
+        """Says whether a call would really reach its model. One with no lookup never replays."""
+        if self.policy.survey or self.policy.mode == "replay":
+            return False
+        return not (self.policy.replays and lookup and self.has(lookup))
+
+    def has(self, lookup: Lookup) -> bool:
+        """Says whether a call is recorded."""
+        return self._path_of(lookup) is not None
+
+    def changes_since(self, lookup: Lookup) -> list[str]:
+        """Names the unkeyed inputs that have changed since a call was last recorded, if it was."""
+        latest = self._latest_first(list(self._possible_paths(lookup)))
+        return differences(latest[0].made_under, lookup.unkeyed) if latest else []
+
+    def keep(self, lookup: Lookup, recording: Recording, *, replaces: bool = False) -> None:
         """Records a live reply, unless the call has a recording that must stay."""
         # While the call was in flight, another run in the same folder may have recorded it.
-        if replaces or self.policy.replace_recordings or not self.has(call_id, sent):
-            if self._conditions:
-                stamp = {"made_under": known(self._conditions), "made_at": round(time.time(), 3)}
+        if replaces or self.policy.replace_recordings or not self.has(lookup):
+            if lookup.unkeyed:
+                stamp = {"made_under": known(lookup.unkeyed), "made_at": round(time.time(), 3)}
                 recording = recording.model_copy(update=stamp)
-            write_recording(self._new_path(call_id, sent), recording)
+            _write_recording(self._new_path(lookup), recording)
 
-    def forget(self, call_id: CallId, sent: dict[str, Any], recording: Recording) -> None:
+    def forget(self, lookup: Lookup, recording: Recording) -> None:
         """Removes what `keep` has just written."""
-        path = self._new_path(call_id, sent)
+        path = self._new_path(lookup)
         kept = read_recording(path)
         if kept and kept.id == recording.id:
             path.unlink(missing_ok=True)
 
-    def of_case(self, call_id: CallId) -> Iterator[Recording]:
-        """Yields every readable recording of a call's case."""
-        for path in sorted(self.folder.glob(f"{name_stem(call_id.case_id)}-s*.json")):
+    def of_case(self, case_id: str) -> Iterator[Recording]:
+        """Yields every readable recording of a case."""
+        for path in sorted(self.folder.glob(f"{name_stem(case_id)}-s*.json")):
             with suppress(NoMeasurement):
                 recording = read_recording(path)
-                if recording and recording.case_id == call_id.case_id:
+                if recording and recording.case_id == case_id:
                     yield recording
 
-    def _new_path(self, call_id: CallId, sent: dict[str, Any]) -> Path:
-        name = name_under(recording_name(call_id, sent), self._conditions)
-        return (self.policy.scratch or self.folder) / name
+    def _new_path(self, lookup: Lookup) -> Path:
+        folder = self.policy.scratch or self.folder
+        return lookup.under_its_inputs(folder / recording_name(lookup.call_id, lookup.sent))
 
-    def _path_of(self, call_id: CallId, sent: dict[str, Any]) -> Path | None:
-        plain_paths = list(self._possible_paths(call_id, sent))
-        if known(self._conditions):
-            for plain in plain_paths:
-                exact = plain.with_name(name_under(plain.name, self._conditions))
+    def _path_of(self, lookup: Lookup) -> Path | None:
+        plain_paths = list(self._possible_paths(lookup))
+        if known(lookup.unkeyed):
+            for exact in map(lookup.under_its_inputs, plain_paths):
                 if is_there(exact):
                     return exact
 
-        # Where a condition cannot be seen, as in a fork, the latest that may fit is the best guess.
-        latest_first = self._latest_first(plain_paths) if self._conditions else []
+        # Where an input cannot be seen, as in a fork, the latest that may fit is the best guess.
+        latest_first = self._latest_first(plain_paths) if lookup.unkeyed else []
         for one in latest_first:
-            if not differences(one.made_under, self._conditions):
+            if not differences(one.made_under, lookup.unkeyed):
                 return one.path
         if latest_first:
             return None  # A recording that does not say what it was made under is older still.
@@ -211,23 +225,24 @@ class Recordings:
         return sorted(found, key=lambda one: one.at, reverse=True)
 
     def _listing(self, folder: Path) -> dict[str, list[Path]]:
-        """Returns the files whose names end in conditions, by the rest. It reads a folder once."""
+        """Returns the files named for unkeyed inputs, by their keys. It reads a folder once."""
         if folder not in self._listings:
             listing = defaultdict(list)
             with suppress(OSError):
                 for path in sorted(folder.iterdir()):
                     name = RECORDING_NAME.fullmatch(path.name)
-                    if name and name["conditions"]:
+                    if name and name["unkeyed"]:
                         listing[name["key"]].append(path)
             self._listings[folder] = listing
         return self._listings[folder]
 
-    def _possible_paths(self, call_id: CallId, sent: dict[str, Any]) -> Iterator[Path]:
+    def _possible_paths(self, lookup: Lookup) -> Iterator[Path]:
         """Yields where a call may be recorded, under the present names before the former ones."""
-        name = recording_name(call_id, sent)
+        call_id = lookup.call_id
+        name = recording_name(call_id, lookup.sent)
         for folder in self._folders:
             yield folder / name
             for former_id in call_id.former_ids:
-                yield folder / recording_name(replace(call_id, case_id=former_id), sent)
+                yield folder / recording_name(replace(call_id, case_id=former_id), lookup.sent)
         if self.policy.scratch:
             yield self.policy.scratch / name

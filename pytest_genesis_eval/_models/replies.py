@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -142,3 +143,8 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
     recording.total_tokens = usable_count(recording.total_tokens)
     recording.total_tokens = _total_tokens(recording)
     return recording
+
+
+def usage_of(reply: Reply, case_id: str, model: str) -> Recording:
+    """A recording of only what a reply used, for one that is paid for and is no answer."""
+    return recording_of(replace(reply, output="", tool_calls=[]), case_id, model, elapsed_ms=0)

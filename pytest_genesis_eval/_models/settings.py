@@ -68,6 +68,11 @@ class ModelSettings(Written):
         description="Costs are computed from these prices. Without them, the cost comes from the "
         "service or from the `prices` extra.",
     )
+    normal_finish_reasons: list[str] = Field(
+        default=[],
+        description="These finish reasons also mean that an answer is complete. A reply that ends "
+        "for an unknown reason is an error.",
+    )
     volatile: list[Pattern] = Field(
         default=[],
         description="Text that matches these regular expressions, such as today's date, is "
@@ -78,11 +83,6 @@ class ModelSettings(Written):
         description="These environment variables hold API keys. An application gets a stand-in "
         "for each that is unset, and a new value in a header keeps the recordings valid.",
     )
-
-    @property
-    def volatile_patterns(self) -> list[re.Pattern[str]]:
-        """These are the patterns in `volatile`."""
-        return [re.compile(pattern) for pattern in self.volatile]
 
     @property
     def records_calls(self) -> bool:

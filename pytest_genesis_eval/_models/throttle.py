@@ -1,16 +1,21 @@
-"""Spaces the starts of one model's calls, as its rate limits demand.
+"""Holds one model's live calls to the run's limits, whoever makes them.
 
-A service refuses calls in two ways. Scattered refusals ask for a lower rate, or are only noise, so
-they widen the gap between starts a little. Refusals in a row say that nothing gets through, so all
-calls pause, and single calls then probe the service. A pause leaves the gap alone, which is why
-the run is back at full speed as soon as a probe gets through.
+A call waits for a place among those in flight, then for the pace, and then comes out of the budget.
 """
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from concurrent.futures import Future, InvalidStateError
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
-from .limits import CallControl
+from .._util.errors import NoMeasurement
+from .limits import Allowance, CallControl
+
+LONGEST_WAIT_SECONDS = 120
+"""A service that asks us to wait longer than this is not waited for."""
+_POLL_SECONDS = 0.02
 
 # Calls that start together end together, and each round of them then waits for all its own work.
 # With about one call's work between the first starts, that work is done while the others wait.
@@ -41,13 +46,19 @@ class Start(NamedTuple):
 
 
 class Pace:
-    """Lets calls start one after another, and learns from those that meet a rate limit."""
+    """Lets calls start one after another, and learns from those that meet a rate limit.
+
+    A service refuses calls in two ways. Scattered refusals ask for a lower rate, or are only noise,
+    so they widen the gap between starts a little. Refusals in a row say that nothing gets through,
+    so all calls pause, and single calls then probe the service. A pause leaves the gap alone, which
+    is why the run is back at full speed as soon as a probe gets through.
+    """
 
     def __init__(self, control: CallControl, least_gap: float, concurrency: int) -> None:
         self._control = control
         self._least_gap = least_gap
         self._concurrency = concurrency
-        self._turn = asyncio.Lock()
+        self._queue = asyncio.Lock()
         self._starts = 0
         self._next_start = 0.0
         self._gap = 0.0
@@ -62,17 +73,27 @@ class Pace:
 
     async def wait(self) -> Start:
         """Waits until the next call may start."""
-        async with self._turn:
+        async with self._queue:
             # A rate limit can put the start off again while this call sleeps.
             while (left := self._next_start - time.monotonic()) > 0:
                 await self._control.sleep(left)
-            start = Start(self._starts, time.monotonic(), was_spaced=self._gap > 0)
-            self._starts += 1
-            self._next_start = start.at + self._gap_after(start)
-            self._gap *= _NARROWING_AT_A_START
-            if self._gap < _NEGLIGIBLE_GAP_SECONDS:
-                self._gap = 0.0
-            return start
+            return self._start()
+
+    def wait_blocking(self) -> Start:
+        """Does the same for code that blocks the loop, and so goes before the calls that wait."""
+        while (left := self._next_start - time.monotonic()) > 0:
+            self._control.check()
+            time.sleep(min(left, _POLL_SECONDS))
+        return self._start()
+
+    def _start(self) -> Start:
+        start = Start(self._starts, time.monotonic(), was_spaced=self._gap > 0)
+        self._starts += 1
+        self._next_start = start.at + self._gap_after(start)
+        self._gap *= _NARROWING_AT_A_START
+        if self._gap < _NEGLIGIBLE_GAP_SECONDS:
+            self._gap = 0.0
+        return start
 
     def _gap_after(self, start: Start) -> float:
         gaps = [self._gap, self._least_gap]
@@ -86,7 +107,7 @@ class Pace:
         """Takes in a rate limit. Returns for how long nothing has got through, if that is so."""
         self._refused.add(start.number)
         if self._is_one_of_a_row(start.number):
-            self._pause_all(start, retry_after)
+            self._pause_all(start, retry_after if retry_after <= LONGEST_WAIT_SECONDS else 0)
             return time.monotonic() - self._shut_since
         # However many calls of one burst are refused, they say nothing of how wide a gap is needed.
         widened = self._gap * _WIDENING_AT_A_REFUSAL if start.was_spaced else self._gap
@@ -117,3 +138,84 @@ class Pace:
         self._next_start = max(self._next_start, now + (retry_after or self._pause))
         self._probe_number = self._starts
         self._probe_seconds = min(2 * (now - start.at), self._pause) + _LEAST_PROBE_SECONDS
+
+
+class Throttle:
+    """Lets the calls to one model go. It is used on the engine's loop, or through a `Permit`."""
+
+    def __init__(self, control: CallControl, allowance: Allowance) -> None:
+        self.control = control
+        self.allowance = allowance
+        self.pace = Pace(control, allowance.least_gap, allowance.concurrency)
+        self._own_places = asyncio.Semaphore(allowance.concurrency)
+        self._run_places = control.places_for_calls(allowance.concurrency)
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
+        """Holds a place for all of a call's tries. An error that is fatal here stops the run."""
+        async with self._own_places, self._run_places:
+            try:
+                self.control.check()
+                yield
+            except NoMeasurement as error:
+                self.control.stop_if_fatal(error)
+                raise
+
+    @asynccontextmanager
+    async def one_try(self, timeout: float, *, is_free: bool = False) -> AsyncIterator[Start]:
+        """A try is in flight inside this block. One after a try that was not billed `is_free`."""
+        start = await self.pace.wait()
+        self.control.check()
+        try:
+            if not is_free:
+                self.allowance.take()
+        except NoMeasurement:
+            # The calls in flight are paid for, so they are recorded before the run stops.
+            await self.wait_for_calls_in_flight(timeout)
+            raise
+        self.control.counts["in flight"] += 1
+        try:
+            yield start
+        finally:
+            self.control.counts["in flight"] -= 1
+
+    def start_blocking(self) -> Start:
+        """Lets a call go from code that blocks the loop, for which no place could come free."""
+        start = self.pace.wait_blocking()
+        self.control.check()
+        self.allowance.take()
+        return start
+
+    async def wait_for_calls_in_flight(self, seconds: float) -> None:
+        """Waits until no call of this process is in flight, but no longer than this."""
+        deadline = time.monotonic() + seconds
+        await asyncio.sleep(_POLL_SECONDS)
+        while self.control.counts["in flight"] and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+class Permit:
+    """Takes a call through the throttle for any thread, which waits until it is `granted`."""
+
+    def __init__(self, throttle: Throttle, loop: asyncio.AbstractEventLoop, timeout: float) -> None:
+        self.granted: Future[Start] = Future()
+        self._returned: Future[None] = Future()
+        asyncio.run_coroutine_threadsafe(self._hold(throttle, timeout), loop)
+
+    async def _hold(self, throttle: Throttle, timeout: float) -> None:
+        try:
+            async with throttle.place():
+                if self.granted.cancelled():
+                    return
+                async with throttle.one_try(timeout) as start:
+                    self.granted.set_result(start)
+                    await asyncio.wrap_future(self._returned)
+        except Exception as error:
+            with suppress(InvalidStateError):  # Nobody waits for it any longer.
+                self.granted.set_exception(error)
+
+    def give_back(self) -> None:
+        """Gives up the call's place, whether it is in flight or still in the queue."""
+        self.granted.cancel()
+        if self._returned.set_running_or_notify_cancel():
+            self._returned.set_result(None)

@@ -186,7 +186,7 @@ def _run_once(case: FunctionCase, sample: FunctionSample, *, may_skip: bool) -> 
     item = case.item
     item.stash[GENESIS] = Genesis(sample)
     try:
-        with sample.capture.opened(), thread_owned_by(sample.capture):
+        with sample.capturing():
             run = _Run(internals.set_up(item))
             if run.setup.passed:
                 run.call = internals.call(item)

@@ -17,7 +17,13 @@ from .case import CASE_KEYS
 from .gate_settings import GateSettings
 
 DEFAULT_VARIANT = "default"
-_KEYS_WITHOUT_A_MODEL = {"volatile", "key_variables", "price", "recording_id"}
+_KEYS_WITHOUT_A_MODEL = {
+    "volatile",
+    "key_variables",
+    "normal_finish_reasons",
+    "price",
+    "recording_id",
+}
 Rate = Annotated[float, Field(ge=0, le=1)]
 Language = Literal["en", "zh"]
 

@@ -21,8 +21,8 @@ def reply(seen):
     return Raw({"error": {"message": "no such route"}}, 404)
 
 
-def _events(*events):
-    named = [(f"event: {one['type']}\n" if "type" in one else "", one) for one in events]
+def events(*sent):
+    named = [(f"event: {one['type']}\n" if "type" in one else "", one) for one in sent]
     text = "".join(f"{name}data: {json.dumps(one)}\n\n" for name, one in named)
     return Raw(text, headers={"content-type": "text/event-stream"})
 
@@ -49,7 +49,7 @@ def _chat(seen):
     choices = [{"index": 0, "delta": {"role": "assistant", **pieces[0]}}]
     choices.append({"index": 0, "delta": pieces[1], "finish_reason": finish})
     chunks = [head | {"choices": [choice]} for choice in choices]
-    return _events(*chunks, head | {"choices": [], "usage": usage})
+    return events(*chunks, head | {"choices": [], "usage": usage})
 
 
 def _responses(seen):
@@ -77,7 +77,7 @@ def _anthropic(seen):
         usage = {"input_tokens": 10, "output_tokens": 5}
         return Raw(head | stop | {"content": [block], "usage": usage})
     started = head | {"content": [], "usage": {"input_tokens": 10, "output_tokens": 1}}
-    return _events(
+    return events(
         {"type": "message_start", "message": started},
         {"type": "content_block_start", "index": 0, "content_block": opening},
         {"type": "content_block_delta", "index": 0, "delta": delta},

@@ -166,6 +166,16 @@ def test_a_miss_says_what_differs_and_a_volatile_part_does_not(project, server):
         assert (bool(result.code), difference in result.out) == (exit_code,) * 2, result
 
 
+@pytest.mark.parametrize("header", ["anthropic-beta", "OpenAI-Beta"])
+def test_a_beta_header_is_in_the_key(project, server, header):
+    code = "from sdk import ask\ndef answer(text): return ask(text, **{{'{}': '{}'}})"
+    application(project, code.format(header, "one"))
+    assert [project.run("cases", *mode).code for mode in ([], [REPLAY])] == [0, 0]
+    application(project, code.format(header, "another"))
+    result = project.run("cases", REPLAY)
+    assert (result.code, 'was "one", is now "another"' in result.out) == (78, True), result
+
+
 def test_a_key_that_the_server_echoes_is_not_recorded(project, server):
     code = "from sdk import ask\ndef answer(text): return ask(text, authorization=KEY)[:2]\n"
     application(project, f"{code}KEY = 'Bearer from-a-vault-0123456789'")

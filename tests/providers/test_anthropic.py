@@ -6,10 +6,11 @@ from typing import get_args
 import pytest
 from pydantic import TypeAdapter
 
-from pytest_genesis_eval._models.application.apis import anthropic as application_api
-from pytest_genesis_eval._models.application.apis import parts_of
 from pytest_genesis_eval._models.provider import Provider
 from pytest_genesis_eval._models.providers import anthropic as provider
+from pytest_genesis_eval._models.wire.anthropic_api import MESSAGES_API
+from pytest_genesis_eval._models.wire.responses import parts_of
+from pytest_genesis_eval._util.errors import NoMeasurement
 
 from ..applications import services
 from ..support.anthropic import THOUGHT, message
@@ -130,7 +131,11 @@ def test_an_unknown_stop_reason_is_neither_scored_nor_recorded(project, server):
     assert (project.records()[0].passed, len(server.requests)) == (True, 2)
 
 
-@pytest.mark.parametrize("stop", ["out_of_capacity", "pause_turn", "schema_enforcement_failed"])
-def test_an_applications_unfinished_message_is_not_complete(stop):
-    body = message("ok", stop=stop).body
-    assert application_api.read([body]).finish == "length"
+@pytest.mark.parametrize("stop", ["out_of_capacity", "schema_enforcement_failed"])
+def test_an_applications_unfinished_message_is_no_answer(stop):
+    with pytest.raises(NoMeasurement, match=stop):
+        MESSAGES_API.read([message("ok", stop=stop).body], [])
+
+
+def test_an_application_may_take_up_a_paused_turn_but_not_pass_it_on():
+    assert MESSAGES_API.read([message("ok", stop="pause_turn").body], []).finish == "length"

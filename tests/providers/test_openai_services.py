@@ -2,8 +2,9 @@
 
 import pytest
 
-from pytest_genesis_eval._models.application.apis import chat, responses
 from pytest_genesis_eval._models.call import TransientFault
+from pytest_genesis_eval._models.wire.openai_api import CHAT_API, RESPONSES_API
+from pytest_genesis_eval._util.errors import NoMeasurement
 
 from ..support.project import case
 from ..support.server import Raw, completion, in_turn, response
@@ -34,7 +35,7 @@ def groq(code, written):
 def test_the_words_for_a_whole_answer(project, server, reason):
     server.reply = completion("ok", reason)
     assert project.record(CHAT).passed
-    assert chat.read([server.reply.body]).finish == "stop"
+    assert CHAT_API.read([server.reply.body], []).finish == "stop"
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_the_words_for_a_whole_answer(project, server, reason):
 def test_the_words_for_half_an_answer(project, server, reason, finish, failure):
     server.reply = completion("half", reason)
     assert failure in project.record(CHAT, **NO_SECRET).failures[0]
-    assert chat.read([server.reply.body]).finish == finish
+    assert CHAT_API.read([server.reply.body], []).finish == finish
 
 
 @pytest.mark.parametrize(
@@ -57,8 +58,8 @@ def test_any_other_end_is_neither_scored_nor_recorded(project, server, reason, r
     assert (record.passed, record.error.retryable) == (None, retryable)
     assert str(reason) in record.error.message
     assert "No recording" in project.records(mode="replay")[0].error.message
-    with pytest.raises(ValueError, match=str(reason)):
-        chat.read([server.reply.body])
+    with pytest.raises(NoMeasurement, match=str(reason)):
+        CHAT_API.read([server.reply.body], [])
 
 
 @pytest.mark.parametrize(
@@ -77,9 +78,9 @@ def test_a_try_that_the_service_broke_off_is_counted(project, server, model, bro
 
 
 def test_an_applications_refusals_are_refusals():
-    assert chat.read([completion(None, refusal="No.").body]).finish == "refusal"
-    assert responses.read([response(REFUSAL).body]).finish == "refusal"
-    assert responses.read([incomplete("content_filter", "half").body]).finish == "refusal"
+    assert CHAT_API.read([completion(None, refusal="No.").body], []).finish == "refusal"
+    assert RESPONSES_API.read([response(REFUSAL).body], []).finish == "refusal"
+    assert RESPONSES_API.read([incomplete("content_filter", "half").body], []).finish == "refusal"
 
 
 @pytest.mark.parametrize(
@@ -95,8 +96,8 @@ def test_an_applications_refusals_are_refusals():
 def test_the_cost_is_all_that_the_call_cost(project, server, reported, cost):
     server.reply = Raw(completion("ok").body | {"usage": COUNTS | reported})
     assert project.record(CHAT).self_correction.total_cost == cost
-    assert chat.read([server.reply.body]).cost == cost
-    assert responses.read([response("ok", usage=reported).body]).cost == cost
+    assert CHAT_API.read([server.reply.body], []).cost == cost
+    assert RESPONSES_API.read([response("ok", usage=reported).body], []).cost == cost
 
 
 @pytest.mark.parametrize("completion_tokens", [5, 105], ids=["xAI", "OpenAI"])
@@ -106,7 +107,7 @@ def test_reasoning_is_paid_for_once(project, server, completion_tokens):
     server.reply = Raw(completion("ok").body | {"usage": usage})
     record = project.record(CHAT + "price = { input = 0, output = 1e6 }")
     assert record.self_correction.total_cost == pytest.approx(105)
-    assert chat.read([server.reply.body]).output_tokens == 105
+    assert CHAT_API.read([server.reply.body], []).output_tokens == 105
 
 
 @pytest.mark.parametrize("model", [CHAT, RESPONSES], ids=["chat", "responses"])

@@ -79,6 +79,14 @@ def test_any_id_gets_a_legal_file_of_its_own(project):
     assert all(len(name) < 80 and name.isascii() for name in names)
 
 
+def test_a_live_reply_leaves_the_recording_that_is_there(project, server):
+    project.suite(case("a"))
+    project.records()
+    server.reply = "no"
+    assert project.records(mode="live")[0].passed is False
+    assert project.records(mode="replay")[0].passed
+
+
 def test_errors_are_not_recorded(project, server):
     server.reply = Raw("down", 500)
     project.suite(case("a"))

@@ -10,11 +10,9 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
 from ..recording import HttpResponse
-from .exchange import Exchange, Received
+from .capture import Received
 from .ownership import current_owner, owned_by
 from .requests import ModelRequest
-
-__all__ = ["ClientSession", "session_request"]
 
 
 class _RecordedResponse(ClientResponse):
@@ -38,17 +36,15 @@ class _RecordedResponse(ClientResponse):
         return self._body or b""
 
 
-def _exchange_for(session: ClientSession, method: str, url: Any, options: Any) -> Exchange | None:
-    owner = current_owner()
-    if owner is None or method.upper() != "POST":
+def _recognised(session: ClientSession, method: str, url: Any, options: Any) -> ModelRequest | None:
+    if method.upper() != "POST":
         return None
     content = options.get("data")
     if options.get("json") is not None:
         content = session.json_serialize(options["json"])
     headers = {**session.headers, **dict(options.get("headers") or {})}
     address = session._build_url(url).extend_query(options.get("params") or {})
-    known = ModelRequest.recognised(str(address), headers, content)
-    return owner.capture.begin(known, owner.carrier) if known else None
+    return ModelRequest.recognised(str(address), headers, content)
 
 
 def session_request(request: Callable[..., Any]) -> Callable[..., Any]:
@@ -57,16 +53,19 @@ def session_request(request: Callable[..., Any]) -> Callable[..., Any]:
     async def request_or_replay(
         session: ClientSession, method: str, str_or_url: Any, **options: Any
     ) -> Any:
-        exchange = _exchange_for(session, method, str_or_url, options)
-        if exchange is None:
+        owner = current_owner()
+        if not owner or not (known := _recognised(session, method, str_or_url, options)):
             return await request(session, method, str_or_url, **options)
+        capture = owner.capture
+        exchange = capture.begin(known, owner.carrier)
         if exchange.response is None:
-            with exchange.live(), owned_by(None):
-                await exchange.await_turn()
+            with capture.sending(exchange), owned_by(None):
+                await capture.wait(exchange)
                 response = await request(session, method, str_or_url, **options)
                 body = await response.read()
                 is_real = type(response) is ClientResponse
-                exchange.receive(Received(response.status, response.headers, body, is_real))
+                received = Received(response.status, response.headers, body, is_real)
+                capture.receive(exchange, received)
         if exchange.response is None:
             return response
         return _RecordedResponse(URL(exchange.request.url), exchange.response)

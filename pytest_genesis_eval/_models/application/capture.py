@@ -1,76 +1,106 @@
 """Answers the requests that an application makes in one run, and says what they came to."""
 
+import asyncio
+import sys
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from itertools import count, islice
-from typing import NoReturn
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NamedTuple, NoReturn
 
 from ..._util.errors import NoMeasurement
 from ..._util.files import shown
 from ..._util.jsondata import as_text, digest, dump
-from ..._util.secrets import STAND_IN, hide, learn_environment
-from ..call import CallId
-from ..limits import Allowance, CallControl
+from ..._util.secrets import STAND_IN, hide, redact
+from ..call import CallId, DiscardedReply, UnfinishedReply, oversized_reply
+from ..live import LiveCalls
 from ..prices import cost_at
-from ..recorder import NOT_CALLED, Recordings
-from ..recording import Answered, RecordedCall, Recording
-from ..settings import ModelSettings
-from ..stand_in_keys import stand_in_keys
-from .exchange import Exchange, Refused
-from .hooks import hooks_installed
-from .ownership import Carrier
-from .requests import ModelRequest, differences
-from .turns import Turns
+from ..recorder import Lookup, Recorder
+from ..recording import Answered, HttpResponse, RecordedCall, Recording
+from ..replies import recording_of, usage_of
+from ..throttle import Permit, Start
+from ..wire.responses import MAX_STREAM_BYTES, Json, excerpt, may_pass_later, parts_of, retry_after
+from .requests import ModelRequest, against_the_nearest
 
-_DIFFERENCES_SHOWN = 3
+Carrier = threading.Thread | asyncio.Task[Any] | None
+"""A request was made by this thread or task, which the application started."""
+
+_STATUSES_OF_EVERY_CALL = (401, 402)
 _SECONDS_FOR_A_THREAD_TO_END = 0.05
 
 
-class Recorder:
-    """Holds what the captures of one suite share. It must be made on the engine's loop."""
+class Refused(BaseException):
+    """Ends the application's run. It is no `Exception`, so that no SDK waits and tries again."""
 
-    def __init__(
-        self,
-        settings: ModelSettings,
-        recordings: Recordings,
-        control: CallControl,
-        allowance: Allowance,
-    ) -> None:
-        self.settings = settings
-        self.recordings = recordings
-        self.turns = Turns(control, allowance)
-        self.volatile = settings.volatile_patterns
+
+class Received(NamedTuple):
+    """A live request got this response."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    is_from_the_network: bool
+
+
+@dataclass(eq=False)
+class Exchange:
+    """Holds one request, and its recording once it has one."""
+
+    request: ModelRequest
+    content: Json
+    """This is the part of the request that is in its key."""
+    lookup: Lookup
+    carrier: Carrier
+    recording: Recording | None = None
+    replayed: bool = False
+    permit: Permit | None = None
+    start: Start | None = None
+
+    @property
+    def key(self) -> str:
+        """This is the hash of its content."""
+        return str(self.lookup.sent["request"])
+
+    @property
+    def response(self) -> HttpResponse | None:
+        """The application gets this. Where a live request failed, it gets the real response."""
+        return self.recording.response if self.recording else None
 
 
 class Capture:
-    """Holds the requests of one run of an application. Any of its threads may call this."""
+    """Holds the requests of one run of an application.
 
-    def __init__(self, recorder: Recorder, call_id: CallId) -> None:
+    It is made on the engine's loop, and any thread may then call it. Each request goes to `begin`.
+    One without a recording is sent inside `sending`, after its wait, and ends in `receive`.
+    """
+
+    def __init__(self, recorder: Recorder, live: LiveCalls, call_id: CallId) -> None:
+        self.live = live
+        self.settings = live.provider.settings
         self.is_open = False
-        self.turns = recorder.turns
+        self.has_unseen = False
+        """The application has made requests that cannot be credited to this run."""
         self._recorder = recorder
         self._call_id = call_id
+        self._loop = asyncio.get_running_loop()
         self._lock = threading.Lock()
         self._exchanges: list[Exchange] = []
         self._refusal: NoMeasurement | None = None
         self._failures: dict[str, NoMeasurement] = {}
         """These requests, by their keys, have failed and have not been answered since."""
-        self.has_unseen = False
-        """The application has made requests that cannot be credited to this run."""
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """Inside this block, the requests of code that belongs to this capture are caught."""
-        learn_environment()
-        with hooks_installed(), stand_in_keys(self._recorder.settings.key_variables):
-            self.is_open = True
-            try:
-                yield
-            finally:
-                with self._lock:
-                    self.is_open = False
+        """The application's run is inside this block. An error that is fatal there stops all."""
+        self.is_open = True
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.is_open = False
+            self.live.throttle.control.stop_if_fatal(self.error)
 
     @property
     def error(self) -> NoMeasurement | None:
@@ -80,103 +110,160 @@ class Capture:
     @property
     def is_waiting(self) -> bool:
         """One of its requests is held back by the run's limits."""
-        return any(exchange.is_waiting for exchange in self._exchanges[:])
+        return any(one.permit and not one.permit.granted.done() for one in self._exchanges[:])
 
     def begin(self, request: ModelRequest, carrier: Carrier) -> Exchange:
         """Takes a request, and finds its recording. Raises Refused if it must not be sent."""
-        recorder = self._recorder
         for key in request.keys:
             if not key.startswith(STAND_IN):
                 hide(key)
-        content = request.content(
-            getattr(recorder.settings, "recording_id", None), recorder.volatile
-        )
+        server = getattr(self.settings, "recording_id", None)
+        content = request.content(server, self.settings.volatile)
         key = digest(dump(content), 32)  # As text, since the order of keys can change an answer.
         with self._lock:
             # Equal requests get replies of their own, and one that is tried again keeps its number.
-            taken = {one.call_id for one in self._exchanges if one.key == key}
+            taken = {one.lookup.call_id for one in self._exchanges if one.key == key}
             call_ids = (replace(self._call_id, purpose=f"request {n}") for n in count(1))
             call_id = next(one for one in call_ids if one not in taken)
-            exchange = Exchange(self, request, content, key, call_id, carrier)
+            exchange = Exchange(request, content, Lookup(call_id, {"request": key}), carrier)
             self._exchanges.append(exchange)
         try:
-            exchange.recording = recorder.recordings.replay(call_id, {"request": key})
+            exchange.recording = self._recorder.replay(exchange.lookup)
             exchange.replayed = exchange.recording is not None
             if not exchange.replayed:
                 self._check_may_be_live(exchange)
         except NoMeasurement as error:
-            self.withdraw(exchange)
-            self.refuse(error)
+            self._withdraw(exchange)
+            self._refuse(error)
         return exchange
 
     def _check_may_be_live(self, exchange: Exchange) -> None:
-        policy = self._recorder.recordings.policy
         if self._refusal:
             raise self._refusal
-        if policy.survey:
-            policy.survey.live += 1
-            raise NoMeasurement(NOT_CALLED)
-        if policy.mode == "replay":
-            raise NoMeasurement(f"{self._miss_text(exchange)}\nRecord it with --genesis-mode auto.")
+        self._recorder.check_may_be_live(
+            lambda: self._not_recorded(exchange, "Record it with --genesis-mode auto.")
+        )
         stand_ins = [key for key in exchange.request.keys if key.startswith(STAND_IN)]
         if stand_ins and not exchange.request.is_local:
             variable = stand_ins[0].removeprefix(STAND_IN)
             remedy = f"To record it, set {variable} before the run starts."
-            raise NoMeasurement(f"{self._miss_text(exchange)}\n{remedy}", stops_run=True)
+            raise self._not_recorded(exchange, remedy, stops_run=True)
 
-    def _miss_text(self, exchange: Exchange) -> str:
-        from rapidfuzz import fuzz
-
-        recordings = self._recorder.recordings
-        call_id = exchange.call_id
-        text = (
-            f"A request of sample {call_id.sample} has no recording in {shown(recordings.folder)}."
-        )
+    def _not_recorded(
+        self, exchange: Exchange, remedy: str, *, stops_run: bool = False
+    ) -> NoMeasurement:
+        folder = shown(self._recorder.folder)
+        text = f"A request of sample {self._call_id.sample} has no recording in {folder}."
         used = [one.content for one in self._exchanges[:] if one.recording]
-        known = [one.request for one in recordings.of_case(call_id) if one.request]
-        candidates = [request for request in known if request not in used]
-        if not candidates:
-            return text
-        wanted = dump(exchange.content)
-        nearest = max(candidates, key=lambda request: fuzz.ratio(dump(request), wanted))
-        found = list(islice(differences(nearest, exchange.content), _DIFFERENCES_SHOWN))
-        if not found:
-            return f"{text} Only another sample of the case has recorded it."
-        advice = "If such a part varies from run to run, add a pattern for it to model.volatile."
-        lines = [
-            f"{text} Against the nearest recorded one:",
-            *(f"  {one}" for one in found),
-            advice,
-        ]
-        return "\n".join(lines)
+        recorded = [one.request for one in self._recorder.of_case(self._call_id.case_id)]
+        unused = [request for request in recorded if request and request not in used]
+        if unused:
+            text += f" {against_the_nearest(exchange.content, unused)}"
+        return NoMeasurement(f"{text}\n{remedy}", stops_run=stops_run)
 
-    def refuse(self, error: NoMeasurement) -> NoReturn:
+    def _refuse(self, error: NoMeasurement) -> NoReturn:
         """Notes why a request may not be sent, and ends the application's run."""
         self._refusal = self._refusal or error
         raise Refused(str(error)) from None
 
-    def withdraw(self, exchange: Exchange) -> None:
-        """Forgets a request that got no answer."""
+    def _withdraw(self, exchange: Exchange) -> None:
         with self._lock, suppress(ValueError):
             self._exchanges.remove(exchange)
 
-    def note_failure(self, exchange: Exchange, error: NoMeasurement) -> None:
-        """Notes a live request that failed. The application may yet try it again."""
-        self._failures[exchange.key] = error
+    @contextmanager
+    def sending(self, exchange: Exchange) -> Iterator[None]:
+        """A live request is made inside this block, which notes how it ends."""
+        try:
+            yield
+        except NoMeasurement as error:
+            self._refuse(error)
+        except Exception as error:
+            cause = excerpt(error) or type(error).__name__
+            message = f"The application's request to {exchange.request.host} failed: {cause}"
+            self._failures[exchange.key] = NoMeasurement(message, retryable=True)
+            raise
+        finally:
+            if exchange.permit:
+                exchange.permit.give_back()
+            if exchange.recording is None:
+                self._withdraw(exchange)
 
-    def keep(self, exchange: Exchange, recording: Recording) -> None:
-        """Records a live request's answer."""
+    async def wait(self, exchange: Exchange) -> None:
+        """Waits until the throttle lets a request go."""
+        exchange.permit = Permit(self.live.throttle, self._loop, self.settings.timeout)
+        exchange.start = await asyncio.wrap_future(exchange.permit.granted)
+
+    def wait_blocking(self, exchange: Exchange) -> None:
+        """Does the same for a client that is not async."""
+        if _running_loop() is self._loop:  # A permit would need the loop that this blocks.
+            exchange.start = self.live.throttle.start_blocking()
+        else:
+            exchange.permit = Permit(self.live.throttle, self._loop, self.settings.timeout)
+            exchange.start = exchange.permit.granted.result()
+
+    def receive(self, exchange: Exchange, received: Received) -> None:
+        """Records a sound response. Any other is a failure, unless the application tries again."""
+        if not received.is_from_the_network:
+            _refuse_mocks()
+        if len(received.body) > MAX_STREAM_BYTES:
+            raise oversized_reply()
+        text = received.body.decode(errors="replace")
+        request = exchange.request
+        if not 200 <= received.status < 300:
+            self._failures[exchange.key] = self._status_fault(exchange, received, text)
+            return
+        try:
+            reply = request.api.read(parts_of(text), self.settings.normal_finish_reasons)
+        except (UnfinishedReply, DiscardedReply) as fault:
+            self._pay_for(exchange, usage_of(fault.reply, self._call_id.case_id, request.model))
+            self._failures[exchange.key] = fault
+            return
+        except (LookupError, TypeError, AttributeError, ValueError):
+            message = f"{request.host} sent the application no whole answer: {excerpt(text[-300:])}"
+            self._failures[exchange.key] = NoMeasurement(message, retryable=True)
+            return
+
+        assert exchange.start is not None
+        elapsed_ms = (time.monotonic() - exchange.start.at) * 1000
+        recording = recording_of(reply, self._call_id.case_id, request.model, elapsed_ms)
+        recording.reasoning = None  # The whole response is kept.
+        recording.request = exchange.content
+        content_type = received.headers.get("content-type", "application/json")
+        recording.response = HttpResponse(content_type=content_type, body=redact(text))
+        self._keep(exchange, recording)
+
+    def _status_fault(self, exchange: Exchange, received: Received, text: str) -> NoMeasurement:
+        status = received.status
+        wait = retry_after(received.headers)
+        # OpenRouter answers 402 with a time to wait while calls in flight hold the credit.
+        is_rate_limit = status == 429 or (status == 402 and wait is not None)
+        if is_rate_limit and exchange.start:
+            note_refusal = self.live.throttle.pace.note_refusal
+            self._loop.call_soon_threadsafe(note_refusal, exchange.start, wait or 0)
+        return NoMeasurement(
+            f"{exchange.request.host} answered the application with {status}: {excerpt(text)}",
+            retryable=is_rate_limit or may_pass_later(status, received.headers),
+            stops_run=status in _STATUSES_OF_EVERY_CALL and not is_rate_limit,
+        )
+
+    def _keep(self, exchange: Exchange, recording: Recording) -> None:
         self._failures.pop(exchange.key, None)
-        self.turns.note_answer(self._cost(exchange, recording))
+        self._pay_for(exchange, recording)
         with self._lock:
             # A thread that outlives the run may have made the request for another case.
             if self.is_open:
-                sent = {"request": exchange.key}
-                self._recorder.recordings.keep(exchange.call_id, sent, recording)
+                self._recorder.keep(exchange.lookup, recording)
             exchange.recording = recording
 
+    def _pay_for(self, exchange: Exchange, recording: Recording) -> None:
+        cost = self._cost(exchange, recording)
+        if _running_loop() is self._loop:  # The next request may come before the loop runs again.
+            self.live.note_paid(cost)
+        else:
+            self._loop.call_soon_threadsafe(self.live.note_paid, cost)
+
     def _cost(self, exchange: Exchange, recording: Recording) -> float | None:
-        settings = self._recorder.settings
+        settings = self.settings
         is_priced = settings.name in (None, recording.model) or settings.records_calls
         return cost_at(recording, settings.price if is_priced else None, exchange.request.url)
 
@@ -191,10 +278,9 @@ class Capture:
                 lasts = carrier is not None and not carrier.done()
             if lasts:
                 self.has_unseen = True
-                self.withdraw(exchange)
+                self._withdraw(exchange)
                 if exchange.recording and not exchange.replayed:
-                    sent = {"request": exchange.key}
-                    self._recorder.recordings.forget(exchange.call_id, sent, exchange.recording)
+                    self._recorder.forget(exchange.lookup, exchange.recording)
 
     def answered(self) -> list[Answered]:
         """Returns the requests that have been answered so far, in the order of their starts."""
@@ -208,6 +294,13 @@ class Capture:
                 Answered(recording, self._cost(exchange, recording), exchange.replayed, results)
             )
         return found
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def _results_of(calls: Sequence[RecordedCall], later: Sequence[Exchange]) -> list[str | None]:
@@ -227,3 +320,25 @@ def _results_of(calls: Sequence[RecordedCall], later: Sequence[Exchange]) -> lis
         if any(result is not None for result in results):
             return results
     return [None for _ in calls]
+
+
+def _refuse_mocks() -> None:
+    """Raises NoMeasurement if respx or vcrpy may have made up a response."""
+    respx: Any = sys.modules.get("respx.mocks")
+    vcr: Any = sys.modules.get("vcr")
+    if respx and any(mocker.routers for mocker in respx.Mocker.registry.values()):
+        library = "respx"
+    elif vcr and _is_cassette_in_use():
+        library = "vcrpy"
+    else:
+        return
+    raise NoMeasurement(
+        f"{library} answered the application's request to its model, so no model was measured. "
+        "Let that host pass through; or, if the mock is another test's, set run.ahead = false."
+    )
+
+
+def _is_cassette_in_use() -> bool:
+    import http.client
+
+    return getattr(http.client.HTTPConnection, "cassette", None) is not None

@@ -12,6 +12,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from ..._util.secrets import learn_environment
+from ..stand_in_keys import stand_in_keys
+from .capture import Capture
 from .httpx_hook import async_send, sync_send
 from .ownership import passing_on_to_pools, passing_on_to_threads
 
@@ -34,7 +37,9 @@ def _hooks() -> list[_Hook]:
             hooks.append(_Hook(library.Client, "send", partial(sync_send, library)))
             hooks.append(_Hook(library.AsyncClient, "send", partial(async_send, library)))
     if find_spec("aiohttp"):
-        from .aiohttp_hook import ClientSession, session_request
+        from aiohttp import ClientSession
+
+        from .aiohttp_hook import session_request
 
         hooks.append(_Hook(ClientSession, "_request", session_request))
     return hooks
@@ -48,7 +53,7 @@ class _Installation:
         self._users = 0
         self._wrapped: list[tuple[_Hook, Any, Any]] = []
 
-    def enter(self) -> None:
+    def __enter__(self) -> None:
         with self._lock:
             self._users += 1
             if self._users > 1:
@@ -59,7 +64,7 @@ class _Installation:
                 setattr(hook.owner, hook.name, wrapper)
                 self._wrapped.append((hook, original, wrapper))
 
-    def leave(self) -> None:
+    def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._users -= 1
             while self._wrapped and not self._users:
@@ -73,10 +78,8 @@ _installation = _Installation()
 
 
 @contextmanager
-def hooks_installed() -> Iterator[None]:
-    """Inside this block, the requests of code that belongs to a sample are caught."""
-    _installation.enter()
-    try:
+def catching(capture: Capture) -> Iterator[None]:
+    """Inside this block, the requests of code that belongs to this capture are caught."""
+    learn_environment()
+    with _installation, stand_in_keys(capture.settings.key_variables), capture.opened():
         yield
-    finally:
-        _installation.leave()

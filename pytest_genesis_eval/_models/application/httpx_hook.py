@@ -5,21 +5,18 @@ from datetime import timedelta
 from typing import Any
 
 from ..recording import HttpResponse
-from .exchange import Exchange, Received
+from .capture import Received
 from .ownership import current_owner, owned_by
 from .requests import ModelRequest
 
 
-def _exchange_for(library: Any, request: Any) -> Exchange | None:
-    owner = current_owner()
-    if owner is None or request.method != "POST":
+def _recognised(library: Any, request: Any) -> ModelRequest | None:
+    if request.method != "POST":
         return None
     try:
-        content = request.content
+        return ModelRequest.recognised(str(request.url), request.headers, request.content)
     except library.RequestNotRead:  # It is an upload.
         return None
-    known = ModelRequest.recognised(str(request.url), request.headers, content)
-    return owner.capture.begin(known, owner.carrier) if known else None
 
 
 def _received(response: Any) -> Received:
@@ -40,14 +37,16 @@ def sync_send(library: Any, send: Callable[..., Any]) -> Callable[..., Any]:
     """Wraps `Client.send`."""
 
     def send_or_replay(client: Any, request: Any, **options: Any) -> Any:
-        exchange = _exchange_for(library, request)
-        if exchange is None:
+        owner = current_owner()
+        if not owner or not (known := _recognised(library, request)):
             return send(client, request, **options)
+        capture = owner.capture
+        exchange = capture.begin(known, owner.carrier)
         if exchange.response is None:
-            with exchange.live(), owned_by(None):
-                exchange.wait_for_turn()
+            with capture.sending(exchange), owned_by(None):
+                capture.wait_blocking(exchange)
                 response = send(client, request, **options | {"stream": False})
-                exchange.receive(_received(response))
+                capture.receive(exchange, _received(response))
         return _response(library, request, exchange.response) if exchange.response else response
 
     return send_or_replay
@@ -57,14 +56,16 @@ def async_send(library: Any, send: Callable[..., Any]) -> Callable[..., Any]:
     """Wraps `AsyncClient.send`."""
 
     async def send_or_replay(client: Any, request: Any, **options: Any) -> Any:
-        exchange = _exchange_for(library, request)
-        if exchange is None:
+        owner = current_owner()
+        if not owner or not (known := _recognised(library, request)):
             return await send(client, request, **options)
+        capture = owner.capture
+        exchange = capture.begin(known, owner.carrier)
         if exchange.response is None:
-            with exchange.live(), owned_by(None):
-                await exchange.await_turn()
+            with capture.sending(exchange), owned_by(None):
+                await capture.wait(exchange)
                 response = await send(client, request, **options | {"stream": False})
-                exchange.receive(_received(response))
+                capture.receive(exchange, _received(response))
         return _response(library, request, exchange.response) if exchange.response else response
 
     return send_or_replay

@@ -6,23 +6,20 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-if TYPE_CHECKING:
-    from .capture import Capture
-
-Carrier = threading.Thread | asyncio.Task[Any] | None
+from .capture import Capture, Carrier
 
 # Tasks inherit the variable by themselves. None says that the code belongs to no sample.
-_in_context: "ContextVar[Capture | None]" = ContextVar("genesis_capture")
-_of_thread: "WeakKeyDictionary[threading.Thread, Capture | None]" = WeakKeyDictionary()
+_in_context: ContextVar[Capture | None] = ContextVar("genesis_capture")
+_of_thread: WeakKeyDictionary[threading.Thread, Capture | None] = WeakKeyDictionary()
 
 
 class Owner(NamedTuple):
     """The running code belongs to this sample, because this task or thread was started by it."""
 
-    capture: "Capture"
+    capture: Capture
     carrier: Carrier
 
 
@@ -49,7 +46,7 @@ def _current_task() -> "asyncio.Task[Any] | None":
 
 
 @contextmanager
-def owned_by(capture: "Capture | None") -> Iterator[None]:
+def owned_by(capture: Capture | None) -> Iterator[None]:
     """Makes the code in this block, and all that it starts, belong to a sample or to none."""
     token = _in_context.set(capture)
     try:
@@ -59,7 +56,7 @@ def owned_by(capture: "Capture | None") -> Iterator[None]:
 
 
 @contextmanager
-def thread_owned_by(capture: "Capture | None") -> Iterator[None]:
+def thread_owned_by(capture: Capture | None) -> Iterator[None]:
     """Does the same for this whole thread, which also covers a loop that was made earlier."""
     thread = threading.current_thread()
     before = _of_thread.get(thread)

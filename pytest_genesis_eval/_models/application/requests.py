@@ -5,20 +5,25 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from ..._util.hosts import is_loopback
 from ..._util.jsondata import brief, digest, dump, map_strings, path_text
 from ..._util.secrets import looks_secret, redact
-from .apis import APIS, Api, Json
+from ..wire.anthropic_api import MESSAGES_API
+from ..wire.gemini_api import GENERATE_CONTENT_API
+from ..wire.openai_api import CHAT_API, EMBEDDINGS_API, RESPONSES_API
+from ..wire.responses import Api, Json
 
+_APIS = (CHAT_API, RESPONSES_API, MESSAGES_API, GENERATE_CONTENT_API, EMBEDDINGS_API)
 _HEADERS_WITH_A_KEY = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _HEADERS_THAT_CHANGE_ANSWERS = ("anthropic-beta", "openai-beta")
 _ENCODED_FILE = re.compile(r"[A-Za-z0-9+/_-]{4000,}={0,2}")
 _MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
 _VOLATILE = "<volatile>"
+_DIFFERENCES_SHOWN = 3
 _QUOTED_BEFORE = 30
 _QUOTED_LENGTH = 120
 
@@ -43,7 +48,7 @@ class ModelRequest:
         except (TypeError, ValueError):
             return None
         path = urlsplit(url).path
-        for api in APIS:
+        for api in _APIS:
             if isinstance(body, dict) and api.is_request(path, body):
                 return cls(api, url, {name.lower(): headers[name] for name in headers}, body)
         return None
@@ -71,7 +76,7 @@ class ModelRequest:
         in_query = [value for name, value in parse_qsl(urlsplit(self.url).query) if _is_key(name)]
         return [key.removeprefix("Bearer ") for key in (*in_headers, *in_query) if key]
 
-    def content(self, server: str | None, volatile: Sequence[re.Pattern[str]]) -> Json:
+    def content(self, server: str | None, volatile: Sequence[str]) -> Json:
         """Returns all that shapes the answer, without keys. `server` stands in for the host."""
         url = urlsplit(self.url)
         content = {
@@ -92,24 +97,37 @@ def _is_key(name: str) -> bool:
     return name.lower() == "key" or looks_secret(name.replace("-", "_"))
 
 
-def _steady(text: str, volatile: Sequence[re.Pattern[str]]) -> str:
+def _steady(text: str, volatile: Sequence[str]) -> str:
     """Returns a text without secrets and volatile parts, and with a hash for each file."""
     text = redact(_ENCODED_FILE.sub(lambda file: f"<file {digest(file[0])}>", text))
     for pattern in volatile:
-        text = pattern.sub(_VOLATILE, text)
+        text = re.sub(pattern, _VOLATILE, text)
     return text
 
 
-def differences(old: Any, new: Any, path: tuple[str | int, ...] = ()) -> Iterator[str]:
+def against_the_nearest(content: Json, recorded: Sequence[Json]) -> str:
+    """Says how a request's content differs from the most similar of the recorded ones."""
+    from rapidfuzz import fuzz
+
+    wanted = dump(content)
+    nearest = max(recorded, key=lambda one: fuzz.ratio(dump(one), wanted))
+    found = [f"  {one}" for one in islice(_differences(nearest, content), _DIFFERENCES_SHOWN)]
+    if not found:
+        return "Only another sample of the case has recorded it."
+    advice = "If such a part varies from run to run, add a pattern for it to model.volatile."
+    return "\n".join(["Against the nearest recorded one:", *found, advice])
+
+
+def _differences(old: Any, new: Any, path: tuple[str | int, ...] = ()) -> Iterator[str]:
     """Yields a sentence for each place in which a request differs from a recorded one."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            yield from differences(old.get(key), new.get(key), (*path, key))
+            yield from _differences(old.get(key), new.get(key), (*path, key))
         if old.keys() == new.keys() and list(old) != list(new):
             yield f"{path_text(path)} has its keys in another order"
     elif isinstance(old, list) and isinstance(new, list):
         for index, (then, now) in enumerate(zip_longest(old, new)):
-            yield from differences(then, now, (*path, index))
+            yield from _differences(then, now, (*path, index))
     elif dump(old) != dump(new):
         yield f"{path_text(path)} was {_excerpt(old, new)}, is now {_excerpt(new, old)}"
 

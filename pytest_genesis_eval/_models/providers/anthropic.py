@@ -1,17 +1,14 @@
 """Anthropic's Messages API."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
-from ..call import DiscardedReply, ModelCall, Reply, UnfinishedReply
+from ..call import ModelCall, Reply
 from ..messages import Attachment, ToolError
 from ..wire.anthropic_api import THINKING, has_block, read_message
-from ..wire.chat import ChatProvider, ChatSettings, OutgoingMessage, outgoing_messages
-from ..wire.responses import excerpt, finish_of, promises_a_call
+from ..wire.chat import ChatProvider, OutgoingMessage, outgoing_messages
+from ..wire.responses import Json
 from ..wire.structured import for_anthropic, lost_by_closing
-
-Json = dict[str, Any]
 
 # The newer version refuses `temperature`, which users expect to work. `headers` can choose it.
 _VERSION = "2023-06-01"
@@ -88,20 +85,6 @@ def _tool(tool: Json) -> Json:
     }
 
 
-def _reply(answer: Any, settings: ChatSettings) -> Reply:
-    reply = read_message(answer, with_server_tools=False)  # The service has answered those itself.
-    stop_reason = answer.get("stop_reason")
-    if stop_reason in ("schema_enforcement_failed", "pause_turn"):
-        raise DiscardedReply(f"The model stopped without an answer: {stop_reason}", reply)
-    finish = finish_of(stop_reason, settings.normal_finish_reasons)
-    lacks_its_call = (
-        promises_a_call(stop_reason, settings.normal_finish_reasons) and not reply.tool_calls
-    )
-    if finish is None or lacks_its_call:
-        raise UnfinishedReply(excerpt(stop_reason), reply, can_be_listed=True)
-    return replace(reply, finish=finish)
-
-
 class Anthropic(ChatProvider):
     """This provider asks a model through Anthropic's Messages API."""
 
@@ -156,7 +139,7 @@ class Anthropic(ChatProvider):
         path = "/messages" if self.base_url.endswith("/v1") else "/v1/messages"
         answer = await self.request_json("POST", self.endpoint(path), self._body(call))
         with self.reading(answer):
-            return _reply(answer, self.settings)
+            return read_message(answer, self.settings.normal_finish_reasons, for_application=False)
 
 
 PROVIDER = Anthropic

@@ -1,12 +1,15 @@
-"""Reads a message of Anthropic's API, whether we asked for it or an application did."""
+"""Reads Anthropic's Messages API, also as Vertex serves it."""
 
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..._util.sums import known_sum
-from ..call import Reply, ServiceReply
-from .responses import finish_of, token_count
+from ..call import DiscardedReply, Reply, ServiceReply
+from .responses import Api, Json, ended_by, token_count
 
 THINKING = ("thinking", "redacted_thinking")
+_PATHS = ("/messages", ":rawPredict", ":streamRawPredict")
 _TOOL_USES = ("tool_use", "server_tool_use", "mcp_tool_use")
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -16,21 +19,21 @@ def has_block(content: Any, *types: str) -> bool:
     return isinstance(content, list) and any(block["type"] in types for block in content)
 
 
-def _input_tokens(usage: Any) -> int | None:
-    """All the tokens that were read, including those that the cache held or took."""
-    return known_sum(token_count(usage, name) for name in _INPUT_COUNTS)
+def read_message(message: Any, normal_reasons: Collection[str], *, for_application: bool) -> Reply:
+    """Returns a message's text, tool calls and usage. Raises unless it is known to be whole.
 
-
-def read_message(message: Any, *, with_server_tools: bool = True) -> Reply:
-    """Returns a message's text, tool calls and usage. An unknown end counts as a cut-off."""
+    An application's calls include those that the service has answered itself. Unlike our own loop,
+    it may also take up a turn that the service has paused.
+    """
     blocks = message["content"]
     usage = message.get("usage")
-    tool_uses = _TOOL_USES if with_server_tools else ("tool_use",)
-    has_thought_of_calls = has_block(blocks, *THINKING) and has_block(blocks, "tool_use")
-    return ServiceReply(
+    tool_uses = _TOOL_USES if for_application else ("tool_use",)
+    has_call = has_block(blocks, "tool_use")
+    reply = ServiceReply(
         "".join(block["text"] for block in blocks if block["type"] == "text"),
-        reasoning=blocks if has_thought_of_calls else None,
-        input_tokens=_input_tokens(usage),
+        reasoning=blocks if has_call and has_block(blocks, *THINKING) else None,
+        # Those that the cache held or took were read too.
+        input_tokens=known_sum(token_count(usage, name) for name in _INPUT_COUNTS),
         cached_input_tokens=token_count(usage, "cache_read_input_tokens"),
         output_tokens=token_count(usage, "output_tokens"),
         tool_calls=[
@@ -38,5 +41,58 @@ def read_message(message: Any, *, with_server_tools: bool = True) -> Reply:
             for block in blocks
             if block["type"] in tool_uses
         ],
-        finish=finish_of(message.get("stop_reason")) or "length",
     )
+    reason = message.get("stop_reason")
+    if reason == "pause_turn" and for_application:
+        return replace(reply, finish="length")  # It fails the sample if it is passed on as it is.
+    if reason in ("schema_enforcement_failed", "pause_turn"):
+        raise DiscardedReply(f"The model stopped without an answer: {reason}", reply)
+    return ended_by(reason, reply, normal_reasons, has_call=has_call)
+
+
+def _is_request(path: str, body: Json) -> bool:
+    return path.endswith(_PATHS) and "messages" in body and "max_tokens" in body
+
+
+def _read_parts(parts: list[Json], normal_reasons: Collection[str]) -> Reply:
+    message = parts[0] if "content" in parts[0] else _message_of(parts)
+    return read_message(message, normal_reasons, for_application=True)
+
+
+def _message_of(events: list[Json]) -> Json:
+    """Adds up the events of a stream."""
+    if events[-1]["type"] != "message_stop":
+        raise ValueError("it ends before the answer does")
+    blocks: dict[int, Json] = {}
+    written_inputs: dict[int, str] = {}
+    usage: Json = {}
+    stop_reason = None
+    for event in events:
+        delta = event.get("delta", {})
+        if event["type"] == "message_start":
+            usage = event["message"].get("usage") or {}
+        elif event["type"] == "content_block_start":
+            blocks[event["index"]] = event["content_block"]
+        elif delta.get("type") == "text_delta":
+            blocks[event["index"]]["text"] += delta["text"]
+        elif delta.get("type") == "input_json_delta":
+            index = event["index"]
+            written_inputs[index] = written_inputs.get(index, "") + delta["partial_json"]
+        elif event["type"] == "message_delta":
+            stop_reason = delta.get("stop_reason")
+            counts = event.get("usage") or {}
+            usage |= {name: count for name, count in counts.items() if count is not None}
+    for index, written in written_inputs.items():
+        blocks[index]["input"] = written or {}
+    return {"content": list(blocks.values()), "usage": usage, "stop_reason": stop_reason}
+
+
+def _tool_results(body: Json) -> Iterator[tuple[str, Any]]:
+    for message in body["messages"]:
+        blocks = message["content"] if isinstance(message["content"], list) else []
+        for block in blocks:
+            if block.get("type") == "tool_result":
+                yield block.get("tool_use_id"), block.get("content")
+
+
+MESSAGES_API = Api(_is_request, _read_parts, _tool_results)

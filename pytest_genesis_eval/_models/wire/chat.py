@@ -22,11 +22,6 @@ class ChatSettings(ServiceSettings):
         default=False,
         description="With `true`, the answer's schema is also sent, for the service to enforce.",
     )
-    normal_finish_reasons: list[str] = Field(
-        default=[],
-        description="These finish reasons also mean that an answer is complete. A reply that ends "
-        "for an unknown reason is an error.",
-    )
 
     @property
     def sends_schema(self) -> bool:

@@ -1,22 +1,30 @@
-"""Gemini's `generateContent`."""
+"""Reads Gemini's `generateContent`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
-from ..call import Finish, Reply
-from .responses import token_count
+from ..call import Reply, ServiceReply
+from .responses import Api, Json, ended_by, token_count
 
-Json = dict[str, Any]
+_REASONS_OF_A_FILTER = (
+    "SAFETY",
+    "RECITATION",
+    "LANGUAGE",
+    "BLOCKLIST",
+    "PROHIBITED_CONTENT",
+    "SPII",
+    "IMAGE_SAFETY",
+    "IMAGE_PROHIBITED_CONTENT",
+    "IMAGE_RECITATION",
+)
 
-_FINISH: dict[str, Finish] = {"STOP": "stop", "MAX_TOKENS": "length"}
 
-
-def is_request(path: str, body: Json) -> bool:
-    """Says whether this is a call of the API."""
+def _is_request(path: str, body: Json) -> bool:
     return path.endswith((":generateContent", ":streamGenerateContent")) and "contents" in body
 
 
-def read(parts: list[Json]) -> Reply:
+def _read_parts(parts: list[Json], normal_reasons: Collection[str]) -> Reply:
     """Reads the first candidate. A whole response is read as a stream of one piece."""
     text = ""
     calls = []
@@ -24,7 +32,6 @@ def read(parts: list[Json]) -> Reply:
     reason = None
     for part in parts:
         usage = part.get("usageMetadata") or usage
-        reason = part.get("promptFeedback", {}).get("blockReason") or reason
         for candidate in part.get("candidates", [])[:1]:
             reason = candidate.get("finishReason") or reason
             for piece in candidate.get("content", {}).get("parts", []):
@@ -33,24 +40,30 @@ def read(parts: list[Json]) -> Reply:
                     calls.append({**call, "arguments": call.get("args")})
                 elif not piece.get("thought"):
                     text += piece.get("text", "")
-    if reason is None:
+    is_blocked = any(part.get("promptFeedback", {}).get("blockReason") for part in parts)
+    if reason is None and not is_blocked:
         raise ValueError("it ends before the answer does")
     written = [token_count(usage, key) for key in ("candidatesTokenCount", "thoughtsTokenCount")]
-    return Reply(
+    reply = ServiceReply(
         text,
         input_tokens=token_count(usage, "promptTokenCount"),
         cached_input_tokens=token_count(usage, "cachedContentTokenCount"),
         output_tokens=sum(count or 0 for count in written) if usage else None,
         total_tokens=token_count(usage, "totalTokenCount"),
-        finish=_FINISH.get(reason, "refusal"),
         tool_calls=calls,
     )
+    if is_blocked or reason in _REASONS_OF_A_FILTER:
+        return replace(reply, finish="refusal")
+    return ended_by(reason, reply, normal_reasons, has_call=bool(calls))
 
 
-def tool_results(body: Json) -> Iterator[tuple[str, Any]]:
+def _tool_results(body: Json) -> Iterator[tuple[str, Any]]:
     """Yields each `functionResponse`, which may have no id."""
     for content in body["contents"]:
         for part in content.get("parts", []):
             result = part.get("functionResponse") or part.get("function_response")
             if result:
                 yield result.get("id") or result["name"], result.get("response")
+
+
+GENERATE_CONTENT_API = Api(_is_request, _read_parts, _tool_results)

@@ -1,15 +1,24 @@
-"""Reads how a reply in OpenAI's formats ended and what it used, for us or for an application."""
+"""Reads OpenAI's chat completions, Responses API and embeddings, which many services speak."""
 
 import sys
-from collections.abc import Collection
-from typing import Any, TypedDict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Any
 
-from ..._util.jsondata import is_number
-from ..call import Finish
-from .responses import finish_of, token_count
+from ..._util.jsondata import as_text, is_number
+from ..call import Finish, Reply, ServiceReply
+from ..recording import EMBEDDINGS_REPLY
+from .responses import Api, Json, ended_by, token_count, unfinished
 
-Json = dict[str, Any]
-
+# After one of these items of a response, the model waits for its caller.
+ITEMS_THAT_WAIT = (
+    "function_call",
+    "custom_tool_call",
+    "mcp_approval_request",
+    "computer_call",
+    "local_shell_call",
+    "apply_patch_call",
+)
 _FINISH_BY_INCOMPLETE_REASON: dict[str, Finish] = {
     "max_output_tokens": "length",
     "content_filter": "refusal",
@@ -17,43 +26,112 @@ _FINISH_BY_INCOMPLETE_REASON: dict[str, Finish] = {
 _XAI_TICKS_IN_A_DOLLAR = 10**10
 
 
-class Unfinished(ValueError):
-    """A reply ended in a way that is not known to leave a whole answer."""
-
-    def __init__(self, reason: object) -> None:
-        super().__init__(reason)
-        self.reason = reason
-
-
-class Usage(TypedDict):
-    """What a call used, under the names of a `Reply`'s fields."""
-
-    input_tokens: int | None
-    cached_input_tokens: int | None
-    output_tokens: int | None
-    total_tokens: int | None
-    cost: float | None
-
-
-def chat_finish(reason: object, normal_reasons: Collection[str] = ()) -> Finish:
-    """What a chat completion's `finish_reason` means. One that we do not know raises Unfinished."""
-    finish = finish_of(reason, normal_reasons)
-    if finish is None:
-        raise Unfinished(reason)
-    return finish
+def read_completion(completion: Json, normal_reasons: Collection[str]) -> ServiceReply:
+    """Reads a chat completion's first choice. Raises unless that is known to be a whole answer."""
+    choice = completion["choices"][0]
+    message = choice["message"]
+    calls = [
+        {**call, "function": dict(call.get("custom") or call["function"])}
+        for call in message.get("tool_calls") or []
+    ]
+    text = _text_of(message.get("refusal") or message.get("content"))
+    reply = replace(chat_usage(completion), output=text, tool_calls=calls)
+    native_reason = choice.get("native_finish_reason")  # OpenRouter calls this one "stop".
+    if native_reason == "MALFORMED_FUNCTION_CALL":
+        raise unfinished(native_reason, reply)
+    if message.get("refusal"):
+        return replace(reply, finish="refusal")
+    has_call = bool(calls or message.get("function_call"))
+    return ended_by(choice.get("finish_reason"), reply, normal_reasons, has_call=has_call)
 
 
-def response_finish(response: Json) -> Finish:
-    """How a response of the Responses API ended. Raises Unfinished if it holds no answer."""
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type", "text") == "text")
+    return as_text(content or "")
+
+
+def _is_chat_request(path: str, body: Json) -> bool:
+    return path.endswith("/chat/completions") and "messages" in body
+
+
+def _read_chat_parts(parts: list[Json], normal_reasons: Collection[str]) -> Reply:
+    choices = [choice for part in parts for choice in part["choices"]]
+    if any(one.get("error") or one.get("finish_reason") == "error" for one in [*parts, *choices]):
+        raise ValueError("it holds an error")
+    if len(parts) == 1 and "message" in choices[0]:
+        return read_completion(parts[0], normal_reasons)
+    usage = next((part["usage"] for part in reversed(parts) if part.get("usage")), None)
+    whole = _choice_of([choice for choice in choices if choice.get("index", 0) == 0])
+    return read_completion({"choices": [whole], "usage": usage}, normal_reasons)
+
+
+def _choice_of(pieces: list[Json]) -> Json:
+    """Adds up the streamed pieces of one choice."""
+    message: Json = {"content": "", "refusal": ""}
+    calls: dict[int, Json] = {}
+    ending = None
+    for piece in pieces:
+        delta = piece.get("message") or piece.get("delta") or {}
+        message["content"] += _text_of(delta.get("content"))
+        message["refusal"] += delta.get("refusal") or ""
+        message["function_call"] = message.get("function_call") or delta.get("function_call")
+        for position, call in enumerate(delta.get("tool_calls") or []):
+            _add_to_call(calls.setdefault(call.get("index", position), {"function": {}}), call)
+        if piece.get("finish_reason") or "message" in piece:
+            ending = piece
+    if ending is None:
+        raise ValueError("it ends before the answer does")
+    return ending | {"message": message | {"tool_calls": list(calls.values())}}
+
+
+def _add_to_call(call: Json, piece: Json) -> None:
+    function = call["function"]
+    more = piece.get("function") or piece.get("custom") or {}
+    call["id"] = piece.get("id") or call.get("id")
+    function["name"] = more.get("name") or function.get("name")
+    more_arguments = more.get("arguments") or more.get("input") or ""
+    function["arguments"] = function.get("arguments", "") + more_arguments
+
+
+def _tool_messages(body: Json) -> Iterator[tuple[str, Any]]:
+    for message in body["messages"]:
+        if message.get("role") == "tool":
+            yield message.get("tool_call_id"), _text_of(message.get("content"))
+
+
+def read_response(response: Json, *, with_built_in_tools: bool) -> ServiceReply:
+    """Reads a response of the Responses API. Raises unless it is known to be a whole answer."""
+    finish = _response_finish(response)
+    output = response["output"]
+    # Commentary says what the model is about to do, which must not pass for having done it.
+    goes_on = any(item["type"] in ITEMS_THAT_WAIT for item in output)
+    text = ""
+    calls = []
+    for item in output:
+        if item["type"] == "message" and (goes_on or item.get("phase") != "commentary"):
+            text += "".join(one.get("text") or one.get("refusal") or "" for one in item["content"])
+        elif item["type"] == "function_call":
+            name, arguments = item["name"], item["arguments"]
+            calls.append({"id": item.get("call_id"), "name": name, "arguments": arguments})
+        elif item["type"].endswith("_call") and with_built_in_tools:
+            # A built-in tool has no name of its own: `web_search_call` calls `web_search`.
+            name = item.get("name") or item["type"].removesuffix("_call")
+            arguments = item.get("arguments") or item.get("input") or item.get("action")
+            calls.append({"id": item.get("call_id"), "name": name, "arguments": arguments})
+    return replace(response_usage(response), output=text, tool_calls=calls, finish=finish)
+
+
+def _response_finish(response: Json) -> Finish:
     status = response.get("status") or "completed"
     if status == "incomplete":
         details = response.get("incomplete_details") or {}
         reason = details.get("reason") or "max_output_tokens"
         if reason not in _FINISH_BY_INCOMPLETE_REASON:
-            raise Unfinished(reason)
+            raise unfinished(reason, response_usage(response))
         return _FINISH_BY_INCOMPLETE_REASON[reason]
     if status != "completed":
-        raise Unfinished(status)
+        raise unfinished(status, response_usage(response))
 
     for item in response["output"]:
         if item["type"] == "message" and any(part["type"] == "refusal" for part in item["content"]):
@@ -63,29 +141,63 @@ def response_finish(response: Json) -> Finish:
     return "stop"
 
 
-def message_text(item: Json) -> str:
-    """The words of a message in a response's output, which may be those of a refusal."""
-    return "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
+def _is_responses_request(path: str, body: Json) -> bool:
+    """A request in the background is none, since it has its answer elsewhere."""
+    asks = "input" in body or "prompt" in body
+    return path.endswith("/responses") and asks and not body.get("background")
 
 
-def chat_usage(usage: Any) -> Usage:
-    """Reads the `usage` of a chat completion."""
-    return _usage(usage, "prompt_tokens", "completion_tokens")
+def _read_response_parts(parts: list[Json], normal_reasons: Collection[str]) -> Reply:
+    """A stream repeats the response in full in its last event."""
+    return read_response(parts[-1].get("response", parts[-1]), with_built_in_tools=True)
 
 
-def response_usage(usage: Any) -> Usage:
-    """Reads the `usage` of a response of the Responses API."""
-    return _usage(usage, "input_tokens", "output_tokens")
+def _call_outputs(body: Json) -> Iterator[tuple[str, Any]]:
+    items = body.get("input")
+    for item in items if isinstance(items, list) else []:
+        if item.get("type", "").endswith("_call_output"):
+            yield item.get("call_id"), item.get("output")
 
 
-def _usage(usage: Any, input_key: str, output_key: str) -> Usage:
+def _is_embeddings_request(path: str, body: Json) -> bool:
+    """Gemini's count too, since no more is read of a response than that it has a vector."""
+    if path.endswith("/embeddings"):
+        return "input" in body
+    return path.endswith((":embedContent", ":batchEmbedContents"))
+
+
+def _read_embeddings_parts(parts: list[Json], normal_reasons: Collection[str]) -> Reply:
+    [response] = parts
+    if response.keys().isdisjoint({"data", "embedding", "embeddings"}):
+        raise ValueError("it holds no vector")
+    return replace(embeddings_usage(response), output=EMBEDDINGS_REPLY)
+
+
+def chat_usage(completion: Json) -> ServiceReply:
+    """Returns an empty reply that has what a chat completion used."""
+    return _usage(completion.get("usage"), "prompt_tokens", "completion_tokens")
+
+
+def response_usage(response: Json) -> ServiceReply:
+    """Returns an empty reply that has what a response of the Responses API used."""
+    return _usage(response.get("usage"), "input_tokens", "output_tokens")
+
+
+def embeddings_usage(response: Json) -> ServiceReply:
+    """Returns an empty reply that has what a request for embeddings used, which is only input."""
+    used = chat_usage(response)
+    return used if used.input_tokens is None else replace(used, output_tokens=0)
+
+
+def _usage(usage: Any, input_key: str, output_key: str) -> ServiceReply:
     input_tokens = token_count(usage, input_key)
     output_tokens = token_count(usage, output_key)
     total_tokens = token_count(usage, "total_tokens")
     if input_tokens is not None and output_tokens is not None and total_tokens is not None:
         # xAI and Gemini bill reasoning as output, but count it only in the total.
         output_tokens = max(output_tokens, total_tokens - input_tokens)
-    return Usage(
+    return ServiceReply(
+        "",
         input_tokens=input_tokens,
         cached_input_tokens=_cached_tokens(usage, input_key),
         output_tokens=output_tokens,
@@ -120,3 +232,8 @@ def _cost(usage: Any) -> float | None:
     # which the upstream cost repeats.
     upstream_cost = _amount(usage.get("cost_details"), "upstream_inference_cost")
     return None if upstream_cost is None else cost + upstream_cost
+
+
+CHAT_API = Api(_is_chat_request, _read_chat_parts, _tool_messages)
+RESPONSES_API = Api(_is_responses_request, _read_response_parts, _call_outputs)
+EMBEDDINGS_API = Api(_is_embeddings_request, _read_embeddings_parts, tool_results=lambda body: ())

@@ -1,21 +1,36 @@
-"""Reading what a service sent back, within a size limit and without trusting its shape."""
+"""Reading what a service sent back, within a size limit and without trusting its shape.
+
+Each API has one reader, in a module named for it, whether a provider called it or an application.
+"""
 
 import json
 import time
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..._util.errors import NoMeasurement
 from ..._util.jsondata import shorten
 from ..._util.secrets import redact
-from ..call import MAX_REPLY_BYTES, Finish, oversized_reply
+from ..call import (
+    MAX_REPLY_BYTES,
+    DiscardedReply,
+    Finish,
+    Reply,
+    ServiceReply,
+    UnfinishedReply,
+    oversized_reply,
+)
 
 if TYPE_CHECKING:
     import httpx2
 
+Json = dict[str, Any]
+
 # Events repeat and wrap the answer, so a stream may be several times the answer's size.
-_MAX_STREAM_BYTES = 10 * MAX_REPLY_BYTES
+MAX_STREAM_BYTES = 10 * MAX_REPLY_BYTES
 _STATUSES_WORTH_REPEATING = (408, 409, 429)
 
 # OpenAI's and Anthropic's words share a table, since gateways pass on one's in the other's format.
@@ -39,6 +54,20 @@ _FINISH_BY_REASON: dict[str, Finish] = {
     "refusal": "refusal",
     "sensitive": "refusal",  # Z.ai
 }
+_REASONS_THAT_PROMISE_A_CALL = ("tool_calls", "function_call", "tool_use")
+# With these the server, not the model, broke the answer off: DeepSeek's, vLLM's and OpenAI's words.
+_PASSING_REASONS = ("insufficient_system_resource", "abort", "failed", "cancelled")
+
+
+class Api(NamedTuple):
+    """How to follow the calls that an application makes to one model API."""
+
+    is_request: Callable[[str, Json], bool]
+    """Says whether a POST to this path, with this body, is a call of the API."""
+    read: Callable[[list[Json], Collection[str]], Reply]
+    """Reads a response's parts, given `normal_finish_reasons`. It raises unless they are whole."""
+    tool_results: Callable[[Json], Iterable[tuple[str, Any]]]
+    """Gives each tool's result in a request's body, after the id or else the name of its call."""
 
 
 async def read_body(response: "httpx2.Response") -> str:
@@ -57,7 +86,7 @@ async def _read_lines(response: "httpx2.Response") -> AsyncIterator[bytes]:
     unfinished: list[bytes] = []
     async for chunk in response.aiter_bytes():
         size += len(chunk)
-        if size > _MAX_STREAM_BYTES:
+        if size > MAX_STREAM_BYTES:
             raise oversized_reply()
         for piece in chunk.splitlines(keepends=True):
             unfinished.append(piece)
@@ -72,6 +101,17 @@ async def read_events(response: "httpx2.Response") -> AsyncIterator[Any]:
     async for line in _read_lines(response):
         if line.startswith(b"data:"):
             yield json.loads(line.removeprefix(b"data:").decode(errors="replace"))
+
+
+def parts_of(text: str) -> list[Json]:
+    """Returns the one object of a response, or each of its server-sent events."""
+    if text.lstrip().startswith(("{", "[")):
+        data = json.loads(text)
+        return data if isinstance(data, list) else [data]
+    # Not `splitlines`, which also splits at characters that JSON text may hold.
+    lines = (line.removesuffix("\r") for line in text.split("\n"))
+    events = [line.removeprefix("data:").strip() for line in lines if line.startswith("data:")]
+    return [json.loads(event) for event in events if event != "[DONE]"]
 
 
 def excerpt(text: object) -> str:
@@ -97,8 +137,11 @@ def error_of(body: Any) -> dict[str, Any]:
     return error if isinstance(error, dict) else {"message": error}
 
 
-def may_pass_later(status: int) -> bool:
+def may_pass_later(status: int, headers: Mapping[str, str] | None = None) -> bool:
     """Whether a request that was refused with this status is worth repeating."""
+    hint = headers.get("x-should-retry") if headers else None
+    if hint in ("true", "false"):
+        return hint == "true"
     return status in _STATUSES_WORTH_REPEATING or status >= 500
 
 
@@ -113,18 +156,22 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-def promises_a_call(reason: object, normal_reasons: Collection[str]) -> bool:
-    """Says whether a reply with this reason is only whole if it has a tool call."""
-    is_for_calls = str(reason).lower() in ("tool_calls", "function_call", "tool_use")
-    return is_for_calls and reason not in normal_reasons
+def ended_by(
+    reason: object, reply: ServiceReply, normal_reasons: Collection[str], *, has_call: bool
+) -> ServiceReply:
+    """Gives a reply the finish that a reason means, or raises if it may not be a whole answer."""
+    # Simple servers give no reason. Gemini adds its own, as in "content_filter: RECITATION".
+    word = "stop" if reason in (None, "") else str(reason).partition(":")[0].lower()
+    finish = _FINISH_BY_REASON.get(word)
+    if word in _REASONS_THAT_PROMISE_A_CALL and not has_call:
+        finish = None
+    if finish is None and str(reason) not in normal_reasons:
+        raise unfinished(reason, reply, can_be_listed=True)
+    return replace(reply, finish=finish or "stop")
 
 
-def finish_of(reason: object, normal_reasons: Collection[str] = ()) -> Finish | None:
-    """Returns what a reason means, or None if neither we nor the user's `normal_reasons` say."""
-    if reason is None or reason == "":  # Simple servers never give one.
-        return "stop"
-    # Gemini adds its own reason after a colon, as in "content_filter: RECITATION".
-    word = str(reason).partition(":")[0].lower()
-    if word in _FINISH_BY_REASON:
-        return _FINISH_BY_REASON[word]
-    return "stop" if str(reason) in normal_reasons else None
+def unfinished(reason: object, reply: Reply, *, can_be_listed: bool = False) -> NoMeasurement:
+    """Returns the fault for a reply that is paid for, and did not come to a proper end."""
+    if reason in _PASSING_REASONS:
+        return DiscardedReply(f"The service broke the answer off: {reason}", reply)
+    return UnfinishedReply(excerpt(reason), reply, can_be_listed=can_be_listed)

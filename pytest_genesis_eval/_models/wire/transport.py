@@ -135,13 +135,6 @@ class HttpSettings(WithRecordingId):
     )
 
 
-def _is_worth_repeating(status: int, headers: "httpx2.Headers | None") -> bool:
-    hint = headers.get("x-should-retry") if headers else None
-    if hint in ("true", "false"):
-        return hint == "true"
-    return may_pass_later(status)
-
-
 class HttpProvider(Provider):
     """A provider that sends JSON over HTTP."""
 
@@ -225,7 +218,7 @@ class HttpProvider(Provider):
         remedy = self.lasting_fault(status, error)
         if remedy:
             return NoMeasurement(f"{message}\n{remedy}", stops_run=True)
-        if _is_worth_repeating(status, headers):
+        if may_pass_later(status, headers):
             kind: FaultKind = "throttled" if status == 429 else "other"
             wait = retry_after(headers) if headers else None
             return TransientFault(message, kind, wait)

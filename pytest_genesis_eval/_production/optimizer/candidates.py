@@ -9,10 +9,10 @@ from ..._checks.reasoning import without_reasoning
 from ..._gating.loaded import LoadedSuite
 from ..._gating.runner import SuiteRunner
 from ..._models.call import CallId
-from ..._models.caller import Caller, Model
+from ..._models.caller import Model
 from ..._models.limits import CallControl, Share
 from ..._models.providers import create_provider
-from ..._models.recorder import CallPolicy, Recordings
+from ..._models.recorder import CallPolicy
 from ..._records.record import Record
 from ..._results.artifact import SuiteResult
 from ..._suite.prompt_edits import as_template, system_file
@@ -61,8 +61,7 @@ class CandidateRunner:
         self._runner = SuiteRunner(suite, self.loaded.gate.basis, policy, control, Share())
         provider = create_provider(writer_settings, (suite.folder, suite.root))
         model = Model(provider, provider.identity())
-        allowance = self._runner.engine.allowance  # the writer's calls come out of the same budget
-        self._writer = Caller(model, control, allowance, Recordings([suite.recordings], policy))
+        self._writer = self._runner.engine.caller_of(model)  # its calls come out of the same budget
         self._loop = Background()
 
     def file_text(self, candidate: str) -> str:

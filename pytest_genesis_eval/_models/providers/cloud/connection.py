@@ -58,7 +58,7 @@ class Connection:
     """Holds the model, and with it the client of the service's SDK."""
 
     def __init__(self, settings: CloudSettings, key: str | None) -> None:
-        self._name = settings.name
+        self._settings = settings
         self._model = _build_model(settings, key)
         self._request_settings = _request_settings(settings, self._model)
         self._closes_objects = type(self._model).__name__ != "GoogleModel"
@@ -85,8 +85,8 @@ class Connection:
         except exceptions.ContentFilterError as refusal:
             return ServiceReply(refusal.message, finish="refusal")
         except Exception as error:  # The SDKs' own errors come through too.
-            raise _fault_of(error, self._name) from None
-        return _reply_of(response)
+            raise _fault_of(error, self._settings.name) from None
+        return _reply_of(response, self._settings.normal_finish_reasons)
 
     def _parameters(self, call: ModelCall) -> ModelRequestParameters:
         # A tool that is not strict keeps the meaning of its schema.
@@ -221,7 +221,7 @@ def _wanted_back(response: ai.ModelResponse) -> dict[str, Any]:
     return {key: value for key, value in written.items() if key in _WANTED_BACK}
 
 
-def _reply_of(response: ai.ModelResponse) -> Reply:
+def _reply_of(response: ai.ModelResponse, normal_reasons: list[str]) -> Reply:
     """Reads a response. One that is not known to have ended properly raises UnfinishedReply."""
     usage = response.usage
     has_usage = usage.input_tokens > 0  # Where the service gives none, the counts are 0.
@@ -237,11 +237,14 @@ def _reply_of(response: ai.ModelResponse) -> Reply:
         cached_input_tokens=usage.cache_read_tokens,
         output_tokens=usage.output_tokens if has_usage else None,
     )
-    lacks_its_call = response.finish_reason == "tool_call" and not reply.tool_calls
-    if response.finish_reason not in _FINISH or response.state != "complete" or lacks_its_call:
-        reason = (response.provider_details or {}).get("finish_reason", response.finish_reason)
+    reason = (response.provider_details or {}).get("finish_reason", response.finish_reason)
+    if response.state != "complete":
         raise UnfinishedReply(excerpt(reason), reply)
-    return replace(reply, finish=_FINISH[response.finish_reason])
+    lacks_its_call = response.finish_reason == "tool_call" and not calls
+    finish = None if lacks_its_call else _FINISH.get(response.finish_reason)
+    if finish is None and reason not in normal_reasons:
+        raise UnfinishedReply(excerpt(reason), reply, can_be_listed=reason is not None)
+    return replace(reply, finish=finish or "stop")
 
 
 def _fault_of(error: Exception, model: str) -> NoMeasurement:

@@ -1,14 +1,13 @@
 """What the errors of OpenAI and of compatible services mean."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from ...._util.errors import NoMeasurement
 from ...._util.jsondata import parse
-from ...call import ModelCall, Reply, ServiceReply
-from ...wire.responses import excerpt
-
-Json = dict[str, Any]
+from ...call import ModelCall, Reply
+from ...wire.responses import Json, excerpt
 
 _NO_QUOTA = ("insufficient_quota", "credit_balance_exhausted", "billing_not_active")
 _BAD_PARAMETER = ("unsupported_parameter", "unsupported_value", "unknown_parameter")
@@ -73,17 +72,17 @@ def is_an_answer(error: Json) -> bool:
     return _is_refusal(error) or error.get("code") in _GROQ_BAD_OUTPUT
 
 
-def reply_in(error: Json, call: ModelCall) -> Reply:
-    """The reply that such an error stands for."""
+def reply_in(error: Json, call: ModelCall, used: Reply) -> Reply:
+    """The reply that such an error stands for. `used` is an empty one that has its usage."""
     if _is_refusal(error):
-        return ServiceReply(str(error.get("message")), finish="refusal")
+        return replace(used, output=str(error.get("message")), finish="refusal")
     written = str(error.get("failed_generation") or "")
     if error["code"] == "tool_use_failed" and call.tools:
-        return ServiceReply("", tool_calls=[_failed_call(written)])
+        return replace(used, tool_calls=[_failed_call(written)])
     if error["code"] == "json_validate_failed" and call.schema is not None and _is_json(written):
-        return ServiceReply(written)
+        return replace(used, output=written)
     # Our checks might pass what the service rejected, whereas an empty reply always fails.
-    return ServiceReply("")
+    return used
 
 
 def _is_json(text: str) -> bool:
