@@ -29,9 +29,8 @@ from .record_list import Outcome
 
 Versions = dict[Path, str | None]
 """A hash of each file's text. It is None for what cannot be read as text."""
-
-
 Json = dict[str, Any]
+
 # The form has controls of its own for these names, or else the suite fills them in.
 _NAMES_THAT_ARE_NO_VARS = {"prompt", "currentConfig", "schema", "vars"}
 _NAMES_OF_A_CORRECTION = {"report", "errors", "reply", "attempt"}

@@ -121,7 +121,7 @@ def _run_routes(service: Service) -> APIRouter:
         rows = reader.rows()
         if not rows:
             raise InputError("there is no run yet. Run pytest on the suite.")
-        latest = Artifact.model_validate(reader.run(rows[0]["run"]))
+        latest = Artifact.model_validate(reader.run(rows[0].run))
         report = ImportReport()
         import_run(service.records, latest, report)
         return _json([report.new, report.read])

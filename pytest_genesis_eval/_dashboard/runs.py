@@ -6,7 +6,7 @@ It remembers a little of each, and so can say how a case fared from run to run, 
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -21,6 +21,7 @@ from .._results.artifact_file import make_whole
 from .._results.verdicts import run_verdict
 from .._util.errors import InputError
 from .._util.files import shown
+from .._util.formats import Stored
 from .._util.jsondata import brief
 
 Json = dict[str, Any]
@@ -29,6 +30,7 @@ Json = dict[str, Any]
 _MOST_IMPORTED_RUNS = 200
 _MOST_RUNS_IN_HISTORY = 30
 _CACHED_RUNS = 3
+_ERRORS_OF_A_WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
 _NOT_RUN = " "
 _PASSED = "P"
 _FAILED = "F"
@@ -37,29 +39,29 @@ _ERRORED = "E"
 _MOST_FLAKY_CASES = 10
 
 
-class SuiteRow(TypedDict):
+class SuiteRow(Stored):
     """A row is what the list of runs shows of one suite in one run.
 
     A run that could not collect any suite has one row, without a path.
     """
 
     run: str
-    suite: int
-    """This is the suite's index in its run."""
-    startedAt: str
+    started_at: str
     git: Json | None
     shard: Json | None
-    runVerdict: str
-    path: str | None
-    variant: str | None
-    model: str
-    counts: dict[str, int]
-    metrics: dict[str, float | None]
-    intervals: dict[str, list[float]]
+    run_verdict: str
     verdict: str
-    whole: bool
+    suite: int = 0
+    """This is the suite's index in its run."""
+    path: str | None = None
+    variant: str | None = None
+    model: str = ""
+    counts: Json = {}
+    metrics: Json = {}
+    intervals: Json = {}
+    whole: bool = False
     """The run selected every case of the suite, whether or not it could measure them."""
-    amongVariants: bool
+    among_variants: bool = False
 
 
 class UnreadableRun(TypedDict):
@@ -158,8 +160,8 @@ class RunReader:
         past = []
         for summary in reversed(self._summaries_newest_first()):
             row = summary.row
-            is_same_suite = row["path"] == suite["path"] and row["variant"] == suite["variant"]
-            if is_same_suite and row["startedAt"] <= until:
+            is_same_suite = row.path == suite["path"] and row.variant == suite["variant"]
+            if is_same_suite and row.started_at <= until:
                 past.append(summary)
         return past[-_MOST_RUNS_IN_HISTORY:]
 
@@ -175,21 +177,14 @@ class RunReader:
                 by_run[run_id] = remembered or _summaries(run_id, self.run(run_id))
             except (UnknownId, FileNotFoundError):
                 continue  # A new run has just removed this old one.
-            except (
-                InputError,
-                OSError,
-                AttributeError,
-                LookupError,
-                TypeError,
-                ValueError,
-            ) as error:
+            except (InputError, OSError, *_ERRORS_OF_A_WRONG_SHAPE) as error:
                 where = shown(files[run_id]) if run_id in files else f"The imported run {run_id}"
                 unreadable.append(UnreadableRun(where=where, reason=_why_unreadable(error)))
         self._summaries_by_run = by_run
         self._unreadable = unreadable
 
         summaries = list(chain.from_iterable(by_run.values()))
-        summaries.sort(key=lambda one: (one.row["startedAt"], -one.row["suite"]), reverse=True)
+        summaries.sort(key=lambda one: (one.row.started_at, -one.row.suite), reverse=True)
         return summaries
 
     def _read(self, run_id: str) -> Json:
@@ -238,40 +233,31 @@ def _why_unreadable(error: Exception) -> str:
 def _summaries(run_id: str, run: Json) -> list[_SuiteSummary]:
     """Sums up each suite of a run, or the run itself if it has none."""
     verdict = run_verdict(run)["verdict"]
-    without_suite = SuiteRow(
+    row_of_run = partial(
+        SuiteRow,
         run=run_id,
-        suite=0,
-        startedAt=run["startedAt"],
+        started_at=run["startedAt"],
         git=run["git"],
         shard=run["shard"],
-        runVerdict=verdict,
-        path=None,
-        variant=None,
-        model="",
-        counts={},
-        metrics={},
-        intervals={},
-        verdict=verdict,
-        whole=False,
-        amongVariants=False,
+        run_verdict=verdict,
     )
     summaries = []
     for index, suite in enumerate(run["suites"]):
-        row = without_suite | {
-            "suite": index,
-            "path": suite["path"],
-            "variant": suite["variant"],
-            "model": suite["model"],
-            "counts": suite["counts"],
-            "metrics": suite["metrics"],
-            "intervals": suite["intervals"],
-            "verdict": suite["gate"]["verdict"],
-            "whole": len(suite["cases"]) == suite["suiteCases"],
-            "amongVariants": suite["basis"]["amongVariants"],
-        }
+        row = row_of_run(
+            suite=index,
+            path=suite["path"],
+            variant=suite["variant"],
+            model=suite["model"],
+            counts=suite["counts"],
+            metrics=suite["metrics"],
+            intervals=suite["intervals"],
+            verdict=suite["gate"]["verdict"],
+            whole=len(suite["cases"]) == suite["suiteCases"],
+            among_variants=suite["basis"]["amongVariants"],
+        )
         cases = {case["id"]: case_in_run(case, suite) for case in suite["cases"]}
         summaries.append(_SuiteSummary(row, cases))
-    return summaries or [_SuiteSummary(without_suite, {})]
+    return summaries or [_SuiteSummary(row_of_run(verdict=verdict), {})]
 
 
 def case_in_run(case: Json, suite: Json) -> CaseInRun:

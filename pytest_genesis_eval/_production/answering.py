@@ -20,7 +20,7 @@ from .evolution.learner import Learner
 from .evolution.signals import question_keys
 from .reviews import RESULT_FIELDS, copy_fields
 from .serving import Experiment, ServingModels
-from .store.kept_record import Generate, KeptRecord
+from .store.kept_record import FAST_PATH, Generate, KeptRecord
 from .store.ledger import Rule
 from .store.records import Records
 
@@ -187,7 +187,7 @@ class Answerer:
             return False
         await _score_given_answer(models, plan.task, record, rule.payload["answer"])
         if record.self_correction.final_success:
-            record.model = signals.FAST_PATH
+            record.model = FAST_PATH
             record.rule_ids.append(rule.id)
             return True
         if record.error is None:  # a check that could not run says nothing against the answer

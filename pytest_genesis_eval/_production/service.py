@@ -8,12 +8,11 @@ from .._suite.settings import CorrectionSettings, Targets
 from .._suite.suite import Suite
 from .._util.errors import InputError
 from .answering import Answerer
-from .evolution import signals
 from .evolution.decisions import Evolution
 from .evolution.learner import Learner
 from .reviews import RecordEdit
 from .store.database import Database
-from .store.kept_record import Filters, KeptRecord
+from .store.kept_record import FAST_PATH, Filters, KeptRecord
 from .store.records import Records
 from .store.stats import stats_of
 
@@ -48,7 +47,7 @@ class Service:
     def review(self, record_id: str, edit: RecordEdit) -> KeptRecord:
         """Saves what a user did with a draft, learns from it, and gives the record."""
         record = self.records.update(record_id, edit)
-        if record.model == signals.FAST_PATH and record.user_action == "reject":
+        if record.model == FAST_PATH and record.user_action == "reject":
             fast_path_id = record.rule_ids[-1]  # the rule that answered is added last
             self.evolution.retire(fast_path_id, "a user rejected its answer")
 
@@ -58,12 +57,8 @@ class Service:
 
     def stats(self, filters: Filters) -> dict[str, Any]:
         """Gives the metrics of the chosen records, against the suite's targets or the defaults."""
-        if self.suite:
-            targets = self.suite.settings.targets
-            correction = self.suite.settings.correction
-        else:
-            targets = Targets()
-            correction = CorrectionSettings()
+        targets = self.suite.settings.targets if self.suite else Targets()
+        correction = self.suite.settings.correction if self.suite else CorrectionSettings()
         name = self.suite.name if self.suite else None
         return stats_of(self.database, filters, targets, correction.max_attempts, name)
 

@@ -217,3 +217,20 @@ def test_the_starter_answers_the_placeholder_and_whatever_follows(starter, page)
         starter.write("cases/stand_in.py", "def edit(request):\n    return []\n")
         page.reload()
         expect(page.locator("p.warn")).to_contain_text("Restart the server")
+
+
+def test_the_edited_suite_is_closed_with_the_server(project, monkeypatch):
+    closed = []
+
+    async def close(experiment):
+        closed.append(experiment)
+
+    monkeypatch.setattr("pytest_genesis_eval._production.serving.Experiment.close", close)
+    project.write("cases/system.md", "Be brief.")
+    project.suite([], WITH_SYSTEM)
+    with Dashboard(project) as dashboard:
+        project.write("cases/system.md", "Be thorough.")
+        assert httpx2.get(dashboard.url + PLAYGROUND).json()["editedFiles"]
+        assert closed == []
+    _edited, served = closed
+    assert served is dashboard.service.answerer.experiment

@@ -11,12 +11,12 @@ from ..._util.errors import InputError
 from ..._util.jsondata import digest
 from ..serving import Experiment
 from ..store.database import Database
-from ..store.kept_record import KeptRecord
+from ..store.kept_record import FAST_PATH, KeptRecord
 from ..store.ledger import Config, ConfigChange, Ledger, LogEntry, Overview, Proposal, Rule, Signal
 from .idle_rules import SETUP_CHANGED, IdleRules, is_outgrown
 from .proposals import Evidence, Proposer, end_rule, in_words, log, make_rule
 from .rule_trial import try_on_suite
-from .signals import FAST_PATH, KINDS_OF_A_REVIEW, of_review, routing_key
+from .signals import KINDS_OF_A_REVIEW, of_review, routing_key
 
 _MOST_ROWS = 200
 _LISTS_OF_RECORDS = ("evalIds", "againstEvalIds")

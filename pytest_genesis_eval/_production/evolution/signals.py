@@ -12,12 +12,9 @@ from ..._util.errors import InputError
 from ..._util.files import read_text
 from ..._util.jsondata import brief, digest, dump, parse, same, shorten
 from ..serving import ServingModels
-from ..store.kept_record import KeptRecord, suite_of_setup
+from ..store.kept_record import FAST_PATH, KeptRecord, answer_key, suite_of_setup
 from ..store.ledger import RuleEffect, SentSignal, Signal
 from .preferences import stated_preferences
-
-FAST_PATH = "(fast path)"
-"""The `model` of a record that a rule answered."""
 
 KINDS_OF_A_REVIEW = (
     "accepted_answer",
@@ -47,25 +44,6 @@ def memory_key(user_id: str) -> str:
 def _lesson_key(proposal_type: str, applies_to: str | None, lesson: Any) -> str:
     """Gives the key that all signals for and against one proposal share."""
     return digest([proposal_type, applies_to, lesson])
-
-
-def answer_key(request_key: str, current_config: Any, answer: Any) -> str:
-    """Gives the key of the signals on one answer to one request.
-
-    A model makes up the ids of the floors that it adds, so answers may differ in those.
-    """
-    lesson = answer
-    if isinstance(answer, list):
-        old_floors = current_config if isinstance(current_config, list) else []
-        old_ids = {id_of(floor) for floor in old_floors}
-        lesson = []
-        for item in answer:
-            is_floor = id_of(item) is not None and "type" in item
-            if is_floor and id_of(item) not in old_ids:
-                lesson.append(item | {"id": ["new"]})
-            else:
-                lesson.append(item)
-    return _lesson_key("fast_path_rule", request_key, lesson)
 
 
 def question_key(question: str, suite_name: str) -> str:

@@ -30,6 +30,11 @@ _Lesson = dict[str, str]
 """What the writer is told about one case, as texts under their headings."""
 _Batch = EvaluationBatch[_Lesson, Record | None]
 
+_WROTE_NOTHING = (
+    "The [optimizer] model wrote no prompt: each reply was refused, cut off or empty apart "
+    "from reasoning. Raise its token limit in optimizer.params, or name another model."
+)
+
 
 def search(
     runner: CandidateRunner,
@@ -63,15 +68,8 @@ def search(
     if writer.failure is not None:
         raise writer.failure
     if writer.empty_replies and not writer.has_written:
-        raise _wrote_nothing()
+        raise NoMeasurement(_WROTE_NOTHING)
     return str(result.best_candidate[_PART])
-
-
-def _wrote_nothing() -> NoMeasurement:
-    return NoMeasurement(
-        "The [optimizer] model wrote no prompt: each reply was refused, cut off or empty apart "
-        "from reasoning. Raise its token limit in optimizer.params, or name another model."
-    )
 
 
 class _Writer:
@@ -97,7 +95,7 @@ class _Writer:
         else:
             self.empty_replies += 1
         if not self.has_written and self.empty_replies >= _MOST_EMPTY_REPLIES:
-            self.failure = _wrote_nothing()
+            self.failure = NoMeasurement(_WROTE_NOTHING)
         return reply
 
 

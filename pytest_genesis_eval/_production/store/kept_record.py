@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from ..._checks.changes import id_of
 from ..._models.messages import History
 from ..._records.record import Record, now
 from ..._util.formats import Stored, Text, WrittenJson
+from ..._util.jsondata import digest
 from .reported_loop import correctness_of, derive_totals, whole_attempts
 
 # An id that matches is also a legal file name on every system.
@@ -17,6 +19,9 @@ Action = Literal["accept", "reject", "modify"]
 EventName = Literal["ai_generation_completed", "ai_draft_accepted", "ai_draft_rejected"]
 Source = Literal["production", "test"]
 Stars = Annotated[int, Field(ge=1, le=5)]
+
+FAST_PATH = "(fast path)"
+"""The `model` of a record that a rule answered."""
 
 
 def _milliseconds(time: Any) -> Any:
@@ -232,3 +237,22 @@ class Query(Filters):
 def suite_of_setup(setup: str | None) -> str:
     """Gives the name of the suite in a record's `setup`, or no text if there is no setup."""
     return (setup or "").rpartition("@")[0]
+
+
+def answer_key(request_key: str, current_config: Any, answer: Any) -> str:
+    """Gives the key of the signals on one answer to one request.
+
+    A model makes up the ids of the floors that it adds, so answers may differ in those.
+    """
+    lesson = answer
+    if isinstance(answer, list):
+        old_floors = current_config if isinstance(current_config, list) else []
+        old_ids = {id_of(floor) for floor in old_floors}
+        lesson = []
+        for item in answer:
+            is_floor = id_of(item) is not None and "type" in item
+            if is_floor and id_of(item) not in old_ids:
+                lesson.append(item | {"id": ["new"]})
+            else:
+                lesson.append(item)
+    return digest(["fast_path_rule", request_key, lesson])

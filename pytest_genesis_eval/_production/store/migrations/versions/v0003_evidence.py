@@ -7,7 +7,7 @@ from typing import Any
 from alembic import op
 from sqlalchemy import Column, Connection, String, text
 
-from pytest_genesis_eval._production.evolution.signals import FAST_PATH, answer_key
+from pytest_genesis_eval._production.store.kept_record import FAST_PATH, answer_key
 from pytest_genesis_eval._util.jsondata import digest, dump, same
 
 revision = "0003"
