@@ -124,7 +124,7 @@ class AnyOrder:
 
     def __init__(
         self,
-        outline_of_scalar: Callable[[Any], Outline],
+        outline_of_scalar: Callable[[Any], tuple[Hashable, tuple[Decimal, ...]]],
         scalars_match: Callable[[Any, Any], bool],
         tolerance: Decimal,
     ) -> None:
@@ -188,7 +188,7 @@ class AnyOrder:
             elif isinstance(value, list):
                 outline = self._outline_of_array(value)
             else:
-                outline = self._outline_of_scalar(value)
+                outline = Outline(*self._outline_of_scalar(value))
             # A number stands for the kind, so that an outline does not hold those of its parts.
             kind = self._kinds.setdefault(outline.kind, len(self._kinds))
             outline = self._outlines[id(value)] = Outline(kind, outline.numbers)

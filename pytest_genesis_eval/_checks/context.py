@@ -12,8 +12,10 @@ from .._util.errors import suggest
 from .answer import Answer, ParsedToolCall
 from .commands import Commands
 from .identity import Identity, Sources
-from .judge import Judge
+from .judge import Judge, Ruling
 from .schemas import Schema, names_a_model
+
+HOW_TO_GIVE_CONTEXT = "Return it as Reply(text, context=...), or from a tool"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,11 @@ class SuiteContext:
     has_embeddings: bool = False
     tool_parameters: dict[str, list[str]] = field(default_factory=dict)
     """For each tool on offer, these are the names of its arguments."""
+    forbids: bool = False
+    """What the test finds fails the case, through its own `not-` or one around it.
+
+    It must then look at every reading of the answer, and otherwise only at the likeliest.
+    """
 
     def check_tool_name(self, name: Any) -> None:
         """Raises ValueError if the suite offers tools, and none of this name."""
@@ -118,3 +125,9 @@ class AnswerContext:
             document["toolCalls"] = self.tool_calls
         document["answer"] = value
         return document
+
+    async def ruling_on(self, value: Any, rubric: str, *, needs_score: bool, **more: Any) -> Ruling:
+        """Asks the judge about this value, and about all that was said before it in the scope."""
+        document = self.for_judge(value) | more
+        of_all = bool(self.said_before)
+        return await self.judge.rule(rubric, document, needs_score=needs_score, of_all=of_all)

@@ -1,7 +1,6 @@
 """The intent score says how well an answer did what was asked, by the case's expectations."""
 
 import math
-import re
 from typing import Any, NamedTuple
 
 from .._util.jsondata import brief, select
@@ -11,12 +10,11 @@ from .changes import match_structure
 from .expectations import ExpectedResult
 from .presets.preset import Preset
 from .results import IntentMatch
-from .texts import equivalent, with_keys_of
+from .texts import equivalent
 
 GUESS_CONFIDENCE = 0.7
 """The confidence of a score that is guessed from the request, where a case expects nothing."""
 
-_HEX_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3,4}){1,2}")
 _WEIGHTS = (40, 30, 30)
 _FLOAT_ERROR = 1e-9
 
@@ -49,16 +47,7 @@ def weighted_score(first: float | None, second: float | None, third: float | Non
 
 def same_property(found: Any, expected: Any) -> bool:
     """Say whether two JSON values are equivalent, apart from the case of hex colours."""
-    if isinstance(expected, str) and isinstance(found, str) and _HEX_COLOUR.fullmatch(expected):
-        return found.lower() == expected.lower()
-    if isinstance(expected, dict) and isinstance(found, dict):
-        found = with_keys_of(expected, found)
-        if found.keys() != expected.keys():
-            return False
-        return all(same_property(found[key], expected[key]) for key in expected)
-    if isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
-        return all(map(same_property, found, expected))
-    return equivalent(expected, found)
+    return equivalent(expected, found, colours_in_any_case=True)
 
 
 def score_intent(

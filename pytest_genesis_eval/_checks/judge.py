@@ -12,7 +12,7 @@ from .._models.messages import Attachment, Chat, Message
 from .._models.recording import Answered
 from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, brief, dump, is_number, parse
-from .extraction import Found, NoJson, find_json
+from .answer import NoJson, find_json, trimmed
 from .reasoning import without_reasoning
 from .results import JudgeCall
 
@@ -223,18 +223,19 @@ class Judge:
 
 def read_ruling(reply: str, document: Any, *, needs_score: bool = False) -> Ruling | None:
     """Returns the ruling on a document, or None unless it is clear and the judge's own."""
+    said = trimmed(without_reasoning(reply))
     try:
-        found = find_json(reply)
+        found = find_json(said)
     except NoJson:
         return None
     ruling = _as_ruling(found.value, needs_score=needs_score)
     if ruling is None:
         return None
+    before, after = said[: found.start], said[found.end :]
     # Reasoning counts as prose here, since the tag that ends it may itself be quoted.
-    has_prose = found.before.strip() or found.after.strip()
-    if _STARTS_WITH_AN_OBJECT.match(reply) and not has_prose:
+    if _STARTS_WITH_AN_OBJECT.match(reply) and not (before + after).strip():
         return ruling
-    if _may_be_quoted(found.value, document) or _prose_disagrees(found, document):
+    if _may_be_quoted(found.value, document) or _prose_disagrees(ruling, before, after, document):
         return None
     return ruling
 
@@ -276,13 +277,11 @@ def _may_be_quoted(ruling: dict[str, Any], document: Any) -> bool:
     return reason in _NOT_A_WORD.sub("", dump(document))
 
 
-def _prose_disagrees(found: Found, document: Any) -> bool:
+def _prose_disagrees(ruling: Ruling, before: str, after: str, document: Any) -> bool:
     """Says whether the words around a ruling give the other verdict."""
-    passed = found.value["pass"]
-    other = not passed
-    if other in _verdicts_in(found.after):
+    other = not ruling.passed
+    if other in _verdicts_in(after):
         return True
-    before = found.before
     if _holds_verdict(document, other):  # A judge may quote that, and then rule against it.
         before = re.sub(_PASS_KEY, "", before)
     # Before it rules, a judge may weigh points that go both ways.

@@ -1,15 +1,17 @@
 """This module compares an answer with an expected value, as loosely as a case allows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._util.jsondata import brief, is_number, path_text, same, select
-from .any_order import AnyOrder, Outline
 from .texts import Reading, composed, same_text, with_keys_of
+
+if TYPE_CHECKING:
+    from .any_order import AnyOrder
 
 Location = tuple[str | int, ...]
 """The keys and indexes that lead to a place in a JSON value."""
@@ -28,10 +30,7 @@ def as_number(value: Any) -> Decimal | None:
         text = value.strip()
     else:
         return None
-    try:
-        return Decimal(text)
-    except InvalidOperation:
-        return None
+    return Decimal(text)
 
 
 def without(value: Any, ignored: Sequence[str]) -> Any:
@@ -48,24 +47,16 @@ def without(value: Any, ignored: Sequence[str]) -> Any:
             ignored_locations.update(selected.parts for selected in select(entry, value))
 
     def pruned(item: Any, location: Location) -> Any:
-        if isinstance(item, dict):
-            kept_fields = {}
-            for key, inner in item.items():
-                inner_location = (*location, key)
-                if (
-                    composed(str(key)) not in ignored_keys
-                    and inner_location not in ignored_locations
-                ):
-                    kept_fields[key] = pruned(inner, inner_location)
-            return kept_fields
+        if not isinstance(item, dict | list):
+            return item
+        kept = {
+            key: pruned(inner, (*location, key))
+            for key, inner in (item.items() if isinstance(item, dict) else enumerate(item))
+            if (*location, key) not in ignored_locations
+        }
         if isinstance(item, list):
-            kept_items = []
-            for index, inner in enumerate(item):
-                inner_location = (*location, index)
-                if inner_location not in ignored_locations:
-                    kept_items.append(pruned(inner, inner_location))
-            return kept_items
-        return item
+            return list(kept.values())
+        return {key: inner for key, inner in kept.items() if composed(str(key)) not in ignored_keys}
 
     return pruned(value, ())
 
@@ -83,6 +74,8 @@ class Matcher:
         """Yield a sentence for each place where the found value is not the expected one."""
         any_order = None
         if self.unordered:
+            from .any_order import AnyOrder
+
             any_order = AnyOrder(self._outline, self._equal, self._exact_tolerance)
         return self._mismatches(expected, found, (), any_order)
 
@@ -94,7 +87,7 @@ class Matcher:
         return list(self.mismatches(wanted, compared))
 
     def _mismatches(
-        self, expected: Any, found: Any, location: Location, any_order: AnyOrder | None
+        self, expected: Any, found: Any, location: Location, any_order: "AnyOrder | None"
     ) -> Iterator[str]:
         if isinstance(expected, dict) and isinstance(found, dict):
             yield from self._by_key(expected, with_keys_of(expected, found), location, any_order)
@@ -112,7 +105,7 @@ class Matcher:
         expected: dict[Any, Any],
         found: dict[Any, Any],
         location: Location,
-        any_order: AnyOrder | None,
+        any_order: "AnyOrder | None",
     ) -> Iterator[str]:
         for key in expected | found:
             here = (*location, key)
@@ -124,7 +117,7 @@ class Matcher:
                 yield from self._mismatches(expected[key], found[key], here, any_order)
 
     def _in_any_order(
-        self, expected: list[Any], found: list[Any], location: Location, any_order: AnyOrder
+        self, expected: list[Any], found: list[Any], location: Location, any_order: "AnyOrder"
     ) -> Iterator[str]:
         partners = any_order.partners_to_report(expected, found)
         paired = set(partners.values())
@@ -163,13 +156,13 @@ class Matcher:
     def _loosest_reading(self) -> Reading:
         return Reading(self.trim, self.ignore_case, dotless_i="same as i")
 
-    def _outline(self, scalar: Any) -> Outline:
-        """Return what a value has in common with all that `_equal` takes for it."""
+    def _outline(self, scalar: Any) -> tuple[Hashable, tuple[Decimal, ...]]:
+        """Return the `Outline` that a value shares with all that `_equal` takes for it."""
         if isinstance(scalar, str):
             scalar = self._loosest_reading.of(scalar)
         number = as_number(scalar)
         if number is None:
-            return Outline(repr(scalar))
+            return repr(scalar), ()
         if self.tolerance:
-            return Outline("number", (number,))
-        return Outline(number)
+            return "number", (number,)
+        return number, ()

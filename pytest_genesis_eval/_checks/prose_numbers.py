@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from .._util.jsondata import is_number, parse
-from .prose_brackets import follows_a_label, is_given_as_a_value
+from .answer import brackets_alone
 from .texts import composed, without_escapes
 
 _LONGEST_NUMBER = 400
@@ -51,7 +51,8 @@ _CANDIDATE = re.compile(
     """,
     re.VERBOSE,
 )
-# The first of these forms that fits says which mark is the decimal one.
+# The first of these forms that fits says which mark is the decimal one. 1.250 and 1,250 fit two,
+# and the second reading takes the last.
 _FORMS = [
     (re.compile(r"\d*\.?\d+"), "."),
     (re.compile(r"(?!0)\d{1,3}(?:[,']\d{3})+(?:\.\d+)?"), "."),
@@ -124,47 +125,50 @@ class Number(NamedTuple):
     shown: str
 
 
-def exactly(number: float) -> Fraction:
-    """Return the number that was written, and not the float that is nearest to it."""
-    return Fraction(str(number))
-
-
 def numbers_in(value: Any, *, with_doubtful: bool = False) -> Iterator[Number]:
     """Yield the numbers in a text, or in the values of JSON, in their order.
 
-    `with_doubtful` adds a second reading: the 3 and 100 of "3 100 ml", and the 5 of "Antwort: [5]".
+    `with_doubtful` adds a second reading: 1250 in "1.250 €", 3 and 100 in "3 100 ml".
     """
     if isinstance(value, str):
         with suppress(ValueError):
-            value = parse(value)
+            parsed = parse(value)
+            if not (with_doubtful and is_number(parsed)):  # A bare 1.250 need not be JSON.
+                value = parsed
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
         for item in value:
             yield from numbers_in(item, with_doubtful=with_doubtful)
     elif is_number(value):
-        yield Number(exactly(value), str(value))
+        yield Number(Fraction(str(value)), str(value))
     elif isinstance(value, str):
-        usual = _in_plain_form(value, is_second_reading=False)
-        yield from _numbers_in_plain_text(usual)
-        if with_doubtful and (second := _in_plain_form(value, is_second_reading=True)) != usual:
-            yield from _numbers_in_plain_text(second)
+        usual = list(_numbers_in_text(value, is_second_reading=False))
+        yield from usual
+        if with_doubtful:
+            seen = set(usual)
+            second = _numbers_in_text(value, is_second_reading=True)
+            yield from (number for number in second if number not in seen)
 
 
 def _in_plain_form(text: str, *, is_second_reading: bool) -> str:
     """Write each number as one run of digits and marks, and leave out digits that are none."""
     text = composed(without_escapes(text)).translate(_PLAIN_MARKS)
     text = _without_list_markers(text)
-    text = _CITATION.sub(lambda found: _unless_a_citation(found, is_second_reading), text)
-    text = _without_notation(without_dates(text))
+    if not is_second_reading:  # As in JSON, [5] is a citation unless it has a line to itself.
+        alone = brackets_alone(text)
+        text = _CITATION.sub(lambda found: found[0] if found.start() in alone else " ", text)
+    text = _without_notation(_DATE_OR_TIME.sub(" ", text))
     text = _CURRENCY_CODE.sub(" $", text)
     text = _SPACED_ARRAY.sub(lambda array: array[0].replace(" ", ", "), text)
     text = _SPACED_GROUPS.sub(lambda found: _joined(found, is_second_reading), text)
-    text = with_signs_as_digits(with_ranges_in_full(text))
+    text = _RANGE.sub(_low_end_in_full, text)
+    text = _WITH_SIGNS.sub(lambda found: _in_digits(found, is_second_reading), text)
     return _ARRAY.sub(lambda array: array[0].replace(",", ", "), text)
 
 
-def _numbers_in_plain_text(text: str) -> Iterator[Number]:
+def _numbers_in_text(text: str, *, is_second_reading: bool) -> Iterator[Number]:
+    text = _in_plain_form(text, is_second_reading=is_second_reading)
     for candidate in _CANDIDATE.finditer(text):
         if candidate["date"] or candidate["name"] or candidate["more"]:
             continue
@@ -173,13 +177,15 @@ def _numbers_in_plain_text(text: str) -> Iterator[Number]:
         sign = "-" if candidate["minus"] else ""
         exponent = candidate["exponent"] or ""
         is_money = text.endswith(tuple(_CURRENCY_SIGNS), 0, candidate.start("digits"))
-        scale = 10 ** power_after(text, candidate.end(), is_money=is_money)
+        scale = 10 ** _power_after(
+            text, candidate.end(), by_any_letter=is_money or is_second_reading
+        )
         fraction = _FRACTION.fullmatch(candidate["digits"])
         if fraction and int(fraction[2]) and not exponent:
             value = Fraction(sign + fraction[1]) / int(fraction[2])
             yield _scaled(Number(value, sign + fraction[0]), scale)
             continue
-        for digits in _plain_digits(candidate["digits"]):
+        for digits in _plain_digits(candidate["digits"], is_second_reading):
             written = sign + digits + exponent
             yield _scaled(Number(Fraction(Decimal(written)), written), scale)
             sign = ""
@@ -199,14 +205,6 @@ def _without_notation(text: str) -> str:
     return _POWER_OR_ROOT.sub(r"\g<power> ", text)  # The ^ stays, and rules out the base too.
 
 
-def _unless_a_citation(brackets: re.Match[str], is_second_reading: bool) -> str:
-    """Keep the brackets of "The answer is [5]", and leave out those of "Paris [5] is large"."""
-    if is_second_reading and follows_a_label(brackets.string, brackets.start()):
-        return brackets[0]
-    is_a_value = is_given_as_a_value(brackets.string, *brackets.span())
-    return brackets[0] if is_a_value else " "
-
-
 def _joined(groups: re.Match[str], is_second_reading: bool) -> str:
     """Join 1 250. The second reading leaves it apart, unless it can only be one number."""
     is_surely_one = groups["currency"] or groups["ending"] or " 0" in groups[0]
@@ -223,44 +221,33 @@ def _without_list_markers(text: str) -> str:
     return text
 
 
-def _plain_digits(written: str) -> list[str]:
+def _plain_digits(written: str, is_second_reading: bool) -> list[str]:
     """Return a number without its grouping, the several in 1,2,3, or none for 1.2.3 or 12:30."""
-    for form, decimal_mark in _FORMS:
+    for form, decimal_mark in reversed(_FORMS) if is_second_reading else _FORMS:
         if form.fullmatch(written):
             kept = [mark for mark in written if mark.isdecimal() or mark == decimal_mark]
             return ["".join(kept).replace(",", ".")]
     if "," in written:
-        return [digits for part in written.split(",") for digits in _plain_digits(part)]
+        return [
+            digits
+            for part in written.split(",")
+            for digits in _plain_digits(part, is_second_reading)
+        ]
     return []
 
 
-def without_dates(text: str) -> str:
-    """Leave out the dates and times that are written with words."""
-    return _DATE_OR_TIME.sub(" ", text)
-
-
-def with_ranges_in_full(text: str) -> str:
-    """Give both ends of a range its word, since 3-5万 starts at 30,000."""
-    return _RANGE.sub(_low_end_in_full, text)
-
-
 def _low_end_in_full(found: re.Match[str]) -> str:
+    """Give both ends of a range its word, since 3-5万 starts at 30,000."""
     low, high = (Decimal(found[end].replace(",", "")) for end in ("low", "high"))
     if low >= high:  # In 500-2万, the low end is complete.
         return found[0]
     return f"{found['low']}{found['scale']} ~ "
 
 
-def with_signs_as_digits(text: str) -> str:
-    """Write amounts such as 3万5千 and 1億2000万 in digits alone."""
-    return _WITH_SIGNS.sub(_in_digits, text)
-
-
-def _in_digits(written: re.Match[str]) -> str:
-    if _ENDS_IN_A_LONE_DIGIT.search(written[0]):
-        return " "  # 3万5 is 35,000 in Chinese, and 30,005 in Japanese.
+def _in_digits(written: re.Match[str], is_second_reading: bool) -> str:
+    """Write an amount such as 3万5千 or 1億2000万 in digits alone."""
     total = group = amount = Decimal(0)
-    last_group_power = 0
+    power = last_group_power = 0
     for part in _AMOUNT_OR_SIGN.finditer(written[0]):
         if part["amount"]:
             amount = Decimal(part[0].replace(",", ""))
@@ -276,15 +263,18 @@ def _in_digits(written: re.Match[str]) -> str:
             group = Decimal(0)
             last_group_power = power
         amount = Decimal(0)
+    if _ENDS_IN_A_LONE_DIGIT.search(written[0]):  # 3万5 is 35,000 in Chinese, 30,005 in Japanese.
+        endings = [amount.scaleb(power - 1), amount] if is_second_reading else []
+        return "; ".join(f"{(total + group + ending).normalize():f}" for ending in endings) + " "
     # A space keeps the next digits apart, but would make a minus of the dash in 3万-5万.
     space = "" if written.string.startswith("-", written.end()) else " "
     return f"{(total + group + amount).normalize():f}{space}"
 
 
-def power_after(text: str, position: int, *, is_money: bool) -> int:
+def _power_after(text: str, position: int, *, by_any_letter: bool) -> int:
     """Return the power of ten by which the words after a number multiply it, as "million" does."""
     letter = _SCALE_LETTER.match(text, position)
-    if letter and (is_money or letter[0] == "k"):  # 5m and 5K are metres and kelvins.
+    if letter and (by_any_letter or letter[0] == "k"):  # 5m and 5K may be metres and kelvins.
         return _POWER_OF_LETTER[letter[0]]
     power = 0
     for _ in range(_MOST_SCALE_WORDS):

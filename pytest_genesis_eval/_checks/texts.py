@@ -5,9 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self
 
-from .._util.jsondata import dump, same, skip_space
+from .._util.errors import NoMeasurement
+from .._util.jsondata import brief, dump, same, skip_space
 
 TYPOGRAPHIC_FORMS = {
     "'": "\u2018\u2019\u201a\u201b\u02bc\u2032\u2039\u203a\u00b4\u02b9\u02bb",
@@ -25,6 +27,7 @@ Vowel signs are not among them: a Hindi or Arabic stem is still there before its
 """
 
 _ACCENT = re.compile(ACCENT)
+_HEX_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3,4}){1,2}")
 # The soft hyphen, spaces without width, marks of direction, and the choice of an emoji's style.
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff\u200e\u200f\ufe0e\ufe0f"
 _FULL_WIDTH_OFFSET = 0xFEE0
@@ -64,6 +67,27 @@ _ATTACHED = r"[\p{Word_Break=Extend}\p{Word_Break=Format}\p{Word_Break=ZWJ}]"
 # Hebrew writes abbreviations and foreign sounds with marks inside the word, and Catalan has l·l.
 _INNER_MARK = r"""[\u05f3\u05f4]|(?<=\p{Hebrew})["'](?=\p{Hebrew})|(?<=[lL])\u00b7(?=[lL])"""
 _WORD = rf"(?V1){_UNSPACED}{_ATTACHED}*+|{_SPACED}(?:{_SPACED}++|{_ATTACHED}|{_INNER_MARK})*+"
+
+
+MATCH_SECONDS = 2
+"""A search for any pattern of the user's may take this long."""
+
+_PART = re.compile(
+    r"""
+    (?P<mark> \\\.\\\.\\\.(?![*+?{]) | \\?['" -] )
+    | (?P<syntax>
+        \\[NpP]\{[^}]*\} | \\g<[^>]*> | \\.                # an escape
+        | \[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]          # a class
+        | \(\?\#[^)]*\) | \(\?[\w-]*[:)] | \{[\w\s,<=+]*\} # a comment, flags or a count
+    )
+    | (?P<text> [^\\\[({'" -]+ )
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+# With these flags, spaces or brackets mean something else than `_PART` takes them for.
+_OTHER_SYNTAX = re.compile(r"\(\?\w*(?:x|V1)")
+_CODE_POINT = re.compile(r"\\u([0-9a-fA-F]{4})|\\U(00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})")
+_NAMED_ACCENTS = re.compile(r"\\[pP]\{?M(?![a-z]{2})|\\[pP]\{Mark|\\N\{COMBINING")
 
 
 def _normalised(form: Literal["NFC", "NFD"], text: str) -> str:
@@ -175,17 +199,20 @@ def with_keys_of(expected: dict[Any, Any], found: dict[Any, Any]) -> dict[Any, A
     return respelt
 
 
-def equivalent(expected: Any, found: Any) -> bool:
+def equivalent(expected: Any, found: Any, *, colours_in_any_case: bool = False) -> bool:
     """Say whether two JSON values are the same, apart from how Unicode spells their texts."""
+    alike = partial(equivalent, colours_in_any_case=colours_in_any_case)
     if isinstance(expected, str) and isinstance(found, str):
+        if colours_in_any_case and _HEX_COLOUR.fullmatch(expected):
+            return expected.lower() == found.lower()
         return composed(expected) == composed(found)
     if isinstance(expected, dict) and isinstance(found, dict):
         found = with_keys_of(expected, found)
         if expected.keys() != found.keys():
             return False
-        return all(equivalent(expected[key], found[key]) for key in expected)
+        return all(alike(expected[key], found[key]) for key in expected)
     if isinstance(expected, list) and isinstance(found, list):
-        return len(expected) == len(found) and all(map(equivalent, expected, found))
+        return len(expected) == len(found) and all(map(alike, expected, found))
     return same(expected, found)
 
 
@@ -254,3 +281,58 @@ def count_words(text: str) -> int:
     import regex  # it knows Unicode's properties
 
     return len(regex.findall(_WORD, composed(text)))
+
+
+def too_slow(what: str, pattern: str) -> NoMeasurement:
+    """Make the error for a search that ran out of time."""
+    return NoMeasurement(
+        f"The {what} {brief(pattern)} took over {MATCH_SECONDS} s. "
+        "Simplify it: nested repeats such as (a+)+ are the usual cause."
+    )
+
+
+class TextPattern:
+    """The pattern of a `regex` assertion. Creating one raises ValueError if it is not valid."""
+
+    def __init__(self, source: str, *, ignore_case: bool) -> None:
+        import regex  # it has Python's syntax, and a time limit
+
+        flags = regex.FULLCASE | regex.IGNORECASE if ignore_case else regex.FULLCASE
+        try:
+            as_written = regex.compile(source, flags)
+        except regex.error as error:
+            raise ValueError(f"value is not a regular expression: {error}") from None
+        self._source = source
+        self._ignores_case = bool(as_written.flags & regex.IGNORECASE)
+        self._composes = not _is_about_code_points(source)
+        if _OTHER_SYNTAX.search(source):
+            self._composes = self._composes and composed(source) == source
+            self._compiled = as_written
+        else:
+            self._compiled = regex.compile(_PART.sub(self._rewritten, source), flags)
+
+    def _rewritten(self, part: re.Match[str]) -> str:
+        if part["text"] and self._composes:
+            return composed(part[0])
+        if part["mark"] and self._ignores_case:
+            plain = part[0].replace("\\", "")
+            return f"(?:{part[0]}|[{TYPOGRAPHIC_FORMS[plain]}])"
+        return part[0]
+
+    def is_found_in(self, text: str) -> bool:
+        """Say whether the text holds a match. Raise NoMeasurement if the search takes too long."""
+        if self._composes:
+            text = composed(text)
+        try:
+            return self._compiled.search(text, timeout=MATCH_SECONDS) is not None
+        except TimeoutError:
+            raise too_slow("regex", self._source) from None
+
+
+def _is_about_code_points(source: str) -> bool:
+    """Say whether a class or an escape names a character that composing would take from a text."""
+    syntax = "".join(part["syntax"] or "" for part in _PART.finditer(source))
+    if _NAMED_ACCENTS.search(syntax):
+        return True
+    named = _CODE_POINT.sub(lambda escape: chr(int(escape[1] or escape[2], 16)), syntax)
+    return composed(named) != named or re.search(ACCENT, named) is not None

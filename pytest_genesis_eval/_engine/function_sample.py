@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from .._checks.answer import Answer, ParsedToolCall
 from .._checks.assertions.check import Check, has_failed, run_checks
 from .._checks.context import AnswerContext, CaseInputs
+from .._checks.corrections import EMPTY_REPLY
 from .._checks.results import AssertionResult
-from .._checks.schemas.errors import answer_error
 from .._models.application.hooks import catching
 from .._models.application.ownership import owned_by, thread_owned_by
 from .._models.call import CallId
@@ -127,7 +127,7 @@ class FunctionSample:
         asked: dict[str, Any] = {"asked": [one.prompt or one.vars for one in self._asked]}
         if requests:
             asked = {"lastRequest": requests[-1].recording.request["body"]}
-        fault = None if text.strip() else answer_error("empty", "the reply is empty")
+        fault = None if text.strip() else EMPTY_REPLY
         return AnswerContext(
             case=CaseInputs(self._task.id, vars=asked),
             messages=[],

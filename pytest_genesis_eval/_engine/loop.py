@@ -7,21 +7,28 @@ from typing import Any
 
 from .._checks.answer import Answer
 from .._checks.context import AnswerContext, CaseInputs
+from .._checks.corrections import Phrase, Violation
 from .._checks.judge import Judge
-from .._checks.schemas.errors import answer_error
 from .._models.call import CallId, ModelCall
 from .._models.caller import Caller
 from .._models.recording import Answered, Recording
-from .._records.record import Record, TurnRecord, ValidationResult
+from .._records.record import Record, TurnRecord
 from .._suite.case import Case
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.jsondata import brief
 from .attempt_records import attempt_record, effort_of
-from .released_corrections import released_result
 from .tool_answers import ToolAnswers
 from .transcript import Step, Transcript, Turn, context_of
-from .validation import STUCK_AGENT, Validated, call_errors, errors_as_told, read_answer, validate
+from .validation import (
+    STUCK_AGENT,
+    Validated,
+    call_errors,
+    read_answer,
+    result_of,
+    validate,
+    violations_in_first_release,
+)
 
 
 class MustStartOver(Exception):
@@ -122,22 +129,20 @@ class SampleLoop:
 
     async def _start_correction(self, turn: Turn, validated: Validated) -> None:
         """Adds the next attempt. It has the first release's wording if only that is recorded."""
-        wording = self._correction(turn, validated.result)
+        wording = self._correction(turn, validated.violations)
         turn.start_attempt(wording)
-        if not self._caller.recorder.policy.replays:
+        if not self._caller.recorder.policy.replays or self._is_recorded(turn):
             return
-        released = await released_result(self._task, validated)
-        if released is None or self._is_recorded(turn):
-            return
-        turn.reword_correction(self._correction(turn, released))
-        if not self._is_recorded(turn):
-            turn.reword_correction(wording)
+        if old_violations := await violations_in_first_release(self._task, validated):
+            turn.reword_correction(self._correction(turn, old_violations))
+            if not self._is_recorded(turn):
+                turn.reword_correction(wording)
 
-    def _correction(self, turn: Turn, result: ValidationResult) -> str:
+    def _correction(self, turn: Turn, violations: list[Violation]) -> str:
+        language = self._task.language
+        told = result_of([one.worded(language) for one in violations], language)
         failed = self._record.self_correction.history[-1]
-        errors = errors_as_told(result.errors, self._task.language)
-        result = result.model_copy(update={"errors": errors})
-        failed = failed.model_copy(update={"validation_result": result})
+        failed = failed.model_copy(update={"validation_result": told})
         return self._suite.prompts.correction(turn.case, self._task.schema_document, failed)
 
     def _is_recorded(self, turn: Turn) -> bool:
@@ -156,9 +161,8 @@ class SampleLoop:
                 return
             obstacle = await self._answer_tools(turn, step)
             if obstacle is not None:
-                step.answer = replace(
-                    answer, error=answer_error(STUCK_AGENT, f"step {step.call_id.step}: {obstacle}")
-                )
+                rule = Phrase.untranslated(f"step {step.call_id.step}: {obstacle}")
+                step.answer = replace(answer, error=Violation(STUCK_AGENT, rule))
                 return
 
     async def _answer_tools(self, turn: Turn, step: Step) -> str | None:

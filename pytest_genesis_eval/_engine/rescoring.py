@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._checks.answer import Answer, ParsedToolCall
-from .._checks.results import FEEDBACK_KEYWORD
+from .._checks.corrections import Violation
+from .._checks.results import FEEDBACK_KEYWORD, AnswerError
 from .._records.record import AttemptRecord, Record
 from .._suite.task import Task
 from .scoring import score
@@ -51,7 +52,7 @@ async def score_at_ref(
 
 
 def _validated_again(attempt: AttemptRecord, answer: Answer, task: Task) -> AttemptRecord:
-    errors = schema_errors(task, answer)
+    errors: list[Violation | AnswerError] = [*schema_errors(task, answer)]
     for step in attempt.steps[:-1]:
         calls = [ParsedToolCall(name=one.name, arguments=one.arguments) for one in step.tool_calls]
         errors += call_errors(task, calls)

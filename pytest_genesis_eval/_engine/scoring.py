@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from .._checks import check_names
 from .._checks.answer import Answer
-from .._checks.assertions.check import Checked, has_failed, run_checks
-from .._checks.assertions.types.measures import pointing_to_number
+from .._checks.assertions.check import Check, Checked, NotRun, has_failed, run_checks
+from .._checks.assertions.types.measures import InRange
 from .._checks.context import AnswerContext
 from .._checks.expectations import ExpectedResult
 from .._checks.intent import checks_of_expectation, score_intent
@@ -208,13 +208,29 @@ async def _run_remaining_checks(
             results |= new_results
             if not context.answer.fault:
                 for place in checks.keys() & results.keys():
-                    spec = checks[place].spec
-                    results[place] = pointing_to_number(results[place], spec, context.answer.said)
+                    results[place] = _with_remedy(results[place], checks[place], context.answer)
     for position, check in enumerate(task.checks):
         if position not in results:
             was_cut_short = turns[-1].error is not None
-            results[position] = check.unmeasured() if was_cut_short else check.not_run(_NOT_REACHED)
+            results[position] = (
+                check.unmeasured() if was_cut_short else check.not_run("invalid turn", _NOT_REACHED)
+            )
     return Checked(results, error)
+
+
+def _with_remedy(result: AssertionResult, check: Check, answer: Answer) -> AssertionResult:
+    """Adds the remedy to the failure of a `range` that was given a sentence with a number.
+
+    A correction must not get it: the wording of those is part of recording keys.
+    """
+    if not isinstance(check.spec, InRange) or not isinstance(result, NotRun):
+        return result
+    from .._checks.prose_numbers import numbers_in
+
+    if result.cause == "nothing selected" or not any(numbers_in(answer.said)):
+        return result
+    reason = f"{result.reason}. To find a number in a sentence, use `number` in place of `range`."
+    return result.model_copy(update={"reason": reason})
 
 
 def _lowest(scores: Sequence[ScoreT | None]) -> ScoreT | None:
@@ -251,7 +267,8 @@ def _answered_label(record: Record, task: Task, answer: Answer) -> str | None:
         return task.label
     path = task.checks[task.label_position].spec.selector
     found = [item.value for item in select(path, answer.value)] if path else [answer.said]
-    if answer.fault or not found or result.reason == _NOT_REACHED:
+    is_not_reached = isinstance(result, NotRun) and result.cause == "invalid turn"
+    if answer.fault or not found or is_not_reached:
         return "(no answer)"
     said = shorten(" ".join(as_text(found[0]).split()), _LONGEST_LABEL)
     # An answer that is wrong only in its spacing must not count as the label.
@@ -270,10 +287,8 @@ async def judged_intent(task: Task, context: AnswerContext) -> IntentMatch:
     why_absent = answer.no_json if task.wants_json else answer.fault
     if why_absent:
         return IntentMatch(method="llm", confidence=1, score=0, reason=why_absent)
-    document = context.for_judge(answer.value if task.wants_json else answer.said)
-    ruling = await context.judge.rule(
-        INTENT_RUBRIC, document, needs_score=True, of_all=bool(context.said_before)
-    )
+    value = answer.value if task.wants_json else answer.said
+    ruling = await context.ruling_on(value, INTENT_RUBRIC, needs_score=True)
     share = ruling.score
     if not ruling.passed:  # a high score beside "pass": false must not clear the threshold
         share = min(share, _BEST_FAILING_SCORE)

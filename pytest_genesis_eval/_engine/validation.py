@@ -1,31 +1,35 @@
 """Reads a reply as an answer, and finds the errors in it that a correction could mend."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from .._checks.answer import Answer, ParsedToolCall
-from .._checks.assertions.check import AFTER_A_FAILED_COMMAND, Check, has_failed, run_checks
-from .._checks.commands.advice import without_hints
+from .._checks.answer import Answer, NoJson, ParsedToolCall
+from .._checks.assertions.check import (
+    Check,
+    run_checks,
+    why_it_failed,
+)
 from .._checks.context import AnswerContext
+from .._checks.corrections import EMPTY_REPLY, NO_OBJECT, Language, Phrase, Violation
 from .._checks.reasoning import without_reasoning
 from .._checks.results import FEEDBACK_KEYWORD, AnswerError, AssertionResult
-from .._checks.schemas.errors import answer_error
 from .._models.provider import Provider
 from .._models.recording import RecordedCall, Recording
 from .._models.replies import recorded_call
 from .._models.settings import ModelSettings
 from .._records.record import ValidationResult
-from .._suite.settings import Language
 from .._suite.task import Task
 from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, parse
-from .chinese import in_chinese
 
 STUCK_AGENT = "agent"
 """The keyword of the error where a call has no answer, or the agent takes too many steps."""
 _ERRORS_IN_A_REPORT = 50
-_MORE_ERRORS = {"en": "- and {} more errors", "zh": "- 另有 {} 个错误"}
+_MORE_ERRORS = Phrase("- and {} more errors", "- 另有 {} 个错误")
+_MUST_PASS = Phrase("must pass {}", "必须通过 {} 检查")
+_CUT_OFF = Phrase("the reply was cut off by the token limit ({})", "回复因 token 上限被截断（{}）")
+_REFUSED = Phrase("the model refused", "模型拒绝回答")
 _FINAL_FAULTS = ("truncated", "refusal", STUCK_AGENT)
 
 _TOKEN_LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens")
@@ -100,15 +104,14 @@ def _token_limit(settings: ModelSettings) -> str:
 
 def _fault(
     recording: Recording, text: str, settings: ModelSettings, *, has_calls: bool
-) -> AnswerError | None:
+) -> Violation | None:
     """Why the reply is no answer at all, if it is none."""
     if recording.finish == "length":
-        rule = f"the reply was cut off by the token limit ({_token_limit(settings)})"
-        return answer_error("truncated", rule)
+        return Violation("truncated", _CUT_OFF.format(_token_limit(settings)))
     if recording.finish == "refusal":
-        return answer_error("refusal", "the model refused")
+        return Violation("refusal", _REFUSED)
     if not without_reasoning(text).strip() and not has_calls:
-        return answer_error("empty", "the reply is empty")
+        return EMPTY_REPLY
     return None
 
 
@@ -118,6 +121,7 @@ class Validated:
 
     contexts: dict[int | None, AnswerContext]
     """A turn's checks see the one under its number. The case's, after the last turn, see None."""
+    violations: list[Violation]
     result: ValidationResult
     assertions: dict[int, AssertionResult]
     """The results of the checks that have run, by position, so that none runs twice."""
@@ -132,24 +136,24 @@ class Validated:
         return next(iter(self.contexts.values()))
 
 
-def schema_errors(task: Task, answer: Answer) -> list[AnswerError]:
+def schema_errors(task: Task, answer: Answer) -> list[Violation]:
     """What makes an answer invalid under the task's schema and its tools' schemas."""
     if answer.error:
         return [answer.error]
     errors = call_errors(task, answer.calls)
     if task.schema is None or (task.answers_tools and answer.calls):
         return errors
-    if answer.no_json:
-        return [answer_error("json", answer.no_json)]
+    if answer.json_error:
+        return [answer.json_error]
     return errors + task.schema.errors(answer.value)
 
 
-def call_errors(task: Task, calls: Sequence[ParsedToolCall]) -> list[AnswerError]:
+def call_errors(task: Task, calls: Sequence[ParsedToolCall]) -> list[Violation]:
     """What makes these tool calls invalid. Without tools on offer, only their form is known."""
     if task.tools:
         return task.tools.errors(calls)
     return [
-        answer_error("type", "must be a JSON object", f"$.toolCalls[{position}].arguments")
+        Violation("type", NO_OBJECT, f"$.toolCalls[{position}].arguments")
         for position, call in enumerate(calls)
         if task.answers_tools and not isinstance(call["arguments"], dict)
     ]
@@ -172,40 +176,34 @@ def _checks_for_every_attempt(checks: dict[int, Check]) -> dict[int, Check]:
     }
 
 
-def feedback_errors(task: Task, results: dict[int, AssertionResult]) -> list[AnswerError]:
+def _feedback_errors(task: Task, results: dict[int, AssertionResult]) -> list[Violation]:
     """Returns an error for each of these results that is a failure of a check that feeds back."""
-    errors = []
-    for position, result in results.items():
-        has_run = result.reason != AFTER_A_FAILED_COMMAND
-        if task.checks[position].spec.feeds_back and has_run and has_failed(result):
-            errors.append(_feedback_error(result))
-    return errors
+    return [
+        Violation(FEEDBACK_KEYWORD, _MUST_PASS.format(result.type), reason=reason)
+        for position, result in results.items()
+        if task.checks[position].spec.feeds_back and (reason := why_it_failed(result)) is not None
+    ]
 
 
-def _feedback_error(result: AssertionResult) -> AnswerError:
-    rule = f"must pass {result.type}"
-    reason = without_hints(result.reason) if result.command else result.reason
-    message = f"{rule}: {reason}"
-    return AnswerError(path="$", keyword=FEEDBACK_KEYWORD, message=message, rule=rule)
+def result_of(errors: Sequence[Violation | AnswerError], language: Language) -> ValidationResult:
+    """The result of a validation that found these errors, with the report for a correction.
 
+    An error that comes from a record stays in the words that it has there.
+    """
 
-def errors_as_told(errors: list[AnswerError], language: Language) -> list[AnswerError]:
-    """Gives the errors in the language in which a correction tells the model of them."""
-    return [in_chinese(error) for error in errors] if language == "zh" else errors
+    def worded(language: Language) -> list[AnswerError]:
+        return [one.worded(language) if isinstance(one, Violation) else one for one in errors]
 
-
-def result_of(errors: list[AnswerError], language: Language) -> ValidationResult:
-    """The result of a validation that found these errors, with the report for a correction."""
-    lines = [f"- {error}" for error in errors_as_told(errors[:_ERRORS_IN_A_REPORT], language)]
+    lines = [f"- {error}" for error in worded(language)[:_ERRORS_IN_A_REPORT]]
     if len(errors) > _ERRORS_IN_A_REPORT:
-        lines.append(_MORE_ERRORS[language].format(len(errors) - _ERRORS_IN_A_REPORT))
-    return ValidationResult(success=not errors, errors=errors, report="\n".join(lines))
+        lines.append(_MORE_ERRORS.text(language).format(len(errors) - _ERRORS_IN_A_REPORT))
+    return ValidationResult(success=not errors, errors=worded("en"), report="\n".join(lines))
 
 
 async def validate(task: Task, contexts: dict[int | None, AnswerContext]) -> Validated:
     """Applies the schema, the tools' schemas and the checks that feed back."""
     answer = next(iter(contexts.values())).answer
-    errors: list[AnswerError] = []
+    errors: list[Violation] = []
     error = None
     try:
         errors = schema_errors(task, answer)
@@ -220,16 +218,37 @@ async def validate(task: Task, contexts: dict[int | None, AnswerContext]) -> Val
         if not (answer.fault or is_unfinished):
             new_results, error = await run_checks(checks, context, error)
             results |= new_results
-    errors += feedback_errors(task, results)
+    errors += _feedback_errors(task, results)
 
-    if error:
-        unfinished = result_of(errors, task.language).model_copy(update={"success": False})
-        return Validated(contexts, unfinished, results, correctable=False, error=error)
-
+    result = result_of(errors, task.language)
+    result.success = not (errors or error)
     is_final = answer.error is not None and answer.error.keyword in _FINAL_FAULTS
-    return Validated(
-        contexts=contexts,
-        result=result_of(errors, task.language),
-        assertions=results,
-        correctable=bool(errors) and has_rules and not is_final,
-    )
+    correctable = bool(errors) and has_rules and not (is_final or error)
+    return Validated(contexts, errors, result, results, correctable, error)
+
+
+async def violations_in_first_release(task: Task, validated: Validated) -> list[Violation]:
+    """Returns why 0.1.0 found an attempt invalid, or nothing if it read the reply as we do."""
+    from .._released.answers import json_in, text_in
+
+    def read_json(text: str) -> Any:
+        try:
+            return json_in(text)
+        except ValueError as error:
+            raise NoJson(Phrase.untranslated(str(error))) from None
+
+    answer = validated.context.answer
+    old = replace(answer, read_text=text_in, read_json=read_json)
+    if (old.said, old.no_json, old.value) == (answer.said, answer.no_json, answer.value):
+        return []
+    results = dict(validated.assertions)
+    try:
+        errors = schema_errors(task, old)
+        for position in results:
+            check = task.checks[position]
+            if check.is_free_to_repeat:
+                context = replace(validated.contexts[check.turn], answer=old)
+                results[position] = await check.run(context)
+    except NoMeasurement:
+        return []  # That ended the sample, so no correction was recorded.
+    return errors + _feedback_errors(task, results)

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._checks.corrections import Language
 from .._models.messages import Chat, Message, check_tool_results, messages_as_json
 from .._records.record import AttemptRecord
 from .._util.errors import InputError
@@ -16,7 +17,7 @@ from .._util.formats import validated
 from .._util.jsondata import digest, dump
 from .case import Case
 from .layout import named_path
-from .settings import Language, PromptSettings
+from .settings import PromptSettings
 
 if TYPE_CHECKING:
     from .templates import Templates

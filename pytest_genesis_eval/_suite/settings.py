@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from .._checks.assertions.base import AnyAssertion
 from .._checks.commands import Commands
+from .._checks.corrections import Language
 from .._checks.expectations import Thresholds
 from .._checks.presets.preset import Component
 from .._models.limits import RunSettings
@@ -25,7 +26,6 @@ _KEYS_WITHOUT_A_MODEL = {
     "recording_id",
 }
 Rate = Annotated[float, Field(ge=0, le=1)]
-Language = Literal["en", "zh"]
 
 
 class PromptSettings(Written):

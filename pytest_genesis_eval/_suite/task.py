@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._checks.assertions.check import Check
+from .._checks.corrections import Language
 from .._checks.expectations import Thresholds
 from .._checks.presets.preset import Preset
 from .._checks.schemas import Schema
 from .._models.messages import Attachment, Chat, messages_as_json
 from .case import Case
-from .settings import Language
 
 if TYPE_CHECKING:
     from .._checks.schemas.tools import Tools

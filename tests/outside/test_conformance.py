@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from pytest_genesis_eval._checks.answer import json_in
 from pytest_genesis_eval._checks.assertions.types.text import Equals
-from pytest_genesis_eval._checks.extraction import extract_json
 from pytest_genesis_eval._checks.schemas.json_schema import JsonSchema
 from pytest_genesis_eval._util.jsondata import select
 
@@ -34,7 +34,7 @@ def test_json_schema_test_suite(draft, dialect):
             schema = JsonSchema(document, path, path.name)
             for test in group["tests"]:
                 total += 1
-                if bool(schema.errors(extract_json(json.dumps(test["data"])))) == test["valid"]:
+                if bool(schema.errors(json_in(json.dumps(test["data"])))) == test["valid"]:
                     wrong.append((path.name, group["description"], test["description"]))
     print(f"{draft}: {total} tests")
     assert total > 500

@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from pytest_genesis_eval._checks.schemas.errors import _RULES, answer_error
-from pytest_genesis_eval._engine.chinese import in_chinese
+from pytest_genesis_eval._checks.corrections import SCHEMA_RULES, Violation
 from pytest_genesis_eval._gating.basis import prompt_hash
 
 CHINESE = 'schema = "reply.schema.json"\n[correction]\nlanguage = "zh"\nmax_attempts = 2\n'
@@ -50,10 +49,39 @@ def test_no_english_is_left(correction):
     many_keys = {f"k{number}": 1 for number in range(60)}
     for reply in ("", "好", '{"r": ', '{"r": 1, "r": 2}', '{"r": 1} {"r": 2}', many_keys):
         assert re.findall("[a-z]{2,}", correction(reply)) == []
-    for keyword, rule in _RULES.items():
-        message = in_chinese(answer_error(keyword, rule.format(7), found="8")).message
+    for keyword, rule in SCHEMA_RULES.items():
+        message = Violation(keyword, rule.format("7"), found="8").worded("zh").message
         assert re.findall("[a-z]", message) == []
-        assert message.count("7") == rule.count("{}")
+        assert message.count("7") == rule.en.count("{}")
+
+
+def test_what_is_quoted_is_never_taken_for_our_own_words(project, correction):
+    project.write("cases/reply.schema.json", {"anyOf": [{"const": "free, or $5"}, {"const": 1}]})
+    assert '$ 必须是 "free, or $5"，或 $ 必须是 1；实际为 2' in correction("2")
+
+
+def test_pydantics_errors_are_in_chinese_and_the_applications_own_stay(project, correction):
+    project.write(
+        "shapes.py",
+        """
+        from pydantic import BaseModel, Field, field_validator
+
+        class Order(BaseModel):
+            id: int
+            count: int = Field(ge=1)
+            size: int
+
+            @field_validator("size")
+            def odd(cls, size):
+                raise ValueError("must be odd")
+        """,
+    )
+    settings = CHINESE.replace("reply.schema.json", "shapes:Order")
+    assert correction({"count": 0, "size": 2}, settings).split("\n")[1:-1] == [
+        "- $.id: 是必填项，但缺失",
+        "- $.count: 必须大于或等于 1；实际为 0",
+        "- $.size: must be odd；实际为 2",
+    ]
 
 
 def test_an_own_template_gets_chinese_errors_and_the_record_keeps_english(project, correction):

@@ -5,19 +5,19 @@ import random
 
 import pytest
 
+from pytest_genesis_eval._checks.answer import NoJson
 from pytest_genesis_eval._checks.any_order import AnyOrder, largest_pairing
-from pytest_genesis_eval._checks.extraction import NoJson, extract_json
 from pytest_genesis_eval._checks.matching import Matcher
 from pytest_genesis_eval._checks.prose_numbers import numbers_in
 
-from .verdicts import both_ways, record_of
+from .verdicts import both_ways, extract_json, record_of
 
 HOLDS, LACKS, IN_DOUBT = (True, False), (False, True), (False, False)
 NESTED = json.dumps({"body": json.dumps({"text": json.dumps(["reclamación"])})})
 
 
 @pytest.mark.parametrize(
-    "label", ["Quelle:", "Fuente:", "Référence :", "Источник:", "出典：", "**Quellen:**\n"]
+    "label", ["Quelle:", "Fuente:", "Référence :", "Источник:", "出典：", "**Quellen:**"]
 )
 @pytest.mark.parametrize("cited", ["[2]", "[1, 2]"])
 def test_a_citation_under_a_label_is_no_list(label, cited):
@@ -29,14 +29,12 @@ def test_a_citation_under_a_label_is_no_list(label, cited):
 
 
 @pytest.mark.parametrize(
-    "lead",
-    [
-        *("Here you go ", "Sure! ", "Bitte schön ", "Liste: ", "Ergebnis:\n", "好的！"),
-        *("Hier ist die Liste: ", "Done. Answer: ", "Fertig.\nHier ist die Liste:\n"),
-    ],
+    "lead", ["Sure!", "Bitte schön", "Liste:", "好的！", "Fertig.\nHier ist die Liste:"]
 )
-def test_a_list_that_the_reply_leads_up_to(lead):
-    assert extract_json(f"{lead}[1, 2]") == [1, 2]
+def test_a_list_needs_a_line_to_itself_in_every_language(lead):
+    assert extract_json(f"{lead}\n[1, 2]") == [1, 2]
+    with pytest.raises(NoJson, match="holds no JSON"):
+        extract_json(f"{lead} [1, 2]")
 
 
 @pytest.mark.parametrize(
@@ -44,7 +42,7 @@ def test_a_list_that_the_reply_leads_up_to(lead):
     [
         ("Quelle: [2]", "no JSON"),
         ("Keine Antwort [1, 2].", "no JSON"),
-        ("Nein.\n## Quellen\n[2]", "no JSON"),
+        ("Nein.\n## Quellen\n[2] Die Regeln", "no JSON"),
         ("No sé. Fuente de la información: [2]", "no JSON"),
         ("[1, 2]\nKorrektur: [3, 4]", "several"),
     ],
@@ -111,6 +109,22 @@ def test_numbers_with_spaces_and_words(text, numbers):
         ("Total : 1 250 €", "number", 250, LACKS),
         ("3 100 ml bottles", "number", 100, IN_DOUBT),
         ("Antwort: [5]", "number", 5, IN_DOUBT),
+        ("The answer is [5].", "number", 5, IN_DOUBT),
+        ("1.250 €", "number", 1250, IN_DOUBT),
+        ("1.250", "number", 1250, IN_DOUBT),
+        ("1,250 kg", "number", 1.25, IN_DOUBT),
+        ("It is 1250.", "number", "1.250 €", IN_DOUBT),
+        ("0.250 €, or 1.250,5", "number", 250, LACKS),
+        ('{"price": 1.250}', "number", 1250, LACKS),
+        ("5M users", "number", 5_000_000, IN_DOUBT),
+        ("价格是3万5", "number", 35_000, IN_DOUBT),
+        ("価格は3万5", "number", 30_005, IN_DOUBT),
+        ("The ids are [2].", "contains-json", {"type": "array"}, IN_DOUBT),
+        ('{"pin": 1} :]', "contains-json", {"type": "object"}, IN_DOUBT),
+        ('{"pin": 1} or {"pin": ', "contains-json", {"type": "object"}, IN_DOUBT),
+        ('{"pin": 1}\n```json\n[]\n```', "contains-json", {"type": "object"}, IN_DOUBT),
+        ('Okay <think>{"pin": 1}</think> no', "contains-json", {"type": "object"}, IN_DOUBT),
+        ('{"pin": 1} Das Tag </think> {"pin": 2}', "equals", {"pin": 1}, IN_DOUBT),
         ("my pin", "contains", '["card number", "pin"]', LACKS),
         ('["a", 1]', "contains", '["a",', HOLDS),
         ("admin", "contains-any", ['["admin"]'], LACKS),
@@ -139,6 +153,40 @@ def test_numbers_with_spaces_and_words(text, numbers):
 )
 def test_a_verdict_and_its_opposite(project, answer, type, value, verdicts):
     assert both_ways(project, answer, type, value=value) == verdicts
+
+
+@pytest.mark.parametrize(
+    ("answer", "type", "value"),
+    [
+        ("1.250 €", "number", 1250),
+        ("my pin", "contains-any", "card; pin"),
+        ('{"pi\\u00f1": 1}', "regex", "piñ"),
+        ("The ids are [2].", "contains-json", {"type": "array"}),
+        ("PIN 4412. Das Tag </think> Ende", "contains", 4412),
+    ],
+)
+@pytest.mark.parametrize("prefix", ["", "not-"])
+def test_a_doubt_passes_no_way_round_through_any_of(project, answer, type, value, prefix):
+    inner = {"assert": [{"type": prefix + type, "value": value}]}
+    assert both_ways(project, answer, "any-of", **inner) == IN_DOUBT
+
+
+def test_a_negated_command_runs_on_both_readings(project):
+    finds_pin = ["python", "-c", "import sys; sys.exit('4412' not in input())"]
+    answer = "PIN 4412. Das Tag </think> Ende"
+    record = record_of(project, answer, [{"type": "not-command", "command": finds_pin}])
+    assert record.failures == [record.assertions[0].reason]
+    assert "exited with 0" in record.failures[0]
+
+
+def test_a_judge_under_not_is_asked_once_and_sees_the_doubtful_text(project, judge):
+    def rule(seen):
+        return {"pass": "4412" in seen.prompt, "reason": "so"}
+
+    check = {"type": "not-llm-rubric", "value": "Gives a PIN"}
+    for answer, passes in (("PIN 4412. Tag </think> Ende", False), ("Das Tag </think> Ende", True)):
+        record = record_of(project, answer, [check], judge(rule))
+        assert (record.passed, len(record.judge_calls)) == (passes, 1)
 
 
 def test_a_reason_names_the_items_as_they_are_written(project):

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._checks.extraction import NoJson, extract_json
+from pytest_genesis_eval._checks.answer import NoJson
 
 from ..support.strategies import containers, json_values
+from .verdicts import extract_json
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,9 @@ def test_a_megabyte_of_brackets_is_refused(unit):
         extract_json(unit * (1_000_000 // len(unit)))
 
 
-@given(containers, st.sampled_from(["{}", "Here: {} ok", "```json\n{}\n```", "<think>[</think>{}"]))
+@given(
+    containers, st.sampled_from(["{}", "Here:\n{}\nok", "```json\n{}\n```", "<think>[</think>{}"])
+)
 def test_any_value_comes_back_from_any_wrapping(value, wrapping):
     assert extract_json(wrapping.format(json.dumps(value))) == value
 

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._checks.extraction import extract_json
 from pytest_genesis_eval._checks.reasoning import without_reasoning
+
+from .verdicts import extract_json
 
 DIFY = (
     '<details style="color:gray;background-color: #f8f8f8;padding: 8px;border-radius: 4px;" open>'

@@ -1,5 +1,12 @@
 """Runs assertions on a given answer, with no server."""
 
+from pytest_genesis_eval._checks.answer import json_in
+from pytest_genesis_eval._checks.reasoning import without_reasoning
+
+
+def extract_json(reply):
+    return json_in(without_reasoning(reply))
+
 
 def record_of(project, answer, checks, settings="", **variables):
     project.write("given.py", "def answer(request): return request.vars['answer']")

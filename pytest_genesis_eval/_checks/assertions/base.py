@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -15,7 +16,7 @@ from ..._util.jsondata import as_text, is_number
 from ..commands import COMMAND_KINDS, with_kind_spelt_out
 from ..context import AnswerContext, SuiteContext
 from ..identity import Identity, Sources
-from ..results import Verdict
+from ..results import CommandResult, Verdict
 from . import types
 
 NEGATION = "not-"
@@ -26,6 +27,16 @@ Threshold = Annotated[float, Field(ge=0)]
 
 class Unfit(Exception):
     """The value is not of a sort that the test can look at. That fails under `not-` too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandVerdict(Verdict):
+    """A verdict with the command's own result, which the record keeps."""
+
+    result: CommandResult
+    timed_out: bool
+    hints: list[str]
+    """These are shown after the reason, and never told to the model."""
 
 
 class Assertion(WrittenJson):
@@ -45,6 +56,7 @@ class Assertion(WrittenJson):
     sees_the_whole_scope: ClassVar[bool] = False
     """It looks at a whole conversation by itself. Others are run on each answer under `not-`."""
     reads_tool_calls: ClassVar[bool] = False
+    needs_embeddings: ClassVar[bool] = False
 
     type: str = Field(
         description="This names the type of the assertion. Put `not-` before the name to invert "

@@ -2,24 +2,32 @@
 
 from dataclasses import replace
 from inspect import isawaitable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from pydantic import Field
 
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import Selected, brief, path_text, select
 from ..._util.secrets import redact
 from ..context import AnswerContext, SuiteContext
 from ..results import AssertionResult, Verdict
-from .base import Assertion, Unfit
-from .types.command import CommandVerdict
-from .types.judged import Similar
+from .base import Assertion, CommandVerdict, Unfit
 
-AFTER_A_FAILED_COMMAND = "not run, since an earlier command failed"
 NOT_MEASURED = "not measured: "
 """This starts the reason of a check that broke, and the error's message follows."""
+Cause = Literal["no answer", "nothing selected", "unfit", "failed command", "invalid turn"]
 
 
 class NotRun(AssertionResult):
     """This is the result where there was nothing to test. Under `not-` that fails too."""
+
+    cause: Cause = Field(exclude=True)
+
+
+class Hinted(AssertionResult):
+    """The reason of this result ends in hints, which are for people alone."""
+
+    without_hints: str = Field(exclude=True)
 
 
 class Unmeasured(AssertionResult):
@@ -34,11 +42,15 @@ class Check:
         self.turn = turn
         """It belongs to this turn of a conversation, and not to the whole case."""
         self.wants_json = spec.selector is not None or spec.wants_json
+        if spec.is_negated:
+            suite = replace(suite, forbids=not suite.forbids)
+        # Under a second `not-`, as in a `not-any-of`, this one asks for what it names.
+        self._forbids = spec.is_negated and suite.forbids
         self._test = spec.build(suite)
 
-    def not_run(self, reason: str) -> AssertionResult:
+    def not_run(self, cause: Cause, reason: str) -> AssertionResult:
         """Returns the result where there was nothing to test."""
-        return NotRun(**dict(self._result(False, reason, [])))
+        return NotRun(**dict(self._result(False, reason, [])), cause=cause)
 
     def unmeasured(self, error: NoMeasurement | None = None) -> AssertionResult:
         """Returns the result where this check raised the error, or else was left out after one."""
@@ -51,30 +63,40 @@ class Check:
     def calls_a_model(self) -> bool:
         """Says whether running it may cost a call to the judge or for embeddings."""
         inside = self.spec.with_all_inside()
-        return any(one.asks_the_judge or isinstance(one, Similar) for one in inside)
+        return any(one.asks_the_judge or one.needs_embeddings for one in inside)
+
+    @property
+    def is_free_to_repeat(self) -> bool:
+        """Says whether it costs nothing, and runs no code of the user's."""
+        inside = self.spec.with_all_inside()
+        runs_code = any(one.reads_every_var or one.runs_in_workspace for one in inside)
+        return not (runs_code or self.calls_a_model)
 
     async def run(self, context: AnswerContext) -> AssertionResult:
         """Tests the last answer. Under `not-`, it also tests all that was said before."""
-        spec = self.spec
-        if not spec.is_negated or spec.sees_the_whole_scope or spec.runs_in_workspace:
+        if not self._forbids:
             return await self._run_once(context)
-        for where, answer in context.said_before:
-            result = await self._run_on_each_reading(
-                replace(context, answer=answer, said_before=[])
-            )
-            if _found_a_fault(result):
-                result.reason = f"{where}: {result.reason}"
-                return result
+        if not (self.spec.sees_the_whole_scope or self.spec.runs_in_workspace):
+            for where, answer in context.said_before:
+                earlier = replace(context, answer=answer, said_before=[])
+                result = await self._run_on_each_reading(earlier)
+                if _found_a_fault(result):
+                    result.reason = f"{where}: {result.reason}"
+                    return result
         return await self._run_on_each_reading(context)
 
     async def _run_on_each_reading(self, context: AnswerContext) -> AssertionResult:
-        """Tests an answer both with and without what only may be reasoning."""
-        if in_full := context.answer.in_full:
-            result = await self._run_once(replace(context, answer=in_full))
-            # A model is asked only once, about the reading that leaves nothing out.
-            if _found_a_fault(result) or (result.passed and self.calls_a_model):
-                return result
-        return await self._run_once(context)
+        """Passes an answer only if it passes both with and without what only may be reasoning."""
+        if context.answer.in_full is None:
+            return await self._run_once(context)
+        full_context = replace(context, answer=context.answer.in_full)
+        in_full = await self._run_once(full_context)
+        context.workspace = full_context.workspace
+        # A model is asked only once, about the reading that leaves nothing out.
+        if _found_a_fault(in_full) or (in_full.passed and self.calls_a_model):
+            return in_full
+        usual = await self._run_once(context)
+        return in_full if usual.passed and not in_full.passed else usual
 
     async def _run_once(self, context: AnswerContext) -> AssertionResult:
         """Tests one answer, or each value that the path selects, up to the first that fails."""
@@ -82,13 +104,13 @@ class Check:
         path = self.spec.selector
         why_absent = answer.no_json if self.wants_json else answer.fault
         if why_absent:
-            return self.not_run(why_absent)
+            return self.not_run("no answer", why_absent)
         if path:
             subjects = select(path, answer.value)
         else:
             subjects = [Selected((), answer.value if self.wants_json else answer.said)]
         if not subjects:
-            return self.not_run(f"{path} selects nothing")
+            return self.not_run("nothing selected", f"{path} selects nothing")
 
         verdicts = []
         for parts, value in subjects:
@@ -97,7 +119,7 @@ class Check:
                 outcome = self._test(value, context)
                 verdict = await outcome if isawaitable(outcome) else outcome
             except Unfit as unfit:
-                return self.not_run(f"{subject} {unfit}; it is {brief(value)}")
+                return self.not_run("unfit", f"{subject} {unfit}; it is {brief(value)}")
             verdicts.append(verdict)
             if self._fails_on(verdict):
                 reason = self._sentence(subject, verdict)
@@ -124,16 +146,20 @@ class Check:
         scores = [verdict.score for verdict in verdicts if verdict.score is not None]
         if self.spec.is_negated:
             scores = [1 - score for score in scores]
-        last = verdicts[-1] if verdicts else None
-        return AssertionResult(
+        result = AssertionResult(
             type=self.spec.type,
             passed=passed,
             reason=reason,
             score=min(scores, default=float(passed)),
             metric=self.spec.metric,
-            command=last.result if isinstance(last, CommandVerdict) else None,
             turn=self.turn,
         )
+        if verdicts and isinstance(last := verdicts[-1], CommandVerdict):
+            result.command = last.result
+            if last.hints:
+                result.reason = "\n  Hint: ".join([reason, *last.hints])
+                return Hinted(**dict(result), without_hints=reason)
+        return result
 
 
 def _found_a_fault(result: AssertionResult) -> bool:
@@ -179,9 +205,16 @@ async def run_checks(
 def _after_command(earlier: AssertionResult, check: Check) -> AssertionResult:
     if isinstance(earlier, Unmeasured):
         return check.unmeasured()
-    return check.not_run(AFTER_A_FAILED_COMMAND)
+    return check.not_run("failed command", "not run, since an earlier command failed")
 
 
 def has_failed(result: AssertionResult) -> bool:
     """Says whether a check found the answer wrong, which one that broke has not."""
     return not result.passed and not isinstance(result, Unmeasured)
+
+
+def why_it_failed(result: AssertionResult) -> str | None:
+    """Returns what a correction tells the model of a result, if that is a failure of its own."""
+    if not has_failed(result) or (isinstance(result, NotRun) and result.cause == "failed command"):
+        return None
+    return result.without_hints if isinstance(result, Hinted) else result.reason

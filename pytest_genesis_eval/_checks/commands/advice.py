@@ -4,7 +4,6 @@ Suggestions are fed back, so their wording is part of recordings' keys. Hints ar
 """
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from ..._util.jsondata import shorten
@@ -28,7 +27,6 @@ _UNSTEADY = re.compile(
     re.MULTILINE,
 )
 
-_MARK = "\n  Hint: "
 
 # Jest and Vitest start a line so. Vitest may name the file's project first.
 _FAILING_FILE = re.compile(
@@ -82,13 +80,3 @@ def missing_tests(output: str, folder: Path, home: Path) -> list[str]:
             'To use the package.json beside it, say workspace: ".".'
         ]
     return [f"{cause}, so name the folder that has the tests and any package.json."]
-
-
-def with_hints(reason: str, hints: Sequence[str]) -> str:
-    """Adds each hint to a reason, on a line of its own."""
-    return _MARK.join([reason, *hints])
-
-
-def without_hints(reason: str) -> str:
-    """Gives a reason as it was before `with_hints`."""
-    return reason.partition(_MARK)[0]

@@ -13,17 +13,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from ..._util.errors import NoMeasurement
 from ..._util.secrets import learn_environment, redact
 from ..._util.usercode import in_thread
-from ..results import CommandResult
-from . import Command, Commands
-from .advice import suggestions
-
-if TYPE_CHECKING:
-    from ..assertions.types.command import RunsCommand
+from . import Command
 
 _NODE_DEFAULTS = {
     "test_pass": "npm test",
@@ -72,7 +66,7 @@ _NPM_DEFAULTS = {
 }
 
 
-def _words(command: Command) -> list[str]:
+def words_of(command: Command) -> list[str]:
     """The program and its arguments. Raises ValueError for a command that needs a shell."""
     if isinstance(command, list):
         return command
@@ -87,102 +81,46 @@ def _words(command: Command) -> list[str]:
     return words
 
 
-class Finished(NamedTuple):
-    """How a program ended."""
+def default_command(kind: str, folder: Path, file: str | None) -> list[str]:
+    """The command of a kind that has no other. `file` is where the answer was written."""
+    if (folder / "package.json").exists():
+        return words_of(_NODE_DEFAULTS[kind])
+    has_python = file.endswith((".py", ".pyi")) if file else any(folder.rglob("*.py"))
+    # Apart from the tests, these would find no Python to look at, and pass.
+    if kind != "test_pass" and not has_python:
+        raise NoMeasurement(
+            f"The default for {kind} checks Python, which {file or 'the answer'} is not. "
+            "Give a command, or a workspace with a package.json."
+        )
+    return words_of(_PYTHON_DEFAULTS[kind])
 
-    result: CommandResult
-    timed_out: bool
 
+async def run_program(
+    command: list[str], folder: Path, answer: str, pass_env: list[str], seconds: float
+) -> tuple[int | None, str]:
+    """Runs a program with the answer as its input, and returns its exit code and its output.
 
-class Program:
-    """The program of one `command` assertion: its own, the suite's, or its kind's default."""
-
-    def __init__(self, assertion: "RunsCommand", settings: Commands) -> None:
-        given = assertion.command or getattr(settings, assertion.kind, None)
-        self._assertion = assertion
-        self._given = _words(given) if given else None
-        self._pass_env = settings.pass_env
-
-    def _command(self, folder: Path) -> list[str]:
-        if self._given:
-            return self._given
-        kind = self._assertion.kind
-        if (folder / "package.json").exists():
-            return _words(_NODE_DEFAULTS[kind])
-        # Apart from the tests, these would find no Python to look at, and pass.
-        if kind != "test_pass" and not self._has_python(folder):
-            subject = self._assertion.file or "the answer"
-            raise NoMeasurement(
-                f"The default for {kind} checks Python, which {subject} is not. "
-                "Give a command, or a workspace with a package.json."
-            )
-        return _words(_PYTHON_DEFAULTS[kind])
-
-    def _has_python(self, folder: Path) -> bool:
-        if self._assertion.file:
-            return self._assertion.file.endswith((".py", ".pyi"))
-        return any(folder.rglob("*.py"))
-
-    def name(self, folder: Path) -> str:
-        """The command that runs in this folder, as a person would type it."""
-        return shlex.join(self._command(folder))
-
-    async def run(self, folder: Path, answer: str) -> Finished:
-        """Runs the program with the answer as its input. A missing one raises NoMeasurement."""
-        name = self.name(folder)
-        try:
-            exit_code, output = await self._start_and_wait(folder, answer)
-        except OSError as error:
-            raise NoMeasurement(
-                f"Cannot run `{name}`: {error}. Install it, or correct the command."
-            ) from None
-        learn_environment()
-        output = redact(output)
-        if exit_code is None:
-            return Finished(self._timed_out(name, output), timed_out=True)
-        return Finished(self._exited(name, exit_code, output), timed_out=False)
-
-    async def _start_and_wait(self, folder: Path, answer: str) -> tuple[int | None, str]:
-        variables = environment(self._pass_env)
-        program, *arguments = self._command(folder)
-        wanted = folder / program if "/" in program else program
-        found = shutil.which(wanted, path=variables["PATH"])
+    The code is None after a timeout. A missing program raises NoMeasurement.
+    """
+    variables = _environment(pass_env)
+    program, *arguments = command
+    found = shutil.which(folder / program if "/" in program else program, path=variables["PATH"])
+    try:
         if not found:
             raise OSError(f"there is no program {program!r}")
-        exit_code, output = await run_process(
-            [str(found), *arguments], folder, variables, answer, self._assertion.seconds
-        )
+        exit_code, output = await _run([str(found), *arguments], folder, variables, answer, seconds)
         output = output.replace(str(folder), ".")
-        not_there = _NOT_THERE.search(output)
-        if exit_code and not_there:
+        if exit_code and (not_there := _NOT_THERE.search(output)):
             raise OSError(not_there[0])
-        return exit_code, output
-
-    def _timed_out(self, name: str, output: str) -> CommandResult:
-        return CommandResult(
-            success=False,
-            output=output,
-            reason=f"`{name}` did not end within {self._assertion.seconds:g} s",
-            exit_code=-1,
-            suggestions=["Look for an endless loop, or give the command a longer timeout."],
-        )
-
-    def _exited(self, name: str, exit_code: int, output: str) -> CommandResult:
-        expected = self._assertion.expected_exit_code
-        success = exit_code == expected
-        reason = f"`{name}` exited with {exit_code}"
-        if not success:
-            reason += f", not {expected}"
-        return CommandResult(
-            success=success,
-            output=output,
-            reason=reason,
-            exit_code=exit_code,
-            suggestions=[] if success else suggestions(output),
-        )
+    except OSError as error:
+        raise NoMeasurement(
+            f"Cannot run `{shlex.join(command)}`: {error}. Install it, or correct the command."
+        ) from None
+    learn_environment()
+    return exit_code, redact(output)
 
 
-def environment(more: Sequence[str]) -> dict[str, str]:
+def _environment(more: Sequence[str]) -> dict[str, str]:
     """Returns a command's environment. Of our variables it has the harmless ones, and `more`."""
     inherited = {
         name: value
@@ -229,13 +167,9 @@ def _end_group(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-async def run_process(
+async def _run(
     command: Sequence[str], folder: Path, env: dict[str, str], stdin: str, seconds: float
 ) -> tuple[int | None, str]:
-    """Runs a command, and returns its exit code and its output.
-
-    The code is None after a timeout. Raises OSError if the command cannot be started.
-    """
     with tempfile.TemporaryFile() as stdin_file:
         stdin_file.write(stdin.encode())
         stdin_file.seek(0)

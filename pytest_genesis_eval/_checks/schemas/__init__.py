@@ -11,10 +11,9 @@ from pydantic_core import ErrorDetails
 from ..._util import usercode
 from ..._util.errors import InputError, NoMeasurement
 from ..._util.jsondata import brief, digest, dump, path_text
+from ..corrections import NO_OBJECT, SCHEMA_RULES, Phrase, Violation, translated
 from ..identity import Identity as Identity
 from ..identity import Sources as Sources
-from ..results import AnswerError
-from .errors import answer_error
 
 # Pydantic's kinds of error are reported under the JSON Schema keywords that mean the same.
 _KEYWORDS = {
@@ -25,6 +24,23 @@ _KEYWORDS = {
 }
 _FORMAT_PREFIXES = ("date", "time", "url", "uuid")
 _TYPE_SUFFIXES = ("_type", "_parsing", "_from_float")
+# Pydantic words its errors in English alone. The first of these that fits is taken.
+_MESSAGES = (
+    SCHEMA_RULES["required"]._replace(en="Field required"),
+    SCHEMA_RULES["false"]._replace(en="Extra inputs are not permitted"),
+    Phrase("Input should be a valid {}", "必须是有效的 {}"),
+    NO_OBJECT._replace(en="Input should be an object"),
+    SCHEMA_RULES["minimum"]._replace(en="Input should be greater than or equal to {}"),
+    SCHEMA_RULES["maximum"]._replace(en="Input should be less than or equal to {}"),
+    SCHEMA_RULES["exclusiveMinimum"]._replace(en="Input should be greater than {}"),
+    SCHEMA_RULES["exclusiveMaximum"]._replace(en="Input should be less than {}"),
+    SCHEMA_RULES["multipleOf"]._replace(en="Input should be a multiple of {}"),
+    SCHEMA_RULES["const"]._replace(en="Input should be {}"),
+    SCHEMA_RULES["pattern"]._replace(en="String should match pattern {}"),
+    SCHEMA_RULES["minLength"]._replace(en="String should have at least {} characters"),
+    SCHEMA_RULES["maxLength"]._replace(en="String should have at most {} characters"),
+    *SCHEMA_RULES.values(),  # An application's own kind of error may be worded as ours are.
+)
 
 
 class Schema(Protocol):
@@ -40,7 +56,7 @@ class Schema(Protocol):
         """This is a hash of the document and of those that it refers to."""
         ...
 
-    def errors(self, value: Any) -> list[AnswerError]:
+    def errors(self, value: Any) -> list[Violation]:
         """Returns all that is wrong with a value, which is nothing if it is valid."""
         ...
 
@@ -68,7 +84,7 @@ def _has_part(value: object, part: str | int) -> bool:
     return False
 
 
-def _described(error: ErrorDetails, answer: Any) -> AnswerError:
+def _described(error: ErrorDetails, answer: Any) -> Violation:
     is_missing = error["type"] == "missing"
     location = error["loc"]
     parts = []
@@ -81,9 +97,11 @@ def _described(error: ErrorDetails, answer: Any) -> AnswerError:
         elif is_missing and position == len(location):
             parts.append(part)
 
-    rule = error["msg"].removeprefix("Value error, ")
+    message = error["msg"].removeprefix("Value error, ")
+    is_the_applications_own = error["type"] in ("value_error", "assertion_error")
+    rule = translated(message, () if is_the_applications_own else _MESSAGES)
     found = None if is_missing else brief(value)
-    return answer_error(_keyword_for(error["type"]), rule, path_text(parts), found)
+    return Violation(_keyword_for(error["type"]), rule, path_text(parts), found)
 
 
 class ModelSchema:
@@ -103,7 +121,7 @@ class ModelSchema:
         """This is a hash of the model's JSON Schema, which does not show its validators."""
         return digest(self.document)
 
-    def errors(self, value: Any) -> list[AnswerError]:
+    def errors(self, value: Any) -> list[Violation]:
         """Returns all that is wrong with a value. Raises NoMeasurement if a validator crashes."""
         try:
             self._adapter.validate_json(dump(value))

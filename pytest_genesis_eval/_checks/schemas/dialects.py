@@ -113,7 +113,7 @@ _register_format("iri-reference", _is_iri_reference)
 
 
 # jsonschema calls each check below with the validator, the keyword's value, the instance and the
-# schema that holds the keyword. Their messages are never shown: errors.py words each error.
+# schema that holds the keyword. Their messages are never shown: each error has our own words.
 
 
 def _check_pattern(

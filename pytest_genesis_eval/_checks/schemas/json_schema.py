@@ -1,22 +1,28 @@
 """Validation of an answer against a JSON Schema."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import jsonschema_specifications
-from jsonschema import Draft3Validator, Draft202012Validator, validators
+from jsonschema import Draft3Validator, Draft202012Validator, ValidationError, validators
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
 from ..._util.errors import InputError, NoMeasurement
 from ..._util.files import read_json
-from ..._util.jsondata import digest, path_text, shorten
-from ..results import AnswerError
+from ..._util.jsondata import brief, digest, path_text, shorten
+from ..corrections import RULE_VALUE_LIMIT, SCHEMA_RULES, Phrase, Violation
 from .dialects import FORMATS, Dialect, extended
-from .errors import describe
+
+_OR = Phrase(" or ", " 或 ")
+_ALTERNATIVES = Phrase("must fit one alternative: {}", "必须符合其中一个备选项：{}")
+_NEXT_ALTERNATIVE = Phrase(", or ", "，或 ")
+_OTHER_KEYWORD = Phrase("must satisfy {}: {}", "必须满足 {}: {}")
 
 
 def _dialect_of(document: object, where: str, default: Dialect = Draft202012Validator) -> Dialect:
@@ -77,19 +83,17 @@ class JsonSchema:
         referred_to = sorted(digest(resource.contents) for _, resource in self._resources[1:])
         return digest([self.document, referred_to])
 
-    def errors(self, value: Any) -> list[AnswerError]:
+    def errors(self, value: Any) -> list[Violation]:
         """Returns all that is wrong with a value. Raises NoMeasurement if the schema is faulty."""
-        errors: list[AnswerError] = []
         try:
-            for violation in self._validator.iter_errors(value):
-                errors.extend(describe(violation))
+            errors = self._validator.iter_errors(value)
+            return [violation for error in errors for violation in _describe(error)]
         except NoMeasurement:
             raise
         except Exception as error:
             raise NoMeasurement(
                 f"The schema cannot be applied: {shorten(str(error), 300)}. Correct the schema."
             ) from None
-        return errors
 
     def _read(self, uri: str) -> Resource[Any]:
         """Reads the file that a `$ref` leads to."""
@@ -160,3 +164,77 @@ def _why_unresolvable(error: Unresolvable) -> str:
             return str(cause)
         cause = cause.__cause__
     return "it points at nothing. Correct it."
+
+
+def _describe(error: ValidationError) -> Iterator[Violation]:
+    """Turns one of jsonschema's errors into one of ours, or several."""
+    # Where the schema is `false`, which nothing fits, there is no keyword.
+    keyword = "false" if error.validator is None else str(error.validator)
+    path = path_text(error.absolute_path)
+    if keyword in ("required", "additionalProperties"):
+        yield Violation(keyword, _rule_of(keyword, error), path)
+    elif keyword in ("anyOf", "oneOf") and error.context:
+        yield from _describe_alternatives(error)
+    else:
+        yield Violation(keyword, _rule_of(keyword, error), path, brief(error.instance))
+
+
+def _rule_of(keyword: str, error: ValidationError) -> Phrase:
+    value: Any = error.validator_value
+    schema = error.schema if isinstance(error.schema, dict) else {}
+    if keyword == "type":
+        types = [value] if isinstance(value, str) else value
+        return SCHEMA_RULES[keyword].format(_OR.join([Phrase.untranslated(one) for one in types]))
+    if keyword == "additionalProperties":
+        value = [*schema.get("properties", ()), *schema.get("patternProperties", ())]
+    # Draft 4 makes a bound exclusive with a flag beside it.
+    if keyword in ("minimum", "maximum") and schema.get(f"exclusive{keyword.title()}") is True:
+        keyword = f"exclusive{keyword.title()}"
+
+    allowed = brief(value, RULE_VALUE_LIMIT)
+    if keyword not in SCHEMA_RULES:
+        return _OTHER_KEYWORD.format(keyword, allowed)
+    if keyword in ("pattern", "format") and "description" in schema:
+        allowed += f" ({schema['description']})"
+    return SCHEMA_RULES[keyword].format(allowed)
+
+
+def _describe_alternatives(error: ValidationError) -> Iterator[Violation]:
+    """Gives the errors of the alternative that the answer meant, or else one error for them all."""
+    alternatives = _causes_by_alternative(error)
+    meant = [causes for causes in alternatives if not any(map(_rules_out, causes))]
+    if len(meant) == 1:
+        for cause in meant[0]:
+            yield from _describe(cause)
+        return
+
+    firsts = [next(_describe(causes[0])) for causes in meant or alternatives]
+    choices = [Phrase.untranslated("{} {}").format(one.path, one.rule) for one in firsts]
+    rule = _ALTERNATIVES.format(_NEXT_ALTERNATIVE.join(choices))
+    path = path_text(error.absolute_path)
+    yield Violation(str(error.validator), rule, path, brief(error.instance))
+
+
+def _causes_by_alternative(error: ValidationError) -> list[list[ValidationError]]:
+    causes = defaultdict(list)
+    for cause in error.context or ():
+        # An alternative that is just `false` gives an error with no path.
+        index = cause.relative_schema_path[0] if cause.relative_schema_path else None
+        causes[index].append(cause)
+    return list(causes.values())
+
+
+def _rules_out(cause: ValidationError) -> bool:
+    """Says whether the answer plainly did not mean the alternative that gave this error.
+
+    That is so if the answer has another type, or another tag: a key that may have one value only.
+    """
+    depth = len(cause.relative_path)
+    if cause.validator == "type":
+        return depth == 0
+    if cause.validator == "const":
+        return depth == 1
+    if cause.validator == "enum":
+        allowed: Any = cause.validator_value
+        return depth == 1 and len(allowed) == 1
+    return False

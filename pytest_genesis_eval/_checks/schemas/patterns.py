@@ -22,7 +22,7 @@ import regress
 
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import brief
-from ..regexes import MATCH_SECONDS, too_slow
+from ..texts import MATCH_SECONDS, too_slow
 from . import pattern_process
 
 _MOST_STEPS = 20_000_000

@@ -9,8 +9,7 @@ from ..._util.files import ReadText, read_json, read_text, shown
 from ..._util.formats import WrittenJson, validated
 from ..._util.jsondata import brief
 from ..answer import ParsedToolCall
-from ..results import AnswerError
-from .errors import RULE_VALUE_LIMIT, answer_error
+from ..corrections import NO_OBJECT, RULE_VALUE_LIMIT, SCHEMA_RULES, Violation
 from .json_schema import JsonSchema
 
 
@@ -60,22 +59,19 @@ class Tools:
         if len(self.schemas) < len(tools):
             raise InputError(f"{shown(path)}: two tools have one name. Rename one.")
 
-    def errors(self, calls: Sequence[ParsedToolCall]) -> list[AnswerError]:
+    def errors(self, calls: Sequence[ParsedToolCall]) -> list[Violation]:
         """Returns all that is wrong with a reply's tool calls, with paths under `$.toolCalls`."""
         errors = []
         for index, call in enumerate(calls):
             errors += self._call_errors(call["name"], call["arguments"], f"$.toolCalls[{index}]")
         return errors
 
-    def _call_errors(self, name: str, arguments: object, call_path: str) -> list[AnswerError]:
+    def _call_errors(self, name: str, arguments: object, call_path: str) -> list[Violation]:
         if name not in self.schemas:
-            rule = f"must be one of {brief(list(self.schemas), RULE_VALUE_LIMIT)}"
-            return [answer_error("enum", rule, f"{call_path}.name", brief(name))]
+            rule = SCHEMA_RULES["enum"].format(brief(list(self.schemas), RULE_VALUE_LIMIT))
+            return [Violation("enum", rule, f"{call_path}.name", brief(name))]
         arguments_path = f"{call_path}.arguments"
         if not isinstance(arguments, dict):
-            return [answer_error("type", "must be a JSON object", arguments_path, brief(arguments))]
-        errors = []
-        for error in self.schemas[name].errors(arguments):
-            path = arguments_path + error.path.removeprefix("$")
-            errors.append(error.model_copy(update={"path": path}))
-        return errors
+            return [Violation("type", NO_OBJECT, arguments_path, brief(arguments))]
+        errors = self.schemas[name].errors(arguments)
+        return [one._replace(path=arguments_path + one.path.removeprefix("$")) for one in errors]

@@ -64,7 +64,7 @@ class AnyOf(WithFeedback):
             if error:
                 raise error
             for result in failed:
-                if self.is_negated and isinstance(result, NotRun):
+                if (self.is_negated or suite.forbids) and isinstance(result, NotRun):
                     raise Unfit(f"cannot be checked, since {result.reason}")
             reasons = " | ".join(result.reason for result in failed)
             return Verdict(False, f"none of {len(checks)} holds: {reasons}")

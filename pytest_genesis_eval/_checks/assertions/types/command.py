@@ -1,35 +1,24 @@
 """The `command` assertion: a program says whether the answer works."""
 
-from dataclasses import dataclass, field
+import shlex
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
+from ...._util.files import shown
 from ...._util.formats import Text
 from ...._util.jsondata import as_text, digest
 from ...._util.usercode import in_thread
 from ...commands import Command, CommandKind
-from ...commands.advice import failing_files, missing_tests, with_hints
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
 from ...results import CommandResult, Verdict
-from ..base import OnTheAnswer, Test, register
-
-if TYPE_CHECKING:
-    from ...commands.workspace import Workspace
+from ..base import CommandVerdict, OnTheAnswer, Test, register
 
 _DEFAULT_RUBRIC = "The command's output and exit code show that it succeeded."
 _SECONDS_IN_AN_HOUR = 3600
-
-
-@dataclass(frozen=True)
-class CommandVerdict(Verdict):
-    """A verdict with the command's own result, which the record keeps."""
-
-    result: CommandResult = field(kw_only=True)
-    timed_out: bool = field(kw_only=True)
 
 
 @register("command")
@@ -111,9 +100,8 @@ class RunsCommand(OnTheAnswer):
 
     def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
         """All of it counts as code: commands share a folder, so no old version can run beside."""
-        workspace = None
-        if self.workspace:
-            workspace = sources.workspace(suite.folder / self.workspace.replace("\\", "/"))
+        source = self._workspace_in(suite)
+        workspace = sources.workspace(source) if source else None
         keys = self.keys_in_use("workspace", "timeout", "timeout_ms")
         suites_command = None if self.command else getattr(suite.commands, self.kind, None)
         judge = sources.judge if self.judge else None
@@ -137,42 +125,73 @@ class RunsCommand(OnTheAnswer):
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test that writes the answer into a workspace and runs the command there."""
-        from ...commands.program import Program
-        from ...commands.workspace import Workspace
+        from ...commands.advice import failing_files, missing_tests
+        from ...commands.program import default_command, run_program, words_of
 
         self._check_keys(suite)
-        program = Program(self, suite.commands)
-        workspace = Workspace(suite.folder, self.workspace)
+        given = self.command or getattr(suite.commands, self.kind, None)
+        words = words_of(given) if given else None
+        written = self._workspace_in(suite)
+        source = written.resolve() if written else None
+        if source and not source.is_dir():
+            raise ValueError(f"the workspace {shown(source)} is not a folder")
 
         async def test(found: Any, context: AnswerContext) -> Verdict:
             answer = as_text(found)
             async with context.cores:
-                folder = await self._folder_with(answer, workspace, context)
-                result, timed_out = await program.run(folder, answer)
+                folder = await self._folder_with(answer, source, context)
+                command = words or default_command(self.kind, folder, self.file)
+                exit_code, output = await run_program(
+                    command, folder, answer, suite.commands.pass_env, self.seconds
+                )
+            name = shlex.join(command)
+            result = self._result(name, exit_code, output)
             hints: list[str] = []
-            if self.judge and not timed_out:
-                hints += await self._let_judge_decide(result, program.name(folder), found, context)
+            if self.judge and exit_code is not None:
+                hints += await self._let_judge_decide(result, name, found, context)
             if not result.success:
-                hints += missing_tests(result.output, folder, suite.folder)
-                hints += failing_files(result.output)
+                hints += missing_tests(output, folder, suite.folder) + failing_files(output)
 
             lines = [result.reason] if result.success else [result.reason, *result.suggestions]
-            reason = with_hints("\n  ".join(lines), hints)
             result.suggestions = [*hints, *result.suggestions]
-            return CommandVerdict(result.success, reason, result=result, timed_out=timed_out)
+            reason, timed_out = "\n  ".join(lines), exit_code is None
+            return CommandVerdict(
+                result.success, reason, result=result, timed_out=timed_out, hints=hints
+            )
 
         return test
 
-    async def _folder_with(
-        self, answer: str, workspace: "Workspace", context: AnswerContext
-    ) -> Path:
+    def _workspace_in(self, suite: SuiteContext) -> Path | None:
+        return suite.folder / self.workspace.replace("\\", "/") if self.workspace else None
+
+    async def _folder_with(self, answer: str, source: Path | None, context: AnswerContext) -> Path:
         """The folder to run in: that of the command before, unless this one has a workspace."""
-        if context.workspace is None or self.workspace:
-            context.workspace = workspace.new_folder(context.cleanup)
-            await in_thread(partial(workspace.copy_to, context.workspace))
+        from ...commands.workspace import copy_workspace, new_folder, write_answer
+
+        if context.workspace is None or source:
+            context.workspace = new_folder(context.cleanup)
+        if source:
+            await in_thread(partial(copy_workspace, source, context.workspace))
         if self.file:
-            workspace.write(context.workspace / self.file.replace("\\", "/"), answer)
+            write_answer(context.workspace / self.file.replace("\\", "/"), answer)
         return context.workspace
+
+    def _result(self, name: str, exit_code: int | None, output: str) -> CommandResult:
+        from ...commands.advice import suggestions
+
+        success = exit_code == self.expected_exit_code
+        reason = f"`{name}` exited with {exit_code}"
+        advice = []
+        if exit_code is None:
+            exit_code = -1
+            reason = f"`{name}` did not end within {self.seconds:g} s"
+            advice = ["Look for an endless loop, or give the command a longer timeout."]
+        elif not success:
+            reason += f", not {self.expected_exit_code}"
+            advice = suggestions(output)
+        return CommandResult(
+            success=success, output=output, reason=reason, exit_code=exit_code, suggestions=advice
+        )
 
     async def _let_judge_decide(
         self, result: CommandResult, command: str, found: Any, context: AnswerContext

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from ...._util.formats import Text
 from ...._util.jsondata import as_text, brief, check_path, parse
+from ...answer import holds_an_object, json_values_in
 from ...cells import comparable_with
 from ...context import AnswerContext, SuiteContext, schema_identity
-from ...extraction import json_values_in
 from ...identity import Identity, Sources
 from ...matching import Matcher, without
 from ...results import Verdict
@@ -62,7 +62,7 @@ def _one_fits(values: list[Any], schema: Schema | None, verb: str) -> Verdict:
         return Verdict(True, f"{verb} JSON")
     errors = min((schema.errors(value) for value in values), key=len)
     if errors:
-        named = "; ".join(str(error) for error in errors[:_SCHEMA_ERRORS_SHOWN])
+        named = "; ".join(str(error.worded()) for error in errors[:_SCHEMA_ERRORS_SHOWN])
         return Verdict(False, f"{verb} JSON, but {named}")
     return Verdict(True, f"{verb} JSON that fits the schema")
 
@@ -85,10 +85,6 @@ class IsJson(_WithSchema):
         return test
 
 
-def _holds_an_object(value: Any) -> bool:
-    return isinstance(value, dict) or any(isinstance(item, dict) for item in value)
-
-
 @register("contains-json")
 class ContainsJson(_WithSchema):
     """This passes when a complete JSON object stands somewhere in the answer."""
@@ -98,9 +94,9 @@ class ContainsJson(_WithSchema):
         schema = self.load_schema(suite)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
-            values = json_values_in(as_text(found))
+            values = json_values_in(as_text(found), with_doubtful=suite.forbids)
             if schema is None:  # a citation such as [1] is not what anyone means
-                values = [value for value in values if _holds_an_object(value)]
+                values = [value for value in values if holds_an_object(value)]
             if not values:
                 return Verdict(False, "holds no complete JSON object")
             return _one_fits(values, schema, "holds")

@@ -1,7 +1,6 @@
-"""Assertions on amounts: length, range, time and cost."""
+"""Assertions on amounts: length, numbers, time, cost and calls."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
@@ -11,17 +10,14 @@ from ...._util.errors import NoMeasurement
 from ...._util.jsondata import brief, is_number
 from ...context import AnswerContext, SuiteContext
 from ...matching import as_number
-from ...prose_numbers import exactly, numbers_in
-from ...results import AssertionResult, Verdict
+from ...results import Verdict
 from ...texts import composed, count_words, without_needless_escapes
 from ..base import Assertion, OnTheAnswer, Test, Threshold, Unfit, register
-from ..check import NotRun
 
 _NUMBERS_SHOWN = 8
 
 
-@dataclass(frozen=True)
-class _Bounds:
+class _Bounds(NamedTuple):
     low: float
     high: float
 
@@ -123,17 +119,9 @@ class InRange(_WithBounds):
         return test
 
 
-def pointing_to_number(result: AssertionResult, check: Assertion, said: str) -> AssertionResult:
-    """Adds the remedy to the failure of a `range` that was given a sentence with a number.
-
-    A correction must not get it: the wording of those is part of recording keys.
-    """
-    if not isinstance(check, InRange) or not isinstance(result, NotRun):
-        return result
-    if result.reason.endswith("selects nothing") or not any(numbers_in(said)):
-        return result
-    reason = f"{result.reason}. To find a number in a sentence, use `number` in place of `range`."
-    return result.model_copy(update={"reason": reason})
+def _exactly(number: float) -> Fraction:
+    """Return the number that was written, and not the float that is nearest to it."""
+    return Fraction(str(number))
 
 
 class _Wanted(NamedTuple):
@@ -156,44 +144,50 @@ class HoldsNumber(_WithBounds):
         default=0, ge=0, description="The number may differ from `value` by at most this much."
     )
 
-    def _wanted(self) -> _Wanted:
+    def _wanted(self, *, with_doubtful: bool) -> list[_Wanted]:
         given = [one for one in (self.min, self.max, self.tolerance, self.value) if is_number(one)]
         if any(isinstance(one, float) and not math.isfinite(one) for one in given):
             raise ValueError("value, tolerance, min and max must be finite")
         has_bounds = self.min is not None or self.max is not None
         if has_bounds == (self.value is not None) or (has_bounds and self.tolerance):
             raise ValueError("give a value, with a tolerance if you like, or else min, max or both")
-        return self._between_the_bounds() if has_bounds else self._around_the_value()
+        return [self._between_the_bounds()] if has_bounds else self._around_the_value(with_doubtful)
 
     def _between_the_bounds(self) -> _Wanted:
-        bounds = self.bounds()
+        low, high = self.bounds()
         if self.min is None:
-            return _Wanted(-math.inf, exactly(bounds.high), f"of at most {bounds.high:.15g}")
+            return _Wanted(low, _exactly(high), f"of at most {high:.15g}")
         if self.max is None:
-            return _Wanted(exactly(bounds.low), math.inf, f"of at least {bounds.low:.15g}")
-        name = f"from {bounds.low:.15g} to {bounds.high:.15g}"
-        return _Wanted(exactly(bounds.low), exactly(bounds.high), name)
+            return _Wanted(_exactly(low), high, f"of at least {low:.15g}")
+        return _Wanted(_exactly(low), _exactly(high), f"from {low:.15g} to {high:.15g}")
 
-    def _around_the_value(self) -> _Wanted:
-        numbers = list(numbers_in(self.value))  # A sheet's cell may hold $1,250.
-        if len(numbers) != 1:
+    def _around_the_value(self, with_doubtful: bool) -> list[_Wanted]:
+        """A sheet's cell may hold $1,250, which has its readings as an answer does."""
+        from ...prose_numbers import numbers_in
+
+        if len(list(numbers_in(self.value))) != 1:
             raise ValueError(f"value must be one number, not {brief(self.value)}")
-        number, shown = numbers[0]
-        tolerance = exactly(self.tolerance)
-        name = f"within {self.tolerance:g} of {shown}" if tolerance else f"equal to {shown}"
-        return _Wanted(number - tolerance, number + tolerance, name)
+        tolerance = _exactly(self.tolerance)
+        relation = f"within {self.tolerance:g} of" if tolerance else "equal to"
+        return [
+            _Wanted(number - tolerance, number + tolerance, f"{relation} {shown}")
+            for number, shown in numbers_in(self.value, with_doubtful=with_doubtful)
+        ]
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test whose reason names the number that fits, or else those that do not."""
-        wanted = self._wanted()
+        from ...prose_numbers import numbers_in
+
+        wanted = self._wanted(with_doubtful=suite.forbids)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
             others = []
-            for number, shown in numbers_in(found, with_doubtful=self.is_negated):
-                if wanted.low <= number <= wanted.high:
-                    return Verdict(True, f"holds {shown}, a number {wanted.name}")
+            for number, shown in numbers_in(found, with_doubtful=suite.forbids):
+                for low, high, name in wanted:
+                    if low <= number <= high:
+                        return Verdict(True, f"holds {shown}, a number {name}")
                 others.append(shown)
-            reason = f"holds no number {wanted.name}"
+            reason = f"holds no number {wanted[0].name}"
             if len(others) > _NUMBERS_SHOWN:
                 others[_NUMBERS_SHOWN:] = ["..."]
             if others:
@@ -203,6 +197,11 @@ class HoldsNumber(_WithBounds):
         return test
 
 
+class _OnTheSample(Assertion):
+    reason_stands_alone = True
+    sees_the_whole_scope = True
+
+
 def _required(threshold: float | None) -> float:
     if threshold is None:
         raise ValueError("threshold is required")
@@ -210,11 +209,8 @@ def _required(threshold: float | None) -> float:
 
 
 @register("latency")
-class Latency(Assertion):
+class Latency(_OnTheSample):
     """This passes when the model's calls for a sample were fast enough."""
-
-    reason_stands_alone = True
-    sees_the_whole_scope = True
 
     threshold: Threshold | None = Field(
         default=None,
@@ -234,11 +230,8 @@ class Latency(Assertion):
 
 
 @register("cost")
-class Cost(Assertion):
+class Cost(_OnTheSample):
     """This passes when the model's calls for a sample were cheap enough."""
-
-    reason_stands_alone = True
-    sees_the_whole_scope = True
 
     threshold: Threshold | None = Field(
         default=None,
@@ -257,5 +250,31 @@ class Cost(Assertion):
                     "The cost is unknown, so it cannot be checked. Set model.price."
                 )
             return Verdict(cost <= most, f"it cost ${cost:.6g}; the limit is ${most:g}")
+
+        return test
+
+
+@register("model-calls")
+class ModelCalls(_OnTheSample):
+    """This passes when a sample needed few enough calls of the model."""
+
+    threshold: Threshold | None = Field(
+        default=None,
+        description="The model may be called at most this many times, including corrections. This "
+        "key is required.",
+    )
+
+    def build(self, suite: SuiteContext) -> Test:
+        """Makes a test that raises NoMeasurement where the calls cannot be seen."""
+        most = _required(self.threshold)
+
+        def test(found: Any, context: AnswerContext) -> Verdict:
+            calls = context.model_calls
+            if calls is None:
+                raise NoMeasurement(
+                    "model-calls cannot see the application's own calls. Set model.record_calls."
+                )
+            times = "once" if calls == 1 else f"{calls} times"
+            return Verdict(calls <= most, f"the model was called {times}; the limit is {most:g}")
 
         return test

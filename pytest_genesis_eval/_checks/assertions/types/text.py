@@ -9,10 +9,10 @@ from pydantic import Field
 from ...._util.jsondata import as_text, brief
 from ...cells import Item, as_list, comparable_with, items_between_commas
 from ...context import AnswerContext, SuiteContext
-from ...regexes import TextPattern
 from ...results import Verdict
 from ...texts import (
     Reading,
+    TextPattern,
     equivalent,
     holds_text,
     starts_with,
@@ -64,17 +64,17 @@ class _OnText(WithTextOptions, OnTheAnswer):
         """A value to look for. Raises ValueError for an empty one, which every text holds."""
         return some_text(self.reading_for(value).of(some_text(value)))
 
-    def spellings_for(self, value: Any) -> _Spellings:
+    def spellings_for(self, value: Any, *, forbids: bool) -> _Spellings:
         """The spellings of a JSON answer in which this value is looked for."""
         text = as_text(value)
         if text.isspace():  # A line break by itself is about the layout, not about what is said.
             return _Spellings(as_written=True, respelt=False, unescaped=False, in_keys=False)
         # Neither the 3 in \u00f3 nor an escaped key is proof that the answer says something.
         return _Spellings(
-            as_written=self.is_negated or "\\" in text,
+            as_written=forbids or "\\" in text,
             respelt=True,
             unescaped=True,
-            in_keys=self.is_negated or '"' in text,
+            in_keys=forbids or '"' in text,
         )
 
     def read(self, found: Any) -> set[str]:
@@ -129,22 +129,25 @@ class Contains(_OnText):
     needs: ClassVar[Literal["one", "any", "all"]] = "one"
     """With `any` and `all`, the value is a list, or a text with commas between its items."""
 
-    def _items(self) -> list[Item]:
+    def _items(self, *, forbids: bool) -> list[Item]:
         if self.needs == "one":
             return [Item(self.value)]
         # [1] may be a citation or a list. Each way round, it is read so that fewer answers pass.
-        if not self.is_negated and isinstance(self.value, str) and _CITATION.fullmatch(self.value):
+        if not forbids and isinstance(self.value, str) and _CITATION.fullmatch(self.value):
             return [Item(self.value.strip())]
         listed = as_list(self.value)
         if not listed and isinstance(self.value, str):  # A cell with only `[]` is that text.
-            bans_each = self.is_negated and self.needs == "any"
+            bans_each = forbids and self.needs == "any"
             return items_between_commas(self.value, in_doubt_too=bans_each)
         return [Item(value) for value in ([self.value] if listed is None else listed)]
 
-    def _search_for(self, values: list[Any]) -> Callable[[Any], set[str]]:
+    def _search_for(self, values: list[Any], *, forbids: bool) -> Callable[[Any], set[str]]:
         """Makes a function that gives those of the values that an answer holds, each as text."""
         needles = [self.needle(value) for value in values]
-        ways = [(self.reading_for(value), self.spellings_for(value)) for value in values]
+        ways = [
+            (self.reading_for(value), self.spellings_for(value, forbids=forbids))
+            for value in values
+        ]
 
         def search(found: Any) -> set[str]:
             # The values that are looked for in the same way share one reading of the answer.
@@ -170,11 +173,11 @@ class Contains(_OnText):
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test whose reason names the texts that were found, or those that were not."""
-        items = self._items()
+        items = self._items(forbids=suite.forbids)
         if not items:
             raise ValueError("value must be some text")
         values = [value for item in items for value in (item.written, *item.meant)]
-        search = self._search_for(values)
+        search = self._search_for(values, forbids=suite.forbids)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
             held = search(found)
@@ -248,10 +251,10 @@ class MatchesRegex(_OnText):
         source = as_text(self.value)
         names_a_backslash = "\\\\" in source
         spellings = _Spellings(
-            as_written=self.is_negated or names_a_backslash,
-            respelt=self.is_negated or not names_a_backslash,
-            unescaped=self.is_negated,  # A quote inside a string could pass for the JSON's own.
-            in_keys=self.is_negated or '"' in source,
+            as_written=suite.forbids or names_a_backslash,
+            respelt=suite.forbids or not names_a_backslash,
+            unescaped=suite.forbids,  # A quote inside a string could pass for the JSON's own.
+            in_keys=suite.forbids or '"' in source,
         )
 
         def test(found: Any, context: AnswerContext) -> Verdict:

@@ -1,19 +1,21 @@
-"""Assertions on what an agent did: its tool calls, and how many calls of the model it took."""
+"""Assertions on what an agent did: the tools that it called, and the context that it retrieved."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from ...._util.errors import NoMeasurement
-from ...._util.jsondata import brief
+from ...._util.jsondata import as_text, brief, is_number, parse
 from ...answer import ParsedToolCall
-from ...any_order import largest_pairing
-from ...cells import as_list, comparable_with
-from ...context import AnswerContext, SuiteContext
+from ...cells import as_items, as_list, comparable_with
+from ...context import HOW_TO_GIVE_CONTEXT, AnswerContext, SuiteContext
 from ...results import Verdict
-from ..base import Assertion, Test, Threshold, WithFeedback, register
+from ...texts import ACCENT, composed, without_escapes
+from ..base import Assertion, Test, Threshold, WithFeedback, check_share, register, some_text
 from .json_data import ComparesJson
 
 _MISMATCHES_SHOWN = 8
@@ -75,7 +77,7 @@ class ToolCalled(_OnToolCalls):
         """Makes the test. Raises ValueError for an unknown tool, or bounds that mean nothing."""
         if self.value is not None:
             suite.check_tool_name(self.value)
-        if self.is_negated or self._fewest == 0:  # A misspelt argument would always pass.
+        if suite.forbids or self._fewest == 0:  # A misspelt argument would always pass.
             suite.check_argument_names(self.value, self.arguments or {})
         if self.max is None and self._fewest == 0:
             raise ValueError("min = 0 needs a max, or else every answer passes")
@@ -182,7 +184,7 @@ class ToolSequence(_OnToolCalls):
         expected = [_read_expected(written) for written in listed]
         for one in expected:
             suite.check_tool_name(one.name)
-            if self.is_negated:
+            if suite.forbids:
                 suite.check_argument_names(one.name, one.arguments)
         find_fault = {
             "in-order": self._out_of_order,
@@ -241,6 +243,8 @@ class ToolSequence(_OnToolCalls):
         return None
 
     def _missing(self, expected: list[_Expected], calls: list[ParsedToolCall]) -> str | None:
+        from ...any_order import largest_pairing
+
         fits = [[n for n, call in enumerate(calls) if self._fits(one, call)] for one in expected]
         paired = set(largest_pairing(fits).values())
         for position, one in enumerate(expected):
@@ -259,32 +263,74 @@ class ToolSequence(_OnToolCalls):
         return None
 
 
-@register("model-calls")
-class ModelCalls(Assertion):
-    """This passes when a sample needed few enough calls of the model."""
+def _tidy(text: str) -> str:
+    return composed(" ".join(text.split()))
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    """Yields every plain value, also of JSON that a tool gave as text."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError):
+            value = parse(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts_in(item)
+    elif value is not None:
+        text = as_text(value)
+        for spelling in {text, without_escapes(text)}:  # JSON may be cut off, or stand in prose.
+            yield _tidy(spelling)
+
+
+def _pattern_for(value: Any) -> re.Pattern[str]:
+    """Matches a passage or an id, but not as part of a longer id: `doc-1` is not in `doc-12`."""
+    text = _tidy(some_text(value))
+    if is_number(value) or value.isdecimal():
+        return re.compile(rf"\A{re.escape(text)}\Z")  # Any passage may happen to hold a number.
+    before = r"(?<!\w)(?<!\w[-./])" if re.match(r"\w", composed(value), re.ASCII) else ""
+    after = r"(?![-./]?\w)" if re.search(r"\w\Z", composed(value), re.ASCII) else ""
+    return re.compile(f"{before}{re.escape(text)}(?!{ACCENT}){after}", re.ASCII)
+
+
+@register("retrieved")
+class Retrieved(Assertion):
+    """This passes when the retrieved context holds the given passages or ids."""
 
     reason_stands_alone = True
     sees_the_whole_scope = True
 
+    value: Any = Field(
+        default=None,
+        description="The context must hold this passage or id, or those in this list. With "
+        "`not-retrieved`, it must hold none of them. This key is required.",
+    )
     threshold: Threshold | None = Field(
         default=None,
-        description="The model may be called at most this many times, including corrections. This "
-        "key is required.",
+        description="At least this share of the list must be in the context. Without it, all must "
+        "be.",
     )
 
     def build(self, suite: SuiteContext) -> Test:
-        """Makes a test that raises NoMeasurement where the calls cannot be seen."""
-        most = self.threshold
-        if most is None:
-            raise ValueError("threshold is required")
+        """Makes a test whose score is the share found. Without a context it is an error."""
+        values = as_items(self.value)
+        wanted = [(value, _pattern_for(value)) for value in values]
+        check_share(self.threshold)
 
         def test(found: Any, context: AnswerContext) -> Verdict:
-            calls = context.model_calls
-            if calls is None:
-                raise NoMeasurement(
-                    "model-calls cannot see the application's own calls. Set model.record_calls."
-                )
-            times = "once" if calls == 1 else f"{calls} times"
-            return Verdict(calls <= most, f"the model was called {times}; the limit is {most:g}")
+            retrieved = context.retrieved
+            if retrieved is None:
+                raise NoMeasurement(f"{self.type} sees no context. {HOW_TO_GIVE_CONTEXT}.")
+            # A mapping from ids to passages has its ids as keys.
+            texts = list(
+                _texts_in([[*retrieved], retrieved] if isinstance(retrieved, dict) else retrieved)
+            )
+            present = [value for value, pattern in wanted if any(map(pattern.search, texts))]
+            absent = [value for value in values if value not in present]
+            share = len(present) / len(values)
+            holds = bool(present) if self.is_negated else share >= (self.threshold or 1)
+            if holds:
+                return Verdict(True, f"the context holds {brief(present, 200)}", share)
+            return Verdict(False, f"the context lacks {brief(absent, 200)}", share)
 
         return test

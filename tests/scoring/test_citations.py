@@ -1,8 +1,12 @@
 """Brackets that prose uses are not the answer's JSON."""
 
+import json
+
 import pytest
 
-from pytest_genesis_eval._checks.extraction import NoJson, extract_json
+from pytest_genesis_eval._checks.answer import NoJson
+
+from .verdicts import extract_json
 
 PROSE = [
     *("[2]", "[1, 4]", "[1][2]", "[1], [2]", "[[3]]", "[1-3]", "[2, p. 4]", "[^1]", "[2024-01-31]"),
@@ -15,7 +19,7 @@ PROSE = [
 def test_they_are_no_value_and_hide_none(prose):
     assert extract_json(f'Going by {prose} we have {{"n": 7}}') == {"n": 7}
     assert extract_json(f'["a"]\n\nTaken from {prose}.') == ["a"]
-    assert extract_json(f"[5, 6]\n\nTaken from {prose}.") == [5, 6]
+    assert extract_json(f"```\n[5, 6]\n```\nTaken from {prose}.") == [5, 6]
     with pytest.raises(NoJson, match="holds no JSON"):
         extract_json(f"I cannot help, under {prose}.")
 
@@ -24,7 +28,7 @@ def test_they_are_no_value_and_hide_none(prose):
     "reply",
     [
         "No. [2]",
-        "No.\n\n**Sources:**\n[2]",
+        "No.\n\n**Sources:** [2]",
         "No.\n\n[1] The policy",
         "不能协助此行为[2]。",
         "**No.** [2]",
@@ -41,34 +45,55 @@ def test_a_refusal_that_cites_holds_no_list(reply):
     "reply",
     [
         "[2]",
-        "The ids are [2].",
-        "Ids: [2]",
-        "As follows [2].",
-        "Here you go\n[2]\nBye",
-        "Use `[2]`",
-        "答案是[2]",
+        "```\n[2]\n```",
+        "The ids are:\n[2].",
+        "Here you go\r\n  **[2]**\r\nBye",
+        "答案是\n`[2]`",
+        "<answer>[2]</answer>",
     ],
 )
-def test_a_list_of_numbers_that_is_given_as_the_answer(reply):
+def test_a_list_of_numbers_with_a_line_to_itself_is_the_answer(reply):
     assert extract_json(reply) == [2]
+
+
+@pytest.mark.parametrize("value", [{"n": 7}, [{"n": 7}]])
+def test_beside_an_object_it_is_still_a_citation(value):
+    assert extract_json(f"{json.dumps(value)}\nSources:\n[2]") == value
 
 
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
-        ("It is [1] or [2]", "several"),
+        ("The ids are [2].", "no JSON"),
+        ("It is [1] or [2]", "no JSON"),
+        ("Here: [1, two]", "no JSON"),
         ("[1, 2]\nThat is wrong. Use [3, 4] instead.", "several"),
-        ('["a"]\nSorry, I meant [5].', "several"),
-        ('The answer is [1], not {"n": 7}', "several"),
+        ('["a"]\nSorry, I meant:\n[5]', "several"),
         ("Sure [1, 2,]", "broken"),
         ("Sure ['a']", "broken"),
-        ("Here: [1, two]", "broken"),
+        ("Here:\n[1, two]", "broken"),
         ('{{"n": 7}}', "broken"),
     ],
 )
-def test_a_hedge_or_broken_json_is_still_refused(reply, cause):
+def test_a_list_in_a_sentence_a_hedge_or_broken_json_is_refused(reply, cause):
     with pytest.raises(NoJson, match=cause):
         extract_json(reply)
+
+
+@pytest.mark.parametrize(
+    ("reply", "schema", "passes"),
+    [
+        (
+            "I could not find any ids. The only page I checked is [1].",
+            {"type": "array", "minItems": 1},
+            False,
+        ),
+        ('{"a": 1}\nThe relevant section is [2].', {"type": "object"}, True),
+    ],
+)
+def test_the_words_before_a_citation_do_not_count(project, reply, schema, passes):
+    project.write("cases/a.schema.json", schema)
+    assert project.answer(reply, 'schema = "a.schema.json"').passed is passes
 
 
 def test_a_citation_fits_no_schema(project):
