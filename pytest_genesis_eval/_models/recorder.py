@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -100,15 +101,6 @@ class CallPolicy:
 
 
 @dataclass(frozen=True)
-class _Made:
-    """When, and under what, the recording in a file was made."""
-
-    at: float
-    path: Path
-    made_under: dict[str, str]
-
-
-@dataclass(frozen=True)
 class Lookup:
     """All by which a call's recording is found."""
 
@@ -162,8 +154,9 @@ class Recorder:
 
     def changes_since(self, lookup: Lookup) -> list[str]:
         """Names the unkeyed inputs that have changed since a call was last recorded, if it was."""
-        latest = self._latest_first(list(self._possible_paths(lookup)))
-        return differences(latest[0].made_under, lookup.unkeyed) if latest else []
+        for made_under in self._latest_first(list(self._possible_paths(lookup))).values():
+            return differences(made_under, lookup.unkeyed)
+        return []
 
     def keep(self, lookup: Lookup, recording: Recording, *, replaces: bool = False) -> None:
         """Records a live reply, unless the call has a recording that must stay."""
@@ -201,16 +194,16 @@ class Recorder:
                     return exact
 
         # Where an input cannot be seen, as in a fork, the latest that may fit is the best guess.
-        latest_first = self._latest_first(plain_paths) if lookup.unkeyed else []
-        for one in latest_first:
-            if not differences(one.made_under, lookup.unkeyed):
-                return one.path
+        latest_first = self._latest_first(plain_paths) if lookup.unkeyed else {}
+        for path, made_under in latest_first.items():
+            if not differences(made_under, lookup.unkeyed):
+                return path
         if latest_first:
             return None  # A recording that does not say what it was made under is older still.
         return next(filter(is_there, plain_paths), None)
 
-    def _latest_first(self, plain_paths: list[Path]) -> list[_Made]:
-        """Returns those of a call's recordings that say what they were made under."""
+    def _latest_first(self, plain_paths: list[Path]) -> dict[Path, dict[str, str]]:
+        """Returns what a call's recordings were made under, for those that say so."""
         found = []
         for plain in plain_paths:
             for path in [plain, *self._listing(plain.parent).get(plain.stem, [])]:
@@ -221,8 +214,9 @@ class Recorder:
                         raise
                     continue  # A live run needs no recording, and may be meant to replace this.
                 if recording and recording.made_under is not None:
-                    found.append(_Made(recording.made_at or 0, path, recording.made_under))
-        return sorted(found, key=lambda one: one.at, reverse=True)
+                    found.append((recording.made_at or 0, path, recording.made_under))
+        found.sort(key=itemgetter(0), reverse=True)
+        return {path: made_under for _, path, made_under in found}
 
     def _listing(self, folder: Path) -> dict[str, list[Path]]:
         """Returns the files named for unkeyed inputs, by their keys. It reads a folder once."""

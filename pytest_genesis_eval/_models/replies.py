@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, dump, map_strings, parse
 from .._util.secrets import holds_secret, redact
+from .._util.sums import known_sum
 from .call import MAX_REPLY_BYTES, Reply, ServiceReply, oversized_reply, says_its_tool_calls
 from .recording import RecordedCall, Recording, usable_count
 
@@ -92,14 +93,6 @@ def _calls_hold_key(reply: Reply) -> bool:
     return any(_holds_key(text) for text in texts)
 
 
-def _total_tokens(recording: Recording) -> int | None:
-    if recording.total_tokens is not None:
-        return recording.total_tokens
-    counts = (recording.input_tokens, recording.output_tokens)
-    known = [count for count in counts if count is not None]
-    return sum(known) if known else None
-
-
 def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> Recording:
     """The recording of a reply. A user's function made it, perhaps, so nothing in it is trusted."""
     with _unusable_means("The answer is not JSON data or text"):
@@ -141,7 +134,8 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
     recording.input_tokens = usable_count(recording.input_tokens)
     recording.output_tokens = usable_count(recording.output_tokens)
     recording.total_tokens = usable_count(recording.total_tokens)
-    recording.total_tokens = _total_tokens(recording)
+    if recording.total_tokens is None:
+        recording.total_tokens = known_sum([recording.input_tokens, recording.output_tokens])
     return recording
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from .._util.formats import Written
 from .input_hashes import matching_files
@@ -164,3 +164,34 @@ class WithRecordingId(ModelSettings):
         description="Recordings are matched by this text in place of the model's address or "
         "folder. Set it if that is secret, or differs between machines.",
     )
+
+
+class WithKey(ModelSettings):
+    """For a service that takes an API key."""
+
+    api_key_env: str | None = Field(
+        default=None,
+        description="The API key is read from the environment variable of this name, in place of "
+        "the service's usual one.",
+    )
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_not_the_key_itself(cls, name: str | None) -> str | None:
+        if name is not None and not name.isidentifier():
+            raise ValueError("must be the name of an environment variable, not the key itself")
+        return name
+
+
+class WithStructuredOutput(ModelSettings):
+    """For a service that can enforce a schema."""
+
+    structured_output: bool = Field(
+        default=False,
+        description="With `true`, the answer's schema is also sent, for the service to enforce.",
+    )
+
+    @property
+    def sends_schema(self) -> bool:
+        """The schema is sent where `structured_output` asks for that."""
+        return self.structured_output

@@ -157,6 +157,11 @@ def test_a_tools_result_goes_back_with_the_signed_reasoning(project, server, nam
         assert wanted in sent
 
 
+def test_a_services_own_word_passes_once_it_is_listed(project, server):
+    server.reply = reply(GEMINI, stop="OTHER")
+    assert project.record(table(GEMINI, "URL") + '\nnormal_finish_reasons = ["OTHER"]').passed
+
+
 @pytest.mark.parametrize(
     ("name", "stop", "outcome"),
     [

@@ -56,18 +56,17 @@ def session_request(request: Callable[..., Any]) -> Callable[..., Any]:
         owner = current_owner()
         if not owner or not (known := _recognised(session, method, str_or_url, options)):
             return await request(session, method, str_or_url, **options)
-        capture = owner.capture
-        exchange = capture.begin(known, owner.carrier)
-        if exchange.response is None:
-            with capture.sending(exchange), owned_by(None):
-                await capture.wait(exchange)
-                response = await request(session, method, str_or_url, **options)
-                body = await response.read()
-                is_real = type(response) is ClientResponse
-                received = Received(response.status, response.headers, body, is_real)
-                capture.receive(exchange, received)
-        if exchange.response is None:
-            return response
-        return _RecordedResponse(URL(exchange.request.url), exchange.response)
+
+        async def send() -> Received:
+            response = await request(session, method, str_or_url, **options)
+            is_real = type(response) is ClientResponse
+            body = await response.read()
+            return Received(response.status, response.headers, body, is_real, response)
+
+        with owned_by(None):
+            answer = await owner.capture.answer(known, owner.carrier, send)
+        if isinstance(answer, HttpResponse):
+            return _RecordedResponse(URL(known.url), answer)
+        return answer
 
     return request_or_replay

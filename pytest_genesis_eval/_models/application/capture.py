@@ -4,7 +4,8 @@ import asyncio
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import count
@@ -42,10 +43,12 @@ class Received(NamedTuple):
     headers: Mapping[str, str]
     body: bytes
     is_from_the_network: bool
+    original: Any
+    """This is the HTTP client's own response, which the application gets if it is not recorded."""
 
 
 @dataclass(eq=False)
-class Exchange:
+class _Exchange:
     """Holds one request, and its recording once it has one."""
 
     request: ModelRequest
@@ -56,24 +59,17 @@ class Exchange:
     recording: Recording | None = None
     replayed: bool = False
     permit: Permit | None = None
-    start: Start | None = None
 
     @property
     def key(self) -> str:
         """This is the hash of its content."""
         return str(self.lookup.sent["request"])
 
-    @property
-    def response(self) -> HttpResponse | None:
-        """The application gets this. Where a live request failed, it gets the real response."""
-        return self.recording.response if self.recording else None
-
 
 class Capture:
     """Holds the requests of one run of an application.
 
-    It is made on the engine's loop, and any thread may then call it. Each request goes to `begin`.
-    One without a recording is sent inside `sending`, after its wait, and ends in `receive`.
+    It is made on the engine's loop. Any thread may then hand it a request, with the way to send it.
     """
 
     def __init__(self, recorder: Recorder, live: LiveCalls, call_id: CallId) -> None:
@@ -86,7 +82,7 @@ class Capture:
         self._call_id = call_id
         self._loop = asyncio.get_running_loop()
         self._lock = threading.Lock()
-        self._exchanges: list[Exchange] = []
+        self._exchanges: list[_Exchange] = []
         self._refusal: NoMeasurement | None = None
         self._failures: dict[str, NoMeasurement] = {}
         """These requests, by their keys, have failed and have not been answered since."""
@@ -112,8 +108,42 @@ class Capture:
         """One of its requests is held back by the run's limits."""
         return any(one.permit and not one.permit.granted.done() for one in self._exchanges[:])
 
-    def begin(self, request: ModelRequest, carrier: Carrier) -> Exchange:
-        """Takes a request, and finds its recording. Raises Refused if it must not be sent."""
+    async def answer(
+        self, request: ModelRequest, carrier: Carrier, send: Callable[[], Awaitable[Received]]
+    ) -> Any:
+        """Replays a request, or sends and records it. Raises Refused if it must not be sent.
+
+        It returns the recorded `HttpResponse`, or the client's own response if that is no answer.
+        """
+        exchange = self._begin(request, carrier)
+        if exchange.recording is None:
+            with self._sending(exchange):
+                start = await asyncio.wrap_future(self._ask_permit(exchange))
+                received = await send()
+                self._receive(exchange, start, received)
+        return exchange.recording.response if exchange.recording else received.original
+
+    def answer_blocking(
+        self, request: ModelRequest, carrier: Carrier, send: Callable[[], Received]
+    ) -> Any:
+        """Does the same for a client that is not async."""
+        exchange = self._begin(request, carrier)
+        if exchange.recording is None:
+            with self._sending(exchange):
+                if _running_loop() is self._loop:  # A permit would need the loop that this blocks.
+                    start = self.live.throttle.start_blocking()
+                else:
+                    start = self._ask_permit(exchange).result()
+                received = send()
+                self._receive(exchange, start, received)
+        return exchange.recording.response if exchange.recording else received.original
+
+    def _ask_permit(self, exchange: _Exchange) -> Future[Start]:
+        exchange.permit = Permit(self.live.throttle, self._loop, self.settings.timeout)
+        return exchange.permit.granted
+
+    def _begin(self, request: ModelRequest, carrier: Carrier) -> _Exchange:
+        """Takes a request, and finds its recording."""
         for key in request.keys:
             if not key.startswith(STAND_IN):
                 hide(key)
@@ -125,7 +155,7 @@ class Capture:
             taken = {one.lookup.call_id for one in self._exchanges if one.key == key}
             call_ids = (replace(self._call_id, purpose=f"request {n}") for n in count(1))
             call_id = next(one for one in call_ids if one not in taken)
-            exchange = Exchange(request, content, Lookup(call_id, {"request": key}), carrier)
+            exchange = _Exchange(request, content, Lookup(call_id, {"request": key}), carrier)
             self._exchanges.append(exchange)
         try:
             exchange.recording = self._recorder.replay(exchange.lookup)
@@ -137,7 +167,7 @@ class Capture:
             self._refuse(error)
         return exchange
 
-    def _check_may_be_live(self, exchange: Exchange) -> None:
+    def _check_may_be_live(self, exchange: _Exchange) -> None:
         if self._refusal:
             raise self._refusal
         self._recorder.check_may_be_live(
@@ -150,7 +180,7 @@ class Capture:
             raise self._not_recorded(exchange, remedy, stops_run=True)
 
     def _not_recorded(
-        self, exchange: Exchange, remedy: str, *, stops_run: bool = False
+        self, exchange: _Exchange, remedy: str, *, stops_run: bool = False
     ) -> NoMeasurement:
         folder = shown(self._recorder.folder)
         text = f"A request of sample {self._call_id.sample} has no recording in {folder}."
@@ -166,12 +196,12 @@ class Capture:
         self._refusal = self._refusal or error
         raise Refused(str(error)) from None
 
-    def _withdraw(self, exchange: Exchange) -> None:
+    def _withdraw(self, exchange: _Exchange) -> None:
         with self._lock, suppress(ValueError):
             self._exchanges.remove(exchange)
 
     @contextmanager
-    def sending(self, exchange: Exchange) -> Iterator[None]:
+    def _sending(self, exchange: _Exchange) -> Iterator[None]:
         """A live request is made inside this block, which notes how it ends."""
         try:
             yield
@@ -188,20 +218,7 @@ class Capture:
             if exchange.recording is None:
                 self._withdraw(exchange)
 
-    async def wait(self, exchange: Exchange) -> None:
-        """Waits until the throttle lets a request go."""
-        exchange.permit = Permit(self.live.throttle, self._loop, self.settings.timeout)
-        exchange.start = await asyncio.wrap_future(exchange.permit.granted)
-
-    def wait_blocking(self, exchange: Exchange) -> None:
-        """Does the same for a client that is not async."""
-        if _running_loop() is self._loop:  # A permit would need the loop that this blocks.
-            exchange.start = self.live.throttle.start_blocking()
-        else:
-            exchange.permit = Permit(self.live.throttle, self._loop, self.settings.timeout)
-            exchange.start = exchange.permit.granted.result()
-
-    def receive(self, exchange: Exchange, received: Received) -> None:
+    def _receive(self, exchange: _Exchange, start: Start, received: Received) -> None:
         """Records a sound response. Any other is a failure, unless the application tries again."""
         if not received.is_from_the_network:
             _refuse_mocks()
@@ -210,12 +227,13 @@ class Capture:
         text = received.body.decode(errors="replace")
         request = exchange.request
         if not 200 <= received.status < 300:
-            self._failures[exchange.key] = self._status_fault(exchange, received, text)
+            self._failures[exchange.key] = self._status_fault(request, start, received, text)
             return
         try:
             reply = request.api.read(parts_of(text), self.settings.normal_finish_reasons)
         except (UnfinishedReply, DiscardedReply) as fault:
-            self._pay_for(exchange, usage_of(fault.reply, self._call_id.case_id, request.model))
+            usage = usage_of(fault.reply, self._call_id.case_id, request.model)
+            self._on_loop(self.live.note_paid, self._cost(exchange, usage))
             self._failures[exchange.key] = fault
             return
         except (LookupError, TypeError, AttributeError, ValueError):
@@ -223,8 +241,7 @@ class Capture:
             self._failures[exchange.key] = NoMeasurement(message, retryable=True)
             return
 
-        assert exchange.start is not None
-        elapsed_ms = (time.monotonic() - exchange.start.at) * 1000
+        elapsed_ms = (time.monotonic() - start.at) * 1000
         recording = recording_of(reply, self._call_id.case_id, request.model, elapsed_ms)
         recording.reasoning = None  # The whole response is kept.
         recording.request = exchange.content
@@ -232,37 +249,37 @@ class Capture:
         recording.response = HttpResponse(content_type=content_type, body=redact(text))
         self._keep(exchange, recording)
 
-    def _status_fault(self, exchange: Exchange, received: Received, text: str) -> NoMeasurement:
+    def _status_fault(
+        self, request: ModelRequest, start: Start, received: Received, text: str
+    ) -> NoMeasurement:
         status = received.status
         wait = retry_after(received.headers)
         # OpenRouter answers 402 with a time to wait while calls in flight hold the credit.
         is_rate_limit = status == 429 or (status == 402 and wait is not None)
-        if is_rate_limit and exchange.start:
-            note_refusal = self.live.throttle.pace.note_refusal
-            self._loop.call_soon_threadsafe(note_refusal, exchange.start, wait or 0)
+        if is_rate_limit:
+            self._on_loop(self.live.throttle.pace.note_refusal, start, wait or 0)
         return NoMeasurement(
-            f"{exchange.request.host} answered the application with {status}: {excerpt(text)}",
+            f"{request.host} answered the application with {status}: {excerpt(text)}",
             retryable=is_rate_limit or may_pass_later(status, received.headers),
             stops_run=status in _STATUSES_OF_EVERY_CALL and not is_rate_limit,
         )
 
-    def _keep(self, exchange: Exchange, recording: Recording) -> None:
+    def _keep(self, exchange: _Exchange, recording: Recording) -> None:
         self._failures.pop(exchange.key, None)
-        self._pay_for(exchange, recording)
+        self._on_loop(self.live.note_paid, self._cost(exchange, recording))
         with self._lock:
             # A thread that outlives the run may have made the request for another case.
             if self.is_open:
                 self._recorder.keep(exchange.lookup, recording)
             exchange.recording = recording
 
-    def _pay_for(self, exchange: Exchange, recording: Recording) -> None:
-        cost = self._cost(exchange, recording)
+    def _on_loop(self, note: Callable[..., object], *arguments: Any) -> None:
         if _running_loop() is self._loop:  # The next request may come before the loop runs again.
-            self.live.note_paid(cost)
+            note(*arguments)
         else:
-            self._loop.call_soon_threadsafe(self.live.note_paid, cost)
+            self._loop.call_soon_threadsafe(note, *arguments)
 
-    def _cost(self, exchange: Exchange, recording: Recording) -> float | None:
+    def _cost(self, exchange: _Exchange, recording: Recording) -> float | None:
         settings = self.settings
         is_priced = settings.name in (None, recording.model) or settings.records_calls
         return cost_at(recording, settings.price if is_priced else None, exchange.request.url)
@@ -303,7 +320,7 @@ def _running_loop() -> asyncio.AbstractEventLoop | None:
         return None
 
 
-def _results_of(calls: Sequence[RecordedCall], later: Sequence[Exchange]) -> list[str | None]:
+def _results_of(calls: Sequence[RecordedCall], later: Sequence[_Exchange]) -> list[str | None]:
     """Finds the results of a reply's tool calls, in the first later request that has them."""
     if not calls:
         return []

@@ -7,16 +7,18 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cache, partial, wraps
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from ..._util.secrets import learn_environment
+from ..recording import HttpResponse
 from ..stand_in_keys import stand_in_keys
-from .capture import Capture
-from .httpx_hook import async_send, sync_send
-from .ownership import passing_on_to_pools, passing_on_to_threads
+from .capture import Capture, Received
+from .ownership import current_owner, owned_by, passing_on_to_pools, passing_on_to_threads
+from .requests import ModelRequest
 
 
 class _Hook(NamedTuple):
@@ -31,11 +33,11 @@ def _hooks() -> list[_Hook]:
         _Hook(threading.Thread, "start", passing_on_to_threads),
         _Hook(ThreadPoolExecutor, "submit", passing_on_to_pools),
     ]
-    for name in ("httpx", "httpx2"):
+    for name in ("httpx", "httpx2"):  # They have the same interface.
         if find_spec(name):
             library = import_module(name)
-            hooks.append(_Hook(library.Client, "send", partial(sync_send, library)))
-            hooks.append(_Hook(library.AsyncClient, "send", partial(async_send, library)))
+            hooks.append(_Hook(library.Client, "send", partial(_sync_send, library)))
+            hooks.append(_Hook(library.AsyncClient, "send", partial(_async_send, library)))
     if find_spec("aiohttp"):
         from aiohttp import ClientSession
 
@@ -83,3 +85,62 @@ def catching(capture: Capture) -> Iterator[None]:
     learn_environment()
     with _installation, stand_in_keys(capture.settings.key_variables), capture.opened():
         yield
+
+
+def _sync_send(library: Any, send: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps httpx's `Client.send`."""
+
+    def send_or_replay(client: Any, request: Any, **options: Any) -> Any:
+        owner = current_owner()
+        if not owner or not (known := _recognised(library, request)):
+            return send(client, request, **options)
+
+        def send_live() -> Received:
+            return _received(send(client, request, **options | {"stream": False}))
+
+        with owned_by(None):
+            answer = owner.capture.answer_blocking(known, owner.carrier, send_live)
+        return _response(library, request, answer)
+
+    return send_or_replay
+
+
+def _async_send(library: Any, send: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps httpx's `AsyncClient.send`."""
+
+    async def send_or_replay(client: Any, request: Any, **options: Any) -> Any:
+        owner = current_owner()
+        if not owner or not (known := _recognised(library, request)):
+            return await send(client, request, **options)
+
+        async def send_live() -> Received:
+            return _received(await send(client, request, **options | {"stream": False}))
+
+        with owned_by(None):
+            answer = await owner.capture.answer(known, owner.carrier, send_live)
+        return _response(library, request, answer)
+
+    return send_or_replay
+
+
+def _recognised(library: Any, request: Any) -> ModelRequest | None:
+    if request.method != "POST":
+        return None
+    try:
+        return ModelRequest.recognised(str(request.url), request.headers, request.content)
+    except library.RequestNotRead:  # It is an upload.
+        return None
+
+
+def _received(response: Any) -> Received:
+    is_real = "network_stream" in response.extensions
+    return Received(response.status_code, response.headers, response.content, is_real, response)
+
+
+def _response(library: Any, request: Any, answer: Any) -> Any:
+    if not isinstance(answer, HttpResponse):
+        return answer
+    headers = {"content-type": answer.content_type}
+    response = library.Response(200, headers=headers, content=answer.body.encode(), request=request)
+    response.elapsed = timedelta()
+    return response

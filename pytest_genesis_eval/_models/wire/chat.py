@@ -11,22 +11,14 @@ from pydantic import Field
 from ..._util.jsondata import dump
 from ..call import ModelCall
 from ..messages import CHAT_TYPES, Attachment, EarlierRequest, Message, ModelMessage
+from ..settings import WithStructuredOutput
 from .transport import ServiceProvider, ServiceSettings
 
 
-class ChatSettings(ServiceSettings):
+class ChatSettings(WithStructuredOutput, ServiceSettings):
     """The keys of a service that takes chat messages."""
 
     name: str = Field(description="The service knows the model by this name.")
-    structured_output: bool = Field(
-        default=False,
-        description="With `true`, the answer's schema is also sent, for the service to enforce.",
-    )
-
-    @property
-    def sends_schema(self) -> bool:
-        """The schema is sent where `structured_output` asks for that."""
-        return self.structured_output
 
 
 class ChatProvider(ServiceProvider):

@@ -13,14 +13,14 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field
 
 from ..._util.errors import NoMeasurement
 from ..._util.secrets import redact
 from ..call import FaultKind, Rejected, TransientFault
 from ..input_hashes import UnkeyedInputs
 from ..provider import Provider
-from ..settings import WithRecordingId
+from ..settings import WithKey, WithRecordingId
 from .environment import expanded, header_inputs, hide_keys_in, key_variables, read_key
 from .responses import error_of, excerpt, may_pass_later, read_body, retry_after
 
@@ -285,24 +285,12 @@ class HttpProvider(Provider):
         )
 
 
-class ServiceSettings(HttpSettings):
+class ServiceSettings(WithKey, HttpSettings):
     """The keys that say where a service is, and where its key is."""
 
     base_url: Url | None = Field(
         default=None, description="Requests go to this address in place of the service's own."
     )
-    api_key_env: str | None = Field(
-        default=None,
-        description="The API key is read from the environment variable of this name, in place of "
-        "the service's usual one.",
-    )
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_not_the_key_itself(cls, name: str | None) -> str | None:
-        if name is not None and not name.isidentifier():
-            raise ValueError("must be the name of an environment variable, not the key itself")
-        return name
 
 
 class ServiceProvider(HttpProvider):

@@ -4,12 +4,12 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from ...settings import ModelSettings
+from ...settings import WithKey, WithStructuredOutput
 
 _WITH_AN_ACCOUNTS_CREDENTIALS = ("bedrock", "google-cloud")
 
 
-class CloudSettings(ModelSettings):
+class CloudSettings(WithStructuredOutput, WithKey):
     """The keys of a model that is reached through its service's SDK."""
 
     name: str = Field(
@@ -18,15 +18,6 @@ class CloudSettings(ModelSettings):
     )
     base_url: str | None = Field(
         default=None, description="Requests go to this address in place of the service's own."
-    )
-    api_key_env: str | None = Field(
-        default=None,
-        description="The API key is read from the environment variable of this name, in place of "
-        "the service's usual one.",
-    )
-    structured_output: bool = Field(
-        default=False,
-        description="With `true`, the answer's schema is also sent, for the service to enforce.",
     )
 
     @property
@@ -39,17 +30,10 @@ class CloudSettings(ModelSettings):
         """The rest of the name, which may have colons of its own."""
         return self.name.partition(":")[2]
 
-    @property
-    def sends_schema(self) -> bool:
-        """The schema is sent where `structured_output` asks for that."""
-        return self.structured_output
-
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
         if not self.service or not self.name_at_service:
             raise ValueError('name must be SERVICE:MODEL, such as "google:gemini-3.8-flash"')
-        if self.api_key_env is not None and not self.api_key_env.isidentifier():
-            raise ValueError("api_key_env must name an environment variable, not hold the key")
         if self.api_key_env and self.service == "bedrock":
             raise ValueError("Bedrock's key goes in AWS_BEARER_TOKEN_BEDROCK. Remove api_key_env.")
         if self.base_url is None:

@@ -12,12 +12,10 @@ from ...._util.errors import NoMeasurement
 from ...call import ModelCall, Rejected, Reply, TransientFault, prompt_with_correction
 from ...input_hashes import dependency_hashes
 from ...settings import WithDependencies
-from ...wire.responses import error_of, excerpt, read_events
+from ...wire.responses import Json, error_of, excerpt, read_events
 from ...wire.transport import ServiceProvider, ServiceSettings
 from .answers import QUOTA_REMEDY, Stream, inner_fault, message_reply, workflow_reply
 from .inputs import InputForm
-
-Json = dict[str, Any]
 
 _USER = "pytest-genesis-eval"
 _POLL_SECONDS = 1
