@@ -116,12 +116,7 @@ def diff_lists(before: Any, after: list[Any]) -> ListDiff:
 def _items_by_id(items: Any) -> dict[Id, Any]:
     if not isinstance(items, list):
         return {}
-    by_id = {}
-    for item in items:
-        item_id = id_of(item)
-        if item_id is not None:
-            by_id[item_id] = item
-    return by_id
+    return {item_id: item for item in items if (item_id := id_of(item)) is not None}
 
 
 def check_changes_can_hold(changes: ExpectedChanges, before: Any) -> None:
@@ -144,19 +139,12 @@ def check_changes_can_hold(changes: ExpectedChanges, before: Any) -> None:
             raise ValueError(f"changes names the id {brief(item_id)}, which currentConfig lacks")
 
 
-class StructureMatch(NamedTuple):
-    """This says what share of the expected changes an answer made, and what it missed."""
-
-    share: float
-    misses: list[str]
-
-
-def match_structure(changes: ExpectedChanges, before: Any, after: Any) -> StructureMatch:
-    """Compare the changes that an answer made with those that the case expects."""
+def match_structure(changes: ExpectedChanges, before: Any, after: Any) -> tuple[float, list[str]]:
+    """Return the share of the expected changes that an answer made, and what it missed."""
     if changes.only is not None:
         return _match_only(changes.only, before, after)
     if not isinstance(after, list):
-        return StructureMatch(0.0, ["the answer is not an array"])
+        return 0.0, ["the answer is not an array"]
     diff = diff_lists(before, after)
     findings = [
         _added_miss(changes.added, diff),
@@ -165,7 +153,7 @@ def match_structure(changes: ExpectedChanges, before: Any, after: Any) -> Struct
         _order_miss(changes.order, diff),
     ]
     misses = [finding for finding in findings if finding is not None]
-    return StructureMatch(1 - len(misses) / len(findings), misses)
+    return 1 - len(misses) / len(findings), misses
 
 
 def _added_miss(expected: int, diff: ListDiff) -> str | None:
@@ -194,7 +182,7 @@ def _order_miss(expected: list[Id] | None, diff: ListDiff) -> str | None:
     return None
 
 
-def _match_only(paths: list[str], before: Any, after: Any) -> StructureMatch:
+def _match_only(paths: list[str], before: Any, after: Any) -> tuple[float, list[str]]:
     """Check that the two values differ only at or inside what the JSONPaths select."""
     may_differ: set[tuple[str | int, ...]] = set()
     for path in paths:
@@ -208,10 +196,10 @@ def _match_only(paths: list[str], before: Any, after: Any) -> StructureMatch:
         if may_differ.isdisjoint(enclosing):
             strays.append(path_text(parts))
     if not strays:
-        return StructureMatch(1.0, [])
+        return 1.0, []
 
     allowed = ", ".join(paths) or "nothing"
     differing = ", ".join(strays[:_MOST_PATHS_SHOWN])
     if len(strays) > _MOST_PATHS_SHOWN:
         differing += f" and {len(strays) - _MOST_PATHS_SHOWN} more"
-    return StructureMatch(0.0, [f"only {allowed} may differ, but {differing} did"])
+    return 0.0, [f"only {allowed} may differ, but {differing} did"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._models.messages import Message, messages_as_json
 from .._util.errors import suggest
@@ -73,13 +73,6 @@ class CaseInputs:
     vars: dict[str, Any] = field(default_factory=dict)
 
 
-class Said(NamedTuple):
-    """The model said this before its last answer, at the place that `where` names."""
-
-    where: str
-    answer: Answer
-
-
 @dataclass(kw_only=True)
 class AnswerContext:
     """All that a check may look at, beside the value that it tests.
@@ -94,8 +87,8 @@ class AnswerContext:
     judge: Judge
     cores: asyncio.Semaphore
     """A command holds one of these while it runs."""
-    said_before: list[Said] = field(default_factory=list)
-    """These are the scope's earlier answers, and what the model said beside its tool calls."""
+    said_before: list[tuple[str, Answer]] = field(default_factory=list)
+    """These are the scope's earlier answers and words beside tool calls, each after its place."""
     tool_calls: list[ParsedToolCall] | None = None
     """These are all of the scope's tool calls, or None where they cannot be seen."""
     call_places: list[str] = field(default_factory=list)

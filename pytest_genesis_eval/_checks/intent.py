@@ -109,10 +109,9 @@ def _score_expectations(
 
     structure_share = None
     if expected.changes:
-        structure = match_structure(expected.changes, before, after)
-        structure_share = structure.share
-        if structure.misses:
-            misses[check_names.CHANGES] = structure.misses
+        structure_share, structure_misses = match_structure(expected.changes, before, after)
+        if structure_misses:
+            misses[check_names.CHANGES] = structure_misses
 
     reasons = [reason for missed in misses.values() for reason in missed]
     match = IntentMatch(

@@ -68,7 +68,6 @@ _ATTACHED = r"[\p{Word_Break=Extend}\p{Word_Break=Format}\p{Word_Break=ZWJ}]"
 _INNER_MARK = r"""[\u05f3\u05f4]|(?<=\p{Hebrew})["'](?=\p{Hebrew})|(?<=[lL])\u00b7(?=[lL])"""
 _WORD = rf"(?V1){_UNSPACED}{_ATTACHED}*+|{_SPACED}(?:{_SPACED}++|{_ATTACHED}|{_INNER_MARK})*+"
 
-
 MATCH_SECONDS = 2
 """A search for any pattern of the user's may take this long."""
 

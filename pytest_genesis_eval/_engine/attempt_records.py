@@ -16,7 +16,7 @@ from .._records.record import (
 )
 from .._util.secrets import redact
 from .._util.sums import known_sum, whole_sum
-from .transcript import Attempt, Step, Transcript, model_calls_in, tool_calls_in
+from .transcript import Attempt, Transcript, model_calls_in, tool_calls_in
 
 
 def attempt_record(attempt: Attempt, *, wants_json: bool) -> AttemptRecord:
@@ -27,7 +27,9 @@ def attempt_record(attempt: Attempt, *, wants_json: bool) -> AttemptRecord:
     if last.answered.requests is not None:
         steps = [request_record(request) for request in last.answered.requests]
     elif any(step.answer.calls for step in attempt.steps):
-        steps = [_step_record(step) for step in attempt.steps]
+        for step in attempt.steps:
+            results = [message.content for message in step.tool_results]
+            steps.append(_call_record(step.answered, step.answer, results))
     return AttemptRecord(
         turn=last.call_id.turn,
         attempt_number=last.call_id.attempt,
@@ -45,11 +47,6 @@ def attempt_record(attempt: Attempt, *, wants_json: bool) -> AttemptRecord:
         steps=steps,
         requests_seen=_requests_seen(last.answered),
     )
-
-
-def _step_record(step: Step) -> StepRecord:
-    results = [message.content for message in step.tool_results]
-    return _call_record(step.answered, step.answer, results)
 
 
 def request_record(request: Answered) -> StepRecord:

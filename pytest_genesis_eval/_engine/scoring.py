@@ -31,7 +31,6 @@ from .validation import Validated, checks_of_turn
 ScoreT = TypeVar("ScoreT", Correctness, IntentMatch, Quality)
 _LONGEST_LABEL = 40
 _NOT_REACHED = "not reached, since an earlier turn stayed invalid"
-
 _JUDGE_CONFIDENCE = 0.8
 _BEST_FAILING_SCORE = 0.5
 _ERRORS_NAMED = 3
@@ -106,9 +105,7 @@ class AnswerScores:
         }
         is_judged = task.judged_intent and turn is None
         if self.misses and not is_judged:
-            del thresholds[
-                check_names.INTENT
-            ]  # The score is then only the sum of those expectations.
+            del thresholds[check_names.INTENT]  # That is then only the sum of those expectations.
         for check, (value, threshold) in thresholds.items():
             if value is not None and value < threshold:
                 yield check

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._checks.answer import Answer, ParsedToolCall
-from .._checks.context import AnswerContext, CaseInputs, Said
+from .._checks.context import AnswerContext, CaseInputs
 from .._checks.judge import Judge
 from .._models.call import CallId
 from .._models.messages import (
@@ -250,7 +250,7 @@ def context_of(
         judge=judge,
         cores=cores,
         said_before=[
-            Said(_place(step, names_turns), step.answer)
+            (_place(step, names_turns), step.answer)
             for step in standing[:-1]
             if (step.answer.in_full or step.answer).said.strip() or not step.is_answered
         ],

@@ -147,7 +147,7 @@ def test_the_orders_agree_with_trying_every_way(project, expected, made):
         value = [{"name": name, "arguments": arguments} for name, arguments in expected]
         check = read_assertion({"type": "tool-sequence", "value": value, "mode": mode})
         calls = [{"name": name, "arguments": arguments} for name, arguments in made]
-        test = check.build(SimpleNamespace(check_tool_name=lambda _: None))
+        test = check.build(SimpleNamespace(check_tool_name=lambda _: None, forbids=False))
         return test(None, SimpleNamespace(tool_calls=calls, call_places=[])).passed
 
     def fits(calls):

@@ -1,5 +1,7 @@
 """A correction that the first release recorded replays, though its reason has other words now."""
 
+import sys
+
 import pytest
 
 from ..support.server import in_turn
@@ -57,3 +59,12 @@ def test_a_recording_in_the_present_words_comes_first(project, server):
     run(project, "{{ report }}", "auto")
     run(project, report, "auto")
     assert run(project, "{{ report }}", "replay")[1].generated_config["by"] == "present"
+
+
+def test_the_old_parser_is_not_loaded_for_a_correction_that_is_recorded(
+    project, server, monkeypatch
+):
+    server.reply = in_turn("I cannot [1][2].", {"n": 7})
+    run(project, "{{ report }}", "auto")
+    monkeypatch.setitem(sys.modules, "pytest_genesis_eval._released.answers", None)
+    assert run(project, "{{ report }}", "replay")[1].replayed

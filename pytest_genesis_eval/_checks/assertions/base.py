@@ -57,6 +57,7 @@ class Assertion(WrittenJson):
     """It looks at a whole conversation by itself. Others are run on each answer under `not-`."""
     reads_tool_calls: ClassVar[bool] = False
     needs_embeddings: ClassVar[bool] = False
+    value_names_code: ClassVar[bool] = False
 
     type: str = Field(
         description="This names the type of the assertion. Put `not-` before the name to invert "
@@ -132,6 +133,8 @@ class Assertion(WrittenJson):
 
     def with_code_of(self, other: "Assertion") -> "Assertion":
         """This assertion, finding its code where another does that has the very same."""
+        if self.value_names_code:  # The code may have moved to another module.
+            return self.model_copy(update={"value": vars(other)["value"]})
         return self
 
     def build(self, suite: SuiteContext) -> Test:

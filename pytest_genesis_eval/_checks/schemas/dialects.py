@@ -37,10 +37,6 @@ _LEAP_SECOND = re.compile(
 _MINUTES_IN_A_DAY = 24 * 60
 
 
-def _is_duration(text: str) -> bool:
-    return _DURATION.fullmatch(text) is not None
-
-
 def _is_email(text: str) -> bool:
     mailbox = _MAILBOX.fullmatch(text)
     if mailbox is None:
@@ -87,14 +83,6 @@ def _as_uri(iri: str) -> str:
     return "".join(letter if letter.isascii() else quote(letter) for letter in iri)
 
 
-def _is_iri(text: str) -> bool:
-    return _is_uri(_as_uri(text))
-
-
-def _is_iri_reference(text: str) -> bool:
-    return _is_uri(_as_uri(text), "URI_reference")
-
-
 def _register_format(name: str, is_valid: Callable[[str], bool]) -> None:
     @FORMATS.checks(name)
     def check(value: object) -> bool:
@@ -104,12 +92,12 @@ def _register_format(name: str, is_valid: Callable[[str], bool]) -> None:
 
 
 _register_format("regex", is_pattern)
-_register_format("duration", _is_duration)
+_register_format("duration", lambda text: _DURATION.fullmatch(text) is not None)
 _register_format("email", _is_email)
 _register_format("date-time", _is_date_time)
 _register_format("uri", _is_uri)
-_register_format("iri", _is_iri)
-_register_format("iri-reference", _is_iri_reference)
+_register_format("iri", lambda text: _is_uri(_as_uri(text)))
+_register_format("iri-reference", lambda text: _is_uri(_as_uri(text), "URI_reference"))
 
 
 # jsonschema calls each check below with the validator, the keyword's value, the instance and the

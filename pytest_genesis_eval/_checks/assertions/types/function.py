@@ -18,7 +18,7 @@ from ...._util.secrets import learn_environment, redact
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
 from ...results import Verdict
-from ..base import Assertion, OnTheAnswer, Test, Threshold, check_share, register, some_text
+from ..base import OnTheAnswer, Test, Threshold, check_share, register, some_text
 
 _LEAST_SCORE = 0.5
 
@@ -60,6 +60,7 @@ class PassesFunction(OnTheAnswer):
 
     reason_stands_alone = True
     reads_every_var = True
+    value_names_code = True
 
     value: Any = Field(
         default=None,
@@ -75,10 +76,6 @@ class PassesFunction(OnTheAnswer):
         gt=0,
         description="The sample is an error if the function takes more than this many seconds.",
     )
-
-    def with_code_of(self, other: Assertion) -> Assertion:
-        """The value names the code, which may have moved to another module."""
-        return self.model_copy(update={"value": vars(other)["value"]})
 
     def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
         """It is known by its function's code, whichever module holds that."""

@@ -15,7 +15,6 @@ from ...matching import Matcher, without
 from ...results import Verdict
 from ...schemas import Schema
 from ..base import (
-    Assertion,
     OnTheAnswer,
     Test,
     WithTextOptions,
@@ -28,6 +27,8 @@ _SCHEMA_ERRORS_SHOWN = 3
 
 
 class _WithSchema(OnTheAnswer):
+    value_names_code = True
+
     value: Any = Field(
         default=None,
         description="The JSON must also fit this schema. Give a JSON Schema, the path of one, or "
@@ -37,10 +38,6 @@ class _WithSchema(OnTheAnswer):
     def named_files(self) -> list[str]:
         """The schema's file, where the value names one."""
         return [self.value] if isinstance(self.value, str) else []
-
-    def with_code_of(self, other: Assertion) -> Assertion:
-        """The value names the code, which may have moved to another module."""
-        return self.model_copy(update={"value": vars(other)["value"]})
 
     def identity(self, suite: SuiteContext, sources: Sources) -> Identity:
         """It is known by what its schema says, whichever file holds that."""

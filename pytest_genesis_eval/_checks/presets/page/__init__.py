@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from ...._util.errors import suggest
 from ...._util.files import read_json
@@ -23,9 +23,6 @@ _COMPONENTS = {
     "Video": Component(type=6, words=["视频", "video"]),
 }
 
-FloorType = int | str
-
-_Aspect = Literal["completeness", "reasonableness", "consistency"]
 
 _VERBS = {
     "add": ("添加", "新增", "加上", "add", "insert", "append"),
@@ -105,27 +102,25 @@ class PagePreset:
         prompt = _URL.sub(" ", composed(prompt))  # .../photo.jpg asks for nothing
         diff = diff_pages(before, after)
 
-        named = {
-            name: component
+        affected = _affected_floors(diff)
+        has_changed = {
+            name: any(has_type(floor, component.type) for floor in affected)
             for name, component in self._components.items()
             if _mentions(prompt, component.words)
         }
-        unchanged = _unchanged_components(named, diff)
-        components_match = None
-        if named:
-            components_match = not unchanged
-        properties = _guess_properties(prompt, diff)
-        structure = _guess_structure(prompt, growth=len(after) - len(floors_of(before)))
+        components = all(has_changed.values()) if has_changed else None
+        properties, property_notes = _guess_properties(prompt, diff)
+        structure, structure_notes = _guess_structure(prompt, len(after) - len(floors_of(before)))
 
+        unchanged = [name for name in has_changed if not has_changed[name]]
         notes = [f"the request names {name}, but none changed" for name in unchanged]
-        notes += properties.notes
-        notes += structure.notes
+        notes += property_notes + structure_notes
         return IntentMatch(
-            component_type_match=components_match,
-            property_match=properties.share,
-            structure_match=structure.share,
+            component_type_match=components,
+            property_match=properties,
+            structure_match=structure,
             confidence=GUESS_CONFIDENCE,
-            score=weighted_score(components_match, properties.share, structure.share),
+            score=weighted_score(components, properties, structure),
             reason="; ".join(notes) or "the change fits the request's words",
         )
 
@@ -139,25 +134,25 @@ class PagePreset:
         if not has_unique_ids(after):
             return None
         diff = diff_pages(before, after)
-        if _loses_a_field(diff):
-            return None  # no property can say that a field is gone
+        for floor_id, floor in diff.modified.items():
+            if data_of(diff.before[floor_id]).keys() - data_of(floor).keys():
+                return None  # no property can say that a field is gone
 
-        expectation = _without_empty_values(
-            {
-                "components": _touched_components(diff, self._components),
-                "properties": _changed_properties(after, diff),
-            }
-        )
+        components = [
+            name
+            for floor in diff.touched
+            for name, component in self._components.items()
+            if has_type(floor, component.type)
+        ]
+        stated = {"components": components, "properties": _changed_properties(after, diff)}
+        changes = {
+            "added": len(diff.added),
+            "removed": diff.removed,
+            "modified": list(diff.modified),
+            "order": diff.written_order,
+        }
         # Even an empty `changes` says something: that no floor may change.
-        expectation["changes"] = _without_empty_values(
-            {
-                "added": len(diff.added),
-                "removed": diff.removed,
-                "modified": list(diff.modified),
-                "order": diff.written_order,
-            }
-        )
-        return expectation
+        return _without_empty_values(stated) | {"changes": _without_empty_values(changes)}
 
     def quality(self, value: Any) -> Quality:
         """Score a page out of 100, taking something off for each flaw in its floors."""
@@ -165,27 +160,19 @@ class PagePreset:
             issue = "the answer is not an array of floors"
             return Quality(completeness=0, reasonableness=0, consistency=0, score=0, issues=[issue])
 
-        flaws = []
+        tenths_left = dict.fromkeys(("completeness", "reasonableness", "consistency"), 10)
         issues = []
         earlier_ids: set[Id | None] = set()
         for index, floor in enumerate(value):
-            for flaw in _flaws_of(floor, earlier_ids):
-                flaws.append(flaw)
-                issues.append(f"$[{index}] {flaw.text}")
+            for aspect, tenths, flaw in _flaws_of(floor, earlier_ids):
+                tenths_left[aspect] -= tenths
+                issues.append(f"$[{index}] {flaw}")
             earlier_ids.add(id_of(floor))
 
-        completeness = _share_left("completeness", flaws)
-        reasonableness = _share_left("reasonableness", flaws)
-        consistency = _share_left("consistency", flaws)
-        return Quality(
-            completeness=completeness,
-            reasonableness=reasonableness,
-            consistency=consistency,
-            score=weighted_score(completeness, reasonableness, consistency) or 0,
-            issues=issues,
-        )
+        shares = {aspect: max(0, tenths) / 10 for aspect, tenths in tenths_left.items()}
+        return Quality(**shares, score=weighted_score(*shares.values()) or 0, issues=issues)
 
-    def _floor_type(self, name_or_number: str | int) -> FloorType:
+    def _floor_type(self, name_or_number: str | int) -> int | str:
         if isinstance(name_or_number, str):
             return self._components[name_or_number].type
         return name_or_number
@@ -209,7 +196,7 @@ def data_of(floor: Any) -> dict[str, Any]:
     return data if isinstance(data, dict) else {}
 
 
-def has_type(floor: Any, floor_type: FloorType) -> bool:
+def has_type(floor: Any, floor_type: int | str) -> bool:
     """Say whether a value is a floor of the given type."""
     return isinstance(floor, dict) and same(floor.get("type"), floor_type)
 
@@ -222,22 +209,6 @@ def floors_of(page: Any) -> list[Any]:
 def diff_pages(before: Any, after: Any) -> ListDiff:
     """Match the floors of two pages by id. A value that is not an array is an empty page."""
     return diff_lists(before, floors_of(after))
-
-
-def _loses_a_field(diff: ListDiff) -> bool:
-    return any(
-        data_of(diff.before[floor_id]).keys() - data_of(floor).keys()
-        for floor_id, floor in diff.modified.items()
-    )
-
-
-def _touched_components(diff: ListDiff, components: dict[str, Component]) -> list[str]:
-    names = []
-    for floor in diff.touched:
-        for name, component in components.items():
-            if has_type(floor, component.type):
-                names.append(name)
-    return names
 
 
 def _changed_properties(page: list[dict[str, Any]], diff: ListDiff) -> dict[str, Any]:
@@ -258,41 +229,21 @@ def _without_empty_values(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value}
 
 
-class _Flaw(NamedTuple):
-    """A flaw in a floor costs the page some tenths of one aspect of its quality."""
-
-    aspect: _Aspect
-    tenths: int
-    text: str
-
-
-def _flaws_of(floor: Any, earlier_ids: set[Id | None]) -> Iterator[_Flaw]:
+def _flaws_of(floor: Any, earlier_ids: set[Id | None]) -> Iterator[tuple[str, int, str]]:
+    """Yield each flaw, after the aspect of quality that it harms and the tenths that it costs."""
     floor_id = id_of(floor)
     if floor_id is None or floor_id == "":
-        yield _Flaw("completeness", 1, "has no id")
+        yield "completeness", 1, "has no id"
     elif floor_id in earlier_ids:
-        yield _Flaw("consistency", 2, f"repeats the id {brief(floor_id)}")
+        yield "consistency", 2, f"repeats the id {brief(floor_id)}"
 
     data = data_of(floor)
     if not data:
-        yield _Flaw("completeness", 2, "has no data")
+        yield "completeness", 2, "has no data"
     if is_number(data.get("height")) and data["height"] <= 0:
-        yield _Flaw("reasonableness", 1, f"has a height of {data['height']}")
+        yield "reasonableness", 1, f"has a height of {data['height']}"
     if "color" in data and not _HEX_COLOUR.fullmatch(str(data["color"])):
-        yield _Flaw("reasonableness", 1, f"has the colour {brief(data['color'])}, not #RRGGBB")
-
-
-def _share_left(aspect: _Aspect, flaws: list[_Flaw]) -> float:
-    tenths_lost = sum(flaw.tenths for flaw in flaws if flaw.aspect == aspect)
-    return max(0, 10 - tenths_lost) / 10
-
-
-class _Guess(NamedTuple):
-    """This is one part of the score, and what it found amiss."""
-
-    share: float | None
-    """From 0 to 1, or None if the request says nothing about this part."""
-    notes: list[str]
+        yield "reasonableness", 1, f"has the colour {brief(data['color'])}, not #RRGGBB"
 
 
 def _mentions(prompt: str, words: Iterable[str]) -> bool:
@@ -312,24 +263,16 @@ def _affected_floors(diff: ListDiff) -> list[Any]:
     return diff.touched + earlier_floors
 
 
-def _unchanged_components(components: dict[str, Component], diff: ListDiff) -> list[str]:
-    affected = _affected_floors(diff)
-    unchanged = []
-    for name, component in components.items():
-        if not any(has_type(floor, component.type) for floor in affected):
-            unchanged.append(name)
-    return unchanged
-
-
-def _guess_properties(prompt: str, diff: ListDiff) -> _Guess:
+def _guess_properties(prompt: str, diff: ListDiff) -> tuple[float | None, list[str]]:
+    """Give a share, or None if the request names no property, and what is amiss."""
     if not _affected_floors(diff) and not diff.reordered:
-        return _Guess(0.0, ["nothing changed"])
+        return 0.0, ["nothing changed"]
     asks_for_colour = _mentions(prompt, _COLOUR_WORDS) or _HEX_COLOUR.search(prompt)
     if not asks_for_colour:
-        return _Guess(None, [])
+        return None, []
     if _sets_a_colour(diff):
-        return _Guess(1.0, [])
-    return _Guess(0.5, ["a colour was asked for, but none was set"])
+        return 1.0, []
+    return 0.5, ["a colour was asked for, but none was set"]
 
 
 def _sets_a_colour(diff: ListDiff) -> bool:
@@ -343,17 +286,15 @@ def _sets_a_colour(diff: ListDiff) -> bool:
     return False
 
 
-def _guess_structure(prompt: str, growth: int) -> _Guess:
+def _guess_structure(prompt: str, growth: int) -> tuple[float, list[str]]:
     """Check that the number of floors went the way that the request's verb asks."""
     verbs = [verb for verb, words in _VERBS.items() if _mentions(prompt, words)]
     if len(verbs) != 1:
-        return _Guess(0.8, [])  # with no verb or several, any number of floors may be right
+        return 0.8, []  # with no verb or several, any number of floors may be right
     verb = verbs[0]
     note = f"asked to {verb}, but floors went {growth:+}"
-    if verb == "add" and growth <= 0:
-        return _Guess(0.3, [note])
-    if verb == "delete" and growth >= 0:
-        return _Guess(0.3, [note])
+    if (verb == "add" and growth <= 0) or (verb == "delete" and growth >= 0):
+        return 0.3, [note]
     if verb == "modify" and growth != 0:
-        return _Guess(0.5, [note])
-    return _Guess(1.0, [])
+        return 0.5, [note]
+    return 1.0, []
