@@ -44,7 +44,7 @@ def _page(entry: str, *, may_connect_to: str, data_element: str = "") -> str:
         f"<title>genesis-eval</title><style>{style}</style></head>"
         f'<body><nav aria-label="Pages"></nav><main tabindex="-1"></main>{data_element}'
         f'<script type="application/json" id="constants">{_embedded_json(_constants())}</script>'
-        f'<script type="module">{script}</script></body></html>\n'
+        f"<script>{script}</script></body></html>\n"
     )
 
 

@@ -55,7 +55,7 @@ def modules_of(entry: str) -> dict[str, Module]:
 
 def linked_script(entry: str) -> str:
     """Gives a script that runs this module and all that it needs, each in a scope of its own."""
-    lines = ["const exportsOf = {};"]
+    lines = ['"use strict";', "const exportsOf = {};"]
     for path, module in modules_of(entry).items():
         lines.append(f'exportsOf["{path}"] = (() => {{')
         for source, names in module.imports.items():
