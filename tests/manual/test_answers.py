@@ -19,14 +19,19 @@ def test_the_page(project):
         ("PIN 4412. Das Tag </think> Ende", {"type": "not-contains", "value": "4412"}, False),
         ("Paris? No.</think>Lyon", {"type": "not-contains", "value": "Paris"}, True),
         ("The tag is </think>.", {"type": "contains", "value": "The tag"}, True),
-        ("The ids are [2, 5].", {"type": "equals", "value": [2, 5]}, True),
-        ("Liste: [2, 5]", {"type": "equals", "value": [2, 5]}, True),
-        ("Sure! [2, 5]", {"type": "equals", "value": [2, 5]}, True),
-        ("Sources: [2]", {"type": "equals", "value": [2]}, False),
-        ("Liste: [2]", {"type": "equals", "value": [2]}, False),
-        ("It is [1] or [2]", {"type": "equals", "value": [1]}, False),
+        ("The only page I checked is [1].", {"type": "equals", "value": [1]}, False),
+        ("Quelle: [2]", {"type": "equals", "value": [2]}, False),
+        ("The ids are [2, 5].", {"type": "equals", "value": [2, 5]}, False),
+        ("The ids are:⏎[2, 5]", {"type": "equals", "value": [2, 5]}, True),
+        ("**[2, 5]**", {"type": "equals", "value": [2, 5]}, True),
+        ("<answer>[2, 5]</answer>", {"type": "equals", "value": [2, 5]}, True),
+        ('{"a": 1}⏎The relevant section is [2].', {"type": "equals", "value": {"a": 1}}, True),
+        ('{"a": 1}⏎Sources:⏎[2]', {"type": "equals", "value": {"a": 1}}, True),
+        ("[1, 2]⏎No, use [3, 4].", {"type": "equals", "value": [1, 2]}, False),
+        ("No.⏎Sources:⏎[2]", {"type": "equals", "value": [2]}, True),
+        ("No.⏎Sources:⏎[2]", {"type": "is-json"}, False),
     ],
 )
 def test_a_reply_that_the_page_quotes(project, reply, check, passes):
     assert f"`{reply}`" in (REPOSITORY / "docs/answers.md").read_text("utf-8")
-    assert project.answer(reply, **{"assert": [check]}).passed is passes
+    assert project.answer(reply.replace("⏎", "\n"), **{"assert": [check]}).passed is passes
