@@ -14,8 +14,9 @@ from tabulate import tabulate
 from pytest_genesis_eval._blame.search import Kept, Search, SearchResult
 from pytest_genesis_eval._coverage.guarding import CONTROL_SAMPLES, Control, effect_of_leaving_out
 from pytest_genesis_eval._gate.baseline import WHOLE_CASE
-from pytest_genesis_eval._gate.case_decision import CaseRules, failures_to_break
-from pytest_genesis_eval._gate.result import GateBasis
+from pytest_genesis_eval._gate.case_rules import failures_to_break
+from pytest_genesis_eval._gate.samples import CaseSamples
+from pytest_genesis_eval._gate.standard import CaseStandard, Standard
 from pytest_genesis_eval._suite.gate_settings import GateSettings
 from pytest_genesis_eval._trials.sampling import Outcome
 
@@ -80,8 +81,8 @@ async def blame_row(name: str, guilty_hunks: int, chance: Chance, runs: int) -> 
 
 async def is_called_guarded(rng: random.Random, cases: int, usual: float, without: float) -> bool:
     """Leaves out an instruction, which takes the last case's chance to `without`."""
-    basis = GateBasis(settings=GateSettings(), prompt_hash="", baseline_cases=cases)
-    guards = failures_to_break(basis, CaseRules())
+    standard = Standard(settings=GateSettings(), baseline_cases=cases)
+    guards = failures_to_break(standard, CaseSamples(CaseStandard(id="", fingerprint="")))
 
     def sample(chance: float) -> Outcome:
         return Outcome(frozenset([WHOLE_CASE] if rng.random() < chance else []), str(rng.random()))

@@ -20,7 +20,7 @@ from pytest_genesis_eval._production.store.experiments import (
 )
 from pytest_genesis_eval._production.store.kept_record import Filters, KeptRecord
 from pytest_genesis_eval._production.store.records import Records
-from pytest_genesis_eval._results.contests import better_side
+from pytest_genesis_eval._results.run_pairs import better_side
 from pytest_genesis_eval._suite.suite import Suite
 
 MEAN_OF_MIXED = 0.9

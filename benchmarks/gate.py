@@ -8,7 +8,7 @@ import random
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -16,60 +16,56 @@ from tabulate import tabulate
 
 from pytest_genesis_eval._checks.identity import CheckInfo
 from pytest_genesis_eval._gate.baseline import BaselineCase, Sample
-from pytest_genesis_eval._gate.case_decision import CaseRules, decide, is_fixed
-from pytest_genesis_eval._gate.comparison import worsenings
-from pytest_genesis_eval._gate.looks import Series, run_suite_test
-from pytest_genesis_eval._gate.matching import KnownCase
-from pytest_genesis_eval._gate.redrawn import Redrawn, worse_than_before
-from pytest_genesis_eval._gate.result import GateBasis
-from pytest_genesis_eval._gate.samples import Observation, Pairing
-from pytest_genesis_eval._gating.update import track_records
+from pytest_genesis_eval._gate.case_rules import (
+    decide_case,
+    decide_for_update,
+    guards_of_new_line,
+    is_fixed,
+)
+from pytest_genesis_eval._gate.redrawn import worse_than_before
+from pytest_genesis_eval._gate.result import Decision
+from pytest_genesis_eval._gate.samples import CaseSamples
+from pytest_genesis_eval._gate.standard import CaseStandard, Standard
+from pytest_genesis_eval._gate.verdict import Run, decide
 from pytest_genesis_eval._records.metrics import FIRST_SHOT, INTENT, QUALITY
 from pytest_genesis_eval._suite.gate_settings import GateSettings
 
 LABELS = ("billing", "shipping", "returns", "account", "fraud")
-CHECKS = [CheckInfo(key=key, kind=key) for key in ("first", "second", "third")]
+CHECKS = [CheckInfo(key=key, kind=key, slot=key) for key in ("first", "second", "third")]
 
 
 @dataclass
 class Case:
     """A case has a model that draws its samples, and a line in the baseline once one is drawn."""
 
-    draw: Callable[[], Sample]
+    id: str
+    draw: Callable[[], Sample] | None = None
     label: str | None = None
     line: BaselineCase | None = None
-    seen: list[Observation] = field(default_factory=list)
+    samples: CaseSamples | None = None
+    """These are the samples of the present run."""
 
-    @property
-    def rules(self) -> CaseRules:
-        """These are the rules of an ordinary case that nobody has edited."""
-        return CaseRules(self.line and Pairing(self.line, CHECKS, is_same=True))
+    def draw_more(self, count: int = 1) -> None:
+        """Adds so many samples to those of the present run."""
+        self.samples = self.samples.with_samples(self.draw() for _ in range(count))
 
-    def draw_up_to(self, samples: int) -> None:
-        """Draws until the case has this many samples in the present run."""
-        while len(self.seen) < samples:
-            drawn = self.draw()
-            self.seen.append(Observation(drawn.passed, drawn))
+    def run(self, standard: Standard, samples: int, rule: Callable = decide_case) -> Decision:
+        """Starts a run of the case, and redraws for as long as the rule asks."""
+        case = CaseStandard(
+            id=self.id, fingerprint="same", checks=CHECKS, label=self.label, baseline=self.line
+        )
+        self.samples = CaseSamples.of_samples(case, [self.draw() for _ in range(samples)])
+        while (decision := rule(standard, self.samples)) is None:
+            self.draw_more()
+        return decision
 
-    def blocks(self, basis: GateBasis, samples: int) -> bool:
-        """Starts a run of the case, redraws as the gate asks, and says whether it blocks."""
-        rules = self.rules
-        self.seen = []
-        self.draw_up_to(samples)
-        while True:
-            decision = decide(basis, rules, self.seen[:samples], self.seen[samples:])
-            if decision is not None:
-                return decision.outcome == "failed"
-            self.draw_up_to(len(self.seen) + 1)
-
-    def new_line(self, basis: GateBasis) -> BaselineCase:
+    def new_line(self, standard: Standard) -> BaselineCase:
         """Runs the case in a baseline update, and returns its new line."""
-        count = basis.settings.baseline_samples
-        self.blocks(basis, count)
-        samples = [one.sample for one in self.seen[:count]]
-        held = track_records(basis, self.rules, self.seen, samples, [c.key for c in CHECKS])
+        self.run(standard, standard.settings.baseline_samples, decide_for_update)
+        kept = [one.sample for one in self.samples.own]
+        guards = guards_of_new_line(standard, self.samples, kept)
         return BaselineCase(
-            id="", fingerprint="", inputs="same", checks=CHECKS, held=held, samples=samples
+            id=self.id, fingerprint="same", checks=CHECKS, guards=guards, samples=kept
         )
 
 
@@ -80,33 +76,34 @@ class Verdict(NamedTuple):
     by_suite: bool
 
 
-def basis_of(cases: Sequence[Case], settings: GateSettings, *, updating: bool = False) -> GateBasis:
-    """Returns what a run of these cases is judged against."""
-    return GateBasis(
-        settings=settings, prompt_hash="", baseline_cases=len(cases), updating=updating
-    )
+def standard_of(cases: Sequence[Case], settings: GateSettings) -> Standard:
+    """Returns what a run of these cases is held to."""
+    return Standard(settings=settings, baseline_cases=len(cases))
 
 
 def run_gate(
     cases: Sequence[Case], settings: GateSettings, samples: int = 1, *, suite_alone: bool = False
 ) -> Verdict:
-    """Takes a suite through the steps of a run: the cases, the looks, and confirming fixes."""
-    basis = basis_of(cases, settings)
-    blocking = [case for case in cases if case.blocks(basis, samples)]
+    """Takes a suite through the steps of a run: the cases, the suite test, and confirming fixes.
+
+    With `suite_alone`, the suite test goes on even after a case has blocked.
+    """
+    standard = standard_of(cases, settings)
+    decisions = {case.id: case.run(standard, samples) for case in cases}
+    by_case = any(decision.outcome == "failed" for decision in decisions.values())
+    run = Run(cases=[], decisions=decisions)
+    if suite_alone:
+        run = replace(run, decisions=dict.fromkeys(decisions, Decision(outcome="passed")))
     while True:
-        all_series = [
-            Series(case.line.samples, [one.sample for one in case.seen], samples, label=case.label)
-            for case in cases
-        ]
-        finding = run_suite_test(all_series, settings)
-        if finding.wants is None or (blocking and not suite_alone):
+        result = decide(standard, replace(run, cases=[case.samples for case in cases]))
+        if not result.draw_next:
             break
         for case in cases:
-            case.draw_up_to(finding.wants)
+            case.draw_more(len(result.draw_next.get(case.id, [])))
     for case in cases:
-        while is_fixed(basis, case.rules, case.seen) is None:
-            case.draw_up_to(len(case.seen) + 1)
-    return Verdict(bool(blocking), any(worsenings(finding.pairs, finding.comparison, settings)))
+        while is_fixed(standard, case.samples) is None:
+            case.draw_more()
+    return Verdict(by_case, any(blocker.kind == "metric" for blocker in result.blocks))
 
 
 def mixed(rng: random.Random) -> float:
@@ -193,7 +190,7 @@ def trial(scenario: Scenario, rng: random.Random) -> Rates:
     if scenario.broken:
         old_chances[0] = scenario.broken
         new_chances[0] = 0
-    cases = [Case(draw=None) for _ in old_chances]
+    cases = [Case(str(number)) for number in range(scenario.cases)]
     if scenario.classifier:
         for number, case in enumerate(cases):
             is_rare = number % 20 == 0
@@ -205,26 +202,26 @@ def trial(scenario: Scenario, rng: random.Random) -> Rates:
         for case, chance in zip(cases, chances, strict=True):
             case.draw = partial(_draw, scenario, rng, side, chance, case.label)
 
-    updating = basis_of(cases, settings, updating=True)
+    standard = standard_of(cases, settings)
     for generation in range(1 + scenario.updates):
         use_model(f"baseline {generation}", old_chances)
         for case in cases:
-            case.line = case.new_line(updating)
+            case.line = case.new_line(standard)
 
     use_model("new", new_chances)
-    needs_accepting = scenario.redraws_baseline and _redraw_on_branch(cases, updating)
+    needs_accepting = scenario.redraws_baseline and _redraw_on_branch(cases, standard)
     verdict = run_gate(cases, settings, scenario.samples)
-    drawn = sum(len(case.seen) for case in cases)
+    drawn = sum(len(case.samples.new) for case in cases)
     return Rates(needs_accepting or verdict.by_case or verdict.by_suite, drawn / len(cases))
 
 
-def _redraw_on_branch(cases: Sequence[Case], updating: GateBasis) -> bool:
+def _redraw_on_branch(cases: Sequence[Case], standard: Standard) -> bool:
     """Says whether a new baseline needs accepting. The run then has to draw its own samples."""
     redrawn = []
     for case in cases:
-        new = case.new_line(updating)
-        redrawn.append(Redrawn(KnownCase.of_line(new), case.label, case.line, new))
-    return any(worse_than_before(redrawn, updating.settings))
+        new = case.new_line(standard)
+        redrawn.append((case.samples.case, new))
+    return any(worse_than_before(redrawn, standard.settings))
 
 
 def simulate(scenario: Scenario, trials: int) -> Rates:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from itertools import cycle, permutations
 from pathlib import Path
 
-from gate import CHECKS, Case, Verdict, basis_of, run_gate, sample
+from gate import CHECKS, Case, Verdict, run_gate, sample, standard_of
 from tabulate import tabulate
 
 from pytest_genesis_eval._gate.baseline import Sample
@@ -34,10 +34,10 @@ def _samples(side: str, runs: str) -> Iterator[Sample]:
 
 
 def _verdict(old: list[str], new: list[str], rotation: int) -> Verdict:
-    cases = [Case(_samples("old", runs).__next__) for runs in old]
-    updating = basis_of(cases, SETTINGS, updating=True)
+    cases = [Case(str(at), _samples("old", runs).__next__) for at, runs in enumerate(old)]
+    standard = standard_of(cases, SETTINGS)
     for case, runs in zip(cases, new, strict=True):
-        case.line = case.new_line(updating)
+        case.line = case.new_line(standard)
         case.draw = _samples("new", runs[rotation:] + runs[:rotation]).__next__
     return run_gate(cases, SETTINGS, suite_alone=True)
 

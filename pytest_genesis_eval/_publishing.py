@@ -4,16 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ._dashboard.page import report_page
-from ._gating.update import update_baseline
+from ._gating.held_back import HeldBack
 from ._results.artifact import Artifact, SuiteResult
 from ._results.artifact_file import write_artifact
-from ._results.held_back import HeldBack
-from ._results.text.contest import contest_summary
+from ._results.text.comparison import contest_summary
 from ._results.text.gate import gate_summary
 from ._results.text.github import annotations, append_job_summary
-from ._results.text.markdown import markdown
-from ._results.text.parts import Line, ReportPart
+from ._results.text.parts import Line, ReportPart, markdown
 from ._results.text.summary import summary, title
 from ._suite.layout import BASELINE_FILE
 from ._util.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError
@@ -84,7 +81,7 @@ def publish(
     # Baselines come first: an update notes in the suite what it accepted, which the rest show.
     for position, suite in enumerate(artifact.suites):
         replies = held_back.get(position, []) if held_back else []
-        if suite.basis.updating:
+        if suite.setup.updating:
             keeps = _write_baseline(suite, to.root, outputs, run_is_complete=artifact.complete)
         else:
             keeps = artifact.complete and all(one.deserves_keeping(suite) for one in replies)
@@ -97,6 +94,8 @@ def publish(
         comment = markdown(report, _COMMENT_BYTES)
         outputs.write("Markdown", to.markdown, lambda path: write_atomically(path, comment))
     if to.html:
+        from ._dashboard.page import report_page
+
         outputs.write("HTML", to.html, lambda path: write_atomically(path, report_page(artifact)))
     try:
         append_job_summary(report)
@@ -147,11 +146,12 @@ def _write_baseline(
     suite: SuiteResult, root: Path, outputs: _Outputs, *, run_is_complete: bool
 ) -> bool:
     if run_is_complete:
-        folder = root / suite.path
-        path = folder / BASELINE_FILE
-        return outputs.write(
-            "Baseline", path, lambda _: update_baseline(folder, suite, suite.cases)
-        )
+        from ._gating.update import update_baseline
+
+        def write(path: Path) -> None:
+            suite.setup.accepted = update_baseline(path.parent, suite)
+
+        return outputs.write("Baseline", root / suite.path / BASELINE_FILE, write)
     if suite.gate.verdict != "incomplete":  # An incomplete suite says so in its own first line.
         note = f"The run is incomplete: {suite.path} keeps its baseline."
         outputs.notes.append(Line(note, "bad"))

@@ -7,8 +7,7 @@ from itertools import compress
 from typing import Literal
 
 from .._gate.baseline import WHOLE_CASE
-from .._gating.basis import prompt_hash
-from .._gating.lines import case_prompt_hash
+from .._gating.own_standard import case_prompt_hash, prompt_hash
 from .._suite.suite import Suite
 from .._trials.sampling import BY_THE_REF, Outcome, TrialCase, Trials, Unmeasurable
 from .._util.background import together
@@ -92,10 +91,9 @@ class Blame:
         """Says whether a case's baseline was drawn with the earlier version's prompt and model."""
         suite_hash = prompt_hash(self._earlier_suite)
         line = case.info.baseline
-        if line and line.prompt:
-            return line.prompt == case_prompt_hash(
-                suite_hash, self._earlier_suite.asking_again(case.task)
-            )
+        if line:
+            task = self._earlier_suite.asking_again(case.task)
+            return line.prompt in (case_prompt_hash(suite_hash, task), suite_hash)
         return self.earlier.baseline is not None and self.earlier.baseline.prompt_hash == suite_hash
 
     def expected_calls(self) -> int:
@@ -188,7 +186,7 @@ class Blame:
             by_the_ref = await self._search(case, {BY_THE_REF}, hints)
             if by_the_ref.outcome == "culprits":
                 return CaseBlame(case, "culprits", by_the_ref, judged_by="earlier-checks")
-        was_reliable = case.pairing is not None and WHOLE_CASE in case.pairing.line.guards
+        was_reliable = case.info.baseline is not None and WHOLE_CASE in case.info.baseline.guards
         return CaseBlame(case, self._conclusion(case, result, was_reliable=was_reliable), result)
 
     async def _search(self, case: TrialCase, guards: set[str], hints: list[Kept]) -> SearchResult:

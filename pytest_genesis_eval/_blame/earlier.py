@@ -7,8 +7,8 @@ from os.path import relpath
 
 from .._gate.baseline import Baseline
 from .._gating.baseline_file import read_baseline
-from .._gating.basis import prompt_hash
-from .._gating.loaded import LoadedSuite
+from .._gating.gated_suite import GatedSuite
+from .._gating.own_standard import prompt_hash
 from .._gating.ref.suites import Ref
 from .._models.input_hashes import dependency_hashes
 from .._models.settings import WithDependencies
@@ -70,13 +70,13 @@ def without_flags(suite: Suite) -> Earlier:
     return Earlier(name, written, read_baseline(suite.folder))
 
 
-def at_ref(loaded: LoadedSuite, ref: Ref) -> Earlier:
+def at_ref(gated: GatedSuite, ref: Ref) -> Earlier:
     """Returns the suite at the merge base with a ref. It can be read until the ref is closed."""
-    suite = loaded.suite
+    suite = gated.suite
     # Hashing the application notes its files, so that the copy of the ref has them too.
     application = _application_of(suite)
-    included = included_for(suite, [entry.task for entry in loaded.contents.entries])
-    contents = replace(loaded.contents, named={*loaded.contents.named, *included})
+    included = included_for(suite, [entry.task for entry in gated.contents.entries])
+    contents = replace(gated.contents, named={*gated.contents.named, *included})
     found = ref.counterpart(suite, contents)
     if found is None:
         raise InputError(f"{ref.name} does not have the suite {suite.name}. Name another --ref.")

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import Field
+
 from .._models.input_hashes import file_hash, matching_files
 from .._util.errors import InputError
 from .._util.formats import Stored
@@ -31,6 +33,8 @@ class CheckInfo(Stored):
     """The check's score goes into this metric."""
     feeds_back: bool = False
     """Its failure is told to the model, which may then correct its answer."""
+    label: str | None = Field(default=None, exclude_if=lambda label: label is None)
+    """Nobody has written the check: `scoring.label` implies it, and it asks for this label."""
     written_in: str = ""
     """An assertion is written in the `suite` or in the `case`."""
     turn: int | None = None

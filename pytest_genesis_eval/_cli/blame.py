@@ -35,9 +35,9 @@ def run(options: Namespace) -> int:
     ref_name = options.ref or usual_ref(suite)
     with ExitStack() as copies:
         ref = copies.enter_context(closing(Ref(ref_name, flag="--ref"))) if ref_name else None
-        loaded, cases = load_cases(suite, ref)
+        gated, cases = load_cases(suite, ref)
         chosen = _choose(cases, options.cases, last)
-        earlier = at_ref(loaded, ref) if ref else without_flags(suite)
+        earlier = at_ref(gated, ref) if ref else without_flags(suite)
         blame = Blame(command.trials, earlier, chosen.cases)
 
     to_do = plural(len(blame.cases if chosen.needs_screening else blame.open_cases), "case")

@@ -4,10 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from .._gate.comparison import compare, worsenings
-from .._gate.matching import ask_the_same
-from .._gate.run_info import CaseResult
 from .._gate.samples import answer_text
-from .._results.artifact import Artifact, SuiteResult
+from .._results.artifact import Artifact, CaseResult, SuiteResult
 from .._results.artifact_file import read_artifact
 from .._results.run_pairs import changed_cases, pair_runs, passes
 from .._results.text.comparison import comparison_blocks
@@ -30,7 +28,7 @@ def run(options: Namespace) -> int:
     is_worse = False
     cases_compared = 0
     for old, new in _matching_suites(old_run, new_run):
-        settings = new.basis.settings
+        settings = new.setup.settings
         pairs = pair_runs(old, new)
         comparison = compare(pairs, settings)
         blockers = worsenings(pairs, comparison, settings)
@@ -105,7 +103,7 @@ def _cases_not_compared(old: SuiteResult, new: SuiteResult) -> Iterator[ReportPa
     old_cases = {case.id: case for case in old.cases}
     case_ids = old_cases.keys() ^ {case.id for case in new.cases}
     for case in new.cases:
-        if case.id in old_cases and not ask_the_same(old_cases[case.id], case):
+        if case.id in old_cases and not case.asks_the_same_as(old_cases[case.id]):
             case_ids.add(case.id)
     if case_ids:
         yield Line("Not compared, since they are new, gone or edited:")

@@ -17,9 +17,9 @@ _ROUNDING_ERROR = 1e-9
 def run(options: Namespace) -> int:
     """Leaves out each instruction, prints the marked prompt, and gives the exit status."""
     suite = one_suite(options.suite, options.overrides, options.variant)
-    loaded, cases = load_cases(suite)
+    gated, cases = load_cases(suite)
     command = TrialCommand(options, suite, kept_days=7)
-    coverage = Coverage(command.trials, cases, len(loaded.contents.function_files))
+    coverage = Coverage(command.trials, cases, len(gated.contents.function_files))
     to_do = plural(len(coverage.instructions), "instruction")
     if options.dry_run:
         least, most = coverage.expected_calls()

@@ -16,7 +16,7 @@ def run(options: Namespace) -> int:
     root = project_root(Path.cwd())
     shards = [read_artifact(path) for path in options.artifacts]
     artifact = merge_shards(shards, root)
-    if any(suite.basis.updating for suite in artifact.suites):
+    if any(suite.setup.updating for suite in artifact.suites):
         raise InputError("these shards drew a baseline, so there is no verdict to give.")
 
     destinations = Destinations(root, options.report, options.markdown, options.html)

@@ -11,8 +11,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, TextIO
 
-from .._gating.basis import GateOptions
-from .._gating.loaded import LoadedSuite
+from .._gating.gated_suite import GatedSuite, GateOptions
 from .._gating.ref.suites import Ref
 from .._results.text.parts import Line, ReportPart, plural
 from .._suite.suite import Suite
@@ -27,12 +26,12 @@ _SECONDS_A_DAY = 86_400
 _SECONDS_BETWEEN_NOTES = 5
 
 
-def load_cases(suite: Suite, ref: Ref | None = None) -> tuple[LoadedSuite, list[TrialCase]]:
+def load_cases(suite: Suite, ref: Ref | None = None) -> tuple[GatedSuite, list[TrialCase]]:
     """Reads a suite's cases and its baseline. Any faulty case file raises InputError."""
-    loaded = LoadedSuite(suite, GateOptions(ref=ref))
-    if loaded.contents.errors:
-        raise InputError("\n".join(loaded.contents.errors.values()))
-    return loaded, [TrialCase(loaded, entry) for entry in loaded.contents.entries]
+    gated = GatedSuite(suite, GateOptions(ref=ref))
+    if gated.contents.errors:
+        raise InputError("\n".join(gated.contents.errors.values()))
+    return gated, [TrialCase(gated, entry) for entry in gated.contents.entries]
 
 
 class TrialCommand:

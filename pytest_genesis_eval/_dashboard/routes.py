@@ -6,13 +6,12 @@ from fastapi import APIRouter, Body, Query
 from fastapi.responses import HTMLResponse, Response
 from pydantic_core import to_json
 
-from .._gate.run_info import CaseResult
 from .._production.promotion import write_promoted
 from .._production.service import Service
 from .._production.store.importing import ImportReport, import_run
 from .._production.store.kept_record import Source
 from .._production.store.records import UnknownId
-from .._results.artifact import Artifact, SuiteResult
+from .._results.artifact import Artifact, CaseResult, SuiteResult
 from .._results.repeats import packed
 from .._util.errors import InputError
 from .._util.files import shown

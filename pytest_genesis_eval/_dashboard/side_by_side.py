@@ -4,11 +4,9 @@ from collections import Counter
 from typing import Any, Literal, TypedDict, get_args
 
 from .._gate.comparison import compare, worsenings
-from .._gate.matching import ask_the_same
 from .._gate.result import Comparison
-from .._gate.run_info import CaseResult
 from .._gate.samples import answer_text
-from .._results.artifact import SuiteResult
+from .._results.artifact import CaseResult, SuiteResult
 from .._results.run_pairs import pair_runs, pass_count, pass_share
 from .._results.text.diff import from_first_difference
 from .._util.jsondata import shorten
@@ -63,7 +61,7 @@ def comparable(suite: dict[str, Any]) -> SuiteResult:
 def side_by_side(old: SuiteResult, new: SuiteResult) -> SideBySide:
     """Compares two runs under the new one's gate settings, and lists every case of either."""
     pairs = pair_runs(old, new)
-    settings = new.basis.settings
+    settings = new.setup.settings
     comparison = compare(pairs, settings)
     worse = [f"{one.name} {one.reason}" for one in worsenings(pairs, comparison, settings)]
     cases = _cases(old, new)
@@ -123,7 +121,7 @@ def _change(before: CaseResult | None, after: CaseResult | None, *, answers_diff
         return "gone"
     if "skipped" in statuses:
         return "skipped"
-    if not ask_the_same(before, after):
+    if not before.asks_the_same_as(after):
         return "edited"
     if pass_share(after) == pass_share(before):
         return "reworded" if answers_differ else "same"

@@ -18,7 +18,7 @@ from .._util.errors import InputError, NoMeasurement
 from .._util.secrets import redact
 from .attempt_records import add_up_attempts
 from .loop import MustStartOver, Runtime, SampleLoop
-from .rescoring import score_at_ref
+from .rescoring import score_again
 from .scoring import score
 
 _CALLS_IN_FLIGHT_WHEN_SERVING = 1024
@@ -148,9 +148,9 @@ class Engine:
             record.generated_config = record.self_correction.history[-1].generated_config
         record.self_correction.final_success = turns[-1].result.success
         await score(record, task, turns)
-        if task.at_ref is not None:
+        if task.rescored_as is not None:
             add_up_attempts(record.self_correction)
-            record.at_ref = await score_at_ref(record, task, loop.answers, turns)
+            record.at_ref = await score_again(record, task, loop.answers, turns)
 
     async def close(self) -> None:
         """Releases every provider that was called."""

@@ -1,4 +1,4 @@
-"""Scores a sample a second time, under the checks that its case has at the ref."""
+"""Scores a sample a second time, under another version of its case's checks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,20 +12,20 @@ from .scoring import score
 from .validation import Validated, call_errors, result_of, schema_errors
 
 
-async def score_at_ref(
+async def score_again(
     record: Record, task: Task, answers: Sequence[Answer], turns: Sequence[Validated]
 ) -> Record:
-    """Returns a copy of a scored record, as `task.at_ref` judges the answers of its attempts.
+    """Returns a copy of a scored record, as `task.rescored_as` judges the answers of its attempts.
 
     A check that both tasks have is not run again. New calls to the judge go into `record`.
     """
-    old_task = task.at_ref
-    assert old_task is not None
+    other = task.rescored_as
+    assert other is not None
     loop = record.self_correction
     history = loop.history
-    if old_task.schema is not task.schema or old_task.tools is not task.tools:
+    if other.schema is not task.schema or other.tools is not task.tools:
         pairs = zip(history, answers, strict=True)
-        history = [_validated_again(attempt, answer, old_task) for attempt, answer in pairs]
+        history = [_validated_again(attempt, answer, other) for attempt, answer in pairs]
     loop = loop.model_copy(update={"history": history, "final_success": history[-1].success})
     copy = record.model_copy(
         update={
@@ -38,16 +38,14 @@ async def score_at_ref(
 
     results = dict(zip(task.checks, record.assertions, strict=True))
     known = {
-        position: results[check]
-        for position, check in enumerate(old_task.checks)
-        if check in results
+        position: results[check] for position, check in enumerate(other.checks) if check in results
     }
-    turns_at_ref = [
+    turns_again = [
         replace(validated, result=attempts[-1].validation_result, assertions=known)
         for validated, attempts in zip(turns, loop.by_turn, strict=True)
     ]
     intent = record.auto_eval.intent_match
-    await score(copy, old_task, turns_at_ref, intent if intent and intent.method == "llm" else None)
+    await score(copy, other, turns_again, intent if intent and intent.method == "llm" else None)
     return copy
 
 

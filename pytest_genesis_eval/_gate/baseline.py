@@ -23,7 +23,7 @@ class Sample(Stored):
 
     passed: bool
     failed: list[str] = Field(default_factory=list)
-    """These are the keys of the checks that failed. Version 1 has none."""
+    """These are the keys of the checks that failed, if its line lists checks."""
     label: str | None = None
     """A classifier answered with this label."""
     metrics: dict[str, int | float]
@@ -56,7 +56,7 @@ class BaselineCase(Stored):
     id: str
     fingerprint: str
     inputs: str | None = None
-    """This is a hash of what the case gave the model. Version 1 has none, and no `checks`."""
+    """This is a hash of what the case gave the model."""
     sent_inputs: str | None = None
     """This is the same without the vars that no prompt used."""
     text: str = ""
@@ -65,12 +65,16 @@ class BaselineCase(Stored):
     former_ids: list[str] = Field(default_factory=list)
     """The case was renamed, and its samples were recorded under one of these ids."""
     prompt: str | None = None
-    """This is a hash of the prompt and model that the samples came from, if not the baseline's."""
+    """This is a hash of the prompt and model that the samples came from."""
     excused: bool = False
     """The case was skipped or marked xfail when the baseline was drawn."""
     checks: list[CheckInfo] = Field(default_factory=list)
-    held: dict[str, TrackRecord] = Field(default_factory=dict)
-    """The case, or else these checks of it, were reliable once, and have this record since."""
+    """A line without these says only whether the whole case passed."""
+    guards: dict[str, TrackRecord] = Field(default_factory=dict, alias="held")
+    """These block if they never hold: `WHOLE_CASE`, or else single checks by their keys.
+
+    Each was reliable once, and has this record since.
+    """
     answer: str | None = None
     """A typical answer, cut if it is very long, to show what changed without the recordings."""
     samples: list[Sample]
@@ -82,11 +86,6 @@ class BaselineCase(Stored):
         return self
 
     @property
-    def is_of_version_1(self) -> bool:
-        """The line says nothing of the case's single checks."""
-        return self.inputs is None
-
-    @property
     def passes(self) -> int:
         """This many of the case's samples passed."""
         return sum(sample.passed for sample in self.samples)
@@ -95,13 +94,6 @@ class BaselineCase(Stored):
     def passes_text(self) -> str:
         """Messages give the passes in this form: "4 of 5"."""
         return f"{self.passes} of {len(self.samples)}"
-
-    @property
-    def guards(self) -> dict[str, TrackRecord]:
-        """These block if they never hold: `WHOLE_CASE`, or else single checks by their keys."""
-        if self.is_of_version_1 and is_reliable(self.samples):
-            return {WHOLE_CASE: TrackRecord(self.passes, len(self.samples))}
-        return self.held
 
     def check_text(self, key: str) -> str:
         """Returns what messages call the check with this key."""

@@ -1,9 +1,8 @@
 """Compares a run's samples with a baseline's, case by case, and says what got worse."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from .._records.metrics import (
     MACRO_F1,
@@ -16,9 +15,8 @@ from .._records.metrics import (
 )
 from .._records.statistics import Z_95, mean, nearest_rank
 from .._suite.gate_settings import GateSettings
-from .label_comparison import LabelComparison
-from .pairs import Pair, Sides, average
-from .power import CaseShape, could_miss
+from .pairs import LabelComparison, Pair, Sides, average
+from .power import could_miss
 from .result import Blocker, Comparison, MetricChange
 
 if TYPE_CHECKING:
@@ -27,18 +25,11 @@ if TYPE_CHECKING:
 _ROUNDING_ERROR = 1e-9
 
 
-class _Shift(NamedTuple):
-    """One metric went from this old figure to this new one, over all cases."""
-
-    old: float
-    new: float
-
-
 def compare(
     pairs: Sequence[Pair], settings: GateSettings, shown: Sequence[str] = USAGE
 ) -> Comparison:
     """Runs the suite test on these cases. The `shown` metrics are reported too, but not tested."""
-    pairs = [pair for pair in pairs if pair.is_compared]
+    pairs = [pair for pair in pairs if pair.fresh or pair.replays]
     fresh_pairs = [pair for pair in pairs if pair.fresh]
     in_baseline: set[str] = set()
     for pair in pairs:
@@ -48,7 +39,7 @@ def compare(
     labels = LabelComparison(pairs)
     drops = _test(fresh_pairs, list(tested), labels, settings)
     if drops is not None:
-        _add_findings(drops, list(tested.values()), labels)
+        _add_p_values(drops, list(tested.values()), labels)
     if labels.macro_f1 is not None:
         tested.setdefault(MACRO_F1.name, labels.macro_f1)
 
@@ -61,7 +52,7 @@ def compare(
         labels=labels.by_label,
         blocks_at=blocks_at,
         weighted_p=drops.weighted_p if drops else None,
-        could_miss=could_miss(shapes_of(fresh_pairs), blocks_at),
+        could_miss=could_miss(fresh_pairs, blocks_at),
     )
 
 
@@ -82,16 +73,6 @@ def worsenings(
     yield from real_drops(pairs, comparison, settings)
     if comparison.cases:
         yield from _increases(pairs, settings)
-
-
-def shapes_of(pairs: Sequence[Pair], new_samples: int | None = None) -> Counter[CaseShape]:
-    """Counts the fresh cases by their numbers of passes and samples, or as if with so many new."""
-    shapes: Counter[CaseShape] = Counter()
-    for pair in pairs:
-        if pair.fresh:
-            old_passes = sum(sample.passed for sample in pair.old)
-            shapes[CaseShape(old_passes, len(pair.old), new_samples or len(pair.fresh))] += 1
-    return shapes
 
 
 def _changes(pairs: Sequence[Pair], names: Sequence[str]) -> dict[str, MetricChange]:
@@ -181,7 +162,7 @@ def _test(
     return find_drops(cases, settings.alpha, labels.totals(settings) if labels.by_label else None)
 
 
-def _add_findings(drops: "Drops", metrics: list[MetricChange], labels: LabelComparison) -> None:
+def _add_p_values(drops: "Drops", metrics: list[MetricChange], labels: LabelComparison) -> None:
     """Gives every change its p-value, and the labels' changes their intervals."""
     scores = list(labels.changes_in_test_order())
     for change, p_value in zip([*metrics, *scores], drops.p_values, strict=True):
@@ -209,65 +190,41 @@ def real_drops(
             yield Blocker(kind="metric", name=name, reason=reason)
 
     for name in tested_metrics(comparison.metrics):
-        shift = None if name in proven else _shift_on_replays(pairs, name)
-        tolerance = settings.tolerance.get(name, 0)
-        if shift is not None and shift.old - shift.new > tolerance + _ROUNDING_ERROR:
-            from_to = _from_to(name, shift.old, shift.new)
+        replayed = [sides for pair in pairs if (sides := pair.replayed_sides(name))]
+        if name in proven or not replayed:
+            continue
+        old = average([average(sides.old) for sides in replayed])
+        new = average([average(sides.new) for sides in replayed])
+        if old - new > settings.tolerance.get(name, 0) + _ROUNDING_ERROR:
+            from_to = _from_to(name, old, new)
             reason = f"fell {from_to} on the same replies: a schema, a check or other code changed"
             yield Blocker(kind="metric", name=name, reason=reason)
-
-
-def _shift_on_replays(pairs: Sequence[Pair], name: str) -> _Shift | None:
-    """Returns a metric's means over the samples whose replies are the baseline's own."""
-    old_means = []
-    new_means = []
-    for pair in pairs:
-        sides = pair.replayed_sides(name)
-        if sides is not None:
-            old_means.append(average(sides.old))
-            new_means.append(average(sides.new))
-    if not old_means:
-        return None
-    return _Shift(average(old_means), average(new_means))
 
 
 def _increases(pairs: Sequence[Pair], settings: GateSettings) -> Iterator[Blocker]:
     """Yields the metrics that `gate.max_increase` does not hold for."""
     for name, share in settings.max_increase.items():
-        usage = _shift_in_usage(pairs, name)
-        if usage is None:
+        name_in_samples = TIME.name if metric_named(name).summary == "time" else name
+        known = [sides for pair in pairs if (sides := pair.sides(name_in_samples))]
+        old = _usage(name, [sides.old for sides in known])
+        new = _usage(name, [sides.new for sides in known])
+        if old is None or new is None:
             reason = "is unknown here or in the baseline, so gate.max_increase cannot hold"
             yield Blocker(kind="limit", name=name, reason=reason)
-        elif usage.new > usage.old * (1 + share) * (1 + _ROUNDING_ERROR):
-            from_to = _from_to(name, usage.old, usage.new)
-            reason = f"rose {from_to} a sample; gate.max_increase allows {share:.0%}"
+        elif new > old * (1 + share) * (1 + _ROUNDING_ERROR):
+            reason = (
+                f"rose {_from_to(name, old, new)} a sample; gate.max_increase allows {share:.0%}"
+            )
             yield Blocker(kind="limit", name=name, reason=reason)
 
 
-def _shift_in_usage(pairs: Sequence[Pair], name: str) -> _Shift | None:
-    """Returns a sample's usage or time, then and now, with every case weighing the same."""
-    metric = metric_named(name)
-    name_in_samples = TIME.name if metric.summary == "time" else name
-    old_weights: dict[float, float] = {}
-    new_weights: dict[float, float] = {}
-    for pair in pairs:
-        sides = pair.sides(name_in_samples)
-        if sides is not None:
-            _add_case(old_weights, sides.old)
-            _add_case(new_weights, sides.new)
-
-    if metric.percentile is None:
-        old = mean(old_weights, digits=12)
-        new = mean(new_weights, digits=12)
-    else:
-        old = nearest_rank(old_weights, metric.percentile / 100)
-        new = nearest_rank(new_weights, metric.percentile / 100)
-    if old is None or new is None:
-        return None
-    return _Shift(old, new)
-
-
-def _add_case(weights: dict[float, float], values: Sequence[float]) -> None:
-    """Adds one case's values to the weight of each value, so that together they weigh 1."""
-    for value in values:
-        weights[value] = weights.get(value, 0) + 1 / len(values)
+def _usage(name: str, values_by_case: Sequence[Sequence[float]]) -> float | None:
+    """Returns a sample's usage or time, with every case weighing the same."""
+    weights: dict[float, float] = {}
+    for values in values_by_case:
+        for value in values:
+            weights[value] = weights.get(value, 0) + 1 / len(values)
+    percentile = metric_named(name).percentile
+    return (
+        mean(weights, digits=12) if percentile is None else nearest_rank(weights, percentile / 100)
+    )

@@ -1,70 +1,40 @@
-"""Holds a run to the absolute limits `gate.min` and `gate.max`, which need no baseline."""
+"""Holds a run to `gate.min` and `gate.max`, and finds the stricter of two `[gate]` tables."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from .._records.labels import Labelled, Labels, label_scores
-from .._records.metrics import CORRECTION_SUCCESS, COST, MACRO_F1, metric_text
-from .._records.record import Record
-from .._records.statistics import Tally, statistics
+from .._records.labels import Labels
+from .._records.metrics import CORRECTION_SUCCESS, MACRO_F1, metric_text
 from .._suite.gate_settings import GateSettings, Limits
-from .result import Blocker
-from .run_info import CaseResult
+from .result import Blocker, Difference, Fate
 
 _Bound = Literal["min", "max"]
 Metrics = Mapping[str, float | None]
+_Keys = tuple[str, ...]
+"""These lead to one value of `[gate]`, as in `("category", "shop", "min", "passRate")`."""
+
+# Of two values, each function gives the one that blocks more.
+_STRICTER: dict[str, Callable[[Any, Any], Any]] = {
+    "min": max,
+    "max": min,
+    "max_increase": min,
+    "tolerance": min,
+    "alpha": max,
+    "baseline_samples": max,
+    "max_samples": max,
+    "ratchet": max,
+}
+_NAMED_TABLES = ("category", "label")
 
 
 @dataclass(frozen=True)
 class Figures:
     """Limits are set on these figures of a run."""
 
-    suite: Metrics
-    categories: Mapping[str, Metrics]
-    labels: Labels | None
-
-
-def labelled(case: CaseResult, records: Sequence[Record]) -> Labelled:
-    """Returns a classifier's case with the labels that these samples of it gave."""
-    answers = [record.answered_label for record in records if record.answered_label]
-    return Labelled(case.label or "", answers)
-
-
-def figures_at_ref(cases: Sequence[CaseResult]) -> Figures:
-    """Works out a run's figures by the ref's checks, and in the ref's categories."""
-    whole = Tally()
-    categories: dict[str, Tally] = defaultdict(Tally)
-    answers = []
-    for case in cases:
-        records = [record.by_standard for record in case.samples]
-        whole.add_case(records)
-        category = (case.at_ref or case).category
-        if category:
-            categories[category].add_case(records)
-        if case.label:
-            answers.append(labelled(case, records))
-    by_category = {name: statistics(tally).metrics for name, tally in categories.items()}
-    return Figures(statistics(whole).metrics, by_category, label_scores(answers))
-
-
-def _has_unknown_cost(case: CaseResult) -> bool:
-    """Says whether a sample used tokens that have no price. A refused prompt uses none."""
-    loops = [record.self_correction for record in case.samples]
-    return any(loop.total_tokens and loop.total_cost is None for loop in loops)
-
-
-def without_partial_costs(figures: Figures, cases: Sequence[CaseResult]) -> Figures:
-    """Marks a cost as not measured if it is the sum of only some calls, on which a limit passes."""
-    affected = {case.category for case in cases if _has_unknown_cost(case)}
-    if not affected:
-        return figures
-    categories = {
-        name: {**metrics, COST.name: None} if name in affected else metrics
-        for name, metrics in figures.categories.items()
-    }
-    return Figures({**figures.suite, COST.name: None}, categories, figures.labels)
+    suite: Metrics = field(default_factory=dict)
+    categories: Mapping[str, Metrics] = field(default_factory=dict)
+    labels: Labels | None = None
 
 
 def broken_limits(settings: GateSettings, figures: Figures) -> Iterator[Blocker]:
@@ -96,4 +66,84 @@ def _broken_in(
             else:
                 continue
             reason = f"{problem}{where}; its {bound} is {metric_text(unit_of or name, limit)}"
-            yield Blocker(kind="limit", name=name, reason=reason)
+            yield Blocker(kind="limit", name=name, reason=reason, is_absolute=True)
+
+
+def _flattened(gate: GateSettings) -> dict[_Keys, Any]:
+    """Returns every value of the table under the keys that lead to it."""
+    tables: dict[_Keys, Limits] = {(): gate}
+    for kind in _NAMED_TABLES:
+        for name, limits in getattr(gate, kind).items():
+            tables[kind, name] = limits
+
+    settings: dict[_Keys, Any] = {}
+    for path, table in tables.items():
+        for key, value in table:
+            if key in _STRICTER and isinstance(value, dict):
+                settings |= {(*path, key, metric): amount for metric, amount in value.items()}
+            elif key in _STRICTER:
+                settings[(*path, key)] = value
+    return settings
+
+
+def _stricter(keys: _Keys, one: Any, other: Any) -> Any:
+    setting = keys[2] if keys[0] in _NAMED_TABLES else keys[0]
+    return _STRICTER[setting](one, other)
+
+
+def _is_tolerance(keys: _Keys) -> bool:
+    """A missing tolerance is the strictest one, while any other missing limit is the loosest."""
+    return keys[0] == "tolerance"
+
+
+def both_of(first: GateSettings, second: GateSettings) -> GateSettings:
+    """Returns the settings that block whatever either of these would."""
+    ones = _flattened(first)
+    others = _flattened(second)
+    table: dict[str, Any] = {}
+    for keys, value in (ones | others).items():
+        is_in_both = keys in ones and keys in others
+        if _is_tolerance(keys) and not is_in_both:
+            continue
+        inner = table
+        for key in keys[:-1]:
+            inner = inner.setdefault(key, {})
+        inner[keys[-1]] = _stricter(keys, ones[keys], value) if is_in_both else value
+    return GateSettings.model_validate(table)
+
+
+def limits_kept(old: GateSettings, new: GateSettings) -> int:
+    """Counts the limits on metrics that both tables have, with the same amounts."""
+    olds = _flattened(old)
+    return sum(1 for keys, one in _flattened(new).items() if keys[1:] and olds.get(keys) == one)
+
+
+def setting_differences(old: GateSettings, new: GateSettings) -> Iterator[Difference]:
+    """Yields each setting that differs. One that was loosened needs accepting."""
+    olds = _flattened(old)
+    news = _flattened(new)
+    for keys in olds | news:
+        then = olds.get(keys)
+        now = news.get(keys)
+        fate: Fate
+        if then == now:
+            continue
+        if then is not None and now is not None:
+            fate = "changed"
+            text = f"was {_written(then)}, is now {_written(now)}"
+            is_looser = _stricter(keys, then, now) != now
+        elif then is not None:
+            fate = "gone"
+            text = f"was {_written(then)}, is now gone"
+            is_looser = not _is_tolerance(keys)
+        else:
+            fate = "added"
+            text = f"is new, at {_written(news[keys])}"
+            is_looser = _is_tolerance(keys) and news[keys] > 0
+        name = ".".join(("gate", *keys))
+        needs = "acceptance" if is_looser else "nothing"
+        yield Difference(subject="limit", fate=fate, name=name, text=text, needs=needs)
+
+
+def _written(value: float | bool) -> str:
+    return str(value).lower() if isinstance(value, bool) else f"{value:g}"

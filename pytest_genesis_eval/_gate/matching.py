@@ -3,132 +3,61 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 from .._checks.assertions.base import NEGATION
 from .._checks.identity import CheckInfo
-from .._suite.case import Case
-from .._suite.contents import Entry, unnamed_title
-from .._suite.standard import Standard
-from .baseline import BaselineCase
-from .run_info import CaseInfo
+from .baseline import Baseline
+from .result import CaseNote
+from .standard import CaseStandard, Standard
 
 T = TypeVar("T")
 
 _MADE_UP_ID = re.compile(r"(?P<file>.*)-(?P<hash>[0-9a-f]{8})")
 _LEAST_LIKENESS_OF_AN_EDIT = 70
 _MOST_TEXTS_COMPARED = 1_000_000
-
-
-def ask_the_same(one: "Hashed", other: "Hashed") -> bool:
-    """Says whether two cases are known to give the model the same inputs.
-
-    A case of version 1 has only one hash, of its inputs and its checks together.
-    """
-    if one.inputs is None or other.inputs is None:
-        return one.fingerprint == other.fingerprint
-    if one.sent_inputs is not None and one.sent_inputs == other.sent_inputs:
-        return True
-    return one.inputs == other.inputs
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class KnownCase:
-    """This much is known of a case, whether it is in the suite, at the ref or in a baseline."""
-
-    id: str
-    title: str | None
-    """A case whose id was made from its inputs is called this. One with its own id has none."""
-    text: str
-    fingerprint: str
-    inputs: str | None
-    """A baseline of version 1 has no inputs, and no checks."""
-    sent_inputs: str | None
-    checks: Sequence[CheckInfo]
-    excuse: str | None
-    """This says how the case is excused, as in "skipped", if it is."""
-
-    @classmethod
-    def of_case(cls, id: str, title: str | None, case: Case, standard: Standard) -> "KnownCase":
-        """Describes a case as a case file has it."""
-        excuse = None
-        if case.skip:
-            excuse = "skipped"
-        elif case.xfail:
-            excuse = "marked xfail"
-        return cls(
-            id=id,
-            title=title,
-            text=standard.text,
-            fingerprint=standard.fingerprint,
-            inputs=standard.inputs,
-            sent_inputs=standard.sent_inputs,
-            checks=standard.checks,
-            excuse=excuse,
-        )
-
-    @classmethod
-    def of_entry(cls, entry: Entry) -> "KnownCase":
-        """Describes a case of the suite as it is now."""
-        title = None if entry.is_named else entry.title
-        return cls.of_case(entry.task.id, title, entry.task.case, entry.standard)
-
-    @classmethod
-    def of_line(cls, line: BaselineCase) -> "KnownCase":
-        """Describes a case as a baseline has it."""
-        return cls(
-            id=line.id,
-            title=None if line.is_named else unnamed_title(line.id.rpartition("-")[0], line.text),
-            text=line.text,
-            fingerprint=line.fingerprint,
-            inputs=line.inputs,
-            sent_inputs=line.sent_inputs,
-            checks=line.checks,
-            excuse="skipped or marked xfail" if line.excused else None,
-        )
-
-    def asks_the_same_as(self, other: "KnownCase") -> bool:
-        """Says whether two cases are known to give the model the same inputs."""
-        return ask_the_same(self, other)
-
-
-Hashed = KnownCase | BaselineCase | CaseInfo
+_MOST_FORMER_IDS = 5
 
 
 class Matches(Generic[T]):
     """Pairs old things with new ones, by the surest sign first."""
 
     def __init__(self, olds: Sequence[T], news: Sequence[T]) -> None:
-        self.pairs: list[tuple[T, T]] = []
-        self.gone = list(olds)
-        self.added = list(news)
+        self.counterparts: list[T | None] = [None] * len(news)
+        """Each new thing has its old one here, at its own position."""
+        self.gone = dict(enumerate(olds))
+        """This and `added` hold those that are still single, by their positions."""
+        self.added = dict(enumerate(news))
+        self._news = news
+
+    @property
+    def pairs(self) -> list[tuple[T, T]]:
+        """Each of these is an old thing and its new one."""
+        both = zip(self.counterparts, self._news, strict=True)
+        return [(old, new) for old, new in both if old is not None]
+
+    def pair(self, old_position: int, new_position: int) -> None:
+        """Pairs two that are still single."""
+        self.counterparts[new_position] = self.gone.pop(old_position)
+        del self.added[new_position]
 
     def pair_by(self, sign_of: Callable[[T], Hashable | None]) -> None:
         """Pairs those that are still single and have the same sign, in their order."""
-        if not self.gone or not self.added:
-            return
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for position, old in enumerate(self.gone):
+        for position, old in self.gone.items():
             sign = sign_of(old)
             if sign is not None:
                 waiting[sign].append(position)
-        partners = {}
-        for position, new in enumerate(self.added):
+        for position, new in list(self.added.items()):
             candidates = waiting.get(sign_of(new))
             if candidates:
-                partners[position] = candidates.popleft()
-        self.pair_at(partners)
-
-    def pair_at(self, partners: dict[int, int]) -> None:
-        """Pairs singles by their positions: each key is one in `added`, and its value in `gone`."""
-        self.pairs += [(self.gone[old], self.added[new]) for new, old in partners.items()]
-        taken = set(partners.values())
-        self.gone = [old for position, old in enumerate(self.gone) if position not in taken]
-        self.added = [new for position, new in enumerate(self.added) if position not in partners]
+                self.pair(candidates.popleft(), position)
 
 
-def match_cases(olds: Sequence[KnownCase], news: Sequence[KnownCase]) -> Matches[KnownCase]:
+def match_cases(
+    olds: Sequence[CaseStandard], news: Sequence[CaseStandard]
+) -> Matches[CaseStandard]:
     """Pairs cases by their ids and inputs, then by either alone, and last by like texts."""
     matches = Matches(olds, news)
     matches.pair_by(lambda case: (case.id, case.fingerprint))
@@ -143,16 +72,16 @@ def match_cases(olds: Sequence[KnownCase], news: Sequence[KnownCase]) -> Matches
     return matches
 
 
-def _hash_in_id(case: KnownCase) -> str | None:
-    """Returns the hash of the inputs that a made-up id ends in. Version 1 has no other."""
+def _hash_in_id(case: CaseStandard) -> str | None:
+    """Returns the hash of the inputs that a made-up id ends in."""
     made_up = _MADE_UP_ID.fullmatch(case.id)
     return made_up["hash"] if made_up else None
 
 
-def _pair_edited_rows(matches: Matches[KnownCase]) -> None:
+def _pair_edited_rows(matches: Matches[CaseStandard]) -> None:
     """Pairs the cases without an id whose texts are nearly the same: an edit gave them new ids."""
-    olds = {position: case.text for position, case in enumerate(matches.gone) if case.title}
-    news = {position: case.text for position, case in enumerate(matches.added) if case.title}
+    olds = {position: case.text for position, case in matches.gone.items() if case.title}
+    news = {position: case.text for position, case in matches.added.items() if case.title}
     # Past the limit the rows read as gone and added, which needs accepting just the same.
     if not 0 < len(olds) * len(news) <= _MOST_TEXTS_COMPARED:
         return
@@ -164,12 +93,9 @@ def _pair_edited_rows(matches: Matches[KnownCase]) -> None:
             text, olds, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS_OF_AN_EDIT
         ):
             closest.append((-likeness, position, old_position))
-    partners: dict[int, int] = {}
     for _, position, old_position in sorted(closest):
-        if position not in partners and old_position in olds:
-            partners[position] = old_position
-            del olds[old_position]
-    matches.pair_at(partners)
+        if position in matches.added and old_position in matches.gone:
+            matches.pair(old_position, position)
 
 
 def match_checks(olds: Sequence[CheckInfo], news: Sequence[CheckInfo]) -> Matches[CheckInfo]:
@@ -178,7 +104,7 @@ def match_checks(olds: Sequence[CheckInfo], news: Sequence[CheckInfo]) -> Matche
     matches.pair_by(lambda check: check.key)
     # A check that was written twice, and now once, is still there.
     new_keys = {check.key for check in news}
-    matches.gone = [check for check in matches.gone if check.key not in new_keys]
+    matches.gone = {at: check for at, check in matches.gone.items() if check.key not in new_keys}
     matches.pair_by(lambda check: (check.kind, check.place, check.detail))
     matches.pair_by(lambda check: (check.kind, check.place, check.written_in))
     matches.pair_by(_place_of_assertion)
@@ -195,3 +121,34 @@ def _place_of_assertion(check: CheckInfo) -> Hashable | None:
 def can_apply(old: CheckInfo, new: CheckInfo) -> bool:
     """Says whether a changed check's old version can run: it is data, or its code is unchanged."""
     return old.code is None or old.code == new.code
+
+
+def former_ids(case: CaseStandard, old: CaseStandard) -> list[str]:
+    """Returns the other ids under which a case may have recordings, if it was this old one."""
+    ids = dict.fromkeys([*case.former_ids, old.id, *old.former_ids])
+    ids.pop(case.id, None)
+    return list(ids)[:_MOST_FORMER_IDS]
+
+
+def with_baseline(standard: Standard, baseline: Baseline | None) -> Standard:
+    """Returns a standard in which each case has its line of this baseline, and of no other."""
+    lines = Standard.of_baseline(baseline).cases if baseline else []
+    matches = match_cases(lines, standard.cases)
+    cases = []
+    for case, old in zip(standard.cases, matches.counterparts, strict=True):
+        if old is not None:
+            case = case.but(
+                baseline=old.baseline,
+                former_ids=former_ids(case, old),
+                may_be_excused=bool(case.excused or old.excused),
+            )
+        elif case.baseline is not None:
+            case = case.but(baseline=None)
+        cases.append(case)
+    gone = [CaseNote(id=old.id, title=old.title, text="gone") for old in matches.gone.values()]
+    return replace(
+        standard,
+        cases=cases,
+        baseline_cases=len(lines) if baseline else None,
+        gone=[] if standard.may_lack_cases else gone,
+    )

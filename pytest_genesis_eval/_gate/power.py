@@ -1,36 +1,27 @@
 """Estimates how large a drop in pass rate the suite test could have missed."""
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Sequence
+
+from .pairs import Pair
 
 _Z_POWER = 0.84  # found four times in five
 
 
-class CaseShape(NamedTuple):
-    """The estimate needs only these counts of a case, so cases that share them are taken once."""
-
-    old_passes: int
-    old_samples: int
-    new_samples: int
-
-
-class _Effect(NamedTuple):
-    """A worse prompt would have this effect on one case's pass rate."""
-
-    drop: float
-    sampling_variance: float
-    """The measured drop varies this much from run to run."""
-    shuffling_variance: float
-    """The drop varies this much among the permutation test's shuffles."""
-
-
-def could_miss(shapes: Counter[CaseShape], blocks_at: float) -> float | None:
+def could_miss(pairs: Sequence[Pair], blocks_at: float, samples: int = 0) -> float | None:
     """Returns the drop in pass rate, spread over all cases, that is found four times in five.
 
-    A drop counts as found where its p-value is at most `blocks_at`.
+    A drop counts as found where its p-value is at most `blocks_at`. With `samples`, it is as if
+    each fresh case had so many new ones.
     """
     from statistics import NormalDist
 
+    # The estimate needs only these counts of a case, so cases that share them are taken once.
+    shapes = Counter(
+        (sum(sample.passed for sample in pair.old), len(pair.old), samples or len(pair.fresh))
+        for pair in pairs
+        if pair.fresh
+    )
     if not shapes:
         return None
     critical = NormalDist().inv_cdf(1 - blocks_at / 2)  # the metrics count as about two tests
@@ -40,18 +31,22 @@ def could_miss(shapes: Counter[CaseShape], blocks_at: float) -> float | None:
         shuffling_variance = 0.0
         # Sorted, so that the order of the cases cannot change how the sums are rounded.
         for shape, cases in sorted(shapes.items()):
-            effect = _effect_of_loss(shape, percent / 100)
-            drop += cases * effect.drop
-            sampling_variance += cases * effect.sampling_variance
-            shuffling_variance += cases * effect.shuffling_variance
+            own_drop, sampling, shuffling = _effect_of_loss(*shape, percent / 100)
+            drop += cases * own_drop
+            sampling_variance += cases * sampling
+            shuffling_variance += cases * shuffling
         if drop > critical * shuffling_variance**0.5 + _Z_POWER * sampling_variance**0.5:
             break
     return round(drop / shapes.total(), 4)
 
 
-def _effect_of_loss(shape: CaseShape, lost_share: float) -> _Effect:
-    """Works out what happens to a case that loses this share of its passes."""
-    passes, olds, news = shape
+def _effect_of_loss(
+    passes: int, olds: int, news: int, lost_share: float
+) -> tuple[float, float, float]:
+    """Returns the drop in the pass rate of a case that loses this share of its old `passes`.
+
+    With it come the drop's variance from run to run, and among the permutation test's shuffles.
+    """
     before = passes / olds
     after = before * (1 - lost_share)
     drop = before - after
@@ -65,4 +60,4 @@ def _effect_of_loss(shape: CaseShape, lost_share: float) -> _Effect:
     sampling = old_variance / olds + new_variance / news
     within_sides = (olds - 1) * old_variance + (news - 1) * new_variance
     shuffling = (within_sides * (1 / olds + 1 / news) + sampling + drop**2) / (olds + news - 1)
-    return _Effect(drop, sampling, shuffling)
+    return drop, sampling, shuffling

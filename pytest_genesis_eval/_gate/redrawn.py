@@ -1,50 +1,80 @@
-"""Compares a redrawn baseline with the one before it, and says what is worse beyond noise."""
+"""Compares a redrawn baseline with the one before it, and says what a reviewer must accept."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from .._suite.gate_settings import GateSettings
-from .account import about
+from .._suite.layout import BASELINE_FILE
 from .baseline import WHOLE_CASE, BaselineCase
+from .changes import about
 from .comparison import compare, real_drops
-from .matching import KnownCase
-from .pairs import Pair
-from .result import Difference
-from .samples import Pairing
+from .result import Difference, Fate, Needs
+from .samples import CaseSamples
+from .standard import CaseStandard, Standard
 
 # The run's own test has most of alpha, and its samples are often these very ones.
 _SHARE_OF_ALPHA = 0.1
 
 
-class Redrawn(NamedTuple):
-    """A case has this new line, which is of its present inputs and of the present prompt."""
+def baseline_changes(old: Standard, new: Standard) -> Iterator[Difference]:
+    """Yields what the `new` baseline would let through. Both standards have the same cases."""
+    if new.baseline_cases is None:
+        if old.baseline_cases is not None:
+            yield _of_baseline("gone", "the baseline is gone", "acceptance")
+        return
 
-    case: KnownCase
-    label: str | None
-    old: BaselineCase | None
-    new: BaselineCase
-    in_any_case: bool = False
-    """The label's check overlooks capitals."""
+    redrawn = []
+    of_other_prompts = 0
+    for before, case in zip(old.cases, new.cases, strict=True):
+        then = before.baseline
+        now = case.baseline
+        if now is None and then is not None:
+            yield about(case, "baseline", "gone", "its line is gone", "acceptance")
+        if now is None or now == then:
+            continue
+        if new.is_stale(case) and (then is None or _recordings(now) != _recordings(then)):
+            of_other_prompts += 1
+        elif now.excused or case.asks_the_same_as(now):
+            redrawn.append((before, now))
+    if of_other_prompts:
+        text = (
+            f"{of_other_prompts:,} of its cases were drawn on this branch with another prompt "
+            "or model than the present one. Draw it again"
+        )
+        yield _of_baseline("changed", text, "redraw")
+    yield from worse_than_before(redrawn, new.settings)
 
 
-def worse_than_before(lines: Sequence[Redrawn], settings: GateSettings) -> Iterator[Difference]:
-    """Yields what a reviewer must accept in new lines: lost guards, and metrics that fell."""
+def _recordings(line: BaselineCase) -> list[list[str]]:
+    return [sample.answer_ids for sample in line.samples]
+
+
+def _of_baseline(fate: Fate, text: str, needs: Needs) -> Difference:
+    return Difference(subject="baseline", fate=fate, name=BASELINE_FILE, text=text, needs=needs)
+
+
+def worse_than_before(
+    redrawn: Sequence[tuple[CaseStandard, BaselineCase]], settings: GateSettings
+) -> Iterator[Difference]:
+    """Yields the lost guards and the fallen metrics, given each case with its old and new line."""
     pairs = []
-    for case, label, old, new, in_any_case in lines:
-        if old is None or not KnownCase.of_line(old).asks_the_same_as(KnownCase.of_line(new)):
+    for case, new in redrawn:
+        old = case.baseline
+        as_drawn = CaseStandard.of_line(new).but(
+            baseline=old, label=case.label, label_in_any_case=case.label_in_any_case
+        )
+        if old is None or not as_drawn.asks_the_same_as(old):
             if new.samples and not new.passes and not new.excused:
                 text = f"the baseline takes it as a known failure{_figure(case, new)}"
                 yield about(case, "baseline", "added", text, "acceptance")
             continue
-        if new.excused and not old.excused and not case.excuse:
+        if new.excused and not old.excused and not case.excused:
             text = "the baseline has it as skipped or marked xfail"
             yield about(case, "baseline", "changed", text, "acceptance")
         if old.samples and new.samples:
-            pairing = Pairing(old, new.checks, is_same=True)
-            for text in _lost_guards(pairing, new):
+            samples = CaseSamples.of_samples(as_drawn, new.samples)
+            for text in _lost_guards(samples, old, new):
                 yield about(case, "baseline", "changed", text + _figure(case, new), "acceptance")
-            samples = [pairing.lined_up(sample) for sample in new.samples]
-            pairs.append(Pair.of(pairing.old, samples, label=label, in_any_case=in_any_case))
+            pairs.append(samples.pair())
 
     comparison = compare(pairs, settings)
     comparison.blocks_at = _SHARE_OF_ALPHA * settings.alpha
@@ -55,12 +85,11 @@ def worse_than_before(lines: Sequence[Redrawn], settings: GateSettings) -> Itera
         )
 
 
-def _lost_guards(pairing: Pairing, new: BaselineCase) -> Iterator[str]:
+def _lost_guards(samples: CaseSamples, old: BaselineCase, new: BaselineCase) -> Iterator[str]:
     """Says what blocked if it never held, and under the new line no longer would."""
     if WHOLE_CASE in new.guards:
         return
-    old = pairing.line
-    new_key_of = {then: now for now, then in pairing.old_key_of.items()}
+    new_key_of = samples.new_key_of
     for guard, record in old.guards.items():
         was = f"{record.passes} of {record.samples}"
         if guard == WHOLE_CASE:
@@ -69,9 +98,9 @@ def _lost_guards(pairing: Pairing, new: BaselineCase) -> Iterator[str]:
             yield f"{old.check_text(guard)} held in {was}, and is no longer expected to hold"
 
 
-def _figure(case: KnownCase, line: BaselineCase) -> str:
+def _figure(case: CaseStandard, line: BaselineCase) -> str:
     """Gives a line's passes, unless the case's checks were edited after it was drawn."""
     is_of_these_checks = line.fingerprint == case.fingerprint and (
-        line.is_of_version_1 or [c.key for c in line.checks] == [c.key for c in case.checks]
+        not line.checks or [c.key for c in line.checks] == [c.key for c in case.checks]
     )
     return f" (passes {line.passes_text})" if is_of_these_checks else ""

@@ -1,13 +1,14 @@
-"""These types say what a run was judged against, and what the gate found."""
+"""These types say what the gate found. The artifact stores them as they are."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
 
-from .._suite.gate_settings import GateSettings
 from .._util.formats import Stored
 
 GateOutcome = Literal["fail", "incomplete", "no-baseline", "partial", "pass"]
+Excuse = Literal["marked", "known-failure", "flaky", "update", "variants"]
 Subject = Literal["suite", "case", "check", "limit", "baseline"]
 Fate = Literal["kept", "added", "changed", "gone"]
 Needs = Literal["nothing", "old-version", "same-answers", "no-feedback", "acceptance", "redraw"]
@@ -18,6 +19,15 @@ Needs = Literal["nothing", "old-version", "same-answers", "no-feedback", "accept
 - `no-feedback`: the check has told the model of no failure, or else the change is accepted;
 - `redraw`: a new baseline is drawn, and not even `--genesis-accept` will do instead.
 """
+
+
+class Decision(Stored):
+    """The gate's decision on a case says what becomes of its pytest item, and why."""
+
+    outcome: Literal["passed", "failed", "xfail", "error", "skipped"]
+    reason: str = ""
+    excuse: Excuse | None = Field(default=None, exclude_if=lambda excuse: excuse is None)
+    """This is why an `xfail` does not block."""
 
 
 class Difference(Stored):
@@ -40,6 +50,18 @@ class Account(Stored):
     """A check is counted once for each case that has it."""
     differences: list[Difference] = Field(default_factory=list)
 
+    def count(self, subject: Subject, fate: Fate, times: int = 1) -> None:
+        """Counts things that had this fate, of which there is nothing more to say."""
+        if times:
+            fates = self.counts.setdefault(subject, {})
+            fates[fate] = fates.get(fate, 0) + times
+
+    def add(self, differences: Iterable[Difference]) -> None:
+        """Counts and lists these differences."""
+        for difference in differences:
+            self.count(difference.subject, difference.fate)
+            self.differences.append(difference)
+
 
 class CaseNote(Stored):
     """A note says one thing of one case."""
@@ -47,42 +69,6 @@ class CaseNote(Stored):
     id: str
     title: str | None = None
     text: str
-
-
-class GateBasis(Stored):
-    """A run is judged against these settings and this baseline."""
-
-    settings: GateSettings
-    """Under a ref, each of these is the stricter of the ref's and the branch's."""
-    ref_settings: GateSettings | None = None
-    prompt_hash: str
-    updating: bool = False
-    among_variants: bool = False
-    """Several variants are compared with each other, so nothing is gated."""
-    baseline_cases: int | None = None
-    """The baseline has this many cases. It is null without a baseline."""
-    stale: bool = False
-    """The prompt or model is not the one that the baseline was drawn with."""
-    is_redrawn: bool = False
-    """The branch has a baseline other than the ref's, of its present prompt, cases and checks."""
-    ref: str | None = None
-    """The baseline comes from the merge base with this git ref."""
-    accepted_against: str | None = None
-    """With `--genesis-accept`, the branch's own baseline judges, and the account is of this ref."""
-    account: Account = Field(default_factory=Account)
-    lines_of_version_1: int = 0
-    """This many of the baseline's cases say nothing of their single checks."""
-    deleted: list[str] = Field(default_factory=list)
-    """These cases passed in the baseline and are no longer in the suite. Only readers use it."""
-    missing: list[CaseNote] = Field(default_factory=list)
-    """These are all the cases of the baseline that are no longer in the suite."""
-    accepted: list[str] = Field(default_factory=list)
-    """An update, or `--genesis-accept`, let these changes through."""
-
-    @property
-    def is_compared(self) -> bool:
-        """The run is to be compared with a baseline."""
-        return self.baseline_cases is not None and not self.updating
 
 
 class MetricChange(Stored):
@@ -107,13 +93,13 @@ class Comparison(Stored):
     labels: dict[str, dict[str, MetricChange]] = Field(default_factory=dict)
     """For each label of a classifier, this has its `precision`, `recall` and `f1`."""
     samples: int | None = None
-    """The gate's last look took this many samples of each fresh case."""
+    """The suite test's last stage took this many samples of each fresh case."""
     blocks_at: float | None = None
-    """At that look, a drop blocked if its p-value was at most this."""
+    """At that stage, a drop blocked if its p-value was at most this."""
     wanted_more: bool = False
     """The gate was in doubt, but no more samples could be had."""
     weighted_p: float | None = Field(default=None, exclude=True)
-    """Here cases that mostly pass weigh more. It may ask for another look, and never blocks."""
+    """Here cases that mostly pass weigh more. It may ask for another stage, and never blocks."""
     could_miss: float | None = None
     """This is the largest drop in pass rate that this run may well not have seen."""
 
@@ -127,6 +113,8 @@ class Blocker(Stored):
     """This is the id of the case, or the name of the metric."""
     title: str | None = None
     reason: str
+    is_absolute: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
+    """It is a `gate.min` or a `gate.max`, which no baseline or reviewer can move."""
 
 
 class GateResult(Stored):
@@ -150,3 +138,8 @@ class GateResult(Stored):
     comparison: Comparison | None = None
     suspicious: list[str] = Field(default_factory=list)
     """The drop in these metrics is unproven, and more samples would settle it."""
+    draw_next: dict[str, list[int]] = Field(default_factory=dict, exclude=True)
+    """The gate is in doubt, and asks for the samples of these numbers, by their cases' ids.
+
+    The rest of the result stands only if they cannot be had.
+    """

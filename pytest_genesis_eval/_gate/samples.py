@@ -1,17 +1,22 @@
 """Reduces records to what the gate compares, and lines them up with a case's old samples."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 from .._checks import check_names
 from .._checks.identity import CheckInfo
+from .._checks.results import FEEDBACK_KEYWORD
+from .._records.labels import is_same_label
 from .._records.metrics import COST, PASS_RATE, TOKENS
 from .._records.record import Record
 from .._records.statistics import sample_metrics
 from .._util.jsondata import dump
-from .baseline import BaselineCase, Sample
-from .matching import ask_the_same, match_checks
-from .run_info import CaseInfo
+from .baseline import WHOLE_CASE, BaselineCase, Sample
+from .matching import match_checks
+from .pairs import Pair
+from .standard import CaseStandard
 
 
 def to_sample(record: Record, checks: Sequence[CheckInfo] = ()) -> Sample:
@@ -46,7 +51,7 @@ def answer_text(record: Record) -> str:
     return dump(record.generated_config)
 
 
-def has_answer_of(sample: Sample, old: Sample) -> bool:
+def _has_answer_of(sample: Sample, old: Sample) -> bool:
     """Says whether the model's replies in a sample are replays of those in an old one.
 
     Only the recordings' ids can say so: short answers repeat by chance.
@@ -55,126 +60,192 @@ def has_answer_of(sample: Sample, old: Sample) -> bool:
     return bool(ids) and set(ids).issubset(old.recording_ids)
 
 
-def twin_of(sample: Sample, olds: Sequence[Sample]) -> Sample | None:
+def _twin_of(sample: Sample, olds: Sequence[Sample]) -> Sample | None:
     """Returns the old sample that this one replays, or None if it is fresh.
 
     A new ruling of the judge makes it fresh, unless that only comes on top of all the old ones.
     """
     for old in olds:
-        if has_answer_of(sample, old):
+        if _has_answer_of(sample, old):
             ids = set(sample.recording_ids)
             if ids.issubset(old.recording_ids) or ids.issuperset(old.recording_ids):
                 return old
     return None
 
 
-class Observation(NamedTuple):
+class NewSample(NamedTuple):
     """The gate sees one new sample of a case as this."""
 
-    passed: bool
-    """It passed every check: the case's own, and any that it has at the ref."""
     sample: Sample
     """This is the sample by those checks that the baseline has too, and under their keys."""
-    failed_new: Collection[str] = ()
-    """These are the keys of the other checks that it failed."""
-    fails_only_at_ref: bool = False
+    twin: Sample | None
+    """It replays this old sample. One with replies of its own is fresh, and has no twin."""
+    passed: bool
+    """It passed every check: the case's own, and any that it has at the ref."""
+    passed_own: bool
+    failed_new: Collection[str]
+    """These are the keys of the checks that it failed, and that the baseline lacks."""
+    had_feedback: bool
+    """A check told the model of a failure, which the model could then correct."""
+
+    def keeps(self, guard: str) -> bool:
+        """Says whether a guard, which is the whole case or one check, held in this sample."""
+        if guard == WHOLE_CASE:
+            return self.passed
+        return guard not in self.sample.failed and guard not in self.failed_new
 
 
-class Pairing:
-    """Lines up one case with its line in the baseline, on the checks that both have.
+@dataclass(frozen=True)
+class CaseSamples:
+    """Holds a case's old and new samples, lined up on the checks that both sides have.
 
     So a check that was added or removed takes nothing else out of the comparison.
     """
 
-    def __init__(
-        self,
-        line: BaselineCase,
-        checks: Sequence[CheckInfo],
-        *,
-        is_same: bool,
-        has_records: bool = False,
-    ) -> None:
-        """With `has_records`, the new samples' metrics are made without the new assertions."""
-        self.line = line
-        self.is_same = is_same
-        """The case asks what it asked then. If not, only replays say anything of the prompt."""
-        self.old = line.samples
-        self.old_key_of = {check.key: check.key for check in line.checks}
-        """This has the line's key for each present check that has a counterpart there."""
-        self.new_checks: dict[str, CheckInfo] = {}
-        """These have none, and stand here by their keys."""
-        self.lost_metrics: set[str] = set()
-        """These now rest on other checks than in the line, so they cannot be compared."""
-        self._differs = False
-        if line.checks and checks and self.old_key_of.keys() != {check.key for check in checks}:
-            self._line_up(checks, has_records)
+    case: CaseStandard
+    old: Sequence[Sample] = ()
+    new: Sequence[NewSample] = ()
+    """These are in the order of their numbers."""
+    first: int = 0
+    """This many of the new ones are the run's own samples. The rest were drawn later."""
+    xfail: str | None = None
+    """The case is expected to fail, for this reason."""
+    old_key_of: Mapping[str, str] | None = None
+    """Where the checks have changed, this has the line's key for each that has a counterpart."""
+    new_checks: Mapping[str, CheckInfo] = field(default_factory=dict)
+    """These have none, and stand here by their keys."""
+    lost_metrics: Collection[str] = ()
+    """These now rest on other checks than in the line, so they cannot be compared."""
 
     @classmethod
-    def of(cls, case: CaseInfo, line: BaselineCase) -> "Pairing":
-        """Lines up a case, by the standard that it is held to, with a line."""
-        is_same = ask_the_same(line, case)
-        # A line of version 1 cannot tell edited checks from edited inputs, but the ref can.
-        if line.is_of_version_1 and case.asks_as_at_ref:
-            is_same = True
-        return cls(line, _standard_checks(case), is_same=is_same, has_records=True)
+    def of_records(
+        cls,
+        case: CaseStandard,
+        samples: Sequence[Record] = (),
+        redraws: Sequence[Record] = (),
+        xfail: str | None = None,
+    ) -> Self:
+        """Lines up a run's records with the case's line in the baseline, if it has one."""
+        lined_up = cls._of_line(case, len(samples), xfail, has_records=True)
+        return lined_up.with_records([*samples, *redraws])
 
-    def _line_up(self, checks: Sequence[CheckInfo], has_records: bool) -> None:
-        matches = match_checks(self.line.checks, checks)
-        self._differs = True
-        self.old_key_of = {new.key: old.key for old, new in matches.pairs}
-        # A mean of other scores is another metric.
-        singles = matches.gone + [
-            one for one in matches.added if not (has_records and one.written_in)
-        ]
-        self.new_checks = {check.key: check for check in matches.added if check.slot}
-        self.lost_metrics = {check.metric for check in singles if check.metric}
-        shared = set(self.old_key_of.values())
-        self.old = [
-            self._with_failures(sample, [key for key in sample.failed if key in shared])
-            for sample in self.line.samples
-        ]
+    @classmethod
+    def of_samples(cls, case: CaseStandard, samples: Sequence[Sample]) -> Self:
+        """Does the same for samples whose records are gone, such as another baseline's."""
+        return cls._of_line(case, len(samples), None, has_records=False).with_samples(samples)
 
-    def _with_failures(self, sample: Sample, failed: list[str]) -> Sample:
-        metrics = {
-            name: value for name, value in sample.metrics.items() if name not in self.lost_metrics
-        }
-        return sample.model_copy(
-            update={"passed": not failed, "failed": failed, "metrics": metrics}
-        )
+    @classmethod
+    def _of_line(
+        cls, case: CaseStandard, first: int, xfail: str | None, *, has_records: bool
+    ) -> Self:
+        line = case.baseline
+        old = [_respelt(sample, case) for sample in line.samples] if line else []
+        checks = case.judged_checks
+        if not (line and line.checks and checks) or _keys(line.checks) == _keys(checks):
+            return cls(case, old, (), first, xfail)
 
-    def lined_up(self, sample: Sample) -> Sample:
-        """Returns a new sample as the line's checks would have it."""
-        if not self._differs:
-            return sample
-        failed = [self.old_key_of[key] for key in sample.failed if key in self.old_key_of]
-        return self._with_failures(sample, failed)
+        matches = match_checks(line.checks, checks)
+        old_key_of = {now.key: then.key for then, now in matches.pairs}
+        added = matches.added.values()
+        # A mean of other scores is another metric. A record's can be made without a new assertion.
+        singles = [*matches.gone.values()]
+        singles += [check for check in added if not (has_records and check.written_in)]
+        lost_metrics = {check.metric for check in singles if check.metric}
+        shared = {key: key for key in old_key_of.values()}
+        old = [_by_checks(sample, shared, lost_metrics) for sample in old]
+        new_checks = {check.key: check for check in added if check.slot}
+        return cls(case, old, (), first, xfail, old_key_of, new_checks, lost_metrics)
+
+    def with_records(self, records: Iterable[Record]) -> Self:
+        """Returns these samples, followed by those of some measured records."""
+        return replace(self, new=[*self.new, *map(self._seen_in, records)])
+
+    def with_samples(self, samples: Iterable[Sample]) -> Self:
+        """Returns these samples, followed by some more."""
+        more = [self._seen(sample, passed_own=sample.passed) for sample in samples]
+        return replace(self, new=[*self.new, *more])
+
+    def _seen_in(self, record: Record) -> NewSample:
+        judged = record.by_standard
+        if judged is not record:
+            judged = judged.model_copy(update={"judge_calls": record.judge_calls})
+        if self.new_checks:
+            judged = _without_metrics_of(self.new_checks.values(), judged)
+        sample = to_sample(judged, self.case.judged_checks)
+        corrected = record.self_correction.history[:-1]
+        errors = [error for attempt in corrected for error in attempt.validation_result.errors]
+        had_feedback = any(error.keyword == FEEDBACK_KEYWORD for error in errors)
+        return self._seen(sample, passed_own=bool(record.passed), had_feedback=had_feedback)
+
+    def _seen(self, sample: Sample, *, passed_own: bool, had_feedback: bool = False) -> NewSample:
+        passed = passed_own and sample.passed
+        failed_new = [key for key in sample.failed if key in self.new_checks]
+        sample = _respelt(sample, self.case)
+        if self.old_key_of is not None:
+            sample = _by_checks(sample, self.old_key_of, self.lost_metrics)
+        twin = _twin_of(sample, self.old)
+        return NewSample(sample, twin, passed, passed_own, failed_new, had_feedback)
+
+    @property
+    def own(self) -> Sequence[NewSample]:
+        """These are the run's own samples, without those that were drawn later."""
+        return self.new[: self.first]
+
+    @cached_property
+    def line(self) -> BaselineCase | None:
+        """This is the case's line in the baseline, unless it was drawn for other inputs."""
+        line = self.case.baseline
+        return line if line and self.case.asks_the_same_as(line) else None
+
+    @property
+    def new_key_of(self) -> dict[str, str]:
+        """This has the present key for each of the line's guards that still has a counterpart."""
+        if self.old_key_of is None:
+            return {guard: guard for guard in self.line.guards} if self.line else {}
+        return {WHOLE_CASE: WHOLE_CASE} | {then: now for now, then in self.old_key_of.items()}
+
+    @property
+    def is_fresh(self) -> bool:
+        """Its samples differ from the baseline's by chance, so that more of them say more."""
+        return self.line is not None and any(one.twin is None for one in self.own)
+
+    @property
+    def is_compared(self) -> bool:
+        """Some of the run's own samples can be set against the old ones."""
+        return self.is_fresh or any(one.twin for one in self.own)
+
+    @property
+    def has_new_answers(self) -> bool:
+        """Some of the run's own samples have replies that the baseline does not."""
+        return not all(any(_has_answer_of(one.sample, old) for old in self.old) for one in self.own)
+
+    def pair(self, samples: int = 0) -> Pair:
+        """Pairs the old samples with the run's own, or with so many if that is more."""
+        new = self.new[: max(samples, self.first)]
+        # Fresh answers to a changed case say nothing about the prompt.
+        fresh = [one.sample for one in new if one.twin is None] if self.line else []
+        replays = [(one.twin, one.sample) for one in new if one.twin]
+        return Pair(self.old, fresh, replays, self.case.label)
 
 
-def _standard_checks(case: CaseInfo) -> Sequence[CheckInfo]:
-    if case.at_ref and case.at_ref.checks:
-        return case.at_ref.checks
-    return case.checks
+def _keys(checks: Iterable[CheckInfo]) -> set[str]:
+    return {check.key for check in checks}
 
 
-def pairing_of(case: CaseInfo) -> Pairing | None:
-    """Lines up a case with its line in the baseline that judges it, if it has one."""
-    return Pairing.of(case, case.baseline) if case.baseline else None
+def _by_checks(sample: Sample, key_of: Mapping[str, str], lost_metrics: Collection[str]) -> Sample:
+    """Returns a sample as only some checks have it, under the keys that `key_of` gives them."""
+    failed = [key_of[key] for key in sample.failed if key in key_of]
+    metrics = {name: value for name, value in sample.metrics.items() if name not in lost_metrics}
+    return sample.model_copy(update={"passed": not failed, "failed": failed, "metrics": metrics})
 
 
-def observe(case: CaseInfo, pairing: Pairing | None, record: Record) -> Observation:
-    """Returns what the gate sees of one measured sample of a case."""
-    judged = record.by_standard
-    if judged is not record:
-        judged = judged.model_copy(update={"judge_calls": record.judge_calls})
-    if pairing and pairing.new_checks:
-        judged = _without_metrics_of(pairing.new_checks.values(), judged)
-    sample = to_sample(judged, _standard_checks(case))
-    passed = bool(record.passed and judged.passed)
-    fails_only_at_ref = bool(record.passed) and not passed
-    if pairing is None:
-        return Observation(passed, sample, (), fails_only_at_ref)
-    failed_new = [key for key in sample.failed if key in pairing.new_checks]
-    return Observation(passed, pairing.lined_up(sample), failed_new, fails_only_at_ref)
+def _respelt(sample: Sample, case: CaseStandard) -> Sample:
+    """A right answer is stored as the label was spelt then, and must still count as right."""
+    if case.label is None or sample.label is None or sample.label == case.label:
+        return sample
+    if is_same_label(sample.label, case.label, in_any_case=case.label_in_any_case):
+        return sample.model_copy(update={"label": case.label})
+    return sample
 
 
 def _without_metrics_of(checks: Iterable[CheckInfo], record: Record) -> Record:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._gate.baseline import BASELINE_VERSION, WHOLE_CASE, Baseline, BaselineCase, is_reliable
+from .._released.results import upgrade_baseline, upgrade_line
 from .._suite.layout import BASELINE_FILE
 from .._util import jsondata
 from .._util.errors import InputError
@@ -28,6 +29,7 @@ def _parse(text: str, where: str) -> Baseline:
         raise DamagedBaseline(f"{where} is damaged: {error}. {_REMEDY}") from None
     # A file from a newer release is not damaged, so no update may replace it.
     check_version(data, BASELINE_VERSION, where)
+    upgrade_baseline(data)
     try:
         baseline = validated(Baseline, data, "")
     except InputError as error:
@@ -66,7 +68,9 @@ def salvaged_lines(folder: Path) -> list[BaselineCase]:
     cases: dict[str, BaselineCase] = {}
     for line in text.split("\n"):
         with suppress(ValueError):
-            case = BaselineCase.model_validate_json(line.rstrip().removesuffix(","))
+            data = jsondata.parse(line.rstrip().removesuffix(","))
+            upgrade_line(data)
+            case = BaselineCase.model_validate(data)
             other_side = cases.get(case.id)
             if other_side is None or WHOLE_CASE not in other_side.guards:
                 cases[case.id] = case

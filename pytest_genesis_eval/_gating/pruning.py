@@ -23,8 +23,7 @@ from .._suite.suite import Suite
 from .._util.errors import InputError, NoMeasurement
 from .._util.files import shown
 from .baseline_file import read_baseline
-from .basis import GateOptions
-from .loaded import LoadedSuite
+from .gated_suite import GatedSuite, GateOptions
 
 _ABANDONED_SECONDS = 3600
 
@@ -105,8 +104,8 @@ def _ids_in_baseline(suite: Suite) -> Iterator[str]:
 
 async def _replayable(suite: Suite, sample_numbers: _SampleNumbers) -> set[Path]:
     """Returns every recording that some run of the suite, as it stands, could replay."""
-    loaded = LoadedSuite(suite, GateOptions())
-    contents = loaded.contents
+    gated = GatedSuite(suite, GateOptions())
+    contents = gated.contents
     if contents.errors:
         first_problem = next(iter(contents.errors.values()))
         raise InputError(f"{first_problem}\nNothing was removed.")
@@ -123,7 +122,7 @@ async def _replayable(suite: Suite, sample_numbers: _SampleNumbers) -> set[Path]
     survey = Survey()
     engine = Engine(suite, CallPolicy(survey=survey), CallControl(), Share())
     for entry in contents.entries:
-        task = loaded.task(entry)
+        task = gated.task(entry)
         numbers: set[int] = set()
         for case_id in (task.id, *task.former_ids):
             numbers.update(sample_numbers.get(name_stem(case_id), ()))

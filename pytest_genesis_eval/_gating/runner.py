@@ -1,28 +1,58 @@
-"""Takes one case through its samples and the gate's redraws."""
+"""Draws the samples of a suite's cases: their own, their redraws, and those for the suite test."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+
+from pydantic import Field
 
 from .._engine.engine import Engine
-from .._gate.case_decision import CaseRules, decide_by_all, holds
-from .._gate.evidence import Evidence
-from .._gate.result import GateBasis
-from .._gate.run_info import CaseInfo, CaseResult, Decision
-from .._gate.samples import pairing_of
+from .._gate.case_rules import (
+    ACCEPTED,
+    decide_among_variants,
+    decide_case,
+    decide_for_update,
+    has_passed,
+    is_fixed,
+)
+from .._gate.result import Decision
+from .._gate.samples import CaseSamples
 from .._models.limits import CallControl, Share
 from .._models.recorder import CallPolicy
 from .._records.long_values import ValuePool
 from .._records.record import Record, SampleError
-from .._suite.suite import Suite
+from .._results.artifact import CaseInfo, CaseResult, SuiteInfo, SuiteResult
+from .._results.assembly import assemble_suite
 from .._suite.task import Task
+from .._util.formats import Stored
+from .gated_suite import GatedSuite
 
 _CONVERSATIONS_A_SLOT = 4
 
 
-def unmeasured(info: CaseInfo, error: SampleError) -> CaseResult:
-    """Returns the result of a case that this error kept from being measured."""
-    return CaseResult(**dict(info), status="errored", gate=Decision(outcome="error"), error=error)
+class LateSamples(Stored):
+    """One process drew these samples for the suite test, after their cases had been decided."""
+
+    records: dict[str, list[Record]] = Field(default_factory=dict)
+    """The samples stand under their cases' ids, in the order of their numbers."""
+    stopped_by: str | None = None
+    """This kept it from drawing all that the gate asked for."""
+    fault: SampleError | None = None
+    """That was this fault, and not a limit that the run was given."""
+
+
+def judge(info: SuiteInfo, cases: Iterable[CaseResult], late: Sequence[LateSamples]) -> SuiteResult:
+    """Returns a suite's result, in which the late samples follow their cases' redraws."""
+    results = []
+    for case in cases:
+        records = [record for drawn in late for record in drawn.records.get(case.id, [])]
+        if records and not case.error:
+            case = case.but(redraws=[*case.redraws, *records])
+        results.append(case)
+    stops = {
+        "no_more_samples": next((drawn.stopped_by for drawn in late if drawn.stopped_by), None),
+        "failed_draw": next((drawn.fault for drawn in late if drawn.fault), None),
+    }
+    return assemble_suite(info.model_copy(update=stops), results)
 
 
 def _gravity(error: SampleError) -> tuple[bool, bool]:
@@ -30,42 +60,26 @@ def _gravity(error: SampleError) -> tuple[bool, bool]:
     return error.stops_run, not error.retryable
 
 
-@dataclass
-class Measured:
-    """A case that was measured has this evidence so far, and its task can draw more."""
-
-    task: Task
-    evidence: Evidence
-    blocks: bool
-
-
-def _all_rules(info: CaseInfo, task: Task) -> list[CaseRules]:
-    """Returns a case's own rules, and the ref's where it has others there."""
-    own = CaseRules(pairing_of(info), task.case.strict, task.thresholds.pass_rate, task.case.xfail)
-    if info.at_ref is None:
-        return [own]
-    return [own, replace(own, strict=info.at_ref.strict, pass_rate=info.at_ref.pass_rate)]
-
-
 class SuiteRunner:
     """A runner draws the samples of one suite's cases, and has the gate decide on each case."""
 
     def __init__(
-        self, suite: Suite, basis: GateBasis, policy: CallPolicy, control: CallControl, share: Share
+        self, gated: GatedSuite, policy: CallPolicy, control: CallControl, share: Share
     ) -> None:
-        self.engine = Engine(suite, policy, control, share)
-        self.basis = basis
-        self.only_replays = policy.mode == "replay"
-        self.measured: dict[str, Measured] = {}
-        """The gate may ask for more samples of these cases, which are here by their ids."""
+        self.engine = Engine(gated.suite, policy, control, share)
         self.samplers: dict[str, Callable[[Task, int], Awaitable[Record]]] = {}
         """These draw the samples of test functions, by their ids. The engine draws all others."""
-        self.errored: set[str] = set()
-        """These are the ids of the cases that could not be measured."""
-        self._further_values = ValuePool()
-        self._samples = suite.settings.run.samples
-        if basis.updating:
-            self._samples = max(self._samples, basis.settings.baseline_samples)
+        self.fresh: dict[str, Task] = {}
+        """The suite test may ask for more samples of these cases, which are here by their ids."""
+        self._standard = gated.standard
+        self._is_update = gated.options.update
+        self._only_replays = policy.mode == "replay"
+        self._late_values = ValuePool()
+        self._samples = gated.suite.settings.run.samples
+        self._decide_case = decide_among_variants if gated.options.among_variants else decide_case
+        if self._is_update:
+            self._decide_case = decide_for_update
+            self._samples = max(self._samples, gated.standard.settings.baseline_samples)
         # Admitting no more cases than there are slots finishes them in order: a correction does
         # not queue behind a thousand first attempts.
         concurrency = self.engine.allowance.concurrency
@@ -82,15 +96,8 @@ class SuiteRunner:
             records = await self._draw(task)
             errors = [record.error for record in records if record.error]
             if errors:
-                result = unmeasured(info, max(errors, key=_gravity))
-                result.samples = records
-            else:
-                result = await self._decide(info, task, records)
-        if result.error:
-            self.errored.add(task.id)
-        else:
-            self.errored.discard(task.id)  # A rerun may cure an error.
-        return result
+                return info.errored(max(errors, key=_gravity)).but(samples=records)
+            return await self._decide(info, task, records)
 
     async def _sample(self, task: Task, number: int = 1) -> Record:
         sampler = self.samplers.get(task.id)
@@ -119,39 +126,34 @@ class SuiteRunner:
         return record
 
     async def _decide(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
-        all_rules = _all_rules(info, task)
-        evidence = Evidence(info, all_rules[0], len(records))
-        evidence.add(records)
+        samples = CaseSamples.of_records(info, records, xfail=task.case.xfail)
         redraws: list[Record] = []
         error = None
-        while True:
-            decision = decide_by_all(self.basis, all_rules, evidence.samples, evidence.redraws)
-            if decision is not None:
-                break
-            record = await self._sample(task, len(evidence.seen) + 1)
-            if record.error and self.basis.updating:
-                # The case stays guarded, since nothing has shown that it never passes.
-                decision = Decision(outcome="xfail", reason="accepted into the baseline")
+        while (decision := self._decide_case(self._standard, samples)) is None:
+            record = await self._sample(task, len(samples.new) + 1)
+            if record.error and self._is_update:
+                decision = ACCEPTED  # It stays guarded: nothing has shown that it never passes.
                 break
             redraws.append(record)
             if record.error:
                 error = record.error
                 decision = Decision(outcome="error", reason="it failed, but could not be redrawn")
                 break
-            evidence.add([record])
+            samples = samples.with_records([record])
 
-        # A case that meets its own checks has passed, unless the ref's block it.
-        blocks = decision.outcome == "failed"
-        passes = [bool(record.passed) for record in records]
-        has_passed = holds(passes, task.thresholds.pass_rate) and not blocks
-        if has_passed and decision.outcome == "xfail":
-            decision = Decision(outcome="passed")
-        if error is None and self.basis.is_compared:
-            redraws += await self._confirm_fix(task, evidence)
-            self.measured[task.id] = Measured(task, evidence, blocks)
+        if error is None and not self._is_update:
+            # A known failure that has passed is redrawn until it fails or is surely fixed.
+            while is_fixed(self._standard, samples) is None:
+                record = await self._sample(task, len(samples.new) + 1)
+                if record.error:
+                    break  # The case is then only listed as improved.
+                redraws.append(record)
+                samples = samples.with_records([record])
+            if samples.is_fresh:
+                self.fresh[task.id] = task
         return CaseResult(
-            **dict(info),
-            status="passed" if has_passed else "failed",
+            **vars(info),
+            status="passed" if has_passed(samples) and decision.outcome != "failed" else "failed",
             gate=decision,
             error=error,
             marked_xfail=bool(task.case.xfail),
@@ -159,18 +161,25 @@ class SuiteRunner:
             redraws=redraws,
         )
 
-    async def _confirm_fix(self, task: Task, evidence: Evidence) -> list[Record]:
-        """Redraws a known failure that has passed, until it fails or is surely fixed."""
-        records = []
-        while evidence.is_fixed(self.basis) is None:
-            record = await self._sample(task, len(evidence.seen) + 1)
-            if record.error:
-                break  # The case is then only listed as improved.
-            records.append(record)
-            evidence.add([record])
-        return records
+    async def draw_late(self, numbers: Mapping[str, Sequence[int]], drawn: LateSamples) -> None:
+        """Adds to `drawn` the samples that the suite test asks for, of the cases that ran here."""
 
-    async def draw(self, task: Task, number: int) -> Record:
-        """Draws one more sample of a case that has been decided."""
-        async with self._admission(task):
-            return await self._pooled(task, number, self._further_values)
+        async def draw(task: Task, number: int) -> Record:
+            async with self._admission(task):
+                return await self._pooled(task, number, self._late_values)
+
+        async def draw_case(task: Task) -> None:
+            for record in await asyncio.gather(*(draw(task, n) for n in numbers[task.id])):
+                if record.error:
+                    self._note(record.error, drawn)
+                    return  # Samples count only in the order of their numbers.
+                drawn.records.setdefault(task.id, []).append(record)
+
+        await asyncio.gather(*(draw_case(task) for id, task in self.fresh.items() if id in numbers))
+
+    def _note(self, error: SampleError, drawn: LateSamples) -> None:
+        drawn.stopped_by = drawn.stopped_by or error.message.splitlines()[0]
+        # A spent budget, a missing key and a missing recording would stop any other run too.
+        is_a_limit = not error.retryable and (error.stops_run or self._only_replays)
+        if not is_a_limit:
+            drawn.fault = drawn.fault or error

@@ -4,43 +4,42 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._gating.loaded import LoadedSuite
+from .._gating.gated_suite import GatedSuite
 from .._models.limits import Share
 from . import internals
-from .functions import AnyCase
-from .items import CaseItem
+from .items import AnyCase, CaseItem
 
-CasesBySuite = dict[LoadedSuite, list[AnyCase]]
+CasesBySuite = dict[GatedSuite, list[AnyCase]]
 
 
 class _FixtureGroup(NamedTuple):
     """Identifies the cases of one suite that run under the same fixtures."""
 
-    loaded: LoadedSuite
+    gated: GatedSuite
     fixtures: tuple[str, ...]
 
 
 def _group_of(item: CaseItem) -> _FixtureGroup:
-    return _FixtureGroup(item.loaded, internals.fixture_names(item))
+    return _FixtureGroup(item.gated, internals.fixture_names(item))
 
 
 class Assignment:
     """Holds this process's cases, and its share of each suite's limits."""
 
     def __init__(self) -> None:
-        self._shares: dict[LoadedSuite, Share] = {}
+        self._shares: dict[GatedSuite, Share] = {}
         self._waiting: dict[_FixtureGroup, list[CaseItem]] = defaultdict(list)
         self._elsewhere: set[AnyCase] = set()
         self._unfinished: set[AnyCase] = set()
 
-    def add(self, loaded: LoadedSuite, share: Share, cases: Sequence[AnyCase]) -> None:
+    def add(self, gated: GatedSuite, share: Share, cases: Sequence[AnyCase]) -> None:
         """Notes cases that this process is sure to run, so that they can start before their turn.
 
         The first share of a suite stands, even when a lost worker's cases come here later.
         """
-        self._shares.setdefault(loaded, share)
+        self._shares.setdefault(gated, share)
         self._unfinished.update(cases)
-        if loaded.suite.settings.run.ahead:
+        if gated.suite.settings.run.ahead:
             for item in cases:
                 if isinstance(item, CaseItem):
                     self._waiting[_group_of(item)].append(item)
@@ -48,20 +47,20 @@ class Assignment:
     def divide_unaided(self, selected: CasesBySuite, link: internals.ControllerLink) -> None:
         """Finds this worker's part under the `--dist` modes in which the controller deals none."""
         index = link.worker_index
-        for loaded, cases in selected.items():
+        for gated, cases in selected.items():
             if link.dist_mode != "each":
                 # Which items will come here is not known, so none can start before its turn.
-                self.add(loaded, Share(index, link.worker_count), [])
+                self.add(gated, Share(index, link.worker_count), [])
                 continue
             # Every worker gets every item, and skips those that are not its own.
-            owners = min(link.worker_count, loaded.suite.most_workers)
+            owners = min(link.worker_count, gated.suite.most_workers)
             own = cases[index::owners] if index < owners else []
-            self.add(loaded, Share(index, owners), own)
+            self.add(gated, Share(index, owners), own)
             self._elsewhere.update(set(cases) - set(own))
 
-    def share_of(self, loaded: LoadedSuite) -> Share:
+    def share_of(self, gated: GatedSuite) -> Share:
         """Returns this process's share of a suite's limits, which is all unless it was told."""
-        return self._shares.get(loaded, Share())
+        return self._shares.get(gated, Share())
 
     def runs_elsewhere(self, item: AnyCase) -> bool:
         """Says whether another worker runs this case, though its item comes here too."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from .._gating.loaded import LoadedSuite
+from .._gating.gated_suite import GatedSuite
 from .._results.text.parts import printable
 from .._suite.contents import Contents
 from .._suite.layout import SETTINGS_FILE
@@ -15,8 +15,7 @@ from .._suite.own_code import check_no_shared_names
 from .._suite.suite import Suite
 from .._util.errors import InputError
 from . import flags
-from .functions import FunctionFinder
-from .items import CaseItem, OutcomeOf
+from .items import CaseItem, FunctionFinder, OutcomeOf
 
 
 class Suites:
@@ -28,12 +27,12 @@ class Suites:
         suite_folder: Callable[[Path], Path | None],
         outcome_of: OutcomeOf,
     ) -> None:
-        self.collected: dict[LoadedSuite, int] = {}
+        self.collected: dict[GatedSuite, int] = {}
         """For every suite of which pytest collected a file, this counts the unreadable ones."""
         self._config = config
         self._suite_folder = suite_folder
         self._outcome_of = outcome_of
-        self._by_folder: dict[Path, list[LoadedSuite] | InputError] = {}
+        self._by_folder: dict[Path, list[GatedSuite] | InputError] = {}
         self._reported: set[InputError] = set()
         self.functions = FunctionFinder(self._first_variant_around)
         self._first_case_in_folder: dict[object, CaseItem] = {}
@@ -43,7 +42,7 @@ class Suites:
         """Says whether pytest was told of a suite or a case file that cannot be read."""
         return bool(self._reported) or any(self.collected.values())
 
-    def _variants_around(self, path: Path) -> list[LoadedSuite] | InputError:
+    def _variants_around(self, path: Path) -> list[GatedSuite] | InputError:
         """Returns the suite that a path lies in, once for each variant, or why it cannot load."""
         folder = self._suite_folder(path.parent)
         assert folder is not None
@@ -54,7 +53,7 @@ class Suites:
                 self._by_folder[folder] = error
         return self._by_folder[folder]
 
-    def _first_variant_around(self, path: Path) -> LoadedSuite | InputError | None:
+    def _first_variant_around(self, path: Path) -> GatedSuite | InputError | None:
         if self._suite_folder(path.parent) is None:
             return None
         variants = self._variants_around(path)
@@ -62,27 +61,27 @@ class Suites:
 
     def complete(self) -> None:
         """Adds the test functions to their suites, now that all are known. Raises InputError."""
-        for loaded, entries_by_file in self.functions.found.items():
-            self.collected.setdefault(loaded, 0)
-            loaded.add_functions(entries_by_file)
+        for gated, entries_by_file in self.functions.found.items():
+            self.collected.setdefault(gated, 0)
+            gated.add_functions(entries_by_file)
         sound = [one for one in self._by_folder.values() if not isinstance(one, InputError)]
-        check_no_shared_names([loaded.suite for variants in sound for loaded in variants])
+        check_no_shared_names([gated.suite for variants in sound for gated in variants])
 
     def include(self, folder: Path) -> None:
         """Makes a suite part of the run, though pytest may have ignored it. Raises InputError."""
         variants = self._variants_around(folder / SETTINGS_FILE)
         if isinstance(variants, InputError):
             raise variants
-        for loaded in variants:
-            self.collected.setdefault(loaded, 0)
+        for gated in variants:
+            self.collected.setdefault(gated, 0)
 
-    def _load(self, folder: Path) -> list[LoadedSuite]:
+    def _load(self, folder: Path) -> list[GatedSuite]:
         config = self._config
         suites = [
             Suite(folder, config.rootpath, flags.overrides(config), variant)
             for variant in flags.variants(config)
         ]
-        return [LoadedSuite(suite, flags.gate_options(config)) for suite in suites]
+        return [GatedSuite(suite, flags.gate_options(config)) for suite in suites]
 
     def _contents_around(self, path: Path) -> Contents | None:
         """Returns the files of the suite that a path lies in, or None if it cannot load."""
@@ -126,30 +125,30 @@ class Suites:
                 raise file.CollectError(printable(str(variants)))
             return
 
-        for loaded in variants:
-            self.collected.setdefault(loaded, 0)
+        for gated in variants:
+            self.collected.setdefault(gated, 0)
         error = _first_error(variants, file.path)
         if file.path.name == SETTINGS_FILE:
             # pytest collects no dangling link, so the settings file reports those.
             faults = variants[0].contents.errors
             error = "\n".join(text for path, text in faults.items() if not path.is_file())
         if error:
-            for loaded in variants:
-                self.collected[loaded] += 1
+            for gated in variants:
+                self.collected[gated] += 1
             raise file.CollectError(printable(error))
 
-        for loaded in variants:
-            for entry in loaded.contents.files.get(file.path, []):
+        for gated in variants:
+            for entry in gated.contents.files.get(file.path, []):
                 neighbour = self._first_case_in_folder.get(file.parent)
-                item = CaseItem.create(file, loaded, entry, self._outcome_of, neighbour)
+                item = CaseItem.create(file, gated, entry, self._outcome_of, neighbour)
                 self._first_case_in_folder.setdefault(file.parent, item)
                 yield item
 
 
-def _first_error(variants: list[LoadedSuite], path: Path) -> str | None:
+def _first_error(variants: list[GatedSuite], path: Path) -> str | None:
     """Returns what is wrong with a case file, under the first variant that finds a fault."""
-    for loaded in variants:
-        error = loaded.contents.errors.get(path)
+    for gated in variants:
+        error = gated.contents.errors.get(path)
         if error:
             return error
     return None

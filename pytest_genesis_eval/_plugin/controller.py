@@ -1,21 +1,26 @@
 """This is the side that judges: it gathers results, then writes the artifact and the summary."""
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator
 from typing import Self
 
 import pytest
 
+from .._gate.result import Decision
+from .._gating.held_back import HeldBack
+from .._gating.runner import LateSamples, judge
 from .._publishing import Published, publish
-from .._results.artifact import SuiteResult
+from .._records.record import SampleError
+from .._results.artifact import CaseInfo, CaseResult, SuiteResult
 from .._results.artifact_file import new_artifact
 from .._results.repeats import unpacked
 from .._results.text.gate import block_lines, verdict_line
 from .._results.text.parts import printable, terminal_lines
 from .._suite.layout import SETTINGS_FILE
 from . import flags, internals
-from .gathering import Gathering
-from .plan import Ending, Plan
+from .messages import ELSEWHERE, NOT_REACHED, Wanted
+from .plan import Ending, Plan, SuiteEnding
 
 _MARKUP: dict[str, dict[str, bool]] = {
     "plain": {},
@@ -45,6 +50,7 @@ class Controller:
         self._stop_workers = stop_workers
         self._started_at = time.time()
         self._gathering = Gathering(plan, stop_workers)
+        self._wanted: Wanted = {}
         self._failures = 0
         self._published: Published | None = None
 
@@ -61,10 +67,32 @@ class Controller:
         return controller
 
     def add_ending(self, ending: Ending | str) -> None:
-        """Takes in what a process says at its end, or the JSON of that."""
+        """Takes in what a process says beside its cases' results, or the JSON of that."""
         if isinstance(ending, str):
             ending = unpacked(Ending, ending)
         self._gathering.add_ending(ending)
+
+    @property
+    def has_all_results(self) -> bool:
+        """Every planned case has been reported."""
+        return self._gathering.has_all_results
+
+    def wanted_samples(self) -> Wanted:
+        """Says which samples the workers are to draw next. With none, the gate has decided."""
+        wanted = {}
+        for position in range(len(self._plan.suites)):
+            numbers = self._gathering.samples_wanted_of(position)
+            if numbers:
+                wanted[position] = numbers
+        if wanted == self._wanted:  # No worker has those cases, so asking again would never end.
+            return {}
+        self._wanted = wanted
+        return wanted
+
+    def stop_drawing(self, reason: str) -> None:
+        """Notes why no suite can have more samples."""
+        ending = SuiteEnding(late=LateSamples(stopped_by=reason))
+        self.add_ending(Ending(suites=dict.fromkeys(range(len(self._plan.suites)), ending)))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -152,3 +180,132 @@ def _report_gate_as_test(session: pytest.Session, suite: SuiteResult) -> None:
     file = f"{suite.path}/{SETTINGS_FILE}".removeprefix("./")
     lines = [verdict_line(suite).text, *block_lines(suite)]
     internals.report_failed_test(session, file, "gate", printable("\n".join(lines)))
+
+
+class Gathering:
+    """Holds what the reports of a run have said so far."""
+
+    def __init__(self, plan: Plan, stop_workers: Callable[[str], None]) -> None:
+        self.stopped_by: SampleError | None = None
+        """This is the first fault that stopped the run."""
+        self.has_other_failure = False
+        """This is true once something has failed that the gate knows nothing of."""
+        self.shown_as_failed: set[str] = set()
+        """These are the node ids of the cases that pytest has reported as failed or errored."""
+        self.held_back: dict[int, list[HeldBack]] = defaultdict(list)
+        """These live replies wait for the verdict on the suite at each position."""
+        self._plan = plan
+        self._stop_workers = stop_workers
+        self._cases: dict[str, CaseInfo] = {}
+        for suite in plan.suites:
+            for case in suite.cases:
+                self._cases[case.node_id] = case
+        self._results: dict[str, CaseResult] = {}
+        self._live_calls: Counter[int] = Counter()
+        self._late: dict[int, list[LateSamples]] = defaultdict(list)
+        self._judged: dict[int, SuiteResult] = {}
+        """Judging a large suite takes time, so its result is kept until there is news."""
+
+    def add_ending(self, ending: Ending) -> None:
+        """Takes in what a process says beside its cases' results."""
+        for position, suite in ending.suites.items():
+            self._live_calls[position] += suite.live_calls
+            if suite.late:
+                self._late[position].append(suite.late)
+                self._judged.pop(position, None)
+            if suite.held_back:
+                self.held_back[position].append(suite.held_back)
+
+    def add_report(self, report: pytest.TestReport) -> None:
+        """Takes in the report of any test. One that repeats the run's fault becomes a skip."""
+        info = self._cases.get(report.nodeid)
+        if info is None:
+            if report.failed:
+                self.has_other_failure = True
+            return
+        if report.when != "teardown":
+            self._judged.clear()
+        self._add_case_report(info, report)
+        if report.failed:
+            self.shown_as_failed.add(report.nodeid)
+
+    def _add_case_report(self, info: CaseInfo, report: pytest.TestReport) -> None:
+        sent = internals.detach_result(report)
+        if sent is not None:
+            self._add_result(sent, report)
+        elif internals.is_of_lost_worker(report):
+            error = SampleError(message="Its worker was lost.", retryable=True)
+            self._results[report.nodeid] = info.errored(error)
+        elif report.when == "setup" and report.failed:
+            error = SampleError(message="Its setup failed or timed out.", retryable=False)
+            self._results[report.nodeid] = info.errored(error)
+        elif report.when == "setup" and report.skipped:
+            self._add_skip(info, report)
+        else:
+            self._add_later_phase(report)
+
+    def _add_result(self, sent: CaseResult | str, report: pytest.TestReport) -> None:
+        result = unpacked(CaseResult, sent) if isinstance(sent, str) else sent
+        self._results[report.nodeid] = result
+        # The report of a try that will be rerun does not count as failed.
+        if result.error and result.error.stops_run and report.failed:
+            if self.stopped_by is None:
+                self.stopped_by = result.error
+                self._stop_workers("genesis stopped the run")
+            else:  # another worker met the same fault: one message is enough
+                internals.turn_into_skip(report, NOT_REACHED)
+
+    def _add_skip(self, info: CaseInfo, report: pytest.TestReport) -> None:
+        reason = internals.skip_reason(report)
+        if reason is None:
+            reason = "xfail"
+        if NOT_REACHED in reason or ELSEWHERE in reason:
+            return
+        self._results[report.nodeid] = info.skipped(reason)
+
+    def _add_later_phase(self, report: pytest.TestReport) -> None:
+        """Notes what marks, hooks and fixtures have made of a case since its result came."""
+        result = self._results.get(report.nodeid)
+        xfail_reason = internals.xfail_reason(report)
+        if result and report.when == "call" and xfail_reason is not None:
+            if result.gate.outcome != "xfail":  # a mark that a hook added
+                result = result.but(marked_xfail=True)
+            if result.gate.outcome == "failed":
+                decision = Decision(outcome="xfail", reason=xfail_reason, excuse="marked")
+                result = result.but(gate=decision)
+            self._results[report.nodeid] = result
+        elif report.failed:
+            gate_failed_it = result is not None and result.gate.outcome == "failed"
+            if not gate_failed_it:
+                self.has_other_failure = True
+
+    @property
+    def has_all_results(self) -> bool:
+        """Every planned case has been reported."""
+        return len(self._results) == len(self._cases)
+
+    def samples_wanted_of(self, position: int) -> dict[str, list[int]]:
+        """Returns what the gate wants drawn of a suite, if some process can still draw it."""
+        late = self._late[position]
+        if not late or any(drawn.stopped_by for drawn in late):
+            return {}
+        return self._result_of(position).gate.draw_next
+
+    def assemble(self) -> list[SuiteResult]:
+        """Returns each suite's result, in which a case that gave none counts as not measured."""
+        suites = [self._result_of(position) for position in range(len(self._plan.suites))]
+        for position, suite in enumerate(suites):
+            # Calls were also made ahead for cases that were then never reached.
+            suite.calls.live = max(suite.calls.live, self._live_calls[position])
+        return suites
+
+    def _result_of(self, position: int) -> SuiteResult:
+        if position not in self._judged:
+            suite = self._plan.suites[position]
+            retryable = self.stopped_by.retryable if self.stopped_by else True
+            error = SampleError(message="Not reached: the run ended first.", retryable=retryable)
+            results = [
+                self._results.get(case.node_id) or case.errored(error) for case in suite.cases
+            ]
+            self._judged[position] = judge(suite.info, results, self._late[position])
+        return self._judged[position]

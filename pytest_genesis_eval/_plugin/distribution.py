@@ -1,26 +1,36 @@
 """Links xdist's controller to its workers, and decides who runs which case.
 
 The controller collects nothing, so workers tell it over a channel which items are cases. The
-same channel carries shares and the order to stop, which therefore reach remote workers too.
+same channel carries shares and the orders to draw and to stop, so they reach remote workers too.
 """
 
 import threading
 import time
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import pytest
 
 from . import internals
-from .messages import ShareMessage, StopMessage, SuiteItems, ToController
-from .progress import PROGRESS_SECONDS, show_progress
-from .relay import Relay
+from .messages import (
+    PROGRESS_SECONDS,
+    DrawMessage,
+    PresenceMessage,
+    ReadyMessage,
+    ShareMessage,
+    StopMessage,
+    SuiteItems,
+    ToController,
+)
 
 if TYPE_CHECKING:
     from .controller import Controller
 
 _PLUGIN_NAME = "genesis-distributor"
+# A worker that has not begun by then may be waiting for a lock that a waiting worker holds.
+_SECONDS_TO_BEGIN = 15
 
 
 class _SuiteShare(NamedTuple):
@@ -37,7 +47,10 @@ class Distributor:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._links = internals.WorkerLinks(config, self._receive)
-        self._relay = Relay(self._links)
+        self._at_work: set[internals.WorkerNode] = set()
+        self._ready: set[internals.WorkerNode] = set()
+        """These workers have run their cases, and wait to be told what else to draw."""
+        self._lacks_a_worker = False
         self._plan_json: str | None = None
         self._suites: list[SuiteItems] = []
         self._share_of_case: dict[int, _SuiteShare] = {}
@@ -62,7 +75,10 @@ class Distributor:
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: internals.WorkerNode, error: object) -> None:
         """Keeps the other workers from waiting for one that has ended."""
-        self._relay.remove(node, is_lost=error is not None)
+        if error is not None and node in self._at_work:
+            self._lacks_a_worker = True
+        self._at_work.discard(node)
+        self._answer_if_due()
 
     def _receive(self, node: internals.WorkerNode, message: ToController) -> None:
         """Takes a worker's message, on execnet's thread.
@@ -73,21 +89,48 @@ class Distributor:
             if self._plan_json is None:  # every worker sends the same
                 self._plan_json = message["plan_json"]
                 self._suites = message["suites"]
-        elif message["kind"] == "begun":
-            self._relay.begin(node)
-        elif message["kind"] == "done":
-            self._relay.remove(node)
-        elif message["kind"] == "showing":
-            self._relay.show(node, message["showing_json"])
         elif message["kind"] == "ending":
             self._endings_json.append(message["ending_json"])
         elif message["kind"] == "progress":
             self._show_progress(message["line"])
+        else:
+            self._links.after_reports(partial(self._note, node, message))
+
+    def _note(self, node: internals.WorkerNode, message: PresenceMessage | ReadyMessage) -> None:
+        if message["kind"] == "ready":
+            assert self._controller is not None
+            self._controller.add_ending(message["ending_json"])
+            self._ready.add(node)
+        elif message["kind"] == "begun":
+            self._at_work.add(node)
+        else:
+            self._at_work.discard(node)
+        self._answer_if_due()
+
+    def _answer_if_due(self, *, is_overdue: bool = False) -> None:
+        """Tells the ready workers what to draw, once every case has its result."""
+        if not self._ready or not (self._lacks_a_worker or self._at_work <= self._ready):
+            return
+        assert self._controller is not None
+        if not (self._lacks_a_worker or self._controller.has_all_results):
+            if not is_overdue:
+                ask_again = partial(self._answer_if_due, is_overdue=True)
+                timer = threading.Timer(_SECONDS_TO_BEGIN, self._links.after_reports, [ask_again])
+                timer.daemon = True
+                timer.start()
+                return
+            self._lacks_a_worker = True
+        if self._lacks_a_worker:
+            self._controller.stop_drawing("another worker was lost or never began")
+        message = DrawMessage(kind="draw", wanted=self._controller.wanted_samples())
+        for node in self._ready:
+            self._links.send(node, message)
+        self._ready.clear()
 
     def _show_progress(self, line: str) -> None:
         if time.monotonic() - self._progress_shown_at > PROGRESS_SECONDS / 2:
             self._progress_shown_at = time.monotonic()
-            show_progress(self._config, line)
+            internals.show_progress(self._config, line)
 
     def stop_workers(self, reason: str) -> None:
         """Tells every worker to end its calls, if the run has a suite."""
@@ -114,7 +157,6 @@ class Distributor:
 
     def announce(self, node: internals.WorkerNode, indices: list[int]) -> None:
         """Tells a worker which cases it is about to be sent, in one message for each share."""
-        self._relay.expect(node)
         by_share: dict[_SuiteShare, list[int]] = {}
         for index in indices:
             by_share.setdefault(self._share_of_case[index], []).append(index)

@@ -5,14 +5,13 @@ from collections import defaultdict
 
 import pytest
 
-from .._gating.loaded import LoadedSuite
+from .._gating.gated_suite import GatedSuite
 from .._gating.runner import SuiteRunner
 from .._models.limits import CallControl, Share
 from .._models.recorder import NOT_CALLED, CallPolicy, Survey
 from .._results.text.parts import plural, printable
 from . import internals
-from .functions import FunctionCase, case_of
-from .items import CaseItem
+from .items import CaseItem, FunctionCase, case_of
 
 
 def prepare_dry_run(config: pytest.Config) -> None:
@@ -32,13 +31,13 @@ class DryRun:
         """Counts the calls of each suite, and keeps pytest from running any test."""
         if internals.failure_count(session) > 0:
             return None  # pytest reports the collection errors
-        selected: dict[LoadedSuite, list[CaseItem]] = defaultdict(list)
+        selected: dict[GatedSuite, list[CaseItem]] = defaultdict(list)
         for item in session.items:
             if isinstance(item, CaseItem) and not item.may_be_skipped:
-                selected[item.loaded].append(item)
-        for loaded, cases in selected.items():
-            survey, errors = asyncio.run(_survey(session.config, loaded, cases))
-            self._lines.append(_summary_line(loaded, survey))
+                selected[item.gated].append(item)
+        for gated, cases in selected.items():
+            survey, errors = asyncio.run(_survey(session.config, gated, cases))
+            self._lines.append(_summary_line(gated, survey))
             if errors:
                 self._lines.append(
                     printable(f"{plural(len(errors), 'case')} could not be followed: {errors[0]}")
@@ -56,28 +55,28 @@ class DryRun:
 
 
 async def _survey(
-    config: pytest.Config, loaded: LoadedSuite, cases: list[CaseItem]
+    config: pytest.Config, gated: GatedSuite, cases: list[CaseItem]
 ) -> tuple[Survey, list[str]]:
     """Runs the cases under a policy that notes each call and makes none. It also gives errors."""
     survey = Survey()
     policy = CallPolicy(config.option.genesis_mode, survey=survey)
-    runner = SuiteRunner(loaded.suite, loaded.gate.basis, policy, CallControl(), Share())
+    runner = SuiteRunner(gated, policy, CallControl(), Share())
     results = await asyncio.gather(
-        *(runner.run(item.info, loaded.task(item.entry)) for item in cases)
+        *(runner.run(item.info, gated.task(item.entry)) for item in cases)
     )
     await runner.engine.close()
     errors = [result.error.message for result in results if result.error]
     return survey, [error for error in errors if error != NOT_CALLED]
 
 
-def _summary_line(loaded: LoadedSuite, survey: Survey) -> str:
-    name = loaded.suite.name
-    if loaded.suite.variant:
-        name += f" [{loaded.suite.variant}]"
+def _summary_line(gated: GatedSuite, survey: Survey) -> str:
+    name = gated.suite.name
+    if gated.suite.variant:
+        name += f" [{gated.suite.variant}]"
     live = plural(survey.live, "call")
     line = f"genesis: {name}: {live} would be live and {len(survey.replayed):,} replayed."
     if survey.live:
         line += " What follows their answers (corrections, redraws) may add more."
-    if loaded.suite.settings.model.records_calls:
+    if gated.suite.settings.model.records_calls:
         line += " The application ran, each sample up to its first request without a recording."
     return line

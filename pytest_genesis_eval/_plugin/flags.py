@@ -1,18 +1,21 @@
 """Reads what the command-line flags ask for."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
-from .._gating.basis import GateOptions
-from .._gating.ref.suites import Ref
+from .._gating.gated_suite import GateOptions
 from .._models.recorder import CallPolicy
 from .._publishing import Destinations
 from .._results.artifact import Shard
 from .._suite.settings import DEFAULT_VARIANT
 from . import internals
 
-_REF = pytest.StashKey[Ref]()
+if TYPE_CHECKING:
+    from .._gating.ref.suites import Ref
+
+_REF = pytest.StashKey["Ref"]()
 
 
 def shard(config: pytest.Config) -> Shard | None:
@@ -33,12 +36,14 @@ def variants(config: pytest.Config) -> list[str]:
     return names or [DEFAULT_VARIANT]
 
 
-def ref(config: pytest.Config) -> Ref | None:
+def ref(config: pytest.Config) -> "Ref | None":
     """Returns the git ref whose standard judges the run. All of a run's suites share it."""
     name = config.option.genesis_baseline_ref
     if not name:
         return None
     if _REF not in config.stash:
+        from .._gating.ref.suites import Ref
+
         config.stash[_REF] = Ref(name)
         config.add_cleanup(config.stash[_REF].close)
     return config.stash[_REF]

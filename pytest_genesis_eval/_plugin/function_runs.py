@@ -13,16 +13,16 @@ import pytest
 
 from .._engine.engine import Engine
 from .._engine.function_sample import Failure, FunctionSample
-from .._gate.run_info import CaseResult
 from .._models.application.ownership import thread_owned_by
 from .._records.record import Record
+from .._results.artifact import CaseResult
 from .._results.text.failure import failure_text, headline
 from .._suite.task import Task
 from .._util.usercode import user_traceback
 from . import flags, internals
-from .ahead import Sampler
+from .background import Sampler
 from .fixture import Genesis
-from .functions import FunctionCase, case_of
+from .items import FunctionCase, case_of
 from .messages import NOT_REACHED
 
 GENESIS = pytest.StashKey[Genesis]()
@@ -74,7 +74,7 @@ class FunctionRuns:
             wanted.put(one)
             return await asyncio.wrap_future(one.record)
 
-        task = case.loaded.task(case.entry)
+        task = case.gated.task(case.entry)
         xfail = internals.xfail_mark_reason(item)
         task = replace(task, case=task.case.model_copy(update={"xfail": xfail}))
         result = self._start(case, task, sampler)

@@ -17,7 +17,7 @@ from xdist.scheduler import LoadScheduling
 from .messages import ToController, ToWorker
 
 if TYPE_CHECKING:
-    from .._gate.run_info import CaseResult
+    from .._results.artifact import CaseResult
 
 FunctionT = TypeVar("FunctionT", bound=pytest.Function)
 
@@ -27,6 +27,7 @@ WorkerNode: TypeAlias = Any
 
 # pytest's options and built-in plugins
 
+_VERY_QUIET = -2  # as -qq sets it
 _OPTIONS_THAT_ONLY_SHOW = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
 
 
@@ -35,9 +36,11 @@ def only_shows_tests(config: pytest.Config) -> bool:
     return any(config.getoption(name, False) for name in _OPTIONS_THAT_ONLY_SHOW)
 
 
-def terminal(config: pytest.Config) -> pytest.TerminalReporter | None:
-    """Returns what writes pytest's output, or None if that is turned off."""
-    return config.pluginmanager.get_plugin("terminalreporter")
+def show_progress(config: pytest.Config, line: str) -> None:
+    """Writes a line of progress among pytest's dots, unless the run is very quiet."""
+    writer = config.pluginmanager.get_plugin("terminalreporter")
+    if writer and config.get_verbosity() > _VERY_QUIET:
+        writer.write(f"\ngenesis: {line} ", flush=True, light=True)
 
 
 def capture_suspended(config: pytest.Config) -> AbstractContextManager[None]:
@@ -330,6 +333,12 @@ class WorkerLinks:
         # On a worker, xdist resets this option.
         node.workerinput[_DIST_MODE_KEY] = self._config.option.dist
         channel.setcallback(partial(self._receive, node))
+
+    def after_reports(self, action: Callable[[], None]) -> None:
+        """Has xdist's own loop call `action`, once it has handled all that has arrived so far."""
+        session: Any = self._config.pluginmanager.get_plugin("dsession")
+        session.worker_genesis = lambda action: action()
+        session.queue.put(("genesis", {"action": action}))
 
     def send(self, node: WorkerNode, message: ToWorker) -> None:
         """Sends a message to one worker."""

@@ -6,9 +6,14 @@ every xdist run imports this, so it stays light.
 
 from typing import Literal, TypedDict
 
+PROGRESS_SECONDS = 10
+
 # A worker gives these as reasons for skipping an item. They do not make the case a skipped one.
 NOT_REACHED = "not reached: the run was stopped"
 ELSEWHERE = "another worker runs this case"
+
+Wanted = dict[int, dict[str, list[int]]]
+"""The gate wants the samples of these numbers, by the suite's position in the plan and the case."""
 
 
 class SuiteItems(TypedDict):
@@ -36,16 +41,16 @@ class ProgressMessage(TypedDict):
 
 
 class PresenceMessage(TypedDict):
-    """A worker sends these when its first case begins, and when it will show no more samples."""
+    """A worker sends these when its first case begins, and when it will draw no more samples."""
 
     kind: Literal["begun", "done"]
 
 
-class ShowingMessage(TypedDict):
-    """A worker sends its samples before each look of the suite test, and waits for everyone's."""
+class ReadyMessage(TypedDict):
+    """A worker sends this with its late samples so far, and waits to be told what to draw."""
 
-    kind: Literal["showing"]
-    showing_json: str
+    kind: Literal["ready"]
+    ending_json: str
 
 
 class EndingMessage(TypedDict):
@@ -74,12 +79,12 @@ class StopMessage(TypedDict):
     reason: str
 
 
-class ShowingsMessage(TypedDict):
-    """The controller answers a showing with those of all workers, or with None if one is absent."""
+class DrawMessage(TypedDict):
+    """The controller answers the ready workers with what to draw next, which may be nothing."""
 
-    kind: Literal["showings"]
-    showings_json: list[str] | None
+    kind: Literal["draw"]
+    wanted: Wanted
 
 
-ToController = PlanMessage | ProgressMessage | PresenceMessage | ShowingMessage | EndingMessage
-ToWorker = ShareMessage | StopMessage | ShowingsMessage
+ToController = PlanMessage | ProgressMessage | PresenceMessage | ReadyMessage | EndingMessage
+ToWorker = ShareMessage | StopMessage | DrawMessage

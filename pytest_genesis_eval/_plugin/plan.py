@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from .._gate.run_info import CaseInfo, SuiteInfo
-from .._gating.further import Further
-from .._results.held_back import HeldBack
+from .._gating.held_back import HeldBack
+from .._gating.runner import LateSamples
+from .._results.artifact import CaseInfo, SuiteInfo
 from .._util.formats import Stored
 
 
@@ -28,12 +28,12 @@ class SuiteEnding(Stored):
     """One process has this to say of one suite, beside its cases' results."""
 
     live_calls: int = 0
-    further: Further | None = None
+    late: LateSamples | None = None
     held_back: HeldBack | None = None
 
 
 class Ending(Stored):
-    """A process that ran cases sends this at its end."""
+    """A process that ran cases sends this after its last case, and at its end."""
 
     suites: dict[int, SuiteEnding]
     """Each stands under its suite's position in the plan."""

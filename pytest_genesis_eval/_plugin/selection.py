@@ -4,21 +4,17 @@ from collections.abc import Generator
 
 import pytest
 
-from .._gate.run_info import SuiteInfo
-from .._gating.loaded import LoadedSuite
-from .._results.artifact import Shard
-from .._results.shards import ids_in_shard
+from .._gating.gated_suite import GatedSuite
+from .._results.artifact import Shard, SuiteInfo
 from .._results.text.parts import printable
 from .._util.errors import InputError
 from .._util.jsondata import shorten
 from .._util.secrets import redact
 from . import flags, internals
-from .addopts import check_addopts
 from .assignment import CasesBySuite
 from .collection import Suites
-from .functions import AnyCase, case_of
+from .items import AnyCase, case_of
 from .plan import Plan, SuitePlan
-from .scope import Scope
 from .worker import Worker
 
 _MOST_ERRORS_KEPT = 20
@@ -32,8 +28,8 @@ class Selection:
         self._config = config
         self._suites = suites
         self._worker = worker
-        self._sharded: set[LoadedSuite] = set()
-        self._left_out: dict[LoadedSuite, list[str]] = {}
+        self._sharded: set[GatedSuite] = set()
+        self._left_out: dict[GatedSuite, list[str]] = {}
         self._gone: list[SuiteInfo] = []
         self._reported_error = False
         self._collection_errors: list[str] = []
@@ -49,36 +45,38 @@ class Selection:
 
     def _by_suite(self, items: list[pytest.Item]) -> CasesBySuite:
         """Returns the suites that take part in the run, each with its cases among `items`."""
-        collected: CasesBySuite = {loaded: [] for loaded in self._suites.collected}
+        collected: CasesBySuite = {gated: [] for gated in self._suites.collected}
         for item in items:
             case = case_of(item)
             if case is not None:
-                collected[case.loaded].append(case)
+                collected[case.gated].append(case)
 
         selected: CasesBySuite = {}
-        for loaded, cases in collected.items():
+        for gated, cases in collected.items():
             # A suite whose cases were all deleted or left out must still meet its gate.
-            has_none = not (loaded.contents.entries or loaded.contents.uncollected_files)
-            is_emptied = has_none or self._left_out.get(loaded)
-            if cases or is_emptied or loaded in self._sharded:
-                selected[loaded] = cases
+            has_none = not (gated.contents.entries or gated.contents.uncollected_files)
+            is_emptied = has_none or self._left_out.get(gated)
+            if cases or is_emptied or gated in self._sharded:
+                selected[gated] = cases
         return selected
 
     def _keep_shard(self, items: list[pytest.Item], shard: Shard) -> None:
         """Deselects the cases that belong to other shards."""
         others: set[pytest.Item] = set()
-        for loaded, cases in self._by_suite(items).items():
-            self._sharded.add(loaded)
-            own_ids = ids_in_shard(loaded.contents, shard)
+        for gated, cases in self._by_suite(items).items():
+            self._sharded.add(gated)
+            # They are dealt out from the whole suite, so that no order or selection moves a case.
+            all_ids = sorted(entry.task.id for entry in gated.contents.entries)
+            own_ids = set(all_ids[shard.index - 1 :: shard.of])
             others.update(case.item for case in cases if case.entry.task.id not in own_ids)
         items[:] = [item for item in items if item not in others]
         self._config.hook.pytest_deselected(items=list(others))
 
     def _report_damaged_baselines(self, items: list[pytest.Item]) -> None:
         """Makes a damaged baseline an error, unless the whole suite runs and so replaces it."""
-        for loaded, cases in self._by_suite(items).items():
-            if loaded.gate.damage and len(cases) < loaded.size:
-                self._report_error(loaded.suite.name, loaded.gate.damage)
+        for gated, cases in self._by_suite(items).items():
+            if gated.damage and len(cases) < gated.size:
+                self._report_error(gated.suite.name, gated.damage)
 
     def _report_error(self, name: str, error: InputError) -> None:
         self._reported_error = True
@@ -89,6 +87,8 @@ class Selection:
         options = flags.gate_options(self._config)
         if options.ref is None or self._suites.had_errors:
             return
+        from .ref_scope import Scope, check_addopts
+
         scope = Scope(self._config, options.ref)
         try:
             check_addopts(self._config, options.ref)
@@ -101,9 +101,9 @@ class Selection:
             self._report_error(options.ref.name, error)
             return
         selected = self._by_suite(items)
-        for loaded in self._suites.collected:
-            ids = {item.entry.task.id for item in selected.get(loaded, [])}
-            self._left_out[loaded] = scope.left_out(loaded, ids)
+        for gated in self._suites.collected:
+            ids = {item.entry.task.id for item in selected.get(gated, [])}
+            self._left_out[gated] = scope.left_out(gated, ids)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
@@ -140,15 +140,15 @@ class Selection:
             failed = True  # wherever the error was, our cases will not run
 
         if selected or gone or failed:
-            suites = [self._suite_plan(loaded, cases) for loaded, cases in selected.items()]
+            suites = [self._suite_plan(gated, cases) for gated, cases in selected.items()]
             errors = self._collection_errors if failed else []
             plan = Plan(suites=suites + gone, collection_failed=failed, collection_errors=errors)
             self._worker.start(session, plan, selected)
 
-    def _suite_plan(self, loaded: LoadedSuite, cases: list[AnyCase]) -> SuitePlan:
-        info = loaded.info(unreadable_files=self._suites.collected[loaded])
-        info.suite_cases += len(loaded.contents.uncollected_files)
-        info.suite_cases += len(loaded.contents.uncollected_classes)
-        info.left_out = self._left_out.get(loaded, [])
-        info.is_shard = loaded in self._sharded
+    def _suite_plan(self, gated: GatedSuite, cases: list[AnyCase]) -> SuitePlan:
+        info = gated.info(unreadable_files=self._suites.collected[gated])
+        info.suite_cases += len(gated.contents.uncollected_files)
+        info.suite_cases += len(gated.contents.uncollected_classes)
+        info.left_out = self._left_out.get(gated, [])
+        info.is_shard = gated in self._sharded
         return SuitePlan(info=info, cases=[item.info for item in cases])

@@ -1,40 +1,38 @@
 """This is the side that runs cases: pytest's own process, or each xdist worker."""
 
 from collections.abc import Generator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, InvalidStateError
+from contextlib import suppress
 from functools import partial
 
 import pytest
 
-from .._gate.run_info import CaseResult
-from .._gating.further import alone
-from .._gating.loaded import LoadedSuite
-from .._gating.runner import unmeasured
+from .._gating.gated_suite import GatedSuite
 from .._models.limits import Share
 from .._records.record import SampleError
+from .._results.artifact import CaseResult
 from .._results.repeats import packed
 from .._results.text.failure import headline
 from .._suite.task import Task
 from .._util.files import state_folder
 from . import flags, internals
-from .ahead import CaseRunner, Sampler
 from .assignment import Assignment, CasesBySuite
+from .background import CaseRunner, LoopIsBlocked, Sampler, Waiter
 from .controller import Controller
-from .exchange import WorkerExchange
-from .functions import AnyCase, FunctionCase, case_of
-from .items import CaseItem
-from .last_draws import LastDraws
+from .items import AnyCase, CaseItem, FunctionCase, case_of
+from .late_samples import LateDraws
 from .messages import (
     ELSEWHERE,
     NOT_REACHED,
     EndingMessage,
     PlanMessage,
     PresenceMessage,
+    ReadyMessage,
     SuiteItems,
     ToWorker,
+    Wanted,
 )
 from .plan import Ending, Plan
-from .waiting import LoopIsBlocked, Waiter
 
 
 class Worker:
@@ -44,14 +42,15 @@ class Worker:
         self._config = config
         self._link = internals.take_controller_link(config)
         """Under xdist, this leads to the process that judges the run."""
-        self._exchange = WorkerExchange(self._link) if self._link else None
         self._controller: Controller | None = None
         """Without xdist, this judges the run."""
-        self._planned: list[LoadedSuite] = []
+        self._planned: list[GatedSuite] = []
         self._assignment = Assignment()
         self._runner: CaseRunner | None = None
         self._waiter: Waiter | None = None
-        self._last_draws: LastDraws | None = None
+        self._late_draws = LateDraws({}, self._ask_what_to_draw)
+        self._has_drawn_late = False
+        self._wanted: Future[Wanted] = Future()
         self._started: dict[CaseItem, Future[CaseResult]] = {}
         self._final: dict[CaseItem, CaseResult] = {}
         """These are the results that a rerun gets again."""
@@ -61,11 +60,11 @@ class Worker:
         """Gives the plan to whoever judges the run, and learns which cases are this process's."""
         self._planned = list(selected)
         plans = dict(zip(selected, plan.suites, strict=False))  # The gone suites come last.
-        self._last_draws = LastDraws(plans, self._exchange or alone)
+        self._late_draws = LateDraws(plans, self._ask_what_to_draw)
         if self._link is None:
             self._controller = Controller.start(self._config, plan)
-            for loaded, cases in selected.items():
-                self._assignment.add(loaded, Share(), cases)
+            for gated, cases in selected.items():
+                self._assignment.add(gated, Share(), cases)
             return
         if self._link.dist_mode != "load":
             self._assignment.divide_unaided(selected, self._link)
@@ -78,14 +77,14 @@ class Worker:
             internals.stop_session(session, message["reason"], keep_earlier=True)
             self._halt()
             return
-        if message["kind"] == "showings":
-            assert self._exchange is not None
-            self._exchange.receive(message["showings_json"])
+        if message["kind"] == "draw":
+            with suppress(InvalidStateError):  # The run was stopped while it waited.
+                self._wanted.set_result(message["wanted"])
             return
-        loaded = self._planned[message["suite"]]
+        gated = self._planned[message["suite"]]
         share = Share(message["share_index"], message["share_count"])
         cases = [case_of(session.items[index]) for index in message["indices"]]
-        self._assignment.add(loaded, share, [case for case in cases if case is not None])
+        self._assignment.add(gated, share, [case for case in cases if case is not None])
 
     def outcome_of(self, item: CaseItem) -> CaseResult:
         """Returns the result of an item whose fixtures are up, or skips the item.
@@ -133,8 +132,8 @@ class Worker:
         """Has the gate begin to ask for a test function's samples, unless it is to be skipped."""
         if self._halted or self._assignment.runs_elsewhere(case):
             return None
-        share = self._assignment.share_of(case.loaded)
-        return self._case_runner().submit(case.loaded, share, case.info, task, sampler)
+        share = self._assignment.share_of(case.gated)
+        return self._case_runner().submit(case.gated, share, case.info, task, sampler)
 
     def report_function(
         self, item: pytest.Item, setup: pytest.TestReport, result: CaseResult
@@ -158,7 +157,7 @@ class Worker:
             state_folder(self._config.rootpath)
             self._runner = CaseRunner(flags.call_policy(self._config))
             self._waiter = Waiter(self._config, self._link, self._runner)
-            if self._link and self._last_draws:
+            if self._link and not self._has_drawn_late:
                 self._link.send(PresenceMessage(kind="begun"))
         return self._runner
 
@@ -166,22 +165,22 @@ class Worker:
         runner = self._case_runner()
         with runner.background.paused():
             for item in items:
-                share = self._assignment.share_of(item.loaded)
-                task = item.loaded.task(item.entry)
-                self._started[item] = runner.submit(item.loaded, share, item.info, task)
-                if self._last_draws:
-                    self._last_draws.note(item)
+                share = self._assignment.share_of(item.gated)
+                task = item.gated.task(item.entry)
+                self._started[item] = runner.submit(item.gated, share, item.info, task)
+                self._late_draws.note(item)
 
     def _wait(self, item: CaseItem, future: Future[CaseResult]) -> CaseResult:
         assert self._waiter is not None
         try:
-            return self._waiter.wait(future, item.loaded, item.name)
+            return self._waiter.wait(future, item.gated, item.name)
         except LoopIsBlocked as blocked:
             error = SampleError(message=str(blocked), retryable=False, stops_run=True)
-            return unmeasured(item.info, error)
+            return item.info.errored(error)
 
     def _halt(self) -> None:
         self._halted = True
+        self._wanted.cancel()
         if self._runner:
             self._runner.halt()
 
@@ -227,23 +226,33 @@ class Worker:
         elif nextitem is not None and nextitem in item.listchain():
             pass  # `tear_down_for_rerun` names the parent: more samples are to come.
         elif case is not None and (self._assignment.finish(case) or nextitem is None):
-            self._draw_last(item)
+            self._draw_late(item)
         elif nextitem is None:
             # Another test's own fixtures may mock what the cases call, so those go first.
-            item.session.addfinalizer(partial(self._draw_last, item))
+            item.session.addfinalizer(partial(self._draw_late, item))
 
-    def _draw_last(self, last_item: pytest.Item) -> None:
-        last_draws = self._last_draws
-        self._last_draws = None  # A plugin may run the last item again.
-        if last_draws and self._runner and self._waiter and not self._halted:
+    def _draw_late(self, last_item: pytest.Item) -> None:
+        if self._runner and self._waiter and not (self._halted or self._has_drawn_late):
             internals.cancel_timeout(last_item)
             try:
-                last_draws.draw(self._runner, self._waiter)
+                self._late_draws.draw(self._runner, self._waiter)
             except KeyboardInterrupt:
                 self._halt()
                 raise
+        self._has_drawn_late = True  # A plugin may run the last item again.
         if self._link:
             self._link.send(PresenceMessage(kind="done"))
+
+    def _ask_what_to_draw(self, drawn: Ending) -> Future[Wanted]:
+        self._wanted = Future()
+        if self._halted:
+            self._wanted.cancel()
+        if self._link:
+            self._link.send(ReadyMessage(kind="ready", ending_json=packed(drawn)))
+        elif self._controller and not self._halted:
+            self._controller.add_ending(drawn)
+            self._wanted.set_result(self._controller.wanted_samples())
+        return self._wanted
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
@@ -253,8 +262,10 @@ class Worker:
         finally:
             if self._runner and self._waiter:
                 self._runner.close(wait=not self._waiter.found_loop_blocked)
-                endings = map(self._runner.ending_of, self._planned)
-                self._report(Ending(suites=dict(enumerate(endings))))
+                endings = dict(enumerate(map(self._runner.ending_of, self._planned)))
+                for position, drawn in self._late_draws.unsent.items():
+                    endings[position].late = drawn
+                self._report(Ending(suites=endings))
 
     def _report(self, ending: Ending) -> None:
         if self._link:
@@ -267,7 +278,7 @@ class Worker:
 def _plan_message(session: pytest.Session, plan: Plan, selected: CasesBySuite) -> PlanMessage:
     index_of = {item: index for index, item in enumerate(session.items)}
     suites = []
-    for loaded, cases in selected.items():
+    for gated, cases in selected.items():
         indices = [index_of[case.item] for case in cases]
-        suites.append(SuiteItems(indices=indices, most_workers=loaded.suite.most_workers))
+        suites.append(SuiteItems(indices=indices, most_workers=gated.suite.most_workers))
     return PlanMessage(kind="plan", plan_json=packed(plan), suites=suites)

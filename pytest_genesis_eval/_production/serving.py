@@ -1,7 +1,7 @@
 """What serves a suite in production: the variants that share its requests, and their models."""
 
 from .._engine.engine import Engine
-from .._gating.basis import prompt_hash
+from .._gating.own_standard import prompt_hash
 from .._models.limits import CallControl, Share
 from .._models.recorder import CallPolicy
 from .._suite.models import serving_models

@@ -2,14 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
-from .._gate.run_info import CaseResult, Decision
-from .._gating.basis import GateOptions
-from .._gating.further import FurtherDraws, alone
-from .._gating.loaded import LoadedSuite
-from .._gating.runner import SuiteRunner
-from .._results.artifact import SuiteResult
-from .._results.assembly import assemble_suite
+from .._gating.gated_suite import GatedSuite, GateOptions
+from .._gating.runner import LateSamples, SuiteRunner, judge
+from .._results.artifact import CaseResult, SuiteResult
 from .._results.text.gate import block_lines, verdict_line
 from .._suite.contents import Entry
 from .._suite.suite import Suite
@@ -19,35 +16,36 @@ from .._util.errors import InputError
 _MOST_BLOCKERS_SHOWN = 5
 
 
-def load_whole(suite: Suite) -> LoadedSuite:
+def load_whole(suite: Suite) -> GatedSuite:
     """Loads a suite's cases and its gate. Raises InputError for the first faulty case file."""
-    loaded = LoadedSuite(suite, GateOptions())
-    problems = list(loaded.contents.errors.values())
+    gated = GatedSuite(suite, GateOptions())
+    problems = list(gated.contents.errors.values())
     if problems:
         raise InputError(problems[0])
     # A change that fixes a known failure is what a trial hopes for, so that must not block it.
-    basis = loaded.gate.basis
-    basis.settings = basis.settings.model_copy(update={"ratchet": False})
-    return loaded
+    settings = gated.standard.settings.model_copy(update={"ratchet": False})
+    gated.standard = replace(gated.standard, settings=settings)
+    return gated
 
 
 async def through_gate(
-    loaded: LoadedSuite, runner: SuiteRunner, tasks: Sequence[Task]
+    gated: GatedSuite, runner: SuiteRunner, tasks: Sequence[Task]
 ) -> SuiteResult:
     """Runs and gates the suite with `tasks` in place of its own, which are in the same order."""
 
     async def run_case(entry: Entry, task: Task) -> CaseResult:
-        info = loaded.case_info(entry, f"{entry.file}::{task.id}")
+        info = gated.case_info(entry, f"{entry.file}::{task.id}")
         if task.case.skip:
-            return CaseResult(**dict(info), status="skipped", gate=Decision(outcome="skipped"))
+            return info.skipped()
         return await runner.run(info, task)
 
-    suite_info = loaded.info()
-    cases = await asyncio.gather(*map(run_case, loaded.contents.entries, tasks))
-    draws = FurtherDraws(runner, list(runner.measured.values()))
-    await draws.look_again(alone)
-    draws.drawn.add_to(suite_info, cases)
-    return assemble_suite(suite_info, cases)
+    cases = await asyncio.gather(*map(run_case, gated.contents.entries, tasks))
+    late = LateSamples()
+    while True:
+        result = judge(gated.info(), cases, [late])
+        if late.stopped_by or not result.gate.draw_next:
+            return result
+        await runner.draw_late(result.gate.draw_next, late)
 
 
 def objection(result: SuiteResult) -> str | None:

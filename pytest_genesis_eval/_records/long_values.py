@@ -32,7 +32,7 @@ _HOLDING_FIELDS = (
     "cases",
     "samples",
     "redraws",
-    "further",
+    "late",
     "records",
     "turns",
     "self_correction",

@@ -1,13 +1,17 @@
 """The artifact holds everything that one run found."""
 
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from .._gate.result import Comparison, GateResult
-from .._gate.run_info import CaseResult, SuiteInfo
+from .._gate.result import Account, CaseNote, Comparison, Decision, GateResult
+from .._gate.samples import CaseSamples
+from .._gate.standard import CaseStandard, Standard
 from .._records.labels import Labels
+from .._records.record import Record, SampleError
 from .._records.statistics import Statistics
+from .._suite.gate_settings import GateSettings
+from .._suite.settings import Targets
 from .._util.formats import Stored
 from .repeats import Repeat
 
@@ -21,6 +25,140 @@ _MAY_BE_LEFT_OUT = {
     "StepRecord": "reply",
     "ToolCallRecord": "arguments",
 }
+
+
+class DatasetInfo(Stored):
+    """The dataset that a case is written in has this name and version, or one of the two."""
+
+    name: str | None = None
+    version: str | None = None
+
+
+class CaseInfo(CaseStandard):
+    """This much is known of a case before it runs."""
+
+    node_id: str
+    file: str
+    sheet: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """It is on this sheet of a workbook that has several."""
+    line: int
+    description: str | None = None
+    dataset: DatasetInfo | None = None
+    category: str | None = None
+    tags: list[str] = Field(default_factory=list)
+    messages: list[dict[str, Any]] = Field(default_factory=list)
+    """These messages belong to this case. The suite's `preamble` comes before them."""
+    attachments: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)
+    """These are the names of the files that go with its requests."""
+
+    def errored(self, error: SampleError) -> "CaseResult":
+        """Returns the case's result if this error has kept it from being measured."""
+        decision = Decision(outcome="error")
+        return CaseResult(**vars(self), status="errored", gate=decision, error=error)
+
+    def skipped(self, reason: str = "") -> "CaseResult":
+        """Returns the case's result if it was skipped."""
+        decision = Decision(outcome="skipped", reason=reason)
+        return CaseResult(**vars(self), status="skipped", gate=decision)
+
+
+class CaseResult(CaseInfo):
+    """A case's result holds its samples and the gate's decision on them."""
+
+    status: Literal["passed", "failed", "errored", "skipped"]
+    """This is what the model did, whatever the gate then excuses."""
+    gate: Decision
+    error: SampleError | None = None
+    marked_xfail: bool = False
+    samples: list[Record] = Field(default_factory=list)
+    redraws: list[Record] = Field(default_factory=list)
+    """These later samples confirm a failure or a fix, or serve the suite test, and no metric."""
+
+    def lined_up(self) -> CaseSamples:
+        """Returns its samples as the gate takes them. One that errored has none."""
+        xfail = "marked xfail" if self.marked_xfail else None
+        if self.error:
+            return CaseSamples.of_records(self, xfail=xfail)
+        return CaseSamples.of_records(self, self.samples, self.redraws, xfail)
+
+
+class GateSetup(Stored):
+    """Says what a run was judged against, and in which mode."""
+
+    # What an earlier release wrote here, and this one has no use for, stays as it was.
+    model_config = ConfigDict(extra="allow")
+
+    settings: GateSettings
+    """Under a ref, each of these is the stricter of the ref's and the branch's."""
+    ref_settings: GateSettings | None = None
+    prompt_hash: str
+    updating: bool = False
+    among_variants: bool = False
+    """Several variants are compared with each other, so nothing is gated."""
+    baseline_cases: int | None = None
+    """The baseline has this many cases. It is null without a baseline."""
+    stale: bool = False
+    """The prompt or model is not the one that the baseline was drawn with."""
+    is_redrawn: bool = False
+    """The branch has a baseline other than the ref's, of its present prompt, cases and checks."""
+    ref: str | None = None
+    """The baseline comes from the merge base with this git ref."""
+    accepted_against: str | None = None
+    """With `--genesis-accept`, the branch's own baseline judges, and the account is of this ref."""
+    account: Account = Field(default_factory=Account)
+    lines_of_version_1: int = 0
+    """This many of the baseline's cases say nothing of their single checks."""
+    missing: list[CaseNote] = Field(default_factory=list)
+    """These are all the cases of the baseline that are no longer in the suite."""
+    accepted: list[str] = Field(default_factory=list)
+    """An update, or `--genesis-accept`, let these changes through."""
+
+    @property
+    def is_compared(self) -> bool:
+        """The run is to be compared with a baseline."""
+        return self.baseline_cases is not None and not self.updating
+
+    def standard(self) -> Standard:
+        """Returns the standard that this was written from, whose cases come with their results."""
+        return Standard(
+            settings=self.settings,
+            prompt_hash=self.prompt_hash,
+            baseline_cases=self.baseline_cases,
+            gone=self.missing,
+            ref=self.ref or self.accepted_against,
+            differences=self.account.differences,
+            ref_settings=self.ref_settings,
+            is_accepted=self.accepted_against is not None,
+        )
+
+
+class SuiteInfo(Stored):
+    """This much is known of a suite before its cases run."""
+
+    path: str
+    variant: str | None = None
+    model: str
+    prompt_is_in_application: bool = False
+    """An application answers, and the suite has no prompt file."""
+    targets: Targets
+    max_attempts: int
+    preamble: list[dict[str, Any]] = Field(default_factory=list)
+    """Every case starts with these messages, such as the system prompt and the examples."""
+    suite_cases: int
+    """The suite has this many cases, of which `counts.cases` were selected."""
+    unreadable_files: int = 0
+    left_out: list[str] = Field(default_factory=list)
+    """Under a ref, these cases lie under the given paths and were not selected."""
+    warnings: list[str] = Field(default_factory=list)
+    former_paths: list[str] = Field(default_factory=list)
+    is_shard: bool = False
+    is_gone: bool = False
+    """The suite is there only at the ref."""
+    no_more_samples: str | None = None
+    """This kept the run from drawing the further samples that the gate asked for."""
+    failed_draw: SampleError | None = None
+    """That was this fault or interruption, so that another run might have drawn them."""
+    setup: GateSetup = Field(alias="basis")
 
 
 class Counts(Stored):

@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from .._released.results import upgrade_artifact
 from .._util.errors import InputError
 from .._util.files import shown, state_folder, write_atomically
 from .._util.formats import check_version, validated
 from .._util.git import git
 from .artifact import ARTIFACT_VERSION, COMPACT_VERSION, Artifact, Git, SuiteResult
-from .contests import contests
 from .repeats import Repeats, put_back
+from .run_pairs import contests
 
 _KEPT_RUNS = 50
 _MOST_REPEATED_IN_FULL = 20_000_000
@@ -59,13 +60,17 @@ def artifact_json(artifact: Artifact) -> str:
 
 
 def make_whole(data: Any, where: str) -> None:
-    """Turns a compact artifact's parsed JSON into the full form, and leaves any other as it is.
+    """Turns the parsed JSON of any artifact, compact or old, into today's full form.
 
     Raises InputError if it is too new, or if its repeats are damaged.
     """
     check_version(data, COMPACT_VERSION, where)
-    if not isinstance(data, dict) or data.get("formatVersion") != COMPACT_VERSION:
-        return
+    if isinstance(data, dict) and data.get("formatVersion") == COMPACT_VERSION:
+        _expand(data, where)
+    upgrade_artifact(data)
+
+
+def _expand(data: dict[str, Any], where: str) -> None:
     remedy = "Use the file as the run wrote it."
     if "repeats" not in data:
         raise InputError(f"{where} is damaged: it is compact, but has no `repeats`. {remedy}")

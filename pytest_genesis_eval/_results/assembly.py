@@ -1,60 +1,141 @@
 """Puts the results of a suite's cases together into the suite's result."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._checks.results import JudgeCall
-from .._gate.limits import Figures, labelled
-from .._gate.run_info import CaseResult, SuiteInfo
-from .._gate.suite_decision import judge_suite
-from .._records.labels import label_scores
+from .._gate.limits import Figures
+from .._gate.result import GateResult
+from .._gate.standard import Standard
+from .._gate.verdict import Run, decide, open_differences
+from .._records.labels import Labelled, Labels, label_scores
+from .._records.metrics import COST
 from .._records.record import Record
 from .._records.statistics import Statistics, Tally, statistics
+from .._suite.gate_settings import GateSettings
 from .._util.sums import known_sum
 from .advice import advice
-from .artifact import Calls, Counts, JudgeUsage, SuiteResult
+from .artifact import Calls, CaseResult, Counts, JudgeUsage, SuiteInfo, SuiteResult
+from .text.parts import remark_lines
 
 
-def assemble_suite(info: SuiteInfo, cases: list[CaseResult], live_calls: int = 0) -> SuiteResult:
-    """Works out a suite's statistics, advice and gate from its cases, given in any order.
-
-    `live_calls` is how many calls reached the model. It can be more than the cases show, since it
-    also counts those made ahead for cases that were then never reached.
-    """
+def assemble_suite(info: SuiteInfo, cases: list[CaseResult]) -> SuiteResult:
+    """Works out a suite's statistics, advice and gate from its cases, given in any order."""
     cases = sorted(cases, key=lambda case: (case.file, case.line, case.id))
+    stats, by_category, labels = _measure(cases)
+    run = Run(
+        cases=[case.lined_up() for case in cases],
+        decisions={case.id: case.gate for case in cases},
+        figures=_figures(cases, stats, by_category, labels),
+        figures_at_ref=_figures_at_ref(cases) if any(case.at_ref for case in cases) else None,
+        is_whole=len(cases) == info.suite_cases,
+        is_shard=info.is_shard,
+        has_unreadable_file=info.unreadable_files > 0,
+        left_out=info.left_out,
+        has_failed_draw=info.failed_draw is not None,
+    )
+    gate = _verdict(info, run)
 
-    whole = Tally()
-    categories: dict[str, Tally] = defaultdict(Tally)
-    tags: dict[str, Tally] = defaultdict(Tally)
-    for case in cases:
-        whole.add_case(case.samples)
-        if case.category:
-            categories[case.category].add_case(case.samples)
-        for tag in set(case.tags):
-            tags[tag].add_case(case.samples)
-
-    stats = statistics(whole)
-    by_category = _statistics_by_name(categories)
-    labels = label_scores([labelled(case, case.samples) for case in cases if case.label])
-    figures = Figures(stats.metrics, {n: one.metrics for n, one in by_category.items()}, labels)
-    gate = judge_suite(info, cases, figures)  # First, since it leaves notes in `info`.
+    fields = dict(info) | dict(stats)
+    if not (gate.comparison and gate.comparison.wanted_more):
+        fields |= {"no_more_samples": None, "failed_draw": None}
+    if info.setup.accepted_against:
+        accepted = _accepted_lines(info.setup.standard(), run)
+        fields["setup"] = info.setup.model_copy(update={"accepted": accepted})
     return SuiteResult(
-        **dict(info),
-        **dict(stats),
+        **fields,
         counts=_counts(cases),
-        calls=_calls(cases, live_calls),
+        calls=_calls(cases),
         judge=_judge_usage(cases),
         gate=gate,
         advice=advice(stats, by_category, info.targets, info.max_attempts),
         by_category=by_category,
-        by_tag=_statistics_by_name(tags),
+        by_tag=_statistics_by_name((tag, case) for case in cases for tag in set(case.tags)),
         labels=labels,
         cases=cases,
     )
 
 
-def _statistics_by_name(tallies: Mapping[str, Tally]) -> dict[str, Statistics]:
+def _verdict(info: SuiteInfo, run: Run) -> GateResult:
+    setup = info.setup
+    if not (setup.updating or setup.among_variants):
+        return decide(setup.standard(), run)
+    # Such a run is held to nothing. It only has to be complete.
+    gate = decide(Standard(settings=GateSettings()), run)
+    if setup.updating and gate.verdict == "no-baseline":
+        gate.verdict = "pass" if run.is_whole else "partial"
+    return gate
+
+
+def _accepted_lines(standard: Standard, run: Run) -> list[str]:
+    """Lists what `--genesis-accept` lets through. An edited case has this run's own figure."""
+    samples_of = {one.case.id: one.new for one in run.cases}
+    remarks = []
+    for difference in open_differences(standard, run):
+        text = difference.text
+        samples = samples_of.get(difference.name)
+        if difference.subject == "case" and difference.fate == "changed" and samples:
+            passes = sum(sample.passed_own for sample in samples)
+            text += f" (passed {passes} of {len(samples)} in this run)"
+        if difference.needs != "redraw":
+            remarks.append((difference.title or difference.name, text))
+    return remark_lines(remarks)
+
+
+def _measure(
+    cases: Sequence[CaseResult],
+) -> tuple[Statistics, dict[str, Statistics], Labels | None]:
+    """Returns the statistics of all the cases, those of each category, and the labels' scores."""
+    whole = Tally()
+    answers = []
+    for case in cases:
+        whole.add_case(case.samples)
+        if case.label:
+            given = [record.answered_label for record in case.samples if record.answered_label]
+            answers.append(Labelled(case.label, given))
+    by_category = _statistics_by_name((case.category, case) for case in cases if case.category)
+    return statistics(whole), by_category, label_scores(answers)
+
+
+def _statistics_by_name(named_cases: Iterable[tuple[str, CaseResult]]) -> dict[str, Statistics]:
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    for name, case in named_cases:
+        tallies[name].add_case(case.samples)
     return {name: statistics(tallies[name]) for name in sorted(tallies)}
+
+
+def _figures(
+    cases: Sequence[CaseResult],
+    stats: Statistics,
+    by_category: Mapping[str, Statistics],
+    labels: Labels | None,
+) -> Figures:
+    """Returns what limits are set on. A limit would pass on the cost of only some of the calls."""
+    unpriced = {case.category for case in cases if _has_unknown_cost(case)}
+    no_cost = {COST.name: None}
+    categories = {
+        name: one.metrics | no_cost if name in unpriced else one.metrics
+        for name, one in by_category.items()
+    }
+    return Figures(stats.metrics | no_cost if unpriced else stats.metrics, categories, labels)
+
+
+def _has_unknown_cost(case: CaseResult) -> bool:
+    """Says whether a sample used tokens that have no price. A refused prompt uses none."""
+    loops = [record.self_correction for record in case.samples]
+    return any(loop.total_tokens and loop.total_cost is None for loop in loops)
+
+
+def _figures_at_ref(cases: Sequence[CaseResult]) -> Figures:
+    """Works out a run's figures by the ref's checks, and in the ref's categories."""
+    as_at_ref = [
+        case.but(
+            samples=[record.by_standard for record in case.samples],
+            category=(case.at_ref or case).category,
+        )
+        for case in cases
+    ]
+    return _figures(as_at_ref, *_measure(as_at_ref))
 
 
 def _counts(cases: list[CaseResult]) -> Counts:
@@ -75,7 +156,7 @@ def _all_records(cases: list[CaseResult]) -> Iterator[Record]:
         yield from case.redraws
 
 
-def _calls(cases: list[CaseResult], live_calls: int) -> Calls:
+def _calls(cases: list[CaseResult]) -> Calls:
     live = 0
     replayed = 0
     for record in _all_records(cases):
@@ -85,7 +166,7 @@ def _calls(cases: list[CaseResult], live_calls: int) -> Calls:
                 replayed += 1
             else:
                 live += 1
-    return Calls(live=max(live, live_calls), replayed=replayed)
+    return Calls(live=live, replayed=replayed)
 
 
 def _judge_usage(cases: list[CaseResult]) -> JudgeUsage | None:

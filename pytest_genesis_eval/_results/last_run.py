@@ -2,12 +2,9 @@
 
 from typing import NamedTuple
 
-from .._gate.case_decision import keeps
-from .._gate.run_info import CaseResult
-from .._gate.samples import observe, pairing_of
 from .._suite.suite import Suite
 from .._util.files import state_folder
-from .artifact import SuiteResult
+from .artifact import CaseResult, SuiteResult
 from .artifact_file import read_artifact
 
 
@@ -30,9 +27,8 @@ class LastRun(NamedTuple):
 def _has_slipped(case: CaseResult) -> bool:
     if case.baseline is None or case.error or case.marked_xfail:
         return False
-    pairing = pairing_of(case)
-    seen = [observe(case, pairing, record) for record in [*case.samples, *case.redraws]]
-    return any(not keeps(guard, one) for guard in case.baseline.guards for one in seen)
+    new = case.lined_up().new
+    return any(not sample.keeps(guard) for guard in case.baseline.guards for sample in new)
 
 
 def last_run(suite: Suite) -> LastRun | None:
@@ -42,6 +38,6 @@ def last_run(suite: Suite) -> LastRun | None:
         artifact = read_artifact(path)
         for result in artifact.suites:
             is_this_suite = (result.path, result.variant) == (suite.name, suite.variant)
-            if is_this_suite and not result.basis.among_variants:
+            if is_this_suite and not result.setup.among_variants:
                 return LastRun(artifact.run_id, result)
     return None

@@ -1,13 +1,18 @@
 """Lines up two runs of a suite, case by case."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 
-from .._gate.matching import ask_the_same
+from .._gate.baseline import BaselineCase, Sample
+from .._gate.comparison import compare
 from .._gate.pairs import Pair
-from .._gate.run_info import CaseResult
-from .._gate.samples import Pairing, to_sample
-from .._gating.update import line_of
-from .artifact import SuiteResult
+from .._gate.result import Comparison
+from .._gate.samples import CaseSamples, to_sample
+from .._records.metrics import TIME, USAGE
+from .._suite.gate_settings import GateSettings
+from .._suite.settings import DEFAULT_VARIANT
+from .artifact import CaseResult, Contest, SuiteResult
 
 CaseInBoth = tuple[CaseResult, CaseResult]
 """Holds one case's result in the old run, and its result in the new one."""
@@ -29,24 +34,22 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
     """Pairs the cases for the gate's comparison, with the old run as the baseline."""
     pairs = []
     for before, after in measured_in_both(old, new):
-        is_same = ask_the_same(before, after)
-        samples = [to_sample(record, after.checks) for record in after.samples]
-        if {check.key for check in before.checks} == {check.key for check in after.checks}:
-            # There is nothing to line up, and making a baseline's line for each case is slow.
-            old_samples = [to_sample(record, before.checks) for record in before.samples]
-        else:
-            pairing = Pairing(line_of(before), after.checks, is_same=is_same)
-            old_samples = pairing.old
-            samples = [pairing.lined_up(sample) for sample in samples]
-        pair = Pair.of(
-            old_samples,
-            samples,
-            is_same=is_same,
-            label=after.label,
-            in_any_case=after.label_in_any_case,
+        line = BaselineCase(
+            id=before.id,
+            fingerprint=before.fingerprint,
+            inputs=before.inputs,
+            sent_inputs=before.sent_inputs,
+            checks=before.checks,
+            samples=samples_of(before),
         )
-        pairs.append(pair)
+        case = after.but(baseline=line, at_ref=None)
+        pairs.append(CaseSamples.of_samples(case, samples_of(after)).pair())
     return pairs
+
+
+def samples_of(case: CaseResult) -> list[Sample]:
+    """Returns a case's own samples as a baseline would keep them."""
+    return [to_sample(record, case.checks) for record in case.samples]
 
 
 def changed_cases(old: SuiteResult, new: SuiteResult) -> list[CaseInBoth]:
@@ -73,3 +76,83 @@ def pass_share(case: CaseResult) -> float:
 def passes(case: CaseResult) -> str:
     """Says how many of a case's samples passed, as in "3 of 5"."""
     return f"{pass_count(case)} of {len(case.samples)}"
+
+
+Sides = Sequence[tuple[list[Sample], list[Sample]]]
+"""Holds, for each case, the samples of side a and those of side b."""
+
+_SIDE_A = 0
+_SIDE_B = 1
+
+
+def contests(suites: Sequence[SuiteResult]) -> Iterator[Contest]:
+    """Yields a contest for every two variants of the same suite."""
+    variants_by_path: dict[str, list[SuiteResult]] = defaultdict(list)
+    for suite in suites:
+        variants_by_path[suite.path].append(suite)
+
+    for variants in variants_by_path.values():
+        pairs = list(combinations(variants, 2))
+        for suite_a, suite_b in pairs:
+            # The pairs share alpha, so that more variants do not mean more false winners.
+            alpha = suite_a.setup.settings.alpha / len(pairs)
+            yield _contest(suite_a, suite_b, alpha)
+
+
+def better_side(sides: Sides, alpha: float) -> tuple[int | None, Comparison]:
+    """Returns the side that is better beyond noise, and the comparison of b with a.
+
+    The side is 0 for a and 1 for b. It is None where neither is better, or each is in some metric.
+    """
+    settings = GateSettings.model_construct(alpha=alpha)
+    a_to_b = compare([Pair(a, b) for a, b in sides], settings, (*USAGE, TIME.name))
+    b_to_a = compare([Pair(b, a) for a, b in sides], settings, ())
+    a_to_b.could_miss = None
+
+    a_is_better = _shows_a_drop(a_to_b, alpha)
+    b_is_better = _shows_a_drop(b_to_a, alpha)
+    if a_is_better and not b_is_better:
+        return _SIDE_A, a_to_b
+    if b_is_better and not a_is_better:
+        return _SIDE_B, a_to_b
+    return None, a_to_b
+
+
+def _shows_a_drop(comparison: Comparison, alpha: float) -> bool:
+    # Each of the two directions gets half of alpha.
+    changes = comparison.metrics.values()
+    return any(change.p is not None and change.p <= alpha / 2 for change in changes)
+
+
+def _contest(suite_a: SuiteResult, suite_b: SuiteResult, alpha: float) -> Contest:
+    sides = [
+        (samples_of(case_a), samples_of(case_b))
+        for case_a, case_b in measured_in_both(suite_a, suite_b)
+    ]
+    side, comparison = better_side(sides, alpha)
+
+    name_a = suite_a.variant or DEFAULT_VARIANT
+    name_b = suite_b.variant or DEFAULT_VARIANT
+    complete = not (suite_a.counts.errored or suite_b.counts.errored)
+    winner = None
+    if complete and side is not None:
+        winner = name_a if side == _SIDE_A else name_b
+
+    won = []
+    lost = []
+    for case_a, case_b in changed_cases(suite_a, suite_b):
+        if pass_share(case_b) > pass_share(case_a):
+            won.append(case_b.id)
+        else:
+            lost.append(case_b.id)
+
+    return Contest(
+        path=suite_a.path,
+        a=name_a,
+        b=name_b,
+        complete=complete,
+        winner=winner,
+        won=won,
+        lost=lost,
+        comparison=comparison,
+    )

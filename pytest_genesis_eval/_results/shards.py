@@ -1,26 +1,14 @@
-"""Splits one run over several machines, and puts their results together again."""
+"""Puts the results of a run that was split over several machines together again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from .._gate.run_info import CaseResult, SuiteInfo
-from .._suite.contents import Contents
 from .._util.errors import InputError
-from .artifact import Artifact, Shard, SuiteResult
+from .artifact import Artifact, CaseResult, SuiteInfo, SuiteResult
 from .artifact_file import new_artifact
 from .assembly import assemble_suite
-
-
-def ids_in_shard(contents: Contents, shard: Shard) -> set[str]:
-    """Returns the ids of the cases that one shard runs.
-
-    They are dealt out from the whole suite, so that no order or selection moves a case.
-    """
-    all_ids = sorted(entry.task.id for entry in contents.entries)
-    first = shard.index - 1
-    return set(all_ids[first :: shard.of])
 
 
 def merge_shards(artifacts: Sequence[Artifact], root: Path) -> Artifact:
@@ -37,10 +25,9 @@ def merge_shards(artifacts: Sequence[Artifact], root: Path) -> Artifact:
 def info_of(suite: SuiteResult) -> SuiteInfo:
     """Returns what a result says of the suite itself, which is the same in every shard."""
     fields = {name: getattr(suite, name) for name in SuiteInfo.model_fields}
-    info = SuiteInfo(**fields)
-    if info.basis.accepted_against:  # Judging the suite lists this anew.
-        info.basis = info.basis.model_copy(update={"accepted": []})
-    return info
+    if suite.setup.accepted_against:  # Judging the suite lists this anew.
+        fields["setup"] = suite.setup.model_copy(update={"accepted": []})
+    return SuiteInfo(**fields)
 
 
 def _check_shards(artifacts: Sequence[Artifact]) -> None:
@@ -90,5 +77,6 @@ def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
         )
     info.is_shard = False
     info.no_more_samples = "genesis-eval merge calls no model"
-    live_calls = sum(part.calls.live for part in parts)
-    return assemble_suite(info, cases, live_calls)
+    merged = assemble_suite(info, cases)
+    merged.calls.live = sum(part.calls.live for part in parts)
+    return merged

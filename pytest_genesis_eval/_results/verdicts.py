@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
-from .._gate.result import GateOutcome
-from .._gate.run_info import Decision
+from .._gate.result import Decision, GateOutcome
 from .artifact import SuiteResult
-from .text.account import account_summary
-from .text.comparison import looks_lines, unproven_lines
-from .text.failed_cases import FailedCase, failed_cases_text
+from .text.comparison import account_summary, looks_lines, unproven_lines
 from .text.gate import verdict_line
 from .text.next_steps import next_steps
 from .text.parts import Code, Line, ReportPart, plural
+from .text.summary import failed_cases_text
 
 Json = dict[str, Any]
 
@@ -77,21 +75,14 @@ def run_verdict(run: Json) -> RunVerdict:
 
 
 def gate_words(suite_json: Json, *, speaks_for_run: bool) -> GateWords:
-    """Puts the gate's decision on a suite into words.
-
-    Only a suite whose verdict is also its run's may say that nothing blocks the merge.
-    """
+    """Puts the gate's decision on a suite into words."""
     # Of the cases, these words need only the most samples that one has. The rest is slow to read.
     most_sampled = sorted(suite_json["cases"], key=lambda case: len(case["samples"]))[-1:]
     suite = SuiteResult.model_validate(suite_json | {"cases": most_sampled})
     # The first release did not note which cases it compared.
     has_account = "compared" in suite_json["gate"]
-    headline = verdict_line(suite).text
-    if not speaks_for_run:
-        headline = headline.replace("The merge is not blocked", "This suite does not block")
-        headline = headline.replace("Nothing blocks", "Nothing in this suite blocks")
     return GateWords(
-        headline=headline,
+        headline=verdict_line(suite, speaks_for_run=speaks_for_run).text,
         failedCases=_failed_cases_text(suite_json["cases"]),
         account=_paragraphs(account_summary(suite)) if has_account else [],
         doubts=_paragraphs(_doubts(suite)),
@@ -101,9 +92,7 @@ def gate_words(suite_json: Json, *, speaks_for_run: bool) -> GateWords:
 
 def _failed_cases_text(cases: list[Json]) -> str | None:
     return failed_cases_text(
-        FailedCase(Decision.model_validate(case["gate"]), case.get("markedXfail", False))
-        for case in cases
-        if case["status"] == "failed"
+        Decision.model_validate(case["gate"]) for case in cases if case["status"] == "failed"
     )
 
 

@@ -15,7 +15,7 @@ from .discovery import find_cases
 from .functions import file_in_id, function_files
 from .layout import SETTINGS_FILE
 from .own_code import unlisted_dependencies
-from .standard import Standard, Standards
+from .signatures import Signature, Signatures
 from .suite import Suite
 from .task import Task
 from .unused_inputs import UnusedInputs
@@ -37,7 +37,7 @@ class Entry:
     file: str
     """The path of the case's file, from the project's root."""
     line: int
-    standard: Standard
+    signature: Signature
     is_named: bool
     """Its id was chosen by its author, and not made from its inputs."""
     dataset: DatasetName | None = None
@@ -51,7 +51,7 @@ class Entry:
         """Messages call the case this. An id that is a hash would tell a person nothing."""
         if self.is_named:
             return self.task.id
-        return unnamed_title(self.short_where, self.standard.text)
+        return unnamed_title(self.short_where, self.signature.text)
 
 
 @dataclass
@@ -123,7 +123,7 @@ def _prepare_files(
 ) -> None:
     """Put each file into `contents.files`, or into `contents.errors` if any case is faulty."""
     first_by_id: dict[str, WrittenCase] = {}
-    standards = Standards(suite)
+    signatures = Signatures(suite)
     unused_inputs = UnusedInputs(suite)
     for path, cases in cases_by_file.items():
         entries = []
@@ -133,7 +133,7 @@ def _prepare_files(
                 _claim_id(written, first_by_id)
                 if not written.case.skip:
                     unused_inputs.look_at(written)
-                entries.append(_prepare(suite, standards, written))
+                entries.append(_prepare(suite, signatures, written))
             except InputError as error:
                 # An id that is a hash would tell a person nothing.
                 name = f"case {written.id!r}: " if written.is_named else ""
@@ -178,18 +178,18 @@ def _claim_id(written: WrittenCase, first_by_id: dict[str, WrittenCase]) -> None
     first_by_id[written.id] = written
 
 
-def _prepare(suite: Suite, standards: Standards, written: WrittenCase) -> Entry:
+def _prepare(suite: Suite, signatures: Signatures, written: WrittenCase) -> Entry:
     task = suite.prepare(written.case, written.id, written.path.parent)
     if not task.case.skip and not _has_any_check(task):
         raise InputError("nothing checks its answer. Add an assert, an expectedResult or a schema.")
     path_in_suite = written.path.relative_to(suite.folder).as_posix()
     file = posixpath.normpath(f"{suite.name}/{path_in_suite}")
-    standard = standards.of(written.case, written.path.parent, task)
+    signature = signatures.of(written.case, written.path.parent, task)
     return Entry(
         task,
         file,
         written.line,
-        standard,
+        signature,
         written.is_named,
         written.dataset,
         written.short_where,

@@ -16,7 +16,7 @@ from .._util.jsondata import digest, dump, shorten
 from .._util.source_code import definition_hashes
 from .case import Case
 from .layout import SETTINGS_FILE, TEST_FILE, files_in_suite
-from .standard import Standard
+from .signatures import Signature
 from .task import Task
 from .written_suite import WrittenSuite
 
@@ -120,14 +120,14 @@ def function_id(file: str, dotted_name: str) -> str:
     return _SEPARATOR.join([file, *dotted_name.split(".")])
 
 
-def function_standard(
+def function_signature(
     case_id: str, function: WrittenFunction, parameters: Iterable[Any] = ()
-) -> Standard:
+) -> Signature:
     """Describes a test function for the gate, which knows it by its name or else by its code."""
     name = function_in_id(case_id)
     values = [case_id.partition("[")[2], *map(_as_text, parameters)]
     fingerprint = digest([function.code, values])
-    return Standard(
+    return Signature(
         inputs=digest([name, values]),
         sent_inputs=fingerprint,
         text=" ".join([name, *values[1:]])[:200].strip(),

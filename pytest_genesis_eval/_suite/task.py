@@ -55,8 +55,8 @@ class Task:
     """The report of an answer's errors is in this language."""
     former_ids: tuple[str, ...] = ()
     """The case was renamed, and may have recordings under these ids."""
-    at_ref: "Task | None" = None
-    """This is the same request with the ref's checks, where the branch has changed any."""
+    rescored_as: "Task | None" = None
+    """This is the same request with other checks, by which its answers are scored as well."""
 
     @property
     def messages_as_json(self) -> list[dict[str, Any]]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from .._engine.engine import Engine
 from .._gate.baseline import WHOLE_CASE
-from .._gate.case_decision import CaseRules, failures_to_break, keeps
-from .._gate.samples import answer_text, observe, pairing_of
-from .._gating.loaded import LoadedSuite
+from .._gate.case_rules import failures_to_break
+from .._gate.samples import CaseSamples, answer_text
+from .._gating.gated_suite import GatedSuite
 from .._models.limits import CallControl, Share
 from .._models.recorder import CallPolicy
 from .._suite.contents import Entry
@@ -28,21 +29,20 @@ class Unmeasurable(Exception):
 class TrialCase:
     """Holds a case with what the gate knows of it."""
 
-    def __init__(self, loaded: LoadedSuite, entry: Entry) -> None:
-        self.task: Task = loaded.task(entry)
+    def __init__(self, gated: GatedSuite, entry: Entry) -> None:
+        self.task: Task = gated.task(entry)
         self.id = self.task.id
         self.title = entry.title
         self.place = None if entry.is_named else entry.short_where
         """A case without an id of its own is called by this, such as `tickets.csv:4`."""
-        self.info = loaded.case_info(entry, self.id)
-        self.pairing = pairing_of(self.info)
-        rules = CaseRules(self.pairing)
-        self.known = rules.known
+        self.info = gated.case_info(entry, self.id)
+        self.samples = CaseSamples.of_records(self.info)
+        self.line = self.samples.line
         """This is its line in the baseline, unless that says nothing of the case as it is now."""
-        basis = loaded.gate.basis
-        if basis.baseline_cases is None:
-            basis = basis.model_copy(update={"baseline_cases": loaded.size})
-        self.guards = failures_to_break(basis, rules)
+        standard = gated.standard
+        if standard.baseline_cases is None:
+            standard = replace(standard, baseline_cases=gated.size)
+        self.guards = failures_to_break(standard, self.samples)
         """The gate blocks when one of these has failed so many times in a row."""
 
     @property
@@ -58,10 +58,10 @@ class TrialCase:
     @property
     def is_as_in_baseline(self) -> bool:
         """The case has just the inputs and the checks that its baseline was drawn with."""
-        if self.known is None:
+        line = self.line
+        if line is None:
             return False
-        line = self.known.line
-        if line.is_of_version_1:
+        if not line.checks:
             return line.fingerprint == self.info.fingerprint
         then = {(check.key, check.code) for check in line.checks}
         return then == {(check.key, check.code) for check in self.info.checks}
@@ -69,7 +69,7 @@ class TrialCase:
     @property
     def calls_a_sample(self) -> float:
         """One sample takes about this many calls, with its corrections and its judge's calls."""
-        samples = self.known.line.samples if self.known else []
+        samples = self.line.samples if self.line else []
         if not samples:
             return max(1, len(self.task.turns))
         return max(1, sum(len(one.recording_ids) for one in samples) / len(samples))
@@ -143,8 +143,8 @@ class Trials:
         calls = [*record.self_correction.calls, *record.judge_calls]
         self.replayed_calls += sum(1 for call in calls if call.replayed)
         self._on_sample()
-        seen = observe(case.info, case.pairing, record)
-        held = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if keeps(guard, seen))
+        [seen] = case.samples.with_records([record]).new
+        held = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if seen.keeps(guard))
         if record.by_standard.passed:
             held |= {BY_THE_REF}
         is_replayed = all(call.replayed for call in record.self_correction.calls)

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from pytest_genesis_eval._dashboard.outline import outline
-from pytest_genesis_eval._gate.run_info import CaseInfo, DatasetInfo
-from pytest_genesis_eval._results.text.about import about_lines, datasets_summary
+from pytest_genesis_eval._results.artifact import CaseInfo, DatasetInfo
+from pytest_genesis_eval._results.text.failure import about_lines, datasets_summary
 
 from ..promises.test_stored import V1
 from ..support.project import SAYS_OK, Project

@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from pytest_genesis_eval._gating.basis import GateOptions
-from pytest_genesis_eval._gating.loaded import LoadedSuite
+from pytest_genesis_eval._gating.gated_suite import GatedSuite, GateOptions
 from pytest_genesis_eval._gating.ref.suites import Ref
 from pytest_genesis_eval._gating.runner import SuiteRunner
 from pytest_genesis_eval._gating.update import update_baseline
@@ -64,14 +63,14 @@ class Month:
 
     def gate(self, options):
         self.write()
-        loaded = LoadedSuite(Suite(self.team.root / self.now.folder, self.team.root), options)
-        assert not loaded.contents.errors
-        runner = SuiteRunner(loaded.suite, loaded.gate.basis, CallPolicy(), CallControl(), Share())
+        gated = GatedSuite(Suite(self.team.root / self.now.folder, self.team.root), options)
+        assert not gated.contents.errors
+        runner = SuiteRunner(gated, CallPolicy(), CallControl(), Share())
 
         async def run():
             try:
-                tasks = [loaded.task(entry) for entry in loaded.contents.entries]
-                return await through_gate(loaded, runner, tasks)
+                tasks = [gated.task(entry) for entry in gated.contents.entries]
+                return await through_gate(gated, runner, tasks)
             finally:
                 await runner.engine.close()
 
@@ -88,7 +87,7 @@ class Month:
 
 def redraw(month, _):
     result = month.gate(GateOptions(update=True))
-    update_baseline(month.team.root / month.now.folder, result, result.cases)
+    update_baseline(month.team.root / month.now.folder, result)
 
 
 def reword_prompt(month, _):

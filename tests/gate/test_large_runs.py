@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_genesis_eval._dashboard.scripts import linked_script
-from pytest_genesis_eval._gate.run_info import CaseResult, Decision
-from pytest_genesis_eval._gating.further import Further
+from pytest_genesis_eval._gate.result import Decision
+from pytest_genesis_eval._gating.runner import LateSamples
 from pytest_genesis_eval._plugin.plan import Ending, SuiteEnding
 from pytest_genesis_eval._records.long_values import ValuePool
 from pytest_genesis_eval._records.record import (
@@ -24,6 +24,7 @@ from pytest_genesis_eval._records.record import (
     TurnRecord,
     ValidationResult,
 )
+from pytest_genesis_eval._results.artifact import CaseResult
 from pytest_genesis_eval._results.artifact_file import artifact_json, read_artifact
 from pytest_genesis_eval._results.repeats import packed, put_back, unpacked
 from pytest_genesis_eval._util.errors import InputError
@@ -213,8 +214,8 @@ def test_what_a_worker_sends_arrives_as_it_was(samples, message, case_id):
         samples=samples,
         redraws=samples,
     )
-    further = Further(records={case_id: samples, "other": samples[::-1]})
-    for sent in (result, Ending(suites={1: SuiteEnding(further=further)})):
+    late = LateSamples(records={case_id: samples, "other": samples[::-1]})
+    for sent in (result, Ending(suites={1: SuiteEnding(late=late)})):
         text = packed(sent)
         assert text.isascii()
         assert exactly(unpacked(type(sent), text)) == exactly(sent)

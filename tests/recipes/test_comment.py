@@ -5,8 +5,7 @@ import os
 import pytest
 
 from pytest_genesis_eval._cli.main import main
-from pytest_genesis_eval._results.text.markdown import markdown
-from pytest_genesis_eval._results.text.parts import Code, Line
+from pytest_genesis_eval._results.text.parts import Code, Line, markdown
 
 from ..support.server import closed_port
 from .forge import BOT, PERSON, READING_TOKEN, TOKEN

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pytest_genesis_eval._checks.corrections import SCHEMA_RULES, Violation
-from pytest_genesis_eval._gating.basis import prompt_hash
+from pytest_genesis_eval._gating.own_standard import prompt_hash
 
 CHINESE = 'schema = "reply.schema.json"\n[correction]\nlanguage = "zh"\nmax_attempts = 2\n'
 SCHEMA = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ..._checks import check_names
 from ..._checks.assertions.check import Check
 from ..._checks.identity import CheckInfo
-from ..._gate.matching import KnownCase, can_apply, match_checks
+from ..._gate.matching import can_apply, match_checks
 from ..._records.labels import is_same_label
 from ..._suite.case_files import WrittenCase
 from ..._suite.contents import Entry
@@ -24,23 +24,23 @@ class OldChecks:
 
 
 def old_checks(
-    suite: Suite, entry: Entry, at_ref: WrittenSuite, known: KnownCase, written: WrittenCase
+    suite: Suite, entry: Entry, at_ref: WrittenSuite, checks: list[CheckInfo], written: WrittenCase
 ) -> OldChecks | None:
     """Returns a case's checks at the ref, or None if the branch's own are all that can judge it.
 
     That is so where they are the same, and where one is gone, which blocks in any case.
     """
-    own = entry.standard.checks
-    if {check.key for check in known.checks} == {check.key for check in own}:
+    own = entry.signature.checks
+    if {check.key for check in checks} == {check.key for check in own}:
         return None
-    matches = match_checks(known.checks, own)
+    matches = match_checks(checks, own)
     if matches.gone:
         return None
     # A check that the ref has twice is in only one pair.
     counterparts = {old.key: new for old, new in matches.pairs}
 
     standing = []
-    for old in known.checks:
+    for old in checks:
         new = counterparts[old.key]
         standing.append(old if can_apply(old, new) else new.model_copy(update={"slot": old.slot}))
     builder = _Builder(suite, entry, at_ref, written)
@@ -62,7 +62,7 @@ class _Builder:
         task = self.entry.task
         old_case = self.written.case
         by_kind = {check.kind: check for check in standing}
-        own_keys = {check.key for check in self.entry.standard.checks}
+        own_keys = {check.key for check in self.entry.signature.checks}
 
         def is_the_branchs(kind: str) -> bool:
             check = by_kind.get(kind)
@@ -110,7 +110,7 @@ class _Builder:
         }
         own_by_key = {
             info.key: own_by_slot[info.slot]
-            for info in self.entry.standard.checks
+            for info in self.entry.signature.checks
             if info.written_in
         }
         infos = [info for info in standing if info.written_in]

@@ -1,202 +1,174 @@
 """Holds a branch's suite to the cases, checks, limits and baseline that it has at the ref."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
-from ..._gate.account import about
-from ..._gate.baseline import BaselineCase
-from ..._gate.matching import KnownCase
-from ..._gate.redrawn import Redrawn, worse_than_before
-from ..._gate.result import Difference, Fate, Needs
-from ..._gate.run_info import CaseAtRef
-from ..._gate.strictness import both_of, limits_kept, setting_differences
+from ..._gate.baseline import Baseline
+from ..._gate.changes import about, changes
+from ..._gate.limits import both_of
+from ..._gate.matching import former_ids, match_cases, with_baseline
+from ..._gate.redrawn import baseline_changes
+from ..._gate.result import Account, Difference, Fate, Needs
+from ..._gate.standard import CaseStandard, Standard
+from ..._results.artifact import GateSetup, SuiteInfo
+from ..._results.text.parts import plural
+from ..._suite.contents import Contents, Entry
 from ..._suite.functions import file_in_id
-from ..._suite.layout import BASELINE_FILE
+from ..._suite.gate_settings import GateSettings
+from ..._suite.settings import Targets
+from ..._suite.suite import Suite
+from ..._suite.task import Task
 from ..._util.errors import InputError
-from ..._util.jsondata import dump
-from ..lines import Draft, Lines, is_drawn_for
+from ..own_standard import listed_part_of, note_former_paths
 from .old_checks import old_checks
 from .suites import Ref, RefSuite
 
 
-def hold_to_ref(draft: Draft, own: Lines, ref: Ref, *, accept: bool) -> None:
+class HeldToRef(NamedTuple):
+    """Under a ref, a suite has this standard, and this account of its differences."""
+
+    standard: Standard
+    account: Account
+    tasks_at_ref: dict[str, Task | None]
+    """These score the answers by the ref's checks, for the cases where those differ."""
+    ref_baseline: Baseline | None
+
+
+def hold_to_ref(
+    suite: Suite, contents: Contents, own: Standard, ref: Ref, *, accept: bool
+) -> HeldToRef:
     """Accounts for all that differs from the ref. Unless that is accepted, the ref also judges."""
-    at_ref = ref.counterpart(draft.suite, draft.contents)
-    _account_for_suite(draft, at_ref, ref.name)
-    olds = at_ref.known_cases(list(draft.cases)) if at_ref else []
-    draft.contents.expect_functions([old.id for old in olds], draft.suite.folder)
-    olds = [old for old in olds if not draft.contents.cannot_list(old.id, draft.suite.folder)]
-    old_case_of = draft.account_for_cases(olds) if at_ref else {}
-    refs = _lines_at_ref(draft, at_ref, old_case_of)
-    draft.note_former_names(refs)
-    draft.accountant.add(_baseline_differences(draft, refs, own))
+    at_ref = ref.counterpart(suite, contents)
+    old = _standard_at_ref(suite, contents, own, at_ref)
+    account = changes(old, own) if at_ref else Account()
+    _account_for_suite(account, suite.name, at_ref, ref.name)
+    baseline = listed_part_of(at_ref.baseline, suite, contents) if at_ref else None
+    note_former_paths(suite, [at_ref.name] if at_ref else [])
+    note_former_paths(suite, baseline.recorded_as if baseline else [])
 
-    for case, old in old_case_of.items():
-        draft.note_former_ids(case, [old.id])
-        line = refs.of_case.get(case)
-        is_marked = line is not None and line.excused
-        draft.cases[case].may_be_excused = bool(case.excuse or old.excuse) or is_marked
-        draft.cases[case].asks_as_at_ref = old.asks_the_same_as(case)
-    if accept:
-        draft.basis.accepted_against = ref.name
-        draft.judge_by(own)
-    else:
-        draft.basis.ref = ref.name
-        draft.basis.is_redrawn = own.baseline != refs.baseline and _is_up_to_date(draft, own)
-        draft.judge_by(refs)
-        for case, line in own.of_case.items():
-            draft.cases[case].is_locked_in = line.passes > 0
-    if at_ref is not None:
-        _hold_to_settings(draft, at_ref)
-        for case, old in old_case_of.items():
-            _hold_to_case(draft, at_ref, old, case)
+    # A case finds its line by way of its old self. One that git does not hold may still have one.
+    olds = match_cases(old.cases, own.cases).counterparts
+    stand_ins = [then or now for then, now in zip(olds, own.cases, strict=True)]
+    refs = with_baseline(replace(own, cases=stand_ins), baseline)
+    lines = [stand_in.baseline for stand_in in refs.cases]
+    with_ref_lines = [now.but(baseline=line) for now, line in zip(own.cases, lines, strict=True)]
+    account.add(baseline_changes(replace(refs, cases=with_ref_lines), own))
 
+    cases = []
+    tasks: dict[str, Task | None] = {}
+    for entry, now, then, stand_in in zip(
+        contents.entries, own.cases, olds, refs.cases, strict=True
+    ):
+        case = _case_under_ref(now, then, stand_in, accept=accept)
+        if then and file_in_id(now.id) and then.checks != now.checks:
+            # The same replies prove nothing here: a test also looks at what the application did.
+            text = "the test's code is changed, and the old code cannot be run"
+            account.add([about(now, "check", "changed", text, "acceptance")])
+        if then and at_ref and case.asks_as_at_ref and not accept:
+            try:
+                case, task = _with_old_version(case, then, suite, entry, at_ref)
+                tasks[case.id] = task
+            except InputError as error:
+                account.add([about(now, "check", "changed", str(error), "acceptance")])
+        cases.append(case)
 
-def _is_up_to_date(draft: Draft, own: Lines) -> bool:
-    """Says whether a baseline was drawn with just the present cases, checks and prompt."""
-    if own.baseline is None or own.left or len(own.of_case) < len(draft.cases):
-        return False
-    return all(
-        case.excuse
-        or (line.fingerprint == case.fingerprint and not draft.is_of_another_prompt(own, case))
-        for case, line in own.of_case.items()
+    standard = replace(
+        own if accept else refs,
+        cases=cases,
+        ref=ref.name,
+        differences=account.differences,
+        is_accepted=accept,
     )
+    committed = at_ref.committed_gate if at_ref else None
+    if committed and not accept:
+        settings = both_of(committed, own.settings)
+        standard = replace(standard, settings=settings, ref_settings=committed)
+    return HeldToRef(standard, account, tasks, baseline)
 
 
-def _account_for_suite(draft: Draft, at_ref: RefSuite | None, ref: str) -> None:
-    name = draft.suite.name
+def _standard_at_ref(
+    suite: Suite, contents: Contents, own: Standard, at_ref: RefSuite | None
+) -> Standard:
+    if at_ref is None:
+        return Standard(settings=own.settings)
+    cases = at_ref.all_cases(own.cases)
+    contents.expect_functions([case.id for case in cases], suite.folder)
+    cases = [case for case in cases if not contents.cannot_list(case.id, suite.folder)]
+    # What `--genesis-set` changes on both sides is no change of the branch's.
+    settings = at_ref.written.settings.gate if at_ref.written else at_ref.committed_gate
+    return Standard(settings=settings or own.settings, cases=cases)
 
+
+def _account_for_suite(account: Account, name: str, at_ref: RefSuite | None, ref: str) -> None:
     def add(fate: Fate, text: str, needs: Needs = "nothing") -> None:
-        difference = Difference(subject="suite", fate=fate, name=name, text=text, needs=needs)
-        draft.accountant.add([difference])
+        account.add([Difference(subject="suite", fate=fate, name=name, text=text, needs=needs)])
 
     if at_ref is None:
         add("added", f"the suite is not at {ref}")
-        return
-    draft.note_former_suite([at_ref.name])
-    if at_ref.problem is not None:
+    elif at_ref.problem is not None:
         add("changed", f"not all of it can be read at {ref}: {at_ref.problem}", "acceptance")
     elif at_ref.name != name:
         add("kept", f"the suite was in {at_ref.name}")
     else:
-        draft.accountant.count("suite", "kept")
+        account.count("suite", "kept")
 
 
-def _lines_at_ref(
-    draft: Draft, at_ref: RefSuite | None, old_case_of: dict[KnownCase, KnownCase]
-) -> Lines:
-    """Finds each case's line in the ref's baseline, by way of the case as it is at the ref."""
-    if at_ref is None:
-        return Lines()
-    # A case that git does not hold, such as a generated one, may still have a line.
-    stand_ins = {old_case_of.get(case, case): case for case in draft.cases}
-    lines = Lines.matched(draft.listed_part_of(at_ref.baseline), list(stand_ins))
-    return replace(lines, of_case={stand_ins[old]: line for old, line in lines.of_case.items()})
-
-
-def _baseline_differences(draft: Draft, refs: Lines, own: Lines) -> Iterator[Difference]:
-    """Yields what the branch's baseline would let through once it is the ref's."""
-    if own.baseline is None:
-        if refs.baseline is not None:
-            yield _of_baseline("gone", "the baseline is gone", "acceptance")
-        return
-
-    redrawn = []
-    of_other_prompts = 0
-    for case, basis in draft.cases.items():
-        old = refs.of_case.get(case)
-        new = own.of_case.get(case)
-        if new is None and old is not None:
-            yield about(case, "baseline", "gone", "its line is gone", "acceptance")
-        if new is None or new == old:
-            continue
-        has_new_samples = old is None or _recordings(new) != _recordings(old)
-        if has_new_samples and draft.is_of_another_prompt(own, case):
-            of_other_prompts += 1
-        elif is_drawn_for(new, case) or new.excused:
-            redrawn.append(Redrawn(case, basis.task.label, old, new, basis.task.label_in_any_case))
-    if of_other_prompts:
-        text = (
-            f"{of_other_prompts:,} of its cases were drawn on this branch with another prompt "
-            "or model than the present one. Draw it again"
-        )
-        yield _of_baseline("changed", text, "redraw")
-    yield from worse_than_before(redrawn, draft.basis.settings)
-
-
-def _recordings(line: BaselineCase) -> list[list[str]]:
-    return [sample.answer_ids for sample in line.samples]
-
-
-def _of_baseline(fate: Fate, text: str, needs: Needs) -> Difference:
-    return Difference(subject="baseline", fate=fate, name=BASELINE_FILE, text=text, needs=needs)
-
-
-def _hold_to_settings(draft: Draft, at_ref: RefSuite) -> None:
-    own = draft.suite.settings.gate
-    committed = at_ref.gate or (at_ref.baseline.gate if at_ref.baseline else None)
-    if committed is None:
-        return
-    # What `--genesis-set` changes on both sides is no change of the branch's.
-    old = at_ref.written.settings.gate if at_ref.written else committed
-    draft.accountant.add(setting_differences(old, own))
-    draft.accountant.count("limit", "kept", limits_kept(old, own))
-    if draft.basis.ref:
-        draft.basis.settings = both_of(committed, own)
-        draft.basis.ref_settings = committed
-
-
-def _hold_to_case(draft: Draft, at_ref: RefSuite, old: KnownCase, case: KnownCase) -> None:
-    """Has a case's answers judged by the ref's version of it too, where that differs."""
-    if file_in_id(case.id) and old.checks != case.checks:
-        # The same replies prove nothing here: a test also looks at what the application did.
-        text = "the test's code is changed, and the old code cannot be run"
-        draft.accountant.add([about(case, "check", "changed", text, "acceptance")])
-    written = at_ref.cases.get(old)
-    basis = draft.cases[case]
-    if written is None or at_ref.written is None or not basis.asks_as_at_ref:
-        return
-    task = basis.entry.task
-    then = CaseAtRef(
-        fingerprint=old.fingerprint,
-        category=written.case.category,
-        strict=written.case.strict,
-        pass_rate=at_ref.written.thresholds_of(written.case).pass_rate,
+def _case_under_ref(
+    now: CaseStandard, then: CaseStandard | None, stand_in: CaseStandard, *, accept: bool
+) -> CaseStandard:
+    """Returns a case with the line that judges it. Its `stand_in` has the ref's line."""
+    ref_line = stand_in.baseline
+    line = now.baseline if accept else ref_line
+    asks_as_at_ref = then is not None and then.asks_the_same_as(now)
+    if line and line.inputs is None and asks_as_at_ref:
+        # The line cannot tell edited checks from edited inputs, but the ref can.
+        line = line.model_copy(update={"inputs": now.inputs})
+    was_excused = then is None or then.excused or (ref_line and ref_line.excused)
+    return now.but(
+        baseline=line,
+        former_ids=former_ids(now, stand_in),
+        asks_as_at_ref=asks_as_at_ref,
+        may_be_excused=bool(now.excused or was_excused),
+        is_locked_in=not accept and now.baseline is not None and now.baseline.passes > 0,
     )
-    now = CaseAtRef(
-        fingerprint=case.fingerprint,
-        category=task.case.category,
-        strict=task.case.strict,
-        pass_rate=task.thresholds.pass_rate,
+
+
+def _with_old_version(
+    case: CaseStandard, then: CaseStandard, suite: Suite, entry: Entry, at_ref: RefSuite
+) -> tuple[CaseStandard, Task | None]:
+    """Returns a case with the ref's rules where they differ, and the task of its old checks."""
+    if then.rules is None or at_ref.written is None:
+        return case, None
+    written = at_ref.written_cases[then.id, then.fingerprint]
+    old = old_checks(suite, entry, at_ref.written, then.checks, written)
+    rules = then.rules.model_copy(update={"checks": old.checks if old else None})
+    return case if rules == case.rules else case.but(at_ref=rules), old.task if old else None
+
+
+def gone_suite(ref: Ref, folder: Path, root: Path, *, accept: bool) -> SuiteInfo:
+    """Returns a suite without cases, whose account says that it is gone. Raises InputError."""
+    at_ref = ref.read_gone(folder, root)
+    cases = len(at_ref.all_cases())
+    text = f"the suite is gone, with its {plural(cases, 'case')}"
+    account = Account()
+    account.add(
+        [Difference(subject="suite", fate="gone", name=at_ref.name, text=text, needs="acceptance")]
     )
-    draft.accountant.add(_rule_differences(case, then, now))
-    if draft.basis.accepted_against:
-        return
-
-    try:
-        checks = old_checks(draft.suite, basis.entry, at_ref.written, old, written)
-    except InputError as error:
-        draft.accountant.add([about(case, "check", "changed", str(error), "acceptance")])
-        return
-    if checks is not None:
-        then.checks = checks.checks
-        basis.task = replace(basis.task, at_ref=checks.task)
-    if then != now:
-        basis.at_ref = then
-
-
-def _rule_differences(case: KnownCase, then: CaseAtRef, now: CaseAtRef) -> Iterator[Difference]:
-    rules = {
-        "strict": (then.strict, now.strict),
-        "thresholds.passRate": (then.pass_rate, now.pass_rate),
-        "category": (then.category, now.category),
-    }
-    for name, (old, new) in rules.items():
-        if old != new:
-            text = f"`{name}` was {_written(old)}, is now {_written(new)}"
-            yield about(case, "check", "changed", text, "old-version")
-
-
-def _written(value: Any) -> str:
-    return "not set" if value is None else dump(value)
+    account.count("case", "gone", cases)
+    setup = GateSetup(
+        settings=GateSettings(),
+        prompt_hash="",
+        ref=None if accept else ref.name,
+        accepted_against=ref.name if accept else None,
+        account=account,
+    )
+    return SuiteInfo(
+        path=at_ref.name,
+        model=at_ref.written.settings.model.label if at_ref.written else "no model",
+        targets=Targets(),
+        max_attempts=1,
+        suite_cases=0,
+        is_gone=True,
+        setup=setup,
+    )

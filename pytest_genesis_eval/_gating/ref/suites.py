@@ -1,7 +1,7 @@
 """Finds and reads a suite at the ref. None of the ref's code is imported or run."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from os.path import relpath
@@ -9,21 +9,30 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..._gate.baseline import Baseline
-from ..._gate.matching import KnownCase, match_cases
+from ..._gate.matching import match_cases
+from ..._gate.standard import CaseStandard, Standard
 from ..._suite.case_files import WrittenCase
 from ..._suite.contents import Contents, read_files, unnamed_title
-from ..._suite.functions import function_files, read_functions
+from ..._suite.functions import (
+    WrittenFunction,
+    file_in_id,
+    function_files,
+    function_id,
+    function_in_id,
+    function_signature,
+    read_functions,
+)
 from ..._suite.gate_settings import GateSettings
 from ..._suite.layout import BASELINE_FILE, SETTINGS_FILE
 from ..._suite.settings_file import read_settings
-from ..._suite.standard import Standards
+from ..._suite.signatures import Signatures
 from ..._suite.suite import Suite
 from ..._suite.written_suite import WrittenSuite, import_folders
 from ..._util.errors import InputError
 from ..._util.files import shown
 from ..baseline_file import DamagedBaseline, read_baseline
+from ..own_standard import case_standard, own_standard
 from .checkout import MergeBase
-from .functions import FunctionsByFile, function_cases
 
 _TABLES_OF_THE_STANDARD = (
     "assert",
@@ -49,31 +58,81 @@ class RefSuite:
     baseline: Baseline | None = None
     written: WrittenSuite | None = None
     """Its files lie in a copy, which lasts as long as the `Ref` that read them."""
-    cases: dict[KnownCase, WrittenCase] = field(default_factory=dict)
-    functions: FunctionsByFile = field(default_factory=dict)
+    cases: list[CaseStandard] = field(default_factory=list)
+    written_cases: dict[tuple[str, str], WrittenCase] = field(default_factory=dict)
+    """These are the same cases as their files have them, by id and fingerprint."""
+    functions: Mapping[str, Mapping[str, WrittenFunction]] = field(default_factory=dict)
     gate: GateSettings | None = None
     """This is its `[gate]` as committed, which no `--genesis-set` loosens."""
     problem: str | None = None
     """This kept its settings or some of its cases from being read."""
 
-    def known_cases(self, present: Sequence[KnownCase] = ()) -> list[KnownCase]:
+    @property
+    def committed_gate(self) -> GateSettings | None:
+        """This is its `[gate]`, or where that cannot be read, its baseline's copy."""
+        return self.gate or (self.baseline.gate if self.baseline else None)
+
+    @property
+    def _lines(self) -> Sequence[CaseStandard]:
+        return Standard.of_baseline(self.baseline).cases if self.baseline else []
+
+    def all_cases(self, present: Sequence[CaseStandard] = ()) -> list[CaseStandard]:
         """Returns its cases. Where its files cannot be read, its baseline stands in for them."""
-        cases = [*self.cases, *function_cases(self.functions, self.baseline, present)]
-        if self.problem is None or self.baseline is None:
+        cases = [*self.cases, *self._function_cases(present)]
+        if self.problem is None:
             return cases
-        lines = [KnownCase.of_line(line) for line in self.baseline.cases]
-        return [*cases, *match_cases(lines, cases).gone]
+        return [*cases, *match_cases(self._lines, cases).gone.values()]
+
+    def _function_cases(self, present: Sequence[CaseStandard]) -> Iterator[CaseStandard]:
+        """Yields its test functions as cases, with the code that they have there.
+
+        No file shows a function's parameters. Those come from its lines, or else the `present`.
+        """
+        written = self.functions
+        lines = self._lines if written else []
+        with_lines = {line.id for line in lines}
+        present_ids = {case.id for case in present}
+        candidates = {
+            case.id: case for case in (*present, *lines) if file_in_id(case.id) in written
+        }
+        with_cases = set()
+        for case in candidates.values():
+            file = str(file_in_id(case.id))
+            name = function_in_id(case.id)
+            function = written[file].get(name)
+            if function is not None:
+                with_cases.add((file, name))
+                excused = case.excused or (
+                    "skipped or marked xfail" if function.is_marked else None
+                )
+                yield case.but(checks=function.checks, excused=excused, rules=None)
+                continue
+            # No file shows a test that is generated, or inherited from another file. Its line does.
+            may_be_inherited = "." in name
+            if case.id in with_lines and (may_be_inherited or case.id in present_ids):
+                yield case
+
+        # These were merged without a line, and the branch no longer has them.
+        for file, functions in written.items():
+            for name, function in functions.items():
+                if (
+                    function.is_a_test
+                    and function.takes_the_fixture
+                    and (file, name) not in with_cases
+                ):
+                    case_id = function_id(file, name)
+                    signature = function_signature(case_id, function)
+                    yield CaseStandard(id=case_id, **vars(signature))
 
     @property
     def cases_as_drawn(self) -> int:
         """This many of its cases have just the checks that its baseline was drawn with."""
-        lines = [KnownCase.of_line(line) for line in self.baseline.cases] if self.baseline else []
-        pairs = match_cases(lines, list(self.cases)).pairs
+        pairs = match_cases(self._lines, self.cases).pairs
         return sum(1 for line, case in pairs if _has_the_checks_of(case, line))
 
 
-def _has_the_checks_of(case: KnownCase, line: KnownCase) -> bool:
-    if not line.checks:  # A line of version 1 has only this one hash.
+def _has_the_checks_of(case: CaseStandard, line: CaseStandard) -> bool:
+    if not line.checks:
         return case.fingerprint == line.fingerprint
     return {check.key for check in case.checks} == {check.key for check in line.checks}
 
@@ -106,7 +165,7 @@ class Ref:
         if suite.folder in merge_base.suite_folders:
             return self._read(suite.folder, suite.root, suite, contents)
 
-        cases = [KnownCase.of_entry(entry) for entry in contents.entries]
+        cases = own_standard(suite, contents).cases
         test_files = {path.relative_to(suite.folder).as_posix() for path in contents.function_files}
         candidates = [
             self._read(folder, suite.root, suite, contents)
@@ -116,7 +175,7 @@ class Ref:
         ]
 
         def likeness(old: RefSuite) -> tuple[bool, bool, int, bool]:
-            shared = len(match_cases(old.known_cases(), cases).pairs)
+            shared = len(match_cases(old.all_cases(), cases).pairs)
             shared += len(old.functions.keys() & test_files)
             # Two suites may put the same cases to two models.
             model = old.written.settings.model.label if old.written else None
@@ -220,15 +279,14 @@ class _Copy:
         found.written = written
 
         contents = Contents()
-        standards = Standards(written)
+        signatures = Signatures(written)
         for path, cases in read_files(written, contents).items():
             for one in cases:
-                standard = standards.of(one.case, path.parent)
-                title = unnamed_title(one.short_where, standard.text)
-                known = KnownCase.of_case(
-                    one.id, None if one.is_named else title, one.case, standard
-                )
-                found.cases[known] = one
+                signature = signatures.of(one.case, path.parent)
+                title = None if one.is_named else unnamed_title(one.short_where, signature.text)
+                thresholds = written.thresholds_of(one.case)
+                found.cases.append(case_standard(one.id, title, one.case, signature, thresholds))
+                found.written_cases[one.id, signature.fingerprint] = one
         contents.function_files = function_files(folder, contents.named)
         if found.baseline:
             contents.expect_functions([line.id for line in found.baseline.cases], folder)

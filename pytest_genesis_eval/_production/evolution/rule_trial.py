@@ -3,7 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
-from ..._gating.loaded import LoadedSuite
+from ..._gating.gated_suite import GatedSuite
 from ..._gating.runner import SuiteRunner
 from ..._models.limits import CallControl, Share
 from ..._models.recorder import CallPolicy
@@ -35,49 +35,49 @@ def try_on_suite(suite: Suite, proposal: Proposal) -> RuleTrial:
 
 async def _try_proposal(served: Suite, proposal: Proposal) -> RuleTrial:
     # The suite is loaded again, so that it has clients of its own for this event loop.
-    loaded = load_whole(Suite(served.folder, served.root))
+    gated = load_whole(Suite(served.folder, served.root))
     if proposal.proposal_type == "memory_patch":
-        return await _try_note(loaded, proposal.payload["note"])
-    return await _try_model(loaded, proposal.payload["model"])
+        return await _try_note(gated, proposal.payload["note"])
+    return await _try_model(gated, proposal.payload["model"])
 
 
-async def _try_note(loaded: LoadedSuite, note: str) -> RuleTrial:
+async def _try_note(gated: GatedSuite, note: str) -> RuleTrial:
     """Gives the gate's word on a run in which every case has this note on its user."""
-    tasks = _prepare_again(loaded, notes=[note])
-    with_and_without = zip(tasks, loaded.contents.entries, strict=True)
+    tasks = _prepare_again(gated, notes=[note])
+    with_and_without = zip(tasks, gated.contents.entries, strict=True)
     if all(task.chat == entry.task.chat for task, entry in with_and_without):
         return RuleTrial(
             False, "The suite's messages would not hold the note, so it cannot be tested."
         )
-    return await _run_gate(loaded, tasks)
+    return await _run_gate(gated, tasks)
 
 
-async def _try_model(loaded: LoadedSuite, name: str) -> RuleTrial:
+async def _try_model(gated: GatedSuite, name: str) -> RuleTrial:
     """Gives the gate's word on a run in which this model answers every case."""
-    suite = loaded.suite
+    suite = gated.suite
     model = serving_models(suite.settings, (suite.folder, suite.root)).get(name)
     if model is None:
         return RuleTrial(False, "That model is not configured in the suite itself.")
     suite.models["model"] = model
-    return await _run_gate(loaded, _prepare_again(loaded, notes=[]))
+    return await _run_gate(gated, _prepare_again(gated, notes=[]))
 
 
-def _prepare_again(loaded: LoadedSuite, notes: list[str]) -> list[Task]:
+def _prepare_again(gated: GatedSuite, notes: list[str]) -> list[Task]:
     """Makes a new task of each of the suite's cases, in the suite's order."""
     tasks = []
-    for path, entries in loaded.contents.files.items():
+    for path, entries in gated.contents.files.items():
         for entry in entries:
-            task = loaded.suite.prepare(entry.task.case, entry.task.id, path.parent, notes=notes)
+            task = gated.suite.prepare(entry.task.case, entry.task.id, path.parent, notes=notes)
             tasks.append(task)
     return tasks
 
 
-async def _run_gate(loaded: LoadedSuite, tasks: list[Task]) -> RuleTrial:
-    suite = loaded.suite
+async def _run_gate(gated: GatedSuite, tasks: list[Task]) -> RuleTrial:
+    suite = gated.suite
     policy = CallPolicy(scratch=state_folder(suite.root) / "evolution")
-    runner = SuiteRunner(suite, loaded.gate.basis, policy, CallControl(), Share())
+    runner = SuiteRunner(gated, policy, CallControl(), Share())
     try:
-        result = await through_gate(loaded, runner, tasks)
+        result = await through_gate(gated, runner, tasks)
     finally:
         await runner.engine.close()
     against = objection(result)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..._checks.reasoning import without_reasoning
-from ..._gating.loaded import LoadedSuite
+from ..._gating.gated_suite import GatedSuite
 from ..._gating.runner import SuiteRunner
 from ..._models.call import CallId
 from ..._models.caller import Model
@@ -47,18 +47,18 @@ class CandidateRunner:
         self.seed = read_text(prompt_file)
         """The system prompt as it is now, from which the search starts."""
         self.folder = state_folder(suite.root) / "optimize"
-        self.loaded = load_whole(suite)
+        self.gated = load_whole(suite)
         self.calls = 0
         """Replayed calls count too, so that a resumed search takes the same path."""
         self.samples = 0
         self._prompts_written = 0
         self._tasks_of_candidate: dict[str, TasksById | None] = {
-            self.seed: _tasks_by_id(self.loaded)
+            self.seed: _tasks_by_id(self.gated)
         }
 
         policy = CallPolicy(scratch=self.folder / "recordings")
         control = CallControl()
-        self._runner = SuiteRunner(suite, self.loaded.gate.basis, policy, control, Share())
+        self._runner = SuiteRunner(self.gated, policy, control, Share())
         provider = create_provider(writer_settings, (suite.folder, suite.root))
         model = Model(provider, provider.identity())
         self._writer = self._runner.engine.caller_of(model)  # its calls come out of the same budget
@@ -111,7 +111,7 @@ class CandidateRunner:
 
     def gate(self, tasks: TasksById) -> SuiteResult:
         """Runs a candidate's tasks through the suite's gate."""
-        gating = through_gate(self.loaded, self._runner, list(tasks.values()))
+        gating = through_gate(self.gated, self._runner, list(tasks.values()))
         return self._loop.submit(gating).result()
 
     def close(self) -> None:
@@ -128,21 +128,21 @@ class CandidateRunner:
         path = self.folder / f"candidate-{digest(candidate)}.md"
         write_atomically(path, self.file_text(candidate))
         try:
-            loaded = self._load_with_prompt(path)
+            gated = self._load_with_prompt(path)
         except InputError:
             return None
         finally:
             path.unlink()
 
-        keeps_variables = loaded.suite.prompts.variables >= self.suite.prompts.variables
+        keeps_variables = gated.suite.prompts.variables >= self.suite.prompts.variables
         if not candidate.strip() or not keeps_variables:
             return None
-        return _tasks_by_id(loaded)
+        return _tasks_by_id(gated)
 
-    def _load_with_prompt(self, path: Path) -> LoadedSuite:
+    def _load_with_prompt(self, path: Path) -> GatedSuite:
         override = f"prompt.system={json.dumps(str(path), ensure_ascii=False)}"
         return load_whole(Suite(self.suite.folder, self.suite.root, [override]))
 
 
-def _tasks_by_id(loaded: LoadedSuite) -> TasksById:
-    return {entry.task.id: loaded.task(entry) for entry in loaded.contents.entries}
+def _tasks_by_id(gated: GatedSuite) -> TasksById:
+    return {entry.task.id: gated.task(entry) for entry in gated.contents.entries}

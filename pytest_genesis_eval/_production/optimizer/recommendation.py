@@ -8,7 +8,7 @@ from pydantic import Field
 from ..._gate.baseline import Sample
 from ..._gate.result import Comparison, GateResult
 from ..._gate.samples import to_sample
-from ..._results.contests import better_side
+from ..._results.run_pairs import better_side
 from ..._suite.prompt_edits import prompt_diff
 from ..._util.errors import InputError, NoMeasurement
 from ..._util.formats import Stored
@@ -82,7 +82,7 @@ def find_better_prompt(
 
 def _split_cases(runner: CandidateRunner) -> tuple[list[str], list[str]]:
     """Gives the ids of the cases to search on, and of the third that is set aside."""
-    entries = runner.loaded.contents.entries
+    entries = runner.gated.contents.entries
     case_ids = [entry.task.id for entry in entries if not entry.task.case.skip]
     if len(case_ids) < _LEAST_CASES:
         raise InputError(

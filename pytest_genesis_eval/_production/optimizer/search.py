@@ -9,7 +9,7 @@ from gepa.core.state import GEPAState
 
 from ..._gate.samples import answer_text
 from ..._records.record import Record
-from ..._results.text.conversation import conversation_lines
+from ..._results.text.failure import conversation_lines
 from ..._suite.task import Task
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import shorten

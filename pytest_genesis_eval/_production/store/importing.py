@@ -9,8 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from ..._gate.run_info import CaseResult
-from ..._results.artifact import Artifact, SuiteResult
+from ..._results.artifact import Artifact, CaseResult, SuiteResult
 from ..._results.artifact_file import artifact_json, read_artifact
 from ..._util.errors import InputError
 from ..._util.files import read_json, shown

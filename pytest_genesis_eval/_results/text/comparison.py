@@ -1,13 +1,14 @@
 """Reports how the metrics moved, and how far the suite test went to find out."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from ..._gate.comparison import tested_changes
-from ..._gate.result import Comparison, MetricChange
+from ..._gate.result import Account, Comparison, Fate, MetricChange, Subject
 from ..._records.metrics import PASS_RATE, TIME, USAGE, metric_text
 from ..._util.jsondata import shorten
-from ..artifact import SuiteResult
-from .parts import Line, ReportPart, Table, plural
+from ..artifact import Contest, SuiteResult
+from .parts import Line, ReportPart, Table, listed, one_line, plural, remark_lines
 
 _LABEL_SCORES_SHOWN = 5
 
@@ -99,3 +100,120 @@ def looks_lines(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:
             f"used all of the alpha that was left: it blocks at p <= {comparison.blocks_at:g}.",
             "warning",
         )
+
+
+_ACCEPTED_LISTED = 50
+_COUNTED: tuple[Subject, ...] = ("case", "check", "limit")
+_FATES: tuple[Fate, ...] = ("kept", "added", "changed", "gone")
+_NAMES_LISTED = 10
+_NAMES_LENGTH = 600
+
+
+def account_summary(suite: SuiteResult) -> Iterator[ReportPart]:
+    """Reports how many cases were compared, names the rest, and lists the differences."""
+    setup = suite.setup
+    if setup.is_compared:
+        yield from _compared(suite)
+    elif suite.left_out:
+        yield Line(f"Left out: {_names(suite.left_out)}")
+    if suite.gate.needs_update:
+        lacking = _names(suite.gate.needs_update)
+        yield Line(f"Not compared until the baseline is updated: {lacking}.", "warning")
+    if setup.accepted:
+        is_first = setup.updating and setup.baseline_cases is None
+        yield Line("In the first baseline:" if is_first else "Accepted:")
+        yield listed(setup.accepted, _ACCEPTED_LISTED)
+
+    changes = _other_changes(suite)
+    if changes:
+        since = setup.ref or setup.accepted_against or "the baseline"
+        verdict = ", with nothing to accept" if setup.ref else ""
+        yield Line(f"Changed since {since}{verdict}:")
+        yield listed(changes)
+    counts = _counts_text(setup.account)
+    if counts:
+        yield Line(f"In all: {counts}.")
+    if setup.is_compared and setup.lines_of_version_1:
+        yield Line(
+            "This baseline is of version 1. A new one would also guard the checks that hold in a "
+            "known failure, remember which cases were reliable, go on comparing a case whose "
+            "checks were edited, and compare a classifier by label. --genesis-update-baseline "
+            "draws it, from the recordings where there are any."
+        )
+
+
+def _compared(suite: SuiteResult) -> Iterator[ReportPart]:
+    gate = suite.gate
+    total = gate.compared + len(gate.not_compared)
+    where = f" of the merge base with {suite.setup.ref}" if suite.setup.ref else ""
+    yield Line(
+        f"The gate compared {gate.compared:,} of {plural(total, 'case')} with the baseline{where}."
+    )
+
+    names_by_reason = defaultdict(list)
+    for note in gate.not_compared:
+        names_by_reason[note.text].append(note.title or note.id)
+    if names_by_reason:
+        yield listed([f"{reason}: {_names(names)}" for reason, names in names_by_reason.items()])
+
+
+def _names(names: list[str]) -> str:
+    text = one_line(", ".join(names[:_NAMES_LISTED]), _NAMES_LENGTH)
+    if len(names) > _NAMES_LISTED:
+        text += f" and {len(names) - _NAMES_LISTED:,} more"
+    return text
+
+
+def _other_changes(suite: SuiteResult) -> list[str]:
+    """Lists the differences that neither block nor were accepted, and that nothing else names."""
+    setup = suite.setup
+    blocking = {blocker.name for blocker in suite.gate.blocks}
+    remarks = []
+    for difference in setup.account.differences:
+        if difference.subject == "case" and difference.fate in ("added", "gone"):
+            continue
+        if difference.needs == "no-feedback":
+            continue  # The check's own change is listed.
+        if difference.needs != "nothing":
+            if setup.updating or setup.accepted_against:
+                continue
+            if setup.ref and difference.name in blocking:
+                continue
+        remarks.append((difference.title or difference.name, difference.text))
+    return remark_lines(remarks)
+
+
+def _counts_text(account: Account) -> str:
+    """Counts the cases, checks and limits by their fates, unless all of one sort were kept."""
+    parts = []
+    for subject in _COUNTED:
+        fates = account.counts.get(subject, {})
+        if fates.keys() - {"kept"}:
+            ordered = [fate for fate in _FATES if fate in fates]
+            text = ", ".join(f"{plural(fates[fate], subject)} {fate}" for fate in ordered)
+            parts.append(f"{text} (built-in ones included)" if subject == "check" else text)
+    return "; ".join(parts)
+
+
+def contest_summary(contest: Contest) -> Iterator[ReportPart]:
+    """Reports a contest: its winner, the cases that b won and lost, and the metrics of both."""
+    yield Line(f"genesis: {contest.path}: {contest.a} against {contest.b}", "title")
+    yield _winner_line(contest)
+    yield Line(f"{contest.b} won {_cases_text(contest.won)}")
+    yield Line(f"{contest.b} lost {_cases_text(contest.lost)}")
+    yield from comparison_blocks(contest.comparison, (contest.a, contest.b))
+
+
+def _winner_line(contest: Contest) -> Line:
+    if not contest.complete:
+        return Line("No winner can be named: some cases were not measured.", "bad")
+    if contest.winner:
+        return Line(f"{contest.winner} is better, beyond noise.", "good")
+    return Line("No clear winner. More cases or --genesis-samples may show one.", "warning")
+
+
+def _cases_text(case_ids: Sequence[str]) -> str:
+    count = plural(len(case_ids), "case")
+    if not case_ids:
+        return f"{count}."
+    return f"{count}: {one_line(', '.join(case_ids), 200)}"

@@ -1,19 +1,19 @@
 """Explains why a case failed or errored."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from textwrap import indent
 
 from ..._checks.assertions.check import NOT_MEASURED
 from ..._checks.expectations import Thresholds
-from ..._gate.run_info import CaseResult
 from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
-from ..._records.record import Record, SampleError
-from ..._util.jsondata import dump, shorten
+from ..._records.record import AttemptRecord, Record, SampleError, StepRecord
+from ..._util.jsondata import brief, dump, shorten
+from ..artifact import CaseInfo, CaseResult, DatasetInfo
 from ..run_pairs import passes
-from .about import about_lines
-from .conversation import conversation_lines
 from .diff import short_diff
-from .parts import one_line, printable
+from .parts import Line, one_line, plural, printable
 
 _ERRORS_SHOWN = 5
 _OUTPUT_LINES_SHOWN = 15
@@ -176,3 +176,93 @@ def _changes_by_turn(sample: Record) -> Iterator[str]:
             yield f"Turn {last.turn}, from before to after:"
             for line in short_diff(turn.current_config, last.generated_config):
                 yield f"  {line}"
+
+
+_LINE_LENGTH = 300
+# A long conversation must still fit a screen, so what went well is cut shorter.
+_QUIET_LINE_LENGTH = 100
+
+
+def conversation_lines(sample: Record) -> Iterator[str]:
+    """Lists a sample's attempts and their steps, under each turn if it has turns."""
+    if not sample.turns:
+        yield from _attempts_lines(sample.self_correction.history, _LINE_LENGTH)
+        return
+    turns = zip_longest(sample.turns, sample.self_correction.by_turn)
+    for number, (turn, attempts) in enumerate(turns, 1):
+        matters = bool(turn.failures) or number == len(sample.turns)
+        length = _LINE_LENGTH if matters else _QUIET_LINE_LENGTH
+        mark = " (failed)" if turn.failures else ""
+        yield f"Turn {number}{mark}: {one_line(turn.prompt or dump(turn.vars), length)}"
+        for line in _attempts_lines(attempts or [], length):
+            yield f"  {line}"
+
+
+def _attempts_lines(attempts: Sequence[AttemptRecord], length: int) -> Iterator[str]:
+    for attempt in attempts:
+        heading = f"Attempt {attempt.attempt_number}"
+        if attempt.steps:
+            if len(attempts) > 1:
+                yield f"{heading}:"
+            for number, step in enumerate(attempt.steps, 1):
+                yield from _step_lines(number, step, length)
+            if attempt.requests_seen and attempt.reply != attempt.steps[-1].reply:
+                yield f"Answer: {one_line(attempt.reply, length)}"
+        else:
+            yield f"{heading}: {one_line(attempt.reply, length)}"
+
+        errors = attempt.validation_result.errors
+        for error in errors[:_ERRORS_SHOWN]:
+            yield f"  {error}"
+        if len(errors) > _ERRORS_SHOWN:
+            yield f"  ... and {len(errors) - _ERRORS_SHOWN} more errors"
+
+
+def _step_lines(number: int, step: StepRecord, length: int) -> Iterator[str]:
+    if step.reply.strip() or not step.tool_calls:
+        yield f"Step {number}: {one_line(step.reply, length)}"
+    for call in step.tool_calls:
+        line = f"Step {number} calls {one_line(call.name, length)} {brief(call.arguments, length)}"
+        if call.result is not None:
+            line += f" -> {one_line(call.result, _QUIET_LINE_LENGTH)}"
+        yield line
+
+
+_LONGEST_DESCRIPTION = 300
+_LONGEST_NAME = 80
+_DATASETS_SHOWN = 5
+
+
+def about_lines(case: CaseInfo) -> Iterator[str]:
+    """Gives a line each for a case's description and its dataset, where it has them."""
+    description = _as_one_line(case.description, _LONGEST_DESCRIPTION)
+    if description:
+        yield f"Description: {description}"
+    if case.dataset:
+        yield f"Dataset: {_dataset_text(case.dataset)}"
+
+
+def datasets_summary(cases: Sequence[CaseInfo]) -> Iterator[Line]:
+    """Names the datasets that the cases come from, if any do, with how many each has among them."""
+    counts = Counter(_dataset_text(case.dataset) for case in cases if case.dataset)
+    if not counts:
+        return
+    names = [f"{name} ({plural(count, 'case')})" for name, count in counts.items()]
+    shown = names[:_DATASETS_SHOWN]
+    if len(names) > _DATASETS_SHOWN:
+        shown.append(f"and {len(names) - _DATASETS_SHOWN:,} more")
+    heading = "Dataset" if len(names) == 1 else "Datasets"
+    yield Line(f"{heading}: {'; '.join(shown)}")
+
+
+def _dataset_text(dataset: DatasetInfo) -> str:
+    name = _as_one_line(dataset.name, _LONGEST_NAME)
+    version = _as_one_line(dataset.version, _LONGEST_NAME)
+    if not version:
+        return name
+    return f"{name}, version {version}" if name else f"version {version}"
+
+
+def _as_one_line(text: str | None, limit: int) -> str:
+    """Joins the lines of prose, whose breaks only fitted it into its file."""
+    return shorten(" ".join((text or "").split()), limit)

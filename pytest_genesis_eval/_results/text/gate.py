@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..._gate.account import Remark, remark_lines
 from ..._gate.result import Comparison
-from ..._gate.run_info import CaseResult
 from ..._gate.samples import answer_text
 from ..._util.jsondata import parse
-from ..artifact import SuiteResult
-from .about import about_lines
-from .account import account_summary
-from .comparison import comparison_blocks, looks_lines, unproven_lines
+from ..artifact import CaseResult, SuiteResult
+from .comparison import account_summary, comparison_blocks, looks_lines, unproven_lines
 from .diff import from_first_difference, short_diff
-from .failure import failing_sample, first_failure
+from .failure import about_lines, failing_sample, first_failure
 from .next_steps import next_steps
-from .parts import Code, Line, ReportPart, listed, one_line, plural
+from .parts import Code, Line, ReportPart, listed, one_line, plural, remark_lines
 
 _CASES_LISTED = 10
 _OTHER_BLOCKERS_LISTED = 50
@@ -60,7 +56,7 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
         yield Code("\n".join(steps))
 
     yield from account_summary(suite)
-    if suite.basis.stale and gate.verdict in ("pass", "partial") and not suite.basis.updating:
+    if suite.setup.stale and gate.verdict in ("pass", "partial") and not suite.setup.updating:
         yield Line("The prompt or model is not the baseline's. If that stays, update the baseline.")
     if gate.comparison:
         yield from comparison_blocks(gate.comparison)
@@ -76,7 +72,7 @@ def _whose_checks(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:
         return
     labels = ", with this branch's true labels on both sides" if comparison.labels else ""
     yield Line(
-        f"That table goes by the checks of {suite.basis.ref}{labels}. "
+        f"That table goes by the checks of {suite.setup.ref}{labels}. "
         "The figures below go by this branch's checks."
     )
 
@@ -96,16 +92,18 @@ def _excused_slips(suite: SuiteResult) -> Iterator[Line]:
     names = [
         case.shown_as
         for case in suite.cases
-        if case.gate.outcome == "xfail"
-        and case.gate.reason.startswith("flaky")
-        and any(redraw.passed for redraw in case.redraws)
+        if case.gate.excuse == "flaky" and any(redraw.passed for redraw in case.redraws)
     ]
     if names:
         yield Line(f"Failed, but passed when redrawn: {one_line(', '.join(names), 300)}")
 
 
-def verdict_line(suite: SuiteResult) -> Line:
-    """Says in one line what the gate decided about a suite."""
+def verdict_line(suite: SuiteResult, *, speaks_for_run: bool = True) -> Line:
+    """Says in one line what the gate decided about a suite.
+
+    Only a suite whose verdict is also its run's may say that nothing blocks the merge.
+    """
+    nothing = "Nothing" if speaks_for_run else "Nothing in this suite"
     outcome = suite.gate.verdict
     if outcome == "fail":
         return Line(_fail_text(suite), "bad")
@@ -113,17 +111,18 @@ def verdict_line(suite: SuiteResult) -> Line:
         return Line(_incomplete_text(suite), "bad")
     if suite.is_gone:
         return Line("Gate: no-baseline. The suite is gone, which was accepted.", "warning")
-    if suite.basis.among_variants:
+    if suite.setup.among_variants:
         return Line("Gate: no-baseline. A variant is gated only when it runs alone.", "warning")
     if outcome == "no-baseline":
-        return Line("Gate: no-baseline. Nothing blocks, but nothing was compared.", "warning")
-    if suite.basis.updating:
+        return Line(f"Gate: no-baseline. {nothing} blocks, but nothing was compared.", "warning")
+    if suite.setup.updating:
         return Line(f"Gate: {outcome}. This run draws the baseline.", "good")
     if outcome == "partial":
         selected = f"{suite.counts.cases} of {suite.suite_cases} cases"
-        text = f"Gate: partial. Nothing blocks in {selected}; the suite test needs all."
+        text = f"Gate: partial. {nothing} blocks in {selected}; the suite test needs all."
         return Line(text, "warning")
-    return Line("Gate: pass. The merge is not blocked.", "good")
+    meaning = "The merge is not blocked" if speaks_for_run else "This suite does not block"
+    return Line(f"Gate: pass. {meaning}.", "good")
 
 
 def _fail_text(suite: SuiteResult) -> str:
@@ -136,11 +135,11 @@ def _fail_text(suite: SuiteResult) -> str:
 
     text = f"Gate: fail. The merge is blocked by {' and '.join(causes)}."
     kinds = {blocker.kind for blocker in blockers}
-    if "case" in kinds and suite.basis.baseline_cases is None:
-        where = f" at {suite.basis.ref}" if suite.basis.ref else ""
+    if "case" in kinds and suite.setup.baseline_cases is None:
+        where = f" at {suite.setup.ref}" if suite.setup.ref else ""
         text += f" With no baseline{where}, every failure blocks."
-    if suite.basis.ref and kinds & {"lapsed", "change"}:
-        text += f" It differs from {suite.basis.ref} in ways that a reviewer must see."
+    if suite.setup.ref and kinds & {"lapsed", "change"}:
+        text += f" It differs from {suite.setup.ref} in ways that a reviewer must see."
     if suite.gate.incomplete_because:
         text += f" {suite.gate.incomplete_because}."
     return text
@@ -149,7 +148,7 @@ def _fail_text(suite: SuiteResult) -> str:
 def _incomplete_text(suite: SuiteResult) -> str:
     cause = suite.gate.incomplete_because or "Not every case was measured"
     text = f"Gate: incomplete. {cause}, so this is no pass."
-    if suite.basis.updating:
+    if suite.setup.updating:
         text += " The baseline is unchanged."
     return text
 
@@ -157,7 +156,7 @@ def _incomplete_text(suite: SuiteResult) -> str:
 def lines_beside_cases(suite: SuiteResult) -> list[str]:
     """Writes the lines for all that blocks the merge and is no failed case."""
     blockers = [blocker for blocker in suite.gate.blocks if blocker.kind != "case"]
-    return remark_lines([Remark(one.title or one.name, one.reason) for one in blockers])
+    return remark_lines((one.title or one.name, one.reason) for one in blockers)
 
 
 def block_lines(suite: SuiteResult) -> list[str]:

@@ -10,8 +10,7 @@ from ..._util.jsondata import shorten
 from ..artifact import SuiteResult
 from .failure import headline
 from .gate import lines_beside_cases, verdict_line
-from .markdown import markdown
-from .parts import ReportPart, printable
+from .parts import ReportPart, markdown, printable
 
 # Past this, GitHub drops the step's whole summary.
 _SUMMARY_BYTES = 1024 * 1024

@@ -4,9 +4,8 @@ import shlex
 from collections.abc import Sequence
 
 from ..._gate.result import Blocker
-from ..._gate.run_info import CaseResult
 from ..._suite.functions import file_in_id
-from ..artifact import SuiteResult
+from ..artifact import CaseResult, SuiteResult
 
 _FEWEST_SAMPLES = 5
 _LABEL = "accept-prompt-change"
@@ -39,7 +38,7 @@ def next_steps(
         arguments = [suite.path, *same_run, "--genesis-samples", str(samples)]
         steps.append(_pytest_command(arguments, "take more samples"))
 
-    needs_accepting = suite.basis.ref is not None and any(map(_can_be_accepted, gate.blocks))
+    needs_accepting = suite.setup.ref is not None and any(map(_can_be_accepted, gate.blocks))
     purpose = _purpose_of_an_update(suite)
     if needs_accepting and _is_in_own_baseline(suite):
         purpose = None
@@ -54,10 +53,10 @@ def next_steps(
 
 
 def _flags_of_the_ref(suite: SuiteResult) -> list[str]:
-    basis = suite.basis
-    if basis.accepted_against:
-        return ["--genesis-baseline-ref", basis.accepted_against, "--genesis-accept"]
-    return ["--genesis-baseline-ref", basis.ref] if basis.ref else []
+    setup = suite.setup
+    if setup.accepted_against:
+        return ["--genesis-baseline-ref", setup.accepted_against, "--genesis-accept"]
+    return ["--genesis-baseline-ref", setup.ref] if setup.ref else []
 
 
 def _is_in_own_baseline(suite: SuiteResult) -> bool:
@@ -65,8 +64,8 @@ def _is_in_own_baseline(suite: SuiteResult) -> bool:
 
     An application may have been edited since, which shows only in a case that blocks unexplained.
     """
-    differences = suite.basis.account.differences
-    if not suite.basis.is_redrawn or any(one.needs == "redraw" for one in differences):
+    differences = suite.setup.account.differences
+    if not suite.setup.is_redrawn or any(one.needs == "redraw" for one in differences):
         return False
     explained = {one.name for one in differences if one.needs != "nothing"}
     return all(one.name in explained for one in suite.gate.blocks if one.kind == "case")
@@ -84,21 +83,21 @@ def _can_be_blamed(suite: SuiteResult, suspects: Sequence[CaseResult]) -> bool:
 
 def _blame_command(suite: SuiteResult, flags: Sequence[str]) -> str:
     arguments = [suite.path, *(_FLAGS_OF_BLAME.get(word, word) for word in flags)]
-    if suite.basis.ref:
-        arguments += ["--ref", suite.basis.ref]
+    if suite.setup.ref:
+        arguments += ["--ref", suite.setup.ref]
     return f"genesis-eval blame {shlex.join(arguments)}  # find the edit that did it"
 
 
 def _purpose_of_an_update(suite: SuiteResult) -> str | None:
     """Says what a new baseline would be good for, if for anything."""
     gate = suite.gate
-    basis = suite.basis
-    if suite.is_gone or basis.among_variants or basis.updating:
+    setup = suite.setup
+    if suite.is_gone or setup.among_variants or setup.updating:
         return None
     kinds = {blocker.kind for blocker in gate.blocks}
-    if gate.verdict == "no-baseline" or (kinds and basis.baseline_cases is None):
+    if gate.verdict == "no-baseline" or (kinds and setup.baseline_cases is None):
         return "draw a baseline"
-    if any(difference.needs == "redraw" for difference in basis.account.differences):
+    if any(difference.needs == "redraw" for difference in setup.account.differences):
         return "draw the baseline again"
     if any(map(_can_be_accepted, gate.blocks)):
         return "accept the change"
@@ -106,15 +105,13 @@ def _purpose_of_an_update(suite: SuiteResult) -> str | None:
         return "lock the fix in"
     if gate.needs_update:
         return "bring the baseline up to date"
-    if gate.verdict == "incomplete" and 2 * len(basis.missing) > (basis.baseline_cases or 0):
+    if gate.verdict == "incomplete" and 2 * len(setup.missing) > (setup.baseline_cases or 0):
         return "let the gone cases go"
     return None
 
 
 def _can_be_accepted(blocker: Blocker) -> bool:
-    # No baseline moves an absolute limit.
-    is_absolute_limit = blocker.kind == "limit" and "gate.max_increase" not in blocker.reason
-    return blocker.kind != "fixed" and not is_absolute_limit
+    return blocker.kind != "fixed" and not blocker.is_absolute
 
 
 def _pytest_command(arguments: Sequence[str], purpose: str) -> str:

@@ -1,7 +1,9 @@
 """Sums up a suite's results in about 25 lines."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from ..._gate.result import Decision
 from ..._records.metrics import (
     COST,
     FIRST_SHOT,
@@ -20,14 +22,23 @@ from ..._records.statistics import CorrectionGain, ErrorCount, Statistics
 from ..._util.jsondata import shorten
 from ..advice import misses
 from ..artifact import Calls, SuiteResult
-from .about import datasets_summary
-from .failed_cases import FailedCase, failed_cases_text
+from .failure import datasets_summary
 from .labels import labels_summary
 from .parts import Line, ReportPart, Table, plural
 
 _CATEGORIES_SHOWN = 6
 _CATEGORY_COLUMNS = (PASS_RATE.name, FIRST_SHOT.name, INTENT.name)
 _ERRORS_SHOWN = 3
+# For each excuse, or else outcome, these words follow the number of one failed case and of several.
+_KINDS_OF_FAILURE = {
+    "failed": ("blocks the merge", "block the merge"),
+    "known-failure": ("known failure, as in the baseline", "known failures, as in the baseline"),
+    "flaky": ("flaky case, taken for noise", "flaky cases, taken for noise"),
+    "marked": ("marked xfail",) * 2,
+    "update": ("excused while the baseline is drawn",) * 2,
+    "variants": ("excused while variants are compared",) * 2,
+    "error": ("could not be judged",) * 2,
+}
 
 
 def title(suite: SuiteResult) -> str:
@@ -40,7 +51,9 @@ def title(suite: SuiteResult) -> str:
 def summary(suite: SuiteResult) -> Iterator[ReportPart]:
     """Reports a suite's counts, metrics, weak spots and usage, leaving out what it has none of."""
     yield _counts_line(suite)
-    yield from _failed_cases_line(suite)
+    failed = failed_cases_text(case.gate for case in suite.cases if case.status == "failed")
+    if failed:
+        yield Line(failed)
     yield from datasets_summary(suite.cases)
     if suite.measured_cases:
         yield _rates_and_targets(suite)
@@ -124,11 +137,19 @@ def _counts_line(suite: SuiteResult) -> Line:
     return Line(text)
 
 
-def _failed_cases_line(suite: SuiteResult) -> Iterator[Line]:
-    failed = [case for case in suite.cases if case.status == "failed"]
-    text = failed_cases_text(FailedCase(case.gate, case.marked_xfail) for case in failed)
-    if text:
-        yield Line(text)
+def failed_cases_text(decisions: Iterable[Decision]) -> str | None:
+    """Counts the failed cases by what the gate made of them, unless it has excused none."""
+    counts: Counter[str] = Counter(decision.excuse or decision.outcome for decision in decisions)
+    unexcused = counts.keys() & {"failed", "error"}
+    if unexcused == counts.keys():
+        return None
+    parts = [
+        f"{counts[kind]:,} {of_one if counts[kind] == 1 else of_several}"
+        for kind, (of_one, of_several) in _KINDS_OF_FAILURE.items()
+        if counts[kind]
+    ]
+    text = f"Failed cases: {'; '.join(parts)}."
+    return text if unexcused else f"{text} pytest counts these as xfailed."
 
 
 def _rates_and_targets(suite: SuiteResult) -> Table:

@@ -1,5 +1,6 @@
 """Under a ref, a run answers for every suite and case under the paths that it was given."""
 
+import os
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
 from functools import cached_property
@@ -8,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from .._gate.run_info import SuiteInfo
-from .._gating.gone_suite import gone_suite
-from .._gating.loaded import LoadedSuite
+from .._gating.gated_suite import GatedSuite
+from .._gating.ref.standard import gone_suite
 from .._gating.ref.suites import Ref
+from .._results.artifact import SuiteInfo
 from .._suite.layout import SETTINGS_FILE
+from .._util.errors import InputError
 from .._util.files import shown
 
 
@@ -75,9 +77,9 @@ class Scope:
             if folder not in accounted_for
         ]
 
-    def left_out(self, loaded: LoadedSuite, selected_ids: Collection[str]) -> list[str]:
+    def left_out(self, gated: GatedSuite, selected_ids: Collection[str]) -> list[str]:
         """Returns the suite's cases under the given paths that will not run, by their titles."""
-        contents = loaded.contents
+        contents = gated.contents
         left_out = [
             shown(path)
             for path in (*contents.errors, *contents.uncollected_files)
@@ -91,3 +93,69 @@ class Scope:
 
 def _is_hidden(path: Path) -> bool:
     return any(part.startswith(".") or part == "node_modules" for part in path.parts)
+
+
+_SWITCHES = ("--genesis-accept", "--genesis-dry-run", "--genesis-update-baseline")
+_FLAGS_WITH_A_VALUE = ("--genesis-set", "--genesis-shard", "--genesis-variant")
+# With any of these, pytest runs no test and exits 0.
+_FLAGS_THAT_ONLY_SHOW = (
+    "--cache-show",
+    "--co",
+    "--collect-only",
+    "--collectonly",
+    "--fixtures",
+    "--fixtures-per-test",
+    "--funcargs",
+    "--markers",
+    "--setup-only",
+    "--setup-plan",
+    "--setuponly",
+    "--setupplan",
+    "--version",
+    "-V",
+)
+
+
+def check_addopts_let_tests_run(config: pytest.Config) -> None:
+    """Raises UsageError if a flag there keeps tests from running, and the user typed none such.
+
+    Neither the ref nor a reviewer can allow that, since the run would have no verdict.
+    """
+    flags = _that_only_show(config.getini("addopts"))
+    if flags and not _that_only_show(_typed(config)):
+        raise pytest.UsageError(
+            f"addopts has {flags[0]}, so no case would run and the gate would judge nothing. "
+            "Remove it, and type it on the command line when you need it."
+        )
+
+
+def check_addopts(config: pytest.Config, ref: Ref) -> None:
+    """Raises InputError for a new flag there that changes what is tested, unless it is accepted."""
+    flags = list(_flags_in(config.getini("addopts")))
+    if not flags or config.inipath is None or "--genesis-accept" in _typed(config):
+        return
+    at_ref = ref.merge_base(config.inipath.parent).text_of(config.inipath)
+    for flag, value in flags:
+        if flag not in at_ref or value not in at_ref:
+            written = f"{flag} {value.partition('=')[0]}".strip()  # A value may hold a key.
+            raise InputError(
+                f"{config.inipath.name}: addopts has {written}, which it lacks at {ref.name}, so "
+                "the gate would not test what is merged. Remove it, or have a reviewer accept it."
+            )
+
+
+def _typed(config: pytest.Config) -> list[str]:
+    return [*map(str, config.invocation_params.args), *os.environ.get("PYTEST_ADDOPTS", "").split()]
+
+
+def _that_only_show(words: list[str]) -> list[str]:
+    return [word for word in words if word.partition("=")[0] in _FLAGS_THAT_ONLY_SHOW]
+
+
+def _flags_in(words: list[str]) -> Iterator[tuple[str, str]]:
+    for word, next_word in zip(words, [*words[1:], ""], strict=False):
+        flag, equals, value = word.partition("=")
+        if flag in _SWITCHES:
+            yield flag, ""
+        elif flag in _FLAGS_WITH_A_VALUE:
+            yield flag, value if equals else next_word

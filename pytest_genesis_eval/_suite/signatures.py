@@ -1,4 +1,4 @@
-"""Describes what a case asks, and the standard that its answer is held to."""
+"""A case's signature says what it asks and how its answer is checked, as hashes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _DETAIL_LENGTH = 80
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standard:
+class Signature:
     """Describes one case in the terms by which the gate recognises it and its checks."""
 
     inputs: str
@@ -36,7 +36,7 @@ class Standard:
     """This is the start of those inputs, for people to read."""
     checks: list[CheckInfo]
     fingerprint: str
-    """This one hash of inputs and checks is all that a baseline of version 1 has."""
+    """This is one hash of its inputs and its written checks."""
 
 
 def _quoted(value: Any) -> str:
@@ -93,8 +93,8 @@ def _assertion_detail(assertion: Assertion) -> str:
     return ", ".join(parts)
 
 
-class Standards:
-    """Works out the standard of each case of one suite."""
+class Signatures:
+    """Works out the signature of each case of one suite."""
 
     def __init__(self, suite: WrittenSuite) -> None:
         self._suite = suite
@@ -104,7 +104,7 @@ class Standards:
         components = suite.settings.components
         self._preset = [suite.settings.preset, {n: c.model_dump() for n, c in components.items()}]
 
-    def of(self, case: Case, folder: Path, task: Task | None = None) -> Standard:
+    def of(self, case: Case, folder: Path, task: Task | None = None) -> Signature:
         """Describes a case that is written in this folder, or raises InputError.
 
         If the case has been made a `task`, its files need not be read again.
@@ -131,7 +131,7 @@ class Standards:
         for number, turn in enumerate(case.turns, 1):
             checks += self._expectations(turn.expected_result, number)
         checks += self._assertions(assertions, case, folder)
-        return Standard(
+        return Signature(
             inputs=digest(inputs),
             sent_inputs=digest(inputs | {"vars": self._sent_vars(case, assertions)}),
             text=_text_of(case),
@@ -238,7 +238,11 @@ class Standards:
                 yield self._assertion(
                     assertion, position, folder, "case", turns[position - of_the_suite]
                 )
-            elif position >= len(suite.own.specs) or suite.own.templated[position]:
+            elif position >= len(suite.own.specs):
+                implied = self._assertion(assertion, position, suite.folder, "suite")
+                implied.label = shorten(suite.own.label_of(case) or "", _DETAIL_LENGTH)
+                yield implied
+            elif suite.own.templated[position]:
                 yield self._assertion(assertion, position, suite.folder, "suite")
             else:
                 if position not in self._shared:

@@ -9,10 +9,10 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from .._results.artifact import SuiteResult
 from .._suite.suite import Suite
 from .._util.files import state_folder
 from .._util.formats import Stored
-from .artifact import SuiteResult
 
 _ABANDONED_SECONDS = 7 * 24 * 3600
 

@@ -1,0 +1,240 @@
+"""Decides whether one case blocks the merge. docs/gate.md lists the rules in the same order.
+
+A guard is a reliable case, or a reliable check in a case that is not. Each rule goes from the
+samples so far to an answer, or to None, which asks for one more.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from math import comb
+
+from .._suite.functions import file_in_id
+from .baseline import WHOLE_CASE, Sample, TrackRecord, is_reliable
+from .result import Decision, Excuse
+from .samples import CaseSamples, NewSample
+from .standard import CaseRules, Standard
+
+ACCEPTED = Decision(outcome="xfail", reason="accepted into the baseline", excuse="update")
+_ORDINARY = CaseRules(fingerprint="")
+
+
+def decide_case(standard: Standard, samples: CaseSamples) -> Decision | None:
+    """Decides a case by its own rules, and by the ref's where it has others there."""
+    case = samples.case
+    all_rules = [case.rules or _ORDINARY, *([case.at_ref] if case.at_ref else [])]
+    decisions = [_decide_by(rules, standard, samples) for rules in all_rules]
+    for decision in decisions:
+        if decision is not None and decision.outcome == "failed":
+            return decision
+    if None in decisions:
+        return None
+    # A case that meets its own checks has passed, unless the ref's block it.
+    return Decision(outcome="passed") if has_passed(samples) else decisions[0]
+
+
+def decide_for_update(standard: Standard, samples: CaseSamples) -> Decision | None:
+    """Accepts a failure, once redraws have shown whether it is noise or the end of a guard."""
+    decision = _without_the_gate(samples)
+    if decision is None and not (samples.line and None in _faults(standard, samples).values()):
+        return ACCEPTED
+    return decision
+
+
+def decide_among_variants(standard: Standard, samples: CaseSamples) -> Decision:
+    """Lets no case block, since the variants are compared with each other."""
+    return _without_the_gate(samples) or _excused("variants", "variants are being compared")
+
+
+def has_passed(samples: CaseSamples) -> bool:
+    """Says whether enough of the run's own samples passed the case's own checks."""
+    return _is_enough([one.passed_own for one in samples.own], samples.case.rules or _ORDINARY)
+
+
+def _is_enough(passes: Sequence[bool], rules: CaseRules) -> bool:
+    return sum(passes) / len(passes) >= (rules.pass_rate or 1)
+
+
+def _without_the_gate(samples: CaseSamples) -> Decision | None:
+    if has_passed(samples):
+        return Decision(outcome="passed")
+    return _excused("marked", samples.xfail) if samples.xfail else None
+
+
+def _decide_by(rules: CaseRules, standard: Standard, samples: CaseSamples) -> Decision | None:
+    if _is_enough([one.passed for one in samples.own], rules):
+        return Decision(outcome="passed")
+    if samples.xfail:
+        return _excused("marked", samples.xfail)
+    if rules.pass_rate:
+        return _failed(f"under {rules.pass_rate:.0%} of its samples passed")
+    if standard.baseline_cases is None:
+        return _failed("")
+    if any(_fails_on_a_reply_that_passed(WHOLE_CASE, one) for one in samples.own):
+        return _failed(_same_reply_text(samples, WHOLE_CASE))
+    if rules.strict and any(_is_news(WHOLE_CASE, one) for one in samples.own):
+        return _failed("strict: one failure blocks")
+
+    faults = _faults(standard, samples).values()
+    for fault in faults:
+        if fault is not None:
+            return _failed(fault)
+    return None if faults else _excused_as_before(samples)
+
+
+def _faults(standard: Standard, samples: CaseSamples) -> dict[str, str | None]:
+    """Returns the guards that have only failed: each with why it blocks, or None if not yet."""
+    guards = _guards(standard, samples)
+    faults: dict[str, str | None] = {}
+    for guard, record in guards.items():
+        failures = sum(_is_news(guard, one) for one in samples.new)
+        if not failures or any(one.keeps(guard) for one in samples.new):
+            continue
+        if any(_fails_on_a_reply_that_passed(guard, one) for one in samples.new):
+            faults[guard] = _same_reply_text(samples, guard)
+        elif failures < _failures_that_break(standard, record, len(guards)):
+            faults[guard] = None
+        else:
+            before = _history_text(samples, guard, record)
+            faults[guard] = f"{before}, and now failed {failures} times in a row"
+    return faults
+
+
+def _guards(standard: Standard, samples: CaseSamples) -> dict[str, TrackRecord]:
+    # What is new or changed is treated as if it had always passed.
+    least = standard.settings.baseline_samples
+    flawless = TrackRecord(least, least)
+    if samples.line is None:
+        return {WHOLE_CASE: flawless}
+    still_there = samples.new_key_of
+    guards = {key: record for key, record in samples.line.guards.items() if key in still_there}
+    if WHOLE_CASE not in guards:
+        guards |= dict.fromkeys(samples.new_checks, flawless)
+    return guards
+
+
+def _is_news(guard: str, new: NewSample) -> bool:
+    """Says whether a guard fails in a sample, other than in a replay of a failure."""
+    if new.keeps(guard):
+        return False
+    if new.twin is None:
+        return True
+    # The baseline has accepted this very reply, whatever a newer check makes of it.
+    if guard == WHOLE_CASE:
+        return new.twin.passed
+    return guard not in new.failed_new and guard not in new.twin.failed
+
+
+def _fails_on_a_reply_that_passed(guard: str, new: NewSample) -> bool:
+    """Says whether nothing but a changed check, and no chance, can have made a guard fail."""
+    if new.twin is None or not set(new.sample.recording_ids).issubset(new.twin.recording_ids):
+        return False
+    return _is_news(guard, new)
+
+
+@cache
+def failures_needed(passes: int, samples: int, guards: int, alpha: float) -> int:
+    """Returns the shortest run of failures that is rarer by chance than one guard's part of alpha.
+
+    The guard held in `passes` of its `samples`, and shares alpha with so many `guards`.
+    """
+    # Half of alpha goes to the suite test, and the cases share the other half.
+    allowed_chance = alpha / 2 / guards
+    failures = 1
+    # This is the chance that all the passes fall among the baseline's samples by luck alone.
+    while comb(samples, passes) / comb(samples + failures, passes) > allowed_chance:
+        failures += 1
+    return failures
+
+
+def _failures_that_break(standard: Standard, record: TrackRecord, guards_of_case: int) -> int:
+    sharing = (standard.baseline_cases or 1) * guards_of_case
+    alpha = standard.settings.alpha
+    least = standard.settings.baseline_samples
+    # A long record must not make two unlucky samples enough, so one baseline's need is a floor.
+    return max(
+        failures_needed(record.passes, record.samples, sharing, alpha),
+        failures_needed(least, least, sharing, alpha),
+    )
+
+
+def failures_to_break(standard: Standard, samples: CaseSamples) -> dict[str, int]:
+    """Returns each of a case's guards, with the number of failures in a row at which it blocks."""
+    guards = _guards(standard, samples)
+    return {key: _failures_that_break(standard, one, len(guards)) for key, one in guards.items()}
+
+
+def is_fixed(standard: Standard, samples: CaseSamples) -> bool | None:
+    """Says whether a known failure now passes reliably, and is not yet locked in."""
+    line = samples.line
+    if line is None or line.passes or WHOLE_CASE in line.guards or samples.case.is_locked_in:
+        return False
+    if samples.xfail or not samples.new or not all(one.passed_own for one in samples.new):
+        return False
+    # A run of passes after failures is as rare by chance as the reverse.
+    olds = len(samples.old)
+    needed = failures_needed(olds, olds, standard.baseline_cases or 1, standard.settings.alpha)
+    return True if len(samples.new) >= max(needed, olds) else None
+
+
+def guards_of_new_line(
+    standard: Standard, samples: CaseSamples, kept: Sequence[Sample]
+) -> dict[str, TrackRecord]:
+    """Returns the guards of a case's new line in the baseline, which has the `kept` samples.
+
+    An old guard stays, with the new samples added, unless those show that it never holds.
+    """
+    guards = {}
+    if samples.line and not samples.xfail:
+        fresh = [one for one in samples.new if one.twin is None]
+        faults = _faults(standard, samples)
+        new_key_of = samples.new_key_of
+        for guard, (passes, count) in samples.line.guards.items():
+            if guard in new_key_of and not faults.get(guard):
+                passes += sum(one.keeps(guard) for one in fresh)
+                guards[new_key_of[guard]] = TrackRecord(passes, count + len(fresh))
+
+    if WHOLE_CASE not in guards and is_reliable(kept):
+        guards[WHOLE_CASE] = TrackRecord(sum(sample.passed for sample in kept), len(kept))
+    if WHOLE_CASE in guards:
+        return {WHOLE_CASE: guards[WHOLE_CASE]}  # A check that never holds fails the whole case.
+    for check in samples.case.checks:
+        if check.slot and not any(check.key in sample.failed for sample in kept):
+            guards.setdefault(check.key, TrackRecord(len(kept), len(kept)))
+    return dict(sorted(guards.items()))
+
+
+def _failed(reason: str) -> Decision:
+    return Decision(outcome="failed", reason=reason)
+
+
+def _excused(excuse: Excuse, reason: str) -> Decision:
+    return Decision(outcome="xfail", reason=reason, excuse=excuse)
+
+
+def _excused_as_before(samples: CaseSamples) -> Decision:
+    """Excuses a failure that is no news, and says what the baseline knows of the case."""
+    line = samples.case.baseline
+    if line is None or not samples.is_compared:
+        return _excused("flaky", "flaky, not in the baseline")
+    if line.passes == 0:
+        return _excused("known-failure", "known failure")
+    return _excused("flaky", f"flaky, {line.passes_text} in the baseline")
+
+
+def _history_text(samples: CaseSamples, guard: str, record: TrackRecord) -> str:
+    line = samples.line
+    if line is None:
+        return "new or changed"
+    if guard in samples.new_checks:
+        return f"{samples.new_checks[guard].text} is not yet in the baseline"
+    subject = "passed" if guard == WHOLE_CASE else f"{line.check_text(guard)} held in"
+    where = "the baseline" if record.samples == len(line.samples) else "the baselines so far"
+    return f"{subject} {record.passes} of {record.samples} in {where}"
+
+
+def _same_reply_text(samples: CaseSamples, guard: str) -> str:
+    line = samples.case.baseline
+    if line and file_in_id(line.id):
+        return "the same replies passed in the baseline, so the application or the test changed"
+    passed = f"passed {line.check_text(guard)}" if line and guard != WHOLE_CASE else "passed"
+    return f"the same reply {passed} in the baseline, so a schema or check changed"

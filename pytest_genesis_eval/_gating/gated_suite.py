@@ -1,0 +1,248 @@
+"""Reads all that a run needs before it starts: a suite, its cases and its standard."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._gate.baseline import Baseline
+from .._gate.changes import changes
+from .._gate.matching import with_baseline
+from .._gate.result import Account
+from .._gate.standard import Standard
+from .._records.labels import LABEL_SCORES, is_same_label
+from .._records.metrics import CAN_INCREASE, MACRO_F1, TAKE_LIMITS, tested_metrics
+from .._results.artifact import CaseInfo, DatasetInfo, GateSetup, SuiteInfo
+from .._suite.contents import Contents, Entry, read_contents
+from .._suite.layout import SETTINGS_FILE
+from .._suite.suite import Suite
+from .._suite.task import Task
+from .._util.errors import InputError, suggest
+from .._util.files import shown
+from .baseline_file import DamagedBaseline, read_baseline, salvaged_lines
+from .own_standard import listed_part_of, note_former_paths, own_standard
+
+if TYPE_CHECKING:
+    from .ref.suites import Ref
+
+_METRIC = "metric for this table"
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    """The command line asks these things of the gate."""
+
+    update: bool = False
+    """The run draws a new baseline."""
+    ref: "Ref | None" = None
+    """The standard comes from the merge base with this git ref."""
+    accept: bool = False
+    """The branch's own baseline judges it after all, and the run lists what that accepts."""
+    among_variants: bool = False
+    """Several variants are compared with each other, and none with a baseline."""
+
+
+class GatedSuite:
+    """Holds a suite that is ready to run, with its cases and the standard that they are held to.
+
+    Creating one raises InputError for a fault of the suite. The faults of case files are kept in
+    `contents.errors`.
+    """
+
+    def __init__(self, suite: Suite, options: GateOptions) -> None:
+        if options.among_variants and (options.update or options.ref):
+            raise InputError(
+                "A baseline is for one variant at a time. Name one in --genesis-variant."
+            )
+        self.suite = suite
+        self.options = options
+        self.contents = read_contents(suite)
+        self.damage: DamagedBaseline | None = None
+        """This is an error, unless the update turns out to cover the whole suite."""
+        self._baseline = None if options.among_variants else self._read_baseline()
+        self._preamble = _shared_messages(self.contents.entries)
+        self._choose_standard()
+
+    def _read_baseline(self) -> Baseline | None:
+        try:
+            return read_baseline(self.suite.folder)
+        except DamagedBaseline as damage:
+            if not self.options.update:
+                raise
+            self.damage = damage
+            lines = salvaged_lines(self.suite.folder)
+            gate = self.suite.settings.gate
+            return Baseline(format_version=0, prompt_hash="", gate=gate, cases=lines)
+
+    def _choose_standard(self) -> None:
+        # A case file that cannot be read may be the one that has a metric or a category.
+        if not self.contents.errors:
+            _check_setting_names(self.suite, self.contents)
+        options = self.options
+        baseline = listed_part_of(self._baseline, self.suite, self.contents)
+        note_former_paths(self.suite, baseline.recorded_as if baseline else [])
+        own = with_baseline(own_standard(self.suite, self.contents), baseline)
+
+        self._tasks_at_ref: dict[str, Task | None] = {}
+        is_redrawn = False
+        if options.ref and not options.update:
+            from .ref.standard import hold_to_ref
+
+            held = hold_to_ref(self.suite, self.contents, own, options.ref, accept=options.accept)
+            standard, account, self._tasks_at_ref, ref_baseline = held
+            if not options.accept:
+                is_redrawn = baseline != ref_baseline and _is_up_to_date(own)
+                baseline = ref_baseline
+        elif baseline is not None:
+            standard = own
+            account = changes(Standard.of_baseline(baseline), own)
+            account.count("suite", "kept")
+        else:
+            standard = own
+            account = Account()
+
+        self.standard = standard
+        self._cases = {case.id: case for case in standard.cases}
+        self._setup = GateSetup(
+            settings=standard.settings,
+            ref_settings=standard.ref_settings,
+            prompt_hash=own.prompt_hash,
+            updating=options.update,
+            among_variants=options.among_variants,
+            baseline_cases=standard.baseline_cases,
+            stale=any(map(own.is_stale, own.cases)),
+            is_redrawn=is_redrawn,
+            ref=None if standard.is_accepted else standard.ref,
+            accepted_against=standard.ref if standard.is_accepted else None,
+            account=account,
+            lines_of_version_1=sum(not line.checks for line in baseline.cases) if baseline else 0,
+            missing=list(standard.gone),
+        )
+
+    @property
+    def size(self) -> int:
+        """The suite has this many cases, if a file that cannot be read counts as one."""
+        return len(self.contents.entries) + len(self.contents.errors)
+
+    def add_functions(self, entries_by_file: Mapping[Path, list[Entry]]) -> None:
+        """Adds the test functions that pytest has collected, and chooses the standard again."""
+        self.contents.files.update(entries_by_file)
+        self._choose_standard()
+
+    def info(self, unreadable_files: int = 0) -> SuiteInfo:
+        """Describes the suite for the run's results."""
+        settings = self.suite.settings
+        return SuiteInfo(
+            path=self.suite.name,
+            variant=self.suite.variant,
+            model=settings.model.label,
+            prompt_is_in_application=self.suite.prompt_is_in_application,
+            targets=settings.targets,
+            max_attempts=settings.correction.max_attempts,
+            preamble=self._preamble,
+            suite_cases=self.size,
+            unreadable_files=unreadable_files,
+            warnings=self.contents.warnings,
+            former_paths=self.suite.former_names,
+            setup=self._setup.model_copy(update={"settings": self.standard.settings}),
+        )
+
+    def task(self, entry: Entry) -> Task:
+        """Returns a case's task as the gate runs it, with its former ids and the ref's checks."""
+        task = entry.task
+        former_ids = tuple(self._cases[task.id].former_ids)
+        at_ref = self._tasks_at_ref.get(task.id)
+        if former_ids or at_ref:
+            return replace(task, former_ids=former_ids, rescored_as=at_ref)
+        return task
+
+    def case_info(self, entry: Entry, node_id: str) -> CaseInfo:
+        """Describes one of the suite's cases for the run's results, with its baseline entry."""
+        task = entry.task
+        case = self._cases[task.id]
+        if case.baseline and not case.baseline.samples:
+            case = case.but(baseline=None)
+        dataset = None
+        if entry.dataset:
+            dataset = DatasetInfo(name=entry.dataset.name, version=entry.dataset.version)
+        return CaseInfo(
+            **vars(case),
+            node_id=node_id,
+            file=entry.file,
+            sheet=entry.sheet,
+            line=entry.line,
+            description=task.case.description,
+            dataset=dataset,
+            category=task.case.category,
+            tags=task.case.tags,
+            messages=task.messages_as_json[len(self._preamble) :],
+            attachments=[file.name for file in task.all_attachments],
+        )
+
+
+def _is_up_to_date(own: Standard) -> bool:
+    """Says whether a baseline was drawn with just the present cases, checks and prompt."""
+    if own.baseline_cases != len(own.cases):
+        return False
+    return all(
+        case.baseline is not None
+        and (
+            case.excused
+            or (case.baseline.fingerprint == case.fingerprint and not own.is_stale(case))
+        )
+        for case in own.cases
+    )
+
+
+def _shared_messages(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """Returns the messages that every case starts with. A case's last one is always its own."""
+    openings = [entry.task.messages_as_json[:-1] for entry in entries]
+    shared = []
+    for at_same_position in zip(*openings, strict=False):
+        first = at_same_position[0]
+        if any(message != first for message in at_same_position):
+            break
+        shared.append(first)
+    return shared
+
+
+def _check_setting_names(suite: Suite, contents: Contents) -> None:
+    """Raises InputError for an unknown name in `[gate]`, since a misspelt limit holds nothing."""
+    assertion_metrics = set()
+    categories = set()
+    labels = set()
+    for entry in contents.entries:
+        if entry.task.case.category:
+            categories.add(entry.task.case.category)
+        if entry.task.label:
+            labels.add(entry.task.label)
+        for check in entry.task.checks:
+            if check.spec.metric:
+                assertion_metrics.add(check.spec.metric)
+
+    settings = suite.settings.gate
+    take_limits = [*TAKE_LIMITS, *assertion_metrics]
+    tested = tested_metrics(assertion_metrics)
+    of_classifier = [MACRO_F1.name] if suite.settings.scoring.label else []
+    if of_classifier:
+        tested += [MACRO_F1.name, *LABEL_SCORES]
+
+    _refuse_unknown(suite, settings.min | settings.max, [*take_limits, *of_classifier], _METRIC)
+    for limits in settings.category.values():
+        _refuse_unknown(suite, limits.min | limits.max, take_limits, _METRIC)
+    for limits in settings.label.values():
+        _refuse_unknown(suite, limits.min | limits.max, LABEL_SCORES, _METRIC)
+    _refuse_unknown(suite, settings.tolerance, tested, _METRIC)
+    _refuse_unknown(suite, settings.max_increase, CAN_INCREASE, _METRIC)
+    _refuse_unknown(suite, settings.category, categories, "category")
+    in_any_case = suite.own.label_in_any_case
+    for name in settings.label:
+        if not any(is_same_label(name, label, in_any_case=in_any_case) for label in labels):
+            _refuse_unknown(suite, [name], labels, "label")
+
+
+def _refuse_unknown(suite: Suite, names: Iterable[str], known: Collection[str], noun: str) -> None:
+    for name in names:
+        if name not in known:
+            where = shown(suite.folder / SETTINGS_FILE)
+            raise InputError(f"{where}: gate: no {noun} is named {name!r}. {suggest(name, known)}")

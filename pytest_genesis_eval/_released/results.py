@@ -1,0 +1,67 @@
+"""Brings the parsed JSON of an earlier release's baseline or artifact up to date, in place.
+
+Each step adds what that release left to be inferred, and changes nothing that it wrote. Damaged
+data is left as it is, for validation to report.
+"""
+
+from ast import literal_eval
+from contextlib import suppress
+from typing import Any
+
+_DAMAGE = (AttributeError, KeyError, SyntaxError, TypeError, ValueError)
+_OPTIONS_OF_A_LABEL = ", trim=true, ignoreCase=true"
+_EXCUSE_OF_REASON = {
+    "known failure": "known-failure",
+    "accepted into the baseline": "update",
+    "variants are being compared": "variants",
+}
+
+
+def upgrade_baseline(baseline: Any) -> None:
+    """Upgrades each line. In version 1, the whole file had one hash of its prompt."""
+    with suppress(*_DAMAGE):
+        for line in baseline["cases"]:
+            line.setdefault("prompt", baseline["promptHash"])
+            upgrade_line(line)
+
+
+def upgrade_line(line: Any) -> None:
+    """Gives a line of version 1 its guard, and a classifier's line of 0.2.0 its label."""
+    with suppress(*_DAMAGE):
+        samples = line["samples"]
+        passes = sum(sample["passed"] for sample in samples)
+        if line.get("inputs") is None and passes and 5 * passes >= 4 * len(samples):
+            line["held"] = {"case": [passes, len(samples)]}
+
+        checks = line.get("checks", [])
+        if any(check["kind"] == "scoring.label" for check in checks):
+            for check in checks:
+                is_implied = check["kind"] == "equals" and check.get("writtenIn") == "suite"
+                label, options, rest = check.get("detail", "").rpartition(_OPTIONS_OF_A_LABEL)
+                if is_implied and options and not (rest or check.get("path") or "label" in check):
+                    check["label"] = str(literal_eval(label))
+
+
+def upgrade_artifact(artifact: Any) -> None:
+    """Adds the kinds of excuses and of limits, which 0.2.0 and before gave only in words."""
+    with suppress(*_DAMAGE):
+        for suite in artifact["suites"]:
+            for blocker in suite["gate"].get("blocks", []):
+                if blocker["kind"] == "limit" and "gate.max_increase" not in blocker["reason"]:
+                    blocker["isAbsolute"] = True
+            for case in suite["cases"]:
+                if case.get("baseline"):
+                    upgrade_line(case["baseline"])
+                decision = case["gate"]
+                if decision["outcome"] == "xfail" and "excuse" not in decision:
+                    decision["excuse"] = _excuse(decision.get("reason", ""), case)
+
+
+def _excuse(reason: str, case: Any) -> str:
+    # An author's reason may be any text, even one of the gate's own.
+    if case.get("markedXfail"):
+        return "marked"
+    if reason.startswith("flaky, "):
+        return "flaky"
+    # The first release did not note marks, so there any other reason is an author's.
+    return _EXCUSE_OF_REASON.get(reason, "marked")

@@ -1,0 +1,120 @@
+"""The rules for one case, on samples that are made up here."""
+
+from dataclasses import replace
+
+import pytest
+
+from pytest_genesis_eval._gate.baseline import WHOLE_CASE, TrackRecord
+from pytest_genesis_eval._gate.case_rules import (
+    decide_among_variants,
+    decide_case,
+    decide_for_update,
+    failures_needed,
+    failures_to_break,
+    guards_of_new_line,
+    is_fixed,
+)
+from pytest_genesis_eval._gate.samples import CaseSamples
+from pytest_genesis_eval._gate.standard import CaseRules
+
+from .values import DONE, case, check, drawn, samples, standard
+
+FIFTY = standard(size=50)
+EDITED = case(before="FFFFF").but(fingerprint="other", inputs="other")
+STRICT_AT_REF = case(before="PPPPP", at_ref=CaseRules(fingerprint="", strict=True))
+
+
+def test_the_failures_needed_at_fifty_cases():
+    assert failures_needed(5, 5, 50, 0.05) == 9
+    assert failures_needed(4, 5, 50, 0.05) == 19
+
+
+@pytest.mark.parametrize(
+    ("one", "now", "redraws", "side", "outcome", "reason"),
+    [
+        (case(before="FFFFF"), "P", "", "new", "passed", ""),
+        (case(before="PPPPP"), "F", "", "old", "failed", "a schema or check changed"),
+        (case(before="FPPPP", rules={"strict": True}), "F", "", "old", "flaky", "flaky"),
+        (case(before="PPPPP", rules={"strict": True}), "F", "", "new", "failed", "strict"),
+        (STRICT_AT_REF, "F", "", "new", "failed", "strict"),
+        (case(), "F", "F" * 8, "new", "failed", "new or changed"),
+        (case(), "F", "FP", "new", "flaky", "flaky, not in the baseline"),
+        (EDITED, "F", "F" * 8, "new", "failed", "new or changed"),
+        (case(before="PPPPP"), "F", "F" * 8, "new", "failed", "9 times in a row"),
+        (case(before="PPPPP"), "FFF", "F" * 6, "new", "failed", "9 times in a row"),
+        (case(before="PPPPP"), "F", "F" * 7 + "P", "new", "flaky", "flaky"),
+        (case(before="PPFPP"), "F", "F" * 18, "new", "failed", "19 times in a row"),
+        (case(before="PPFPF"), "F", "", "new", "flaky", "flaky, 3 of 5"),
+        (case(before="FFFFF"), "F", "", "new", "known-failure", "known failure"),
+        (case(before="FFFFF", rules={"pass_rate": 0.6}), "PFF", "", "new", "failed", "under 60%"),
+        (case(before="PPPPP", rules={"pass_rate": 0.6}), "PFP", "", "new", "passed", ""),
+    ],
+)
+def test_each_rule(one, now, redraws, side, outcome, reason):
+    for count in range(len(redraws)):
+        assert decide_case(FIFTY, drawn(one, now, redraws[:count], side)) is None, "too soon"
+    decision = decide_case(FIFTY, drawn(one, now, redraws, side))
+    assert (decision.excuse or decision.outcome) == outcome
+    assert reason in decision.reason
+
+
+def test_a_long_record_does_not_make_two_failures_enough():
+    one = case(before="PPPPP")
+    line = one.baseline.model_copy(update={"guards": {WHOLE_CASE: TrackRecord(500, 500)}})
+    veteran = one.but(baseline=line)
+    assert failures_needed(500, 500, 50, 0.05) == 2
+    assert failures_to_break(FIFTY, CaseSamples(veteran)) == {WHOLE_CASE: 9}
+    assert decide_case(FIFTY, drawn(veteran, "F", "F" * 7)) is None
+
+
+def test_without_a_baseline_every_failure_blocks_unless_it_is_marked():
+    failing = drawn(case(), "F")
+    assert decide_case(standard(size=None), failing).outcome == "failed"
+    assert decide_case(standard(size=None), replace(failing, xfail="later")).excuse == "marked"
+
+
+def test_a_check_that_always_held_in_a_known_failure_is_guarded():
+    polite = check("thanks")
+    one = case(before="FFFFF", checks=[DONE, polite])
+    rude = [s.model_copy(update={"failed": [DONE.key, polite.key]}) for s in samples("F" * 9)]
+    assert decide_case(FIFTY, drawn(one, "F")).excuse == "known-failure"
+    assert "`contains` thanks held in 5 of 5" in (
+        decide_case(FIFTY, CaseSamples.of_samples(one, rude)).reason
+    )
+
+
+def test_an_update_redraws_only_to_learn_whether_a_guard_has_ended():
+    reliable = case(before="PPPPP")
+    assert decide_for_update(FIFTY, drawn(case(), "FFFFF")).excuse == "update"
+    assert decide_for_update(FIFTY, drawn(reliable, "FFFFF")) is None
+    assert decide_for_update(FIFTY, drawn(reliable, "FFFFF", "FFFF")).excuse == "update"
+    assert decide_among_variants(FIFTY, drawn(reliable, "F")).excuse == "variants"
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "redraws", "guards"),
+    [
+        (None, "PPPPF", "", {WHOLE_CASE: (4, 5)}),
+        (None, "PPPFF", "", {}),
+        ("PPPPP", "PPFFF", "", {WHOLE_CASE: (7, 10)}),
+        ("PPPPP", "FFFFF", "P", {WHOLE_CASE: (6, 11)}),
+        ("PPPPP", "FFFFF", "FFFF", {}),
+    ],
+)
+def test_a_case_stays_guarded_until_it_never_passes(before, now, redraws, guards):
+    seen = drawn(case(before=before), now, redraws)
+    assert guards_of_new_line(FIFTY, seen, samples(now)) == guards
+
+
+@pytest.mark.parametrize(
+    ("one", "now", "fixed"),
+    [
+        (case(before="FFFFF"), "P" * 8, None),
+        (case(before="FFFFF"), "P" * 9, True),
+        (case(before="FFFFF"), "PPF", False),
+        (case(before="FFFFP"), "P" * 9, False),
+        (case(before="FFFFF", is_locked_in=True), "P" * 9, False),
+    ],
+)
+def test_a_fix_needs_as_long_a_run_as_a_break(one, now, fixed):
+    assert is_fixed(FIFTY, drawn(one, now)) is fixed
