@@ -22,7 +22,7 @@ from pytest_genesis_eval._checks.assertions.base import (
 from pytest_genesis_eval._cli.parser import build_parser
 from pytest_genesis_eval._models.providers import provider_names, provider_type
 from pytest_genesis_eval._models.settings import ModelSettings
-from pytest_genesis_eval._plugin.hooks import add_options
+from pytest_genesis_eval._plugin.hooks import pytest_addoption
 from pytest_genesis_eval._suite.case import Case
 from pytest_genesis_eval._suite.settings import Settings
 
@@ -214,7 +214,7 @@ def flags() -> list[list[str]]:
         usage = f"{flag} {metavar or '|'.join(choices)}".strip()
         rows.append([f"`{usage}`", help])
 
-    add_options(SimpleNamespace(getgroup=lambda *_: SimpleNamespace(addoption=addoption)))
+    pytest_addoption(SimpleNamespace(getgroup=lambda *_: SimpleNamespace(addoption=addoption)))
     return rows
 
 

@@ -21,11 +21,6 @@ _SUFFIXES = (*CASE_SUFFIXES, *INCLUDED_SUFFIXES)
 _ORDINARY_WORDS = ("build", "dist", "venv", "CVS")
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    """Adds the `--genesis-*` flags."""
-    add_options(parser)
-
-
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     """Does what must precede xdist's choice of workers, and flags such as `--markers`."""
@@ -194,7 +189,7 @@ class SuiteFinder:
         return distributor.scheduler(chosen, log)
 
 
-def add_options(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser) -> None:
     """Adds the `--genesis-*` flags to pytest's parser."""
     add = parser.getgroup("genesis", "prompt regression tests").addoption
     add(

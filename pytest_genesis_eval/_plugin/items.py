@@ -1,4 +1,4 @@
-"""Makes a case a pytest item."""
+"""Makes each case a pytest item, and each test function that takes `genesis` a case."""
 
 import re
 from collections import defaultdict

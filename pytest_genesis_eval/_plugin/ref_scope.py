@@ -1,4 +1,4 @@
-"""Under a ref, a run answers for every suite and case under the paths that it was given."""
+"""Under a ref, a run answers for all under the paths that it was given, whatever its flags say."""
 
 import os
 from collections.abc import Collection, Iterator

@@ -1,4 +1,4 @@
-"""Lines up two runs of a suite, case by case."""
+"""Compares two runs of a suite, or two variants in one run, case by case."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

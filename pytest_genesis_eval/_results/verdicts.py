@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from .._gate.result import Decision, GateOutcome
 from .artifact import SuiteResult
-from .text.comparison import account_summary, looks_lines, unproven_lines
+from .text.comparison import account_summary, more_samples_lines, unproven_lines
 from .text.gate import verdict_line
 from .text.next_steps import next_steps
 from .text.parts import Code, Line, ReportPart, plural
@@ -106,7 +106,7 @@ def _doubts(suite: SuiteResult) -> list[Line]:
     if gate.comparison:
         if not gate.blocks:
             lines.extend(unproven_lines(gate.comparison))
-        lines.extend(looks_lines(suite, gate.comparison))
+        lines.extend(more_samples_lines(suite, gate.comparison))
     return lines
 
 

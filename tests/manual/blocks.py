@@ -6,7 +6,11 @@ from dataclasses import dataclass
 
 from ..support.project import REPOSITORY
 
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in REPOSITORY.glob("docs/*.md"))]
+PAGES = [
+    "README.md",
+    "CHANGELOG.md",
+    *sorted(f"docs/{page.name}" for page in REPOSITORY.glob("docs/*.md")),
+]
 
 _FENCED = re.compile(r"(?ms)^( *)(`{3,})([^\n`]*)\n(.*?)^\1\2$")
 _SUFFIXES = "toml|json|jsonl|yaml|yml|csv|tsv|md|txt|py|js|ts|sh|ini|html|j2"

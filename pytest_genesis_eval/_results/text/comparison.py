@@ -1,4 +1,4 @@
-"""Reports how the metrics moved, and how far the suite test went to find out."""
+"""Reports what the gate compared, what has changed, and how the metrics moved."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -82,7 +82,7 @@ def unproven_lines(comparison: Comparison) -> Iterator[Line]:
         )
 
 
-def looks_lines(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:
+def more_samples_lines(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:
     """Says whether the gate drew more samples because it was in doubt, or would have liked to."""
     first = max((len(case.samples) for case in suite.cases), default=0)
     samples = comparison.samples or first

@@ -6,7 +6,7 @@ from ..._gate.result import Comparison
 from ..._gate.samples import answer_text
 from ..._util.jsondata import parse
 from ..artifact import CaseResult, SuiteResult
-from .comparison import account_summary, comparison_blocks, looks_lines, unproven_lines
+from .comparison import account_summary, comparison_blocks, more_samples_lines, unproven_lines
 from .diff import from_first_difference, short_diff
 from .failure import about_lines, failing_sample, first_failure
 from .next_steps import next_steps
@@ -63,7 +63,7 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
         yield from _whose_checks(suite, gate.comparison)
         if not gate.blocks:
             yield from unproven_lines(gate.comparison)
-        yield from looks_lines(suite, gate.comparison)
+        yield from more_samples_lines(suite, gate.comparison)
 
 
 def _whose_checks(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:

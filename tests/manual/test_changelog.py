@@ -1,4 +1,4 @@
-"""The page on upgrading, followed on a suite that the first release recorded."""
+"""The changelog's steps, followed on a suite that the first release recorded."""
 
 import json
 
@@ -7,7 +7,7 @@ from .runner import reading
 
 def test_the_page(project):
     baseline = project.root / "cases/genesis.baseline.json"
-    with reading(project, "docs/upgrading.md") as page:
+    with reading(project, "CHANGELOG.md") as page:
         page.copy("tests/promises/v1/cases", "cases")
         page.run_until("pay for new recordings")
         assert json.loads(baseline.read_bytes())["formatVersion"] == 2
