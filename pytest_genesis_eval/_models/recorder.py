@@ -125,14 +125,20 @@ class Recorder:
         self._folders = folders
         self._listings: dict[Path, dict[str, list[Path]]] = {}
 
-    def replay(self, lookup: Lookup) -> Recording | None:
-        """Returns a call's recording, if it has one and the policy is to replay it."""
+    def replay(
+        self, lookup: Lookup, read_again: Callable[[Recording], Recording | None] | None = None
+    ) -> Recording | None:
+        """Returns a call's recording, if it has one and the policy is to replay it.
+
+        `read_again` brings a recording up to date, or gives None for one that is no answer.
+        """
         path = self._path_of(lookup) if self.policy.replays else None
-        if path is None:
-            return None
-        if self.policy.survey:
+        recording = read_recording(path) if path else None
+        if recording and read_again:
+            recording = read_again(recording)
+        if path and recording and self.policy.survey:
             self.policy.survey.replayed.add(path)
-        return read_recording(path)
+        return recording
 
     def check_may_be_live(self, not_recorded: Callable[[], NoMeasurement]) -> None:
         """Raises NoMeasurement unless a call that was not replayed may go to its model."""

@@ -1,5 +1,7 @@
 """Providers, applications and test functions have their replies read, and are throttled, alike."""
 
+import json
+
 import pytest
 
 from ..support.anthropic import message
@@ -64,6 +66,61 @@ def test_a_reply_that_may_not_be_whole_is_an_error_until_its_reason_is_listed(
     assert list(project.root.glob(".genesis/recordings/**/*.json")) == []
     result = careless(project, server, path, reply, f'normal_finish_reasons = ["{reason}"]')
     assert result.case("a")["status"] == "passed", result
+
+
+def rewrite_recorded_response(project, reply):
+    """Leaves the recording as a release would that read nothing special in this reply."""
+    [path] = project.root.glob(".genesis/recordings/**/*.json")
+    recording = json.loads(path.read_text("utf-8"))
+    recording["response"]["body"] = json.dumps(reply.body)
+    path.write_text(json.dumps(recording), "utf-8")
+
+
+@pytest.mark.parametrize("reason", ["tool_calls", "Fertig"])
+def test_a_recorded_reply_that_may_not_be_whole_is_asked_again(project, server, reason):
+    careless(project, server, CHAT, completion("ok"))
+    rewrite_recorded_response(project, completion("ok", reason))
+    replay = project.run("cases", "--genesis-mode=replay")
+    assert (replay.code, replay.case("a")["status"]) == (78, "errored"), replay
+    assert f"stopped with {reason!r}" in replay.out
+    listed = f'--genesis-set=model.normal_finish_reasons=["{reason}"]'
+    assert project.run("cases", "--genesis-mode=replay", listed).code == 0
+    assert "1 call would be live and 0 replayed" in project.run("cases", "--genesis-dry-run").out
+    assert len(server.requests) == 1
+    for mode in ("auto", "replay"):
+        result = project.run("cases", f"--genesis-mode={mode}")
+        assert (result.case("a")["status"], len(server.requests)) == ("passed", 2), result
+
+
+REFUND = {"name": "refund", "arguments": '{"order": 1}'}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion(None, "function_call", function_call=REFUND),
+        completion(None, "tool_calls", function_call=REFUND, tool_calls=[{"function": REFUND}]),
+        events(
+            {"choices": [{"delta": {"function_call": {"name": "refund", "arguments": '{"or'}}}]},
+            {"choices": [{"delta": {"function_call": {"arguments": 'der": 1}'}}}]},
+            {"choices": [{"finish_reason": "function_call"}]},
+        ),
+    ],
+    ids=["whole", "in both forms", "streamed"],
+)
+def test_a_legacy_function_call_is_one_tool_call(project, server, reply):
+    [step] = steps(careless(project, server, CHAT, reply).case("a"))
+    assert [(one["name"], one["arguments"]) for one in step["toolCalls"]] == [
+        ("refund", {"order": 1})
+    ]
+
+
+def test_a_forbidden_legacy_call_is_found_in_a_recording(project, server):
+    careless(project, server, CHAT, completion("ok"))
+    rewrite_recorded_response(project, completion("ok", "function_call", function_call=REFUND))
+    forbids = {"assert": [{"type": "not-tool-called", "value": "refund"}]}
+    project.suite([case("a", prompt=CHAT, **forbids)], model=recorded("app:answer"))
+    assert project.run("cases", "--genesis-mode=replay").case("a")["status"] == "failed"
 
 
 def test_a_malformed_call_that_is_called_a_stop_is_an_error(project, server):

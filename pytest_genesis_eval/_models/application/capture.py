@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple, NoReturn
 
@@ -15,7 +16,7 @@ from ..._util.errors import NoMeasurement
 from ..._util.files import shown
 from ..._util.jsondata import as_text, digest, dump
 from ..._util.secrets import STAND_IN, hide, redact
-from ..call import CallId, DiscardedReply, UnfinishedReply, oversized_reply
+from ..call import CallId, DiscardedReply, Reply, UnfinishedReply, oversized_reply
 from ..live import LiveCalls
 from ..prices import cost_at
 from ..recorder import Lookup, Recorder
@@ -59,6 +60,8 @@ class _Exchange:
     recording: Recording | None = None
     replayed: bool = False
     permit: Permit | None = None
+    recorded_fault: NoMeasurement | None = None
+    """It has a recording that is no answer, for this reason. A live reply takes its place."""
 
     @property
     def key(self) -> str:
@@ -158,7 +161,8 @@ class Capture:
             exchange = _Exchange(request, content, Lookup(call_id, {"request": key}), carrier)
             self._exchanges.append(exchange)
         try:
-            exchange.recording = self._recorder.replay(exchange.lookup)
+            read_again = partial(self._read_again, exchange)
+            exchange.recording = self._recorder.replay(exchange.lookup, read_again)
             exchange.replayed = exchange.recording is not None
             if not exchange.replayed:
                 self._check_may_be_live(exchange)
@@ -166,6 +170,25 @@ class Capture:
             self._withdraw(exchange)
             self._refuse(error)
         return exchange
+
+    def _read(self, request: ModelRequest, text: str) -> Reply:
+        """Reads a response, live or recorded. Raises NoMeasurement unless it is a whole answer."""
+        try:
+            return request.api.read(parts_of(text), self.settings.normal_finish_reasons)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            message = f"{request.host} sent the application no whole answer: {excerpt(text[-300:])}"
+            raise NoMeasurement(message, retryable=True) from None
+
+    def _read_again(self, exchange: _Exchange, old: Recording) -> Recording | None:
+        """Reads a recorded response, which another release or other settings may have let by."""
+        try:
+            reply = self._read(exchange.request, old.response.body if old.response else "")
+        except NoMeasurement as fault:
+            exchange.recorded_fault = fault
+            return None
+        new = recording_of(reply, old.case_id, old.model, old.duration)
+        kept = ("id", "reasoning", "redacted", "request", "response")
+        return new.model_copy(update={name: getattr(old, name) for name in kept})
 
     def _check_may_be_live(self, exchange: _Exchange) -> None:
         if self._refusal:
@@ -187,7 +210,9 @@ class Capture:
         used = [one.content for one in self._exchanges[:] if one.recording]
         recorded = [one.request for one in self._recorder.of_case(self._call_id.case_id)]
         unused = [request for request in recorded if request and request not in used]
-        if unused:
+        if exchange.recorded_fault:
+            text += f" The one that it had is no answer. {exchange.recorded_fault}"
+        elif unused:
             text += f" {against_the_nearest(exchange.content, unused)}"
         return NoMeasurement(f"{text}\n{remedy}", stops_run=stops_run)
 
@@ -230,15 +255,12 @@ class Capture:
             self._failures[exchange.key] = self._status_fault(request, start, received, text)
             return
         try:
-            reply = request.api.read(parts_of(text), self.settings.normal_finish_reasons)
-        except (UnfinishedReply, DiscardedReply) as fault:
-            usage = usage_of(fault.reply, self._call_id.case_id, request.model)
-            self._on_loop(self.live.note_paid, self._cost(exchange, usage))
+            reply = self._read(request, text)
+        except NoMeasurement as fault:
+            if isinstance(fault, UnfinishedReply | DiscardedReply):
+                usage = usage_of(fault.reply, self._call_id.case_id, request.model)
+                self._on_loop(self.live.note_paid, self._cost(exchange, usage))
             self._failures[exchange.key] = fault
-            return
-        except (LookupError, TypeError, AttributeError, ValueError):
-            message = f"{request.host} sent the application no whole answer: {excerpt(text[-300:])}"
-            self._failures[exchange.key] = NoMeasurement(message, retryable=True)
             return
 
         elapsed_ms = (time.monotonic() - start.at) * 1000
@@ -270,7 +292,8 @@ class Capture:
         with self._lock:
             # A thread that outlives the run may have made the request for another case.
             if self.is_open:
-                self._recorder.keep(exchange.lookup, recording)
+                replaces = exchange.recorded_fault is not None
+                self._recorder.keep(exchange.lookup, recording, replaces=replaces)
             exchange.recording = recording
 
     def _on_loop(self, note: Callable[..., object], *arguments: Any) -> None:

@@ -34,6 +34,9 @@ def read_completion(completion: Json, normal_reasons: Collection[str]) -> Servic
         {**call, "function": dict(call.get("custom") or call["function"])}
         for call in message.get("tool_calls") or []
     ]
+    legacy = message.get("function_call") or {}
+    if legacy.get("name") and all(call["function"] != legacy for call in calls):
+        calls.append({"function": legacy})
     text = _text_of(message.get("refusal") or message.get("content"))
     reply = replace(chat_usage(completion), output=text, tool_calls=calls)
     native_reason = choice.get("native_finish_reason")  # OpenRouter calls this one "stop".
@@ -41,8 +44,7 @@ def read_completion(completion: Json, normal_reasons: Collection[str]) -> Servic
         raise unfinished(native_reason, reply)
     if message.get("refusal"):
         return replace(reply, finish="refusal")
-    has_call = bool(calls or message.get("function_call"))
-    return ended_by(choice.get("finish_reason"), reply, normal_reasons, has_call=has_call)
+    return ended_by(choice.get("finish_reason"), reply, normal_reasons, has_call=bool(calls))
 
 
 def _text_of(content: Any) -> str:
@@ -70,19 +72,21 @@ def _choice_of(pieces: list[Json]) -> Json:
     """Adds up the streamed pieces of one choice."""
     message: Json = {"content": "", "refusal": ""}
     calls: dict[int, Json] = {}
+    legacy: Json = {"function": {}}
     ending = None
     for piece in pieces:
         delta = piece.get("message") or piece.get("delta") or {}
         message["content"] += _text_of(delta.get("content"))
         message["refusal"] += delta.get("refusal") or ""
-        message["function_call"] = message.get("function_call") or delta.get("function_call")
+        _add_to_call(legacy, {"function": delta.get("function_call")})
         for position, call in enumerate(delta.get("tool_calls") or []):
             _add_to_call(calls.setdefault(call.get("index", position), {"function": {}}), call)
         if piece.get("finish_reason") or "message" in piece:
             ending = piece
     if ending is None:
         raise ValueError("it ends before the answer does")
-    return ending | {"message": message | {"tool_calls": list(calls.values())}}
+    message |= {"tool_calls": list(calls.values()), "function_call": legacy["function"]}
+    return ending | {"message": message}
 
 
 def _add_to_call(call: Json, piece: Json) -> None:
@@ -98,6 +102,8 @@ def _tool_messages(body: Json) -> Iterator[tuple[str, Any]]:
     for message in body["messages"]:
         if message.get("role") == "tool":
             yield message.get("tool_call_id"), _text_of(message.get("content"))
+        elif message.get("role") == "function":
+            yield message.get("name"), _text_of(message.get("content"))
 
 
 def read_response(response: Json, *, with_built_in_tools: bool) -> ServiceReply:
