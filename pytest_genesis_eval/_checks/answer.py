@@ -14,8 +14,8 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, TypedDict
 
 from .._models.recording import RecordedCall
-from .._util.jsondata import parse, parse_at, same, skip_space
-from .corrections import Phrase, Violation, translated
+from .._util.jsondata import MAX_DEPTH, Flaw, Unacceptable, parse, parse_at, same, skip_space
+from .corrections import Phrase, Violation
 from .reasoning import without_reasoning
 
 _FENCE = re.compile(r"```+")
@@ -52,12 +52,14 @@ _BROKEN = Phrase(
 )
 _UNACCEPTABLE = Phrase("the JSON is not acceptable: {}", "JSON 不可接受：{}")
 _LONG_NUMBER = Phrase("a number is too long", "数字过长")
-_REFUSALS = (
-    Phrase("the key {} is repeated", "键 {} 重复"),
-    Phrase("{} is not a JSON number", "{} 不是 JSON 数字"),
-    Phrase("it is nested more than {} levels deep", "嵌套超过 {} 层"),
-    Phrase("a string holds half of a surrogate pair", "字符串中有不完整的代理对"),
-)
+_FLAWS: dict[Flaw, Phrase] = {
+    "repeated key": Phrase("the key {} is repeated", "键 {} 重复"),
+    "no number": Phrase("{} is not a JSON number", "{} 不是 JSON 数字"),
+    "too deep": Phrase(
+        f"it is nested more than {MAX_DEPTH} levels deep", f"嵌套超过 {MAX_DEPTH} 层"
+    ),
+    "half a pair": Phrase("a string holds half of a surrogate pair", "字符串中有不完整的代理对"),
+}
 
 
 class ParsedToolCall(TypedDict):
@@ -226,9 +228,10 @@ def brackets_alone(text: str) -> set[int]:
 def _why_unusable(error: ValueError) -> Phrase:
     if isinstance(error, json.JSONDecodeError):
         return _BROKEN
-    if "digits" in str(error):  # Python has no type of error for its limit on a number's length.
-        return _UNACCEPTABLE.format(_LONG_NUMBER)
-    return _UNACCEPTABLE.format(translated(str(error), _REFUSALS))
+    if isinstance(error, Unacceptable):
+        return _UNACCEPTABLE.format(_FLAWS[error.flaw].format(error.quoted))
+    # Python has no type of error for its limit on a number's length, which is all that is left.
+    return _UNACCEPTABLE.format(_LONG_NUMBER)
 
 
 class _Scan:

@@ -117,6 +117,10 @@ class AssertionResult(Stored):
     command: CommandResult | None = None
     turn: int | None = Field(default=None, exclude_if=lambda turn: turn is None)
     """The assertion belongs to this turn of a conversation, and not to the whole case."""
+    error: str | None = Field(default=None, exclude_if=lambda error: error is None)
+    """The check broke with this message, so it has no verdict."""
+    skipped: bool = Field(default=False, exclude_if=lambda skipped: not skipped)
+    """The check was not run, since an earlier command failed or another check broke."""
 
 
 class JudgeCall(Stored):

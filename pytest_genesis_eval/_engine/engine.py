@@ -8,7 +8,7 @@ from .._models.call import CallId
 from .._models.caller import Caller, Model
 from .._models.limits import Allowance, CallControl, RunSettings, Share
 from .._models.provider import Provider
-from .._models.recorder import CallPolicy, Recorder
+from .._models.recorder import CallPolicy, NotCalled, Recorder
 from .._models.recording import Recording
 from .._models.throttle import Throttle
 from .._records.record import Record, SampleError, SelfCorrection
@@ -26,8 +26,12 @@ _CALLS_IN_FLIGHT_WHEN_SERVING = 1024
 
 def sample_error(error: NoMeasurement) -> SampleError:
     """The error as a record keeps it, without any key that its message held."""
-    message = redact(str(error))
-    return SampleError(message=message, retryable=error.retryable, stops_run=error.stops_run)
+    return SampleError(
+        message=redact(str(error)),
+        retryable=error.retryable,
+        stops_run=error.stops_run,
+        not_called=isinstance(error, NotCalled),
+    )
 
 
 class Engine:

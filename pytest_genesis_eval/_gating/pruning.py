@@ -8,14 +8,7 @@ from pathlib import Path
 
 from .._engine.engine import Engine
 from .._models.limits import CallControl, Share
-from .._models.recorder import (
-    NOT_CALLED,
-    RECORDING_NAME,
-    CallPolicy,
-    Survey,
-    name_stem,
-    read_recording,
-)
+from .._models.recorder import RECORDING_NAME, CallPolicy, Survey, name_stem, read_recording
 from .._models.recording import Recording
 from .._suite.functions import file_in_id
 from .._suite.layout import project_root, suites_below
@@ -128,7 +121,7 @@ async def _replayable(suite: Suite, sample_numbers: _SampleNumbers) -> set[Path]
             numbers.update(sample_numbers.get(name_stem(case_id), ()))
         for number in numbers:
             record = await engine.run(task, number)
-            if record.error and record.error.message != NOT_CALLED:
+            if record.error and not record.error.not_called:
                 raise InputError(f"{entry.task.id}: {record.error.message}\nNothing was removed.")
     await engine.close()
     return survey.replayed

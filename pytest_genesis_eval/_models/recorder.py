@@ -25,7 +25,6 @@ RECORDING_NAME = re.compile(
     r"(?P<key>(?P<stem>.+)-s(?P<sample>\d+)-c\d+-[0-9a-f]{20})(?P<unkeyed>-[0-9a-f]+)?\.json"
 )
 
-NOT_CALLED = "This call would be live."
 Mode = Literal["auto", "replay", "live", "refresh"]
 
 
@@ -72,6 +71,10 @@ def _write_recording(path: Path, recording: Recording) -> None:
             "are kept; those of a live run wait in .genesis first.",
             stops_run=True,
         ) from None
+
+
+class NotCalled(NoMeasurement):
+    """A survey has come to a call that would be live."""
 
 
 @dataclass
@@ -144,7 +147,7 @@ class Recorder:
         """Raises NoMeasurement unless a call that was not replayed may go to its model."""
         if self.policy.survey:
             self.policy.survey.live += 1
-            raise NoMeasurement(NOT_CALLED)
+            raise NotCalled("This call would be live.")
         if self.policy.mode == "replay":
             raise not_recorded()
 

@@ -8,7 +8,7 @@ import pytest
 from .._gating.gated_suite import GatedSuite
 from .._gating.runner import SuiteRunner
 from .._models.limits import CallControl, Share
-from .._models.recorder import NOT_CALLED, CallPolicy, Survey
+from .._models.recorder import CallPolicy, Survey
 from .._results.text.parts import plural, printable
 from . import internals
 from .items import CaseItem, FunctionCase, case_of
@@ -65,8 +65,8 @@ async def _survey(
         *(runner.run(item.info, gated.task(item.entry)) for item in cases)
     )
     await runner.engine.close()
-    errors = [result.error.message for result in results if result.error]
-    return survey, [error for error in errors if error != NOT_CALLED]
+    errors = [result.error for result in results if result.error]
+    return survey, [error.message for error in errors if not error.not_called]
 
 
 def _summary_line(gated: GatedSuite, survey: Survey) -> str:

@@ -158,6 +158,8 @@ class SampleError(Stored):
     message: str
     retryable: bool = False
     stops_run: bool = False
+    not_called: bool = Field(default=False, exclude=True)
+    """Nothing went wrong: a survey has come to a call that would be live."""
 
 
 class Context(Stored):

@@ -1,4 +1,4 @@
-"""Brings the parsed JSON of an earlier release's baseline or artifact up to date, in place.
+"""Brings the parsed JSON of an earlier release's results up to date, in place.
 
 Each step adds what that release left to be inferred, and changes nothing that it wrote. Damaged
 data is left as it is, for validation to report.
@@ -15,6 +15,10 @@ _EXCUSE_OF_REASON = {
     "accepted into the baseline": "update",
     "variants are being compared": "variants",
 }
+_REASONS_TO_SKIP = (
+    "not run, since an earlier command failed",
+    "not run, since another check gave an error",
+)
 
 
 def upgrade_baseline(baseline: Any) -> None:
@@ -52,9 +56,31 @@ def upgrade_artifact(artifact: Any) -> None:
             for case in suite["cases"]:
                 if case.get("baseline"):
                     upgrade_line(case["baseline"])
+                for sample in case.get("samples", []):
+                    upgrade_record(sample)
                 decision = case["gate"]
                 if decision["outcome"] == "xfail" and "excuse" not in decision:
                     decision["excuse"] = _excuse(decision.get("reason", ""), case)
+
+
+def upgrade_record(record: Any) -> None:
+    """Marks the checks that broke or were not run, which 0.2.0 and before said only in words."""
+    with suppress(*_DAMAGE):
+        for result in record["assertions"]:
+            reason = result["reason"]
+            if reason in _REASONS_TO_SKIP:
+                result["skipped"] = True
+            # A user's check may give any reason, but then it has a score.
+            elif reason.startswith("not measured: ") and result.get("score") is None:
+                result.setdefault("error", reason.removeprefix("not measured: "))
+        upgrade_record(record["atRef"])
+
+
+def upgrade_proposal(proposal: Any) -> None:
+    """Marks a proposal that had no suite to be tried on, which 0.2.0 said only in words."""
+    with suppress(*_DAMAGE):
+        if proposal["gate"] == "There is no suite to test it on.":
+            proposal["lacksSuite"] = True
 
 
 def _excuse(reason: str, case: Any) -> str:

@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 MAX_DEPTH = 100
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
@@ -20,12 +20,29 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 # One step of a plain path: `.name` or `[index]`.
 _PLAIN_STEP = r"\.([A-Za-z_][A-Za-z0-9_]*)|\[(0|[1-9][0-9]{0,8})\]"
 
+Flaw = Literal["repeated key", "no number", "too deep", "half a pair"]
+_WORDS_OF_FLAW: dict[Flaw, str] = {
+    "repeated key": "the key {} is repeated",
+    "no number": "{} is not a JSON number",
+    "too deep": TOO_DEEP,
+    "half a pair": "a string holds half of a surrogate pair",
+}
+
+
+class Unacceptable(ValueError):
+    """Python would read this JSON, but we do not. `quoted` is the key or the number at fault."""
+
+    def __init__(self, flaw: Flaw, quoted: str = "") -> None:
+        super().__init__(_WORDS_OF_FLAW[flaw].format(quoted))
+        self.flaw = flaw
+        self.quoted = quoted
+
 
 def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key in result:
-            raise ValueError(f"the key {brief(key)} is repeated")
+            raise Unacceptable("repeated key", brief(key))
         result[key] = value
     return result
 
@@ -33,7 +50,7 @@ def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _finite_number(text: str) -> float:
     number = float(text)
     if not math.isfinite(number):
-        raise ValueError(f"{text[:20]} is not a JSON number")
+        raise Unacceptable("no number", text[:20])
     return number
 
 
@@ -57,14 +74,14 @@ def check_depth(value: Any) -> None:
                 level.extend(container.values())
             else:
                 level.extend(container)
-    raise ValueError(TOO_DEEP)
+    raise Unacceptable("too deep")
 
 
 def _check_surrogates(value: Any) -> None:
     try:
         dump(value).encode()
     except UnicodeEncodeError:
-        raise ValueError("a string holds half of a surrogate pair") from None
+        raise Unacceptable("half a pair") from None
 
 
 def parse_at(text: str, start: int) -> tuple[Any, int]:
@@ -72,7 +89,7 @@ def parse_at(text: str, start: int) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError:
-        raise ValueError(TOO_DEEP) from None
+        raise Unacceptable("too deep") from None
     # Both checks walk the whole value, so they run only if the text shows that they could fail.
     opening_brackets = text.count("[", start, end) + text.count("{", start, end)
     if opening_brackets > MAX_DEPTH:

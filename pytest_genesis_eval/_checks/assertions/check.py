@@ -13,8 +13,6 @@ from ..context import AnswerContext, SuiteContext
 from ..results import AssertionResult, Verdict
 from .base import Assertion, CommandVerdict, Unfit
 
-NOT_MEASURED = "not measured: "
-"""This starts the reason of a check that broke, and the error's message follows."""
 Cause = Literal["no answer", "nothing selected", "unfit", "failed command", "invalid turn"]
 
 
@@ -50,14 +48,17 @@ class Check:
 
     def not_run(self, cause: Cause, reason: str) -> AssertionResult:
         """Returns the result where there was nothing to test."""
-        return NotRun(**dict(self._result(False, reason, [])), cause=cause)
+        result = dict(self._result(False, reason, [])) | {"skipped": cause == "failed command"}
+        return NotRun(**result, cause=cause)
 
     def unmeasured(self, error: NoMeasurement | None = None) -> AssertionResult:
         """Returns the result where this check raised the error, or else was left out after one."""
+        message = redact(str(error)) if error else None
         reason = "not run, since another check gave an error"
         if error:
-            reason = NOT_MEASURED + redact(str(error))
-        return Unmeasured(**dict(self._result(False, reason, [])) | {"score": None})
+            reason = f"not measured: {message}"
+        unscored = {"score": None, "error": message, "skipped": error is None}
+        return Unmeasured(**dict(self._result(False, reason, [])) | unscored)
 
     @property
     def calls_a_model(self) -> bool:
@@ -215,6 +216,6 @@ def has_failed(result: AssertionResult) -> bool:
 
 def why_it_failed(result: AssertionResult) -> str | None:
     """Returns what a correction tells the model of a result, if that is a failure of its own."""
-    if not has_failed(result) or (isinstance(result, NotRun) and result.cause == "failed command"):
+    if not has_failed(result) or result.skipped:
         return None
     return result.without_hints if isinstance(result, Hinted) else result.reason

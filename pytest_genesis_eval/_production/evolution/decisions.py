@@ -20,7 +20,6 @@ from .signals import KINDS_OF_A_REVIEW, of_review, routing_key
 
 _MOST_ROWS = 200
 _LISTS_OF_RECORDS = ("evalIds", "againstEvalIds")
-_NO_SUITE = "There is no suite to test it on."
 _LONGEST_GATE_RUN_MS = 3_600_000
 """After this long, the server that began a run of the gate is taken to have died."""
 
@@ -145,6 +144,7 @@ class Evolution:
                 return
             tried.gate = trial.text
             tried.gate_passed = trial.passed
+            tried.lacks_suite = False
             tried.gate_started_at = None
             ledger.save(tried)
             log(ledger, "gate_passed" if trial.passed else "gate_objected", tried, trial.text)
@@ -284,7 +284,8 @@ class Evolution:
             if current is None:
                 return None
             if self.suite is None:
-                current.gate = _NO_SUITE
+                current.gate = "There is no suite to test it on."
+                current.lacks_suite = True
                 ledger.save(current)
                 return None
             if now() < (current.gate_started_at or 0) + _LONGEST_GATE_RUN_MS:
@@ -304,7 +305,7 @@ def is_due(proposal: Proposal) -> bool:
     """Says whether a proposal is one for auto-apply to take up, and not for a person."""
     if proposal.proposal_type == "prompt_patch":  # only a person's commit changes the prompt
         return False
-    is_held_back = proposal.gate not in (None, _NO_SUITE) and not proposal.gate_passed
+    is_held_back = proposal.gate is not None and not (proposal.gate_passed or proposal.lacks_suite)
     return proposal.status == "pending_review" and not proposal.reason and not is_held_back
 
 

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 from ..._checks.changes import id_of
 from ..._models.messages import History
 from ..._records.record import Record, now
+from ..._released.results import upgrade_record
 from ..._util.formats import Stored, Text, WrittenJson
 from ..._util.jsondata import digest
 from .reported_loop import correctness_of, derive_totals, whole_attempts
@@ -144,6 +145,12 @@ class KeptRecord(Record):
     events: list[Event] = Field(default_factory=list)
     human_eval: list[HumanEval] = Field(default_factory=list)
     """Each annotator has one entry."""
+
+    @field_validator("assertions", mode="before")
+    @classmethod
+    def _up_to_date(cls, assertions: Any) -> Any:
+        upgrade_record({"assertions": assertions})
+        return assertions
 
     @field_validator("human_eval", mode="before")
     @classmethod

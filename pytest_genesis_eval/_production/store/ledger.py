@@ -8,10 +8,11 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from sqlalchemy import Connection, Select, Table, bindparam, or_, select
 
 from ..._records.record import now
+from ..._released.results import upgrade_proposal
 from ..._util.formats import Stored, Text
 from ..._util.jsondata import brief
 from ..._util.secrets import redact_document
@@ -74,10 +75,18 @@ class Proposal(Row, RuleEffect):
     gate: str | None = None
     """This is what the suite's gate said, if it was asked."""
     gate_passed: bool | None = None
+    lacks_suite: bool = False
+    """The gate could not be asked, since the server had no suite. `gate` then says that."""
     gate_started_at: int | None = None
     """A server sets this before it asks the gate, so that no other pays for the same run."""
     reason: str | None = None
     """This says why it is withdrawn, or why its rule would do nothing."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _up_to_date(cls, proposal: Any) -> Any:
+        upgrade_proposal(proposal)
+        return proposal
 
     @property
     def signals_key(self) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from textwrap import indent
 
-from ..._checks.assertions.check import NOT_MEASURED
 from ..._checks.expectations import Thresholds
 from ..._records.metrics import CORRECTNESS, INTENT, QUALITY
 from ..._records.record import AttemptRecord, Record, SampleError, StepRecord
@@ -100,8 +99,7 @@ def _errored_sample_lines(sample: Record, error: SampleError) -> Iterator[str]:
         yield from (indent(reason, "  ") for reason in sample.failures)
         yield from _command_lines(sample)
     for assertion in sample.assertions:
-        has_broken = not assertion.passed and assertion.reason.startswith(NOT_MEASURED)
-        if has_broken and assertion.reason != NOT_MEASURED + error.message:
+        if assertion.error not in (None, error.message):
             yield f"Another check, {assertion.type}, was {assertion.reason}"
 
 

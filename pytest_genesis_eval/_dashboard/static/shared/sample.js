@@ -161,13 +161,13 @@ function automaticScoreRows({ correctness, intentMatch, quality }) {
 }
 
 /** Returns the row for one assertion's verdict. */
-function assertionRow({ type, passed, reason, command, turn }) {
+function assertionRow({ type, passed, reason, command, turn, error, skipped }) {
   const output = command && folded("Output", html("pre", command.output));
   const name = turn ? `${type}, turn ${turn}` : type;
   const [sentence, ...lines] = reason.split("\n");
   const details = lines.length > 0 && html("pre", lines.join("\n"));
-  const withoutVerdict = /^(not measured|not run)[:,]/.exec(reason)?.[1];
-  const status = passed ? "passed" : (withoutVerdict ?? "failed");
+  const withoutVerdict = skipped ? "not run" : typeof error === "string" && "not measured";
+  const status = passed ? "passed" : withoutVerdict || "failed";
   return [name, badge(status), [reasonText(sentence), details, output]];
 }
 
