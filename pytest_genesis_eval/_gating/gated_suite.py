@@ -162,14 +162,15 @@ class GatedSuite:
         case = self._cases[task.id]
         if case.baseline and not case.baseline.samples:
             case = case.but(baseline=None)
+        written = entry.written
         dataset = None
-        if entry.dataset:
-            dataset = DatasetInfo(name=entry.dataset.name, version=entry.dataset.version)
+        if written and written.dataset:
+            dataset = DatasetInfo(name=written.dataset.name, version=written.dataset.version)
         return CaseInfo(
             **vars(case),
             node_id=node_id,
             file=entry.file,
-            sheet=entry.sheet,
+            sheet=written.sheet if written else None,
             line=entry.line,
             description=task.case.description,
             dataset=dataset,

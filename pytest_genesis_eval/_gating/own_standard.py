@@ -33,7 +33,7 @@ def own_standard(suite: Suite, contents: Contents) -> Standard:
     cases = []
     for entry in contents.entries:
         task = entry.task
-        title = None if entry.is_named else entry.title
+        title = entry.title if entry.place else None
         case = case_standard(task.id, title, task.case, entry.signature, task.thresholds)
         cases.append(
             case.but(

@@ -227,9 +227,7 @@ class FunctionFinder:
             signature = function_signature(case_id, function, internals.parameters(item))
             from_root = Path(relpath(path, suite.root)).as_posix()
             line = (item.location[1] or 0) + 1
-            entries[case_id] = Entry(
-                function_task(suite, case_id), from_root, line, signature, True
-            )
+            entries[case_id] = Entry(function_task(suite, case_id), from_root, line, signature)
             item.stash[_FUNCTION_CASE] = FunctionCase(item, gated, entries[case_id], function)
             item.add_marker("genesis")
         self.found[gated][path] = list(entries.values())

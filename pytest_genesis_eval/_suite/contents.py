@@ -1,7 +1,6 @@
 """Reads and checks all of a suite's cases, before any call is paid for."""
 
 import posixpath
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,17 +8,15 @@ from .._checks.assertions.types.command import RunsCommand
 from .._records.labels import usual_spellings
 from .._util.errors import InputError
 from .._util.jsondata import shorten
-from .case import DatasetName
 from .case_files import WrittenCase, first_problems
-from .discovery import find_cases
-from .functions import file_in_id, function_files
+from .discovery import FoundCases, find_cases
+from .functions import file_in_id
 from .layout import SETTINGS_FILE
 from .own_code import unlisted_dependencies
 from .signatures import Signature, Signatures
 from .suite import Suite
 from .task import Task
 from .unused_inputs import UnusedInputs
-from .written_suite import WrittenSuite
 
 _TITLE_TEXT_LENGTH = 80
 
@@ -38,35 +35,28 @@ class Entry:
     """The path of the case's file, from the project's root."""
     line: int
     signature: Signature
-    is_named: bool
-    """Its id was chosen by its author, and not made from its inputs."""
-    dataset: DatasetName | None = None
-    short_where: str = ""
-    """This is its file's name and its line, for a case that is not named."""
-    sheet: str | None = None
-    """It is on this sheet of a workbook that has several."""
+    written: WrittenCase | None = None
+    """A test function has none."""
+
+    @property
+    def place(self) -> str | None:
+        """A case without an id of its own is called by this, such as `tickets.csv:4`."""
+        return None if self.written is None or self.written.is_named else self.written.short_where
 
     @property
     def title(self) -> str:
         """Messages call the case this. An id that is a hash would tell a person nothing."""
-        if self.is_named:
-            return self.task.id
-        return unnamed_title(self.short_where, self.signature.text)
+        return unnamed_title(self.place, self.signature.text) if self.place else self.task.id
 
 
 @dataclass
-class Contents:
-    """What a suite's folder holds: the cases of each sound file, and the faults of the others."""
+class Contents(FoundCases):
+    """What a suite's folder holds, with the cases of each sound file ready to run."""
 
     files: dict[Path, list[Entry]] = field(default_factory=dict)
-    errors: dict[Path, str] = field(default_factory=dict)
-    named: set[Path] = field(default_factory=set)
-    """The files and folders that the settings or a case name, which hold no cases."""
-    function_files: list[Path] = field(default_factory=list)
-    """These have test functions that are cases. Once pytest has collected one, it is in `files`."""
+    """One of the `function_files` is here once pytest has collected it."""
     uncollected_classes: list[str] = field(default_factory=list)
     """A node id has made pytest pass over these, such as `test_shop.py::TestRefund`."""
-    warnings: list[str] = field(default_factory=list)
 
     @property
     def entries(self) -> list[Entry]:
@@ -77,12 +67,6 @@ class Contents:
     def uncollected_files(self) -> list[Path]:
         """These have test functions that are cases, but nothing has listed those."""
         return [path for path in self.function_files if path not in self.files]
-
-    def expect_functions(self, case_ids: Iterable[str], folder: Path) -> None:
-        """Adds to `function_files` those in which a baseline or a ref had one of these cases."""
-        for file in sorted({file_in_id(case_id) or "" for case_id in case_ids} - {""}):
-            if folder / file not in self.function_files and (folder / file).is_file():
-                self.function_files.append(folder / file)
 
     def cannot_list(self, case_id: str, folder: Path) -> bool:
         """Says whether an id is of a test function whose file or class pytest has not collected."""
@@ -95,37 +79,24 @@ class Contents:
 
 def read_contents(suite: Suite) -> Contents:
     """Read every case file of a suite. A faulty file goes into `errors`, and nothing is raised."""
-    contents = Contents()
-    cases_by_file = read_files(suite, contents)
-    _prepare_files(suite, cases_by_file, contents)
+    contents = Contents(**vars(find_cases(suite)))
+    _prepare_files(suite, contents)
     _spell_labels_alike(suite, contents)
     # What a schema refers to is no case file; only now have the cases' own schemas been read.
     for path in suite.schemas.referenced_files:
         contents.errors.pop(path, None)
-    contents.function_files = function_files(suite.folder, contents.named)
     contents.warnings += unlisted_dependencies(suite)
-    if suite.model.provider.is_absent and not (cases_by_file or contents.function_files):
+    if suite.model.provider.is_absent and not (contents.cases or contents.function_files):
         contents.warnings.append(f"{SETTINGS_FILE} has no [model], and no test takes `genesis`.")
     return contents
 
 
-def read_files(suite: WrittenSuite, contents: Contents) -> dict[Path, list[WrittenCase]]:
-    """Return each file's cases as they are written, and note in `contents` what else was found."""
-    found = find_cases(suite)
-    contents.errors |= found.errors
-    contents.named = found.named
-    contents.warnings += found.warnings
-    return found.cases
-
-
-def _prepare_files(
-    suite: Suite, cases_by_file: dict[Path, list[WrittenCase]], contents: Contents
-) -> None:
+def _prepare_files(suite: Suite, contents: Contents) -> None:
     """Put each file into `contents.files`, or into `contents.errors` if any case is faulty."""
     first_by_id: dict[str, WrittenCase] = {}
     signatures = Signatures(suite)
     unused_inputs = UnusedInputs(suite)
-    for path, cases in cases_by_file.items():
+    for path, cases in contents.cases.items():
         entries = []
         problems = []
         for written in cases:
@@ -160,12 +131,11 @@ def _spell_labels_alike(suite: Suite, contents: Contents) -> None:
 def _timeout_warnings(contents: Contents) -> list[str]:
     """Warn once of each timeout that is meant in milliseconds, at the first case that has it."""
     where_by_warning: dict[str, str] = {}
-    for entries in contents.files.values():
-        for entry in entries:
-            for check in entry.task.checks:
-                if isinstance(check.spec, RunsCommand) and check.spec.timeout_warning:
-                    where = f"{entry.file}:{entry.line}"
-                    where_by_warning.setdefault(check.spec.timeout_warning, where)
+    for entry in contents.entries:
+        for check in entry.task.checks:
+            if isinstance(check.spec, RunsCommand) and check.spec.timeout_warning:
+                where = f"{entry.file}:{entry.line}"
+                where_by_warning.setdefault(check.spec.timeout_warning, where)
     return [f"{where}: {warning}" for warning, where in where_by_warning.items()]
 
 
@@ -185,16 +155,7 @@ def _prepare(suite: Suite, signatures: Signatures, written: WrittenCase) -> Entr
     path_in_suite = written.path.relative_to(suite.folder).as_posix()
     file = posixpath.normpath(f"{suite.name}/{path_in_suite}")
     signature = signatures.of(written.case, written.path.parent, task)
-    return Entry(
-        task,
-        file,
-        written.line,
-        signature,
-        written.is_named,
-        written.dataset,
-        written.short_where,
-        written.sheet,
-    )
+    return Entry(task, file, written.line, signature, written)
 
 
 def _has_any_check(task: Task) -> bool:

@@ -1,6 +1,7 @@
 """Decides which of a suite's files hold cases, and warns of those that seem to but are not read."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from .._util.errors import InputError, some_of
 from .._util.files import shown
 from .case import Case
 from .case_files import WrittenCase, read_cases
+from .functions import file_in_id, function_files
 from .layout import CASE_SUFFIXES, INCLUDED_SUFFIXES, SETTINGS_FILE, TABLE_SUFFIXES, candidate_files
 from .written_suite import WrittenSuite
 
@@ -57,16 +59,20 @@ class FoundCases:
     errors: dict[Path, str] = field(default_factory=dict)
     named: set[Path] = field(default_factory=set)
     """The settings or a case name these files and folders, which hold no cases."""
+    function_files: list[Path] = field(default_factory=list)
+    """These have test functions that are cases."""
+    warnings: list[str] = field(default_factory=list)
     files_by_warning: dict[str, list[str]] = field(default_factory=dict)
 
     def warn(self, warning: str, path: Path) -> None:
         """Adds a file to those that a warning names."""
         self.files_by_warning.setdefault(warning, []).append(shown(path))
 
-    @property
-    def warnings(self) -> list[str]:
-        """There is one warning for each reason, however many files it applies to."""
-        return [text.format(some_of(files)) for text, files in self.files_by_warning.items()]
+    def expect_functions(self, case_ids: Iterable[str], folder: Path) -> None:
+        """Adds to `function_files` those in which a baseline or a ref had one of these cases."""
+        for file in sorted({file_in_id(case_id) or "" for case_id in case_ids} - {""}):
+            if folder / file not in self.function_files and (folder / file).is_file():
+                self.function_files.append(folder / file)
 
 
 def find_cases(suite: WrittenSuite) -> FoundCases:
@@ -92,6 +98,9 @@ def find_cases(suite: WrittenSuite) -> FoundCases:
         if warning and not _is_named(path, found):
             found.warn(warning, path)
     found.named |= suite.named_paths
+    found.function_files = function_files(suite.folder, found.named)
+    # There is one warning for each reason, however many files it applies to.
+    found.warnings = [text.format(some_of(files)) for text, files in found.files_by_warning.items()]
     return found
 
 

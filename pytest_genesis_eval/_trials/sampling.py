@@ -33,8 +33,7 @@ class TrialCase:
         self.task: Task = gated.task(entry)
         self.id = self.task.id
         self.title = entry.title
-        self.place = None if entry.is_named else entry.short_where
-        """A case without an id of its own is called by this, such as `tickets.csv:4`."""
+        self.place = entry.place
         self.info = gated.case_info(entry, self.id)
         self.samples = CaseSamples.of_records(self.info)
         self.line = self.samples.line

@@ -12,11 +12,11 @@ from ..._gate.baseline import Baseline
 from ..._gate.matching import match_cases
 from ..._gate.standard import CaseStandard, Standard
 from ..._suite.case_files import WrittenCase
-from ..._suite.contents import Contents, read_files, unnamed_title
+from ..._suite.contents import Contents, unnamed_title
+from ..._suite.discovery import find_cases
 from ..._suite.functions import (
     WrittenFunction,
     file_in_id,
-    function_files,
     function_id,
     function_in_id,
     function_signature,
@@ -278,16 +278,15 @@ class _Copy:
         )
         found.written = written
 
-        contents = Contents()
+        contents = find_cases(written)
         signatures = Signatures(written)
-        for path, cases in read_files(written, contents).items():
+        for path, cases in contents.cases.items():
             for one in cases:
                 signature = signatures.of(one.case, path.parent)
                 title = None if one.is_named else unnamed_title(one.short_where, signature.text)
                 thresholds = written.thresholds_of(one.case)
                 found.cases.append(case_standard(one.id, title, one.case, signature, thresholds))
                 found.written_cases[one.id, signature.fingerprint] = one
-        contents.function_files = function_files(folder, contents.named)
         if found.baseline:
             contents.expect_functions([line.id for line in found.baseline.cases], folder)
         found.functions = {
