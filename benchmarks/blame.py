@@ -12,7 +12,7 @@ from statistics import median
 from tabulate import tabulate
 
 from pytest_genesis_eval._blame.search import Kept, Search, SearchResult
-from pytest_genesis_eval._coverage.guarding import CONTROL_SAMPLES, Control, effect_of_leaving_out
+from pytest_genesis_eval._coverage.coverage import CONTROL_SAMPLES, Control, effect_of_leaving_out
 from pytest_genesis_eval._gate.baseline import WHOLE_CASE
 from pytest_genesis_eval._gate.case_rules import failures_to_break
 from pytest_genesis_eval._gate.samples import CaseSamples

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from .._starter import PROVIDERS, app_files, suite_files
-from .._starter.ci_jobs import Service, ci_files
-from .._starter.needs import needs_of
+from .._starter.ci_jobs import Service, ci_files, needs_of
 from .._suite.layout import SETTINGS_FILE, has_root_file, suites_below
 from .._suite.settings_file import read_settings
 from .._util.errors import InputError, suggest

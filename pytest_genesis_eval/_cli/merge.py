@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .._publishing import Destinations, publish
 from .._results.artifact_file import read_artifact
-from .._results.shards import merge_shards
+from .._results.assembly import merge_shards
 from .._suite.layout import project_root
 from .._util.errors import EXIT_TRY_AGAIN, InputError
 from .output import show

@@ -201,24 +201,14 @@ def _add_merge(commands: _Commands) -> None:
         nargs="+",
         help="Give each shard's artifact, the JSON file that its run wrote.",
     )
-    parser.add_argument(
-        "--report",
-        type=Path,
-        metavar="PATH",
-        help="Write the joined artifact to this file. The default is `.genesis/report.json`.",
-    )
-    parser.add_argument(
-        "--markdown",
-        type=Path,
-        metavar="PATH",
-        help="Also write the summary to this file, as Markdown.",
-    )
-    parser.add_argument(
-        "--html",
-        type=Path,
-        metavar="PATH",
-        help="Also write the run to this file, as one HTML page.",
-    )
+    outputs = {
+        "--report": "Write the joined artifact to this file. The default is "
+        "`.genesis/report.json`.",
+        "--markdown": "Also write the summary to this file, as Markdown.",
+        "--html": "Also write the run to this file, as one HTML page.",
+    }
+    for flag, purpose in outputs.items():
+        parser.add_argument(flag, type=Path, metavar="PATH", help=purpose)
 
 
 def _add_prune(commands: _Commands) -> None:

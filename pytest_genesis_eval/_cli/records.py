@@ -4,10 +4,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from .._production.store.database import Database
-from .._production.store.exporting import export
-from .._production.store.importing import import_paths
 from .._production.store.kept_record import Filters
 from .._production.store.records import Records
+from .._production.store.transfer import export, import_paths
 from .._results.text.parts import plural
 from .._suite.case_files import first_problems
 from .._suite.layout import project_root

@@ -8,9 +8,9 @@ from pydantic_core import to_json
 
 from .._production.promotion import write_promoted
 from .._production.service import Service
-from .._production.store.importing import ImportReport, import_run
 from .._production.store.kept_record import Source
 from .._production.store.records import UnknownId
+from .._production.store.transfer import ImportReport, import_run
 from .._results.artifact import Artifact, CaseResult, SuiteResult
 from .._results.repeats import packed
 from .._util.errors import InputError
@@ -20,11 +20,10 @@ from . import labelling
 from .days import by_day, readers_zone
 from .evolution import evolution_page
 from .outline import outline
-from .page import dashboard_page
+from .page import dashboard_page, read_module
 from .playground import playground_routes
 from .record_list import RecordSearch, list_records
 from .runs import RunReader
-from .scripts import read_module
 from .search import matching_cases
 from .side_by_side import comparable, side_by_side
 

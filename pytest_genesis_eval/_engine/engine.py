@@ -16,10 +16,9 @@ from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.errors import InputError, NoMeasurement
 from .._util.secrets import redact
-from .attempt_records import add_up_attempts
 from .loop import MustStartOver, Runtime, SampleLoop
-from .rescoring import score_again
-from .scoring import score
+from .scoring import score, score_again
+from .transcript import add_up_attempts
 
 _CALLS_IN_FLIGHT_WHEN_SERVING = 1024
 

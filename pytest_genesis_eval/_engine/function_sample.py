@@ -27,8 +27,8 @@ from .._util.formats import validated
 from .._util.jsondata import as_text, digest
 from .._util.secrets import holds_secret, redact
 from .._util.sums import known_sum, whole_sum
-from .attempt_records import add_up_attempts, request_record
 from .engine import Engine, sample_error
+from .transcript import add_up_attempts, request_record
 
 T = TypeVar("T")
 

@@ -1,25 +1,34 @@
-"""The loop of one sample: for each turn, generate, answer the tools, validate and correct."""
+"""The loop of one sample: for each turn, generate, answer the tools, validate and correct.
+
+A tool call is answered from the case's `toolResults`, or by the user's function.
+"""
 
 import asyncio
 import uuid
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._checks.answer import Answer
+from pydantic import BaseModel
+
+from .._checks.answer import Answer, ParsedToolCall
 from .._checks.context import AnswerContext, CaseInputs
 from .._checks.corrections import Phrase, Violation
 from .._checks.judge import Judge
+from .._checks.matching import Matcher
 from .._models.call import CallId, ModelCall
 from .._models.caller import Caller
+from .._models.messages import Message, ToolError
 from .._models.recording import Answered, Recording
 from .._records.record import Record, TurnRecord
-from .._suite.case import Case
+from .._suite.case import Case, ToolResult
 from .._suite.suite import Suite
 from .._suite.task import Task
-from .._util.jsondata import brief
-from .attempt_records import attempt_record, effort_of
-from .tool_answers import ToolAnswers
-from .transcript import Step, Transcript, Turn, context_of
+from .._util import usercode
+from .._util.errors import NoMeasurement
+from .._util.jsondata import as_text, brief
+from .._util.secrets import learn_environment
+from .transcript import Step, Transcript, Turn, attempt_record, context_of, effort_of
 from .validation import (
     STUCK_AGENT,
     Validated,
@@ -277,3 +286,56 @@ def _config_after(turn: Turn) -> Any:
     if config is None or answer.no_json or answer.calls_are_the_answer:
         return config
     return answer.value
+
+
+class ToolAnswers:
+    """Answers the calls of one sample, and remembers which of the entries it has used."""
+
+    def __init__(self, suite: Suite, entries: list[ToolResult]) -> None:
+        self._suite = suite
+        self._entries = entries
+        self._used: set[int] = set()
+
+    async def answer(self, call: ParsedToolCall) -> Message | None:
+        """Returns the result of a call, or None if nothing answers it."""
+        entry = self._take_entry(call)
+        if entry is None and self._suite.run_tool is None:
+            return None
+        if entry is None:
+            return Message(role="tool", content=await self._run_tool(call))
+        if entry.error is not None:
+            return ToolError(role="tool", content=f"Error: {entry.error}")
+        return Message(role="tool", content=as_text(entry.result))
+
+    def _take_entry(self, call: ParsedToolCall) -> ToolResult | None:
+        """Takes the first unused entry that fits a call. Once all are used, the last repeats."""
+        fitting = [
+            position
+            for position, entry in enumerate(self._entries)
+            if entry.name == call["name"]
+            and not Matcher().argument_mismatches(entry.arguments, call["arguments"])
+        ]
+        if not fitting:
+            return None
+        position = next((one for one in fitting if one not in self._used), fitting[-1])
+        self._used.add(position)
+        return self._entries[position]
+
+    async def _run_tool(self, call: ParsedToolCall) -> str:
+        settings = self._suite.settings
+        name = str(settings.agent.run_tool)
+        arguments = deepcopy(call["arguments"])  # The checks must see what the model wrote.
+        try:
+            async with asyncio.timeout(settings.model.timeout):
+                result: Any = await usercode.call(
+                    name, self._suite.run_tool, call["name"], arguments
+                )
+        except TimeoutError:
+            raise NoMeasurement(f"{name} took over model.timeout for {call['name']}.") from None
+        learn_environment()  # The result may hold a key, also in a run that makes no live call.
+        if isinstance(result, BaseModel):
+            result = result.model_dump(mode="json", by_alias=True)
+        try:
+            return as_text(result)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise NoMeasurement(f"{name} must return text or JSON data, but {error}.") from None

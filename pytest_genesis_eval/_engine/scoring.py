@@ -1,19 +1,24 @@
-"""Scores the answers that stand, and says whether their sample passes."""
+"""Scores the answers that stand, and says whether their sample passes.
+
+A sample may be scored a second time, under another version of its case's checks.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from .._checks import check_names
-from .._checks.answer import Answer
+from .._checks.answer import Answer, ParsedToolCall
 from .._checks.assertions.check import Check, Checked, NotRun, has_failed, run_checks
 from .._checks.assertions.types.measures import InRange
 from .._checks.context import AnswerContext
+from .._checks.corrections import Violation
 from .._checks.expectations import ExpectedResult
 from .._checks.intent import checks_of_expectation, score_intent
 from .._checks.judge import INTENT_RUBRIC
 from .._checks.results import (
     FEEDBACK_KEYWORD,
+    AnswerError,
     AssertionResult,
     Correctness,
     IntentMatch,
@@ -22,11 +27,11 @@ from .._checks.results import (
 )
 from .._records.labels import is_same_label
 from .._records.metrics import CORRECTNESS, INTENT, QUALITY
-from .._records.record import AutoEval, Record
+from .._records.record import AttemptRecord, AutoEval, Record
 from .._suite.task import Task
 from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, dump, select, shorten
-from .validation import Validated, checks_of_turn
+from .validation import Validated, call_errors, checks_of_turn, result_of, schema_errors
 
 ScoreT = TypeVar("ScoreT", Correctness, IntentMatch, Quality)
 _LONGEST_LABEL = 40
@@ -291,4 +296,54 @@ async def judged_intent(task: Task, context: AnswerContext) -> IntentMatch:
         share = min(share, _BEST_FAILING_SCORE)
     return IntentMatch(
         method="llm", confidence=_JUDGE_CONFIDENCE, score=round(100 * share), reason=ruling.reason
+    )
+
+
+async def score_again(
+    record: Record, task: Task, answers: Sequence[Answer], turns: Sequence[Validated]
+) -> Record:
+    """Returns a copy of a scored record, as `task.rescored_as` judges the answers of its attempts.
+
+    A check that both tasks have is not run again. New calls to the judge go into `record`.
+    """
+    other = task.rescored_as
+    assert other is not None
+    loop = record.self_correction
+    history = loop.history
+    if other.schema is not task.schema or other.tools is not task.tools:
+        pairs = zip(history, answers, strict=True)
+        history = [_validated_again(attempt, answer, other) for attempt, answer in pairs]
+    loop = loop.model_copy(update={"history": history, "final_success": history[-1].success})
+    copy = record.model_copy(
+        update={
+            "self_correction": loop,
+            "turns": [turn.model_copy() for turn in record.turns],
+            "judge_calls": [],
+            "failed_checks": [],
+        }
+    )
+
+    results = dict(zip(task.checks, record.assertions, strict=True))
+    known = {
+        position: results[check] for position, check in enumerate(other.checks) if check in results
+    }
+    turns_again = [
+        replace(validated, result=attempts[-1].validation_result, assertions=known)
+        for validated, attempts in zip(turns, loop.by_turn, strict=True)
+    ]
+    intent = record.auto_eval.intent_match
+    await score(copy, other, turns_again, intent if intent and intent.method == "llm" else None)
+    return copy
+
+
+def _validated_again(attempt: AttemptRecord, answer: Answer, task: Task) -> AttemptRecord:
+    errors: list[Violation | AnswerError] = [*schema_errors(task, answer)]
+    for step in attempt.steps[:-1]:
+        calls = [ParsedToolCall(name=one.name, arguments=one.arguments) for one in step.tool_calls]
+        errors += call_errors(task, calls)
+    for error in attempt.validation_result.errors:
+        if error.keyword == FEEDBACK_KEYWORD:
+            errors.append(error)
+    return attempt.model_copy(
+        update={"validation_result": result_of(errors, task.language), "success": not errors}
     )

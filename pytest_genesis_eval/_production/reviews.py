@@ -3,8 +3,17 @@
 from collections.abc import Callable, Iterable
 
 from .._records.record import SelfCorrection, now
-from .store.kept_record import Action, Event, HumanEval, KeptRecord, Scores, SentEvent, UserAction
-from .store.reported_loop import correctness_of, totals_of
+from .store.kept_record import (
+    Action,
+    Event,
+    HumanEval,
+    KeptRecord,
+    Scores,
+    SentEvent,
+    UserAction,
+    correctness_of,
+    totals_of,
+)
 
 RecordEdit = Callable[[KeptRecord], None]
 """Changes a record in place. The store runs it while the record is locked."""

@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 
 from pytest_genesis_eval._results.artifact_file import read_artifact
-from pytest_genesis_eval._results.shards import merge_shards
+from pytest_genesis_eval._results.assembly import merge_shards
 
 from ..support.project import case
 from ..support.server import Raw

@@ -8,14 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from pytest_genesis_eval._dashboard.days import by_day, readers_zone
-from pytest_genesis_eval._dashboard.page import report_page
+from pytest_genesis_eval._dashboard.page import linked_script, report_page
 from pytest_genesis_eval._dashboard.runs import case_in_run, flakiest
-from pytest_genesis_eval._dashboard.scripts import linked_script
 from pytest_genesis_eval._dashboard.side_by_side import comparable, side_by_side
 from pytest_genesis_eval._production.store.database import Database
-from pytest_genesis_eval._production.store.importing import import_paths
 from pytest_genesis_eval._production.store.kept_record import KeptRecord
 from pytest_genesis_eval._production.store.records import Records
+from pytest_genesis_eval._production.store.transfer import import_paths
 from pytest_genesis_eval._results.artifact import Artifact
 from pytest_genesis_eval._results.text.gate import answer_change
 from pytest_genesis_eval._results.verdicts import run_verdict
@@ -219,6 +218,21 @@ def test_show_more_lives_in_the_address_and_changes_to_accept_stand_apart(story,
     page.get_by_role("button", name="Show more").click()
     page.reload()
     expect(page.locator(".case-list tbody tr")).to_have_count(120)
+
+
+def test_a_checks_badge_does_not_depend_on_its_words(page, tmp_path):
+    open_as_report(page, json.loads((V1 / "report.json").read_bytes()), tmp_path / "report.html")
+    page.evaluate(f"() => {{ {linked_script('shared/sample.js')}; window.exportsOf = exportsOf; }}")
+    failed = {"type": "python", "passed": False, "reason": "not run: it walks"}
+    badges = page.evaluate(
+        """(assertions) => {
+            const view = exportsOf["shared/sample.js"].scoresView({ autoEval: {}, assertions });
+            const shown = exportsOf["shared/dom.js"].html("div", view);
+            return [...shown.querySelectorAll(".badge")].map((badge) => badge.textContent);
+        }""",
+        [failed, failed | {"skipped": True}, failed | {"error": "It broke."}],
+    )
+    assert badges == ["failed", "not run", "not measured"]
 
 
 def test_a_released_run_opens_and_diffs_are_even(page, tmp_path):

@@ -7,8 +7,8 @@ from graphlib import CycleError
 
 import pytest
 
-from pytest_genesis_eval._dashboard import scripts
-from pytest_genesis_eval._dashboard.scripts import STATIC, linked_script, modules_of
+from pytest_genesis_eval._dashboard import page as page_module
+from pytest_genesis_eval._dashboard.page import STATIC, linked_script, modules_of
 
 MODULES = modules_of("report.js") | modules_of("dashboard/main.js")
 EXPORTS = {(path, name) for path, module in MODULES.items() for name in module.exports}
@@ -68,7 +68,7 @@ def test_a_missing_import_of_any_export_would_show(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 def test_each_module_runs_once_after_its_imports_in_its_own_scope(tmp_path, monkeypatch):
-    monkeypatch.setattr(scripts, "STATIC", tmp_path)
+    monkeypatch.setattr(page_module, "STATIC", tmp_path)
     (tmp_path / "parts").mkdir()
     files = {
         "main.js": 'import { b } from "./parts/b.js";\nimport {\n  a,\n} from "./a.js";\n'
@@ -83,7 +83,7 @@ def test_each_module_runs_once_after_its_imports_in_its_own_scope(tmp_path, monk
 
 
 def test_a_circle_of_imports_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(scripts, "STATIC", tmp_path)
+    monkeypatch.setattr(page_module, "STATIC", tmp_path)
     (tmp_path / "a.js").write_text('import { b } from "./b.js";\nexport const a = 1;')
     (tmp_path / "b.js").write_text('import { a } from "./a.js";\nexport const b = 2;')
     with pytest.raises(CycleError):

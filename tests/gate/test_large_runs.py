@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_genesis_eval._dashboard.scripts import linked_script
+from pytest_genesis_eval._dashboard.page import linked_script
 from pytest_genesis_eval._gate.result import Decision
 from pytest_genesis_eval._gating.runner import LateSamples
 from pytest_genesis_eval._plugin.plan import Ending, SuiteEnding

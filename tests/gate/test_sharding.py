@@ -6,8 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pytest_genesis_eval._results.artifact import Artifact, Shard
-from pytest_genesis_eval._results.assembly import assemble_suite
-from pytest_genesis_eval._results.shards import info_of, merge_shards
+from pytest_genesis_eval._results.assembly import assemble_suite, info_of, merge_shards
 
 from ..support.project import case
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from pytest_genesis_eval._production.optimizer.candidates import CandidateRunner
-from pytest_genesis_eval._production.optimizer.search import search
+from pytest_genesis_eval._production.optimizer.recommendation import search
 from pytest_genesis_eval._util.errors import NoMeasurement
 
 from ..support.project import case

@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_genesis_eval import EvalSDK, InputError
-from pytest_genesis_eval._production.store.importing import import_paths
+from pytest_genesis_eval._production.store.transfer import import_paths
 
 USAGE = {"tokens": 150, "duration": 4000}
 FAILED = {"errors": ["no title"], "generatedConfig": {}} | USAGE

@@ -11,12 +11,14 @@ SETTINGS = 'schema = "a.schema.json"\n[prompt]\ncorrection = "again.md"'
 FEEDBACK = {"type": "equals", "path": "$.n", "value": 7, "feedback": True}
 SEVERAL = "the reply holds several different JSON values; it must hold exactly one"
 BROKEN = "the JSON is broken: check its brackets, quotes and commas"
+TOO_LONG = "the JSON is not acceptable: a number is too long"
 # Each report is the one that the release gives for the reply, under the schema and the check.
 REPORTS = {
     "I cannot [1][2].": f"- $: {SEVERAL}\n- $: must pass equals: {SEVERAL}",
     "I cannot [1-3].": f"- $: {BROKEN}\n- $: must pass equals: {BROKEN}",
     'By [2], {"n": "x"}': f"- $: {SEVERAL}\n- $: must pass equals: {SEVERAL}",
     '[THINK]{"n": 1}[/THINK]{"n": 2}': f"- $: {SEVERAL}\n- $: must pass equals: {SEVERAL}",
+    '{"digits": 1, "digits": 2}': f"- $: {TOO_LONG}\n- $: must pass equals: {TOO_LONG}",
     "I cannot [2].": "- $: must be of type object; found [2]\n"
     "- $: must pass equals: $.n selects nothing",
 }

@@ -10,8 +10,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from pytest_genesis_eval._cli.main import main
-from pytest_genesis_eval._starter import needs
-from pytest_genesis_eval._starter.needs import install_line
+from pytest_genesis_eval._starter import ci_jobs
+from pytest_genesis_eval._starter.ci_jobs import install_line
 
 from .runners import GitHub, GitLab
 
@@ -76,7 +76,7 @@ def test_a_local_copy_is_installed_from_a_wheel_that_the_user_commits(tmp_path, 
 def init(project, monkeypatch, capsys):
     """Writes both jobs, and gives GitHub's steps by name and what was printed."""
     monkeypatch.chdir(project.root)
-    monkeypatch.setattr(needs, "find_spec", lambda _: None)
+    monkeypatch.setattr(ci_jobs, "find_spec", lambda _: None)
 
     def run(*arguments):
         assert main(["init", *arguments, "--github", "--gitlab"]) == 0
@@ -124,7 +124,7 @@ def test_test_functions_get_the_projects_packages_and_the_usual_keys(project, in
 
 
 def test_the_job_gets_the_price_list_if_this_machine_has_it(init, monkeypatch):
-    monkeypatch.setattr(needs, "find_spec", lambda name: name == "genai_prices")
+    monkeypatch.setattr(ci_jobs, "find_spec", lambda name: name == "genai_prices")
     steps, _ = init()
     assert "[prices]" in steps["Install"]["run"]
 

@@ -2,6 +2,10 @@
 
 import pytest
 
+from pytest_genesis_eval._engine.engine import sample_error
+from pytest_genesis_eval._models.recorder import NotCalled
+from pytest_genesis_eval._util.errors import NoMeasurement
+
 from ..support.project import case
 
 FAILS = {"type": "contains", "value": "Paris"}
@@ -23,6 +27,7 @@ def test_the_results_before_and_after_it_are_kept(project, server, feedback):
     assert [result.passed for result in record.assertions] == [False, False, True, False]
     assert record.assertions[1].reason == f"not measured: {record.error.message}"
     assert record.assertions[1].score is None
+    assert [one.error for one in record.assertions] == [None, record.error.message, None, None]
     assert record.failures == [record.assertions[0].reason, record.assertions[3].reason]
     assert len(server.requests) == 1
 
@@ -51,6 +56,7 @@ def test_a_missing_program_stops_only_the_commands(project):
     missing = {"type": "command", "command": "no-such-program"}
     record = project.answer("Lyon", **{"assert": [missing, missing, FAILS]})
     assert record.assertions[1].reason == "not run, since another check gave an error"
+    assert [result.skipped for result in record.assertions] == [False, True, False]
     assert (record.passed, record.failures) == (None, [record.assertions[2].reason])
 
 
@@ -80,3 +86,10 @@ def test_the_failure_text_shows_all_of_it(project, server):
     for one in result.suite["cases"]:
         [sample] = one["samples"]
         assert (len(sample["assertions"]), len(sample["failures"])) == (3, 1)
+
+
+def test_a_call_that_a_dry_run_does_not_make_is_told_from_an_error_by_its_type(project):
+    project.suite(case("a", **{"assert": [FAILS]}))
+    assert "could not be followed" not in project.run("--genesis-dry-run").out
+    assert sample_error(NotCalled("Any words.")).not_called
+    assert not sample_error(NoMeasurement("This call would be live.")).not_called

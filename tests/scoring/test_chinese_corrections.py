@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from pytest_genesis_eval._checks.answer import NoJson, find_json
 from pytest_genesis_eval._checks.corrections import SCHEMA_RULES, Violation
 from pytest_genesis_eval._gating.own_standard import prompt_hash
 
@@ -98,3 +99,23 @@ def test_only_another_language_changes_what_is_under_test(project):
         return prompt_hash(project.load()[0])
 
     assert hash_under("") == hash_under('language = "en"') != hash_under('language = "zh"')
+
+
+@pytest.mark.parametrize(
+    ("reply", "english", "chinese"),
+    [
+        ('{"digits": 1, "digits": 2}', 'the key "digits" is repeated', '键 "digits" 重复'),
+        ("[NaN]", "NaN is not a JSON number", "NaN 不是 JSON 数字"),
+        ("[" * 101 + "]" * 101, "it is nested more than 100 levels deep", "嵌套超过 100 层"),
+        ('["\\ud800"]', "a string holds half of a surrogate pair", "字符串中有不完整的代理对"),
+        ("1" * 5000, "a number is too long", "数字过长"),
+    ],
+    ids=["key", "number", "depth", "surrogate", "length"],
+)
+def test_each_flaw_of_json_has_its_words(reply, english, chinese):
+    with pytest.raises(NoJson) as raised:
+        find_json(reply)
+    assert raised.value.why == (
+        f"the JSON is not acceptable: {english}",
+        f"JSON 不可接受：{chinese}",
+    )

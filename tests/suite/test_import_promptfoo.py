@@ -7,8 +7,7 @@ import pytest
 
 from pytest_genesis_eval._cli.main import main
 from pytest_genesis_eval._importers.draft import Unsupported
-from pytest_genesis_eval._importers.promptfoo.nunjucks.template import Template
-from pytest_genesis_eval._importers.promptfoo.nunjucks.translation import Translator
+from pytest_genesis_eval._importers.promptfoo.nunjucks.template import Template, Translator
 from pytest_genesis_eval._suite.templates import Templates
 
 from ..support.project import shared

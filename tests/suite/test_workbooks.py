@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from pytest_genesis_eval._suite.readers.number_formats import shown_number
+from pytest_genesis_eval._suite.readers.xlsx_file import shown_number
 
 SETTINGS = 'include = ["*.xlsx"]\n[[assert]]\ntype = "equals"\nvalue = "{{ label }}"\n'
 SHOWN = [

@@ -12,8 +12,7 @@ from ..._gate.baseline import Baseline
 from ..._gate.matching import match_cases
 from ..._gate.standard import CaseStandard, Standard
 from ..._suite.case_files import WrittenCase
-from ..._suite.contents import Contents, unnamed_title
-from ..._suite.discovery import find_cases
+from ..._suite.contents import Contents, find_cases, unnamed_title
 from ..._suite.functions import (
     WrittenFunction,
     file_in_id,

@@ -1,6 +1,10 @@
-"""Turns promptfoo's prompts into template files, and into what each case sends beside them."""
+"""Turns promptfoo's prompts into template files, and into what each case sends beside them.
+
+In promptfoo, a prompt that loops over `_conversation` makes its tests turns of a chat.
+"""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,11 +12,9 @@ from typing import Any
 from ..._suite.file_values import literal
 from ..._util.errors import InputError
 from ..._util.jsondata import brief
-from ..draft import DraftMessage, Unsupported, slug
-from .chats import Chat, read_chat
-from .conversations import VARIABLE, without_the_loop
-from .nunjucks.translation import Translation, Translator
-from .prompt_sources import Prompt, prompts_in
+from ..draft import Draft, DraftCase, DraftMessage, Unsupported, slug
+from .nunjucks.template import Translation, Translator
+from .prompt_sources import Chat, Prompt, prompts_in, read_chat
 from .source import Source, listed
 from .tests import ImportedTest
 
@@ -21,6 +23,11 @@ PromptTable = dict[str, str]
 
 _Chats = dict[int, Chat]
 """These are a prompt's chats, by the position of each test for which it can be rendered."""
+_CONVERSATION = "_conversation"
+_LOOP = re.compile(
+    r"\{%-?\s*for\s+(?P<item>\w+)\s+in\s+_conversation\s*-?%\}(?P<body>.*?)\{%-?\s*endfor\s*-?%\}",
+    re.DOTALL,
+)
 
 
 @dataclass
@@ -82,9 +89,9 @@ class PromptImporter:
 
     def _add(self, text: str, label: str) -> None:
         """Adds one prompt, or raises Unsupported before it has added anything."""
-        is_conversation = VARIABLE in text
+        is_conversation = _CONVERSATION in text
         if self.tables and is_conversation != self.is_conversation:
-            raise Unsupported(f"unlike the first prompt in its use of {VARIABLE}")
+            raise Unsupported(f"unlike the first prompt in its use of {_CONVERSATION}")
         prompt = Prompt(without_the_loop(text) if is_conversation else text, self._source)
         chats, losses = self._chats_of(prompt)
         parts = self._divide(prompt, chats)
@@ -153,7 +160,9 @@ class PromptImporter:
     def _check_cases_can_hold(self, rest: _Chats, is_conversation: bool) -> None:
         """Raises Unsupported unless the messages and files fit the cases, which variants share."""
         if is_conversation and any(chat.earlier or chat.files for chat in rest.values()):
-            raise Unsupported(f"a chat with {VARIABLE} whose other messages vary from test to test")
+            raise Unsupported(
+                f"a chat with {_CONVERSATION} whose other messages vary from test to test"
+            )
         for position, chat in rest.items():
             held = self._in_the_cases.get(position, chat)
             if (held.earlier, held.files) != (chat.earlier, chat.files):
@@ -230,3 +239,43 @@ def _system_text(chat: Chat) -> str | None:
     if chat.earlier and chat.earlier[0]["role"] == "system":
         return chat.earlier[0]["content"]
     return None
+
+
+def without_the_loop(prompt: str) -> str:
+    """Returns a JSON chat without its loop over the earlier turns, which we send by ourselves."""
+    loop = _LOOP.search(prompt)
+    roles = re.findall(r'"role"\s*:\s*"(\w+)"', loop["body"]) if loop else []
+    if (
+        loop is None
+        or roles != ["user", "assistant"]
+        or f"{loop['item']}.output" not in loop["body"]
+    ):
+        raise Unsupported("a use of _conversation other than sending each earlier turn")
+    rest = prompt[: loop.start()] + prompt[loop.end() :]
+    if _CONVERSATION in rest or not rest.lstrip().startswith(("[", "- role:")):
+        raise Unsupported(f"a prompt with {_CONVERSATION} that is more or less than a chat")
+    return rest
+
+
+def join_into_conversations(draft: Draft, tests: list[ImportedTest]) -> None:
+    """Makes the draft's cases, which are those of these tests, turns of conversations."""
+    conversations: dict[str, list[ImportedTest]] = {}
+    for test in tests:
+        conversations.setdefault(test.conversation_id, []).append(test)
+    draft.cases = [_joined(name, turns, draft) for name, turns in conversations.items()]
+    draft.note("The prompt reads _conversation, so the tests became the turns of conversations.")
+
+
+def _joined(name: str, tests: list[ImportedTest], draft: Draft) -> DraftCase:
+    cases = [test.case for test in tests]
+    joined: DraftCase = {"id": draft.unique(slug(name) or "conversation")}
+    tags = [tag for case in cases for tag in case.get("tags", [])]
+    if tags:
+        joined["tags"] = list(dict.fromkeys(tags))
+    joined["turns"] = [{"vars": case["vars"], "assert": case["assert"]} for case in cases]
+
+    # A turn may go unchecked, as long as some other turn is checked and nothing is lost.
+    with_losses = [test.case for test in tests if test.losses]
+    if with_losses or not any(case["assert"] for case in cases):
+        joined["skip"] = (with_losses or cases)[0]["skip"]
+    return joined

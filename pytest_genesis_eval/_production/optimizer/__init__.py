@@ -1,7 +1,7 @@
 """The optimiser searches for a better system prompt, and then doubts it.
 
-`candidates.py` runs cases under a candidate prompt, `search.py` lets GEPA look for the best one,
-and `recommendation.py` decides whether to recommend that. All of it needs the `optimize` extra.
+`candidates.py` runs cases under a candidate prompt. `recommendation.py` lets GEPA look for the best
+one, and decides whether to recommend that. All of it needs the `optimize` extra.
 """
 
 from ..._util.errors import require_extra

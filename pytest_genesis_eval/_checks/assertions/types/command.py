@@ -125,8 +125,13 @@ class RunsCommand(OnTheAnswer):
 
     def build(self, suite: SuiteContext) -> Test:
         """Makes a test that writes the answer into a workspace and runs the command there."""
-        from ...commands.advice import failing_files, missing_tests
-        from ...commands.program import default_command, run_program, words_of
+        from ...commands.program import (
+            default_command,
+            failing_files,
+            missing_tests,
+            run_program,
+            words_of,
+        )
 
         self._check_keys(suite)
         given = self.command or getattr(suite.commands, self.kind, None)
@@ -177,7 +182,7 @@ class RunsCommand(OnTheAnswer):
         return context.workspace
 
     def _result(self, name: str, exit_code: int | None, output: str) -> CommandResult:
-        from ...commands.advice import suggestions
+        from ...commands.program import suggestions
 
         success = exit_code == self.expected_exit_code
         reason = f"`{name}` exited with {exit_code}"
@@ -197,7 +202,7 @@ class RunsCommand(OnTheAnswer):
         self, result: CommandResult, command: str, found: Any, context: AnswerContext
     ) -> tuple[str, ...]:
         """Puts the judge's verdict into the result, and gives the judge's own suggestions."""
-        from ...commands.advice import steady
+        from ...commands.program import steady
 
         document = context.for_judge(found)
         document["command"] = command

@@ -1,5 +1,8 @@
-"""Records come into the store from runs' artifacts, JSON files and JSON Lines."""
+"""Moves records between the store and files: JSON, JSON Lines, artifacts in and CSV out."""
 
+import csv
+import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,16 +15,42 @@ from pydantic_core import to_json
 from ..._results.artifact import Artifact, CaseResult, SuiteResult
 from ..._results.artifact_file import artifact_json, read_artifact
 from ..._util.errors import InputError
-from ..._util.files import read_json, shown
+from ..._util.files import read_json, shown, write_atomically
 from ..._util.formats import validated
-from ..._util.jsondata import parse
+from ..._util.jsondata import as_text, dump, is_number, parse
 from .kept_record import ImportedRecord, KeptRecord
-from .records import Records
+from .records import Document, Records
 from .tables import runs
 
 _BATCH_SIZE = 500
 _BATCH_BYTES = 10_000_000
 _OPENING_BYTES = 200
+# Whoever names one of these wants a file, and would not expect a folder of that name.
+_REFUSED_SUFFIXES = (".json", ".xlsx", ".xls", ".tsv", ".txt")
+_STARTS_LIKE_A_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
+# Each heading is also the path to its value in a record.
+_CSV_COLUMNS = (
+    "id",
+    "timestamp",
+    "context.userId",
+    "model",
+    "variant",
+    "prompt",
+    "currentConfig",
+    "generatedConfig",
+    "selfCorrection.attempts",
+    "selfCorrection.totalTokens",
+    "selfCorrection.totalTime",
+    "autoEval.correctness.score",
+    "autoEval.intentMatch.score",
+    "autoEval.quality.score",
+    "userAction",
+    "finalConfig",
+    "userFeedback",
+    "reviewDuration",
+    "humanEval",
+    "error.message",
+)
 
 
 @dataclass
@@ -150,3 +179,60 @@ def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
                     yield f"{shown(path)}:{line_number}", parse(line)
     except (OSError, ValueError) as error:
         raise InputError(f"{shown(path)}:{line_number}: cannot be read: {error}") from None
+
+
+def export(records: Iterable[Document], path: Path) -> int:
+    """Writes the records, and says how many there were.
+
+    The path's ending chooses the form: `.jsonl`, `.csv`, or else a folder.
+    """
+    suffix = path.suffix.lower()
+    if suffix in _REFUSED_SUFFIXES:
+        raise InputError(f"cannot write {suffix}. Name a .csv or .jsonl file, or a folder.")
+    write = {".csv": _write_csv, ".jsonl": _write_json_lines}.get(suffix, _write_folder)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return sum(1 for _ in write(records, path))
+
+
+def _write_folder(records: Iterable[Document], folder: Path) -> Iterator[Document]:
+    for record in records:
+        text = json.dumps(record, ensure_ascii=False, indent=1)
+        write_atomically(folder / f"{record['id']}.json", text)
+        yield record
+
+
+def _write_json_lines(records: Iterable[Document], path: Path) -> Iterator[Document]:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for record in records:
+            file.write(dump(record) + "\n")
+            yield record
+
+
+def _write_csv(records: Iterable[Document], path: Path) -> Iterator[Document]:
+    # Excel needs the byte-order mark to read UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(_CSV_COLUMNS)
+        for record in records:
+            table.writerow(_cell(_value_at(record, column)) for column in _CSV_COLUMNS)
+            yield record
+
+
+def _value_at(record: Document, column: str) -> Any:
+    """Follows a column's dotted path into a record, and stops early at a part that is null."""
+    value: Any = record
+    for key in column.split("."):
+        if not value:
+            break
+        value = value[key]
+    return value
+
+
+def _cell(value: Any) -> Any:
+    """Turns a JSON value into a cell that a spreadsheet never takes for a formula."""
+    if value is None or is_number(value):
+        return value
+    text = as_text(value)
+    if _STARTS_LIKE_A_FORMULA.match(text):
+        return f"'{text}"
+    return text
