@@ -32,7 +32,7 @@ _PLAIN_BRACKETS = re.compile(
 _BROKEN_LIST = re.compile(r"[\[{]++\s*+'|\[++[\d,.\s]++\]")
 # A start that was meant as JSON, even if it is badly written: {"a", ['a', [1, {a:
 _JSON_START = re.compile(r"""[\[{]\s*["'\[{\d-]|\{\s*\w+\s*:""")
-_CITATION = re.compile(r"\[\d{1,4}(?:, ?\d{1,4})*+\]|\[\[\d{1,4}\]\]")
+_CITATION = re.compile(r"\[\s*+\d{1,4}(?:\s*+,\s*+\d{1,4})*+\s*+\]|\[\[\d{1,4}\]\]")
 _SUBSCRIPT = re.compile(r'(?<=[A-Za-z_\])])\[(?:-?\d+|"[^"\n]*+")\]')
 _LINK_TARGET = re.compile(r"(?<=\])\((?:https?:|[#/.])")
 _MARKUP = r"(?:[ \t\r*`]|</?\w++>)*+"
@@ -265,9 +265,11 @@ class _Scan:
 
     def values_in_prose(self) -> list[Found]:
         """Return the values that could be the answer, where no block is fenced."""
+        values = [one.value for one in self.in_prose]
         is_one_alone = any(one.start in self._alone for one in self.citations)
-        if is_one_alone and not any(holds_an_object(one.value) for one in self.in_prose):
-            # The others count too, since a later list may take the answer back.
+        has_rival = any(isinstance(item, int | float) for value in values for item in value)
+        if (is_one_alone or has_rival) and not any(isinstance(value, dict) for value in values):
+            # All of them count, since a later list may take the answer back.
             return self.in_prose + self.citations
         return self.in_prose
 

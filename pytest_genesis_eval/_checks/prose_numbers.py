@@ -155,7 +155,7 @@ def _in_plain_form(text: str, *, is_second_reading: bool) -> str:
     """Write each number as one run of digits and marks, and leave out digits that are none."""
     text = composed(without_escapes(text)).translate(_PLAIN_MARKS)
     text = _without_list_markers(text)
-    if not is_second_reading:  # As in JSON, [5] is a citation unless it has a line to itself.
+    if not is_second_reading:  # [5] is a citation unless it has a line to itself.
         alone = brackets_alone(text)
         text = _CITATION.sub(lambda found: found[0] if found.start() in alone else " ", text)
     text = _without_notation(_DATE_OR_TIME.sub(" ", text))

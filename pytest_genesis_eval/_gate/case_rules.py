@@ -164,7 +164,10 @@ def failures_to_break(standard: Standard, samples: CaseSamples) -> dict[str, int
 
 
 def is_fixed(standard: Standard, samples: CaseSamples) -> bool | None:
-    """Says whether a known failure now passes reliably, and is not yet locked in."""
+    """Says whether a known failure now passes reliably, and is not yet locked in.
+
+    It returns None to ask for one more sample.
+    """
     line = samples.line
     if line is None or line.passes or WHOLE_CASE in line.guards or samples.case.is_locked_in:
         return False

@@ -33,7 +33,7 @@ def baseline_changes(old: Standard, new: Standard) -> Iterator[Difference]:
             continue
         if new.is_stale(case) and (then is None or _recordings(now) != _recordings(then)):
             of_other_prompts += 1
-        elif now.excused or case.asks_the_same_as(now):
+        elif now.excused or case.may_be_that_of(now):
             redrawn.append((before, now))
     if of_other_prompts:
         text = (

@@ -95,12 +95,16 @@ class CaseStandard(Stored):
         return self.at_ref.checks if self.at_ref and self.at_ref.checks else self.checks
 
     def asks_the_same_as(self, other: "CaseStandard | BaselineCase") -> bool:
-        """Says whether two cases are known to give the model the same inputs: some hash agrees."""
-        return (
-            self.fingerprint == other.fingerprint
-            or (self.inputs is not None and self.inputs == other.inputs)
-            or (self.sent_inputs is not None and self.sent_inputs == other.sent_inputs)
-        )
+        """Says whether two cases are known to give the model the same inputs."""
+        if self.inputs is None or other.inputs is None:
+            return self.fingerprint == other.fingerprint
+        if self.sent_inputs is not None and self.sent_inputs == other.sent_inputs:
+            return True
+        return self.inputs == other.inputs
+
+    def may_be_that_of(self, line: BaselineCase) -> bool:
+        """Says whether nothing shows that a line was drawn for other inputs than the case's."""
+        return line.inputs is None or self.asks_the_same_as(line)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +137,6 @@ class Standard:
     def is_stale(self, case: CaseStandard) -> bool:
         """Says whether a case's line was drawn with a prompt or a model that has changed since."""
         line = case.baseline
-        if line is None or line.excused or not case.asks_the_same_as(line):
+        if line is None or line.excused or not case.may_be_that_of(line):
             return False
         return line.prompt not in (case.prompt_hash, self.prompt_hash)

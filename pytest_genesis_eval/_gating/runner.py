@@ -26,7 +26,7 @@ from .._suite.task import Task
 from .._util.formats import Stored
 from .gated_suite import GatedSuite
 
-_CONVERSATIONS_A_SLOT = 4
+_CONVERSATIONS_A_PLACE = 4
 
 
 class LateSamples(Stored):
@@ -80,15 +80,15 @@ class SuiteRunner:
         if self._is_update:
             self._decide_case = decide_for_update
             self._samples = max(self._samples, gated.standard.settings.baseline_samples)
-        # Admitting no more cases than there are slots finishes them in order: a correction does
+        # Admitting no more cases than there are places finishes them in order: a correction does
         # not queue behind a thousand first attempts.
         concurrency = self.engine.allowance.concurrency
         self._admitted = asyncio.Semaphore(concurrency)
-        # A conversation's calls come one after another, so the last few would leave most slots
-        # idle. With more of them under way, they take turns at the slots and end together.
-        self._admitted_conversations = asyncio.Semaphore(_CONVERSATIONS_A_SLOT * concurrency)
+        # A conversation's calls come one after another, so the last few would leave most places
+        # idle. With more of them under way, they take turns at the places and end together.
+        self._admitted_conversations = asyncio.Semaphore(_CONVERSATIONS_A_PLACE * concurrency)
         # Each sample under way holds the messages that were rendered for its turns.
-        self._admitted_samples = asyncio.Semaphore(_CONVERSATIONS_A_SLOT * concurrency)
+        self._admitted_samples = asyncio.Semaphore(_CONVERSATIONS_A_PLACE * concurrency)
 
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
         """Runs one case and decides on it. An error in any sample leaves the case unmeasured."""

@@ -84,7 +84,8 @@ class Controller:
             numbers = self._gathering.samples_wanted_of(position)
             if numbers:
                 wanted[position] = numbers
-        if wanted == self._wanted:  # No worker has those cases, so asking again would never end.
+        if wanted and wanted == self._wanted:
+            self.stop_drawing("no worker has the cases that it asked for")
             return {}
         self._wanted = wanted
         return wanted
@@ -208,6 +209,8 @@ class Gathering:
 
     def add_ending(self, ending: Ending) -> None:
         """Takes in what a process says beside its cases' results."""
+        if ending.unreported:
+            self._results.setdefault(ending.unreported.node_id, ending.unreported)
         for position, suite in ending.suites.items():
             self._live_calls[position] += suite.live_calls
             if suite.late:

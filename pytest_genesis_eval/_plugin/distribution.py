@@ -195,6 +195,11 @@ class Distributor:
         """Starts the Controller at the first test. Sooner, its imports would delay first calls."""
         self._start_controller()
 
+    def pytest_runtest_logfinish(self) -> None:
+        """Answers the ready workers, if they waited only for a report that a plugin held back."""
+        if self._controller and self._controller.has_all_results:
+            self._answer_if_due()
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
         """Stops the workers if the run is interrupted, and has it judged however it ends."""

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from .._gating.held_back import HeldBack
 from .._gating.runner import LateSamples
-from .._results.artifact import CaseInfo, SuiteInfo
+from .._results.artifact import CaseInfo, CaseResult, SuiteInfo
 from .._util.formats import Stored
 
 
@@ -37,3 +37,5 @@ class Ending(Stored):
 
     suites: dict[int, SuiteEnding]
     """Each stands under its suite's position in the plan."""
+    unreported: CaseResult | None = None
+    """A plugin that may rerun a test holds back its reports, and with them this result."""

@@ -50,6 +50,7 @@ class Worker:
         self._waiter: Waiter | None = None
         self._late_draws = LateDraws({}, self._ask_what_to_draw)
         self._has_drawn_late = False
+        self._unreported: CaseResult | None = None
         self._wanted: Future[Wanted] = Future()
         self._started: dict[CaseItem, Future[CaseResult]] = {}
         self._final: dict[CaseItem, CaseResult] = {}
@@ -192,11 +193,18 @@ class Worker:
         report = yield
         if not isinstance(item, CaseItem):
             return report
+        if report.when == "setup":
+            is_skipped = report.skipped and not self._assignment.runs_elsewhere(item)
+            self._unreported = item.result or (item.info.skipped() if is_skipped else None)
         if item.result is None or report.when == "teardown":
             self._release(item)
         else:
             self._complete_report(report, item.result)
         return report
+
+    def pytest_runtest_logreport(self) -> None:
+        """Notes that the controller has the latest result, or soon will."""
+        self._unreported = None
 
     def _release(self, item: CaseItem) -> None:
         """Drops an item's result, and cancels its case if that was started and never awaited."""
@@ -244,6 +252,7 @@ class Worker:
             self._link.send(PresenceMessage(kind="done"))
 
     def _ask_what_to_draw(self, drawn: Ending) -> Future[Wanted]:
+        drawn.unreported = self._unreported
         self._wanted = Future()
         if self._halted:
             self._wanted.cancel()

@@ -1,6 +1,6 @@
 """Brings the parsed JSON of an earlier release's results up to date, in place.
 
-Each step adds what that release left to be inferred, and changes nothing that it wrote. Damaged
+Each step fills in what that release left to be inferred, and drops nothing that it wrote. Damaged
 data is left as it is, for validation to report.
 """
 
@@ -56,6 +56,8 @@ def upgrade_artifact(artifact: Any) -> None:
             for case in suite["cases"]:
                 if case.get("baseline"):
                     upgrade_line(case["baseline"])
+                    if case.get("asksAsAtRef") and case["baseline"].get("inputs") is None:
+                        case["baseline"]["inputs"] = case["inputs"]
                 for sample in case.get("samples", []):
                     upgrade_record(sample)
                 decision = case["gate"]

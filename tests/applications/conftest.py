@@ -1,3 +1,4 @@
+import gc
 import shutil
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def ask(text, **headers):
     response = client.post(url, json=body, headers=headers)
     return response.raise_for_status().json()["choices"][0]["message"]["content"]
 """
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _no_client_outlives_the_module():
+    """An SDK's forgotten client closes itself on whichever loop runs when it is collected."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture

@@ -284,7 +284,7 @@ def test_compare_lists_every_case_and_blames_no_edit_on_the_model(story):
 def test_compare_shows_a_sample_that_ended_as_its_case_did(story):
     suite = comparable(story.artifact("bad")["suites"][1])
     [coin] = [case for case in suite.cases if case.id == "coin"]
-    coin.status = "failed"
+    suite.cases[suite.cases.index(coin)] = coin.but(status="failed")
     coin.samples.sort(key=lambda sample: not sample.passed)
     [side] = [case["new"] for case in side_by_side(suite, suite)["cases"] if case["id"] == "coin"]
     assert (side["typicalSample"], side["excerpt"]) == (3, "tails")

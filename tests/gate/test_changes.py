@@ -31,6 +31,7 @@ def found(old, new):
         ([case()], [case(), case("b")], [("case", "added", "nothing")]),
         ([case(), case("b")], [case()], [("case", "gone", "acceptance")]),
         ([case()], [case(asks="other")], [("case", "changed", "acceptance")]),
+        ([case()], [case().but(inputs="other")], [("case", "changed", "acceptance")]),
         ([case()], [case(excused="skipped")], [("case", "changed", "acceptance")]),
         ([case(excused="skipped")], [case()], []),
         ([case()], [case(checks=[DONE, CODE])], [("check", "added", "nothing")]),

@@ -54,6 +54,13 @@ def test_bad_luck_is_cleared_by_more_samples(in_doubt, server, workers):
     assert len(server.requests) == 20 * result.suite["gate"]["comparison"]["samples"] > 20
 
 
+@pytest.mark.parametrize("last", [[], [task("z", skip="later")]], ids=["run", "skipped"])
+def test_a_plugin_that_holds_reports_back_costs_no_sample(in_doubt, server, workers, last):
+    in_doubt.cases([*map(task, NAMES), *last])
+    result = in_doubt.run("-prerunfailures", "--reruns=1", *workers)
+    assert (result.code, len(server.requests)) == (1, 100)
+
+
 def test_one_turns_it_off(in_doubt, server):
     result = in_doubt.run("--genesis-set=gate.max_samples=1")
     assert (result.code, len(server.requests)) == (0, 20)

@@ -87,7 +87,7 @@ def test_an_attachments_bytes_are_in_the_key_and_the_fingerprint(project, server
     for data in (PNG, PNG, PNG + b"more"):
         project.write("cases/a.png", data)
         project.records()
-        prints.add(project.load()[1].entries[0].standard.fingerprint)
+        prints.add(project.load()[1].entries[0].signature.fingerprint)
     assert (len(server.requests), len(prints)) == (2, 2)
 
 

@@ -1,7 +1,5 @@
 """Brackets that prose uses are not the answer's JSON."""
 
-import json
-
 import pytest
 
 from pytest_genesis_eval._checks.answer import NoJson
@@ -56,9 +54,8 @@ def test_a_list_of_numbers_with_a_line_to_itself_is_the_answer(reply):
     assert extract_json(reply) == [2]
 
 
-@pytest.mark.parametrize("value", [{"n": 7}, [{"n": 7}]])
-def test_beside_an_object_it_is_still_a_citation(value):
-    assert extract_json(f"{json.dumps(value)}\nSources:\n[2]") == value
+def test_beside_an_object_it_is_still_a_citation():
+    assert extract_json('{"n": 7}\nSources:\n[2]') == {"n": 7}
 
 
 @pytest.mark.parametrize(
@@ -69,6 +66,10 @@ def test_beside_an_object_it_is_still_a_citation(value):
         ("Here: [1, two]", "no JSON"),
         ("[1, 2]\nThat is wrong. Use [3, 4] instead.", "several"),
         ('["a"]\nSorry, I meant:\n[5]', "several"),
+        ("The only page I checked is [ 1 ].", "no JSON"),
+        ("Not [-1, 2]. The answer is [1, 2].", "several"),
+        ("I guessed [10001, 10002], but they are [5, 6].", "several"),
+        ('The format is [{"id": 0}].\nAnswer:\n[3, 4]', "several"),
         ("Sure [1, 2,]", "broken"),
         ("Sure ['a']", "broken"),
         ("Here:\n[1, two]", "broken"),

@@ -97,7 +97,7 @@ def test_a_cases_own_check_is_a_template_only_if_it_says_so(project):
         record = project.answer("It is X7.", **leak_check(**said))
         contents = project.load()[1]
         is_warned_of = any('"template": true' in warning for warning in contents.warnings)
-        key = contents.entries[0].standard.checks[-1].key
+        key = contents.entries[0].signature.checks[-1].key
         outcomes[said.get("template")] = (record.assertions[0].passed, is_warned_of, key)
     literal_key = outcomes[None][2]
     assert outcomes[None] == (True, True, literal_key)

@@ -96,7 +96,7 @@ def more_samples_lines(suite: SuiteResult, comparison: Comparison) -> Iterator[L
     elif comparison.wanted_more:
         because = f" ({suite.no_more_samples.rstrip('.')})" if suite.no_more_samples else ""
         yield Line(
-            f"The gate was in doubt and could draw no more samples{because}, so this last look "
+            f"The gate was in doubt and could draw no more samples{because}, so its last test "
             f"used all of the alpha that was left: it blocks at p <= {comparison.blocks_at:g}.",
             "warning",
         )
