@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from .._gating.gated_suite import GatedSuite
+from .._gating.ref.pytest_settings import pytest_settings
 from .._gating.ref.standard import gone_suite
 from .._gating.ref.suites import Ref
 from .._results.artifact import SuiteInfo
@@ -27,12 +28,15 @@ class Scope:
         self._paths = {Path(abspath(start / name)) for name in names}  # noqa: PTH100
         # pytest drops the entries of `testpaths` that match nothing, as a deleted suite's does.
         uses_testpaths = config.args_source == pytest.Config.ArgsSource.TESTPATHS
-        self._patterns: list[str] = config.getini("testpaths") if uses_testpaths else []
+        testpaths = config.getini("testpaths") if uses_testpaths else []
         self._root = config.rootpath
+        self._patterns = [normpath(self._root / pattern) for pattern in testpaths]
+        self._patterns_at_ref = _patterns_at_ref(config, ref)
         self._ref = ref
 
     def _holds(self, path: Path) -> bool:
-        return not self._paths.isdisjoint((path, *path.parents))
+        is_given = not self._paths.isdisjoint((path, *path.parents))
+        return is_given or _matches(path, self._patterns_at_ref)
 
     @cached_property
     def _folders_at_ref(self) -> list[Path]:
@@ -44,16 +48,23 @@ class Scope:
             for folder in self._ref.merge_base(path).suite_folders:
                 if folder.is_relative_to(path) and not _is_hidden(folder.relative_to(path)):
                     found.add(folder)
-        if self._patterns:
-            found.update(
-                filter(self._is_in_testpaths, self._ref.merge_base(self._root).suite_folders)
-            )
+        if self._patterns or self._patterns_at_ref:
+            folders = self._ref.merge_base(self._root).suite_folders
+            found.update(filter(self._is_in_testpaths, folders))
         return sorted(found)
 
     def _is_in_testpaths(self, folder: Path) -> bool:
-        patterns = [normpath(self._root / pattern) for pattern in self._patterns]
+        if _matches(folder, self._patterns):
+            return True
+        if any(Path(pattern).is_relative_to(folder) for pattern in self._patterns_at_ref):
+            return True
+        is_hidden = folder.is_relative_to(self._root) and _is_hidden(folder.relative_to(self._root))
+        return _matches(folder, self._patterns_at_ref) and not is_hidden
+
+    def _is_reached(self, folder: Path) -> bool:
+        """Says whether the given paths lead to any part of a suite."""
         return any(
-            fnmatch(str(path), one) for path in (folder, *folder.parents) for one in patterns
+            folder.is_relative_to(path) or path.is_relative_to(folder) for path in self._paths
         )
 
     def _folders_moved_along(self) -> Iterator[Path]:
@@ -66,10 +77,14 @@ class Scope:
 
     def kept_suites(self) -> list[Path]:
         """Returns the folders under the given paths that held a suite at the ref, and still do."""
-        return [folder for folder in self._folders_at_ref if (folder / SETTINGS_FILE).is_file()]
+        return [
+            folder
+            for folder in self._folders_at_ref
+            if (folder / SETTINGS_FILE).is_file() and self._is_reached(folder)
+        ]
 
     def gone_suites(self, *, accept: bool) -> list[SuiteInfo]:
-        """Describes the ref's suites under the given paths that were neither kept nor moved."""
+        """Describes the ref's suites that were deleted, or that the paths no longer reach."""
         accounted_for = {*self.kept_suites(), *self._ref.moved}
         return [
             gone_suite(self._ref, folder, self._root, accept=accept)
@@ -89,6 +104,33 @@ class Scope:
             if self._holds(path):
                 left_out += [entry.title for entry in entries if entry.task.id not in selected_ids]
         return left_out
+
+
+def _patterns_at_ref(config: pytest.Config, ref: Ref) -> list[str]:
+    """Returns what the same command ran at the ref, if the branch's settings may narrow that."""
+    is_given = config.args_source == pytest.Config.ArgsSource.ARGS
+    if is_given and not set(config.args).isdisjoint(_typed(config)):
+        return []
+    start = config.invocation_params.dir
+    named = config.inipath if config.option.inifilename else None
+    then = pytest_settings(ref.merge_base(start), start, named)
+    if (list(then.testpaths), list(then.addopts)) == (
+        config.getini("testpaths"),
+        config.getini("addopts"),
+    ):
+        return []
+    # Only a word that follows no flag, or that still is a path, is surely no flag's value.
+    in_addopts = [
+        word
+        for before, word in zip(["", *then.addopts], then.addopts, strict=False)
+        if word in config.args or not (word.startswith("-") or before.startswith("-"))
+    ]
+    testpaths = then.testpaths if then.folder == start else []
+    return [normpath(start / pattern) for pattern in in_addopts or testpaths or ["."]]
+
+
+def _matches(path: Path, patterns: Collection[str]) -> bool:
+    return any(fnmatch(str(one), pattern) for one in (path, *path.parents) for pattern in patterns)
 
 
 def _is_hidden(path: Path) -> bool:

@@ -89,14 +89,20 @@ class Selection:
             return
         from .ref_scope import Scope, check_addopts
 
-        scope = Scope(self._config, options.ref)
         try:
+            scope = Scope(self._config, options.ref)
             check_addopts(self._config, options.ref)
             if options.update:
                 return
             for folder in scope.kept_suites():
                 self._suites.include(folder)
             self._gone = scope.gone_suites(accept=options.accept)
+            if not (self._suites.collected or self._gone):
+                raise InputError(
+                    "No suite was collected, so the gate has nothing to compare with "
+                    f"{options.ref.name}. Name a suite's folder, or leave out "
+                    "--genesis-baseline-ref."
+                )
         except InputError as error:
             self._report_error(options.ref.name, error)
             return

@@ -16,6 +16,7 @@ from ..._results.text.parts import plural
 from ..._suite.contents import Contents, Entry
 from ..._suite.functions import file_in_id
 from ..._suite.gate_settings import GateSettings
+from ..._suite.layout import SETTINGS_FILE
 from ..._suite.settings import Targets
 from ..._suite.suite import Suite
 from ..._suite.task import Task
@@ -150,7 +151,9 @@ def gone_suite(ref: Ref, folder: Path, root: Path, *, accept: bool) -> SuiteInfo
     """Returns a suite without cases, whose account says that it is gone. Raises InputError."""
     at_ref = ref.read_gone(folder, root)
     cases = len(at_ref.all_cases())
-    text = f"the suite is gone, with its {plural(cases, 'case')}"
+    is_there = (folder / SETTINGS_FILE).is_file()
+    fate = "is no longer among pytest's paths" if is_there else "is gone"
+    text = f"the suite {fate}, with its {plural(cases, 'case')}"
     account = Account()
     account.add(
         [Difference(subject="suite", fate="gone", name=at_ref.name, text=text, needs="acceptance")]
