@@ -24,6 +24,7 @@ _STRICTER: dict[str, Callable[[Any, Any], Any]] = {
     "baseline_samples": max,
     "max_samples": max,
     "ratchet": max,
+    "trust_recordings": min,
 }
 _NAMED_TABLES = ("category", "label")
 

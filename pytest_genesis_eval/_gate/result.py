@@ -11,12 +11,15 @@ GateOutcome = Literal["fail", "incomplete", "no-baseline", "partial", "pass"]
 Excuse = Literal["marked", "known-failure", "flaky", "update", "variants"]
 Subject = Literal["suite", "case", "check", "limit", "baseline"]
 Fate = Literal["kept", "added", "changed", "gone"]
-Needs = Literal["nothing", "old-version", "same-answers", "no-feedback", "acceptance", "redraw"]
+Needs = Literal[
+    "nothing", "old-version", "same-answers", "no-feedback", "asking-again", "acceptance", "redraw"
+]
 """Under a ref, a difference blocks unless it has what it needs:
 
 - `old-version`: the check's version at the ref is applied as well, and must hold;
 - `same-answers`: the answers are the baseline's own, or else the change is accepted;
 - `no-feedback`: the check has told the model of no failure, or else the change is accepted;
+- `asking-again`: no reply that the branch committed was replayed, or else they are accepted;
 - `redraw`: a new baseline is drawn, and not even `--genesis-accept` will do instead.
 """
 

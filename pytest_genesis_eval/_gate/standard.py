@@ -127,6 +127,8 @@ class Standard:
     """The ref's limits also hold for the figures by the ref's own checks and categories."""
     is_accepted: bool = False
     """A reviewer has accepted the differences, so nothing else of the ref's applies."""
+    branch_replies: Sequence[str] = ()
+    """These are the ids of the recordings that the branch committed, unless the ref trusts them."""
 
     @classmethod
     def of_baseline(cls, baseline: Baseline) -> Self:

@@ -126,6 +126,11 @@ def open_differences(standard: Standard, run: Run) -> list[Difference]:
             return False
         if difference.needs == "no-feedback":
             return difference.name in fed_back
+        if difference.needs == "asking-again":
+            replies = (
+                id for one in run.cases for new in one.new for id in new.sample.recording_ids
+            )
+            return not set(standard.branch_replies).isdisjoint(replies)
         if standard.is_accepted:
             return True  # The ref's standard was not applied, so nothing was shown.
         if difference.needs == "old-version":
@@ -152,6 +157,8 @@ def _unaccepted(standard: Standard, run: Run) -> Iterator[Blocker]:
         reason = difference.text
         if difference.needs == "same-answers":
             reason += ", and the answers are not the baseline's own"
+        if difference.needs == "asking-again":
+            reason += ", and this run cannot ask the model again"
         is_of_a_case = difference.subject == "case" or difference.name in run.decisions
         yield Blocker(
             kind="lapsed" if is_of_a_case else "change",

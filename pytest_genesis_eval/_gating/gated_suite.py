@@ -10,6 +10,7 @@ from .._gate.changes import changes
 from .._gate.matching import with_baseline
 from .._gate.result import Account
 from .._gate.standard import Standard
+from .._models.recorder import BranchRecordings
 from .._records.labels import LABEL_SCORES, is_same_label
 from .._records.metrics import CAN_INCREASE, MACRO_F1, TAKE_LIMITS, tested_metrics
 from .._results.artifact import CaseInfo, DatasetInfo, GateSetup, SuiteInfo
@@ -84,12 +85,13 @@ class GatedSuite:
         own = with_baseline(own_standard(self.suite, self.contents), baseline)
 
         self._tasks_at_ref: dict[str, Task | None] = {}
+        self.branch_recordings: BranchRecordings | None = None
         is_redrawn = False
         if options.ref and not options.update:
             from .ref.standard import hold_to_ref
 
             held = hold_to_ref(self.suite, self.contents, own, options.ref, accept=options.accept)
-            standard, account, self._tasks_at_ref, ref_baseline = held
+            standard, account, self._tasks_at_ref, ref_baseline, self.branch_recordings = held
             if not options.accept:
                 is_redrawn = baseline != ref_baseline and _is_up_to_date(own)
                 baseline = ref_baseline
@@ -117,6 +119,7 @@ class GatedSuite:
             account=account,
             lines_of_version_1=sum(not line.checks for line in baseline.cases) if baseline else 0,
             missing=list(standard.gone),
+            branch_replies=list(standard.branch_replies),
         )
 
     @property

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
@@ -66,6 +67,8 @@ class SuiteRunner:
     def __init__(
         self, gated: GatedSuite, policy: CallPolicy, control: CallControl, share: Share
     ) -> None:
+        if policy.replays:
+            policy = replace(policy, branch=gated.branch_recordings)
         self.engine = Engine(gated.suite, policy, control, share)
         self.samplers: dict[str, Callable[[Task, int], Awaitable[Record]]] = {}
         """These draw the samples of test functions, by their ids. The engine draws all others."""

@@ -34,7 +34,10 @@ class Caller:
     def __init__(self, model: Model, recorder: Recorder, throttle: Throttle) -> None:
         self.model = model
         self.provider = model.provider
-        self.recorder = recorder
+        lacks_key = recorder.policy.branch is not None and model.provider.lacks_key
+        self.recorder = recorder.unable_to_ask() if lacks_key else recorder
+        self._recorder_of_requests = recorder
+        """An application has keys of its own, whatever the suite's model lacks."""
         self.live = LiveCalls(model.provider, throttle)
         # In production a model has no identity, and an application is called as any other is.
         self._captures = model.provider.settings.records_calls and model.identity is not None
@@ -70,7 +73,7 @@ class Caller:
         """Makes what puts the requests of one run of an application, or of a test, on this road."""
         from .application.capture import Capture
 
-        return Capture(self.recorder, self.live, call_id)
+        return Capture(self._recorder_of_requests, self.live, call_id)
 
     def is_recorded(self, call: ModelCall, call_id: CallId) -> bool:
         """Says whether a call has a recording."""

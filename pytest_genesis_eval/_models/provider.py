@@ -66,6 +66,11 @@ class Provider(ABC):
         return False
 
     @property
+    def lacks_key(self) -> bool:
+        """Whether a variable that its calls take a key or an address from is not set."""
+        return False
+
+    @property
     def priced_at(self) -> str | None:
         """The URL by which a price list knows this service."""
         return None

@@ -6,8 +6,9 @@ Each recording is a small file, so that writers share nothing and branches merge
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
@@ -86,6 +87,16 @@ class Survey:
 
 
 @dataclass(frozen=True)
+class BranchRecordings:
+    """Under a ref, these tell the replies that a branch brings from those that a run drew."""
+
+    committed: frozenset[Path]
+    """These files answer a call only if its model cannot be asked."""
+    drawn: Path
+    """Each live reply is also kept in this folder, where no commit has replaced it."""
+
+
+@dataclass(frozen=True)
 class CallPolicy:
     """How a run treats recordings."""
 
@@ -96,6 +107,7 @@ class CallPolicy:
     """New recordings go here: a trial's for good, and a live run's until it has been judged."""
     survey: Survey | None = None
     """With a survey nothing is called: it only notes what would be."""
+    branch: BranchRecordings | None = None
 
     @property
     def replays(self) -> bool:
@@ -125,8 +137,16 @@ class Recorder:
         """New recordings belong in the first of the `folders`. The others are only read."""
         self.policy = policy
         self.folder = folders[0]
-        self._folders = folders
+        self._folders = [*folders, policy.branch.drawn] if policy.branch else folders
+        self._committed = policy.branch.committed if policy.branch else frozenset()
+        self._can_ask = policy.mode != "replay"
         self._listings: dict[Path, dict[str, list[Path]]] = {}
+
+    def unable_to_ask(self) -> "Recorder":
+        """Gives the recorder for a model that lacks its key, to which a branch's replies do."""
+        recorder = copy(self)
+        recorder._can_ask = False
+        return recorder
 
     def replay(
         self, lookup: Lookup, read_again: Callable[[Recording], Recording | None] | None = None
@@ -174,14 +194,15 @@ class Recorder:
             if lookup.unkeyed:
                 stamp = {"made_under": known(lookup.unkeyed), "made_at": round(time.time(), 3)}
                 recording = recording.model_copy(update=stamp)
-            _write_recording(self._new_path(lookup), recording)
+            for path in self._new_paths(lookup):
+                _write_recording(path, recording)
 
     def forget(self, lookup: Lookup, recording: Recording) -> None:
         """Removes what `keep` has just written."""
-        path = self._new_path(lookup)
-        kept = read_recording(path)
-        if kept and kept.id == recording.id:
-            path.unlink(missing_ok=True)
+        for path in self._new_paths(lookup):
+            kept = read_recording(path)
+            if kept and kept.id == recording.id:
+                path.unlink(missing_ok=True)
 
     def of_case(self, case_id: str) -> Iterator[Recording]:
         """Yields every readable recording of a case."""
@@ -191,31 +212,45 @@ class Recorder:
                 if recording and recording.case_id == case_id:
                     yield recording
 
-    def _new_path(self, lookup: Lookup) -> Path:
-        folder = self.policy.scratch or self.folder
-        return lookup.under_its_inputs(folder / recording_name(lookup.call_id, lookup.sent))
+    def _new_paths(self, lookup: Lookup) -> list[Path]:
+        folders = [self.policy.scratch or self.folder]
+        if self.policy.branch:
+            folders.append(self.policy.branch.drawn)
+        name = recording_name(lookup.call_id, lookup.sent)
+        paths = [lookup.under_its_inputs(folder / name) for folder in folders]
+        return [path for path in paths if path not in self._committed]
 
     def _path_of(self, lookup: Lookup) -> Path | None:
+        path = self._path_beside(self._committed, lookup)
+        if path is None and self._committed and not self._can_ask:
+            return self._path_beside((), lookup)
+        return path
+
+    def _path_beside(self, left_out: Collection[Path], lookup: Lookup) -> Path | None:
         plain_paths = list(self._possible_paths(lookup))
         if known(lookup.unkeyed):
             for exact in map(lookup.under_its_inputs, plain_paths):
-                if is_there(exact):
+                if exact not in left_out and is_there(exact):
                     return exact
 
         # Where an input cannot be seen, as in a fork, the latest that may fit is the best guess.
-        latest_first = self._latest_first(plain_paths) if lookup.unkeyed else {}
+        latest_first = self._latest_first(plain_paths, left_out) if lookup.unkeyed else {}
         for path, made_under in latest_first.items():
             if not differences(made_under, lookup.unkeyed):
                 return path
         if latest_first:
             return None  # A recording that does not say what it was made under is older still.
-        return next(filter(is_there, plain_paths), None)
+        return next((one for one in plain_paths if one not in left_out and is_there(one)), None)
 
-    def _latest_first(self, plain_paths: list[Path]) -> dict[Path, dict[str, str]]:
+    def _latest_first(
+        self, plain_paths: list[Path], left_out: Collection[Path] = ()
+    ) -> dict[Path, dict[str, str]]:
         """Returns what a call's recordings were made under, for those that say so."""
         found = []
         for plain in plain_paths:
             for path in [plain, *self._listing(plain.parent).get(plain.stem, [])]:
+                if path in left_out:
+                    continue
                 try:
                     recording = read_recording(path)
                 except NoMeasurement:

@@ -25,6 +25,9 @@ class Scope:
     def __init__(self, config: pytest.Config, ref: Ref) -> None:
         start = config.invocation_params.dir
         names = [name for name in config.args if "::" not in name]
+        self._files_of_node_ids = {
+            Path(normpath(start / name.partition("::")[0])) for name in config.args if "::" in name
+        }
         self._paths = {Path(abspath(start / name)) for name in names}  # noqa: PTH100
         # pytest drops the entries of `testpaths` that match nothing, as a deleted suite's does.
         uses_testpaths = config.args_source == pytest.Config.ArgsSource.TESTPATHS
@@ -63,9 +66,8 @@ class Scope:
 
     def _is_reached(self, folder: Path) -> bool:
         """Says whether the given paths lead to any part of a suite."""
-        return any(
-            folder.is_relative_to(path) or path.is_relative_to(folder) for path in self._paths
-        )
+        paths = self._paths | self._files_of_node_ids
+        return any(folder.is_relative_to(path) or path.is_relative_to(folder) for path in paths)
 
     def _folders_moved_along(self) -> Iterator[Path]:
         """Yields the ref's suites in a folder that has become one of the given paths."""

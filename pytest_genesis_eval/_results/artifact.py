@@ -112,6 +112,8 @@ class GateSetup(Stored):
     """These are all the cases of the baseline that are no longer in the suite."""
     accepted: list[str] = Field(default_factory=list)
     """An update, or `--genesis-accept`, let these changes through."""
+    branch_replies: list[str] = Field(default_factory=list, exclude_if=lambda ids: not ids)
+    """These are the ids of the recordings that the branch committed, unless the ref trusts them."""
 
     @property
     def is_compared(self) -> bool:
@@ -129,6 +131,7 @@ class GateSetup(Stored):
             differences=self.account.differences,
             ref_settings=self.ref_settings,
             is_accepted=self.accepted_against is not None,
+            branch_replies=self.branch_replies,
         )
 
 

@@ -64,6 +64,11 @@ class GateSettings(Limits):
         description="With `true`, a known failure that has been fixed blocks until the baseline "
         "is updated, so that it cannot break again unnoticed.",
     )
+    trust_recordings: bool = Field(
+        False,
+        description="With `true` at the ref, a run that cannot ask the model replays the "
+        "recordings that a branch committed, and they need no accepting.",
+    )
     max_increase: Amounts = Field(
         {},
         description="The run is blocked if a measure of calls, tokens, cost or time exceeds the "

@@ -60,6 +60,11 @@ class Suite(WrittenSuite):
         """The folder that holds the suite's recordings."""
         if self.settings.run.recordings:
             return named_path(self.folder, self.settings.run.recordings)
+        return self.default_recordings
+
+    @property
+    def default_recordings(self) -> Path:
+        """The folder that holds them unless the settings name another. CI caches this one."""
         return self._default_recordings(self.name)
 
     @property

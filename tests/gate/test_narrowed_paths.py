@@ -35,10 +35,10 @@ def test_what_the_ref_left_out_or_the_user_does_is_not_missed(two):
 
 
 def test_a_suite_that_is_narrowed_to_one_case_is_no_pass(two):
-    (file,) = (two.root / "cases/a").glob("cases.*")
-    two.write("pytest.ini", f"[pytest]\naddopts = cases/b cases/a/{file.name}::orders")
+    node_id = two.run("cases/a").case("orders")["nodeId"]
+    two.write("pytest.ini", f"[pytest]\naddopts = cases/b {node_id}")
     result = two.run(*REF)
-    assert result.code in (1, 78), result
+    assert (result.code, "left out 2 cases" in result.out) == (78, True), result
 
 
 def test_a_run_that_collects_no_suite_is_refused(two, workers):

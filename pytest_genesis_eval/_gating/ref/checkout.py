@@ -47,6 +47,23 @@ class MergeBase:
         )
         return [self.top / name for name in listed.split("\0") if name]
 
+    @cached_property
+    def committed_paths(self) -> frozenset[Path]:
+        """The branch has added or changed these real paths in git, other than by moving them."""
+        flags = ("--cached", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
+        fields = git(self.top, "diff", *flags, "-z", self._commit, "--").split("\0")
+        top = self.top.resolve()
+        removed = set()
+        written = []
+        for change, name in zip(fields[::2], fields[1::2], strict=False):
+            *_, old_blob, new_blob, status = change.split()
+            path = top / name
+            if status == "D":
+                removed.add((path.name, old_blob))
+            else:
+                written.append((path, new_blob))
+        return frozenset(path for path, blob in written if (path.name, blob) not in removed)
+
     def text_of(self, path: Path) -> str:
         """Returns what a file of the checkout held at the merge base, or no text if it is new."""
         name = path.relative_to(self.top).as_posix() if path.is_relative_to(self.top) else None

@@ -11,6 +11,7 @@ from ..._gate.matching import former_ids, match_cases, with_baseline
 from ..._gate.redrawn import baseline_changes
 from ..._gate.result import Account, Difference, Fate, Needs
 from ..._gate.standard import CaseStandard, Standard
+from ..._models.recorder import BranchRecordings
 from ..._results.artifact import GateSetup, SuiteInfo
 from ..._results.text.parts import plural
 from ..._suite.contents import Contents, Entry
@@ -23,6 +24,7 @@ from ..._suite.task import Task
 from ..._util.errors import InputError
 from ..own_standard import listed_part_of, note_former_paths
 from .old_checks import old_checks
+from .recordings import branch_recordings, unchecked_replies
 from .suites import Ref, RefSuite
 
 
@@ -34,6 +36,7 @@ class HeldToRef(NamedTuple):
     tasks_at_ref: dict[str, Task | None]
     """These score the answers by the ref's checks, for the cases where those differ."""
     ref_baseline: Baseline | None
+    recordings: BranchRecordings
 
 
 def hold_to_ref(
@@ -74,18 +77,25 @@ def hold_to_ref(
                 account.add([about(now, "check", "changed", str(error), "acceptance")])
         cases.append(case)
 
+    committed = at_ref.committed_gate if at_ref else None
+    recordings = branch_recordings(suite, ref.merge_base(suite.folder))
+    branch_replies: list[str] = []
+    if recordings.committed and not (committed and committed.trust_recordings):
+        branch_replies, difference = unchecked_replies(suite, recordings)
+        account.differences.append(difference)
+
     standard = replace(
         own if accept else refs,
         cases=cases,
         ref=ref.name,
         differences=account.differences,
         is_accepted=accept,
+        branch_replies=branch_replies,
     )
-    committed = at_ref.committed_gate if at_ref else None
     if committed and not accept:
         settings = both_of(committed, own.settings)
         standard = replace(standard, settings=settings, ref_settings=committed)
-    return HeldToRef(standard, account, tasks, baseline)
+    return HeldToRef(standard, account, tasks, baseline, recordings)
 
 
 def _standard_at_ref(

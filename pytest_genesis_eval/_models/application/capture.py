@@ -69,6 +69,12 @@ class _Exchange:
         return str(self.lookup.sent["request"])
 
 
+def _unset_key(request: ModelRequest) -> str | None:
+    """Names the variable that a request needs for its key, if it has only a stand-in."""
+    stand_ins = [key for key in request.keys if key.startswith(STAND_IN)]
+    return stand_ins[0].removeprefix(STAND_IN) if stand_ins and not request.is_local else None
+
+
 class Capture:
     """Holds the requests of one run of an application.
 
@@ -162,7 +168,8 @@ class Capture:
             self._exchanges.append(exchange)
         try:
             read_again = partial(self._read_again, exchange)
-            exchange.recording = self._recorder.replay(exchange.lookup, read_again)
+            recorder = self._recorder.unable_to_ask() if _unset_key(request) else self._recorder
+            exchange.recording = recorder.replay(exchange.lookup, read_again)
             exchange.replayed = exchange.recording is not None
             if not exchange.replayed:
                 self._check_may_be_live(exchange)
@@ -196,9 +203,7 @@ class Capture:
         self._recorder.check_may_be_live(
             lambda: self._not_recorded(exchange, "Record it with --genesis-mode auto.")
         )
-        stand_ins = [key for key in exchange.request.keys if key.startswith(STAND_IN)]
-        if stand_ins and not exchange.request.is_local:
-            variable = stand_ins[0].removeprefix(STAND_IN)
+        if variable := _unset_key(exchange.request):
             remedy = f"To record it, set {variable} before the run starts."
             raise self._not_recorded(exchange, remedy, stops_run=True)
 

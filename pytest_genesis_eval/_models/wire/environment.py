@@ -33,6 +33,11 @@ def expanded(text: str) -> str:
     return _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]).strip(), text)
 
 
+def has_unset_variable(text: str) -> bool:
+    """Whether some `${NAME}` in the text has no value, as a secret has none for a fork."""
+    return not all(os.environ.get(name, "").strip() for name in _VARIABLE.findall(text))
+
+
 def key_variables(text: str, header: str = "") -> list[str]:
     """The variables in a URL, or in this header's value, that hold a key or are not set.
 

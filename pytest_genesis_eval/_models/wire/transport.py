@@ -21,7 +21,14 @@ from ..call import FaultKind, Rejected, TransientFault
 from ..input_hashes import UnkeyedInputs
 from ..provider import Provider
 from ..settings import WithKey, WithRecordingId
-from .environment import expanded, header_inputs, hide_keys_in, key_variables, read_key
+from .environment import (
+    expanded,
+    has_unset_variable,
+    header_inputs,
+    hide_keys_in,
+    key_variables,
+    read_key,
+)
 from .responses import error_of, excerpt, may_pass_later, read_body, retry_after
 
 if TYPE_CHECKING:
@@ -171,6 +178,17 @@ class HttpProvider(Provider):
         """Also the values of the headers' variables, other than keys."""
         variables = header_inputs(self.settings.headers, self.settings.key_variables)
         return {**await super().unkeyed_inputs(), **variables}
+
+    @property
+    def lacks_key(self) -> bool:
+        """Whether a variable in its address or its headers, or that of its key, is not set."""
+        if any(map(has_unset_variable, [self.written_url, *self.settings.headers.values()])):
+            return True
+        try:
+            self.own_headers()
+        except NoMeasurement:
+            return True
+        return bool(self._key_variable and not read_key(self._key_variable, required=False))
 
     def own_headers(self) -> dict[str, str]:
         """The headers that the service needs, which those in the settings may replace."""

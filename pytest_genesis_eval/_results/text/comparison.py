@@ -174,6 +174,8 @@ def _other_changes(suite: SuiteResult) -> list[str]:
             continue
         if difference.needs == "no-feedback":
             continue  # The check's own change is listed.
+        if difference.needs == "asking-again":
+            continue  # Unless they block or were accepted, the run did not use them.
         if difference.needs != "nothing":
             if setup.updating or setup.accepted_against:
                 continue

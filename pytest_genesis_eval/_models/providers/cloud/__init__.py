@@ -66,6 +66,12 @@ class Cloud(Provider):
         """Leaves out the account and the region, so that a fork replays without them."""
         return {"url": self.settings.base_url}
 
+    @property
+    def lacks_key(self) -> bool:
+        """Only a key that the settings name is known to be missing before the SDK is loaded."""
+        variable = self.settings.api_key_env
+        return bool(variable and not read_secret(variable))
+
     async def open(self) -> None:
         """Loads the SDK, which takes seconds, without holding up the calls to other models."""
         read_secret("AWS_BEARER_TOKEN_BEDROCK")  # Its name alone would not get it hidden.
