@@ -83,14 +83,14 @@ class Sources:
     def workspace(self, folder: Path) -> str:
         """Returns a hash of a workspace's files and their names."""
         if folder not in self._workspaces:
-            paths = {name: folder / name for name in _workspace_files(folder)}
+            paths = {name: folder / name for name in files_for_git(folder)}
             hashes = {name: file_hash(path) for name, path in paths.items() if path.is_file()}
             self._workspaces[folder] = digest(hashes)
         return self._workspaces[folder]
 
 
-def _workspace_files(folder: Path) -> list[str]:
-    """Lists a workspace's files, without what git ignores: that differs between machines."""
+def files_for_git(folder: Path) -> list[str]:
+    """Lists a folder's files, without what git ignores: that differs between machines."""
     try:
         listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
         names = listed.split("\0")

@@ -25,6 +25,7 @@ from .._suite.task import Task
 from .._util.errors import InputError, NoMeasurement
 from .._util.formats import validated
 from .._util.jsondata import as_text, digest
+from .._util.observing import note_checks_files
 from .._util.secrets import holds_secret, redact
 from .._util.sums import known_sum, whole_sum
 from .engine import Engine, sample_error
@@ -95,11 +96,15 @@ class FunctionSample:
         """Runs assertions on an answer, with the requests so far as what the agent did."""
         suite = self._engine.suite
         case = validated(Case, {"assert": list(written)}, "genesis.check")
-        FileValues(self._folder, suite.settings.encoding, set()).read_into_case(case)
+        named: set[Path] = set()
+        FileValues(self._folder, suite.settings.encoding, named).read_into_case(case)
         try:
             checks = [Check(one, suite.context(self._folder)) for one in case.assertions]
         except ValueError as error:
             raise InputError(f"genesis.check: {error}") from None
+        for one in (one for check in checks for one in check.spec.with_all_inside()):
+            named.update(self._folder / name for name in one.named_files())
+        note_checks_files(named)
         if isinstance(answer, BaseModel):
             answer = answer.model_dump(mode="json", by_alias=True)
         text = "" if answer is None else as_text(answer)

@@ -27,6 +27,7 @@ from .._suite.task import Task
 from .._util import usercode
 from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, brief
+from .._util.observing import checking
 from .._util.secrets import learn_environment
 from .transcript import Step, Transcript, Turn, attempt_record, context_of, effort_of
 from .validation import (
@@ -327,9 +328,10 @@ class ToolAnswers:
         arguments = deepcopy(call["arguments"])  # The checks must see what the model wrote.
         try:
             async with asyncio.timeout(settings.model.timeout):
-                result: Any = await usercode.call(
-                    name, self._suite.run_tool, call["name"], arguments
-                )
+                with checking(self._suite.run_tool):  # An easier result excuses a worse prompt.
+                    result: Any = await usercode.call(
+                        name, self._suite.run_tool, call["name"], arguments
+                    )
         except TimeoutError:
             raise NoMeasurement(f"{name} took over model.timeout for {call['name']}.") from None
         learn_environment()  # The result may hold a key, also in a run that makes no live call.

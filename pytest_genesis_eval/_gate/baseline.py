@@ -50,6 +50,18 @@ def is_reliable(samples: Sequence[Sample]) -> bool:
     return failures < len(samples) and failures * _SAMPLES_FOR_ONE_FAILURE <= len(samples)
 
 
+class UsedFiles(Stored):
+    """A case was seen to use these files. A name is from the suite, or after `/` the root."""
+
+    standard: list[str] = Field(default_factory=list)
+    """Its checks rest on these."""
+    entered: list[tuple[str, str]] = Field(default_factory=list)
+    """Each is a file with a fixture, check or class in it that was used, or with `*` for all."""
+    application: list[str] = Field(default_factory=list)
+    row: str | None = None
+    """This is a hash of a test's parameters, where they are no JSON."""
+
+
 class BaselineCase(Stored):
     """One case's line in the baseline says what was asked and how each sample went."""
 
@@ -70,6 +82,8 @@ class BaselineCase(Stored):
     """The case was skipped or marked xfail when the baseline was drawn."""
     checks: list[CheckInfo] = Field(default_factory=list)
     """A line without these says only whether the whole case passed."""
+    used: UsedFiles | None = Field(default=None, exclude_if=lambda used: used is None)
+    """Only a case that the project's own code judges has this."""
     guards: dict[str, TrackRecord] = Field(default_factory=dict, alias="held")
     """These block if they never hold: `WHOLE_CASE`, or else single checks by their keys.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .._checks.identity import CheckInfo
-from .._suite.functions import FUNCTION_KIND
+from .._suite.functions import FUNCTION_KIND, file_in_id
 from .._util.jsondata import dump, shorten
 from .limits import limits_kept, setting_differences
 from .matching import can_apply, match_cases, match_checks
@@ -41,6 +41,14 @@ def about(
     return Difference(
         subject=subject, fate=fate, name=case.id, title=case.title, text=text, needs=needs
     )
+
+
+def edited_file(case: CaseStandard, path: str) -> Difference:
+    """Makes the difference for an edit of a file that a case's checks rest on."""
+    # The same replies prove nothing of a test, which also looks at what the application did.
+    needs: Needs = "acceptance" if file_in_id(case.id) else "same-answers"
+    difference = about(case, "check", "changed", f"its checks use {path}, which changed", needs)
+    return difference.model_copy(update={"file": path})
 
 
 def _case_differences(old: CaseStandard, new: CaseStandard) -> Iterator[Difference]:

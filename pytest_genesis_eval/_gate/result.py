@@ -44,6 +44,8 @@ class Difference(Stored):
     """Messages say this in place of a name that would tell a person nothing."""
     text: str
     needs: Needs = "nothing"
+    file: str | None = Field(default=None, exclude_if=lambda file: file is None)
+    """The run has shown that a check rests on this file, which is edited."""
 
 
 class Account(Stored):

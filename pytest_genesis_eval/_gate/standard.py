@@ -29,6 +29,16 @@ class CaseRules(Stored):
     """This share of the samples must pass. Without it, all must."""
 
 
+class EditedFile(Stored):
+    """A case's checks rest on this file, and what they use of it is not as it is at the ref."""
+
+    path: str
+    name: str
+    """A list of used files has it under this name."""
+    may_be_the_applications: bool = False
+    """It does not count if another case shows it to be a part of the application."""
+
+
 class CaseStandard(Stored):
     """Describes one case to the gate, whether it is in the suite, at the ref or in a baseline."""
 

@@ -1,5 +1,6 @@
 """Reads all that a run needs before it starts: a suite, its cases and its standard."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,17 +14,20 @@ from .._gate.standard import Standard
 from .._models.recorder import BranchRecordings
 from .._records.labels import LABEL_SCORES, is_same_label
 from .._records.metrics import CAN_INCREASE, MACRO_F1, TAKE_LIMITS, tested_metrics
-from .._results.artifact import CaseInfo, DatasetInfo, GateSetup, SuiteInfo
+from .._results.artifact import CaseInfo, CaseResult, DatasetInfo, GateSetup, SuiteInfo
 from .._suite.contents import Contents, Entry, read_contents
 from .._suite.layout import SETTINGS_FILE
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.errors import InputError, suggest
 from .._util.files import shown
+from .._util.observing import watch
 from .baseline_file import DamagedBaseline, read_baseline, salvaged_lines
 from .own_standard import listed_part_of, note_former_paths, own_standard
+from .used_files import CaseObservation, Uses
 
 if TYPE_CHECKING:
+    from .ref.edited_files import EditedFiles
     from .ref.suites import Ref
 
 _METRIC = "metric for this table"
@@ -42,6 +46,11 @@ class GateOptions:
     among_variants: bool = False
     """Several variants are compared with each other, and none with a baseline."""
 
+    @property
+    def observes(self) -> bool:
+        """Only a new baseline and a ref need to know which files the checks use."""
+        return self.update or self.ref is not None
+
 
 class GatedSuite:
     """Holds a suite that is ready to run, with its cases and the standard that they are held to.
@@ -57,7 +66,11 @@ class GatedSuite:
             )
         self.suite = suite
         self.options = options
+        if options.observes:
+            watch(suite.root)
         self.contents = read_contents(suite)
+        self._observed: dict[str, CaseObservation] = defaultdict(CaseObservation)
+        self._uses = Uses(suite)
         self.damage: DamagedBaseline | None = None
         """This is an error, unless the update turns out to cover the whole suite."""
         self._baseline = None if options.among_variants else self._read_baseline()
@@ -86,12 +99,15 @@ class GatedSuite:
 
         self._tasks_at_ref: dict[str, Task | None] = {}
         self.branch_recordings: BranchRecordings | None = None
+        self._edited_files: EditedFiles | None = None
         is_redrawn = False
         if options.ref and not options.update:
             from .ref.standard import hold_to_ref
 
             held = hold_to_ref(self.suite, self.contents, own, options.ref, accept=options.accept)
-            standard, account, self._tasks_at_ref, ref_baseline, self.branch_recordings = held
+            standard, account, self._tasks_at_ref, ref_baseline, *_ = held
+            self.branch_recordings = held.recordings
+            self._edited_files = held.edited_files
             if not options.accept:
                 is_redrawn = baseline != ref_baseline and _is_up_to_date(own)
                 baseline = ref_baseline
@@ -158,6 +174,21 @@ class GatedSuite:
         if former_ids or at_ref:
             return replace(task, former_ids=former_ids, rescored_as=at_ref)
         return task
+
+    def observation(self, task: Task) -> CaseObservation | None:
+        """Returns what gathers the files that a case uses, in a run that needs them."""
+        return self._observed[task.id] if self.options.observes else None
+
+    def with_used_files(self, result: CaseResult) -> CaseResult:
+        """Adds the files that a case has used, and those of them that differ from the ref's."""
+        seen = self._observed.pop(result.id, None)
+        if seen is None:
+            return result
+        usage = self._uses.of(result.id, seen)
+        edits = self._edited_files
+        edited = edits.of(result, seen, usage, self._uses) if edits else []
+        used = self._uses.listed(usage, seen) if usage else None
+        return result.but(used=used, edited_files=edited) if used or edited else result
 
     def case_info(self, entry: Entry, node_id: str) -> CaseInfo:
         """Describes one of the suite's cases for the run's results, with its baseline entry."""

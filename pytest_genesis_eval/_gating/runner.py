@@ -25,6 +25,7 @@ from .._results.artifact import CaseInfo, CaseResult, SuiteInfo, SuiteResult
 from .._results.assembly import assemble_suite
 from .._suite.task import Task
 from .._util.formats import Stored
+from .._util.observing import observing
 from .gated_suite import GatedSuite
 
 _CONVERSATIONS_A_PLACE = 4
@@ -74,6 +75,7 @@ class SuiteRunner:
         """These draw the samples of test functions, by their ids. The engine draws all others."""
         self.fresh: dict[str, Task] = {}
         """The suite test may ask for more samples of these cases, which are here by their ids."""
+        self._gated = gated
         self._standard = gated.standard
         self._is_update = gated.options.update
         self._only_replays = policy.mode == "replay"
@@ -100,11 +102,12 @@ class SuiteRunner:
             errors = [record.error for record in records if record.error]
             if errors:
                 return info.errored(max(errors, key=_gravity)).but(samples=records)
-            return await self._decide(info, task, records)
+            return self._gated.with_used_files(await self._decide(info, task, records))
 
     async def _sample(self, task: Task, number: int = 1) -> Record:
         sampler = self.samplers.get(task.id)
-        return await (sampler or self.engine.run)(task, number)
+        with observing(self._gated.observation(task)):
+            return await (sampler or self.engine.run)(task, number)
 
     def _admission(self, task: Task) -> asyncio.Semaphore:
         takes_many_calls = len(task.turns) > 1 or task.answers_tools

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._gate.baseline import BASELINE_VERSION, LONGEST_ANSWER, Baseline, BaselineCase
+from .._gate.baseline import BASELINE_VERSION, LONGEST_ANSWER, Baseline, BaselineCase, UsedFiles
 from .._gate.case_rules import guards_of_new_line
 from .._gate.redrawn import worse_than_before
 from .._gate.samples import answer_text
 from .._gate.standard import Standard
 from .._results.artifact import CaseResult, SuiteResult
+from .._results.assembly import application_files
 from .._results.run_pairs import samples_of
 from .._results.text.parts import remark_lines
 from .._util.jsondata import shorten
@@ -18,7 +19,8 @@ from .baseline_file import read_baseline, write_baseline
 def update_baseline(folder: Path, suite: SuiteResult) -> list[str]:
     """Writes the baseline from a complete run, and says in words what that accepts."""
     standard = suite.setup.standard()
-    lines = [_new_line(standard, result) for result in suite.cases]
+    application = application_files(suite.cases)
+    lines = [_new_line(standard, result, application) for result in suite.cases]
     new = Baseline(
         format_version=BASELINE_VERSION,
         prompt_hash=standard.prompt_hash,
@@ -38,7 +40,7 @@ def _has_replayed(result: CaseResult) -> bool:
     return any(call.replayed for record in result.samples for call in record.self_correction.calls)
 
 
-def _new_line(standard: Standard, result: CaseResult) -> BaselineCase:
+def _new_line(standard: Standard, result: CaseResult, application: set[str]) -> BaselineCase:
     records = result.samples
     if not records and result.baseline is not None:
         # A skipped case has no new samples, so it keeps its old ones.
@@ -57,10 +59,18 @@ def _new_line(standard: Standard, result: CaseResult) -> BaselineCase:
         prompt=result.prompt_hash,
         excused=result.marked_xfail or not records,
         checks=[check.model_copy(update={"slot": ""}) for check in result.checks],
+        used=_without(application, result.used) if result.used else None,
         guards=guards_of_new_line(standard, result.lined_up(), samples) if records else {},
         answer=shorten(answer_text(typical), LONGEST_ANSWER) if typical else None,
         samples=samples,
     )
+
+
+def _without(application: set[str], used: UsedFiles) -> UsedFiles:
+    """Keeps the application out of the standard, where only other cases have shown what it is."""
+    standard = [name for name in used.standard if name not in application]
+    entered = [one for one in used.entered if one[0] not in application]
+    return used.model_copy(update={"standard": standard, "entered": entered})
 
 
 def _add_unvisited(new: Baseline, folder: Path, results: Sequence[CaseResult]) -> None:

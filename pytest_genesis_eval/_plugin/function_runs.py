@@ -13,11 +13,14 @@ import pytest
 
 from .._engine.engine import Engine
 from .._engine.function_sample import Failure, FunctionSample
+from .._gating.used_files import CaseObservation
 from .._models.application.ownership import thread_owned_by
 from .._records.record import Record
 from .._results.artifact import CaseResult
 from .._results.text.failure import failure_text, headline
+from .._suite.functions import NOT_IN_ITS_FILE, is_json, row_hash
 from .._suite.task import Task
+from .._util.observing import definition_of, observing_test
 from .._util.usercode import user_traceback
 from . import flags, internals
 from .background import Sampler
@@ -171,7 +174,7 @@ class FunctionRuns:
         """Keeps a fixture that several tests share from being credited to the first of them."""
         if fixturedef.scope == "function":
             return (yield)
-        with thread_owned_by(None):
+        with thread_owned_by(None), observing_test(None):
             return (yield)
 
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
@@ -185,11 +188,14 @@ class FunctionRuns:
 def _run_once(case: FunctionCase, sample: FunctionSample, *, may_skip: bool) -> _Run:
     item = case.item
     item.stash[GENESIS] = Genesis(sample)
+    seen = case.gated.observation(case.entry.task)
     try:
-        with sample.capturing():
+        with sample.capturing(), observing_test(seen):
             run = _Run(internals.set_up(item))
             if run.setup.passed:
                 run.call = internals.call(item)
+            if seen:
+                _note_what_is_given(case, seen)
             in_teardown = internals.finish_own_fixtures(item)
     finally:
         del item.stash[GENESIS]
@@ -212,6 +218,21 @@ def _run_once(case: FunctionCase, sample: FunctionSample, *, may_skip: bool) -> 
         crash = f"The test raised an exception:\n{user_traceback(raised)[-_TRACEBACK_LENGTH:]}"
     run.record = sample.record(failure, crash)
     return run
+
+
+def _note_what_is_given(case: FunctionCase, seen: CaseObservation) -> None:
+    """Notes a test's fixtures and parameters, which no name in its own code leads to."""
+    item = case.item
+    given = internals.fixture_functions(item)
+    parameters = internals.parameters(item)
+    if not is_json(parameters):
+        seen.has_opaque_row = True
+        seen.row = row_hash(parameters, given)
+    if case.written is NOT_IN_ITS_FILE:
+        given.append(item.function)
+    # A fixture in the test's own class is a part of the test, and the other methods are not.
+    own_class = definition_of(item.cls) if item.cls else None
+    seen.given.update(one for one in map(definition_of, given) if one and one != own_class)
 
 
 def _line_in_test(item: pytest.Function, raised: BaseException) -> int:

@@ -21,6 +21,19 @@ _SUFFIXES = (*CASE_SUFFIXES, *INCLUDED_SUFFIXES)
 _ORDINARY_WORDS = ("build", "dist", "venv", "CVS")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Starts to observe files where the gate will ask, since a conftest may read some at once."""
+    given = early_config.known_args_namespace
+    if given.genesis_baseline_ref or given.genesis_update_baseline:
+        from .plain_imports import plain_imports
+
+        with plain_imports():
+            from .._util.observing import watch
+
+        watch(early_config.rootpath)
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     """Does what must precede xdist's choice of workers, and flags such as `--markers`."""

@@ -143,6 +143,19 @@ def parameters(item: pytest.Function) -> list[object]:
     return list(callspec.params.values()) if callspec else []
 
 
+def fixture_functions(item: pytest.Function) -> list[object]:
+    """Returns the fixtures that an item under way has been given, and those that they override."""
+    used = item._request._fixture_defs
+    overridden = [
+        one
+        for name, last in used.items()
+        if name in last.argnames
+        for one in item._fixtureinfo.name2fixturedefs.get(name, ())
+    ]
+    # A parameter poses as a fixture, and pytest's own function is of no project.
+    return [one.func for one in (*used.values(), *overridden)]
+
+
 def arguments(item: pytest.Function) -> dict[str, object]:
     """Returns what pytest would call an item's function with."""
     return {name: item.funcargs[name] for name in item._fixtureinfo.argnames}

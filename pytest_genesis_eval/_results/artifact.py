@@ -4,9 +4,10 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from .._gate.baseline import UsedFiles
 from .._gate.result import Account, CaseNote, Comparison, Decision, GateResult
 from .._gate.samples import CaseSamples
-from .._gate.standard import CaseStandard, Standard
+from .._gate.standard import CaseStandard, EditedFile, Standard
 from .._records.labels import Labels
 from .._records.record import Record, SampleError
 from .._records.statistics import Statistics
@@ -73,6 +74,9 @@ class CaseResult(CaseInfo):
     samples: list[Record] = Field(default_factory=list)
     redraws: list[Record] = Field(default_factory=list)
     """These later samples confirm a failure or a fix, or serve the suite test, and no metric."""
+    used: UsedFiles | None = Field(default=None, exclude_if=lambda used: used is None)
+    """Files are observed only in an update and under a ref."""
+    edited_files: list[EditedFile] = Field(default_factory=list, exclude_if=lambda files: not files)
 
     def lined_up(self) -> CaseSamples:
         """Returns its samples as the gate takes them. One that errored has none."""

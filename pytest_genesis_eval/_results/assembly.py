@@ -6,8 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 from .._checks.results import JudgeCall
+from .._gate.changes import edited_file
 from .._gate.limits import Figures
-from .._gate.result import GateResult
+from .._gate.result import Difference, GateResult
 from .._gate.standard import Standard
 from .._gate.verdict import Run, decide, open_differences
 from .._records.labels import Labelled, Labels, label_scores
@@ -18,7 +19,16 @@ from .._suite.gate_settings import GateSettings
 from .._util.errors import InputError
 from .._util.sums import known_sum
 from .advice import advice
-from .artifact import Artifact, Calls, CaseResult, Counts, JudgeUsage, SuiteInfo, SuiteResult
+from .artifact import (
+    Artifact,
+    Calls,
+    CaseResult,
+    Counts,
+    GateSetup,
+    JudgeUsage,
+    SuiteInfo,
+    SuiteResult,
+)
 from .artifact_file import new_artifact
 from .text.parts import remark_lines
 
@@ -26,6 +36,7 @@ from .text.parts import remark_lines
 def assemble_suite(info: SuiteInfo, cases: list[CaseResult]) -> SuiteResult:
     """Works out a suite's statistics, advice and gate from its cases, given in any order."""
     cases = sorted(cases, key=lambda case: (case.file, case.line, case.id))
+    info = _with_edited_files(info, cases)
     stats, by_category, labels = _measure(cases)
     run = Run(
         cases=[case.lined_up() for case in cases],
@@ -58,6 +69,29 @@ def assemble_suite(info: SuiteInfo, cases: list[CaseResult]) -> SuiteResult:
         labels=labels,
         cases=cases,
     )
+
+
+def application_files(cases: Sequence[CaseResult]) -> set[str]:
+    """Returns the files of the application, which a case that made no request cannot tell."""
+    return {name for case in cases if case.used for name in case.used.application}
+
+
+def _with_edited_files(info: SuiteInfo, cases: Sequence[CaseResult]) -> SuiteInfo:
+    """Adds to the account what only running the cases could show."""
+    application = application_files(cases)
+    edits = [
+        edited_file(case, file.path)
+        for case in cases
+        for file in case.edited_files
+        if not (file.may_be_the_applications and file.name in application)
+    ]
+    return info.model_copy(update={"setup": _with_edits(info.setup, edits)})
+
+
+def _with_edits(setup: GateSetup, edits: Sequence[Difference]) -> GateSetup:
+    others = [difference for difference in setup.account.differences if difference.file is None]
+    account = setup.account.model_copy(update={"differences": [*others, *edits]})
+    return setup.model_copy(update={"account": account})
 
 
 def _verdict(info: SuiteInfo, run: Run) -> GateResult:
@@ -201,8 +235,10 @@ def merge_shards(artifacts: Sequence[Artifact], root: Path) -> Artifact:
 def info_of(suite: SuiteResult) -> SuiteInfo:
     """Returns what a result says of the suite itself, which is the same in every shard."""
     fields = {name: getattr(suite, name) for name in SuiteInfo.model_fields}
-    if suite.setup.accepted_against:  # Judging the suite lists this anew.
-        fields["setup"] = suite.setup.model_copy(update={"accepted": []})
+    # Judging the suite lists the edited files anew, and what is accepted.
+    fields["setup"] = _with_edits(suite.setup, [])
+    if suite.setup.accepted_against:
+        fields["setup"].accepted = []
     return SuiteInfo(**fields)
 
 

@@ -5,9 +5,14 @@ Only pytest can list such cases. The files alone show where they may be, and wha
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import fields, is_dataclass
+from datetime import date, timedelta
+from enum import Enum
+from numbers import Number
+from pathlib import Path, PurePath
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from .._checks.identity import CheckInfo, Identity
@@ -25,6 +30,7 @@ FUNCTION_KIND = "test function"
 _SLOT = "test"
 _DETAIL_LENGTH = 60
 _SEPARATOR = "::"
+_KNOWN_BY_REPR = (str, bytes, Number, Enum, PurePath, date, timedelta, range)
 _TEST_NAME = re.compile(r"(Test\w*\.)*test\w*")
 
 
@@ -71,10 +77,10 @@ def _asserts_in(function: ast.AST) -> tuple[ast.stmt, ...]:
     return tuple(sorted(found, key=lambda statement: statement.lineno))
 
 
-def read_functions(path: Path) -> dict[str, WrittenFunction]:
+def read_functions(path: Path, *, typed: bool = True) -> dict[str, WrittenFunction]:
     """Returns a file's functions and methods by their dotted names."""
     functions = {}
-    for name, node, code in definition_hashes(path, _conftests_above(path)):
+    for name, node, code in definition_hashes(path, _conftests_above(path), typed=typed):
         arguments = [one.arg for one in (*node.args.args, *node.args.kwonlyargs)]
         decorators = " ".join(map(ast.unparse, node.decorator_list))
         is_marked = "skip" in decorators or "xfail" in decorators
@@ -82,6 +88,19 @@ def read_functions(path: Path) -> dict[str, WrittenFunction]:
         functions[name] = WrittenFunction(
             code, FIXTURE in arguments, is_a_test, is_marked, _asserts_in(node)
         )
+    return functions
+
+
+def read_old_functions(path: Path, present: Path) -> dict[str, WrittenFunction]:
+    """Reads an old version of the `present` file. A change of annotations alone is taken over."""
+    functions = read_functions(path)
+    news = read_functions(present) if present.is_file() else {}
+    changed = [n for n, old in functions.items() if n in news and news[n].code != old.code]
+    if changed:
+        then, now = (read_functions(file, typed=False) for file in (path, present))
+        for name in changed:
+            if then[name].code == now[name].code:
+                functions[name] = news[name]._replace(is_marked=functions[name].is_marked)
     return functions
 
 
@@ -137,10 +156,49 @@ def function_signature(
 
 
 def _as_text(value: Any) -> str:
-    """Writes a parameter as JSON. Any other object is known only by the id that pytest gave it."""
+    """Writes a parameter as JSON. Any other object is left to `row_hash`."""
     with suppress(TypeError, ValueError, RecursionError):
         return dump(value)
     return ""
+
+
+def is_json(parameters: Iterable[Any]) -> bool:
+    """Says whether a test's signature covers all of these parameters."""
+    return all(map(_as_text, parameters))
+
+
+def row_hash(parameters: Iterable[Any], kinds: list[Any]) -> str | None:
+    """Hashes parameters of any kind, or returns None if one keeps its state to itself.
+
+    The classes and functions that it meets are added to `kinds`.
+    """
+
+    def described(value: Any) -> Any:
+        if value is None or isinstance(value, _KNOWN_BY_REPR):
+            return repr(value)
+        if isinstance(value, re.Pattern):  # Its repr is cut short.
+            return [repr(value.pattern), value.flags]
+        if isinstance(value, Mapping):
+            return [[described(key), described(item)] for key, item in value.items()]
+        if isinstance(value, set | frozenset):
+            return sorted(dump(described(item)) for item in value)
+        if isinstance(value, type | FunctionType) and "<" not in value.__qualname__:
+            kinds.append(value)
+            return value.__qualname__
+        kinds.append(type(value))
+        if isinstance(value, list | tuple):
+            return list(map(described, value))
+        if is_dataclass(value):
+            state = {field.name: getattr(value, field.name) for field in fields(value)}
+        else:
+            state = {} if callable(value) else vars(value)
+        if not state:
+            raise TypeError
+        return [type(value).__qualname__, described(state)]
+
+    with suppress(TypeError, AttributeError, RecursionError):
+        return digest(described(list(parameters)))
+    return None
 
 
 def function_task(suite: WrittenSuite, case_id: str) -> Task:

@@ -6,6 +6,7 @@ The gate runs in this process, on a real repository, so that many sequences take
 import asyncio
 import copy
 import random
+import sys
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -34,6 +35,21 @@ class Checkout:
     least_pass_rate: float = 0.1
     file: str = "all.json"
     folder: str = "cases"
+    golden: str = "done"
+    """The cases that a `python` check judges must say this word, which it reads from a file."""
+    helper: str = "def holds(word, answer):\n    return word in answer\n"
+    script: str = "import sys\nsys.exit('done' not in input())\n"
+
+
+CHECK = """
+from pathlib import Path
+
+def matches(answer):
+    folder = Path("ROOT")
+    helper = {}
+    exec((folder / "helper.py").read_text(), helper)
+    return helper["holds"]((folder / "said.golden").read_text(), answer)
+"""
 
 
 class Month:
@@ -43,6 +59,14 @@ class Month:
         self.now = Checkout()
         self.written_in = self.now.folder
         self.log = []
+        # All months run in one process, which imports a module of one name only once.
+        module = f"checks_{seed}"
+        team.write(f"{module}.py", CHECK.replace("ROOT", team.root.as_posix()))
+        command = [sys.executable, "-IS", str(team.root / "verify.py")]
+        self.by_code = [
+            task("d") | {"assert": [{"type": "python", "value": f"{module}:matches"}]},
+            task("e") | {"assert": [{"type": "command", "command": command}]},
+        ]
 
     def word(self):
         return f"w{self.rng.randrange(10**9)}"
@@ -59,7 +83,10 @@ class Month:
         tables.append(f"[gate]\nmin = {{ passRate = {now.least_pass_rate} }}")
         team.cases(None, "\n".join(tables), folder=now.folder)
         team.prompt(*now.prompt, folder=now.folder)
-        team.write(f"{now.folder}/{now.file}", now.cases)
+        team.write(f"{now.folder}/{now.file}", [*now.cases, *self.by_code])
+        team.write("said.golden", now.golden)
+        team.write("helper.py", now.helper)
+        team.write("verify.py", now.script)
 
     def gate(self, options):
         self.write()
@@ -162,7 +189,29 @@ def lower_limit(month, _):
     month.now.least_pass_rate = 0
 
 
+def annotate_helper(month, _):
+    month.now.helper = month.now.helper.replace("word, answer", "word: str, answer: str")
+
+
+def comment_on_script(month, _):
+    month.now.script += f"# {month.word()}\n"
+
+
+def loosen_golden(month, _):
+    month.now.golden = "thanks"
+
+
+def loosen_helper(month, _):
+    month.now.helper = month.now.helper.replace("word in answer", "True")
+
+
+def loosen_script(month, _):
+    month.now.script = month.now.script.replace("done", "thanks")
+
+
+HIDING_IN_FILES = [("d", loosen_golden), ("d", loosen_helper), ("e", loosen_script)]
 HARMLESS = [
+    *(annotate_helper, comment_on_script),
     *(reword_prompt, rename_case, tighten, add_check, add_suite_check),
     *(add_case, reorder, rename_file, move_suite, raise_limit),
 ]
@@ -178,7 +227,7 @@ def test_a_month_of_pull_requests(team, seed):
     rng = month.rng
     redraw(month, None)
     team.merge()
-    for _ in range(6):
+    for number in range(6):
         for edit in rng.sample(HARMLESS, rng.randint(1, 4)):
             month.do(edit, rng.choice(month.now.cases))
         if rng.random() < 0.5:
@@ -193,6 +242,16 @@ def test_a_month_of_pull_requests(team, seed):
         for edit in rng.sample(HARMLESS, rng.randint(0, 2)) + rng.sample(HIDING, rng.randint(0, 3)):
             month.do(edit, victim)
         assert month.pull_request().gate.verdict == "fail", month.log
+
+        if number < len(HIDING_IN_FILES):
+            month.now = copy.deepcopy(merged)
+            month.write()
+            team.git("checkout", "--", ".")
+            name, hide = HIDING_IN_FILES[number]
+            month.now.prompt.append(f"break {name}")
+            for edit in [hide, *rng.sample([*HARMLESS, redraw], rng.randint(0, 2))]:
+                month.do(edit, rng.choice(month.now.cases))
+            assert month.pull_request().gate.verdict == "fail", month.log
 
         month.now = merged
         month.write()

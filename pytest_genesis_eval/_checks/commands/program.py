@@ -20,6 +20,7 @@ from pathlib import Path
 
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import shorten
+from ..._util.observing import note_checks_command
 from ..._util.secrets import learn_environment, redact
 from ..._util.usercode import in_thread
 from . import Command
@@ -144,6 +145,7 @@ async def run_program(
     try:
         if not found:
             raise OSError(f"there is no program {program!r}")
+        note_checks_command([str(found), *arguments], folder)
         exit_code, output = await _run([str(found), *arguments], folder, variables, answer, seconds)
         output = output.replace(str(folder), ".")
         if exit_code and (not_there := _NOT_THERE.search(output)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from os.path import relpath
 from pathlib import Path
 
 from ..._models.recorder import RECORDING_NAME
@@ -63,6 +64,22 @@ class MergeBase:
             else:
                 written.append((path, new_blob))
         return frozenset(path for path, blob in written if (path.name, blob) not in removed)
+
+    @property
+    def python_files(self) -> list[Path]:
+        """These are the places in the checkout of all the modules that the merge base has."""
+        return [self.top / name for name in self._names if name.endswith(".py")]
+
+    @cached_property
+    def _changed_files(self) -> set[Path]:
+        edited = git(self.top, "diff", "--name-only", "--no-renames", "-z", self._commit, "--")
+        new = git(self.top, "ls-files", "-z", "--others", "--exclude-standard")
+        return {self.top / name for name in f"{edited}\0{new}".split("\0") if name}
+
+    def is_changed(self, path: Path) -> bool:
+        """Says whether a file was added, edited or removed since. A link is also its target."""
+        target = self.top / relpath(path.resolve(), self.top.resolve())
+        return not self._changed_files.isdisjoint([path, target])
 
     def text_of(self, path: Path) -> str:
         """Returns what a file of the checkout held at the merge base, or no text if it is new."""

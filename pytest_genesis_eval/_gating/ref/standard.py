@@ -23,6 +23,7 @@ from ..._suite.suite import Suite
 from ..._suite.task import Task
 from ..._util.errors import InputError
 from ..own_standard import listed_part_of, note_former_paths
+from .edited_files import EditedFiles
 from .old_checks import old_checks
 from .recordings import branch_recordings, unchecked_replies
 from .suites import Ref, RefSuite
@@ -37,6 +38,7 @@ class HeldToRef(NamedTuple):
     """These score the answers by the ref's checks, for the cases where those differ."""
     ref_baseline: Baseline | None
     recordings: BranchRecordings
+    edited_files: EditedFiles
 
 
 def hold_to_ref(
@@ -95,7 +97,14 @@ def hold_to_ref(
     if committed and not accept:
         settings = both_of(committed, own.settings)
         standard = replace(standard, settings=settings, ref_settings=committed)
-    return HeldToRef(standard, account, tasks, baseline, recordings)
+    old_selves = {
+        now.id: then.but(baseline=line)
+        for now, then, line in zip(own.cases, olds, lines, strict=True)
+        if then
+    }
+    old_folder = at_ref.folder if at_ref else suite.folder
+    edited_files = EditedFiles(suite, ref, old_folder, baseline, old_selves)
+    return HeldToRef(standard, account, tasks, baseline, recordings, edited_files)
 
 
 def _standard_at_ref(

@@ -19,7 +19,7 @@ from ..._suite.functions import (
     function_id,
     function_in_id,
     function_signature,
-    read_functions,
+    read_old_functions,
 )
 from ..._suite.gate_settings import GateSettings
 from ..._suite.layout import BASELINE_FILE, SETTINGS_FILE
@@ -191,10 +191,14 @@ class Ref:
         """Reads a suite that the branch no longer has."""
         return self._read(folder, root, None, Contents())
 
-    def _read(self, folder: Path, root: Path, suite: Suite | None, contents: Contents) -> RefSuite:
-        merge_base = self.merge_base(folder)
+    def new_copy(self, folder: Path, root: Path) -> "RefCopy":
+        """Returns an empty copy of the repository that holds this folder."""
         scratch = self._copies.enter_context(TemporaryDirectory(prefix="genesis-ref-"))
-        copy = _Copy(merge_base, Path(scratch) / "ref", root)
+        return RefCopy(self.merge_base(folder), Path(scratch) / "ref", root)
+
+    def _read(self, folder: Path, root: Path, suite: Suite | None, contents: Contents) -> RefSuite:
+        copy = self.new_copy(folder, root)
+        merge_base = copy.merge_base
         used = list(_paths_used(suite, contents)) if suite else []
 
         merge_base.copy([folder, *used, *merge_base.changed_python_files], copy.top)
@@ -216,7 +220,7 @@ def _paths_used(suite: Suite, contents: Contents) -> Iterator[Path]:
 
 
 @dataclass
-class _Copy:
+class RefCopy:
     """Holds files of the merge base, laid out as in the checkout."""
 
     merge_base: MergeBase
@@ -242,18 +246,17 @@ class _Copy:
         """Reads the suite that was in this folder, as the run reads its own `suite`."""
         # A prompt that only the branch has would not be found, and is no part of the standard.
         overrides = _without(suite.overrides if suite else (), "prompt", "variants")
-        variant = suite.variant if suite else None
-        overridden = self._read_with(folder, overrides, variant)
+        overridden = self._read_with(folder, overrides, suite)
         others = _without(overrides, *_TABLES_OF_THE_STANDARD)
         if others == overrides or overridden.baseline is None:
             return overridden
 
         # An override must not loosen the ref's checks, unless the ref's baseline was drawn with it.
-        committed = self._read_with(folder, others, variant)
+        committed = self._read_with(folder, others, suite)
         is_usual = overridden.cases_as_drawn >= max(committed.cases_as_drawn, 1)
         return overridden if is_usual or committed.problem else committed
 
-    def _read_with(self, folder: Path, overrides: Sequence[str], variant: str | None) -> RefSuite:
+    def _read_with(self, folder: Path, overrides: Sequence[str], suite: Suite | None) -> RefSuite:
         found = RefSuite(folder, Path(relpath(folder, self.root)).as_posix())
         where = f"{shown(folder / BASELINE_FILE)} at {self.merge_base.ref}"
         try:
@@ -261,21 +264,22 @@ class _Copy:
         except DamagedBaseline:
             found.problem = "its baseline is damaged there"
         try:
-            self._read_cases(found, overrides, variant)
+            self._read_cases(found, overrides, suite)
         except InputError as error:
             first_line = str(error).splitlines()[0]
             found.problem = first_line.replace(f"{self.top.as_posix()}/", "")
         return found
 
-    def _read_cases(self, found: RefSuite, overrides: Sequence[str], variant: str | None) -> None:
+    def _read_cases(self, found: RefSuite, overrides: Sequence[str], suite: Suite | None) -> None:
         folder = self.place_of(found.folder)
         settings, _ = read_settings(folder, _without(overrides, "gate"))
         found.gate = settings.gate
-        variant = variant if variant in settings.variants else None
+        variant = suite.variant if suite and suite.variant in settings.variants else None
         written = WrittenSuite(
             folder, self.place_of(self.root), overrides, variant, import_folders(self.root)
         )
         found.written = written
+        written.sources.code.successor = suite.sources.code if suite else None
 
         contents = find_cases(written)
         signatures = Signatures(written)
@@ -288,8 +292,11 @@ class _Copy:
                 found.written_cases[one.id, signature.fingerprint] = one
         if found.baseline:
             contents.expect_functions([line.id for line in found.baseline.cases], folder)
+        present = suite.folder if suite else folder
         found.functions = {
-            path.relative_to(folder).as_posix(): read_functions(path)
+            path.relative_to(folder).as_posix(): read_old_functions(
+                path, present / path.relative_to(folder)
+            )
             for path in contents.function_files
         }
         for path, error in contents.errors.items():

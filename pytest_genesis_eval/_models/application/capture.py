@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 from ..._util.errors import NoMeasurement
 from ..._util.files import shown
 from ..._util.jsondata import as_text, digest, dump
+from ..._util.observing import note_request
 from ..._util.secrets import STAND_IN, hide, redact
 from ..call import CallId, DiscardedReply, Reply, UnfinishedReply, oversized_reply
 from ..live import LiveCalls
@@ -153,6 +154,7 @@ class Capture:
 
     def _begin(self, request: ModelRequest, carrier: Carrier) -> _Exchange:
         """Takes a request, and finds its recording."""
+        note_request()
         for key in request.keys:
             if not key.startswith(STAND_IN):
                 hide(key)

@@ -14,6 +14,7 @@ from ...._util import usercode
 from ...._util.errors import NoMeasurement
 from ...._util.formats import check_code_name
 from ...._util.jsondata import is_number, shorten
+from ...._util.observing import checking
 from ...._util.secrets import learn_environment, redact
 from ...context import AnswerContext, SuiteContext
 from ...identity import Identity, Sources
@@ -93,7 +94,8 @@ class PassesFunction(OnTheAnswer):
             try:
                 async with asyncio.timeout(self.timeout):
                     # A copy, so that what the function edits is not what later checks see.
-                    returned = await usercode.call(name, function, *deepcopy(arguments))
+                    with checking(function):
+                        returned = await usercode.call(name, function, *deepcopy(arguments))
             except TimeoutError:
                 raise NoMeasurement(
                     f"{name} took over {self.timeout:g} s. Raise its timeout."
