@@ -1,8 +1,10 @@
 """`genesis-eval merge` joins the artifacts of a sharded run, and gates the whole."""
 
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
+from .._gating.merge_draws import settle_doubts
 from .._publishing import Destinations, publish
 from .._results.artifact_file import read_artifact
 from .._results.assembly import merge_shards
@@ -15,12 +17,14 @@ def run(options: Namespace) -> int:
     """Writes and prints the merged run, and gives the exit status of the whole."""
     root = project_root(Path.cwd())
     shards = [read_artifact(path) for path in options.artifacts]
-    artifact = merge_shards(shards, root)
+    settle = partial(settle_doubts, shard=shards[0], root=root, arguments=options.pytest_args)
+    artifact = merge_shards(shards, root, settle)
     if any(suite.setup.updating for suite in artifact.suites):
         raise InputError("these shards drew a baseline, so there is no verdict to give.")
 
     destinations = Destinations(root, options.report, options.markdown, options.html)
-    published = publish(artifact, destinations)
+    invocation = shards[0].invocation
+    published = publish(artifact, destinations, invocation.rerun_flags if invocation else ())
     show(published.blocks)
     for annotation in published.annotations:
         print(annotation)

@@ -3,6 +3,7 @@
 import argparse
 import math
 import re
+import shlex
 import time
 from importlib.metadata import version
 from pathlib import Path
@@ -200,6 +201,13 @@ def _add_merge(commands: _Commands) -> None:
         type=Path,
         nargs="+",
         help="Give each shard's artifact, the JSON file that its run wrote.",
+    )
+    parser.add_argument(
+        "--pytest-args",
+        type=shlex.split,
+        metavar="ARGS",
+        help="If the gate is in doubt, run pytest with these arguments to draw more samples, as "
+        'in `--pytest-args="cases --env ci"`. The default is those of the shards.',
     )
     outputs = {
         "--report": "Write the joined artifact to this file. The default is "

@@ -146,5 +146,5 @@ class GateResult(Stored):
     draw_next: dict[str, list[int]] = Field(default_factory=dict, exclude=True)
     """The gate is in doubt, and asks for the samples of these numbers, by their cases' ids.
 
-    The rest of the result stands only if they cannot be had.
+    The rest of the result stands only if they cannot be had, and is then never a pass.
     """

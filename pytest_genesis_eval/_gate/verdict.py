@@ -33,8 +33,6 @@ class Run:
     has_unreadable_file: bool = False
     left_out: Sequence[str] = ()
     """These cases had to be selected, and were not."""
-    has_failed_draw: bool = False
-    """A fault stopped the samples that the gate had asked for."""
 
     def cases_with(self, outcome: str) -> list[CaseStandard]:
         """Returns the cases whose decision has this outcome."""
@@ -70,8 +68,8 @@ def decide(standard: Standard, run: Run) -> GateResult:
             if wanted and not failed:  # A run that a case blocks needs no more proof.
                 draw_next = _missing_numbers(compared, wanted)
 
-    if comparison and comparison.wanted_more and run.has_failed_draw:
-        gap = "The gate was in doubt, and the further samples could not be measured"
+    if comparison and comparison.wanted_more and draw_next:
+        gap = "The gate is in doubt, and lacks the samples that would settle it"
     # What a run may have missed, or nearly found, matters only while it lets the merge through.
     if comparison and blockers:
         comparison.could_miss = None

@@ -36,10 +36,12 @@ class LateSamples(Stored):
 
     records: dict[str, list[Record]] = Field(default_factory=dict)
     """The samples stand under their cases' ids, in the order of their numbers."""
-    stopped_by: str | None = None
-    """This kept it from drawing all that the gate asked for."""
     fault: SampleError | None = None
-    """That was this fault, and not a limit that the run was given."""
+    """This kept it from drawing all that the gate asked for."""
+
+    def stop(self, fault: SampleError) -> None:
+        """Notes a fault. The first stands, unless a later one is graver."""
+        self.fault = max(self.fault or fault, fault, key=_gravity)
 
 
 def judge(info: SuiteInfo, cases: Iterable[CaseResult], late: Sequence[LateSamples]) -> SuiteResult:
@@ -50,10 +52,8 @@ def judge(info: SuiteInfo, cases: Iterable[CaseResult], late: Sequence[LateSampl
         if records and not case.error:
             case = case.but(redraws=[*case.redraws, *records])
         results.append(case)
-    stops = {
-        "no_more_samples": next((drawn.stopped_by for drawn in late if drawn.stopped_by), None),
-        "failed_draw": next((drawn.fault for drawn in late if drawn.fault), None),
-    }
+    fault = max((drawn.fault for drawn in late if drawn.fault), key=_gravity, default=None)
+    stops = {"no_more_samples": fault and fault.message.partition("\n")[0], "failed_draw": fault}
     return assemble_suite(info.model_copy(update=stops), results)
 
 
@@ -78,7 +78,6 @@ class SuiteRunner:
         self._gated = gated
         self._standard = gated.standard
         self._is_update = gated.options.update
-        self._only_replays = policy.mode == "replay"
         self._late_values = ValuePool()
         self._samples = gated.suite.settings.run.samples
         self._decide_case = decide_among_variants if gated.options.among_variants else decide_case
@@ -167,8 +166,10 @@ class SuiteRunner:
             redraws=redraws,
         )
 
-    async def draw_late(self, numbers: Mapping[str, Sequence[int]], drawn: LateSamples) -> None:
-        """Adds to `drawn` the samples that the suite test asks for, of the cases that ran here."""
+    async def draw_late(
+        self, tasks: Iterable[Task], numbers: Mapping[str, Sequence[int]], drawn: LateSamples
+    ) -> None:
+        """Adds to `drawn` the samples of these tasks that the suite test asks for."""
 
         async def draw(task: Task, number: int) -> Record:
             async with self._admission(task):
@@ -177,15 +178,8 @@ class SuiteRunner:
         async def draw_case(task: Task) -> None:
             for record in await asyncio.gather(*(draw(task, n) for n in numbers[task.id])):
                 if record.error:
-                    self._note(record.error, drawn)
+                    drawn.stop(record.error)
                     return  # Samples count only in the order of their numbers.
                 drawn.records.setdefault(task.id, []).append(record)
 
-        await asyncio.gather(*(draw_case(task) for id, task in self.fresh.items() if id in numbers))
-
-    def _note(self, error: SampleError, drawn: LateSamples) -> None:
-        drawn.stopped_by = drawn.stopped_by or error.message.splitlines()[0]
-        # A spent budget, a missing key and a missing recording would stop any other run too.
-        is_a_limit = not error.retryable and (error.stops_run or self._only_replays)
-        if not is_a_limit:
-            drawn.fault = drawn.fault or error
+        await asyncio.gather(*(draw_case(task) for task in tasks if task.id in numbers))

@@ -12,15 +12,16 @@ from .items import AnyCase, CaseItem
 CasesBySuite = dict[GatedSuite, list[AnyCase]]
 
 
-class _FixtureGroup(NamedTuple):
+class FixtureGroup(NamedTuple):
     """Identifies the cases of one suite that run under the same fixtures."""
 
     gated: GatedSuite
     fixtures: tuple[str, ...]
 
 
-def _group_of(item: CaseItem) -> _FixtureGroup:
-    return _FixtureGroup(item.gated, internals.fixture_names(item))
+def fixture_group(item: CaseItem) -> FixtureGroup:
+    """Returns what the cases have in common that may run ahead with this one."""
+    return FixtureGroup(item.gated, internals.fixture_names(item))
 
 
 class Assignment:
@@ -28,7 +29,7 @@ class Assignment:
 
     def __init__(self) -> None:
         self._shares: dict[GatedSuite, Share] = {}
-        self._waiting: dict[_FixtureGroup, list[CaseItem]] = defaultdict(list)
+        self._waiting: dict[FixtureGroup, list[CaseItem]] = defaultdict(list)
         self._elsewhere: set[AnyCase] = set()
         self._unfinished: set[AnyCase] = set()
 
@@ -42,7 +43,7 @@ class Assignment:
         if gated.suite.settings.run.ahead:
             for item in cases:
                 if isinstance(item, CaseItem):
-                    self._waiting[_group_of(item)].append(item)
+                    self._waiting[fixture_group(item)].append(item)
 
     def divide_unaided(self, selected: CasesBySuite, link: internals.ControllerLink) -> None:
         """Finds this worker's part under the `--dist` modes in which the controller deals none."""
@@ -75,5 +76,5 @@ class Assignment:
 
     def take_group(self, item: CaseItem) -> list[CaseItem]:
         """Removes and returns the waiting cases that can start now that `item` has its fixtures."""
-        waiting = self._waiting.pop(_group_of(item), [])
+        waiting = self._waiting.pop(fixture_group(item), [])
         return [other for other in waiting if other is item or not other.may_be_skipped]

@@ -56,10 +56,22 @@ class CaseRunner:
         return gated in self._runners and bool(self._runners[gated].fresh)
 
     def draw_late(
-        self, gated: GatedSuite, numbers: Mapping[str, Sequence[int]], drawn: LateSamples
+        self,
+        gated: GatedSuite,
+        tasks: Sequence[Task],
+        numbers: Mapping[str, Sequence[int]],
+        drawn: LateSamples,
+        sampler: Sampler | None = None,
     ) -> Future[None]:
-        """Starts to add to `drawn` the samples that the suite test asks for."""
-        return self._start(self._runners[gated].draw_late(numbers, drawn))
+        """Starts to add to `drawn` the samples of these tasks that the suite test asks for."""
+
+        async def draw() -> None:
+            runner = self._runner_of(gated, Share())  # A runner that ran cases keeps its share.
+            if sampler is not None:
+                runner.samplers |= {task.id: partial(sampler, runner.engine) for task in tasks}
+            await runner.draw_late(tasks, numbers, drawn)
+
+        return self._start(draw())
 
     def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         future = self.background.submit(work)

@@ -85,14 +85,15 @@ class Controller:
             if numbers:
                 wanted[position] = numbers
         if wanted and wanted == self._wanted:
-            self.stop_drawing("no worker has the cases that it asked for")
+            self.stop_drawing("No worker has the cases that the gate asked for.", retryable=True)
             return {}
         self._wanted = wanted
         return wanted
 
-    def stop_drawing(self, reason: str) -> None:
+    def stop_drawing(self, reason: str, *, retryable: bool) -> None:
         """Notes why no suite can have more samples."""
-        ending = SuiteEnding(late=LateSamples(stopped_by=reason))
+        fault = SampleError(message=reason, retryable=retryable)
+        ending = SuiteEnding(late=LateSamples(fault=fault))
         self.add_ending(Ending(suites=dict.fromkeys(range(len(self._plan.suites)), ending)))
 
     @pytest.hookimpl(tryfirst=True)
@@ -113,6 +114,7 @@ class Controller:
         artifact = new_artifact(config.rootpath, self._started_at, suites, cut=cut)
         artifact.collection_errors = self._plan.collection_errors
         artifact.shard = flags.shard(config)
+        artifact.invocation = flags.invocation(config) if artifact.shard else None
         self._published = publish(
             artifact,
             flags.destinations(config),
@@ -290,7 +292,7 @@ class Gathering:
     def samples_wanted_of(self, position: int) -> dict[str, list[int]]:
         """Returns what the gate wants drawn of a suite, if some process can still draw it."""
         late = self._late[position]
-        if not late or any(drawn.stopped_by for drawn in late):
+        if not late or any(drawn.fault for drawn in late):
             return {}
         return self._result_of(position).gate.draw_next
 

@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 _PLUGIN_NAME = "genesis-distributor"
 # A worker that has not begun by then may be waiting for a lock that a waiting worker holds.
 _SECONDS_TO_BEGIN = 15
+_NEVER_BEGAN = (
+    "A worker had not begun when the others were done. "
+    "If a fixture makes the workers take turns, run without -n."
+)
 
 
 class _SuiteShare(NamedTuple):
@@ -77,6 +81,9 @@ class Distributor:
         """Keeps the other workers from waiting for one that has ended."""
         if error is not None and node in self._at_work:
             self._lacks_a_worker = True
+            self._start_controller()
+            assert self._controller is not None
+            self._controller.stop_drawing("A worker was lost.", retryable=True)
         self._at_work.discard(node)
         self._answer_if_due()
 
@@ -120,8 +127,7 @@ class Distributor:
                 timer.start()
                 return
             self._lacks_a_worker = True
-        if self._lacks_a_worker:
-            self._controller.stop_drawing("another worker was lost or never began")
+            self._controller.stop_drawing(_NEVER_BEGAN, retryable=False)
         message = DrawMessage(kind="draw", wanted=self._controller.wanted_samples())
         for node in self._ready:
             self._links.send(node, message)

@@ -1,5 +1,8 @@
 """Reads what the command-line flags ask for."""
 
+import os
+import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,8 +11,9 @@ import pytest
 from .._gating.gated_suite import GateOptions
 from .._models.recorder import CallPolicy
 from .._publishing import Destinations
-from .._results.artifact import Shard
+from .._results.artifact import Invocation, Shard
 from .._suite.settings import DEFAULT_VARIANT
+from .._util.secrets import holds_secret, looks_secret
 from . import internals
 
 if TYPE_CHECKING:
@@ -83,12 +87,34 @@ def rerun_flags(config: pytest.Config) -> list[str]:
     if config.option.genesis_variant:
         flags += ["--genesis-variant", config.option.genesis_variant]
     for override in config.option.genesis_set:
-        if "://" in override or "header" in override:
+        if _has_url_or_header(override):
             key = override.partition("=")[0]
             flags += ["--genesis-set", f"{key}=..."]
         else:
             flags += ["--genesis-set", override]
     return flags
+
+
+def _has_url_or_header(word: str) -> bool:
+    return "://" in word or "header" in word
+
+
+def invocation(config: pytest.Config) -> Invocation:
+    """Returns how pytest was started, without arguments if one of them may hold a key."""
+    folder = config.invocation_params.dir
+    typed = map(str, config.invocation_params.args)
+    arguments = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *typed]
+    return Invocation(
+        folder=Path(os.path.relpath(folder, config.rootpath)).as_posix(),
+        imports_there=str(folder) in sys.path,
+        arguments=None if any(map(_may_hold_a_key, arguments)) else arguments,
+        rerun_flags=rerun_flags(config),
+    )
+
+
+def _may_hold_a_key(word: str) -> bool:
+    name = word.partition("=")[0] if word.startswith("--") else ""
+    return _has_url_or_header(word) or holds_secret(word) or looks_secret(name.replace("-", "_"))
 
 
 def destinations(config: pytest.Config) -> Destinations:

@@ -39,6 +39,32 @@ class _Wanted(NamedTuple):
     sample: FunctionSample
     record: Future[Record]
 
+    def answer(self, record: Record) -> None:
+        if self.record.set_running_or_notify_cancel():
+            self.record.set_result(record)
+
+
+class SampleQueue:
+    """Brings the gate's wishes for a test function's samples from its loop to pytest's thread."""
+
+    def __init__(self, case: FunctionCase) -> None:
+        self._folder = case.item.path.parent
+        self._wanted: SimpleQueue[_Wanted | None] = SimpleQueue()
+
+    async def sampler(self, engine: Engine, task: Task, number: int) -> Record:
+        """Asks pytest's thread for a sample, and waits for its record."""
+        one = _Wanted(FunctionSample(engine, task, number, self._folder), Future())
+        self._wanted.put(one)
+        return await asyncio.wrap_future(one.record)
+
+    def end_with(self, work: Future[Any]) -> None:
+        """Names the work that asks for the samples."""
+        work.add_done_callback(lambda _: self._wanted.put(None))
+
+    def take(self) -> _Wanted | None:
+        """Waits for the next wish. There is none once the work has ended."""
+        return self._wanted.get()
+
 
 @dataclass
 class _Run:
@@ -70,21 +96,15 @@ class FunctionRuns:
         case = case_of(item)
         if not isinstance(case, FunctionCase) or not flags.runs_tests(item.config):
             return None
-        wanted: SimpleQueue[_Wanted | None] = SimpleQueue()
-
-        async def sampler(engine: Engine, task: Task, number: int) -> Record:
-            one = _Wanted(FunctionSample(engine, task, number, item.path.parent), Future())
-            wanted.put(one)
-            return await asyncio.wrap_future(one.record)
-
+        wanted = SampleQueue(case)
         task = case.gated.task(case.entry)
         xfail = internals.xfail_mark_reason(item)
         task = replace(task, case=task.case.model_copy(update={"xfail": xfail}))
-        result = self._start(case, task, sampler)
+        result = self._start(case, task, wanted.sampler)
         if result is None:
             return None
-        result.add_done_callback(lambda _: wanted.put(None))
-        first = wanted.get()
+        wanted.end_with(result)
+        first = wanted.take()
         if first is None:
             return None  # The run was stopped meanwhile, so its setup will skip it.
 
@@ -100,7 +120,7 @@ class FunctionRuns:
         self,
         case: FunctionCase,
         first: _Wanted,
-        wanted: SimpleQueue[_Wanted | None],
+        wanted: SampleQueue,
         result: Future[CaseResult],
         nextitem: pytest.Item | None,
     ) -> None:
@@ -109,14 +129,13 @@ class FunctionRuns:
         teardowns = []
         present: _Wanted | None = first
         while present is not None:
-            run = _run_once(case, present.sample, may_skip=not runs)
+            run = run_once(case, present.sample, may_skip=not runs)
             runs.append(run)
             if run.record is None:
                 result.cancel()
                 break
-            if present.record.set_running_or_notify_cancel():
-                present.record.set_result(run.record)
-            present = wanted.get()
+            present.answer(run.record)
+            present = wanted.take()
             if present is not None:
                 teardowns.append(internals.tear_down_for_rerun(item))
 
@@ -185,7 +204,8 @@ class FunctionRuns:
         return True
 
 
-def _run_once(case: FunctionCase, sample: FunctionSample, *, may_skip: bool) -> _Run:
+def run_once(case: FunctionCase, sample: FunctionSample, *, may_skip: bool) -> _Run:
+    """Sets a test function up and calls it, as one sample. Its teardown is left to the caller."""
     item = case.item
     item.stash[GENESIS] = Genesis(sample)
     seen = case.gated.observation(case.entry.task)

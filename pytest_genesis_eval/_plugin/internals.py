@@ -52,6 +52,12 @@ def capture_suspended(config: pytest.Config) -> AbstractContextManager[None]:
     return suspended
 
 
+def spare_earlier_outputs(config: pytest.Config) -> None:
+    """Undoes `--junitxml` and `--basetemp`, which would wipe what an earlier run left there."""
+    config.option.xmlpath = None
+    config.option.basetemp = None
+
+
 def forget_last_failure(config: pytest.Config, node_id: str) -> None:
     """Takes a test off the list that `--lf` reruns."""
     plugin = config.pluginmanager.get_plugin("lfplugin")
@@ -116,15 +122,6 @@ def fixture_names(item: pytest.Function) -> tuple[str, ...]:
     return tuple(item.fixturenames)
 
 
-def has_fixtures_up(item: pytest.Function) -> bool:
-    """Says whether all of an item's fixtures are set up at present, for whichever test."""
-    for name in item.fixturenames:
-        definitions = item.session._fixturemanager.getfixturedefs(name, item)
-        if definitions and definitions[-1].cached_result is None:
-            return False
-    return True
-
-
 def cancel_timeout(item: pytest.Item) -> None:
     """Ends the time limit that pytest-timeout has set on an item, if it is installed."""
     cancel = getattr(item.config.hook, "pytest_timeout_cancel_timer", None)
@@ -172,11 +169,29 @@ def xfail_mark_reason(item: pytest.Item) -> str | None:
 # pytest's phases of one test, for running it several times without reporting each
 
 
-def set_up(item: pytest.Function) -> pytest.TestReport:
-    """Sets up an item's fixtures, which may have been set up and torn down before."""
-    if not item._request:
+def set_up(item: Any) -> pytest.TestReport:
+    """Sets up an item's fixtures. If it has run before, a method gets a new instance."""
+    if not getattr(item, "_request", True):
+        if vars(item).pop("_instance", None) is not None:
+            item._obj = None
         item._initrequest()
     return call_and_report(item, "setup", log=False)
+
+
+class _SkipsEverySetup:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        pytest.skip()
+
+
+def set_up_as_skipped(item: pytest.Item) -> None:
+    """Sets up no fixture, but gives plugins the setup that they expect before each teardown."""
+    skipper = _SkipsEverySetup()
+    item.config.pluginmanager.register(skipper)
+    try:
+        set_up(item)
+    finally:
+        item.config.pluginmanager.unregister(skipper)
 
 
 def call(item: pytest.Function) -> pytest.TestReport:
@@ -189,8 +204,9 @@ def tear_down(item: Any, nextitem: pytest.Item | None) -> pytest.TestReport:
     if is_stopping(item.session):
         nextitem = None
     report = call_and_report(item, "teardown", log=False, nextitem=nextitem)
-    item._request = False
-    item.funcargs = None
+    if hasattr(item, "_request"):  # Another plugin's items may have no fixtures.
+        item._request = False
+        item.funcargs = None
     return report
 
 
@@ -206,12 +222,8 @@ def finish_own_fixtures(item: pytest.Item) -> BaseException | None:
 
 
 def tear_down_for_rerun(item: Any) -> pytest.TestReport:
-    """Runs an item's teardown but keeps its shared fixtures, and gives a method a new instance."""
-    report = call_and_report(item, "teardown", log=False, nextitem=item.parent)
-    item._request = False
-    if vars(item).pop("_instance", None) is not None:
-        item._obj = None
-    return report
+    """Runs an item's teardown, but keeps the fixtures that it shares with other tests."""
+    return tear_down(item, item.parent)
 
 
 # pytest's reports
@@ -279,6 +291,14 @@ def add_to_failure(report: pytest.TestReport, title: str, text: str) -> None:
 def has_short_message(report: pytest.TestReport) -> bool:
     """Says whether a report has a line for pytest's short summary, as an exception gives it."""
     return getattr(report.longrepr, "reprcrash", None) is not None
+
+
+def short_message(report: pytest.TestReport) -> str:
+    """Says in a line why a phase failed or was skipped."""
+    failure: Any = report.longrepr
+    if has_short_message(report):
+        return str(failure.reprcrash.message).partition("\n")[0]
+    return skip_reason(report) or report.longreprtext.strip().rpartition("\n")[2]
 
 
 def set_short_message(report: pytest.TestReport, message: str) -> None:

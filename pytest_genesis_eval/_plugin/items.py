@@ -56,6 +56,8 @@ class CaseItem(pytest.Function):
     outcome_of: OutcomeOf
     result: CaseResult | None = None
     """This is set from the item's setup until its teardown."""
+    late_draw: Callable[[], None] | None = None
+    """While this is set, the item has been reported, and is set up again only to call this."""
 
     @classmethod
     def create(
@@ -115,7 +117,9 @@ class CaseItem(pytest.Function):
         """
         self.result = None
         super().setup()
-        if flags.runs_tests(self.config):
+        if self.late_draw:
+            self.late_draw()
+        elif flags.runs_tests(self.config):
             self.result = self.outcome_of(self)
             if self.result.error:
                 pytest.fail(self._failure_text(self.result), pytrace=False)

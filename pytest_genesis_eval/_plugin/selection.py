@@ -1,6 +1,6 @@
 """Works out which of the collected cases will run, and hands that plan to the worker."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import pytest
 
@@ -16,6 +16,9 @@ from .collection import Suites
 from .items import AnyCase, case_of
 from .plan import Plan, SuitePlan
 from .worker import Worker
+
+TAKES_THE_PLAN = pytest.StashKey[Callable[[pytest.Session, Plan, CasesBySuite], None]]()
+"""A run that has this in its config's stash starts no worker."""
 
 _MOST_ERRORS_KEPT = 20
 _LONGEST_ERROR = 2000
@@ -149,7 +152,8 @@ class Selection:
             suites = [self._suite_plan(gated, cases) for gated, cases in selected.items()]
             errors = self._collection_errors if failed else []
             plan = Plan(suites=suites + gone, collection_failed=failed, collection_errors=errors)
-            self._worker.start(session, plan, selected)
+            start = self._config.stash.get(TAKES_THE_PLAN, self._worker.start)
+            start(session, plan, selected)
 
     def _suite_plan(self, gated: GatedSuite, cases: list[AnyCase]) -> SuitePlan:
         info = gated.info(unreadable_files=self._suites.collected[gated])

@@ -20,7 +20,7 @@ from .assignment import Assignment, CasesBySuite
 from .background import CaseRunner, LoopIsBlocked, Sampler, Waiter
 from .controller import Controller
 from .items import AnyCase, CaseItem, FunctionCase, case_of
-from .late_samples import LateDraws
+from .late_samples import LateDraws, LateSampler
 from .messages import (
     ELSEWHERE,
     NOT_REACHED,
@@ -50,6 +50,8 @@ class Worker:
         self._waiter: Waiter | None = None
         self._late_draws = LateDraws({}, self._ask_what_to_draw)
         self._has_drawn_late = False
+        self._is_drawing_late = False
+        """Meanwhile, the phases that pytest runs belong to no test's report."""
         self._unreported: CaseResult | None = None
         self._wanted: Future[Wanted] = Future()
         self._started: dict[CaseItem, Future[CaseResult]] = {}
@@ -133,6 +135,7 @@ class Worker:
         """Has the gate begin to ask for a test function's samples, unless it is to be skipped."""
         if self._halted or self._assignment.runs_elsewhere(case):
             return None
+        self._late_draws.note(case)
         share = self._assignment.share_of(case.gated)
         return self._case_runner().submit(case.gated, share, case.info, task, sampler)
 
@@ -191,7 +194,7 @@ class Worker:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """Puts a case's result on its report, after all other hooks have had their say."""
         report = yield
-        if not isinstance(item, CaseItem):
+        if self._is_drawing_late or not isinstance(item, CaseItem):
             return report
         if report.when == "setup":
             is_skipped = report.skipped and not self._assignment.runs_elsewhere(item)
@@ -225,31 +228,49 @@ class Worker:
         if result.gate.outcome != "passed" and internals.has_short_message(report):
             internals.set_short_message(report, headline(result))
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        """Ends a stopping run's calls, or makes a finished one's last, while fixtures are up."""
-        case = case_of(item)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, None, None]:
+        """Ends a stopping run's calls, or makes a finished one's last, while fixtures are up.
+
+        It is the outermost wrapper, so that no plugin sees one phase inside another.
+        """
+        failed_teardowns = []
         if internals.is_stopping(item.session):
             self._halt()
-        elif nextitem is not None and nextitem in item.listchain():
-            pass  # `tear_down_for_rerun` names the parent: more samples are to come.
-        elif case is not None and (self._assignment.finish(case) or nextitem is None):
-            self._draw_late(item)
-        elif nextitem is None:
-            # Another test's own fixtures may mock what the cases call, so those go first.
-            item.session.addfinalizer(partial(self._draw_late, item))
+        elif not self._is_drawing_late and self._ends_the_cases(item, nextitem):
+            failed_teardowns = self._draw_late(item)
+        yield
+        if failed_teardowns:
+            pytest.fail(failed_teardowns[0], pytrace=False)
 
-    def _draw_late(self, last_item: pytest.Item) -> None:
+    def _ends_the_cases(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        if nextitem is not None and nextitem in item.listchain():
+            return False  # `tear_down_for_rerun` names the parent: more samples are to come.
+        case = case_of(item)
+        return (case is not None and self._assignment.finish(case)) or nextitem is None
+
+    def _draw_late(self, last_item: pytest.Item) -> list[str]:
+        """Draws what the gate still wants, and returns how any teardowns failed meanwhile."""
+        failed_teardowns = []
         if self._runner and self._waiter and not (self._halted or self._has_drawn_late):
             internals.cancel_timeout(last_item)
+            sampler = LateSampler(self._runner, self._waiter, last_item)
+            self._is_drawing_late = True
             try:
-                self._late_draws.draw(self._runner, self._waiter)
+                self._late_draws.draw(self._runner, self._waiter, sampler)
+                sampler.return_to(last_item)
             except KeyboardInterrupt:
                 self._halt()
                 raise
+            finally:
+                self._is_drawing_late = False
+            failed_teardowns = sampler.failed_teardowns
         self._has_drawn_late = True  # A plugin may run the last item again.
         if self._link:
             self._link.send(PresenceMessage(kind="done"))
+        return failed_teardowns
 
     def _ask_what_to_draw(self, drawn: Ending) -> Future[Wanted]:
         drawn.unreported = self._unreported

@@ -43,9 +43,9 @@ async def through_gate(
     late = LateSamples()
     while True:
         result = judge(gated.info(), cases, [late])
-        if late.stopped_by or not result.gate.draw_next:
+        if late.fault or not result.gate.draw_next:
             return result
-        await runner.draw_late(result.gate.draw_next, late)
+        await runner.draw_late(tasks, result.gate.draw_next, late)
 
 
 def objection(result: SuiteResult) -> str | None:
@@ -53,6 +53,8 @@ def objection(result: SuiteResult) -> str | None:
     if result.gate.verdict in ("fail", "incomplete"):
         lines = [verdict_line(result).text, *block_lines(result)[:_MOST_BLOCKERS_SHOWN]]
         errors = [case.error.message for case in result.cases if case.error]
+        if result.failed_draw:
+            errors.append(result.failed_draw.message)
         if errors:
             lines.append(errors[0])
         return "\n".join(lines)

@@ -164,7 +164,7 @@ class SuiteInfo(Stored):
     no_more_samples: str | None = None
     """This kept the run from drawing the further samples that the gate asked for."""
     failed_draw: SampleError | None = None
-    """That was this fault or interruption, so that another run might have drawn them."""
+    """This is that cause in full, and says whether another try may do better."""
     setup: GateSetup = Field(alias="basis")
 
 
@@ -227,6 +227,19 @@ class Shard(Stored):
     of: int
 
 
+class Invocation(Stored):
+    """A shard started pytest in this way, which `genesis-eval merge` repeats to draw samples."""
+
+    folder: str
+    """This is the working folder, from the project's root."""
+    imports_there: bool
+    """That folder was on Python's path."""
+    arguments: list[str] | None
+    """These are null if one of them may hold a key."""
+    rerun_flags: list[str]
+    """A command that the summary suggests must repeat these."""
+
+
 class Contest(Stored):
     """Compares two variants on the same cases. In `comparison`, `baseline` is a and `now` is b."""
 
@@ -250,6 +263,7 @@ class Artifact(Stored):
     complete: bool
     git: Git
     shard: Shard | None = None
+    invocation: Invocation | None = Field(default=None, exclude_if=lambda given: given is None)
     suites: list[SuiteResult]
     contests: list[Contest] = Field(default_factory=list)
     collection_errors: list[str] = Field(default_factory=list, exclude_if=lambda errors: not errors)

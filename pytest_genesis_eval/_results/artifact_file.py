@@ -30,13 +30,13 @@ def new_artifact(root: Path, started: float, suites: list[SuiteResult], *, cut: 
         run_id=str(uuid.uuid4()),
         started_at=datetime.fromtimestamp(started, UTC).isoformat(timespec="milliseconds"),
         complete=not (cut or errored),
-        git=_checked_out(root),
+        git=checked_out(root),
         suites=suites,
         contests=list(contests(suites)),
     )
 
 
-def _checked_out(root: Path) -> Git:
+def checked_out(root: Path) -> Git:
     """Asks git for the commit and the branch. Outside a repository, both are unknown."""
     try:
         commit, branch = git(root, "rev-parse", "HEAD", "--abbrev-ref", "HEAD").split("\n")

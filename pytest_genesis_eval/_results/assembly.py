@@ -1,7 +1,7 @@
 """Puts results together: those of a suite's cases, and those of a run's shards."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -47,7 +47,6 @@ def assemble_suite(info: SuiteInfo, cases: list[CaseResult]) -> SuiteResult:
         is_shard=info.is_shard,
         has_unreadable_file=info.unreadable_files > 0,
         left_out=info.left_out,
-        has_failed_draw=info.failed_draw is not None,
     )
     gate = _verdict(info, run)
 
@@ -221,10 +220,17 @@ def _judge_usage(cases: list[CaseResult]) -> JudgeUsage | None:
     )
 
 
-def merge_shards(artifacts: Sequence[Artifact], root: Path) -> Artifact:
-    """Makes the artifact of the whole run. Raises InputError unless these are all its shards."""
+def merge_shards(
+    artifacts: Sequence[Artifact],
+    root: Path,
+    settle: Callable[[list[SuiteResult]], list[SuiteResult]] = list,
+) -> Artifact:
+    """Makes the artifact of the whole run. Raises InputError unless these are all its shards.
+
+    `settle` may give the merged suites the samples that their gates still want.
+    """
     _check_shards(artifacts)
-    suites = [_merge_suite(parts) for parts in _parts_of_each_suite(artifacts)]
+    suites = settle([_merge_suite(parts) for parts in _parts_of_each_suite(artifacts)])
     started = min(datetime.fromisoformat(artifact.started_at).timestamp() for artifact in artifacts)
     cut = not all(artifact.complete for artifact in artifacts)
     merged = new_artifact(root, started, suites, cut=cut)
@@ -288,7 +294,6 @@ def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
             "Run them all on one commit with the same flags."
         )
     info.is_shard = False
-    info.no_more_samples = "genesis-eval merge calls no model"
     merged = assemble_suite(info, cases)
     merged.calls.live = sum(part.calls.live for part in parts)
     return merged

@@ -1,12 +1,20 @@
 """When the first samples look worse and prove nothing, a run draws more."""
 
+import asyncio
+import json
+import shutil
 import signal
 from collections import Counter
 
 import pytest
 
+from pytest_genesis_eval._gating.runner import SuiteRunner
+from pytest_genesis_eval._models.limits import CallControl, Share
+from pytest_genesis_eval._models.recorder import CallPolicy
+from pytest_genesis_eval._production.trial import load_whole, objection, through_gate
+
 from ..support.server import Raw
-from .team import task
+from .team import REF, task
 
 NAMES = [f"c{n:02}" for n in range(20)]
 
@@ -61,25 +69,105 @@ def test_a_plugin_that_holds_reports_back_costs_no_sample(in_doubt, server, work
     assert (result.code, len(server.requests)) == (1, 100)
 
 
-def test_one_turns_it_off(in_doubt, server):
-    result = in_doubt.run("--genesis-set=gate.max_samples=1")
+def test_one_turns_it_off(in_doubt, server, ci):
+    result = ci("--genesis-set=gate.max_samples=1")
     assert (result.code, len(server.requests)) == (0, 20)
 
 
-@pytest.mark.parametrize(
-    ("setting", "reason"), [("run.max_calls=30", "max_calls"), ("run.ahead=false", "run.ahead")]
-)
-def test_where_no_more_can_be_had_the_summary_says_so(in_doubt, server, setting, reason, workers):
-    result = in_doubt.run("--genesis-set", setting, *workers)
-    assert (result.code, result.verdict) == (0, "pass")
-    assert result.suite["gate"]["comparison"]["blocksAt"] == 0.025
-    assert reason in result.out.partition("could draw no more samples")[2]
-    assert len(server.requests) <= 30
+def assert_left_in_doubt(result, cause, code=78):
+    assert (result.code, result.verdict) == (code, "incomplete"), result
+    assert cause in result.out.partition("could draw no more samples")[2]
+    assert "# draw the missing samples" in result.out
 
 
-def test_merge_says_that_it_cannot_look_again(in_doubt):
+def test_a_spent_budget_is_no_pass_and_another_run_goes_on(in_doubt, server, workers):
+    assert_left_in_doubt(in_doubt.run("--genesis-set=run.max_calls=30", *workers), "max_calls")
+    assert (in_doubt.run().code, len(server.requests)) == (1, 100)
+
+
+def test_merge_has_the_budget_of_a_shard_and_advises_their_flags(in_doubt, server):
+    result = in_doubt.in_shards("--genesis-set=run.max_calls=12")
+    assert_left_in_doubt(result, "max_calls")
+    assert "pytest cases --genesis-set run.max_calls=12  #" in result.out
+    assert len(server.requests) == 20 + 12
+
+
+def test_a_key_that_is_refused_is_no_pass(in_doubt, server):
+    in_doubt.run("--genesis-set=gate.max_samples=1")
+    server.reply = lambda seen: Raw("no key", 401)
+    assert_left_in_doubt(in_doubt.run(), "401")
+
+
+def test_a_replay_that_lacks_the_samples_is_no_pass(in_doubt, server, ci):
+    in_doubt.run("--genesis-set=gate.max_samples=1")
+    assert_left_in_doubt(ci("--genesis-mode=replay"), "recording")
+    assert len(server.requests) == 20
+
+
+def test_merge_draws_under_the_shards_flags_and_ref_and_asks_nothing_twice(in_doubt, server):
+    flags = (*REF, "--genesis-mode=live", "--genesis-set=model.name=next", "--junitxml=j.xml")
+    result = in_doubt.in_shards(*flags, "-n", "2")
+    assert (result.code, result.suite["calls"]["live"]) == (1, 100)
+    assert Counter(server.prompts) == dict.fromkeys(NAMES, 5)
+    assert {seen.body["model"] for seen in server.requests} == {"next"}
+    assert result.suite["basis"]["ref"] == "main"
+    assert 'tests="10"' in (in_doubt.root / "j.xml").read_text()
+
+
+def test_merge_clears_bad_luck(in_doubt, server):
+    server.reply = model(*["FPPPP"] * 3)
     result = in_doubt.in_shards()
-    assert "could draw no more samples (genesis-eval merge calls no model)" in result.out
+    assert (result.code, result.verdict, result.artifact["complete"]) == (0, "pass", True)
+
+
+def run_shards(team, *arguments):
+    names = ["shard-1.json", "shard-2.json"]
+    for index, name in enumerate(names, 1):
+        team.run(*arguments, f"--genesis-shard={index}/2", f"--genesis-report={name}")
+    return names
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda team: shutil.rmtree(team.root / "cases"), "cases is not here"),
+        (lambda team: team.git("commit", "-am", "later"), "Another commit"),
+        (lambda team: team.prompt("Be kind."), "not those of the shards"),
+        (lambda team: team.write("conftest.py", "import absent"), "pytest ended with status 4"),
+    ],
+    ids=["no project", "commit", "prompt", "not installed"],
+)
+def test_merge_draws_only_what_the_shards_ran(in_doubt, server, change, cause):
+    names = run_shards(in_doubt)
+    change(in_doubt)
+    assert_left_in_doubt(in_doubt.command("merge", *names), cause)
+    assert len(server.requests) == 20
+
+
+def test_arguments_that_may_hold_a_key_are_not_kept_and_merge_takes_them(in_doubt, server):
+    flag = f"--genesis-set=model.base_url={server.url}"
+    names = run_shards(in_doubt, flag)
+    assert json.loads((in_doubt.root / names[0]).read_bytes())["invocation"]["arguments"] is None
+    assert_left_in_doubt(in_doubt.command("merge", *names), "--pytest-args")
+    result = in_doubt.command("merge", *names, f"--pytest-args=-pgenesis -pxdist {flag}")
+    assert (result.code, len(server.requests)) == (1, 100)
+
+
+def test_a_trial_outside_pytest_draws_them_or_objects(in_doubt, server):
+    async def trial(*overrides):
+        gated = load_whole(in_doubt.load(*overrides)[0])
+        runner = SuiteRunner(gated, CallPolicy(), CallControl(), Share())
+        try:
+            tasks = [entry.task for entry in gated.contents.entries]
+            return objection(await through_gate(gated, runner, tasks))
+        finally:
+            await runner.engine.close()
+
+    against = asyncio.run(trial("run.max_calls=30"))
+    assert "is in doubt" in against
+    assert "max_calls = 30 is used up" in against
+    assert "Gate: fail" in asyncio.run(trial())
+    assert len(server.requests) == 100
 
 
 def test_it_draws_under_session_fixtures_and_outside_another_tests(in_doubt, server):
@@ -118,6 +206,14 @@ def test_it_draws_under_session_fixtures_and_outside_another_tests(in_doubt, ser
     assert (result.code, len(server.requests), spoilt) == (1, 100, [])
 
 
+def test_the_last_test_may_be_another_plugins_and_is_reported_once(in_doubt, server):
+    in_doubt.write("z.txt", ">>> 1 + 1\n2\n")
+    plugins = ("-ptimeout", "--timeout=60", "-pasyncio", "--doctest-glob=*.txt")
+    result = in_doubt.run("cases", "z.txt", *plugins, "--dist=loadfile", "-n", "1")
+    assert (result.code, len(server.requests)) == (1, 100), result
+    assert "1 failed, 18 passed, 3 xfailed" in result.out
+
+
 @pytest.fixture
 def own_fixture(in_doubt):
     source = "import pytest\n@pytest.fixture(autouse=True)\ndef fake_shop(): yield"
@@ -130,12 +226,123 @@ def test_it_draws_before_the_other_tests_take_the_cases_fixtures_down(in_doubt, 
     assert (in_doubt.run("cases", "test_last.py", *workers).code, len(server.requests)) == (1, 100)
 
 
-@pytest.mark.usefixtures("own_fixture")
-def test_it_draws_nothing_once_the_cases_own_fixtures_are_gone(in_doubt, server):
+MARKING_FIXTURE = """
+    import os, pathlib, pytest
+    @pytest.fixture(scope="{scope}", autouse=True)
+    def mark(request):
+        path = pathlib.Path(f"up-{name}-{{os.getpid()}}")
+        path.touch()
+        yield
+        path.unlink()
+    """
+
+
+def marks_at_each_request(team, server, pattern):
+    """Returns a list that gets each request's prompt, and the marks that fixtures had up."""
+    answer = server.reply
+    seen_under = []
+
+    def reply(seen):
+        marks = {path.name.split("-")[1] for path in team.root.glob(pattern)}
+        seen_under.append((seen.prompt, marks))
+        return answer(seen)
+
+    server.reply = reply
+    return seen_under
+
+
+@pytest.mark.parametrize("scope", ["package", "function"])
+def test_a_suites_fixtures_are_set_up_again_after_another_suite(in_doubt, server, ci, scope):
     in_doubt.cases([task("later")], folder="other")
-    result = in_doubt.run("cases", "other")
-    assert len(server.requests) == 21
-    assert "fixtures were torn down" in result.out
+    in_doubt.write("cases/__init__.py", "")
+    in_doubt.write("cases/conftest.py", MARKING_FIXTURE.format(scope=scope, name="shop"))
+    requests = marks_at_each_request(in_doubt, server, "up-*")
+    result = ci("cases", "other")
+    assert (result.code, len(server.requests)) == (1, 101)
+    assert all(marks == {"shop"} for _, marks in requests[21:])
+    assert not list(in_doubt.root.glob("up-*"))
+
+
+def test_without_running_ahead_each_case_draws_under_its_own_fixtures(in_doubt, server, ci):
+    in_doubt.write(
+        "cases/conftest.py",
+        """
+        import pathlib, pytest
+        @pytest.fixture(autouse=True)
+        def mark(request):
+            path = pathlib.Path(f"up-{request.node.name}")
+            path.touch()
+            yield
+            path.unlink()
+        """,
+    )
+    requests = marks_at_each_request(in_doubt, server, "up-*")
+    result = ci("--genesis-set=run.ahead=false")
+    assert (result.code, len(server.requests)) == (1, 100)
+    assert all(prompt in marks for prompt, marks in requests)
+
+
+def test_test_functions_draw_theirs_with_fresh_fixtures_and_are_reported_once(team, server, ci):
+    team.cases([task(name) for name in NAMES[2:18]])
+    team.write(
+        "cases/test_shop.py",
+        f"""
+        import pytest
+        @pytest.fixture(scope="module")
+        def shop():
+            state = {{"open": True}}
+            yield state
+            state["open"] = False
+        @pytest.fixture
+        def basket(): return []
+        class TestShop:
+            @pytest.mark.parametrize("name", {NAMES[:2] + NAMES[18:]})
+            def test_it(self, genesis, shop, basket, name, caplog, capsys):
+                if not shop["open"] or basket or vars(self):
+                    raise RuntimeError("a stale fixture")
+                basket.append(name)
+                self.name = name
+                genesis.check(genesis.ask(name), {{"type": "contains", "value": "done"}})
+        """,
+    )
+    server.reply = model(*["PPPFF"] * 3)
+    team.settle()
+    team.prompt("Be brief.")
+    server.reply = model(*["F"] * 3)
+    result = ci()
+    assert (result.code, result.suite["counts"]["cases"]) == (1, 20), result
+    assert Counter(server.prompts) == dict.fromkeys(NAMES, 5)
+    assert "17 passed, 3 xfailed" in result.out or "so pytest draws" in result.out
+
+
+def fixture_that_fails_later(team, before="pass", after="pass"):
+    team.write(
+        "cases/conftest.py",
+        f"""
+        import itertools, pytest
+        uses = itertools.count(1)
+        @pytest.fixture(autouse=True)
+        def shop():
+            use = next(uses)
+            if use == 21: {before}
+            yield
+            if use == 21: {after}
+        """,
+    )
+
+
+@pytest.mark.parametrize("fault", ["raise OSError('no shop')", "pytest.skip('no shop')"])
+def test_a_fixture_that_cannot_be_set_up_again_is_no_pass(in_doubt, server, fault):
+    fixture_that_fails_later(in_doubt, before=fault)
+    assert_left_in_doubt(in_doubt.run(), "no shop")
+    assert len(server.requests) == 20
+
+
+def test_a_teardown_that_fails_among_them_is_reported(in_doubt, server):
+    fixture_that_fails_later(in_doubt, after="raise OSError('no shop')")
+    server.reply = model(*["FPPPP"] * 3)
+    result = in_doubt.run()
+    assert (result.code, "no shop" in result.out) == (1, True)
 
 
 def test_an_outage_among_the_further_samples_is_no_pass(in_doubt, server):
@@ -173,7 +380,7 @@ def test_workers_that_take_turns_at_a_lock_do_not_wait_for_ever(in_doubt):
                 yield
         """,
     )
-    assert "another worker was lost or never began" in in_doubt.run("-n", "2").out
+    assert_left_in_doubt(in_doubt.run("-n", "2"), "run without -n")
 
 
 def test_two_suites_look_in_turn_while_one_worker_has_no_case(team, server):
@@ -185,6 +392,21 @@ def test_two_suites_look_in_turn_while_one_worker_has_no_case(team, server):
     server.reply = "failed"
     result = team.run("-n", "3", "--genesis-mode=live")
     assert [suite["gate"]["verdict"] for suite in result.artifact["suites"]] == ["fail", "fail"]
+
+
+def test_a_worker_that_is_lost_among_them_is_no_pass(in_doubt):
+    in_doubt.write(
+        "cases/conftest.py",
+        """
+        import itertools, os, pytest
+        uses = itertools.count(1)
+        @pytest.fixture(autouse=True)
+        def shop(worker_id):
+            if next(uses) == 11 and worker_id == "gw0": os._exit(1)
+        """,
+    )
+    result = in_doubt.run("-n", "2")
+    assert (result.code, result.verdict) == (75, "incomplete")
 
 
 def test_a_lost_worker_keeps_nobody_waiting(in_doubt):

@@ -46,7 +46,7 @@ HALF = Figures({"passRate": 0.5})
             {"figures_at_ref": HALF},
             "fail",
         ),
-        (PLAIN, DOUBTFUL, {"has_failed_draw": True}, "incomplete"),
+        (PLAIN, DOUBTFUL, {}, "incomplete"),
     ],
 )
 def test_each_verdict(held_to, cases, facts, verdict):

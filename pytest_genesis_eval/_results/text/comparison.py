@@ -91,15 +91,9 @@ def more_samples_lines(suite: SuiteResult, comparison: Comparison) -> Iterator[L
             f"The first samples looked worse, so the gate compared {samples} of each case. "
             f"The figures below count only {plural(first, 'sample')} of each."
         )
-    if suite.failed_draw:
-        yield Line(suite.failed_draw.message, "bad")
-    elif comparison.wanted_more:
-        because = f" ({suite.no_more_samples.rstrip('.')})" if suite.no_more_samples else ""
-        yield Line(
-            f"The gate was in doubt and could draw no more samples{because}, so its last test "
-            f"used all of the alpha that was left: it blocks at p <= {comparison.blocks_at:g}.",
-            "warning",
-        )
+    cause = suite.failed_draw.message if suite.failed_draw else suite.no_more_samples
+    if cause:
+        yield Line(f"The gate was in doubt and could draw no more samples: {cause}", "bad")
 
 
 _ACCEPTED_LISTED = 50

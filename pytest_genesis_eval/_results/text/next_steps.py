@@ -30,7 +30,9 @@ def next_steps(
         steps.append(_blame_command(suite, flags))
 
     a_metric_blocks = any(blocker.kind == "metric" for blocker in gate.blocks)
-    if gate.suspicious or a_metric_blocks:
+    if gate.verdict == "incomplete" and gate.comparison and gate.comparison.wanted_more:
+        steps.append(_pytest_command([suite.path, *same_run], "draw the missing samples"))
+    elif gate.suspicious or a_metric_blocks:
         taken = max(len(case.samples) for case in suite.cases)
         if gate.comparison and gate.comparison.samples:
             taken = max(taken, gate.comparison.samples)
