@@ -16,7 +16,7 @@ from ._suite.layout import BASELINE_FILE
 from ._util.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError
 from ._util.files import is_there, shown, write_atomically
 
-_COMMENT_BYTES = 60_000  # A pull-request comment holds 65,536.
+_COMMENT_BYTES = 50_000  # A pull-request comment holds 65,536, with what was accepted.
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_compare(commands)
     _add_merge(commands)
     _add_comment(commands)
+    _add_accepted(commands)
     _add_prune(commands)
     _add_judge_check(commands)
     _add_import(commands)
@@ -115,6 +116,24 @@ def _add_comment(commands: _Commands) -> None:
     )
     parser.add_argument(
         "summary", type=Path, help="This is the file that `--genesis-markdown` wrote."
+    )
+    parser.add_argument(
+        "--unaccepted",
+        type=Path,
+        metavar="REPORT",
+        help="This is the artifact of the run without `--genesis-accept`. The comment keeps its "
+        "list of what needs accepting, for `genesis-eval accepted`.",
+    )
+
+
+def _add_accepted(commands: _Commands) -> None:
+    parser = commands.add(
+        "accepted",
+        "In a GitHub or GitLab job, exit 0 if a reviewer has accepted all that blocks a run.",
+        example="accepted .genesis/report.json",
+    )
+    parser.add_argument(
+        "report", type=Path, help="This is the artifact of a run without `--genesis-accept`."
     )
 
 

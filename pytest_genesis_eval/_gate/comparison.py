@@ -17,7 +17,7 @@ from .._records.statistics import Z_95, mean, nearest_rank
 from .._suite.gate_settings import GateSettings
 from .pairs import LabelComparison, Pair, Sides, average
 from .power import could_miss
-from .result import Blocker, Comparison, MetricChange
+from .result import Blocker, Comparison, Level, MetricChange
 
 if TYPE_CHECKING:
     from .permutation import Drops, Rows
@@ -64,6 +64,15 @@ def tested_changes(comparison: Comparison) -> Iterator[tuple[str, MetricChange]]
     for name, change in named:
         if change.p is not None:
             yield name, change
+
+
+def level_of(comparison: Comparison, name: str) -> Level | None:
+    """Returns where a metric or a label's score now stands, given its name in messages."""
+    change = (comparison.metrics | dict(tested_changes(comparison))).get(name)
+    if change is None:
+        return None
+    low, high = change.interval
+    return Level(value=change.now, floor=change.now - (high - low) / 2 - _ROUNDING_ERROR)
 
 
 def worsenings(

@@ -6,8 +6,8 @@ from .._suite.gate_settings import GateSettings
 from .._suite.layout import BASELINE_FILE
 from .baseline import WHOLE_CASE, BaselineCase
 from .changes import about
-from .comparison import compare, real_drops
-from .result import Difference, Fate, Needs
+from .comparison import compare, level_of, real_drops
+from .result import CASE_FAILS, METRIC_IS_WORSE, Difference, Fate, Needs
 from .samples import CaseSamples
 from .standard import CaseStandard, Standard
 
@@ -65,15 +65,15 @@ def worse_than_before(
         if old is None or not as_drawn.asks_the_same_as(old):
             if new.samples and not new.passes and not new.excused:
                 text = f"the baseline takes it as a known failure{_figure(case, new)}"
-                yield about(case, "baseline", "added", text, "acceptance")
+                yield _of_line(case, "added", text, CASE_FAILS)
             continue
         if new.excused and not old.excused and not case.excused:
             text = "the baseline has it as skipped or marked xfail"
             yield about(case, "baseline", "changed", text, "acceptance")
         if old.samples and new.samples:
             samples = CaseSamples.of_samples(as_drawn, new.samples)
-            for text in _lost_guards(samples, old, new):
-                yield about(case, "baseline", "changed", text + _figure(case, new), "acceptance")
+            for text, gist in _lost_guards(samples, old, new):
+                yield _of_line(case, "changed", text + _figure(case, new), gist)
             pairs.append(samples.pair())
 
     comparison = compare(pairs, settings)
@@ -81,21 +81,34 @@ def worse_than_before(
     for drop in real_drops(pairs, comparison, settings):
         text = f"in the new baseline it {drop.reason}"
         yield Difference(
-            subject="baseline", fate="changed", name=drop.name, text=text, needs="acceptance"
+            subject="baseline",
+            fate="changed",
+            name=drop.name,
+            text=text,
+            needs="acceptance",
+            gist=METRIC_IS_WORSE,
+            level=level_of(comparison, drop.name),
         )
 
 
-def _lost_guards(samples: CaseSamples, old: BaselineCase, new: BaselineCase) -> Iterator[str]:
-    """Says what blocked if it never held, and under the new line no longer would."""
+def _of_line(case: CaseStandard, fate: Fate, text: str, gist: str) -> Difference:
+    return about(case, "baseline", fate, text, "acceptance").model_copy(update={"gist": gist})
+
+
+def _lost_guards(
+    samples: CaseSamples, old: BaselineCase, new: BaselineCase
+) -> Iterator[tuple[str, str]]:
+    """Says what blocked if it never held, and under the new line no longer would, with its gist."""
     if WHOLE_CASE in new.guards:
         return
     new_key_of = samples.new_key_of
     for guard, record in old.guards.items():
         was = f"{record.passes} of {record.samples}"
         if guard == WHOLE_CASE:
-            yield f"it passed {was}, and is no longer expected to pass"
+            yield f"it passed {was}, and is no longer expected to pass", CASE_FAILS
         elif guard in new_key_of and new_key_of[guard] not in new.guards:
-            yield f"{old.check_text(guard)} held in {was}, and is no longer expected to hold"
+            text = f"{old.check_text(guard)} held in {was}, and is no longer expected to hold"
+            yield text, f"the check {guard} fails"
 
 
 def _figure(case: CaseStandard, line: BaselineCase) -> str:

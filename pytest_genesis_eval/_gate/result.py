@@ -33,6 +33,19 @@ class Decision(Stored):
     """This is why an `xfail` does not block."""
 
 
+CASE_FAILS = "the case fails"
+METRIC_IS_WORSE = "the metric is worse"
+"""A run and a redrawn baseline say these in other words, and a reviewer accepts either as one."""
+
+
+class Level(Stored):
+    """A metric has got this bad. Higher is better, so one that must not rise is negated."""
+
+    value: float
+    floor: float
+    """Another draw of the same may well come out this low."""
+
+
 class Difference(Stored):
     """One thing is not as it was at the ref, or without a ref as it was in the baseline."""
 
@@ -46,6 +59,9 @@ class Difference(Stored):
     needs: Needs = "nothing"
     file: str | None = Field(default=None, exclude_if=lambda file: file is None)
     """The run has shown that a check rests on this file, which is edited."""
+    gist: str | None = Field(default=None, exclude_if=lambda gist: gist is None)
+    """Where the text has figures that vary by chance, this says the same without them."""
+    level: Level | None = Field(default=None, exclude_if=lambda level: level is None)
 
 
 class Account(Stored):
@@ -120,6 +136,8 @@ class Blocker(Stored):
     reason: str
     is_absolute: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
     """It is a `gate.min` or a `gate.max`, which no baseline or reviewer can move."""
+    difference: Difference | None = Field(default=None, exclude_if=lambda one: one is None)
+    """It is this difference from the ref."""
 
 
 class GateResult(Stored):

@@ -163,6 +163,7 @@ def _unaccepted(standard: Standard, run: Run) -> Iterator[Blocker]:
             name=difference.name,
             title=difference.title,
             reason=reason,
+            difference=difference,
         )
 
 

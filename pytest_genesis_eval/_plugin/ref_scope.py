@@ -184,7 +184,7 @@ def check_addopts(config: pytest.Config, ref: Ref) -> None:
             written = f"{flag} {value.partition('=')[0]}".strip()  # A value may hold a key.
             raise InputError(
                 f"{config.inipath.name}: addopts has {written}, which it lacks at {ref.name}, so "
-                "the gate would not test what is merged. Remove it, or have a reviewer accept it."
+                "the gate would not test what is merged. Remove it, or pass --genesis-accept."
             )
 
 

@@ -1,4 +1,4 @@
-"""The comments of pull request 7, as the APIs of GitHub and GitLab serve them."""
+"""The comments and labels of pull request 7, as the APIs of GitHub and GitLab serve them."""
 
 import json
 import re
@@ -8,8 +8,9 @@ from ..support.server import Raw
 
 TOKEN = "token-that-may-write"
 READING_TOKEN = "token-that-only-reads"
-BOT = {"id": 1, "type": "Bot"}
-PERSON = {"id": 2, "type": "User"}
+BOT = {"id": 1, "type": "Bot", "login": "github-actions[bot]"}
+OTHER_BOT = {"id": 3, "type": "Bot", "login": "other[bot]"}
+PERSON = {"id": 2, "type": "User", "login": "person"}
 
 
 class Forge:
@@ -19,12 +20,23 @@ class Forge:
         self.url = f"http://127.0.0.1:{server.server_port}"
         self.head = "a" * 40
         self.comments = []
+        self.labels = []
+        self.events = []
+        self.broken = None
+        """Requests that match this pattern meet an outage."""
         server.reply = self.reply
 
     def add(self, body, author):
         comment = {"id": len(self.comments), "body": body, "user": author, "author": author}
         self.comments.append(comment)
         return comment
+
+    def set_labels(self, *labels):
+        for name in sorted({*labels} ^ {*self.labels}):
+            event, action = ("labeled", "add") if name in labels else ("unlabeled", "remove")
+            fields = {"event": event, "action": action, "label": {"name": name}}
+            self.events.append({"id": len(self.events)} | fields)
+        self.labels = list(labels)
 
     @property
     def bodies(self):
@@ -45,10 +57,14 @@ class Forge:
             f"GET {on_github}/pulls/7": Raw({"head": {"sha": self.head}}),
             f"GET {on_gitlab}": Raw({"sha": self.head}),
         }
-        if re.fullmatch(f"GET {lists}", request):
+        events = f"({on_github}/issues/7/events|{on_gitlab}/resource_label_events)"
+        if self.broken and re.search(self.broken, request):
+            return Raw({"message": "Unavailable"}, 503)
+        if re.fullmatch(f"GET ({lists}|{events})", request):
+            entries = self.events if request.endswith("events") else self.comments
             query = parse_qs(url.query)
             size, page = int(query["per_page"][0]), int(query["page"][0])
-            return Raw(self.comments[(page - 1) * size : page * size])
+            return Raw(entries[(page - 1) * size : page * size])
         if re.fullmatch(f"POST {lists}", request):
             return Raw(self.add(seen.body["body"], BOT), 201)
         if edit := re.fullmatch(edits, request):
@@ -57,7 +73,8 @@ class Forge:
         return fixed.get(request, Raw({"message": "Not Found"}, 404))
 
     def github_variables(self, event_file, *, for_a_request=True):
-        request = {"number": 7, "head": {"sha": self.head}}
+        labels = [{"name": name} for name in self.labels]
+        request = {"number": 7, "head": {"sha": self.head}, "labels": labels}
         event_file.write_text(json.dumps({"pull_request": request} if for_a_request else {}))
         return {
             "GITHUB_ACTIONS": "true",
@@ -79,4 +96,5 @@ class Forge:
             "CI_COMMIT_SHA": self.head,
             "CI_MERGE_REQUEST_PROJECT_ID": "3",
             "CI_MERGE_REQUEST_IID": "7",
+            "CI_MERGE_REQUEST_LABELS": ",".join(self.labels),
         }

@@ -85,7 +85,7 @@ class _Runner:
 
     def _restore(self, clone, path, key):
         if key in self.caches:
-            shutil.copytree(self.caches[key], clone.root / path)
+            shutil.copytree(self.caches[key], clone.root / path, dirs_exist_ok=True)
 
     def _save(self, clone, path, key):
         if (clone.root / path).exists():
@@ -96,7 +96,7 @@ class GitHub(_Runner):
     file = ".github/workflows/prompts.yml"
     runs = 0
 
-    def run(self, branch, *, labels=(), fork=False, nightly=False):
+    def run(self, branch, *, fork=False, nightly=False):
         is_request = branch != "main"
         clone = self._check_out(branch, merged=is_request)
         workflow = YAML().load(clone.root / self.file)
@@ -107,13 +107,11 @@ class GitHub(_Runner):
         values = {
             "github.event_name": event,
             "github.base_ref": "main" if is_request else "",
-            "github.event.pull_request.labels.*.name": labels,
             "github.run_id": self.runs,
             "github.run_attempt": 1,
             "github.token": READING_TOKEN if fork else TOKEN,
             "secrets.OPENAI_API_KEY": "" if fork else KEY,
             "steps.gate.outputs.status": "",
-            "contains": lambda items, item: item in items,
             "always": lambda: True,
             "cancelled": lambda: False,
             "success": lambda: job.code == 0,
@@ -129,6 +127,7 @@ class GitHub(_Runner):
         shared = filled(workflow["env"])
         values |= {f"env.{name}": value for name, value in shared.items()}
         shared |= self.forge.github_variables(self.scratch / "event", for_a_request=is_request)
+        shared["GITHUB_STEP_SUMMARY"] = str(self.scratch / "step-summary")
         output = self.scratch / "output"
         for step in workflow["jobs"]["gate"]["steps"]:
             if not evaluate(_EXPRESSION.sub(r"\1", step.get("if", "success()")), values):
@@ -166,7 +165,7 @@ class GitHub(_Runner):
 class GitLab(_Runner):
     file = ".gitlab/prompts.yml"
 
-    def run(self, branch, *, labels=(), fork=False, nightly=False, merged=True, **overrides):
+    def run(self, branch, *, fork=False, nightly=False, merged=True, **overrides):
         is_request = branch != "main"
         clone = self._check_out(branch, merged=merged and is_request)
         (included,) = YAML().load(clone.root / ".gitlab-ci.yml")["include"]
@@ -181,7 +180,7 @@ class GitLab(_Runner):
             "GITLAB_TOKEN": "" if fork else TOKEN,
         }
         if is_request:
-            variables |= self._request_variables(branch, labels, merged)
+            variables |= self._request_variables(branch, merged)
         variables |= overrides
         values = {f"${name}": value for name, value in variables.items()}
         assert any(evaluate(rule["if"], values) for rule in job["rules"])
@@ -193,16 +192,16 @@ class GitLab(_Runner):
         ]
         self._restore(clone, path, next((key for key in keys if key in self.caches), None))
         result = self._bash(clone, "\n".join(job["script"]), variables, "-o", "pipefail")
+        assert self._bash(clone, "\n".join(job["after_script"]), variables).code == 0
         assert cache["when"] == job["artifacts"]["when"] == "always"
         self._save(clone, path, keys[0])
         patterns = [*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"]]
         kept = {file.name for pattern in patterns for file in clone.root.glob(pattern)}
         return Job(result.code, result.out, kept)
 
-    def _request_variables(self, branch, labels, merged):
+    def _request_variables(self, branch, merged):
         variables = self.forge.gitlab_variables() | {
             "CI_PIPELINE_SOURCE": "merge_request_event",
-            "CI_MERGE_REQUEST_LABELS": ",".join(labels),
             "CI_MERGE_REQUEST_DIFF_BASE_SHA": self.commit_of("merge-base", "main", branch),
         }
         if merged:

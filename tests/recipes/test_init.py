@@ -101,7 +101,7 @@ headers = { x-team = "${TEAM}", x-run = "${GITHUB_RUN_ID}" }"""
 
     names = ["OUR_KEY", "TEAM", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"]
     assert steps["Blame"]["env"] == {name: f"${{{{ secrets.{name} }}}}" for name in names}
-    assert list(steps["Gate"]["env"]) == [*names, "MODE", "ACCEPT"]
+    assert list(steps["Gate"]["env"]) == [*names, "MODE", "COMMENT_TOKEN"]
     assert ", ".join(names) in said
     assert "[cloud,xlsx]" in steps["Install"]["run"]
 

@@ -13,6 +13,7 @@ from .runners import KEY, GitHub, GitLab
 
 SIGN = 'Sign it "The Support Team".\n'
 SIGNED = "    - { type: icontains, value: support team }\n"
+LABEL = "accept-prompt-change"
 WRITE_A_SUMMARY = "mkdir -p .genesis; echo Gate > .genesis/summary.md"
 
 
@@ -87,7 +88,7 @@ def test_a_regression_is_blocked_and_blamed_and_its_fix_updates_the_comment(serv
     edit(origin, "cases/user.md", SIGN, "")
     commit(origin)
 
-    job = service.run("change", labels=["do-not-accept-prompt-change"])
+    job = service.run("change")
 
     assert job.code == 1, job
     assert {"report.html", "report.json"} <= job.artifacts
@@ -107,16 +108,63 @@ def test_dropped_checks_pass_only_with_the_label(service, origin, forge):
     edit(origin, service.file, 'BLAME_CALLS: "200"', 'BLAME_CALLS: "0"')
     commit(origin)
 
-    job = service.run("change", labels=["do-not-accept-prompt-change"])
+    assert service.run("change").code == 1
+    forge.set_labels("do-not-accept-prompt-change")
+    job = service.run("change")
     assert job.code == 1, job
     assert "a reviewer must see" in forge.bodies[0]
     assert "Looking into" not in job.out
 
     asked = len(origin.server.requests)
-    job = service.run("change", labels=["docs", "accept-prompt-change"])
+    forge.set_labels("docs", LABEL)
+    job = service.run("change")
     assert job.code == 0, job
     assert "Accepted" in forge.bodies[0]
     assert len(origin.server.requests) == asked, "the blocked run's replies were not kept"
+
+
+def drop_a_check(origin):
+    text = (origin.root / "cases/cases.yaml").read_text("utf-8")
+    origin.write("cases/cases.yaml", text.replace(SIGNED, "", 1).encode())
+    commit(origin)
+
+
+def test_a_second_push_with_a_new_item_needs_a_second_reviewer(service, origin, forge):
+    drop_a_check(origin)
+    assert service.run("change").code == 1
+    forge.set_labels(LABEL)
+    drop_a_check(origin)
+
+    for _ in range(2):  # The label does not come to cover what the comment shows after it.
+        job = service.run("change")
+        assert job.code == 1, job
+    notice = forge.bodies[0].partition("take the label off")[0]
+    assert ("wrong-size" in notice, "late-order" in notice) == (True, False), notice
+
+    forge.set_labels()
+    forge.set_labels(LABEL)
+    assert service.run("change").code == 0
+    origin.git("revert", "--no-edit", "HEAD")
+    assert service.run("change").code == 0
+
+
+def test_a_forks_recordings_are_accepted_by_a_label_that_names_the_list(service, origin, forge):
+    edit(origin, "cases/user.md", "polite", "kind")
+    assert origin.run("cases").code == 0
+    origin.git("add", "--force", ".genesis/recordings")
+    commit(origin)
+    forge.set_labels(LABEL)
+    job = service.run("change", fork=True)
+    assert (job.code, "recordings of its own" in job.out) == (1, True), job
+
+    forge.set_labels(re.search(f"{LABEL}-\\w+", job.out)[0])
+    assert service.run("change", fork=True).code == 0
+
+    forge.set_labels()
+    origin.git("rm", "-r", "--quiet", ".genesis/recordings")
+    origin.git("commit", "--quiet", "--message=Hide them")
+    job = service.run("change", fork=True)
+    assert job.code == 78, f"they came back from the cache\n{job}"
 
 
 def test_a_fork_without_a_key_can_only_replay_what_main_recorded(service, origin, forge):

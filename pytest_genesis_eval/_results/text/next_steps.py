@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from ..._gate.result import Blocker
 from ..._suite.functions import file_in_id
+from ..acceptance import LABEL
 from ..artifact import CaseResult, SuiteResult
 
 _FEWEST_SAMPLES = 5
-_LABEL = "accept-prompt-change"
 _FLAGS_OF_BLAME = {"--genesis-variant": "--variant", "--genesis-set": "--set"}
 
 
@@ -49,7 +49,7 @@ def next_steps(
         steps.append(_pytest_command(arguments, f"{purpose}, then commit it"))
     if needs_accepting:
         when = "after that" if purpose else "to accept the change"
-        purpose = f"{when}, a reviewer adds the label {_LABEL}, and CI runs this"
+        purpose = f"{when}, a reviewer adds the label {LABEL}, and CI runs this"
         steps.append(_pytest_command([suite.path, *same_run, "--genesis-accept"], purpose))
     return steps
 

@@ -37,19 +37,39 @@ jobs:
         env:
           <secrets>
           MODE: ${{ github.event_name == 'schedule' && 'live' || 'auto' }}
-          ACCEPT: ${{ contains(github.event.pull_request.labels.*.name, 'accept-prompt-change') && 'yes' || '' }}
+          COMMENT_TOKEN: ${{ github.token }}
         run: |
-          status=0
-          rm -f <state>/summary.md # only this run's summary shows that the gate ran
-          pytest <suite> -n auto --genesis-mode "$MODE" \
-            ${BASE:+"--genesis-baseline-ref=origin/$BASE"} ${ACCEPT:+--genesis-accept} \
-            --genesis-html <state>/report.html --genesis-markdown <state>/summary.md || status=$?
-          if [ "$status" = 0 ] && [ ! -s <state>/summary.md ]; then
-            echo "The gate did not run. Look for a flag such as --collect-only in pytest's addopts."
-            status=78
+          comment_token="$COMMENT_TOKEN"
+          unset COMMENT_TOKEN # the branch's code has no need of it
+          gate() {
+            status=0
+            rm -f <state>/summary.md <state>/report.json # only this run's show that the gate ran
+            pytest <suite> -n auto --genesis-mode "$MODE" \
+              ${BASE:+"--genesis-baseline-ref=origin/$BASE"} "$@" \
+              --genesis-report <state>/report.json \
+              --genesis-html <state>/report.html --genesis-markdown <state>/summary.md || status=$?
+            if [ "$status" = 0 ] && [ ! -s <state>/summary.md ]; then
+              echo "The gate did not run. Look for a flag such as --collect-only in pytest's addopts."
+              status=78
+            fi
+          }
+          unaccepted=<state>/report.unaccepted.json
+          rm -f "$unaccepted"
+          gate
+          if [ -n "$BASE" ] && [ "$status" != 0 ] && [ -f <state>/report.json ]; then
+            cp <state>/report.json "$unaccepted"
+            if GITHUB_TOKEN="$comment_token" genesis-eval accepted "$unaccepted"; then
+              : > "$GITHUB_STEP_SUMMARY"
+              gate --genesis-accept
+            fi
           fi
           echo "status=$status" >> "$GITHUB_OUTPUT"
           exit "$status"
+      - name: Keep the branch's own recordings out of the cache
+        if: ${{ always() && env.BASE }}
+        run: |
+          git diff -z --name-only --no-renames "origin/$BASE...HEAD" -- \
+            <state>/recordings | xargs -0 rm -f
       - uses: actions/cache/save@v6
         if: always() # a blocked run's replies are kept, so a rerun cannot pass by luck
         with:
@@ -67,7 +87,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
-          genesis-eval comment <state>/summary.md
+          genesis-eval comment <state>/summary.md --unaccepted <state>/report.unaccepted.json
       - name: Blame
         if: ${{ failure() && steps.gate.outputs.status == '1' && env.BASE && env.BLAME_CALLS != '0' }}
         continue-on-error: true

@@ -16,33 +16,49 @@ prompts:
   script:
     - |
       comment_token="${GITLAB_TOKEN:-}"
-      unset GITLAB_TOKEN # only the comment needs it
+      unset GITLAB_TOKEN # the branch's code has no need of it
     - |
       <install>
     - |
-      mode=auto base="" accept="" status=0
+      mode=auto base=""
       if [ "$CI_PIPELINE_SOURCE" = schedule ]; then mode=live; fi
       if [ "$CI_PIPELINE_SOURCE" = merge_request_event ]; then
         # A merged-results pipeline also holds the target's newer commits.
         base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:?}}"
-        case ",$CI_MERGE_REQUEST_LABELS," in *,accept-prompt-change,*) accept=yes ;; esac
       fi
-      rm -f <state>/summary.md # only this run's summary shows that the gate ran
-      pytest <suite> -n auto --genesis-mode "$mode" --junitxml <state>/junit.xml \
-        ${base:+"--genesis-baseline-ref=$base"} ${accept:+--genesis-accept} \
-        --genesis-html <state>/report.html --genesis-markdown <state>/summary.md || status=$?
-      if [ "$status" = 0 ] && [ ! -s <state>/summary.md ]; then
-        echo "The gate did not run. Look for a flag such as --collect-only in pytest's addopts."
-        status=78
+      gate() {
+        status=0
+        rm -f <state>/summary.md <state>/report.json # only this run's show that the gate ran
+        pytest <suite> -n auto --genesis-mode "$mode" --junitxml <state>/junit.xml \
+          ${base:+"--genesis-baseline-ref=$base"} "$@" \
+          --genesis-report <state>/report.json \
+          --genesis-html <state>/report.html --genesis-markdown <state>/summary.md || status=$?
+        if [ "$status" = 0 ] && [ ! -s <state>/summary.md ]; then
+          echo "The gate did not run. Look for a flag such as --collect-only in pytest's addopts."
+          status=78
+        fi
+      }
+      unaccepted=<state>/report.unaccepted.json
+      rm -f "$unaccepted"
+      gate
+      if [ -n "$base" ] && [ "$status" != 0 ] && [ -f <state>/report.json ]; then
+        cp <state>/report.json "$unaccepted"
+        if GITLAB_TOKEN="$comment_token" genesis-eval accepted "$unaccepted"; then
+          gate --genesis-accept
+        fi
       fi
     - |
       if [ -n "$base" ]; then
-        GITLAB_TOKEN="$comment_token" genesis-eval comment <state>/summary.md || true
+        GITLAB_TOKEN="$comment_token" genesis-eval comment <state>/summary.md \
+          --unaccepted "$unaccepted" || true
         if [ "$status" = 1 ] && [ "$BLAME_CALLS" != 0 ]; then
           timeout 600 genesis-eval blame <suite> --ref "$base" --max-calls "$BLAME_CALLS" || true
         fi
       fi
     - exit "$status"
+  after_script:
+    - | # A recording that a branch commits must not come back from the cache as the job's own.
+      git ls-files -z <state>/recordings | xargs -0 rm -f
   retry: { max: 1, exit_codes: 75 } # the provider had an outage
   artifacts:
     when: always
