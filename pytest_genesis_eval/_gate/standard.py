@@ -35,6 +35,8 @@ class EditedFile(Stored):
     path: str
     name: str
     """A list of used files has it under this name."""
+    content_hash: str = ""
+    """This tells the present edit from a later one."""
     may_be_the_applications: bool = False
     """It does not count if another case shows it to be a part of the application."""
 

@@ -117,6 +117,8 @@ def _behind(change: Difference, case: CaseResult | None) -> list[object]:
     """Returns what an edit has made of a case, where its words would fit another edit too."""
     if case is None or change.fate != "changed":
         return []
+    if change.file:
+        return [file.content_hash for file in case.edited_files if file.path == change.file]
     if change.subject == "case":
         return [case.sent_inputs or case.inputs]
     if change.subject == "check" and change.needs in ("same-answers", "acceptance"):

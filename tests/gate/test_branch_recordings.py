@@ -87,3 +87,33 @@ def test_the_refs_recordings_still_replay_after_a_move(team):
     team.git("add", "--all")
     team.git("commit", "-m", "moved")
     assert (team.run(*REF).code, team.server.requests) == (0, [])
+
+
+TEST_OF_AN_APPLICATION = """
+from app import answer
+
+def test_refunds(genesis):
+    assert "done" in answer("refunds")
+"""
+APPLICATION = """
+from pathlib import Path
+
+import httpx2
+
+def answer(question):
+    system = Path(__file__).with_name("system.md").read_text()
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
+    return httpx2.post("URL/chat/completions", json={"model": "m", "messages": messages}).text
+"""
+
+
+def test_an_applications_requests_follow_the_same_rule(team):
+    team.write("cases/genesis.toml", KEPT)
+    team.write("cases/test_app.py", TEST_OF_AN_APPLICATION)
+    team.write("cases/app.py", APPLICATION.replace("URL", team.server.url))
+    team.prompt()
+    team.settle()
+    commit_lucky_replies(team)
+    result = team.run(*REF, REPLAY)
+    assert (result.code, "cannot ask the model again" in result.out) == (1, True), result
+    assert team.run(*REF).suite["gate"]["regressed"] != []

@@ -120,3 +120,28 @@ def test_a_list_too_long_for_a_comment_is_kept_as_its_code():
     assert json.loads(read.model_dump_json())["keys"] == [code_of(items)]
     assert read.news_in(items) == []
     assert read.news_in([*items, Item("new", "gone")])
+
+
+TEST_OF_AN_APPLICATION = """
+from pathlib import Path
+
+import httpx2
+
+def test_golden(genesis):
+    messages = [{"role": "system", "content": "SYSTEM"}, {"role": "user", "content": "orders"}]
+    reply = httpx2.post("URL/chat/completions", json={"model": "m", "messages": messages})
+    assert Path(__file__).with_name("golden.txt").read_text() in reply.text
+"""
+
+
+def test_an_accepted_edit_of_a_golden_file_does_not_cover_the_next(tmp_path, server):
+    team = Team(tmp_path, server)
+    team.write("cases/genesis.toml", FEW)
+    team.write("cases/test_app.py", TEST_OF_AN_APPLICATION.replace("URL", server.url))
+    team.write("cases/golden.txt", b"orders done")
+    team.settle()
+    team.write("cases/golden.txt", b"done")
+    read = ReadList.of(listed(team))
+    assert read.news_in(listed(team)) == []
+    team.write("cases/golden.txt", b"o")
+    assert len(read.news_in(listed(team))) == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
 from ..._gate.baseline import Baseline, UsedFiles
@@ -77,6 +78,7 @@ class EditedFiles:
             EditedFile(
                 path=path_from(self._suite.root, file),
                 name=self._now.name(file),
+                content_hash=sha256(_contents(file) or b"").hexdigest()[:16],
                 may_be_the_applications=file not in certain,
             )
             for file in sorted(edited)
