@@ -81,6 +81,7 @@ class Usage(NamedTuple):
     of_checks: set[Path]
     """A check has used these files, so they are of the standard whoever else uses them."""
     application: set[Path]
+    reads: list[Read]
 
 
 class Uses:
@@ -148,7 +149,7 @@ class Uses:
         data = {read.file for read in own if read not in run} | self.code.data_files(scripts)
         of_checks = {*self.code.statements(Starts(checks=starts.checks)).files.values()}
         of_checks |= {read.file for read in own if read.by_check}
-        return Usage(starts, self.code.statements(starts), data, of_checks, application)
+        return Usage(starts, self.code.statements(starts), data, of_checks, application, own)
 
     def counts(self, file: Path) -> bool:
         """Says whether a file is one that a branch could edit, and no product of the run."""

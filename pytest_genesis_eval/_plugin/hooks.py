@@ -1,5 +1,6 @@
 """This is the entry point. Every pytest run loads it, so the rest loads only for a suite."""
 
+import sys
 from argparse import ArgumentTypeError
 from collections.abc import Generator
 from fnmatch import fnmatch
@@ -29,9 +30,12 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         from .plain_imports import plain_imports
 
         with plain_imports():
-            from .._util.observing import watch
+            from .._util.observing import ConftestAlarm, watch
 
         watch(early_config.rootpath)
+        alarm = ConftestAlarm()
+        sys.meta_path.insert(0, alarm)
+        early_config.add_cleanup(lambda: sys.meta_path.remove(alarm))
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -123,6 +127,13 @@ class SuiteFinder:
         self, file_path: Path, parent: pytest.Collector
     ) -> pytest.Collector | None:
         """Collects a suite's settings file and its case files."""
+        option = self._config.option
+        if file_path.suffix == ".py" and (
+            option.genesis_baseline_ref or option.genesis_update_baseline
+        ):
+            from .._util.observing import expect_users_code
+
+            expect_users_code()
         may_be_ours = file_path.name == SETTINGS_FILE or file_path.suffix.lower() in _SUFFIXES
         if may_be_ours and self._in_suite(file_path):
             return self._load_suites().collector(file_path, parent)

@@ -1,7 +1,7 @@
 """Sees which of the project's files users' code opens, loads and runs, and on whose behalf.
 
-Nothing is seen, and nothing is paid, until `watch` is called. Python cannot remove the audit hook
-that this adds.
+Python cannot remove an audit hook, and calls it for many other events. So ours is added only once a
+project is watched, and users' code is about to run.
 """
 
 import asyncio
@@ -67,6 +67,8 @@ class Observation:
 @dataclass
 class _Process:
     tops: tuple[str, ...] = ()
+    has_users_code: bool = False
+    has_hook: bool = False
     written: set[Path] = field(default_factory=set)
     on_main_thread: Observation | None = None
     reads_at: dict[Place, set[Read]] = field(default_factory=lambda: defaultdict(set))
@@ -86,11 +88,31 @@ def top_of(root: Path) -> Path:
 def watch(root: Path) -> None:
     """Starts to look at the files of the project that has this root."""
     top = f"{top_of(root)}".removesuffix(os.sep) + os.sep
-    if not _process.tops:
-        sys.addaudithook(_audit)
     if top not in _process.tops:
         _process.tops += (top,)
         _project_file.cache_clear()
+    _add_hook_if_needed()
+
+
+def expect_users_code() -> None:
+    """Says that some of the project's code is about to be imported."""
+    _process.has_users_code = True
+    _add_hook_if_needed()
+
+
+def _add_hook_if_needed() -> None:
+    if _process.tops and _process.has_users_code and not _process.has_hook:
+        _process.has_hook = True
+        sys.addaudithook(_audit)
+
+
+class ConftestAlarm:
+    """As an import finder, this finds nothing. It hears of a conftest file before that runs."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        """Leaves every module to the other finders."""
+        if name.endswith("conftest"):
+            expect_users_code()
 
 
 @cache
@@ -231,7 +253,7 @@ def reads_by_place(*, only_unowned: bool) -> list[tuple[Place, set[Read]]]:
 
 
 def was_written(file: Path) -> bool:
-    """Says whether this process has made the file's contents."""
+    """Says whether the project's code has, in this run, made the file's contents."""
     return file in _process.written
 
 
@@ -257,7 +279,8 @@ def _note(event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
         if file is None:
             return
         if event == "open" and arguments[2] & (os.O_TRUNC | os.O_EXCL):
-            _process.written.add(file)
+            if _places(frame):
+                _process.written.add(file)
         elif event == "open" and arguments[2] & os.O_WRONLY:
             return
         elif file.suffix != ".py":

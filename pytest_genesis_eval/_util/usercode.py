@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 from .errors import InputError, NoMeasurement, suggest
 from .files import shown
 from .jsondata import digest
+from .observing import expect_users_code
 
 T = TypeVar("T")
 _PACKAGE = str(Path(__file__).parent.parent)
@@ -101,6 +102,7 @@ def _is_missing(module_name: str, error: BaseException) -> bool:
 def load(name: str, folders: Sequence[Path]) -> Any:
     """Import and return the object that `module:name` names, or raise an InputError."""
     module_name, _, attribute = name.partition(":")
+    expect_users_code()
     try:
         with _importing:
             module = _import(module_name, folders)

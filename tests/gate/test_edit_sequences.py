@@ -251,7 +251,9 @@ def test_a_month_of_pull_requests(team, seed):
             month.now.prompt.append(f"break {name}")
             for edit in [hide, *rng.sample([*HARMLESS, redraw], rng.randint(0, 2))]:
                 month.do(edit, rng.choice(month.now.cases))
-            assert month.pull_request().gate.verdict == "fail", month.log
+            result = month.pull_request()
+            assert [case.id for case in result.cases if case.edited_files] == [name], month.log
+            assert result.gate.verdict == "fail", month.log
 
         month.now = merged
         month.write()

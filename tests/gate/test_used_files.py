@@ -238,6 +238,16 @@ def test_annotating_a_check_is_no_change_though_the_answers_are_new(goldens):
     assert result.code == 0, result
 
 
+def test_a_new_check_may_bring_a_file_of_its_own(goldens):
+    goldens.prompt("Be brief.")
+    polite = "def polite(answer):\n    return open('cases/polite.word').read() in answer\n"
+    goldens.write("cases/checks.py", GOLDEN_CHECK + polite)
+    goldens.write("cases/polite.word", "thanks")
+    goldens.cases(None, f'{FEW}[[assert]]\ntype = "python"\nvalue = "checks:polite"')
+    result = goldens.run(*REF)
+    assert result.code == 0, result
+
+
 def test_a_commands_script_is_of_the_standard_with_what_it_imports(team):
     command = [sys.executable, str(team.root / "tools/verify.py")]
     team.cases([task("orders") | {"assert": [{"type": "command", "command": command}]}], FEW)

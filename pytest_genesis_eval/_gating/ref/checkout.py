@@ -76,6 +76,12 @@ class MergeBase:
         new = git(self.top, "ls-files", "-z", "--others", "--exclude-standard")
         return {self.top / name for name in f"{edited}\0{new}".split("\0") if name}
 
+    def has(self, path: Path) -> bool:
+        """Says whether a file of the checkout was there at the merge base."""
+        return (
+            path.is_relative_to(self.top) and path.relative_to(self.top).as_posix() in self._names
+        )
+
     def is_changed(self, path: Path) -> bool:
         """Says whether a file was added, edited or removed since. A link is also its target."""
         target = self.top / relpath(path.resolve(), self.top.resolve())
@@ -83,8 +89,9 @@ class MergeBase:
 
     def text_of(self, path: Path) -> str:
         """Returns what a file of the checkout held at the merge base, or no text if it is new."""
-        name = path.relative_to(self.top).as_posix() if path.is_relative_to(self.top) else None
-        return git(self.top, "show", f"{self._commit}:{name}") if name in self._names else ""
+        if not self.has(path):
+            return ""
+        return git(self.top, "show", f"{self._commit}:{path.relative_to(self.top).as_posix()}")
 
     def is_tracked(self, path: Path) -> bool:
         """Says whether the repository itself, and no submodule, holds a path of the checkout."""

@@ -62,15 +62,18 @@ class EditedFiles:
         """Returns the edited files of a case that has run. One that the ref lacks has none."""
         old = self._olds.get(case.id)
         listed = old.baseline.used if old and old.baseline else None
-        if old is None or not (usage or listed):
+        if old is None or not (usage or listed) or not any(check.code for check in old.checks):
             return []
         listed = listed or UsedFiles()
         at_ref = {self._now.file(name) for name in listed.standard}
         data = {file for file in at_ref if file.suffix != ".py"} | (usage.data if usage else set())
         edited = self._edited_data(data)
+        old_code = {check.code for check in old.checks if check.code}
+        new_code = {check.code for check in case.checks if check.code}
+        if usage and old_code < new_code:
+            edited -= self._brought_by_new_checks(usage, uses)
         # A check whose own code has changed is in the account already.
-        old_code = {check.code for check in old.checks}
-        if usage and old_code <= {None, *(check.code for check in case.checks)}:
+        if usage and old_code <= new_code:
             edited |= self._edited_code(old, seen, usage, listed, uses)
 
         certain = at_ref | (usage.of_checks if usage else set())
@@ -84,6 +87,18 @@ class EditedFiles:
             for file in sorted(edited)
             if file in certain or self._now.name(file) not in self._old_application
         ]
+
+    def _brought_by_new_checks(self, usage: Usage, uses: Uses) -> set[Path]:
+        """Returns the data files that the ref lacks, and that none of its checks has read."""
+        of_old = uses.code.statements(Starts(checks=self._checks_at_ref(usage.starts)))
+        read = {one.file for one in usage.reads if any(place in of_old for place in one.places)}
+        others = usage.data - read - uses.code.data_files(of_old)
+        old_files = {self._then.file(self._now.name(file)): file for file in others}
+        return {file for old, file in old_files.items() if not self._merge_base.has(old)}
+
+    def _checks_at_ref(self, starts: Starts) -> frozenset[Definition]:
+        """A check that is new or has moved is left to its key."""
+        return frozenset(one for one in starts.checks if self._old_code.defines(self._as_old(one)))
 
     def _edited_data(self, files: Iterable[Path]) -> set[Path]:
         return {file for file in files if self._differs(file)}
@@ -104,14 +119,12 @@ class EditedFiles:
         at_ref = {self._now.file(name) for name in listed.standard}
         entered = {Definition(self._now.file(file), name) for file, name in listed.entered}
         starts = usage.starts
-        # A check that has moved is known by its key, wherever it now is.
-        checks = {one for one in starts.checks if self._old_code.defines(self._as_old(one))}
         if starts.test is None:
             entered = {one for one in entered if uses.code.defines(one)}
         application = starts.application | set(map(self._now.file, self._old_application))
         starts = starts._replace(
             definitions=starts.definitions | entered,
-            checks=frozenset(checks),
+            checks=self._checks_at_ref(starts),
             application=frozenset(application - at_ref),
         )
         old_test = self._now.test(old.id)
