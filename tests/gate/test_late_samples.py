@@ -309,7 +309,7 @@ def test_test_functions_draw_theirs_with_fresh_fixtures_and_are_reported_once(te
     team.settle()
     team.prompt("Be brief.")
     server.reply = model(*["F"] * 3)
-    result = ci()
+    result = ci(*REF)
     assert (result.code, result.suite["counts"]["cases"]) == (1, 20), result
     assert Counter(server.prompts) == dict.fromkeys(NAMES, 5)
     assert "17 passed, 3 xfailed" in result.out or "so pytest draws" in result.out
