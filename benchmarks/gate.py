@@ -1,4 +1,4 @@
-"""Measures how often the gate blocks simulated suites: `gate.py [TRIALS]`.
+"""Measures how often the gate blocks simulated suites: `gate.py [TRIALS [WORDS]]`.
 
 Only the model is simulated. Every decision is made by the code that judges real runs.
 tests/gate/test_error_rates.py runs a few short simulations from here.
@@ -24,6 +24,11 @@ from pytest_genesis_eval._gate.case_rules import (
 )
 from pytest_genesis_eval._gate.redrawn import worse_than_before
 from pytest_genesis_eval._gate.result import Decision
+from pytest_genesis_eval._gate.sample_counts import (
+    least_samples,
+    samples_in_small_baseline,
+    samples_in_small_run,
+)
 from pytest_genesis_eval._gate.samples import CaseSamples
 from pytest_genesis_eval._gate.standard import CaseStandard, Standard
 from pytest_genesis_eval._gate.verdict import Run, decide
@@ -32,6 +37,7 @@ from pytest_genesis_eval._suite.gate_settings import GateSettings
 
 LABELS = ("billing", "shipping", "returns", "account", "fraud")
 CHECKS = [CheckInfo(key=key, kind=key, slot=key) for key in ("first", "second", "third")]
+RAIL = CheckInfo(key="first", kind="not-contains", slot="first")
 
 
 @dataclass
@@ -40,32 +46,59 @@ class Case:
 
     id: str
     draw: Callable[[], Sample] | None = None
+    draw_old: Callable[[], Sample] | None = None
+    """This asks the baseline's prompt, where that can be asked."""
     label: str | None = None
+    is_together: bool = False
+    checks: Sequence[CheckInfo] = tuple(CHECKS)
     line: BaselineCase | None = None
     samples: CaseSamples | None = None
     """These are the samples of the present run."""
+
+    @property
+    def standard(self) -> CaseStandard:
+        """The gate knows this much of the case."""
+        return CaseStandard(
+            id=self.id,
+            fingerprint="same",
+            checks=self.checks,
+            label=self.label,
+            is_together=self.is_together,
+            baseline=self.line,
+        )
+
+    @property
+    def calls(self) -> int:
+        """The present run has drawn this many samples, the old prompt's among them."""
+        return len(self.samples.new) + len(self.samples.of_old_prompt or ())
 
     def draw_more(self, count: int = 1) -> None:
         """Adds so many samples to those of the present run."""
         self.samples = self.samples.with_samples(self.draw() for _ in range(count))
 
     def run(self, standard: Standard, samples: int, rule: Callable = decide_case) -> Decision:
-        """Starts a run of the case, and redraws for as long as the rule asks."""
-        case = CaseStandard(
-            id=self.id, fingerprint="same", checks=CHECKS, label=self.label, baseline=self.line
-        )
-        self.samples = CaseSamples.of_samples(case, [self.draw() for _ in range(samples)])
-        while (decision := rule(standard, self.samples)) is None:
-            self.draw_more()
+        """Starts a run of the case, and draws for as long as the rule asks."""
+        self.samples = CaseSamples.of_samples(self.standard, [self.draw() for _ in range(samples)])
+        while not isinstance(decision := rule(standard, self.samples), Decision):
+            if decision == "again":
+                self.draw_more()
+            elif self.draw_old is None:
+                self.samples = replace(self.samples, of_old_prompt=None)
+            else:
+                drawn = self.samples.with_samples([self.draw_old()]).new[-1]
+                old = [*self.samples.of_old_prompt, drawn]
+                self.samples = replace(self.samples, of_old_prompt=old)
         return decision
 
     def new_line(self, standard: Standard) -> BaselineCase:
         """Runs the case in a baseline update, and returns its new line."""
-        self.run(standard, standard.settings.baseline_samples, decide_for_update)
+        case = self.standard
+        least = least_samples(standard, case, 1, in_update=True)
+        self.run(standard, max(least, samples_in_small_baseline(standard, case)), decide_for_update)
         kept = [one.sample for one in self.samples.own]
         guards = guards_of_new_line(standard, self.samples, kept)
         return BaselineCase(
-            id=self.id, fingerprint="same", checks=CHECKS, guards=guards, samples=kept
+            id=self.id, fingerprint="same", checks=self.checks, guards=guards, samples=kept
         )
 
 
@@ -78,24 +111,27 @@ class Verdict(NamedTuple):
 
 def standard_of(cases: Sequence[Case], settings: GateSettings) -> Standard:
     """Returns what a run of these cases is held to."""
-    return Standard(settings=settings, baseline_cases=len(cases))
+    standards = [case.standard for case in cases]
+    return Standard(settings=settings, cases=standards, baseline_cases=len(cases))
 
 
 def run_gate(
-    cases: Sequence[Case], settings: GateSettings, samples: int = 1, *, suite_alone: bool = False
+    cases: Sequence[Case], standard: Standard, samples: int = 0, *, suite_alone: bool = False
 ) -> Verdict:
     """Takes a suite through the steps of a run: the cases, the suite test, and confirming fixes.
 
-    With `suite_alone`, the suite test goes on even after a case has blocked.
+    Without `samples`, each case starts with as many as it would by default. With `suite_alone`,
+    the suite test goes on even after a case has blocked.
     """
-    standard = standard_of(cases, settings)
-    decisions = {case.id: case.run(standard, samples) for case in cases}
+    decisions = {}
+    for case, known in zip(cases, standard.cases, strict=True):
+        first = samples or max(1, samples_in_small_run(standard, known))
+        decisions[case.id] = case.run(standard, first)
     by_case = any(decision.outcome == "failed" for decision in decisions.values())
-    run = Run(cases=[], decisions=decisions)
     if suite_alone:
-        run = replace(run, decisions=dict.fromkeys(decisions, Decision(outcome="passed")))
+        decisions = dict.fromkeys(decisions, Decision(outcome="passed"))
     while True:
-        result = decide(standard, replace(run, cases=[case.samples for case in cases]))
+        result = decide(standard, Run(cases=[case.samples for case in cases], decisions=decisions))
         if not result.draw_next:
             break
         for case in cases:
@@ -103,7 +139,7 @@ def run_gate(
     for case in cases:
         while is_fixed(standard, case.samples) is None:
             case.draw_more()
-    return Verdict(by_case, any(blocker.kind == "metric" for blocker in result.blocks))
+    return Verdict(by_case, any(blocker.kind in ("metric", "gain") for blocker in result.blocks))
 
 
 def mixed(rng: random.Random) -> float:
@@ -129,9 +165,16 @@ class Scenario:
     cases: int
     worse: float = 0
     """Every case loses this share of its chance to pass."""
-    broken: float | None = None
-    """One case used to pass with this chance, and now never does."""
-    samples: int = 1
+    falls: tuple[float, float] | None = None
+    """One case used to pass with the first chance, and now does with the second."""
+    samples: int = 0
+    """Each case starts with this many samples, and not with the default number."""
+    rows: int = 0
+    """This many of the cases are judged together."""
+    rail: bool = False
+    """The check that fails is a negated one."""
+    asks_old_prompt: bool = True
+    ratchet: bool = False
     chance: Callable[[random.Random], float] = mixed
     """This draws each case's chance to pass in the baseline."""
     scores: bool = False
@@ -184,13 +227,16 @@ def _draw(
 
 def trial(scenario: Scenario, rng: random.Random) -> Rates:
     """Draws a baseline and one run of a new suite, and has the gate judge the run."""
-    settings = GateSettings(alpha=scenario.alpha)
+    settings = GateSettings(alpha=scenario.alpha, ratchet=scenario.ratchet)
     old_chances = [scenario.chance(rng) for _ in range(scenario.cases)]
     new_chances = [chance * (1 - scenario.worse) for chance in old_chances]
-    if scenario.broken:
-        old_chances[0] = scenario.broken
-        new_chances[0] = 0
-    cases = [Case(str(number)) for number in range(scenario.cases)]
+    if scenario.falls:
+        old_chances[0], new_chances[0] = scenario.falls
+    checks = [RAIL] if scenario.rail else CHECKS
+    cases = [
+        Case(str(number), is_together=number < scenario.rows, checks=checks)
+        for number in range(scenario.cases)
+    ]
     if scenario.classifier:
         for number, case in enumerate(cases):
             is_rare = number % 20 == 0
@@ -208,10 +254,14 @@ def trial(scenario: Scenario, rng: random.Random) -> Rates:
         for case in cases:
             case.line = case.new_line(standard)
 
+    if scenario.asks_old_prompt:
+        use_model("old prompt", old_chances)
+        for case in cases:
+            case.draw_old = case.draw
     use_model("new", new_chances)
     needs_accepting = scenario.redraws_baseline and _redraw_on_branch(cases, standard)
-    verdict = run_gate(cases, settings, scenario.samples)
-    drawn = sum(len(case.samples.new) for case in cases)
+    verdict = run_gate(cases, standard, scenario.samples)
+    drawn = sum(case.calls for case in cases)
     return Rates(needs_accepting or verdict.by_case or verdict.by_suite, drawn / len(cases))
 
 
@@ -245,13 +295,41 @@ SCENARIOS = [
     Scenario("Unchanged, all coin flips, after 20 updates", 50, chance=coin, updates=20),
     Scenario("Unchanged, all coin flips, alpha 1%", 50, chance=coin, alpha=0.01),
     Scenario("Unchanged, all coin flips, alpha 20%", 50, chance=coin, alpha=0.2),
-    Scenario("One case broken", 50, broken=1),
-    Scenario("One case broken that passed 9 in 10", 50, broken=0.9),
+    Scenario("Unchanged, with `ratchet`", 50, ratchet=True),
+    *(Scenario("Unchanged, by the record", n, asks_old_prompt=False) for n in (10, 50, 200)),
+    *(
+        Scenario("Unchanged, all coin flips, by the record", n, chance=coin, asks_old_prompt=False)
+        for n in (10, 50)
+    ),
+    Scenario("Unchanged, together", 300, rows=300),
+    Scenario("Unchanged, all coin flips, together", 300, rows=300, chance=coin),
+    Scenario("Unchanged, a classifier, together", 300, rows=300, classifier=True),
+    Scenario("Unchanged, a negated check, together", 300, rows=300, rail=True),
+    Scenario("Unchanged, half of them together", 100, rows=50),
+    *(
+        Scenario(f"One case falls to a {name}{how}", n, falls=(1, chance), asks_old_prompt=not how)
+        for how in ("", ", by the record")
+        for n in (50, 10)
+        for name, chance in (("third", 1 / 3), ("half", 1 / 2))
+    ),
+    Scenario("One case broken", 50, falls=(1, 0)),
+    Scenario("One case broken that passed 9 in 10", 50, falls=(0.9, 0)),
     Scenario("All 20% worse", 50, worse=0.2),
     Scenario("All 10% worse", 50, worse=0.1),
     Scenario("All 10% worse, 5 samples", 50, worse=0.1, samples=5),
     Scenario("All 10% worse, with noisy scores", 50, worse=0.1, scores=True),
     Scenario("A rare label's recall, 82% to 48%", 300, classifier=True, rare_label=(0.82, 0.48)),
+    *(
+        Scenario(
+            f"A rare label's recall, 82% to {now:.0%}, together",
+            300,
+            rows=300,
+            classifier=True,
+            rare_label=(0.82, now),
+        )
+        for now in (0.48, 0.3, 0.1)
+    ),
+    Scenario("All 10% worse, together", 300, rows=300, worse=0.1),
     Scenario("All 10% worse", 200, worse=0.1),
     Scenario("All 10% worse", 10, worse=0.1),
     Scenario("All 20% worse", 10, worse=0.2),
@@ -259,13 +337,15 @@ SCENARIOS = [
 
 
 def main() -> None:
-    """Simulates every scenario, and prints the table that docs/statistics.md shows."""
+    """Simulates each scenario that has WORDS in its name, and prints a table."""
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    words = sys.argv[2] if len(sys.argv) > 2 else ""
+    scenarios = [scenario for scenario in SCENARIOS if words in scenario.name]
     with ProcessPoolExecutor() as pool:
-        results = list(pool.map(partial(simulate, trials=trials), SCENARIOS))
+        results = list(pool.map(partial(simulate, trials=trials), scenarios))
     rows = [
         [scenario.name, scenario.cases, f"{rates.samples_a_case:.2f}", f"{rates.blocked:.1%}"]
-        for scenario, rates in zip(SCENARIOS, results, strict=True)
+        for scenario, rates in zip(scenarios, results, strict=True)
     ]
     headers = ["Change", "Cases", "Samples a case", "Blocked"]
     print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))

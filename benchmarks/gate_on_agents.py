@@ -33,13 +33,21 @@ def _samples(side: str, runs: str) -> Iterator[Sample]:
     return cycle(sample(side, () if run == "1" else (CHECKS[0].key,)) for run in runs)
 
 
-def _verdict(old: list[str], new: list[str], rotation: int) -> Verdict:
-    cases = [Case(str(at), _samples("old", runs).__next__) for at, runs in enumerate(old)]
+def _rotated(runs: str, rotation: int) -> str:
+    return runs[rotation:] + runs[:rotation]
+
+
+def _verdict(old: list[str], new: list[str], rotation: int, *, together: bool) -> Verdict:
+    cases = [
+        Case(str(number), _samples("old", _rotated(runs, rotation)).__next__, is_together=together)
+        for number, runs in enumerate(old)
+    ]
     standard = standard_of(cases, SETTINGS)
     for case, runs in zip(cases, new, strict=True):
         case.line = case.new_line(standard)
-        case.draw = _samples("new", runs[rotation:] + runs[:rotation]).__next__
-    return run_gate(cases, SETTINGS, suite_alone=True)
+        case.draw_old = case.draw
+        case.draw = _samples("new", _rotated(runs, rotation)).__next__
+    return run_gate(cases, standard, suite_alone=True)
 
 
 def _points(column: list[str]) -> float:
@@ -52,14 +60,20 @@ def main() -> None:
     _, *agents = map(list, zip(*tasks, strict=True))
     rows = []
     for name, (least, most) in POINTS_WORSE.items():
-        verdicts = []
-        for old, new in permutations(agents, 2):
-            if least <= round(_points(old) - _points(new), 2) <= most:
-                verdicts += [_verdict(old, new, rotation) for rotation in range(RUNS)]
-        by_suite = sum(verdict.by_suite for verdict in verdicts) / len(verdicts)
-        by_either = sum(any(verdict) for verdict in verdicts) / len(verdicts)
-        rows.append([name, len(verdicts), f"{by_suite:.1%}", f"{by_either:.1%}"])
-    headers = ["The new agent is", "Runs", "The suite test blocks", "The whole gate blocks"]
+        runs = [
+            (old, new, rotation)
+            for old, new in permutations(agents, 2)
+            if least <= round(_points(old) - _points(new), 2) <= most
+            for rotation in range(RUNS)
+        ]
+        alone = [_verdict(*run, together=False) for run in runs]
+        blocked = [
+            sum(any(_verdict(*run, together=True)) for run in runs),
+            sum(verdict.by_suite for verdict in alone),
+            sum(any(verdict) for verdict in alone),
+        ]
+        rows.append([name, len(runs), *(f"{count / len(runs):.1%}" for count in blocked)])
+    headers = ["The new agent is", "Runs", "Together", "Alone: the suite test", "Alone: in all"]
     print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
 
 

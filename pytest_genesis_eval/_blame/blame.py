@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Literal, NamedTuple
 
 from .._gate.baseline import WHOLE_CASE
+from .._gating.earlier import Earlier
 from .._gating.own_standard import case_prompt_hash, prompt_hash
 from .._results.artifact import CaseResult, SuiteResult
 from .._results.artifact_file import read_artifact
@@ -15,7 +16,7 @@ from .._trials.sampling import BY_THE_REF, Outcome, TrialCase, Trials, Unmeasura
 from .._util.background import together
 from .._util.errors import InputError, NoMeasurement
 from .._util.files import state_folder
-from .changes import Change, Changes, Earlier
+from .changes import Change, Changes
 from .search import Kept, Proof, Search, SearchResult, expected_samples
 
 Conclusion = Literal[

@@ -6,9 +6,11 @@ The search is cheap and may err. So what it finds is named only after a proof on
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from math import comb, log2
+from math import log2
 from typing import Literal, NamedTuple
 
+from .._gate.baseline import TrackRecord
+from .._gate.half_broken import chance_of_the_gap
 from .._util.background import together
 
 Kept = frozenset[int]
@@ -27,27 +29,12 @@ _CHANCE_ALLOWED_A_TEST = 0.005
 _FIRST_NUMBER_OF_A_PROOF = 101
 
 
-class PassCount(NamedTuple):
-    """A case passed this many of that many samples."""
-
-    passes: int
-    samples: int
-
-    def __str__(self) -> str:
-        return f"{self.passes} of {self.samples}"
-
-    @property
-    def lead(self) -> int:
-        """There were this many more passes than failures."""
-        return 2 * self.passes - self.samples
-
-
 class Proof(NamedTuple):
     """The case did this well with a change and without it, all else being equal."""
 
     change: int
-    with_it: PassCount
-    without_it: PassCount
+    with_it: TrackRecord
+    without_it: TrackRecord
     together_with: Kept
     """It breaks the case only together with these changes."""
 
@@ -57,12 +44,12 @@ class SearchResult:
     """The search ended like this for one case."""
 
     outcome: Literal["culprits", "fails-earlier", "passes", "unsettled"]
-    earlier: PassCount
-    now: PassCount | None = None
+    earlier: TrackRecord
+    now: TrackRecord | None = None
     proofs: list[Proof] = field(default_factory=list)
 
     @classmethod
-    def of_a_failing(cls, earlier: PassCount) -> "SearchResult":
+    def of_a_failing(cls, earlier: TrackRecord) -> "SearchResult":
         """Concludes on a case that passed at most half of its samples without any change."""
         passed_under_a_third = 3 * earlier.passes < earlier.samples
         return cls("fails-earlier" if passed_under_a_third else "unsettled", earlier)
@@ -71,16 +58,6 @@ class SearchResult:
     def causes(self) -> list[Kept]:
         """Each of these sets of changes breaks the case."""
         return list(dict.fromkeys(one.together_with | {one.change} for one in self.proofs))
-
-
-def chance_of_the_gap(worse: PassCount, better: PassCount) -> float:
-    """Returns the chance that luck alone gives `worse` so few of the passes: Fisher's test."""
-    passes = worse.passes + better.passes
-    ways = sum(
-        comb(worse.samples, few) * comb(better.samples, passes - few)
-        for few in range(worse.passes + 1)
-    )
-    return ways / comb(worse.samples + better.samples, passes)
 
 
 def expected_samples(changes: int, cases: int) -> int:
@@ -116,14 +93,14 @@ class Search:
                 return SearchResult("culprits", earlier, now, proofs)
         return SearchResult("unsettled", earlier, now)
 
-    async def ask_earlier(self) -> PassCount:
+    async def ask_earlier(self) -> TrackRecord:
         """Draws samples without any change, until the case clearly passes or clearly fails."""
         return await self._probe(frozenset(), to_pass=_LEAD_TO_GO_ON, to_fail=_LEAD_TO_STOP)
 
-    async def _probe(self, kept: Kept, *, to_pass: int, to_fail: int) -> PassCount:
+    async def _probe(self, kept: Kept, *, to_pass: int, to_fail: int) -> TrackRecord:
         results = self._probed[kept]
         while True:
-            tally = PassCount(sum(results), len(results))
+            tally = TrackRecord(sum(results), len(results))
             # No fewer samples could end the probe, so these can be drawn at once.
             needed = min(
                 to_pass - tally.lead, to_fail + tally.lead, _MOST_SAMPLES_OF_A_PROBE - tally.samples
@@ -183,7 +160,9 @@ class Search:
                 proofs.append(Proof(change, with_it, without_it, frozenset(proven) - {change}))
         return proofs
 
-    async def _compare(self, with_it: Kept, without_it: Kept) -> tuple[PassCount, PassCount] | None:
+    async def _compare(
+        self, with_it: Kept, without_it: Kept
+    ) -> tuple[TrackRecord, TrackRecord] | None:
         """Returns both tallies if the first is lower beyond chance, and else None."""
         for samples in _SAMPLES_OF_A_PROOF:
             worse, better = await together(
@@ -196,8 +175,8 @@ class Search:
                 break
         return None
 
-    async def _fresh_tally(self, kept: Kept, samples: int) -> PassCount:
+    async def _fresh_tally(self, kept: Kept, samples: int) -> TrackRecord:
         results = self._for_proofs[kept]
         first = _FIRST_NUMBER_OF_A_PROOF + len(results)
         results += await self._draw_several(kept, first, samples - len(results))
-        return PassCount(sum(results[:samples]), samples)
+        return TrackRecord(sum(results[:samples]), samples)

@@ -13,6 +13,7 @@ from .._util.git import git
 from .._util.jsondata import digest
 from .._util.source_code import SourceHashes
 
+NEGATION = "not-"
 _KEY_LENGTH = 10
 
 
@@ -47,6 +48,11 @@ class CheckInfo(Stored):
         """Messages call the check by this name, as in "`contains` of $.title"."""
         name = f"`{self.kind}` of {self.path}" if self.path else f"`{self.kind}`"
         return f"turn {self.turn}'s {name}" if self.turn else name
+
+    @property
+    def is_negated(self) -> bool:
+        """The check forbids something, as `not-contains` does."""
+        return self.kind.startswith(NEGATION)
 
     @property
     def place(self) -> tuple[int | None, str]:

@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from .._blame.blame import Blame, LastRun, last_run
-from .._blame.changes import at_ref, usual_ref, without_flags
 from .._blame.report import blame_annotations, blame_json, blame_report
+from .._gating.earlier import at_ref, usual_ref, without_flags
 from .._gating.ref.suites import Ref
 from .._results.text.github import append_job_summary
 from .._results.text.parts import plural

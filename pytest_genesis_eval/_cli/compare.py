@@ -31,7 +31,7 @@ def run(options: Namespace) -> int:
         settings = new.setup.settings
         pairs = pair_runs(old, new)
         comparison = compare(pairs, settings)
-        blockers = worsenings(pairs, comparison, settings)
+        blockers = worsenings(pairs, [comparison], settings)
         reasons = [f"{blocker.name}: {blocker.reason}" for blocker in blockers]
         if reasons:
             is_worse = True

@@ -10,17 +10,11 @@ from pathlib import Path
 from statistics import mean
 from typing import Literal
 
+from .._gating.earlier import chats_of, included_for
 from .._suite.layout import named_path
 from .._suite.suite import Suite
 from .._suite.task import Task
-from .._trials.prompt_files import (
-    Piece,
-    chats_of,
-    included_for,
-    is_instruction,
-    omission_of,
-    template_pieces,
-)
+from .._trials.prompt_files import Piece, is_instruction, omission_of, template_pieces
 from .._trials.sampling import Outcome, TrialCase, Trials, Unmeasurable
 from .._util.background import together
 from .._util.errors import InputError, NoMeasurement

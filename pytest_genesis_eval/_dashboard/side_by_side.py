@@ -63,7 +63,7 @@ def side_by_side(old: SuiteResult, new: SuiteResult) -> SideBySide:
     pairs = pair_runs(old, new)
     settings = new.setup.settings
     comparison = compare(pairs, settings)
-    worse = [f"{one.name} {one.reason}" for one in worsenings(pairs, comparison, settings)]
+    worse = [f"{one.name} {one.reason}" for one in worsenings(pairs, [comparison], settings)]
     cases = _cases(old, new)
     if worse:  # What may have been missed matters only where nothing was found.
         comparison.could_miss = None

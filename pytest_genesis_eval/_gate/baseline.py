@@ -43,6 +43,14 @@ class TrackRecord(NamedTuple):
     passes: int
     samples: int
 
+    def __str__(self) -> str:
+        return f"{self.passes} of {self.samples}"
+
+    @property
+    def lead(self) -> int:
+        """There were this many more passes than failures."""
+        return 2 * self.passes - self.samples
+
 
 def is_reliable(samples: Sequence[Sample]) -> bool:
     """Says whether at least four in five of a case's samples passed."""

@@ -1,7 +1,7 @@
 """Decides whether one case blocks the merge. docs/gate.md lists the rules in the same order.
 
 A guard is a reliable case, or a reliable check in a case that is not. Each rule goes from the
-samples so far to an answer, or to None, which asks for one more.
+samples so far to an answer, or to what it wants drawn next.
 """
 
 from collections.abc import Sequence
@@ -9,35 +9,38 @@ from functools import cache
 from math import comb
 
 from .._suite.functions import file_in_id
-from .baseline import WHOLE_CASE, Sample, TrackRecord, is_reliable
+from .baseline import WHOLE_CASE, BaselineCase, Sample, TrackRecord, is_reliable
+from .half_broken import Draw, half_broken
 from .result import Decision, Excuse
 from .samples import CaseSamples, NewSample
 from .standard import CaseRules, Standard
 
 ACCEPTED = Decision(outcome="xfail", reason="accepted into the baseline", excuse="update")
 _ORDINARY = CaseRules(fingerprint="")
+_MOST_FAILURES_AFTER_A_SHORT_RECORD = 20
 
 
-def decide_case(standard: Standard, samples: CaseSamples) -> Decision | None:
+def decide_case(standard: Standard, samples: CaseSamples) -> Decision | Draw:
     """Decides a case by its own rules, and by the ref's where it has others there."""
     case = samples.case
     all_rules = [case.rules or _ORDINARY, *([case.at_ref] if case.at_ref else [])]
     decisions = [_decide_by(rules, standard, samples) for rules in all_rules]
     for decision in decisions:
-        if decision is not None and decision.outcome == "failed":
+        if isinstance(decision, Decision) and decision.outcome == "failed":
             return decision
-    if None in decisions:
-        return None
+    for decision in decisions:
+        if not isinstance(decision, Decision):
+            return decision
     # A case that meets its own checks has passed, unless the ref's block it.
     return Decision(outcome="passed") if has_passed(samples) else decisions[0]
 
 
-def decide_for_update(standard: Standard, samples: CaseSamples) -> Decision | None:
+def decide_for_update(standard: Standard, samples: CaseSamples) -> Decision | Draw:
     """Accepts a failure, once redraws have shown whether it is noise or the end of a guard."""
     decision = _without_the_gate(samples)
-    if decision is None and not (samples.line and None in _faults(standard, samples).values()):
-        return ACCEPTED
-    return decision
+    if decision is None and samples.line and None in _faults(standard, samples).values():
+        return "again"
+    return decision or ACCEPTED
 
 
 def decide_among_variants(standard: Standard, samples: CaseSamples) -> Decision:
@@ -60,7 +63,7 @@ def _without_the_gate(samples: CaseSamples) -> Decision | None:
     return _excused("marked", samples.xfail) if samples.xfail else None
 
 
-def _decide_by(rules: CaseRules, standard: Standard, samples: CaseSamples) -> Decision | None:
+def _decide_by(rules: CaseRules, standard: Standard, samples: CaseSamples) -> Decision | Draw:
     if _is_enough([one.passed for one in samples.own], rules):
         return Decision(outcome="passed")
     if samples.xfail:
@@ -69,7 +72,9 @@ def _decide_by(rules: CaseRules, standard: Standard, samples: CaseSamples) -> De
         return _failed(f"under {rules.pass_rate:.0%} of its samples passed")
     if standard.baseline_cases is None:
         return _failed("")
-    if any(_fails_on_a_reply_that_passed(WHOLE_CASE, one) for one in samples.own):
+    if not samples.is_row and any(
+        _fails_on_a_reply_that_passed(WHOLE_CASE, one) for one in samples.own
+    ):
         return _failed(_same_reply_text(samples, WHOLE_CASE))
     if rules.strict and any(_is_news(WHOLE_CASE, one) for one in samples.own):
         return _failed("strict: one failure blocks")
@@ -78,7 +83,35 @@ def _decide_by(rules: CaseRules, standard: Standard, samples: CaseSamples) -> De
     for fault in faults:
         if fault is not None:
             return _failed(fault)
-    return None if faults else _excused_as_before(samples)
+    if faults:
+        return "again"
+    return _decide_half_broken(standard, samples) or _excused_as_before(samples)
+
+
+def _decide_half_broken(standard: Standard, samples: CaseSamples) -> Decision | Draw | None:
+    """Blocks a case in which a guard still holds at times, but far less often than it did."""
+    guards = _guards(standard, samples) if samples.line else {}
+    fresh = [one for one in samples.new if one.twin is None]
+    # A record is short and may be lucky, so the more cases there are, the more it must show.
+    alpha = standard.settings.alpha
+    blocks_on_record_at = min(alpha / 2, 2 * alpha / (standard.baseline_cases or 1))
+    draws = []
+    for guard, record in guards.items():
+        if guard in samples.new_checks:
+            continue  # Nothing says how often it held before.
+        held = [one.keeps(guard) for one in fresh]
+        old = samples.of_old_prompt
+        held_then = None if old is None else [one.keeps(guard) for one in old]
+        found = half_broken(held, held_then, record, blocks_on_record_at)
+        if isinstance(found, TrackRecord):
+            before = _history_text(samples, guard, record)
+            reason = f"{before}, and now only {sum(held)} of {len(held)}"
+            if old is not None:
+                reason += f"; asked afresh, the old prompt had {found}"
+            return _failed(reason)
+        if found is not None:
+            draws.append(found)
+    return draws[0] if draws else None
 
 
 def _faults(standard: Standard, samples: CaseSamples) -> dict[str, str | None]:
@@ -106,10 +139,21 @@ def _guards(standard: Standard, samples: CaseSamples) -> dict[str, TrackRecord]:
     if samples.line is None:
         return {WHOLE_CASE: flawless}
     still_there = samples.new_key_of
-    guards = {key: record for key, record in samples.line.guards.items() if key in still_there}
+    of_line = guard_rails(samples.line) if samples.is_row else samples.line.guards
+    guards = {key: record for key, record in of_line.items() if key in still_there}
     if WHOLE_CASE not in guards:
         guards |= dict.fromkeys(samples.new_checks, flawless)
     return guards
+
+
+def guard_rails(line: BaselineCase) -> dict[str, TrackRecord]:
+    """Returns a line's negated checks that were reliable. They alone guard a case among rows."""
+    rails = {}
+    for check in line.checks:
+        record = line.guards.get(check.key) or line.guards.get(WHOLE_CASE)
+        if check.is_negated and record:
+            rails[check.key] = record
+    return rails
 
 
 def _is_news(guard: str, new: NewSample) -> bool:
@@ -150,11 +194,11 @@ def _failures_that_break(standard: Standard, record: TrackRecord, guards_of_case
     sharing = (standard.baseline_cases or 1) * guards_of_case
     alpha = standard.settings.alpha
     least = standard.settings.baseline_samples
+    needed = failures_needed(record.passes, record.samples, sharing, alpha)
+    if record.samples < least:  # A row's two samples would ask for hundreds.
+        needed = min(needed, _MOST_FAILURES_AFTER_A_SHORT_RECORD)
     # A long record must not make two unlucky samples enough, so one baseline's need is a floor.
-    return max(
-        failures_needed(record.passes, record.samples, sharing, alpha),
-        failures_needed(least, least, sharing, alpha),
-    )
+    return max(needed, failures_needed(least, least, sharing, alpha))
 
 
 def failures_to_break(standard: Standard, samples: CaseSamples) -> dict[str, int]:
@@ -171,7 +215,12 @@ def is_fixed(standard: Standard, samples: CaseSamples) -> bool | None:
     line = samples.line
     if line is None or line.passes or WHOLE_CASE in line.guards or samples.case.is_locked_in:
         return False
-    if samples.xfail or not samples.new or not all(one.passed_own for one in samples.new):
+    if (
+        samples.xfail
+        or samples.is_row
+        or not samples.new
+        or not all(one.passed_own for one in samples.new)
+    ):
         return False
     # A run of passes after failures is as rare by chance as the reverse.
     olds = len(samples.old)
@@ -191,7 +240,7 @@ def guards_of_new_line(
         fresh = [one for one in samples.new if one.twin is None]
         faults = _faults(standard, samples)
         new_key_of = samples.new_key_of
-        for guard, (passes, count) in samples.line.guards.items():
+        for guard, (passes, count) in _guards(standard, samples).items():
             if guard in new_key_of and not faults.get(guard):
                 passes += sum(one.keeps(guard) for one in fresh)
                 guards[new_key_of[guard]] = TrackRecord(passes, count + len(fresh))
@@ -221,6 +270,8 @@ def _excused_as_before(samples: CaseSamples) -> Decision:
         return _excused("flaky", "flaky, not in the baseline")
     if line.passes == 0:
         return _excused("known-failure", "known failure")
+    if samples.is_row:
+        return _excused("row", f"judged with the other rows, {line.passes_text} in the baseline")
     return _excused("flaky", f"flaky, {line.passes_text} in the baseline")
 
 
@@ -232,7 +283,7 @@ def _history_text(samples: CaseSamples, guard: str, record: TrackRecord) -> str:
         return f"{samples.new_checks[guard].text} is not yet in the baseline"
     subject = "passed" if guard == WHOLE_CASE else f"{line.check_text(guard)} held in"
     where = "the baseline" if record.samples == len(line.samples) else "the baselines so far"
-    return f"{subject} {record.passes} of {record.samples} in {where}"
+    return f"{subject} {record} in {where}"
 
 
 def _same_reply_text(samples: CaseSamples, guard: str) -> str:

@@ -88,6 +88,7 @@ def _rule_differences(old: CaseStandard, new: CaseStandard) -> Iterator[Differen
     rules = {
         "strict": (old.rules.strict, new.rules.strict),
         "thresholds.passRate": (old.rules.pass_rate, new.rules.pass_rate),
+        "samples": (old.rules.samples, new.rules.samples),
         "category": (old.rules.category, new.rules.category),
     }
     for name, values in rules.items():

@@ -23,12 +23,13 @@ if TYPE_CHECKING:
     from .permutation import Drops, Rows
 
 _ROUNDING_ERROR = 1e-9
+_SHARE_OF_ALPHA_FOR_A_GAIN = 0.1
 
 
 def compare(
     pairs: Sequence[Pair], settings: GateSettings, shown: Sequence[str] = USAGE
 ) -> Comparison:
-    """Runs the suite test on these cases. The `shown` metrics are reported too, but not tested."""
+    """Runs the suite test on cases of one kind. The `shown` metrics are only reported."""
     pairs = [pair for pair in pairs if pair.fresh or pair.replays]
     fresh_pairs = [pair for pair in pairs if pair.fresh]
     in_baseline: set[str] = set()
@@ -48,6 +49,7 @@ def compare(
     return Comparison(
         cases=len(pairs),
         fresh_cases=len(fresh_pairs),
+        is_of_rows=any(pair.is_row for pair in pairs),
         metrics=tested | _changes(pairs, shown),
         labels=labels.by_label,
         blocks_at=blocks_at,
@@ -76,12 +78,37 @@ def level_of(comparison: Comparison, name: str) -> Level | None:
 
 
 def worsenings(
-    pairs: Sequence[Pair], comparison: Comparison, settings: GateSettings
+    pairs: Sequence[Pair], comparisons: Sequence[Comparison], settings: GateSettings
 ) -> Iterator[Blocker]:
     """Yields a blocker for each metric that really fell, and each that rose more than it may."""
-    yield from real_drops(pairs, comparison, settings)
-    if comparison.cases:
+    for comparison in comparisons:
+        kind = [
+            pair for pair in pairs if len(comparisons) == 1 or pair.is_row == comparison.is_of_rows
+        ]
+        for blocker in real_drops(kind, comparison, settings):
+            blocker.is_of_rows = comparison.is_of_rows
+            if len(comparisons) > 1:
+                among = "the rows" if comparison.is_of_rows else "the cases that are judged alone"
+                blocker.reason += f", among {among}"
+            yield blocker
+    if any(comparison.cases for comparison in comparisons):
         yield from _increases(pairs, settings)
+
+
+def real_gain(pairs: Sequence[Pair], settings: GateSettings) -> MetricChange | None:
+    """Returns the change of the pass rate in the fresh cases, if it rose far beyond chance."""
+    fresh = [pair for pair in pairs if pair.fresh]
+    change = _change(fresh, PASS_RATE.name)
+    if change is None or change.change <= 0:
+        return None
+    from .permutation import find_drops
+
+    cases: list[tuple[Rows, Rows]] = [
+        ([[-one.passed] for one in pair.old], [[-one.passed] for one in pair.fresh])
+        for pair in fresh
+    ]
+    [change.p] = find_drops(cases, settings.alpha, whole=fresh[0].is_row).p_values
+    return change if change.p <= _SHARE_OF_ALPHA_FOR_A_GAIN * settings.alpha else None
 
 
 def _changes(pairs: Sequence[Pair], names: Sequence[str]) -> dict[str, MetricChange]:
@@ -113,7 +140,9 @@ def _change(pairs: Sequence[Pair], name: str) -> MetricChange | None:
         old_means.append(average(sides.old))
         new_means.append(average(sides.new))
         if pair.fresh:
-            variances.append(_variance_of_change(sides))
+            # A row differs between equal prompts, however sure each of them is.
+            as_row = (new_means[-1] - old_means[-1]) ** 2
+            variances.append(as_row if pair.is_row else _variance_of_change(sides))
     if not old_means:
         return None
 
@@ -168,7 +197,8 @@ def _test(
         return None
     from .permutation import find_drops
 
-    return find_drops(cases, settings.alpha, labels.totals(settings) if labels.by_label else None)
+    totals = labels.totals(settings) if labels.by_label else None
+    return find_drops(cases, settings.alpha, totals, whole=fresh_pairs[0].is_row)
 
 
 def _add_p_values(drops: "Drops", metrics: list[MetricChange], labels: LabelComparison) -> None:

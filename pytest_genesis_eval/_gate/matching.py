@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Generic, TypeVar
 
-from .._checks.assertions.base import NEGATION
 from .._checks.identity import CheckInfo
 from .baseline import Baseline
 from .result import CaseNote
@@ -115,7 +114,7 @@ def _place_of_assertion(check: CheckInfo) -> Hashable | None:
     """Lets one type take another's place, as when `contains` is tightened to `equals`."""
     if not check.written_in or check.code:
         return None
-    return check.written_in, check.place, check.kind.startswith(NEGATION)
+    return check.written_in, check.place, check.is_negated
 
 
 def can_apply(old: CheckInfo, new: CheckInfo) -> bool:

@@ -36,6 +36,14 @@ class Pair:
     """Each is an old sample and a new one with the same replies, so they have no noise."""
     label: str | None = None
     """In a classifier, this is the case's true label."""
+    is_row: bool = False
+    """It is judged together with other cases, so it counts once, however many samples it has."""
+
+    @property
+    def gain(self) -> float:
+        """Its share of passes rose by this much."""
+        old, new = self.compared
+        return average([one.passed for one in new]) - average([one.passed for one in old])
 
     @property
     def compared(self) -> tuple[Sequence[Sample], Sequence[Sample]]:
@@ -53,6 +61,12 @@ class Pair:
     def replayed_sides(self, name: str) -> Sides | None:
         """Returns a metric's values in the replays alone."""
         return _sides_of(*self._replayed, name)
+
+
+def by_kind(pairs: Sequence[Pair]) -> list[list[Pair]]:
+    """Groups pairs into the rows and the cases that are judged alone, which have a test each."""
+    kinds = [[pair for pair in pairs if pair.is_row == is_row] for is_row in (True, False)]
+    return [kind for kind in kinds if kind]
 
 
 def _values(samples: Sequence[Sample], name: str) -> list[float] | None:
@@ -137,10 +151,13 @@ class LabelComparison:
             old, new = pair.compared
             truths, answers = self.columns(pair, [*old, *new])
             cases[int(truths[0])] += 1
-            for answer in answers:
-                answered[answer].append(1 / len(answers))
+            weights = [1 / len(answers)] * len(answers)
+            if pair.is_row:
+                weights = [0.5 / len(old)] * len(old) + [0.5 / len(new)] * len(new)
+            for answer, weight in zip(answers, weights, strict=True):
+                answered[answer].append(weight)
                 if answer == truths[0]:
-                    right[answer].append(1 / len(answers))
+                    right[answer].append(weight)
 
         # Whoever accepts a drop in the pass rate accepts it in the labels that make it up.
         usual = settings.tolerance.get(PASS_RATE.name, 0)

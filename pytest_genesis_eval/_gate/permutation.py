@@ -17,6 +17,7 @@ _Array = NDArray[np.float64]
 _SEED = 20261225
 _CELLS_AT_ONCE = 2_000_000
 _ROUNDING_ERROR = 1e-9
+_COLLAPSE_OF_F1 = 0.15
 
 
 class LabelTotals(NamedTuple):
@@ -43,9 +44,16 @@ class Drops(NamedTuple):
 
 
 def find_drops(
-    cases: Sequence[tuple[Rows, Rows]], alpha: float, labels: LabelTotals | None = None
+    cases: Sequence[tuple[Rows, Rows]],
+    alpha: float,
+    labels: LabelTotals | None = None,
+    *,
+    whole: bool = False,
 ) -> Drops:
-    """Tests every metric for a drop, by shuffling each case's old and new samples."""
+    """Tests every metric for a drop, by shuffling each case's old and new samples.
+
+    With `whole`, a shuffle swaps a case's two sides whole, so more samples add no more cases.
+    """
     rounds = max(2000, round(100 / alpha))
     random = np.random.default_rng(_SEED)
     label_count = len(labels.cases) if labels else 0
@@ -56,11 +64,17 @@ def find_drops(
     new_totals = np.zeros((1 + rounds, metrics + 1 + 2 * label_count))
     old_totals = np.zeros_like(new_totals)
     variances = np.zeros(metrics)
-    for (olds, news), group in sorted(_by_sample_counts(cases).items()):
+    for (count, new_count), group in sorted(_by_sample_counts(cases).items()):
         # A large suite is shuffled in batches, which bounds the memory.
-        batch_size = max(1, _CELLS_AT_ONCE // (max(new_totals.shape) * (olds + news)))
+        batch_size = max(1, _CELLS_AT_ONCE // (max(new_totals.shape) * (count + new_count)))
         for start in range(0, len(group), batch_size):
-            values = _centred(np.array(group[start : start + batch_size]), metrics, label_count)
+            values = _columns(np.array(group[start : start + batch_size]), metrics, label_count)
+            if whole:
+                values = np.stack(
+                    [values[:, :count].mean(axis=1), values[:, count:].mean(axis=1)], 1
+                )
+            values -= values.mean(axis=1, keepdims=True)
+            olds, news = (1, 1) if whole else (count, new_count)
             totals = _totals(values, news, rounds, random)
             new_totals += totals
             old_totals -= totals * news / olds
@@ -75,7 +89,7 @@ def find_drops(
         deviations = np.concatenate([deviations, moves.std(axis=0)])
         moves -= moves.mean(axis=0)
         moves[0] += np.repeat(labels.tolerances, [1, label_count, label_count, label_count])
-        changes = np.hstack([changes, moves])
+        changes = np.hstack([changes, _only_collapses(moves, label_count) if whole else moves])
 
     weighted = new_totals[:, metrics]
     weighted_p = float((weighted <= weighted[0] + _ROUNDING_ERROR).mean())
@@ -92,8 +106,8 @@ def _by_sample_counts(cases: Sequence[tuple[Rows, Rows]]) -> dict[tuple[int, int
     return groups
 
 
-def _centred(rows: _Array, metrics: int, label_count: int) -> _Array:
-    """Returns the columns to add up, by case and sample, less each case's mean.
+def _columns(rows: _Array, metrics: int, label_count: int) -> _Array:
+    """Returns the columns to add up, by case and sample.
 
     They are the metrics, the weighted pass, and for each label: was it rightly given; was it given.
     """
@@ -105,7 +119,6 @@ def _centred(rows: _Array, metrics: int, label_count: int) -> _Array:
         is_answered = rows[:, :, -1:] == numbers
         columns += [is_true & is_answered, is_answered]
     values: _Array = np.concatenate(columns, axis=2, dtype=float)
-    values -= values.mean(axis=1, keepdims=True)
     return values
 
 
@@ -129,6 +142,15 @@ def _scores(totals: _Array, labels: LabelTotals) -> _Array:
     recall = right / labels.cases
     f1 = 2 * right / (answered + labels.cases)
     return np.hstack([f1.mean(axis=1, keepdims=True), precision, recall, f1])
+
+
+def _only_collapses(moves: _Array, label_count: int) -> _Array:
+    """Sets aside, in each round, the scores of every label whose F1 has not fallen far.
+
+    Prompts that are equally good really differ by label, as one is quicker to give it than another.
+    """
+    f1s = np.hstack([moves[:, :1], *[moves[:, -label_count:]] * 3])
+    return np.where(f1s <= -_COLLAPSE_OF_F1, moves, np.inf)
 
 
 def _p_values(changes: _Array, deviations: _Array) -> list[float]:

@@ -1,5 +1,6 @@
 """Estimates how large a drop in pass rate the suite test could have missed."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -25,6 +26,8 @@ def could_miss(pairs: Sequence[Pair], blocks_at: float, samples: int = 0) -> flo
     if not shapes:
         return None
     critical = NormalDist().inv_cdf(1 - blocks_at / 2)  # the metrics count as about two tests
+    if pairs[0].is_row:
+        return _could_miss_in_rows(pairs, critical + _Z_POWER)
     for percent in range(1, 101):
         drop = 0.0
         sampling_variance = 0.0
@@ -38,6 +41,15 @@ def could_miss(pairs: Sequence[Pair], blocks_at: float, samples: int = 0) -> flo
         if drop > critical * shuffling_variance**0.5 + _Z_POWER * sampling_variance**0.5:
             break
     return round(drop / shapes.total(), 4)
+
+
+def _could_miss_in_rows(pairs: Sequence[Pair], deviations: float) -> float:
+    """Finds the share of rows whose loss, on top of those that moved, is so many deviations."""
+    gains = [pair.gain for pair in pairs if pair.fresh]
+    moved = math.fsum(gain**2 for gain in gains)
+    # This solves lost = deviations * sqrt(moved + lost).
+    lost = deviations * (deviations + math.sqrt(deviations**2 + 4 * moved)) / 2
+    return round(min(lost / len(gains), 1), 4)
 
 
 def _effect_of_loss(

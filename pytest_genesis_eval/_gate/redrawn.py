@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from .._suite.gate_settings import GateSettings
 from .._suite.layout import BASELINE_FILE
 from .baseline import WHOLE_CASE, BaselineCase
+from .case_rules import guard_rails
 from .changes import about
 from .comparison import compare, level_of, real_drops
-from .result import CASE_FAILS, METRIC_IS_WORSE, Difference, Fate, Needs
+from .pairs import by_kind
+from .result import CASE_FAILS, METRIC_IS_WORSE, ROWS_ARE_WORSE, Difference, Fate, Needs
 from .samples import CaseSamples
 from .standard import CaseStandard, Standard
 
@@ -60,7 +62,10 @@ def worse_than_before(
     for case, new in redrawn:
         old = case.baseline
         as_drawn = CaseStandard.of_line(new).but(
-            baseline=old, label=case.label, label_in_any_case=case.label_in_any_case
+            baseline=old,
+            is_together=case.is_together,
+            label=case.label,
+            label_in_any_case=case.label_in_any_case,
         )
         if old is None or not as_drawn.asks_the_same_as(old):
             if new.samples and not new.passes and not new.excused:
@@ -76,19 +81,20 @@ def worse_than_before(
                 yield _of_line(case, "changed", text + _figure(case, new), gist)
             pairs.append(samples.pair())
 
-    comparison = compare(pairs, settings)
-    comparison.blocks_at = _SHARE_OF_ALPHA * settings.alpha
-    for drop in real_drops(pairs, comparison, settings):
-        text = f"in the new baseline it {drop.reason}"
-        yield Difference(
-            subject="baseline",
-            fate="changed",
-            name=drop.name,
-            text=text,
-            needs="acceptance",
-            gist=METRIC_IS_WORSE,
-            level=level_of(comparison, drop.name),
-        )
+    for kind in by_kind(pairs):
+        comparison = compare(kind, settings)
+        comparison.blocks_at = _SHARE_OF_ALPHA * settings.alpha
+        for drop in real_drops(kind, comparison, settings):
+            text = f"in the new baseline it {drop.reason}"
+            yield Difference(
+                subject="baseline",
+                fate="changed",
+                name=drop.name,
+                text=text,
+                needs="acceptance",
+                gist=ROWS_ARE_WORSE if comparison.is_of_rows else METRIC_IS_WORSE,
+                level=level_of(comparison, drop.name),
+            )
 
 
 def _of_line(case: CaseStandard, fate: Fate, text: str, gist: str) -> Difference:
@@ -102,12 +108,11 @@ def _lost_guards(
     if WHOLE_CASE in new.guards:
         return
     new_key_of = samples.new_key_of
-    for guard, record in old.guards.items():
-        was = f"{record.passes} of {record.samples}"
+    for guard, record in (guard_rails(old) if samples.is_row else old.guards).items():
         if guard == WHOLE_CASE:
-            yield f"it passed {was}, and is no longer expected to pass", CASE_FAILS
+            yield f"it passed {record}, and is no longer expected to pass", CASE_FAILS
         elif guard in new_key_of and new_key_of[guard] not in new.guards:
-            text = f"{old.check_text(guard)} held in {was}, and is no longer expected to hold"
+            text = f"{old.check_text(guard)} held in {record}, and is no longer expected to hold"
             yield text, f"the check {guard} fails"
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from .._util.formats import Stored
 
 GateOutcome = Literal["fail", "incomplete", "no-baseline", "partial", "pass"]
-Excuse = Literal["marked", "known-failure", "flaky", "update", "variants"]
+Excuse = Literal["marked", "known-failure", "flaky", "row", "update", "variants"]
 Subject = Literal["suite", "case", "check", "limit", "baseline"]
 Fate = Literal["kept", "added", "changed", "gone"]
 Needs = Literal[
@@ -34,6 +34,7 @@ class Decision(Stored):
 
 
 CASE_FAILS = "the case fails"
+ROWS_ARE_WORSE = "the metric is worse among the rows"
 METRIC_IS_WORSE = "the metric is worse"
 """A run and a redrawn baseline say these in other words, and a reviewer accepts either as one."""
 
@@ -110,6 +111,8 @@ class Comparison(Stored):
     cases: int
     fresh_cases: int
     """This many cases have a sample that is not a replay of the baseline's own."""
+    is_of_rows: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
+    """The cases are judged together, and each counts once."""
     metrics: dict[str, MetricChange]
     labels: dict[str, dict[str, MetricChange]] = Field(default_factory=dict)
     """For each label of a classifier, this has its `precision`, `recall` and `f1`."""
@@ -128,7 +131,7 @@ class Comparison(Stored):
 class Blocker(Stored):
     """A blocker is one reason why the merge is blocked."""
 
-    kind: Literal["case", "lapsed", "metric", "limit", "change", "fixed"]
+    kind: Literal["case", "lapsed", "metric", "limit", "change", "fixed", "gain"]
     """A `lapsed` case or check, and any other `change`, need accepting."""
     name: str
     """This is the id of the case, or the name of the metric."""
@@ -136,6 +139,8 @@ class Blocker(Stored):
     reason: str
     is_absolute: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
     """It is a `gate.min` or a `gate.max`, which no baseline or reviewer can move."""
+    is_of_rows: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
+    """The metric fell among the cases that are judged together."""
     difference: Difference | None = Field(default=None, exclude_if=lambda one: one is None)
     """It is this difference from the ref."""
 
@@ -158,7 +163,12 @@ class GateResult(Stored):
     fixed: list[str] = Field(default_factory=list)
     """Redraws have confirmed that these known failures now pass reliably."""
     blocks: list[Blocker] = Field(default_factory=list)
+    lost_rows: list[str] = Field(default_factory=list, exclude_if=lambda ids: not ids)
+    """These cases are judged together, and went from mostly passing to mostly failing."""
+    won_rows: list[str] = Field(default_factory=list, exclude_if=lambda ids: not ids)
     comparison: Comparison | None = None
+    comparison_alone: Comparison | None = Field(default=None, exclude_if=lambda one: one is None)
+    """In a suite of both kinds, this is of the cases that are judged alone, and not of the rows."""
     suspicious: list[str] = Field(default_factory=list)
     """The drop in these metrics is unproven, and more samples would settle it."""
     draw_next: dict[str, list[int]] = Field(default_factory=dict, exclude=True)
@@ -166,3 +176,8 @@ class GateResult(Stored):
 
     The rest of the result stands only if they cannot be had, and is then never a pass.
     """
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """These are the comparisons that the suite test has made."""
+        return [one for one in (self.comparison, self.comparison_alone) if one]

@@ -116,6 +116,8 @@ class CaseSamples:
     """These have none, and stand here by their keys."""
     lost_metrics: Collection[str] = ()
     """These now rest on other checks than in the line, so they cannot be compared."""
+    of_old_prompt: Sequence[NewSample] | None = ()
+    """The baseline's prompt gave these when asked afresh. It is None where it cannot be asked."""
 
     @classmethod
     def of_records(
@@ -165,6 +167,12 @@ class CaseSamples:
         more = [self._seen(sample, passed_own=sample.passed) for sample in samples]
         return replace(self, new=[*self.new, *more])
 
+    def with_old_prompts(self, record: Record | None) -> Self:
+        """Adds a sample that the old prompt has given, or with None notes that it gives none."""
+        if record is None or self.of_old_prompt is None:
+            return replace(self, of_old_prompt=None)
+        return replace(self, of_old_prompt=[*self.of_old_prompt, self._seen_in(record)])
+
     def _seen_in(self, record: Record) -> NewSample:
         judged = record.by_standard
         if judged is not record:
@@ -198,11 +206,18 @@ class CaseSamples:
         return line if line and self.case.asks_the_same_as(line) else None
 
     @property
+    def is_row(self) -> bool:
+        """It is judged together with other cases. One that is new or edited never is."""
+        return self.case.is_together and self.line is not None
+
+    @property
     def new_key_of(self) -> dict[str, str]:
-        """This has the present key for each of the line's guards that still has a counterpart."""
+        """This has the present key of the case, and of each of the line's remaining checks."""
         if self.old_key_of is None:
-            return {guard: guard for guard in self.line.guards} if self.line else {}
-        return {WHOLE_CASE: WHOLE_CASE} | {then: now for now, then in self.old_key_of.items()}
+            keys = {check.key: check.key for check in self.line.checks} if self.line else {}
+        else:
+            keys = {then: now for now, then in self.old_key_of.items()}
+        return {WHOLE_CASE: WHOLE_CASE} | keys
 
     @property
     def is_fresh(self) -> bool:
@@ -225,7 +240,7 @@ class CaseSamples:
         # Fresh answers to a changed case say nothing about the prompt.
         fresh = [one.sample for one in new if one.twin is None] if self.line else []
         replays = [(one.twin, one.sample) for one in new if one.twin]
-        return Pair(self.old, fresh, replays, self.case.label)
+        return Pair(self.old, fresh, replays, self.case.label, self.is_row)
 
 
 def _keys(checks: Iterable[CheckInfo]) -> set[str]:

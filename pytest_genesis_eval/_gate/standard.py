@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import ConfigDict, Field
@@ -27,6 +28,8 @@ class CaseRules(Stored):
     """One fresh failure blocks, with no redraw."""
     pass_rate: float | None = None
     """This share of the samples must pass. Without it, all must."""
+    samples: int | None = Field(default=None, exclude_if=lambda samples: samples is None)
+    """It takes at least this many samples."""
 
 
 class EditedFile(Stored):
@@ -62,6 +65,8 @@ class CaseStandard(Stored):
     label: str | None = None
     label_in_any_case: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
     """The label's check takes it in upper or lower case."""
+    is_together: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
+    """It is one row of a population, which the suite test judges. Any other is judged alone."""
     excused: Excused | None = Field(default=None, exclude=True)
     rules: CaseRules | None = Field(default=None, exclude=True)
     """A baseline does not keep these."""
@@ -141,6 +146,13 @@ class Standard:
     """A reviewer has accepted the differences, so nothing else of the ref's applies."""
     branch_replies: Sequence[str] = ()
     """These are the ids of the recordings that the branch committed, unless the ref trusts them."""
+    is_redrawn: bool = False
+    """The branch has a baseline of its own that is up to date, and so locks in what it gained."""
+
+    @cached_property
+    def cases_alone(self) -> int:
+        """This many of its cases are judged alone."""
+        return sum(not case.is_together for case in self.cases)
 
     @classmethod
     def of_baseline(cls, baseline: Baseline) -> Self:

@@ -1,6 +1,7 @@
 """The suite test, which goes on to a stage with more samples for as long as a drop is in doubt."""
 
 from collections.abc import Sequence
+from statistics import variance
 
 from .._records.metrics import PASS_RATE
 from .._suite.gate_settings import GateSettings
@@ -15,6 +16,8 @@ _SAMPLES_AT_STAGES = (2, 3, 5, 10)
 # bound. docs/statistics.md gives the error rates that were measured with these.
 _SHARES_OF_ALPHA = (0.02, 0.04, 0.06, 0.16, 0.04)
 _FINE_ABOVE = (0.24, 0.10, 0.05, 0.02, 0.02)
+_MOST_SAMPLES_OF_A_ROW = 5
+_LEAST_SHARE_OF_NOISE = 0.25
 _SUITES_SHARE_OF_ALPHA = 0.5
 # The stages see nearly the same samples, so together they block less than their shares add to.
 _LEAST_SHARE_OF_THE_LAST_STAGE = 0.4
@@ -23,7 +26,7 @@ _LEAST_SHARE_OF_THE_LAST_STAGE = 0.4
 def run_suite_test(
     cases: Sequence[CaseSamples], settings: GateSettings
 ) -> tuple[list[Pair], Comparison, int | None]:
-    """Takes one stage after another, until one settles it or the samples so far run out.
+    """Tests cases of one kind stage by stage, until one settles it or the samples run out.
 
     It returns that stage's pairs and comparison, and how many samples of every fresh case it wants
     if it is still in doubt. Should none come, the comparison stands: it has all the alpha left.
@@ -31,7 +34,11 @@ def run_suite_test(
     fresh = [case for case in cases if case.is_fresh]
     replayed = [case.pair() for case in cases if not case.is_fresh]
     at_hand = min((len(case.new) for case in fresh), default=0)
-    stages = _stages(min((case.first for case in fresh), default=1), settings.max_samples)
+    first = min((case.first for case in fresh), default=1)
+    most = settings.max_samples
+    if fresh and fresh[0].is_row:
+        most = min(most, _MOST_SAMPLES_OF_A_ROW) if _is_noisy(fresh) else first
+    stages = _stages(first, most)
 
     alpha = settings.alpha
     spent = 0.0
@@ -58,6 +65,20 @@ def run_suite_test(
     return pairs, comparison, None
 
 
+def _is_noisy(rows: Sequence[CaseSamples]) -> bool:
+    """Says whether the model's own noise, and not the prompts, makes much of the rows' movement.
+
+    Only then would more samples help. It does not look at which way the rows moved.
+    """
+    noise = 0.0
+    for row in rows:
+        passes = [sample.passed for sample in row.old]
+        if any(passes) and not all(passes):
+            noise += variance(passes) / row.first
+    movement = sum(row.pair().gain ** 2 for row in rows)
+    return noise > _LEAST_SHARE_OF_NOISE * movement
+
+
 def _stages(first: int, most: int) -> list[int]:
     later = [samples for samples in _SAMPLES_AT_STAGES if first < samples < most]
     return [first, *later, most] if most > first else [first]
@@ -72,10 +93,14 @@ def _least_p(comparison: Comparison) -> float:
 def _is_in_doubt(comparison: Comparison, fine_above: float) -> bool:
     # The plain test raises doubt at half the bound, since the weighted one raises its own. In a
     # classifier it keeps the whole bound: the weighted test cannot see one label among many.
-    bound = fine_above if comparison.labels else fine_above / 2
+    bound = fine_above if comparison.labels or comparison.is_of_rows else fine_above / 2
     if _least_p(comparison) <= max(bound, comparison.blocks_at or 0):
         return True
-    if comparison.weighted_p is None or comparison.metrics[PASS_RATE.name].change >= 0:
+    if (
+        comparison.is_of_rows
+        or comparison.weighted_p is None
+        or comparison.metrics[PASS_RATE.name].change >= 0
+    ):
         return False
     return comparison.weighted_p <= fine_above
 

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._records.metrics import named_metrics
+from .._records.metrics import PASS_RATE, named_metrics
 from .case_rules import is_fixed
 from .changes import about
-from .comparison import tested_changes, worsenings
+from .comparison import real_gain, tested_changes, worsenings
 from .limits import Figures, broken_limits
+from .pairs import Pair, by_kind
 from .result import Blocker, CaseNote, Comparison, Decision, Difference, GateOutcome, GateResult
 from .samples import CaseSamples
 from .standard import CaseStandard, Standard
@@ -56,23 +57,29 @@ def decide(standard: Standard, run: Run) -> GateResult:
         blockers += [Blocker(kind="fixed", name=c.id, title=c.title, reason=reason) for c in fixed]
 
     gap = _gap_in_measurement(run)
-    comparison = None
-    draw_next = {}
+    comparisons = []
+    pairs = []
+    draw_next: dict[str, list[int]] = {}
     # A part of a suite says nothing of the whole, and an outage must never read as a regression.
     if run.is_whole and gap is None:
         blockers += _broken_limits(standard, run)
-        if has_baseline:
-            pairs, comparison, wanted = run_suite_test(compared, standard.settings)
-            blockers += worsenings(pairs, comparison, standard.settings)
-            comparison.wanted_more = wanted is not None and not blockers
+        for kind in _kinds(compared) if has_baseline else []:
+            of_kind, comparison, wanted = run_suite_test(kind, standard.settings)
+            pairs += of_kind
+            comparisons.append(comparison)
+            comparison.wanted_more = wanted is not None
             if wanted and not failed:  # A run that a case blocks needs no more proof.
-                draw_next = _missing_numbers(compared, wanted)
+                draw_next |= _missing_numbers(kind, wanted)
+        blockers += worsenings(pairs, comparisons, standard.settings)
+        blockers += _unlocked_gains(standard, pairs)
 
-    if comparison and comparison.wanted_more and draw_next:
-        gap = "The gate is in doubt, and lacks the samples that would settle it"
     # What a run may have missed, or nearly found, matters only while it lets the merge through.
-    if comparison and blockers:
+    for comparison in comparisons if blockers else []:
         comparison.could_miss = None
+        comparison.wanted_more = False
+    if draw_next and not blockers:
+        gap = "The gate is in doubt, and lacks the samples that would settle it"
+    gains = {one.case.id: one.pair().gain for one in compared if one.is_row}
     gap = gap or _gap_in_comparison(standard, run, len(compared))
     is_compared = has_baseline and (bool(compared) or run.is_shard)
     return GateResult(
@@ -82,11 +89,18 @@ def decide(standard: Standard, run: Run) -> GateResult:
         not_compared=list(_not_compared(standard, run)) if has_baseline else [],
         needs_update=list(_needing_an_update(compared)),
         regressed=[case.id for case in failed if case.baseline and case.baseline.passes],
-        improved=[c.id for c in run.cases_with("passed") if c.baseline and not c.baseline.passes],
+        improved=[
+            case.id
+            for case in run.cases_with("passed")
+            if case.baseline and not case.baseline.passes and not case.is_together
+        ],
         fixed=[case.id for case in fixed],
         blocks=blockers,
-        comparison=comparison,
-        suspicious=_suspicious_drops(comparison) if comparison and not blockers else [],
+        lost_rows=[case_id for case_id, gain in gains.items() if gain < -0.5],
+        won_rows=[case_id for case_id, gain in gains.items() if gain > 0.5],
+        comparison=comparisons[0] if comparisons else None,
+        comparison_alone=comparisons[1] if len(comparisons) > 1 else None,
+        suspicious=[] if blockers else _suspicious_drops(comparisons),
         draw_next=draw_next,
     )
 
@@ -101,6 +115,26 @@ def _outcome(
     if not is_compared:
         return "no-baseline"
     return "pass" if run.is_whole else "partial"
+
+
+def _kinds(cases: Sequence[CaseSamples]) -> list[list[CaseSamples]]:
+    """Returns the rows and then the other cases, since each kind has a suite test of its own."""
+    kinds = [[one for one in cases if one.is_row == is_row] for is_row in (True, False)]
+    return [kind for kind in kinds if kind] or [[]]
+
+
+def _unlocked_gains(standard: Standard, pairs: Sequence[Pair]) -> Iterator[Blocker]:
+    """Under `ratchet`, yields a blocker for a real gain that no baseline has locked in."""
+    if not standard.settings.ratchet or standard.is_redrawn:
+        return
+    for kind in by_kind(pairs):
+        gain = real_gain(kind, standard.settings)
+        if gain:
+            reason = (
+                f"rose from {gain.baseline:.1%} to {gain.now:.1%} (p = {gain.p:.2g}); "
+                "update the baseline, so that it stays there"
+            )
+            yield Blocker(kind="gain", name=PASS_RATE.name, reason=reason)
 
 
 def _missing_numbers(cases: Sequence[CaseSamples], wanted: int) -> dict[str, list[int]]:
@@ -247,10 +281,15 @@ def _cases(count: int) -> str:
     return "1 case" if count == 1 else f"{count:,} cases"
 
 
-def _suspicious_drops(comparison: Comparison) -> list[str]:
-    """Returns the metrics whose drop is unproven, and which more samples would settle."""
+def _suspicious_drops(comparisons: Sequence[Comparison]) -> list[str]:
+    """Returns the metrics whose drop is unproven, and which more samples would settle.
+
+    They would not among rows, which move between any two prompts.
+    """
     return [
         name
+        for comparison in comparisons
+        if comparison.wanted_more or not comparison.is_of_rows
         for name, change in tested_changes(comparison)
         if change.change < 0 and (change.p or 0) <= _SUSPICIOUS_P
     ]

@@ -10,7 +10,7 @@ from .._gate.baseline import Baseline
 from .._gate.changes import changes
 from .._gate.matching import with_baseline
 from .._gate.result import Account
-from .._gate.standard import Standard
+from .._gate.standard import CaseStandard, Standard
 from .._models.recorder import BranchRecordings
 from .._records.labels import LABEL_SCORES, is_same_label
 from .._records.metrics import CAN_INCREASE, MACRO_F1, TAKE_LIMITS, tested_metrics
@@ -73,6 +73,8 @@ class GatedSuite:
         self._uses = Uses(suite)
         self.damage: DamagedBaseline | None = None
         """This is an error, unless the update turns out to cover the whole suite."""
+        self.is_partly_selected = False
+        """Only some cases run, other than by a shard, so there will be no suite test."""
         self._baseline = None if options.among_variants else self._read_baseline()
         self._preamble = _shared_messages(self.contents.entries)
         self._choose_standard()
@@ -140,8 +142,10 @@ class GatedSuite:
 
     @property
     def size(self) -> int:
-        """The suite has this many cases, if a file that cannot be read counts as one."""
-        return len(self.contents.entries) + len(self.contents.errors)
+        """The suite has this many cases, if a file or class that is not read counts as one."""
+        contents = self.contents
+        unlisted = len(contents.uncollected_files) + len(contents.uncollected_classes)
+        return len(contents.entries) + len(contents.errors) + unlisted
 
     def add_functions(self, entries_by_file: Mapping[Path, list[Entry]]) -> None:
         """Adds the test functions that pytest has collected, and chooses the standard again."""
@@ -165,6 +169,10 @@ class GatedSuite:
             former_paths=self.suite.former_names,
             setup=self._setup.model_copy(update={"settings": self.standard.settings}),
         )
+
+    def case(self, case_id: str) -> CaseStandard:
+        """Returns what one case is held to."""
+        return self._cases[case_id]
 
     def task(self, entry: Entry) -> Task:
         """Returns a case's task as the gate runs it, with its former ids and the ref's checks."""
@@ -196,6 +204,8 @@ class GatedSuite:
         case = self._cases[task.id]
         if case.baseline and not case.baseline.samples:
             case = case.but(baseline=None)
+        if self.is_partly_selected and not self.options.update:
+            case = case.but(is_together=False)
         written = entry.written
         dataset = None
         if written and written.dataset:

@@ -1,16 +1,22 @@
 """Describes a suite's files to the gate."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from .._checks.expectations import Thresholds
 from .._gate.baseline import Baseline
 from .._gate.standard import CaseRules, CaseStandard, Excused, Standard
 from .._suite.case import Case
-from .._suite.contents import Contents
+from .._suite.contents import Contents, Entry
+from .._suite.gate_settings import GateSettings
+from .._suite.layout import TABLE_SUFFIXES
 from .._suite.signatures import Signature
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.jsondata import digest
+
+_SUFFIXES_OF_ROWS = (*TABLE_SUFFIXES, ".jsonl", ".ndjson")
+_FEWEST_ROWS_OF_A_POPULATION = 50
 
 
 def prompt_hash(suite: Suite) -> str:
@@ -31,6 +37,7 @@ def own_standard(suite: Suite, contents: Contents) -> Standard:
     """Returns the standard that a suite sets itself, as yet without a baseline."""
     suite_hash = prompt_hash(suite)
     cases = []
+    table_sizes = Counter(map(_table_of, contents.entries))
     for entry in contents.entries:
         task = entry.task
         title = entry.title if entry.place else None
@@ -38,6 +45,9 @@ def own_standard(suite: Suite, contents: Contents) -> Standard:
         cases.append(
             case.but(
                 prompt_hash=case_prompt_hash(suite_hash, task),
+                is_together=is_together(
+                    suite.settings.gate, case, entry.file, table_sizes[_table_of(entry)]
+                ),
                 label=task.label,
                 label_in_any_case=task.label_in_any_case,
             )
@@ -48,6 +58,10 @@ def own_standard(suite: Suite, contents: Contents) -> Standard:
         may_lack_cases=bool(contents.errors),
         prompt_hash=suite_hash,
     )
+
+
+def _table_of(entry: Entry) -> tuple[str, str | None]:
+    return entry.file, entry.written.sheet if entry.written else None
 
 
 def case_standard(
@@ -62,8 +76,19 @@ def case_standard(
         category=case.category,
         strict=case.strict,
         pass_rate=thresholds.pass_rate,
+        samples=case.samples,
     )
     return CaseStandard(id=id, title=title, excused=excused, rules=rules, **vars(signature))
+
+
+def is_together(settings: GateSettings, case: CaseStandard, file: str, rows: int) -> bool:
+    """Says whether a case is judged together with others. Its `file` has so many `rows`."""
+    rules = case.rules
+    if rules and (rules.strict or rules.samples or rules.pass_rate):
+        return False  # Whoever gives a case a rule of its own means it as a requirement.
+    if settings.cases is not None:
+        return settings.cases == "together"
+    return file.lower().endswith(_SUFFIXES_OF_ROWS) and rows >= _FEWEST_ROWS_OF_A_POPULATION
 
 
 def listed_part_of(baseline: Baseline | None, suite: Suite, contents: Contents) -> Baseline | None:

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import takewhile
 
 from pydantic import Field
 
@@ -16,6 +18,7 @@ from .._gate.case_rules import (
     is_fixed,
 )
 from .._gate.result import Decision
+from .._gate.sample_counts import least_samples, samples_in_small_baseline, samples_in_small_run
 from .._gate.samples import CaseSamples
 from .._models.limits import CallControl, Share
 from .._models.recorder import CallPolicy
@@ -24,11 +27,15 @@ from .._records.record import Record, SampleError
 from .._results.artifact import CaseInfo, CaseResult, SuiteInfo, SuiteResult
 from .._results.assembly import assemble_suite
 from .._suite.task import Task
+from .._util.errors import InputError
 from .._util.formats import Stored
 from .._util.observing import observing
 from .gated_suite import GatedSuite
+from .own_standard import case_prompt_hash, prompt_hash
 
 _CONVERSATIONS_A_PLACE = 4
+# The old prompt's samples are numbered from here, or they would replay the baseline's own luck.
+_SAMPLES_BEFORE_THE_OLD_PROMPTS = 1000
 
 
 class LateSamples(Stored):
@@ -78,12 +85,13 @@ class SuiteRunner:
         self._gated = gated
         self._standard = gated.standard
         self._is_update = gated.options.update
+        self._only_replays = policy.mode == "replay"
         self._late_values = ValuePool()
-        self._samples = gated.suite.settings.run.samples
         self._decide_case = decide_among_variants if gated.options.among_variants else decide_case
         if self._is_update:
             self._decide_case = decide_for_update
-            self._samples = max(self._samples, gated.standard.settings.baseline_samples)
+        self._old_engine: asyncio.Task[Engine | None] | None = None
+        self._copies = ExitStack()
         # Admitting no more cases than there are places finishes them in order: a correction does
         # not queue behind a thousand first attempts.
         concurrency = self.engine.allowance.concurrency
@@ -97,11 +105,42 @@ class SuiteRunner:
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
         """Runs one case and decides on it. An error in any sample leaves the case unmeasured."""
         async with self._admission(task):
-            records = await self._draw(task)
+            asked = self._gated.suite.settings.run.samples
+            least = least_samples(self._standard, info, asked, in_update=self._is_update)
+            wanted = self._samples_of_small_suite(info)
+            # What an application or a test sends shows only once it has run.
+            at_first = wanted if self._is_update or self._standard.is_stale(info) else 0
+            records = await self._draw(task, range(1, max(least, at_first) + 1))
+            if len(records) < wanted and self._shows_changed_requests(info, records):
+                records += await self._draw(task, range(len(records) + 1, wanted + 1))
+            if self._only_replays:  # The further samples are taken as far as they are recorded.
+                records[least:] = takewhile(lambda record: not record.error, records[least:])
             errors = [record.error for record in records if record.error]
             if errors:
                 return info.errored(max(errors, key=_gravity)).but(samples=records)
             return self._gated.with_used_files(await self._decide(info, task, records))
+
+    def _samples_of_small_suite(self, info: CaseInfo) -> int:
+        case = self._gated.case(info.id)
+        if self._is_update:
+            return samples_in_small_baseline(self._standard, case)
+        is_chosen = "samples" in self._gated.suite.settings.run.model_fields_set
+        return 0 if is_chosen or not case.baseline else samples_in_small_run(self._standard, case)
+
+    def _shows_changed_requests(self, info: CaseInfo, records: list[Record]) -> bool:
+        makes_own_requests = self._gated.suite.is_application or info.id in self.samplers
+        if not makes_own_requests or any(record.error for record in records):
+            return False
+        return CaseSamples.of_records(info, records).is_fresh
+
+    async def close(self) -> None:
+        """Releases every model that was called, and the copy of the old prompt."""
+        if self._old_engine and self._old_engine.done() and not self._old_engine.cancelled():
+            old = self._old_engine.result()
+            if old and old.provider is not self.engine.provider:
+                await old.close()
+        await self.engine.close()
+        self._copies.close()
 
     async def _sample(self, task: Task, number: int = 1) -> Record:
         sampler = self.samplers.get(task.id)
@@ -112,12 +151,11 @@ class SuiteRunner:
         takes_many_calls = len(task.turns) > 1 or task.answers_tools
         return self._admitted_conversations if takes_many_calls else self._admitted
 
-    async def _draw(self, task: Task) -> list[Record]:
+    async def _draw(self, task: Task, numbers: range) -> list[Record]:
         # One sample is the usual number, and it needs no asyncio task of its own.
-        if self._samples == 1:
-            return [await self._sample(task)]
+        if len(numbers) == 1:
+            return [await self._sample(task, numbers[0])]
         pool = ValuePool()
-        numbers = range(1, self._samples + 1)
         return await asyncio.gather(*(self._pooled(task, number, pool) for number in numbers))
 
     async def _pooled(self, task: Task, number: int, pool: ValuePool) -> Record:
@@ -133,8 +171,14 @@ class SuiteRunner:
     async def _decide(self, info: CaseInfo, task: Task, records: list[Record]) -> CaseResult:
         samples = CaseSamples.of_records(info, records, xfail=task.case.xfail)
         redraws: list[Record] = []
+        of_old_prompt: list[Record] = []
         error = None
-        while (decision := self._decide_case(self._standard, samples)) is None:
+        while not isinstance(decision := self._decide_case(self._standard, samples), Decision):
+            if decision == "old-prompt":
+                old = await self._ask_old_prompt(task, samples, len(of_old_prompt) + 1)
+                of_old_prompt += [old] if old else []
+                samples = samples.with_old_prompts(old)
+                continue
             record = await self._sample(task, len(samples.new) + 1)
             if record.error and self._is_update:
                 decision = ACCEPTED  # It stays guarded: nothing has shown that it never passes.
@@ -164,7 +208,31 @@ class SuiteRunner:
             marked_xfail=bool(task.case.xfail),
             samples=records,
             redraws=redraws,
+            of_old_prompt=of_old_prompt,
         )
+
+    async def _ask_old_prompt(self, task: Task, samples: CaseSamples, number: int) -> Record | None:
+        """Draws a sample under the earlier prompt, or returns None if that would show nothing."""
+        if task.id in self.samplers or samples.old_key_of is not None:
+            return None  # More than its requests may have changed.
+        self._old_engine = self._old_engine or asyncio.create_task(self._find_old_engine())
+        engine = await asyncio.shield(self._old_engine)
+        if engine is None:
+            return None
+        try:
+            old_task = engine.suite.asking_again(task)
+        except InputError:
+            return None
+        if case_prompt_hash(prompt_hash(engine.suite), old_task) == samples.case.prompt_hash:
+            return None
+        record = await engine.run(old_task, _SAMPLES_BEFORE_THE_OLD_PROMPTS + number)
+        return None if record.error else record
+
+    async def _find_old_engine(self) -> Engine | None:
+        from .earlier import under_old_prompt
+
+        suite = await asyncio.to_thread(under_old_prompt, self._gated, self._copies)
+        return self.engine.under(suite) if suite else None
 
     async def draw_late(
         self, tasks: Iterable[Task], numbers: Mapping[str, Sequence[int]], drawn: LateSamples

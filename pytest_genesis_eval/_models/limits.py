@@ -25,7 +25,8 @@ class RunSettings(Written):
     samples: int = Field(
         1,
         ge=1,
-        description="Each case is run this many times. Each of those runs is called a sample.",
+        description="Each case is run this many times. Each of those runs is called a sample. "
+        "Unset, a small suite whose requests have changed takes up to 5.",
     )
     requests_per_minute: float | None = Field(
         None, gt=0, description="Each model is called at most this many times a minute."

@@ -117,7 +117,7 @@ class CaseRunner:
 
     async def _close_engines(self) -> None:
         for runner in self._runners.values():
-            await runner.engine.close()
+            await runner.close()
 
 
 _POLL_SECONDS = 0.5

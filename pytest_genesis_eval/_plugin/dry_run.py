@@ -64,7 +64,7 @@ async def _survey(
     results = await asyncio.gather(
         *(runner.run(item.info, gated.task(item.entry)) for item in cases)
     )
-    await runner.engine.close()
+    await runner.close()
     errors = [result.error for result in results if result.error]
     return survey, [error.message for error in errors if not error.not_called]
 

@@ -125,6 +125,8 @@ class Selection:
         except InputError as error:
             self._report_error("genesis", error)
         self._account_for_paths(items)
+        for gated, cases in self._by_suite(items).items():
+            gated.is_partly_selected = len(cases) < gated.size
         shard = flags.shard(self._config)
         if shard:
             self._keep_shard(items, shard)
@@ -157,8 +159,6 @@ class Selection:
 
     def _suite_plan(self, gated: GatedSuite, cases: list[AnyCase]) -> SuitePlan:
         info = gated.info(unreadable_files=self._suites.collected[gated])
-        info.suite_cases += len(gated.contents.uncollected_files)
-        info.suite_cases += len(gated.contents.uncollected_classes)
         info.left_out = self._left_out.get(gated, [])
         info.is_shard = gated in self._sharded
         return SuitePlan(info=info, cases=[item.info for item in cases])

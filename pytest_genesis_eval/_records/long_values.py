@@ -32,6 +32,7 @@ _HOLDING_FIELDS = (
     "cases",
     "samples",
     "redraws",
+    "of_old_prompt",
     "late",
     "records",
     "turns",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from .._gate.comparison import level_of
-from .._gate.result import CASE_FAILS, METRIC_IS_WORSE, Blocker, Difference, Level
+from .._gate.result import CASE_FAILS, METRIC_IS_WORSE, ROWS_ARE_WORSE, Blocker, Difference, Level
 from .._suite.functions import file_in_id
 from .._util.formats import Stored
 from .._util.jsondata import digest
@@ -100,7 +100,8 @@ def _items_of(suite: SuiteResult) -> Iterator[Item]:
             yield Item(key(blocker.name, "limit"), _line(blocker))
         elif blocker.kind in ("metric", "limit"):
             level = _level(suite, blocker)
-            yield Item(key(blocker.name, METRIC_IS_WORSE), _line(blocker), level)
+            worse = ROWS_ARE_WORSE if blocker.is_of_rows else METRIC_IS_WORSE
+            yield Item(key(blocker.name, worse), _line(blocker), level)
     for case in suite.cases:
         if case.gate.outcome == "error":
             yield Item(key(case.id, CASE_FAILS), f"{case.shown_as}: {case.gate.reason}")
@@ -128,7 +129,8 @@ def _behind(change: Difference, case: CaseResult | None) -> list[object]:
 
 def _level(suite: SuiteResult, blocker: Blocker) -> Level | None:
     if blocker.kind == "metric":
-        return level_of(suite.gate.comparison, blocker.name) if suite.gate.comparison else None
+        [comparison] = [c for c in suite.gate.comparisons if c.is_of_rows == blocker.is_of_rows]
+        return level_of(comparison, blocker.name)
     usage = suite.metrics.get(blocker.name)
     if usage is None:
         return None

@@ -77,6 +77,10 @@ class CaseResult(CaseInfo):
     used: UsedFiles | None = Field(default=None, exclude_if=lambda used: used is None)
     """Files are observed only in an update and under a ref."""
     edited_files: list[EditedFile] = Field(default_factory=list, exclude_if=lambda files: not files)
+    of_old_prompt: list[Record] = Field(
+        default_factory=list, exclude_if=lambda records: not records
+    )
+    """The earlier prompt gave these, when the gate asked whether the case used to fail as often."""
 
     def lined_up(self) -> CaseSamples:
         """Returns its samples as the gate takes them. One that errored has none."""
@@ -136,6 +140,7 @@ class GateSetup(Stored):
             ref_settings=self.ref_settings,
             is_accepted=self.accepted_against is not None,
             branch_replies=self.branch_replies,
+            is_redrawn=self.is_redrawn,
         )
 
 

@@ -51,7 +51,7 @@ def assemble_suite(info: SuiteInfo, cases: list[CaseResult]) -> SuiteResult:
     gate = _verdict(info, run)
 
     fields = dict(info) | dict(stats)
-    if not (gate.comparison and gate.comparison.wanted_more):
+    if not any(comparison.wanted_more for comparison in gate.comparisons):
         fields |= {"no_more_samples": None, "failed_draw": None}
     if info.setup.accepted_against:
         accepted = _accepted_lines(info.setup.standard(), run)
@@ -191,6 +191,7 @@ def _all_records(cases: list[CaseResult]) -> Iterator[Record]:
     for case in cases:
         yield from case.samples
         yield from case.redraws
+        yield from case.of_old_prompt
 
 
 def _calls(cases: list[CaseResult]) -> Calls:

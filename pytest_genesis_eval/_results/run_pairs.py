@@ -33,6 +33,8 @@ def _measured_by_id(suite: SuiteResult) -> dict[str, CaseResult]:
 def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
     """Pairs the cases for the gate's comparison, with the old run as the baseline."""
     pairs = []
+    # One test serves all, and counting each case once is right for either kind.
+    is_together = any(case.is_together for case in new.cases)
     for before, after in measured_in_both(old, new):
         line = BaselineCase(
             id=before.id,
@@ -42,7 +44,7 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
             checks=before.checks,
             samples=samples_of(before),
         )
-        case = after.but(baseline=line, at_ref=None)
+        case = after.but(baseline=line, at_ref=None, is_together=is_together)
         pairs.append(CaseSamples.of_samples(case, samples_of(after)).pair())
     return pairs
 

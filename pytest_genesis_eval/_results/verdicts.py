@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from .._gate.result import Decision, GateOutcome
 from .artifact import SuiteResult
 from .text.comparison import account_summary, more_samples_lines, unproven_lines
-from .text.gate import verdict_line
+from .text.gate import balance_lines, verdict_line
 from .text.next_steps import next_steps
 from .text.parts import Code, Line, ReportPart, plural
 from .text.summary import failed_cases_text
@@ -45,6 +45,8 @@ class GateWords(TypedDict):
     """This is what is said of the gate's decision on one suite."""
 
     headline: str
+    balance: list[Paragraph]
+    """This sets what was lost against what was won."""
     failedCases: str | None
     """This counts the failed cases by what the gate made of them, if it excused any."""
     account: list[Paragraph]
@@ -83,6 +85,7 @@ def gate_words(suite_json: Json, *, speaks_for_run: bool) -> GateWords:
     has_account = "compared" in suite_json["gate"]
     return GateWords(
         headline=verdict_line(suite, speaks_for_run=speaks_for_run).text,
+        balance=_paragraphs(balance_lines(suite)),
         failedCases=_failed_cases_text(suite_json["cases"]),
         account=_paragraphs(account_summary(suite)) if has_account else [],
         doubts=_paragraphs(_doubts(suite)),
@@ -103,10 +106,10 @@ def _doubts(suite: SuiteResult) -> list[Line]:
     if gate.suspicious:
         names = ", ".join(gate.suspicious)
         lines.append(Line(f"A drop is suspicious but unproven: {names}.", "warning"))
-    if gate.comparison:
+    for comparison in gate.comparisons:
         if not gate.blocks:
-            lines.extend(unproven_lines(gate.comparison))
-        lines.extend(more_samples_lines(suite, gate.comparison))
+            lines.extend(unproven_lines(comparison))
+        lines.extend(more_samples_lines(suite, comparison))
     return lines
 
 

@@ -164,6 +164,12 @@ class Case(WrittenJson):
         description="With `true`, a failure blocks at once. The gate does not run the case again "
         "to see whether it was chance.",
     )
+    samples: int | None = Field(
+        None,
+        ge=1,
+        description="The case is run at least this many times. With `strict`, none may fail. A "
+        "spreadsheet's column is this key only if `[columns]` says so.",
+    )
 
     @field_validator("id")
     @classmethod

@@ -1,6 +1,6 @@
 """The `[gate]` table of genesis.toml says what blocks a merge."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -48,10 +48,18 @@ class GateSettings(Limits):
         le=0.5,
         description="The gate blocks an unchanged prompt by chance in at most this share of runs.",
     )
+    cases: Literal["alone", "together"] | None = Field(
+        None,
+        description="A case that is judged `alone` blocks when it breaks. Cases that are judged "
+        "`together` block only when more are lost than won. Unset, the rows of a table with 50 or "
+        "more are judged together, and all other cases alone.",
+        exclude_if=lambda cases: cases is None,
+    )
     baseline_samples: int = Field(
         5,
         ge=5,
-        description="A new baseline runs each case this many times. The least allowed is 5.",
+        description="A new baseline runs each case that is judged alone this many times. Unset, a "
+        "suite with fewer than 20 such cases takes up to 10. The least allowed is 5.",
     )
     max_samples: int = Field(
         10,
@@ -61,8 +69,8 @@ class GateSettings(Limits):
     )
     ratchet: bool = Field(
         False,
-        description="With `true`, a known failure that has been fixed blocks until the baseline "
-        "is updated, so that it cannot break again unnoticed.",
+        description="With `true`, a known failure that has been fixed, or a real rise of the pass "
+        "rate, blocks until the baseline is updated, so that it cannot be undone unnoticed.",
     )
     trust_recordings: bool = Field(
         False,

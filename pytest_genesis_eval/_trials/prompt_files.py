@@ -1,16 +1,12 @@
-"""Finds a prompt's files, and cuts each into pieces that can be changed or left out alone."""
+"""Cuts a prompt file into pieces that can be changed or left out one at a time."""
 
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from jinja2 import Environment
 
-from .._models.messages import Chat
-from .._suite.suite import Suite
-from .._suite.task import Task
-from .._util.files import lines_of, read_text
+from .._util.files import lines_of
 from .._util.jsondata import item_spans
 
 _LIST_ITEM = re.compile(r"\s*([-*+•]\s|\(?\d+[.)]\s|\d+、)")
@@ -142,24 +138,3 @@ def json_pieces(source: str) -> list[Piece]:
             start, _ = spans.pop()
         spans.append((start, end))
     return [Piece(source.count("\n", 0, start) + 1, source[start:end]) for start, end in spans]
-
-
-def chats_of(suite: Suite, task: Task) -> list[Chat]:
-    """Renders the messages of each of a case's turns, or raises InputError."""
-    requests = task.case.as_requests() or [task.case]
-    return [suite.prompts.chat(request, task.schema_document) for request in requests]
-
-
-def included_for(suite: Suite, tasks: Iterable[Task]) -> dict[Path, str]:
-    """Returns the text of each file that is included when these cases' messages are rendered."""
-    texts: dict[Path, str] = {}
-
-    def read_and_note(path: Path) -> str:
-        texts[path] = read_text(path)
-        return texts[path]
-
-    noting = suite.altered(suite.settings, read_and_note)
-    texts.clear()  # So far it has read the files that the settings name.
-    for task in tasks:
-        chats_of(noting, task)
-    return texts

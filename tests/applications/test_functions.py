@@ -102,7 +102,7 @@ def test_a_known_failure_must_still_get_as_far(project):
     assert project.run("cases", *REF).code == 0
     break_the_prompt(project)
     result = project.run("cases", *REF)
-    assert (result.code, "held in 5 of 5" in result.out) == (1, True), result
+    assert (result.code, "held in 10 of 10" in result.out) == (1, True), result
 
 
 @pytest.mark.parametrize(

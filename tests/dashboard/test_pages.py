@@ -49,7 +49,7 @@ def find_why(page):
     page.reload()
     expect(page.get_by_text("1 of 2 cases")).to_be_visible()
     page.locator(".verdict").get_by_role("link", name="title").click()
-    expect(page.get_by_text("passed 5 of 5 in the baseline")).to_be_visible()
+    expect(page.get_by_text("passed 10 of 10 in the baseline")).to_be_visible()
     expect(page.locator(".removed", has_text='"content": "夏日特卖"').first).to_be_visible()
     expect(
         page.locator(".removed", has_text='"color": "red"').locator("mark").first

@@ -99,7 +99,7 @@ class Month:
                 tasks = [gated.task(entry) for entry in gated.contents.entries]
                 return await through_gate(gated, runner, tasks)
             finally:
-                await runner.engine.close()
+                await runner.close()
 
         return asyncio.run(run())
 

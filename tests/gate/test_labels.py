@@ -41,7 +41,21 @@ def test_a_rare_labels_precision_falls_while_every_case_ends_as_before(rows, ser
     assert result.suite["gate"]["comparison"]["metrics"]["passRate"]["change"] == 0
 
 
+def test_a_rare_label_that_collapses_blocks_while_the_pass_rate_stays(rows, server):
+    server.reply = classifier(
+        dict.fromkeys(range(10), "billing") | dict.fromkeys(range(19, 41), "shipping")
+    )
+    result = rows.run(*REF)
+    assert (result.code, len(server.requests)) == (1, 300)
+    assert result.suite["gate"]["comparison"]["metrics"]["passRate"]["change"] == 0
+    assert "f1 of fraud: fell from 90.0% to 16.7%" in result.out
+
+
 def test_a_rare_labels_recall_falls_though_no_case_always_fails(rows, server):
+    rows.cases(None, f'{SETTINGS}[gate]\ncases = "alone"')
+    rows.prompt()
+    rows.settle()
+    rows.prompt("Be brief.")
     steady = classifier(AT_FIRST | dict.fromkeys(range(11, 17), "billing"))
 
     def reply(seen):

@@ -35,6 +35,7 @@ def model(*patterns):
 @pytest.fixture
 def in_doubt(team, server):
     """Three of twenty cases now fail four times in five, which one sample of each cannot prove."""
+    team.write("pytest.ini", "[pytest]\naddopts = --genesis-samples=1\n")
     team.cases([task(name) for name in NAMES])
     server.reply = model(*["PPPFF"] * 3)
     team.settle()

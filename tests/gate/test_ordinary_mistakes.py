@@ -139,7 +139,7 @@ def test_moved_twins_each_keep_their_own_standard(twins):
     twins.git("mv", "cases", "evals")
     assert twins.run("evals", *REF).code == 0
     twins.prompt("break refunds", folder="evals/b")
-    blocked(twins.run("evals", *REF), "refunds: passed 5 of 5")
+    blocked(twins.run("evals", *REF), "refunds: passed 10 of 10")
     shutil.rmtree(twins.root / "evals/b")
     blocked(twins.run("evals", *REF), "cases/b: the suite is gone")
 

@@ -9,7 +9,9 @@ import pytest
 from jinja2 import Environment
 
 from pytest_genesis_eval._blame.edits import EditedFile
-from pytest_genesis_eval._blame.search import PassCount, Search, chance_of_the_gap
+from pytest_genesis_eval._blame.search import Search
+from pytest_genesis_eval._gate.baseline import TrackRecord
+from pytest_genesis_eval._gate.half_broken import chance_of_the_gap
 from pytest_genesis_eval._trials.prompt_files import is_instruction, omission_of, template_pieces
 
 WRAPPED = "Answer each question in the language in which the customer\nasked it.\n"
@@ -100,8 +102,8 @@ def test_neighbouring_edits_are_apart_and_a_paragraph_takes_its_blank_line():
 
 
 def test_fishers_test_gives_the_known_values():
-    assert chance_of_the_gap(PassCount(0, 5), PassCount(5, 5)) == pytest.approx(1 / 252)
-    assert chance_of_the_gap(PassCount(1, 4), PassCount(3, 4)) == pytest.approx(17 / 70)
+    assert chance_of_the_gap(TrackRecord(0, 5), TrackRecord(5, 5)) == pytest.approx(1 / 252)
+    assert chance_of_the_gap(TrackRecord(1, 4), TrackRecord(3, 4)) == pytest.approx(17 / 70)
 
 
 def test_without_noise_the_search_finds_exactly_the_causes():

@@ -160,7 +160,7 @@ def test_a_selection_lists_its_losses_and_leaves_the_baseline_stale(gated, serve
     next_model = ("--genesis-set", "model.name=next")
     server.reply = "no"
     update = gated.run(UPDATE, *next_model, "cases/all.json::a")
-    loss = "a: it passed 5 of 5, and is no longer expected to pass (passes 0 of 5)"
+    loss = "a: it passed 10 of 10, and is no longer expected to pass (passes 0 of 10)"
     assert update.suite["basis"]["accepted"][0] == loss
     assert gated.run(*next_model).suite["basis"]["stale"]
 
@@ -175,7 +175,9 @@ def test_an_update_keeps_a_skipped_case_and_marks_the_excused(gated, baseline):
 
 def test_a_drop_that_may_be_chance_is_only_suspicious(project, server):
     # Each case passes 3 of 5. All three fail by chance once in eight runs: between alpha and 0.2.
-    project.suite([case("a"), case("b"), case("c")], "[gate]\nmax_samples = 1")
+    project.suite(
+        [case("a"), case("b"), case("c")], "[gate]\nmax_samples = 1\nbaseline_samples = 5"
+    )
     server.reply = lambda seen: "ok" if server.prompts.count(seen.prompt) <= 3 else "no"
     project.run(UPDATE, "--genesis-set", "run.concurrency=1")
     result = project.run(*LIVE)

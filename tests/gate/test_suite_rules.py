@@ -26,7 +26,7 @@ def pair(olds, news):
 
 def blocks(pairs, **gate):
     gate = GateSettings(**gate)
-    return [block.name for block in worsenings(pairs, compare(pairs, gate), gate)]
+    return [block.name for block in worsenings(pairs, [compare(pairs, gate)], gate)]
 
 
 def test_many_small_losses_block_and_gains_do_not():

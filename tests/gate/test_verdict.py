@@ -85,7 +85,7 @@ def test_what_a_difference_from_the_ref_needs(needs, side, is_accepted, verdict)
 
 
 def test_it_asks_only_for_the_fresh_samples_that_it_lacks():
-    redrawn = drawn(case("r", "PPPPP"), "F", "P")
+    redrawn = drawn(case("r", "PPPPP"), "F", "PPPP")
     replayed = drawn(case("s", "PPPPP"), "P", side="old")
     result = decide(PLAIN, run(PLAIN, *DOUBTFUL, redrawn, replayed))
     assert result.draw_next == {"x": [2], "y": [2], "z": [2]}
@@ -97,3 +97,57 @@ def test_it_changes_nothing_that_it_is_given():
     before = copy.deepcopy(given)
     assert decide(*given) == decide(*given)
     assert given == before
+
+
+def rows(lost, won, steady=50, before=("PP", "FF"), now=("F", "P")):
+    outcomes = [(before[0], now[0])] * lost + [(before[1], now[1])] * won + [("PP", "P")] * steady
+    return [
+        drawn(case(str(number), old, is_together=True), new)
+        for number, (old, new) in enumerate(outcomes)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("lost", "won", "verdict"),
+    [(12, 11, "pass"), (3, 0, "pass"), (7, 0, "fail"), (20, 6, "fail"), (6, 20, "pass")],
+)
+def test_rows_block_only_when_more_are_lost_than_chance_explains(lost, won, verdict):
+    result = decide(PLAIN, run(PLAIN, *rows(lost, won)))
+    assert (result.verdict, result.draw_next, result.comparison.blocks_at) == (verdict, {}, 0.025)
+    assert (len(result.lost_rows), len(result.won_rows)) == (lost, won)
+
+
+def test_asking_a_deterministic_model_again_proves_nothing():
+    once = decide(PLAIN, run(PLAIN, *rows(4, 0)))
+    often = decide(PLAIN, run(PLAIN, *rows(4, 0, now=("F" * 10, "P"))))
+    assert often.verdict == "pass"
+    p_values = [result.comparison.metrics["passRate"].p for result in (once, often)]
+    assert p_values == pytest.approx([1 / 16] * 2, abs=0.02)
+
+
+def test_rows_get_more_samples_only_where_the_model_is_noisy():
+    noisy = rows(8, 4, before=("PF", "FP"))
+    assert len(decide(PLAIN, run(PLAIN, *noisy)).draw_next) == len(noisy)
+    assert decide(PLAIN, run(PLAIN, *rows(8, 4))).draw_next == {}
+
+
+def test_the_cases_that_are_judged_alone_do_not_drown_among_rows():
+    slipping = [drawn(case(f"alone {n}", "PPPFF"), "FFFFF") for n in range(6)]
+    result = decide(PLAIN, run(PLAIN, *rows(30, 40), *slipping))
+    assert [block.reason.split(", ")[-1] for block in result.blocks] == [
+        "among the cases that are judged alone"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ratchet", "is_redrawn", "won", "verdict"),
+    [
+        (True, False, 15, "fail"),
+        (True, True, 15, "pass"),
+        (False, False, 15, "pass"),
+        (True, False, 4, "pass"),
+    ],
+)
+def test_a_real_gain_is_ratcheted(ratchet, is_redrawn, won, verdict):
+    held_to = standard(settings={"ratchet": ratchet}, is_redrawn=is_redrawn)
+    assert decide(held_to, run(held_to, *rows(0, won))).verdict == verdict

@@ -55,19 +55,21 @@ def passing_in_turn(pattern):
     return reply
 
 
-def test_a_case_cannot_slide_to_broken_through_two_baselines(settled, server):
-    settled.prompt("Be brief.")
+def test_a_case_cannot_slide_to_broken_through_two_baselines(team, server):
+    team.cases(THREE, "[run]\nsamples = 1\n[gate]\nbaseline_samples = 5")
+    team.settle()
+    team.prompt("Be brief.")
     server.reply = passing_in_turn("PFFPF")
-    settled.update()
-    assert settled.run(*REF).code == 0
-    settled.merge()
+    team.update()
+    assert team.run(*REF).code == 0
+    team.merge()
 
     server.reply = steered
-    settled.prompt("break refunds")
-    blocked(settled.run(*REF), "refunds: passed 7 of 10 in the baselines so far")
-    assert "refunds: it passed 7 of 10, and is no longer expected to pass" in settled.update().out
-    blocked(settled.run(*REF))
-    assert settled.run(*ACCEPT).code == 0
+    team.prompt("break refunds")
+    blocked(team.run(*REF), "refunds: passed 7 of 10 in the baselines so far")
+    assert "refunds: it passed 7 of 10, and is no longer expected to pass" in team.update().out
+    blocked(team.run(*REF))
+    assert team.run(*ACCEPT).code == 0
 
 
 def test_a_fixed_failure_is_locked_in_and_then_guards(team, ci):
@@ -80,7 +82,7 @@ def test_a_fixed_failure_is_locked_in_and_then_guards(team, ci):
     assert ci(*REF).code == 0
     team.merge()
     team.prompt("Be brief.", "break refunds")
-    blocked(ci(*REF), "refunds: passed 5 of 5 in the baseline")
+    blocked(ci(*REF), "refunds: passed 10 of 10 in the baseline")
 
 
 @pytest.mark.parametrize("ahead", ["true", "false"])
@@ -100,7 +102,7 @@ def test_one_lucky_pass_is_no_fix(team, server):
     team.settle()
     team.prompt()
     server.reply = passing_in_turn("PPF")
-    result = team.run(*REF)
+    result = team.run(*REF, "--genesis-samples=1")
     assert (result.code, result.suite["gate"]["fixed"]) == (0, [])
 
 
@@ -108,7 +110,7 @@ def test_a_known_failure_still_guards_what_held_in_it(team, ci):
     team.cases([task("orders"), task("refunds", "never", "thanks")])
     team.settle()
     team.prompt("curt refunds")
-    blocked(ci(*REF), "refunds: `contains` 'thanks' held in 5 of 5 in the baseline")
+    blocked(ci(*REF), "refunds: `contains` 'thanks' held in 10 of 10 in the baseline")
 
 
 def test_a_loosened_value_is_judged_by_mains_too(settled, ci):
@@ -332,4 +334,4 @@ def test_a_released_baseline_at_the_ref_still_blocks_a_broken_case(settled):
     settled.merge()
     settled.prompt("break refunds")
     settled.cases([task("orders"), task("money", "refunds", prompt="refunds"), task("returns")])
-    blocked(settled.run(*REF), "money: passed 5 of 5 in the baseline", "is of version 1")
+    blocked(settled.run(*REF), "money: passed 10 of 10 in the baseline", "is of version 1")

@@ -15,7 +15,7 @@ def test_the_page(project, server):
         page.check_shown("the settings that it wrote")
 
         page.run_until('with "Never use a tool."')
-        assert len(server.requests) == 10
+        assert len(server.requests) == 20
         assert server.requests[0].headers["user-agent"].startswith("OpenAI/Python")
         page.edit("shop/agent.py", "Always look the order up.", "Never use a tool.")
 

@@ -81,7 +81,8 @@ def test_remote_workers_run_ahead_over_a_socket(project, server):
 
 def test_merged_shards_give_what_one_run_gives(project, server):
     project.suite(
-        [case(f"c{n}", category="ab"[n % 2]) for n in range(12)], "[gate]\nmax_samples = 1"
+        [case(f"c{n}", category="ab"[n % 2]) for n in range(12)],
+        "[gate]\nmax_samples = 1\nbaseline_samples = 5",
     )
     server.reply = lambda seen: "ok" if server.prompts.count(seen.prompt) <= 3 else "no"
     assert project.run("--genesis-update-baseline", "--genesis-set=run.concurrency=1").code == 0
@@ -118,7 +119,7 @@ def test_prune_keeps_what_a_case_or_a_baseline_needs(project):
             (r["caseId"], r["model"]) for r in (json.loads(f.read_bytes()) for f in files)
         )
 
-    shared = '[run]\nrecordings = "../recordings"'
+    shared = '[run]\nrecordings = "../recordings"\nsamples = 1\n[gate]\nbaseline_samples = 5'
     project.suite([case("other")], shared, folder="more")
     project.suite([case("a")], shared)
     project.run("cases", "--genesis-update-baseline", "--genesis-set=model.name=old")

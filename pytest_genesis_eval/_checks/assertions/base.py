@@ -15,11 +15,10 @@ from ..._util.formats import JsonPath, Text, WrittenJson, validate_nested
 from ..._util.jsondata import as_text, is_number
 from ..commands import COMMAND_KINDS, with_kind_spelt_out
 from ..context import AnswerContext, SuiteContext
-from ..identity import Identity, Sources
+from ..identity import NEGATION, Identity, Sources
 from ..results import CommandResult, Verdict
 from . import types
 
-NEGATION = "not-"
 Test = Callable[[Any, AnswerContext], Verdict | Awaitable[Verdict]]
 """Judges one value. Its reason states a fact, so that it reads right under `not-` too."""
 Threshold = Annotated[float, Field(ge=0)]

@@ -67,6 +67,9 @@ def hold_to_ref(
         contents.entries, own.cases, olds, refs.cases, strict=True
     ):
         case = _case_under_ref(now, then, stand_in, accept=accept)
+        if then and now.is_together and not then.is_together:
+            text = "it was judged alone, and is now judged together with others"
+            account.add([about(now, "check", "changed", text, "acceptance")])
         if then and file_in_id(now.id) and then.checks != now.checks:
             # The same replies prove nothing here: a test also looks at what the application did.
             text = "the test's code is changed, and the old code cannot be run"
@@ -149,6 +152,7 @@ def _case_under_ref(
         baseline=line,
         former_ids=former_ids(now, stand_in),
         asks_as_at_ref=asks_as_at_ref,
+        is_together=now.is_together and (accept or then is None or then.is_together),
         may_be_excused=bool(now.excused or was_excused),
         is_locked_in=not accept and now.baseline is not None and now.baseline.passes > 0,
     )

@@ -1,6 +1,7 @@
 """Finds and reads a suite at the ref. None of the ref's code is imported or run."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -30,7 +31,7 @@ from ..._suite.written_suite import WrittenSuite, import_folders
 from ..._util.errors import InputError
 from ..._util.files import shown
 from ..baseline_file import DamagedBaseline, read_baseline
-from ..own_standard import case_standard, own_standard
+from ..own_standard import case_standard, is_together, own_standard
 from .checkout import MergeBase
 
 _TABLES_OF_THE_STANDARD = (
@@ -77,7 +78,9 @@ class RefSuite:
 
     def all_cases(self, present: Sequence[CaseStandard] = ()) -> list[CaseStandard]:
         """Returns its cases. Where its files cannot be read, its baseline stands in for them."""
-        cases = [*self.cases, *self._function_cases(present)]
+        together = self.gate is not None and self.gate.cases == "together"
+        functions = [case.but(is_together=together) for case in self._function_cases(present)]
+        cases = [*self.cases, *functions]
         if self.problem is None:
             return cases
         return [*cases, *match_cases(self._lines, cases).gone.values()]
@@ -284,11 +287,14 @@ class RefCopy:
         contents = find_cases(written)
         signatures = Signatures(written)
         for path, cases in contents.cases.items():
+            table_sizes = Counter(one.sheet for one in cases)
             for one in cases:
                 signature = signatures.of(one.case, path.parent)
                 title = None if one.is_named else unnamed_title(one.short_where, signature.text)
                 thresholds = written.thresholds_of(one.case)
-                found.cases.append(case_standard(one.id, title, one.case, signature, thresholds))
+                case = case_standard(one.id, title, one.case, signature, thresholds)
+                together = is_together(settings.gate, case, path.name, table_sizes[one.sheet])
+                found.cases.append(case.but(is_together=together))
                 found.written_cases[one.id, signature.fingerprint] = one
         if found.baseline:
             contents.expect_functions([line.id for line in found.baseline.cases], folder)

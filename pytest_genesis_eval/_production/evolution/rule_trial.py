@@ -79,7 +79,7 @@ async def _run_gate(gated: GatedSuite, tasks: list[Task]) -> RuleTrial:
     try:
         result = await through_gate(gated, runner, tasks)
     finally:
-        await runner.engine.close()
+        await runner.close()
     against = objection(result)
     if against:
         return RuleTrial(False, against)

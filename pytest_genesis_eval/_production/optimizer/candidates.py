@@ -118,7 +118,7 @@ class CandidateRunner:
         """Closes the connections to the models, and stops the event loop."""
 
         async def close_models() -> None:
-            await self._runner.engine.close()
+            await self._runner.close()
             await self._writer.close()
 
         self._loop.close(close_models)

@@ -84,7 +84,8 @@ def unproven_lines(comparison: Comparison) -> Iterator[Line]:
 
 def more_samples_lines(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:
     """Says whether the gate drew more samples because it was in doubt, or would have liked to."""
-    first = max((len(case.samples) for case in suite.cases), default=0)
+    of_kind = [case for case in suite.cases if case.is_together == comparison.is_of_rows]
+    first = max((len(case.samples) for case in of_kind or suite.cases), default=0)
     samples = comparison.samples or first
     if comparison.fresh_cases and samples > first:
         yield Line(

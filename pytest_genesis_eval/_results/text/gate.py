@@ -16,6 +16,7 @@ _CASES_LISTED = 10
 _OTHER_BLOCKERS_LISTED = 50
 _CASES_EXPLAINED = 3
 _DIFF_LINES_SHOWN = 4
+_FEWEST_LOSSES_OF_A_TRADE = 2
 _NOUN_OF_BLOCKER = {
     "case": "case",
     "lapsed": "case",
@@ -23,6 +24,7 @@ _NOUN_OF_BLOCKER = {
     "limit": "metric",
     "change": "change",
     "fixed": "fixed case",
+    "gain": "gain",
 }
 
 
@@ -33,6 +35,7 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
     """
     gate = suite.gate
     yield verdict_line(suite)
+    yield from balance_lines(suite)
     if gate.blocks:
         most = min(len(lines_beside_cases(suite)), _OTHER_BLOCKERS_LISTED) + _CASES_LISTED
         yield listed(block_lines(suite), most)
@@ -58,12 +61,30 @@ def gate_summary(suite: SuiteResult, flags: Sequence[str] = ()) -> Iterator[Repo
     yield from account_summary(suite)
     if suite.setup.stale and gate.verdict in ("pass", "partial") and not suite.setup.updating:
         yield Line("The prompt or model is not the baseline's. If that stays, update the baseline.")
-    if gate.comparison:
-        yield from comparison_blocks(gate.comparison)
-        yield from _whose_checks(suite, gate.comparison)
+    for comparison in gate.comparisons:
+        if gate.comparison_alone:
+            yield Line("The rows:" if comparison.is_of_rows else "The cases that are judged alone:")
+        yield from comparison_blocks(comparison)
+        yield from _whose_checks(suite, comparison)
         if not gate.blocks:
-            yield from unproven_lines(gate.comparison)
-        yield from more_samples_lines(suite, gate.comparison)
+            yield from unproven_lines(comparison)
+        yield from more_samples_lines(suite, comparison)
+
+
+def balance_lines(suite: SuiteResult) -> Iterator[Line]:
+    """Sets what was lost against what was won, among rows and among cases that block alone."""
+    gate = suite.gate
+    if _FEWEST_LOSSES_OF_A_TRADE <= len(gate.regressed) <= len(gate.improved):
+        yield Line(
+            f"{plural(len(gate.regressed), 'case')} lost and {len(gate.improved):,} won, as after "
+            "a change of model. Each blocks by itself. If they are examples and not requirements, "
+            'set gate.cases = "together".',
+            "warning",
+        )
+    rows = gate.comparison
+    if rows and rows.is_of_rows and (rows.fresh_cases or gate.lost_rows or gate.won_rows):
+        lost = plural(len(gate.lost_rows), "row")
+        yield Line(f"{lost} lost, {len(gate.won_rows):,} won, of {rows.cases:,} judged together.")
 
 
 def _whose_checks(suite: SuiteResult, comparison: Comparison) -> Iterator[Line]:

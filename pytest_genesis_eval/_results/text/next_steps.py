@@ -29,10 +29,12 @@ def next_steps(
     if _can_be_blamed(suite, suspects):
         steps.append(_blame_command(suite, flags))
 
-    a_metric_blocks = any(blocker.kind == "metric" for blocker in gate.blocks)
-    if gate.verdict == "incomplete" and gate.comparison and gate.comparison.wanted_more:
+    kinds = {blocker.kind for blocker in gate.blocks}
+    only_a_metric_blocks = "metric" in kinds and "case" not in kinds
+    is_all_rows = gate.comparison and gate.comparison.is_of_rows and not gate.comparison_alone
+    if gate.verdict == "incomplete" and any(one.wanted_more for one in gate.comparisons):
         steps.append(_pytest_command([suite.path, *same_run], "draw the missing samples"))
-    elif gate.suspicious or a_metric_blocks:
+    elif gate.suspicious or (only_a_metric_blocks and not is_all_rows):
         taken = max(len(case.samples) for case in suite.cases)
         if gate.comparison and gate.comparison.samples:
             taken = max(taken, gate.comparison.samples)
@@ -105,6 +107,8 @@ def _purpose_of_an_update(suite: SuiteResult) -> str | None:
         return "accept the change"
     if gate.fixed:
         return "lock the fix in"
+    if "gain" in kinds:
+        return "lock the gain in"
     if gate.needs_update:
         return "bring the baseline up to date"
     if gate.verdict == "incomplete" and 2 * len(setup.missing) > (setup.baseline_cases or 0):
@@ -113,7 +117,7 @@ def _purpose_of_an_update(suite: SuiteResult) -> str | None:
 
 
 def _can_be_accepted(blocker: Blocker) -> bool:
-    return blocker.kind != "fixed" and not blocker.is_absolute
+    return blocker.kind not in ("fixed", "gain") and not blocker.is_absolute
 
 
 def _pytest_command(arguments: Sequence[str], purpose: str) -> str:

@@ -35,6 +35,7 @@ _KINDS_OF_FAILURE = {
     "failed": ("blocks the merge", "block the merge"),
     "known-failure": ("known failure, as in the baseline", "known failures, as in the baseline"),
     "flaky": ("flaky case, taken for noise", "flaky cases, taken for noise"),
+    "row": ("row, judged with the others", "rows, judged with the others"),
     "marked": ("marked xfail",) * 2,
     "update": ("excused while the baseline is drawn",) * 2,
     "variants": ("excused while variants are compared",) * 2,

@@ -13,6 +13,8 @@ from typing import Any
 from ..._util.jsondata import parse
 from ..case import CASE_KEYS
 
+# A column called `samples` holds a prompt's examples more often than a number of runs.
+_FIELDS_BY_NAME = [key for key in CASE_KEYS if key != "samples"]
 # The cells of these fields always hold JSON.
 _JSON_FIELDS = {
     "turns",
@@ -138,12 +140,12 @@ class Columns:
         self._needed = {name: _normalized(name) for name in sorted(needed)}
         # Where these overlap, a case's field wins over a var, and `[columns]` over both.
         self._field_by_header = {_normalized(name): f"vars.{name}" for name in variables}
-        self._field_by_header |= {_normalized(name): name for name in CASE_KEYS}
+        self._field_by_header |= {_normalized(name): name for name in _FIELDS_BY_NAME}
         self._field_by_header |= {_normalized(header): field for header, field in mapped.items()}
 
     def is_known(self, header: str) -> bool:
         """Say whether a header names a field, a var that the suite uses or a promptfoo column."""
-        if header.partition(".")[0] in CASE_KEYS:
+        if header.partition(".")[0] in _FIELDS_BY_NAME:
             return True
         return is_special(header) or _normalized(header) in self._field_by_header
 

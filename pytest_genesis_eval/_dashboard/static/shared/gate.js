@@ -98,19 +98,33 @@ function paragraphsView(paragraphs) {
   });
 }
 
+/** Lists rows that are judged together under a heading, if there are any. */
+function rowsView(heading, caseIds, suite, query) {
+  if (caseIds.length === 0) {
+    return null;
+  }
+  const listed = new Set(caseIds);
+  const rows = suite.cases.filter((row) => listed.has(row.id));
+  const cellsOf = (row) => [caseNameCell(row, query), row.why ? reasonText(row.why) : "passes"];
+  return longTable([heading, "Now"], rows, cellsOf, BLOCKERS_AT_FIRST);
+}
+
 /** Shows what the gate decided about a suite, why, and what to type next. */
 export function gateCard(suite, query, headingTag) {
-  const { verdict, improved } = suite.gate;
-  const { headline, failedCases, doubts, nextSteps } = suite.words;
+  const { verdict, improved, lostRows = [], wonRows = [] } = suite.gate;
+  const { headline, balance, failedCases, doubts, nextSteps } = suite.words;
   return verdictCard(
     verdict,
     headingTag,
     headline,
+    paragraphsView(balance),
     blockersView(suite, query),
     caseErrorsView(suite, query),
     failedCases && html("p", failedCases),
     paragraphsView(doubts),
     improved.length > 0 && html("p", "Improved: ", caseLinks(query, improved)),
+    rowsView("Rows lost", lostRows, suite, query),
+    rowsView("Rows won", wonRows, suite, query),
     nextSteps.length > 0 && [html("h4", "Next"), html("pre", nextSteps.join("\n"))],
   );
 }
@@ -130,15 +144,18 @@ export function runVerdictCard(run, ...content) {
 
 /** Shows what the gate compared and what it could not, and how the metrics moved. */
 export function baselineCard(suite) {
-  const { comparison } = suite.gate;
+  const { comparison, comparisonAlone } = suite.gate;
   const { account } = suite.words;
   const hasComparison = comparison?.cases > 0;
   if (!hasComparison && account.length === 0) {
     return null;
   }
+  const viewOf = (one) => comparisonView(one, ["Baseline", "Now"], blockingMetricNames(suite));
   return card(
     "What the gate compared",
     paragraphsView(account),
-    hasComparison && comparisonView(comparison, ["Baseline", "Now"], blockingMetricNames(suite)),
+    comparisonAlone && html("h4", "The rows"),
+    hasComparison && viewOf(comparison),
+    comparisonAlone && [html("h4", "The cases that are judged alone"), viewOf(comparisonAlone)],
   );
 }

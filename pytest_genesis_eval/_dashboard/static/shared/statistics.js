@@ -17,7 +17,7 @@ import { bulletList, card, grid, quiet, table } from "./widgets.js";
 
 /** Says whether a blocker is a metric that fell or that broke a limit. */
 export function isMetricBlocker({ kind }) {
-  return kind === "metric" || kind === "limit";
+  return kind === "metric" || kind === "limit" || kind === "gain";
 }
 
 /** Returns the names of the metrics that block a suite. */
