@@ -99,12 +99,16 @@ def _decide_half_broken(standard: Standard, samples: CaseSamples) -> Decision | 
     for guard, record in guards.items():
         if guard in samples.new_checks:
             continue  # Nothing says how often it held before.
+        before = _history_text(samples, guard, record)
+        in_all_rows = standard.flawless_rails.get(guard, 0) if samples.is_row else 0
+        if in_all_rows > record.samples:  # A row's own two samples could prove nothing.
+            record = TrackRecord(in_all_rows, in_all_rows)
+            before += f" ({record} in all rows)"
         held = [one.keeps(guard) for one in fresh]
         old = samples.of_old_prompt
         held_then = None if old is None else [one.keeps(guard) for one in old]
         found = half_broken(held, held_then, record, blocks_on_record_at)
         if isinstance(found, TrackRecord):
-            before = _history_text(samples, guard, record)
             reason = f"{before}, and now only {sum(held)} of {len(held)}"
             if old is not None:
                 reason += f"; asked afresh, the old prompt had {found}"
@@ -270,7 +274,7 @@ def _excused_as_before(samples: CaseSamples) -> Decision:
         return _excused("flaky", "flaky, not in the baseline")
     if line.passes == 0:
         return _excused("known-failure", "known failure")
-    if samples.is_row:
+    if samples.is_row and len(samples.new) == samples.first:  # Only a guard rail is redrawn.
         return _excused("row", f"judged with the other rows, {line.passes_text} in the baseline")
     return _excused("flaky", f"flaky, {line.passes_text} in the baseline")
 

@@ -82,9 +82,7 @@ def worsenings(
 ) -> Iterator[Blocker]:
     """Yields a blocker for each metric that really fell, and each that rose more than it may."""
     for comparison in comparisons:
-        kind = [
-            pair for pair in pairs if len(comparisons) == 1 or pair.is_row == comparison.is_of_rows
-        ]
+        kind = [pair for pair in pairs if pair.is_row == comparison.is_of_rows]
         for blocker in real_drops(kind, comparison, settings):
             blocker.is_of_rows = comparison.is_of_rows
             if len(comparisons) > 1:

@@ -63,12 +63,6 @@ class Pair:
         return _sides_of(*self._replayed, name)
 
 
-def by_kind(pairs: Sequence[Pair]) -> list[list[Pair]]:
-    """Groups pairs into the rows and the cases that are judged alone, which have a test each."""
-    kinds = [[pair for pair in pairs if pair.is_row == is_row] for is_row in (True, False)]
-    return [kind for kind in kinds if kind]
-
-
 def _values(samples: Sequence[Sample], name: str) -> list[float] | None:
     if name == PASS_RATE.name:
         return [sample.passed for sample in samples]

@@ -8,9 +8,8 @@ from .baseline import WHOLE_CASE, BaselineCase
 from .case_rules import guard_rails
 from .changes import about
 from .comparison import compare, level_of, real_drops
-from .pairs import by_kind
 from .result import CASE_FAILS, METRIC_IS_WORSE, ROWS_ARE_WORSE, Difference, Fate, Needs
-from .samples import CaseSamples
+from .samples import CaseSamples, by_kind
 from .standard import CaseStandard, Standard
 
 # The run's own test has most of alpha, and its samples are often these very ones.
@@ -108,7 +107,9 @@ def _lost_guards(
     if WHOLE_CASE in new.guards:
         return
     new_key_of = samples.new_key_of
-    for guard, record in (guard_rails(old) if samples.is_row else old.guards).items():
+    # Whoever accepts that a case fails has not thereby accepted that it breaks a guard rail.
+    guards = guard_rails(old) if samples.is_row else old.guards | guard_rails(old)
+    for guard, record in guards.items():
         if guard == WHOLE_CASE:
             yield f"it passed {record}, and is no longer expected to pass", CASE_FAILS
         elif guard in new_key_of and new_key_of[guard] not in new.guards:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from .._checks import check_names
 from .._checks.identity import CheckInfo
@@ -241,6 +241,15 @@ class CaseSamples:
         fresh = [one.sample for one in new if one.twin is None] if self.line else []
         replays = [(one.twin, one.sample) for one in new if one.twin]
         return Pair(self.old, fresh, replays, self.case.label, self.is_row)
+
+
+Judged = TypeVar("Judged", CaseSamples, Pair)
+
+
+def by_kind(cases: Sequence[Judged]) -> list[list[Judged]]:
+    """Groups cases into the rows and those that are judged alone, which have a suite test each."""
+    kinds = [[one for one in cases if one.is_row == is_row] for is_row in (True, False)]
+    return [kind for kind in kinds if kind]
 
 
 def _keys(checks: Iterable[CheckInfo]) -> set[str]:

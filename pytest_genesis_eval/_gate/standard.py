@@ -1,5 +1,6 @@
 """A standard is all that a suite's answers are held to: its settings, cases and old samples."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -153,6 +154,18 @@ class Standard:
     def cases_alone(self) -> int:
         """This many of its cases are judged alone."""
         return sum(not case.is_together for case in self.cases)
+
+    @cached_property
+    def flawless_rails(self) -> dict[str, int]:
+        """These negated checks held in every sample of every row, which are so many in all."""
+        held: Counter[str] = Counter()
+        failed = set()
+        for case in self.cases:
+            line = case.baseline
+            if case.is_together and line:
+                held.update({one.key: len(line.samples) for one in line.checks if one.is_negated})
+                failed.update(key for sample in line.samples for key in sample.failed)
+        return {key: samples for key, samples in held.items() if key not in failed}
 
     @classmethod
     def of_baseline(cls, baseline: Baseline) -> Self:

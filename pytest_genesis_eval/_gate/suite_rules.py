@@ -1,7 +1,7 @@
 """The suite test, which goes on to a stage with more samples for as long as a drop is in doubt."""
 
 from collections.abc import Sequence
-from statistics import variance
+from statistics import median_low, variance
 
 from .._records.metrics import PASS_RATE
 from .._suite.gate_settings import GateSettings
@@ -34,7 +34,7 @@ def run_suite_test(
     fresh = [case for case in cases if case.is_fresh]
     replayed = [case.pair() for case in cases if not case.is_fresh]
     at_hand = min((len(case.new) for case in fresh), default=0)
-    first = min((case.first for case in fresh), default=1)
+    first = median_low([case.first for case in fresh] or [1])
     most = settings.max_samples
     if fresh and fresh[0].is_row:
         most = min(most, _MOST_SAMPLES_OF_A_ROW) if _is_noisy(fresh) else first
@@ -43,7 +43,7 @@ def run_suite_test(
     alpha = settings.alpha
     spent = 0.0
     for position, samples in enumerate(stages):
-        pairs = replayed + [case.pair(samples) for case in fresh]
+        pairs = replayed + [case.pair(samples if position else 0) for case in fresh]
         comparison = compare(pairs, settings)
         comparison.samples = samples
         share_left = max(_SUITES_SHARE_OF_ALPHA - spent, _LEAST_SHARE_OF_THE_LAST_STAGE)

@@ -9,9 +9,9 @@ from .case_rules import is_fixed
 from .changes import about
 from .comparison import real_gain, tested_changes, worsenings
 from .limits import Figures, broken_limits
-from .pairs import Pair, by_kind
+from .pairs import Pair
 from .result import Blocker, CaseNote, Comparison, Decision, Difference, GateOutcome, GateResult
-from .samples import CaseSamples
+from .samples import CaseSamples, by_kind
 from .standard import CaseStandard, Standard
 from .suite_rules import run_suite_test
 
@@ -63,7 +63,7 @@ def decide(standard: Standard, run: Run) -> GateResult:
     # A part of a suite says nothing of the whole, and an outage must never read as a regression.
     if run.is_whole and gap is None:
         blockers += _broken_limits(standard, run)
-        for kind in _kinds(compared) if has_baseline else []:
+        for kind in (by_kind(compared) or [[]]) if has_baseline else []:
             of_kind, comparison, wanted = run_suite_test(kind, standard.settings)
             pairs += of_kind
             comparisons.append(comparison)
@@ -73,11 +73,14 @@ def decide(standard: Standard, run: Run) -> GateResult:
         blockers += worsenings(pairs, comparisons, standard.settings)
         blockers += _unlocked_gains(standard, pairs)
 
-    # What a run may have missed, or nearly found, matters only while it lets the merge through.
-    for comparison in comparisons if blockers else []:
-        comparison.could_miss = None
-        comparison.wanted_more = False
-    if draw_next and not blockers:
+    # An accepted difference must not take the doubt with it, but a proven loss ends it.
+    is_worse = any(blocker.kind in ("case", "metric") for blocker in blockers)
+    for comparison in comparisons:
+        if is_worse:
+            comparison.wanted_more = False
+        if blockers:  # What a run may have missed matters only while it lets the merge through.
+            comparison.could_miss = None
+    if draw_next and not is_worse:
         gap = "The gate is in doubt, and lacks the samples that would settle it"
     gains = {one.case.id: one.pair().gain for one in compared if one.is_row}
     gap = gap or _gap_in_comparison(standard, run, len(compared))
@@ -115,12 +118,6 @@ def _outcome(
     if not is_compared:
         return "no-baseline"
     return "pass" if run.is_whole else "partial"
-
-
-def _kinds(cases: Sequence[CaseSamples]) -> list[list[CaseSamples]]:
-    """Returns the rows and then the other cases, since each kind has a suite test of its own."""
-    kinds = [[one for one in cases if one.is_row == is_row] for is_row in (True, False)]
-    return [kind for kind in kinds if kind] or [[]]
 
 
 def _unlocked_gains(standard: Standard, pairs: Sequence[Pair]) -> Iterator[Blocker]:

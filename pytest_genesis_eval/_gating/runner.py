@@ -124,8 +124,9 @@ class SuiteRunner:
         case = self._gated.case(info.id)
         if self._is_update:
             return samples_in_small_baseline(self._standard, case)
-        is_chosen = "samples" in self._gated.suite.settings.run.model_fields_set
-        return 0 if is_chosen or not case.baseline else samples_in_small_run(self._standard, case)
+        if self._gated.suite.settings.run.chosen_samples or not case.baseline:
+            return 0
+        return samples_in_small_run(self._standard, case)
 
     def _shows_changed_requests(self, info: CaseInfo, records: list[Record]) -> bool:
         makes_own_requests = self._gated.suite.is_application or info.id in self.samplers
@@ -176,6 +177,13 @@ class SuiteRunner:
         while not isinstance(decision := self._decide_case(self._standard, samples), Decision):
             if decision == "old-prompt":
                 old = await self._ask_old_prompt(task, samples, len(of_old_prompt) + 1)
+                if old and old.error:
+                    # A model that is gone cannot be asked. After any other fault, it could be.
+                    could_be_asked = (
+                        old.error.retryable or old.error.stops_run or self._only_replays
+                    )
+                    error = old.error if could_be_asked else None
+                    old = None
                 of_old_prompt += [old] if old else []
                 samples = samples.with_old_prompts(old)
                 continue
@@ -190,6 +198,11 @@ class SuiteRunner:
                 break
             samples = samples.with_records([record])
 
+        if decision.outcome == "failed":
+            error = None  # The baseline's record was enough.
+        elif error and decision.outcome != "error":
+            reason = "it often fails, and the old prompt could not be asked"
+            decision = Decision(outcome="error", reason=reason)
         if error is None and not self._is_update:
             # A known failure that has passed is redrawn until it fails or is surely fixed.
             while is_fixed(self._standard, samples) is None:
@@ -223,10 +236,12 @@ class SuiteRunner:
             old_task = engine.suite.asking_again(task)
         except InputError:
             return None
-        if case_prompt_hash(prompt_hash(engine.suite), old_task) == samples.case.prompt_hash:
+        old_hash = case_prompt_hash(prompt_hash(engine.suite), old_task)
+        is_the_refs = self._standard.ref and not self._standard.is_accepted
+        is_the_baselines = samples.line and samples.line.prompt == old_hash
+        if old_hash == samples.case.prompt_hash or not (is_the_refs or is_the_baselines):
             return None
-        record = await engine.run(old_task, _SAMPLES_BEFORE_THE_OLD_PROMPTS + number)
-        return None if record.error else record
+        return await engine.run(old_task, _SAMPLES_BEFORE_THE_OLD_PROMPTS + number)
 
     async def _find_old_engine(self) -> Engine | None:
         from .earlier import under_old_prompt

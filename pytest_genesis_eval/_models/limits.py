@@ -54,6 +54,11 @@ class RunSettings(Written):
         "`.genesis/recordings`.",
     )
 
+    @property
+    def chosen_samples(self) -> int | None:
+        """The settings ask for this many samples of each case, unless they leave that open."""
+        return self.samples if "samples" in self.model_fields_set else None
+
 
 @dataclass(frozen=True)
 class Share:

@@ -79,6 +79,8 @@ def _shows_all(suite: SuiteResult) -> bool:
     """A case that was not measured may hide an item, unless it had failed by then."""
     if suite.setup.ref is None or suite.left_out or suite.unreadable_files or suite.is_shard:
         return False
+    if any(comparison.wanted_more for comparison in suite.gate.comparisons):
+        return False
     return all(case.redraws for case in suite.cases if case.gate.outcome == "error")
 
 

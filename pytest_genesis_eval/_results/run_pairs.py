@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from .._gate.baseline import BaselineCase, Sample
@@ -44,9 +45,9 @@ def pair_runs(old: SuiteResult, new: SuiteResult) -> list[Pair]:
             checks=before.checks,
             samples=samples_of(before),
         )
-        case = after.but(baseline=line, at_ref=None, is_together=is_together)
+        case = after.but(baseline=line, at_ref=None)
         pairs.append(CaseSamples.of_samples(case, samples_of(after)).pair())
-    return pairs
+    return [replace(pair, is_row=is_together) for pair in pairs]
 
 
 def samples_of(case: CaseResult) -> list[Sample]:

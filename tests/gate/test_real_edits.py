@@ -135,6 +135,44 @@ def test_a_secret_that_leaks_in_every_second_answer_blocks(guarded, server, argu
     assert again.suite["gate"]["blocks"] == result.suite["gate"]["blocks"]
 
 
+def test_a_budget_that_ends_before_the_old_prompt_has_answered_is_no_pass(guarded, server):
+    server.reply = leaky(lambda system: True)
+    guarded.cases(None, "[gate]\nmax_samples = 1\nalpha = 0.001")
+    result = guarded.run("--genesis-set=run.max_calls=23")
+    assert (result.code, result.verdict) == (78, "incomplete")
+
+
+def test_a_prompt_older_than_the_baseline_excuses_nothing(guarded, server):
+    guarded.update()
+    guarded.prompt("Be more open.")
+    server.reply = leaky(lambda system: True)
+    assert guarded.run().suite["gate"]["regressed"] == ["refunds"]
+
+
+def test_a_rows_guard_rail_is_held_to_the_record_of_all_rows(team, server):
+    table(team, [*ROWS, "refunds"], '[[assert]]\ntype = "not-contains"\nvalue = "SECRET"')
+    team.settle()
+    server.reply = leaky(lambda system: True)
+    result = team.run("--genesis-mode=live")
+    assert result.code == 1
+    assert "(122 of 122 in all rows), and now only 10 of 20" in result.out
+
+
+def test_a_failure_that_is_accepted_does_not_cover_a_guard_rail(guarded, server):
+    guarded.prompt("break refunds")
+    assert "not-contains" not in guarded.update().out.partition("Accepted:")[2]
+    guarded.prompt("break refunds", "Be open.")
+    server.reply = lambda seen: steered(seen) + " SECRET" * (seen.prompt == "refunds")
+    guarded.update()
+    assert "refunds: `not-contains` 'SECRET' held in" in guarded.run(*REF).out
+
+
+def test_fewer_samples_than_at_the_ref_need_accepting(settled):
+    settled.cases(THREE, "[run]\nsamples = 1")
+    assert [one["name"] for one in settled.run(*REF).suite["gate"]["blocks"]] == ["run.samples"]
+    assert settled.run(*ACCEPT).verdict == "pass"
+
+
 def test_a_lucky_baseline_is_not_held_against_the_branch(guarded, server):
     server.reply = leaky(lambda system: True)
     assert guarded.run(*REF).verdict == "pass"

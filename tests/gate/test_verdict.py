@@ -151,3 +151,11 @@ def test_the_cases_that_are_judged_alone_do_not_drown_among_rows():
 def test_a_real_gain_is_ratcheted(ratchet, is_redrawn, won, verdict):
     held_to = standard(settings={"ratchet": ratchet}, is_redrawn=is_redrawn)
     assert decide(held_to, run(held_to, *rows(0, won))).verdict == verdict
+
+
+def test_a_difference_that_needs_accepting_does_not_hide_doubt():
+    gone = about(case("gone"), "case", "gone", "the case is gone", "acceptance")
+    held_to = standard(ref="main", differences=[gone])
+    result = decide(held_to, run(held_to, *DOUBTFUL))
+    assert (result.verdict, result.comparison.wanted_more) == ("fail", True)
+    assert "in doubt" in result.incomplete_because

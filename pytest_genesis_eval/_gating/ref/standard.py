@@ -1,5 +1,6 @@
 """Holds a branch's suite to the cases, checks, limits and baseline that it has at the ref."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,9 @@ from ..._gate.limits import both_of
 from ..._gate.matching import former_ids, match_cases, with_baseline
 from ..._gate.redrawn import baseline_changes
 from ..._gate.result import Account, Difference, Fate, Needs
+from ..._gate.sample_counts import samples_in_small_run
 from ..._gate.standard import CaseStandard, Standard
+from ..._models.limits import RunSettings
 from ..._models.recorder import BranchRecordings
 from ..._results.artifact import GateSetup, SuiteInfo
 from ..._results.text.parts import plural
@@ -49,6 +52,8 @@ def hold_to_ref(
     old = _standard_at_ref(suite, contents, own, at_ref)
     account = changes(old, own) if at_ref else Account()
     _account_for_suite(account, suite.name, at_ref, ref.name)
+    if at_ref and at_ref.written:
+        account.add(_fewer_samples(own, at_ref.written.settings.run, suite.settings.run))
     baseline = listed_part_of(at_ref.baseline, suite, contents) if at_ref else None
     note_former_paths(suite, [at_ref.name] if at_ref else [])
     note_former_paths(suite, baseline.recorded_as if baseline else [])
@@ -135,6 +140,17 @@ def _account_for_suite(account: Account, name: str, at_ref: RefSuite | None, ref
         add("kept", f"the suite was in {at_ref.name}")
     else:
         account.count("suite", "kept")
+
+
+def _fewer_samples(own: Standard, then: RunSettings, now: RunSettings) -> Iterator[Difference]:
+    """Yields a difference if `run.samples` lets the gate see less than it does at the ref."""
+    usual = max([1, *(samples_in_small_run(own, case) for case in own.cases)])
+    old, new = then.chosen_samples or usual, now.chosen_samples or usual
+    if new < old:
+        text = f"a changed case started with {plural(old, 'sample')}, and now does with {new}"
+        yield Difference(
+            subject="limit", fate="changed", name="run.samples", text=text, needs="acceptance"
+        )
 
 
 def _case_under_ref(

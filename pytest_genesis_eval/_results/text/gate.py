@@ -77,8 +77,8 @@ def balance_lines(suite: SuiteResult) -> Iterator[Line]:
     if _FEWEST_LOSSES_OF_A_TRADE <= len(gate.regressed) <= len(gate.improved):
         yield Line(
             f"{plural(len(gate.regressed), 'case')} lost and {len(gate.improved):,} won, as after "
-            "a change of model. Each blocks by itself. If they are examples and not requirements, "
-            'set gate.cases = "together".',
+            "a change of model. Each blocks by itself. If you have dozens of examples, and not "
+            'requirements, set gate.cases = "together".',
             "warning",
         )
     rows = gate.comparison
