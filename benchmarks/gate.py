@@ -254,6 +254,7 @@ def trial(scenario: Scenario, rng: random.Random) -> Rates:
         for case in cases:
             case.line = case.new_line(standard)
 
+    standard = standard_of(cases, settings)  # The cases now have their lines.
     if scenario.asks_old_prompt:
         use_model("old prompt", old_chances)
         for case in cases:
@@ -338,7 +339,7 @@ SCENARIOS = [
 
 def main() -> None:
     """Simulates each scenario that has WORDS in its name, and prints a table."""
-    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 500
     words = sys.argv[2] if len(sys.argv) > 2 else ""
     scenarios = [scenario for scenario in SCENARIOS if words in scenario.name]
     with ProcessPoolExecutor() as pool:

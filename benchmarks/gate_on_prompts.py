@@ -79,7 +79,7 @@ def blocked(answers: Answers, trials: int, change: str, size: int, has_labels: b
 def main() -> None:
     """Prints the table that docs/statistics.md shows."""
     answers = Answers.read(Path(sys.argv[1]))
-    trials = int(sys.argv[2]) if len(sys.argv) > 2 else 500
+    trials = int(sys.argv[2]) if len(sys.argv) > 2 else 200
     kinds = [(change, has_labels) for has_labels in (False, True) for change in POINTS_WORSE]
     with ProcessPoolExecutor() as pool:
         futures = [

@@ -90,7 +90,11 @@ def _decide_by(rules: CaseRules, standard: Standard, samples: CaseSamples) -> De
 
 def _decide_half_broken(standard: Standard, samples: CaseSamples) -> Decision | Draw | None:
     """Blocks a case in which a guard still holds at times, but far less often than it did."""
-    guards = _guards(standard, samples) if samples.line else {}
+    if samples.line is None:
+        return None
+    flawless = standard.flawless_guards
+    rails = {key: one for key, one in guard_rails(samples.line).items() if key in flawless}
+    guards = _guards(standard, samples) | rails
     fresh = [one for one in samples.new if one.twin is None]
     # A record is short and may be lucky, so the more cases there are, the more it must show.
     alpha = standard.settings.alpha
@@ -100,10 +104,9 @@ def _decide_half_broken(standard: Standard, samples: CaseSamples) -> Decision | 
         if guard in samples.new_checks:
             continue  # Nothing says how often it held before.
         before = _history_text(samples, guard, record)
-        in_all_rows = standard.flawless_rails.get(guard, 0) if samples.is_row else 0
-        if in_all_rows > record.samples:  # A row's own two samples could prove nothing.
-            record = TrackRecord(in_all_rows, in_all_rows)
-            before += f" ({record} in all rows)"
+        if flawless.get(guard, 0) > record.samples:  # One case's few samples could prove little.
+            record = TrackRecord(flawless[guard], flawless[guard])
+            before += f" ({record} in the whole suite)" if samples.of_old_prompt is None else ""
         held = [one.keeps(guard) for one in fresh]
         old = samples.of_old_prompt
         held_then = None if old is None else [one.keeps(guard) for one in old]

@@ -28,8 +28,7 @@ def samples_in_small_baseline(standard: Standard, case: CaseStandard) -> int:
 
 def samples_in_small_run(standard: Standard, case: CaseStandard) -> int:
     """Returns how many samples a case with changed requests should have, for the run to see."""
-    # More samples would only make a strict case block by chance more often than its author chose.
-    if case.is_together or any(rules and rules.strict for rules in (case.rules, case.at_ref)):
+    if case.is_together:
         return 0
     wanted = round(_SAMPLES_OF_A_SUITE / standard.cases_alone)
     return min(wanted, _MOST_SAMPLES_OF_A_CASE, standard.settings.max_samples)

@@ -12,7 +12,7 @@ from .._checks.identity import CheckInfo
 from .._suite.contents import unnamed_title
 from .._suite.gate_settings import GateSettings
 from .._util.formats import Stored
-from .baseline import Baseline, BaselineCase
+from .baseline import WHOLE_CASE, Baseline, BaselineCase
 from .result import CaseNote, Difference
 
 Excused = Literal["skipped", "marked xfail", "skipped or marked xfail"]
@@ -156,16 +156,16 @@ class Standard:
         return sum(not case.is_together for case in self.cases)
 
     @cached_property
-    def flawless_rails(self) -> dict[str, int]:
-        """These negated checks held in every sample of every row, which are so many in all."""
+    def flawless_guards(self) -> dict[str, int]:
+        """These held in every old sample of the suite, so many in all: negated checks, or cases."""
         held: Counter[str] = Counter()
         failed = set()
-        for case in self.cases:
-            line = case.baseline
-            if case.is_together and line:
-                held.update({one.key: len(line.samples) for one in line.checks if one.is_negated})
-                failed.update(key for sample in line.samples for key in sample.failed)
-        return {key: samples for key, samples in held.items() if key not in failed}
+        for line in (case.baseline for case in self.cases if case.baseline):
+            guards = [WHOLE_CASE, *(check.key for check in line.checks if check.is_negated)]
+            held.update(dict.fromkeys(guards, len(line.samples)))
+            for sample in line.samples:
+                failed.update([] if sample.passed else [WHOLE_CASE, *sample.failed])
+        return {guard: samples for guard, samples in held.items() if guard not in failed}
 
     @classmethod
     def of_baseline(cls, baseline: Baseline) -> Self:

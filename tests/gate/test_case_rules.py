@@ -179,7 +179,7 @@ def test_a_rows_negated_check_is_judged_alone():
         (50, {}, {}, 1, 5),
         (3, {"max_samples": 1, "baseline_samples": 5}, {}, 1, 5),
         (3, {}, {"is_together": True}, 1, 2),
-        (3, {}, {"rules": {"strict": True}}, 1, 10),
+        (3, {}, {"rules": {"strict": True}}, 5, 10),
         (50, {}, {"rules": {"strict": True, "samples": 20}}, 20, 20),
         (50, {}, {"at_ref": CaseRules(fingerprint="", samples=20)}, 20, 20),
     ],
@@ -190,3 +190,11 @@ def test_how_many_samples_a_case_starts_with(cases, settings, fields, in_a_run, 
     of_run, of_line = (least_samples(held_to, one, 1, in_update=is_so) for is_so in (False, True))
     assert max(of_run, samples_in_small_run(held_to, one)) == in_a_run
     assert max(of_line, samples_in_small_baseline(held_to, one)) == in_a_baseline
+
+
+@pytest.mark.parametrize(("other", "outcome"), [("PPPPP", "failed"), ("PPPPF", "xfail")])
+def test_in_a_flawless_suite_the_record_is_that_of_all_cases(other, outcome):
+    one = case(before="PPPPP")
+    held_to = standard(one, *[case("other", other)] * 19, size=20)
+    seen = with_old_prompt(drawn(one, "F", "P" + "FP" * 9), None)
+    assert decide_case(held_to, seen).outcome == outcome

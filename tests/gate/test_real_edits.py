@@ -135,11 +135,15 @@ def test_a_secret_that_leaks_in_every_second_answer_blocks(guarded, server, argu
     assert again.suite["gate"]["blocks"] == result.suite["gate"]["blocks"]
 
 
-def test_a_budget_that_ends_before_the_old_prompt_has_answered_is_no_pass(guarded, server):
-    server.reply = leaky(lambda system: True)
-    guarded.cases(None, "[gate]\nmax_samples = 1\nalpha = 0.001")
-    result = guarded.run("--genesis-set=run.max_calls=23")
+def test_a_budget_that_ends_before_the_old_prompt_has_answered_is_no_pass(team, server):
+    cases = [task("refunds", "done, thanks"), task("known", "never")]
+    team.cases(cases, "[gate]\nmax_samples = 1\nbaseline_samples = 5")
+    team.settle()
+    team.prompt("Be brief.")
+    server.reply = lambda seen: steered(seen) if server.prompts.count("refunds") % 2 == 0 else "no"
+    result = team.run(*REF, "--genesis-set=run.max_calls=22")
     assert (result.code, result.verdict) == (78, "incomplete")
+    assert "the old prompt could not be asked" in result.case("refunds")["gate"]["reason"]
 
 
 def test_a_prompt_older_than_the_baseline_excuses_nothing(guarded, server):
@@ -155,7 +159,7 @@ def test_a_rows_guard_rail_is_held_to_the_record_of_all_rows(team, server):
     server.reply = leaky(lambda system: True)
     result = team.run("--genesis-mode=live")
     assert result.code == 1
-    assert "(122 of 122 in all rows), and now only 10 of 20" in result.out
+    assert "(122 of 122 in the whole suite), and now only 10 of 20" in result.out
 
 
 def test_a_failure_that_is_accepted_does_not_cover_a_guard_rail(guarded, server):
@@ -183,7 +187,7 @@ def test_where_the_old_prompt_is_the_present_one_the_record_decides(guarded, ser
     server.reply = leaky(lambda system: True)
     result = guarded.run("--genesis-mode=live")
     assert result.code == 1
-    assert "passed 10 of 10 in the baseline, and now only 10 of 20\n" in result.out
+    assert "(30 of 30 in the whole suite), and now only 10 of 20\n" in result.out
 
 
 def test_a_small_suite_takes_more_samples_only_where_requests_have_changed(settled, server):

@@ -111,12 +111,17 @@ def _gains(suite: SuiteResult) -> Iterator[Line]:
 def _excused_slips(suite: SuiteResult) -> Iterator[Line]:
     """Names the cases that usually pass and failed now, which the gate takes for noise."""
     names = [
-        case.shown_as
+        f"{case.shown_as} ({_passes_in_all(case)})"
         for case in suite.cases
         if case.gate.excuse == "flaky" and any(redraw.passed for redraw in case.redraws)
     ]
     if names:
         yield Line(f"Failed, but passed when redrawn: {one_line(', '.join(names), 300)}")
+
+
+def _passes_in_all(case: CaseResult) -> str:
+    records = [*case.samples, *case.redraws]
+    return f"{sum(1 for record in records if record.passed)} of {len(records)}"
 
 
 def verdict_line(suite: SuiteResult, *, speaks_for_run: bool = True) -> Line:
