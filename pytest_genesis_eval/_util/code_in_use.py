@@ -150,6 +150,17 @@ class CodeInUse(SourceHashes):
             self._found[starts] = Statements(self._find(starts))
         return self._found[starts]
 
+    def used_by(self, starts: Starts) -> Statements:
+        """Returns the same without the test itself, or if there is none, the checks themselves."""
+        own: Collection[ast.AST]
+        if starts.test:
+            function = self._parts_of(starts.test)
+            own = function[1] if function else []
+        else:
+            own = self._defined(one for one in starts.checks if one.name != WHOLE_FILE)
+        files = self.statements(starts).files
+        return Statements({node: file for node, file in files.items() if node not in own})
+
     def _find(self, starts: Starts) -> dict[ast.AST, Path]:
         entered = [*starts.definitions, *starts.checks, *filter(None, [starts.test])]
         loaded = self.with_imports({*starts.loaded, *(one.file for one in entered)})

@@ -145,3 +145,27 @@ def test_an_accepted_edit_of_a_golden_file_does_not_cover_the_next(tmp_path, ser
     assert read.news_in(listed(team)) == []
     team.write("cases/golden.txt", b"o")
     assert len(read.news_in(listed(team))) == 1
+
+
+@pytest.mark.parametrize("gutted", ["conftest.py", "helpers.py"])
+def test_an_accepted_edit_of_a_test_does_not_cover_what_it_uses(tmp_path, server, gutted):
+    team = Team(tmp_path, server)
+    test = TEST_OF_AN_APPLICATION.replace("URL", server.url).replace("(genesis)", "(genesis, word)")
+    test = f"import helpers\n{test}    assert word in reply.text\n"
+    files = {
+        "conftest.py": "import pytest\n@pytest.fixture\ndef word():\n    return 'done'\n",
+        "helpers.py": "def word():\n    return 'done'\n",
+        "cases/genesis.toml": FEW,
+        "cases/golden.txt": b"orders",
+        "cases/test_app.py": test,
+    }
+    for name, text in files.items():
+        team.write(name, text)
+    team.settle()
+    team.write("cases/test_app.py", f"{test}    assert helpers.word() in reply.text\n")
+    [item] = listed(team)
+    assert "the test's code is changed" in item.text
+
+    team.write(gutted, files[gutted].replace("'done'", "''"))
+    [news] = ReadList.of([item]).news_in(listed(team))
+    assert f"its checks use {gutted}, which changed" in news.text

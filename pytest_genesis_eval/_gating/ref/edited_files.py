@@ -72,9 +72,11 @@ class EditedFiles:
         new_code = {check.code for check in case.checks if check.code}
         if usage and old_code < new_code:
             edited -= self._brought_by_new_checks(usage, uses)
-        # A check whose own code has changed is in the account already.
-        if usage and old_code <= new_code:
-            edited |= self._edited_code(old, seen, usage, listed, uses)
+        if usage:
+            is_rewritten = not old_code <= new_code
+            code = self._edited_code(old, seen, usage, listed, uses, is_rewritten=is_rewritten)
+            # A rewritten check may take up or drop code in a file that is as it was.
+            edited |= self._edited_data(code) if is_rewritten else code
 
         certain = at_ref | (usage.of_checks if usage else set())
         return [
@@ -114,7 +116,14 @@ class EditedFiles:
         return self._is_edited[file]
 
     def _edited_code(
-        self, old: CaseStandard, seen: CaseObservation, usage: Usage, listed: UsedFiles, uses: Uses
+        self,
+        old: CaseStandard,
+        seen: CaseObservation,
+        usage: Usage,
+        listed: UsedFiles,
+        uses: Uses,
+        *,
+        is_rewritten: bool,
     ) -> set[Path]:
         at_ref = {self._now.file(name) for name in listed.standard}
         entered = {Definition(self._now.file(file), name) for file, name in listed.entered}
@@ -141,9 +150,10 @@ class EditedFiles:
                 and not self._now.is_of_the_tests(new)
             ),
         )
-        gone, added = self._differences(
-            self._old_code.statements(old_starts), uses.code.statements(starts), uses
-        )
+        then, now = self._old_code.statements(old_starts), uses.code.statements(starts)
+        if is_rewritten:  # The edit of the check itself is in the account already.
+            then, now = self._old_code.used_by(old_starts), uses.code.used_by(starts)
+        gone, added = self._differences(then, now, uses)
         edited = gone | added
 
         is_known = bool(seen.row and listed.row)
