@@ -13,8 +13,8 @@ from .._models.recorder import CallPolicy
 from .._publishing import Destinations
 from .._results.artifact import Invocation, Shard
 from .._suite.settings import DEFAULT_VARIANT
-from .._util.secrets import holds_secret, looks_secret
 from . import internals
+from .safe_arguments import are_safe, is_safe_override
 
 if TYPE_CHECKING:
     from .._gating.ref.suites import Ref
@@ -81,22 +81,15 @@ def overrides(config: pytest.Config) -> list[str]:
 def rerun_flags(config: pytest.Config) -> list[str]:
     """Returns the flags that a suggested command must repeat.
 
-    The values of URLs and headers are left out, because they may hold keys.
+    A value that may hold a key is left out.
     """
     flags = []
     if config.option.genesis_variant:
         flags += ["--genesis-variant", config.option.genesis_variant]
     for override in config.option.genesis_set:
-        if _has_url_or_header(override):
-            key = override.partition("=")[0]
-            flags += ["--genesis-set", f"{key}=..."]
-        else:
-            flags += ["--genesis-set", override]
+        key = override.partition("=")[0]
+        flags += ["--genesis-set", override if is_safe_override(override) else f"{key}=..."]
     return flags
-
-
-def _has_url_or_header(word: str) -> bool:
-    return "://" in word or "header" in word
 
 
 def invocation(config: pytest.Config) -> Invocation:
@@ -107,14 +100,9 @@ def invocation(config: pytest.Config) -> Invocation:
     return Invocation(
         folder=Path(os.path.relpath(folder, config.rootpath)).as_posix(),
         imports_there=str(folder) in sys.path,
-        arguments=None if any(map(_may_hold_a_key, arguments)) else arguments,
+        arguments=arguments if are_safe(arguments, config.option.file_or_dir or ()) else None,
         rerun_flags=rerun_flags(config),
     )
-
-
-def _may_hold_a_key(word: str) -> bool:
-    name = word.partition("=")[0] if word.startswith("--") else ""
-    return _has_url_or_header(word) or holds_secret(word) or looks_secret(name.replace("-", "_"))
 
 
 def destinations(config: pytest.Config) -> Destinations:

@@ -29,6 +29,7 @@ _OTHER_SUITE = SampleError(
     "Run genesis-eval merge on their commit, with their environment.",
     retryable=False,
 )
+_NOT_DRAWN = SampleError(message="pytest drew none that the gate asked for.", retryable=True)
 _FAILED_TEARDOWN = SampleError(
     message="A fixture's teardown failed. pytest's output says why.", retryable=False
 )
@@ -80,8 +81,13 @@ class MergeRun:
         sampler = LateSampler(runner, waiter, None)
         info = info_of(suite)
         late = LateSamples()
+        asked = None
         try:
             while not late.fault and (wanted := judge(info, suite.cases, [late]).gate.draw_next):
+                if wanted == asked:
+                    late.stop(_NOT_DRAWN)
+                    break
+                asked = wanted
                 sampler.draw(self._selected[gated], wanted, late)
             sampler.return_to(None)
         finally:

@@ -145,6 +145,19 @@ def test_merge_draws_only_what_the_shards_ran(in_doubt, server, change, cause):
     assert len(server.requests) == 20
 
 
+def test_merge_does_not_ask_for_the_same_samples_twice(in_doubt):
+    names = run_shards(in_doubt)
+    in_doubt.write(
+        "conftest.py",
+        """
+        from pytest_genesis_eval._plugin.late_samples import LateSampler
+        turns = [None]
+        LateSampler.draw = lambda *arguments: turns.pop()
+        """,
+    )
+    assert_left_in_doubt(in_doubt.command("merge", *names), "pytest drew none", code=75)
+
+
 def test_arguments_that_may_hold_a_key_are_not_kept_and_merge_takes_them(in_doubt, server):
     flag = f"--genesis-set=model.base_url={server.url}"
     names = run_shards(in_doubt, flag)
@@ -152,6 +165,35 @@ def test_arguments_that_may_hold_a_key_are_not_kept_and_merge_takes_them(in_doub
     assert_left_in_doubt(in_doubt.command("merge", *names), "--pytest-args")
     result = in_doubt.command("merge", *names, f"--pytest-args=-pgenesis -pxdist {flag}")
     assert (result.code, len(server.requests)) == (1, 100)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--dsn=host=db password=hunter2222"],
+        ["--dsn", "hunter2222"],
+        ["-Dhunter2222"],
+        ["-o", "cache_dir=.pytest_cache/TOKEN=hunter2222"],
+        ["--genesis-set=model.params.api_key=hunter2222"],
+        ["--genesis-set", 'model.params={api_key="hunter2222"}'],
+    ],
+)
+def test_a_shard_writes_no_value_that_is_not_known_to_be_safe(team, arguments):
+    team.cases([task("orders")])
+    team.write("conftest.py", 'def pytest_addoption(parser):\n    parser.addoption("-D", "--dsn")')
+    team.run(*arguments, "--genesis-shard=1/1", "--genesis-report=shard-1.json")
+    written = (team.root / "shard-1.json").read_text()
+    assert json.loads(written)["invocation"]["arguments"] is None
+    assert "hunter2222" not in written
+
+
+def test_a_shard_keeps_paths_and_switches_whatever_their_names(team):
+    team.cases([task("orders")], folder="tests/header_suite")
+    arguments = ["tests/header_suite", "--no-header", "-vv", "-k", "orders or token"]
+    arguments += ["--genesis-shard", "1/1", "--genesis-report=shard-1.json"]
+    team.run(*arguments)
+    kept = json.loads((team.root / "shard-1.json").read_bytes())["invocation"]["arguments"]
+    assert set(arguments) <= set(kept)
 
 
 def test_a_trial_outside_pytest_draws_them_or_objects(in_doubt, server):
