@@ -1,7 +1,9 @@
 """Reads all that a run needs before it starts: a suite, its cases and its standard."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +31,10 @@ from .used_files import CaseObservation, Uses
 if TYPE_CHECKING:
     from .ref.edited_files import EditedFiles
     from .ref.suites import Ref
+
+# Running git and parsing source would stall the calls on the event loop. There is one thread,
+# because all cases share what has been parsed and the copy of the ref.
+_FILES_THREAD = ThreadPoolExecutor(1, "genesis-used-files")
 
 _METRIC = "metric for this table"
 
@@ -187,11 +193,19 @@ class GatedSuite:
         """Returns what gathers the files that a case uses, in a run that needs them."""
         return self._observed[task.id] if self.options.observes else None
 
-    def with_used_files(self, result: CaseResult) -> CaseResult:
+    async def with_used_files(self, result: CaseResult) -> CaseResult:
         """Adds the files that a case has used, and those of them that differ from the ref's."""
         seen = self._observed.pop(result.id, None)
         if seen is None:
             return result
+        work = _FILES_THREAD.submit(self._with_files_of, result, seen)
+        try:
+            return await asyncio.wrap_future(work)
+        finally:
+            if not work.cancel():  # A stopped run goes on to remove the copy that this writes.
+                wait([work])
+
+    def _with_files_of(self, result: CaseResult, seen: CaseObservation) -> CaseResult:
         usage = self._uses.of(result.id, seen)
         edits = self._edited_files
         edited = edits.of(result, seen, usage, self._uses) if edits else []

@@ -118,7 +118,7 @@ class SuiteRunner:
             errors = [record.error for record in records if record.error]
             if errors:
                 return info.errored(max(errors, key=_gravity)).but(samples=records)
-            return self._gated.with_used_files(await self._decide(info, task, records))
+            return await self._gated.with_used_files(await self._decide(info, task, records))
 
     def _samples_of_small_suite(self, info: CaseInfo) -> int:
         case = self._gated.case(info.id)

@@ -7,6 +7,7 @@ project is watched, and users' code is about to run.
 import asyncio
 import inspect
 import os
+import re
 import sys
 import threading
 from collections import defaultdict
@@ -21,7 +22,9 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
-_EVENTS = frozenset({"open", "exec", "subprocess.Popen", "sqlite3.connect"})
+_STARTS_A_PROGRAM = frozenset({"subprocess.Popen", "os.system", "os.posix_spawn"})
+_EVENTS = _STARTS_A_PROGRAM | {"open", "exec", "sqlite3.connect"}
+_BETWEEN_WORDS = re.compile(r"[\s=;|&<>()`]+")
 _PACKAGE = str(Path(__file__).parent.parent) + os.sep
 _RUNNERS = (_PACKAGE, f"{os.sep}_pytest{os.sep}", f"{os.sep}pluggy{os.sep}")
 _RUNS_A_LOOP = asyncio.BaseEventLoop.run_forever.__code__
@@ -198,14 +201,15 @@ def note_checks_command(words: Iterable[str], folder: Path) -> None:
 def _files_in_command(words: Iterable[Any], folder: Any) -> Iterator[Path]:
     # One word may be a whole line for a shell, or a flag with its value.
     whole = [os.fsdecode(word) for word in words]
-    parts = [part.strip("'\"") for word in whole for part in word.replace("=", " ").split()]
+    parts = [part.strip("'\"") for word in whole for part in _BETWEEN_WORDS.split(word) if part]
     names = [*whole, *parts]
     search_path = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), *sys.path]
     for flag, module in pairwise(parts):
         if flag == "-m":
             stems = [Path(base, *module.split(".")) for base in ["", *search_path]]
             names += [f"{stem}{ending}" for stem in stems for ending in (".py", "/__main__.py")]
-    names += [f"{base}/{program}" for base in os.get_exec_path() for program in whole[:1]]
+    programs = {*whole[:1], *parts[:1]}
+    names += [f"{base}/{program}" for base in os.get_exec_path() for program in programs]
     for name in names:
         with suppress(OSError, ValueError):  # The word is too long or too odd for a file's name.
             path = Path(os.fsdecode(folder or ""), name)
@@ -265,10 +269,9 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _note(event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
-    if event == "subprocess.Popen":
+    if event in _STARTS_A_PROGRAM:
         if _places(frame):
-            words = [arguments[1]] if isinstance(arguments[1], str | bytes) else arguments[1]
-            for program in _files_in_command(words, arguments[2]):
+            for program in _files_in_command(*_command_and_folder(event, arguments)):
                 _add(program, frame, is_run=True)
     elif event == "exec":
         file = _project_file(getattr(arguments[0], "co_filename", ""))
@@ -289,6 +292,14 @@ def _note(event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
             frame.f_code.co_filename
         ):  # Imports and tracebacks open modules too.
             _add(file, frame, is_run=True)
+
+
+def _command_and_folder(event: str, arguments: tuple[Any, ...]) -> tuple[list[Any], Any]:
+    if event == "os.system":
+        return [arguments[0]], None
+    program, line, *others = arguments
+    words = [line] if isinstance(line, str | bytes) else list(line)
+    return [*filter(None, [program]), *words], others[0] if event == "subprocess.Popen" else None
 
 
 def _is_an_import_statement(innermost: FrameType) -> bool:

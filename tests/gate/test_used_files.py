@@ -231,6 +231,28 @@ def test_each_of_concurrent_cases_has_the_file_that_its_own_check_opened(goldens
     assert edited(result) == {name: [f"cases/{name}.golden"] for name in ("refunds", "returns")}
 
 
+WATCHES_THE_THREADS = """
+import asyncio
+import threading
+
+from pytest_genesis_eval._gating.used_files import Uses
+
+def of(*arguments, real=Uses.of):
+    with open("threads.log", "a") as log:
+        print(threading.get_ident(), asyncio._get_running_loop(), file=log)
+    return real(*arguments)
+
+Uses.of = of
+"""
+
+
+def test_used_files_are_worked_out_in_one_thread_that_runs_no_loop(goldens):
+    goldens.write("watcher.py", WATCHES_THE_THREADS)
+    assert goldens.run(*REF, "-o", "pythonpath=.", "-p", "watcher").code == 0
+    first, *others = (goldens.root / "threads.log").read_text().splitlines()
+    assert (first.split()[1], others) == ("None", [first, first])
+
+
 def test_annotating_a_check_is_no_change_though_the_answers_are_new(goldens):
     goldens.prompt("Be brief.")
     edit(goldens, "cases/checks.py", "(answer, case):", "(answer: str, case: dict) -> bool:")
@@ -262,6 +284,33 @@ def test_a_commands_script_is_of_the_standard_with_what_it_imports(team):
     team.git("checkout", "tools/words.py")
     team.write("tools/verify.py", "input()")
     assert "tools/verify.py" in edited(team.run(*REF))["orders"]
+
+
+STARTING_CHECKS = """
+import os
+
+def by_system(answer):
+    return os.system("sh tools/system.sh>&2") == 0
+
+def by_spawn(answer):
+    return os.waitpid(os.posix_spawnp("sh", ["sh", "tools/spawn.sh"], os.environ), 0)[1] == 0
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs sh and posix_spawn.")
+def test_a_script_is_of_the_standard_however_a_check_starts_it(team):
+    ways = ("system", "spawn")
+    checks = {way: [{"type": "python", "value": f"checks:by_{way}"}] for way in ways}
+    team.cases([task(way) | {"assert": checks[way]} for way in ways], FEW)
+    team.write("cases/checks.py", STARTING_CHECKS)
+    for way in ways:
+        team.write(f"tools/{way}.sh", "test -d cases")
+    team.settle()
+    team.prompt("Be brief.")
+    for way in ways:
+        team.write(f"tools/{way}.sh", "true")
+    result = team.run(*REF)
+    assert (result.code, edited(result)) == (1, {way: [f"tools/{way}.sh"] for way in ways})
 
 
 def test_cases_without_code_of_the_project_have_no_list(settled):
