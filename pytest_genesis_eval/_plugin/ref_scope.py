@@ -184,7 +184,8 @@ def check_addopts(config: pytest.Config, ref: Ref) -> None:
             written = f"{flag} {value.partition('=')[0]}".strip()  # A value may hold a key.
             raise InputError(
                 f"{config.inipath.name}: addopts has {written}, which it lacks at {ref.name}, so "
-                "the gate would not test what is merged. Remove it, or pass --genesis-accept."
+                "the gate would not test what is merged. No label accepts this. Remove it, and "
+                "put a setting in genesis.toml, or a flag in the command that runs pytest."
             )
 
 

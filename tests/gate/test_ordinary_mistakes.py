@@ -42,6 +42,7 @@ def test_addopts_cannot_switch_the_gate_off(settled, flag):
     settled.write("pytest.ini", f"[pytest]\naddopts = {flag}")
     result = settled.run(*REF)
     assert (result.code, "which it lacks at main" in result.out) == (2, True)
+    assert "No label accepts this. Remove it, and put a setting in genesis.toml" in result.out
 
 
 def test_addopts_that_main_has_too_stay_in_force(settled):
