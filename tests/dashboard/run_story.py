@@ -42,6 +42,7 @@ SETTINGS = """
 [run]
 samples = 5
 [gate]
+baseline_samples = 5
 min = {{ passRate = 0.5 }}
 [judge]
 provider = "openai"

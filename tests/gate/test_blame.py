@@ -258,7 +258,7 @@ def test_a_prompt_in_an_applications_code_cannot_be_split(team):
     team.suite(THREE, model='provider = "python"\ntarget = "app:answer"')
     team.write("cases/app.py", TARGET.format("done"))
     team.settle()
-    team.write("cases/app.py", TARGET.format("gone"))
+    team.write("cases/app.py", TARGET.format("gone for good"))
     team.run("cases", *REF)
     result = blame(team)
     assert "cannot be split" in result.out

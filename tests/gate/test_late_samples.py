@@ -198,13 +198,13 @@ def test_a_shard_keeps_paths_and_switches_whatever_their_names(team):
 
 def test_a_trial_outside_pytest_draws_them_or_objects(in_doubt, server):
     async def trial(*overrides):
-        gated = load_whole(in_doubt.load(*overrides)[0])
+        gated = load_whole(in_doubt.load("run.samples=1", *overrides)[0])
         runner = SuiteRunner(gated, CallPolicy(), CallControl(), Share())
         try:
             tasks = [entry.task for entry in gated.contents.entries]
             return objection(await through_gate(gated, runner, tasks))
         finally:
-            await runner.engine.close()
+            await runner.close()
 
     against = asyncio.run(trial("run.max_calls=30"))
     assert "is in doubt" in against

@@ -33,11 +33,11 @@ def test_a_broken_case_blocks_by_name_and_a_rerun_stays_blocked(gated, server, w
         ["b"],
         ["known"],
     )
-    assert result.suite["measuredSamples"] == 3
-    assert server.prompts.count("b") == 1 + len(result.case("b")["redraws"]) == 4
+    assert result.suite["measuredSamples"] == 15
+    assert (server.prompts.count("b"), result.case("b")["redraws"]) == (5, [])
     assert junit_failures(gated) == ["b"]
     assert "\nAttempt 1: sorry\n" in result.out
-    told = ("Gate: fail", "b: passed 5 of 5", "was: ok", "now: sorry", "pytest cases/all.json::b")
+    told = ("Gate: fail", "b: passed 10 of 10", "was: ok", "now: sorry", "pytest cases/all.json::b")
     summary = result.out[result.out.index("genesis: cases on") :]
     assert sorted(told, key=summary.index) == list(told)
     server.reply = "ok"
@@ -47,7 +47,7 @@ def test_a_broken_case_blocks_by_name_and_a_rerun_stays_blocked(gated, server, w
 def test_one_unlucky_sample_does_not_block_or_replace_a_recording(gated, server):
     server.reply = in_turn("no", "ok")
     result = gated.run(*LIVE, "cases/all.json::a")
-    assert (result.code, result.verdict, len(server.requests)) == (0, "partial", 2)
+    assert (result.code, result.verdict, len(server.requests)) == (0, "partial", 5)
     assert gated.run("-k", "a").case("a")["status"] == "passed"
 
 
@@ -58,7 +58,7 @@ def test_a_stricter_check_blocks_on_the_same_replies(gated, server):
 
 
 def test_a_metric_alone_shows_in_the_last_line_and_junit(project, server, workers):
-    project.suite([case(f"c{n}") for n in range(12)])
+    project.suite([case(f"c{n}") for n in range(12)], "[gate]\nbaseline_samples = 5")
     server.reply = lambda seen: "ok" if server.prompts.count(seen.prompt) <= 3 else "no"
     project.run(UPDATE, "--genesis-set", "run.concurrency=1")
     result = project.run(*LIVE, *workers, "--junitxml=junit.xml")

@@ -76,7 +76,7 @@ def test_a_new_verdict_on_an_old_reply_is_noise_and_is_redrawn(project, judge):
     project.run("--genesis-update-baseline")
     judge(NO, YES)
     result = project.run("--genesis-set=judge.params.seed=1")
-    assert (result.code, len(result.case("a")["redraws"])) == (0, 1)
+    assert (result.code, len(result.case("a")["redraws"])) == (0, 4)
 
 
 def test_judge_check_gives_agreement_and_kappa(project, judge):

@@ -189,7 +189,9 @@ def test_a_300_row_spreadsheet_becomes_a_gated_suite(project, server):
         "Billing" if seen.prompt in ("ticket 1", "ticket 4") else right(seen)
     )
     result = project.run("--genesis-mode=live", "-n", "2")
-    assert (result.code, len(result.suite["gate"]["regressed"])) == (1, 2)
+    assert (result.code, len(result.suite["gate"]["lostRows"])) == (0, 2)
+    alone = project.run("--genesis-mode=live", "--genesis-set=gate.cases=alone")
+    assert (alone.code, len(alone.suite["gate"]["regressed"])) == (1, 2)
     by_label = result.suite["labels"]["byLabel"]
     assert (by_label["billing"]["precision"], by_label["shipping"]["recall"]) == (0.9804, 0.98)
     assert result.suite["labels"]["matrix"]["shipping"] == {"billing": 2, "shipping": 98}

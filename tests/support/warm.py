@@ -18,6 +18,7 @@ import signal
 import socket
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pydantic
@@ -85,7 +86,8 @@ def watch(child, client):
 
     def end_with_the_client():
         client.recv(1)
-        os.kill(child, signal.SIGKILL)
+        with suppress(ProcessLookupError):  # It has ended by itself.
+            os.kill(child, signal.SIGKILL)
 
     threading.Thread(target=end_with_the_client, daemon=True).start()
     try:
