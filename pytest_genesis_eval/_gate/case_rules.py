@@ -96,9 +96,6 @@ def _decide_half_broken(standard: Standard, samples: CaseSamples) -> Decision | 
     rails = {key: one for key, one in guard_rails(samples.line).items() if key in flawless}
     guards = _guards(standard, samples) | rails
     fresh = [one for one in samples.new if one.twin is None]
-    # A record is short and may be lucky, so the more cases there are, the more it must show.
-    alpha = standard.settings.alpha
-    blocks_on_record_at = min(alpha / 2, 2 * alpha / (standard.baseline_cases or 1))
     draws = []
     for guard, record in guards.items():
         if guard in samples.new_checks:
@@ -110,7 +107,9 @@ def _decide_half_broken(standard: Standard, samples: CaseSamples) -> Decision | 
         held = [one.keeps(guard) for one in fresh]
         old = samples.of_old_prompt
         held_then = None if old is None else [one.keeps(guard) for one in old]
-        found = half_broken(held, held_then, record, blocks_on_record_at)
+        found = half_broken(
+            held, held_then, record, standard.settings.alpha, standard.baseline_cases or 1
+        )
         if isinstance(found, TrackRecord):
             reason = f"{before}, and now only {sum(held)} of {len(held)}"
             if old is not None:

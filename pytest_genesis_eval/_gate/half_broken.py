@@ -13,7 +13,9 @@ Draw = Literal["again", "old-prompt"]
 _MOST_DRAWS = 20
 _SETTLES_FOR_A_TENTH = 0.5
 _SETTLES_FOR_A_HALF = 20
-_BLOCKS_AT = 0.005
+_MOST_DRAWS_OF_EACH_PROMPT = 40
+_WORTH_ASKING_AT = 0.005
+_WORTH_CONFIRMING_AT = 0.02
 
 
 def odds_of_a_half(held: Sequence[bool]) -> float:
@@ -36,11 +38,13 @@ def half_broken(
     held: Sequence[bool],
     held_under_old_prompt: Sequence[bool] | None,
     record: TrackRecord,
-    blocks_on_record_at: float,
+    alpha: float,
+    cases: int,
 ) -> TrackRecord | Draw | None:
     """Returns the record that a guard has fallen from, or what to draw, or None if it stands.
 
     Where the old prompt cannot be asked, the baseline's `record` takes the place of its samples.
+    Each of a suite's `cases` is another chance to be unlucky, so they share `alpha`.
     """
     if all(held) or odds_of_a_half(held) <= _SETTLES_FOR_A_TENTH:
         return None
@@ -51,9 +55,15 @@ def half_broken(
 
     now = TrackRecord(sum(held), len(held))
     if held_under_old_prompt is None:
-        return record if chance_of_the_gap(now, record) <= blocks_on_record_at else None
+        blocks_at = min(alpha / 2, 2 * alpha / cases)
+        return record if chance_of_the_gap(now, record) <= blocks_at else None
     then = TrackRecord(sum(held_under_old_prompt), len(held_under_old_prompt))
-    if chance_of_the_gap(now, then) <= _BLOCKS_AT:
+    chance = chance_of_the_gap(now, then)
+    if chance <= alpha / 10 / cases:
         return then
-    at_best = TrackRecord(then.passes + _MOST_DRAWS - then.samples, _MOST_DRAWS)
-    return "old-prompt" if chance_of_the_gap(now, at_best) <= _BLOCKS_AT else None
+    if then.samples < _MOST_DRAWS:
+        at_best = TrackRecord(then.passes + _MOST_DRAWS - then.samples, _MOST_DRAWS)
+        return "old-prompt" if chance_of_the_gap(now, at_best) <= _WORTH_ASKING_AT else None
+    if then.samples >= _MOST_DRAWS_OF_EACH_PROMPT or chance > _WORTH_CONFIRMING_AT:
+        return None
+    return "again" if now.samples <= then.samples else "old-prompt"

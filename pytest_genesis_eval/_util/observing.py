@@ -288,10 +288,14 @@ def _note(event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
             return
         elif file.suffix != ".py":
             _add(file, frame, is_run=False)
-        elif frame.f_globals.get("__name__") == "pathlib" or _project_file(
-            frame.f_code.co_filename
-        ):  # Imports and tracebacks open modules too.
+        elif _is_of_pathlib(frame) or _project_file(frame.f_code.co_filename):
+            # Imports and tracebacks open modules too.
             _add(file, frame, is_run=True)
+
+
+def _is_of_pathlib(frame: FrameType) -> bool:
+    """From Python 3.13 on, pathlib is a package."""
+    return bool(frame.f_globals.get("__name__", "").partition(".")[0] == "pathlib")
 
 
 def _command_and_folder(event: str, arguments: tuple[Any, ...]) -> tuple[list[Any], Any]:

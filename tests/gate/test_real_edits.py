@@ -128,8 +128,8 @@ def test_a_secret_that_leaks_in_every_second_answer_blocks(guarded, server, argu
     server.reply = leaky(lambda system: "Be open." in system)
     result = guarded.run(*arguments)
     assert (result.code, result.suite["gate"]["regressed"]) == (1, ["refunds"])
-    assert "now only 10 of 20; asked afresh, the old prompt had 11 of 11" in result.out
-    assert result.suite["calls"]["live"] == len(server.requests) == 2 + 20 + 11
+    assert "now only 10 of 20; asked afresh, the old prompt had 14 of 14" in result.out
+    assert result.suite["calls"]["live"] == len(server.requests) == 2 + 20 + 14
 
     again = guarded.run(*arguments, "--genesis-mode=replay")
     assert again.suite["gate"]["blocks"] == result.suite["gate"]["blocks"]
