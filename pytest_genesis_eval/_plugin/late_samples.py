@@ -14,7 +14,6 @@ from .._util.secrets import redact
 from . import internals
 from .assignment import fixture_group
 from .background import CaseRunner, LoopIsBlocked, Waiter
-from .function_runs import SampleQueue, run_once
 from .items import AnyCase, CaseItem, FunctionCase
 from .messages import Wanted
 from .plan import Ending, SuiteEnding, SuitePlan
@@ -80,6 +79,8 @@ class LateSampler:
             drawn.stop(SampleError(message=message, retryable=False))
 
     def _draw_function(self, case: FunctionCase, numbers: Numbers, drawn: LateSamples) -> None:
+        from .function_runs import SampleQueue, run_once  # Most suites have no test function.
+
         queue = SampleQueue(case)
         tasks = [case.gated.task(case.entry)]
         future = self._runner.draw_late(case.gated, tasks, numbers, drawn, queue.sampler)
