@@ -80,8 +80,8 @@ class SuiteRunner:
         self.engine = Engine(gated.suite, policy, control, share)
         self.samplers: dict[str, Callable[[Task, int], Awaitable[Record]]] = {}
         """These draw the samples of test functions, by their ids. The engine draws all others."""
-        self.fresh: dict[str, Task] = {}
-        """The suite test may ask for more samples of these cases, which are here by their ids."""
+        self.has_fresh_cases = False
+        """The suite test may ask for more samples of some case that ran here."""
         self._gated = gated
         self._standard = gated.standard
         self._is_update = gated.options.update
@@ -212,7 +212,7 @@ class SuiteRunner:
                 redraws.append(record)
                 samples = samples.with_records([record])
             if samples.is_fresh:
-                self.fresh[task.id] = task
+                self.has_fresh_cases = True
         return CaseResult(
             **vars(info),
             status="passed" if has_passed(samples) and decision.outcome != "failed" else "failed",

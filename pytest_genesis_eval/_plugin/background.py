@@ -53,7 +53,7 @@ class CaseRunner:
 
     def has_fresh_cases(self, gated: GatedSuite) -> bool:
         """Says whether the suite test could want more samples of some case that ran here."""
-        return gated in self._runners and bool(self._runners[gated].fresh)
+        return gated in self._runners and self._runners[gated].has_fresh_cases
 
     def draw_late(
         self,

@@ -30,6 +30,7 @@ from ..._suite.suite import Suite
 from ..._suite.written_suite import WrittenSuite, import_folders
 from ..._util.errors import InputError
 from ..._util.files import shown
+from ..._util.observing import top_of
 from ..baseline_file import DamagedBaseline, read_baseline
 from ..own_standard import case_standard, is_together, own_standard
 from .checkout import MergeBase
@@ -156,7 +157,7 @@ class Ref:
 
     def merge_base(self, folder: Path) -> MergeBase:
         """Returns the merge base in the repository that holds this folder."""
-        top = next((path for path in (folder, *folder.parents) if (path / ".git").exists()), folder)
+        top = top_of(folder)
         if top not in self._merge_bases:
             self._merge_bases[top] = MergeBase(top, self.name, self._flag)
         return self._merge_bases[top]
