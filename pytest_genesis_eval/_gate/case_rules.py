@@ -1,4 +1,4 @@
-"""Decides whether one case blocks the merge. docs/gate.md lists the rules in the same order.
+"""Decides whether one case blocks the merge. docs/gate-rules.md has the same order.
 
 A guard is a reliable case, or a reliable check in a case that is not. Each rule goes from the
 samples so far to an answer, or to what it wants drawn next.

@@ -7,7 +7,7 @@ from .runner import reading
 
 def test_the_page(project):
     artifact = project.root / ".genesis/report.json"
-    with reading(project, "docs/gate.md") as page:
+    with reading(project, "docs/gate-rules.md") as page:
         page.run_until('starts with "Sign it"')
         shutil.copy(artifact, project.root / "old.json")
         page.start_git()
