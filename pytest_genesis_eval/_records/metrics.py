@@ -9,7 +9,11 @@ from .record import AttemptRecord, Effort, Record
 Unit = Literal["rate", "score", "share", "count", "tokens", "dollars", "ms"]
 """A rate runs from 0 to 1 and is shown as a percentage. A score runs to 100, and a share to 1."""
 Gating = Literal["suite test", "max_increase", "limits", "none"]
-"""How the gate can hold a metric. All but `none` also take `gate.min` and `gate.max`."""
+"""How the gate can hold a metric. All but `none` also take `gate.min` and `gate.max`.
+
+`suite test` blocks a real drop with no setting, and `max_increase` a rise beyond that setting.
+A baseline that lacks the metric leaves it out of the first, and fails the second.
+"""
 Summary = Literal["mean", "total", "time", "reviews", "none"]
 """How a suite's figure is made: from the samples' values, their times, or users' reviews."""
 Trend = Literal["by run", "by day"]
