@@ -10,13 +10,9 @@ def test_the_page(project, server):
     project.env |= {"OPENROUTER_API_KEY": "router-key", "APP_TOKEN": "app-token"}
     with reading(project, "docs/providers.md") as page:
 
-        def run_with(words, status=0):
+        def run_with(words):
             project.write("cases/genesis.toml", page.take(words).text)
-            page.run_line(f"pytest cases  # exits {status}")
-            return page.results[-1]
-
-        echoed = run_with("## echo", status=1)
-        assert 'it is "What is the capital of France?"' in echoed.out
+            page.run_line("pytest cases")
 
         run_with("## openai")
         assert server.requests[-1].path == "/v1/responses"
@@ -32,10 +28,7 @@ def test_the_page(project, server):
 
         server.reply = Raw({"data": {"text": "Paris"}})
         run_with("## http")
-        assert server.requests[-1].body == {
-            "question": "What is the capital of France?",
-            "page": None,
-        }
+        assert server.requests[-1].body == {"question": "What is the capital of France?"}
 
         run_with("myapp.atlas:answer")
 

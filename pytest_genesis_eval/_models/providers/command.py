@@ -24,7 +24,9 @@ class CommandSettings(WithMemory, WithRecordingId, WithRecordedCalls):
 
     command: CommandLine = Field(
         description="This program is run for each answer, in the suite's folder and without a "
-        "shell. It reads the case as JSON on its standard input, and prints its answer."
+        "shell. It reads the case as JSON on its standard input, and prints its answer. The keys "
+        "are `prompt`, `messages`, `vars`, `conversationId`, `currentConfig`, `attachments`, "
+        "`model` and `params`."
     )
 
     @property

@@ -131,7 +131,9 @@ class EndpointSettings(WithMemory, WithRecordedCalls, HttpSettings):
     body: dict[str, Any] | None = Field(
         default=None,
         description="This JSON is posted, with placeholders such as `{{ prompt }}` filled in. "
-        "Without it, the body has `prompt`, `currentConfig`, `vars` and `messages`.",
+        "Without it, the body has `prompt`, `currentConfig`, `vars` and `messages`. The other "
+        "names are `vars.NAME`, `history`, `attachments`, `correction`, `attempt`, `model`, "
+        "`caseId`, `conversationId` and `userMessage`, which is the text that `prompt.user` makes.",
     )
     answer: JsonPath | None = Field(
         default=None,

@@ -74,7 +74,8 @@ class DifySettings(WithDependencies, ServiceSettings):
     inputs: dict[str, str] = Field(
         default={},
         description="This table maps a case's values to the app's inputs, as in `{ prompt = "
-        '"query" }`. Map a value to `""` to leave it out.',
+        '"query" }`. Map a value to `""` to leave it out. The values are `prompt`, '
+        "`currentConfig`, `history`, the case's vars and `params`.",
     )
     output: str | None = Field(
         default=None,
