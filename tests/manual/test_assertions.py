@@ -28,5 +28,5 @@ def test_the_table_of_numbers(project):
         for written in re.findall(r"`([^`]+)`", spellings)
     ]
     project.suite(cases, model='provider = "echo"')
-    assert len(rows) == 3
+    assert len(rows) == 4
     assert [record.failures for record in project.records()] == [[]] * len(cases)

@@ -23,20 +23,21 @@ def test_the_page(project, server):
     with reading(project, "docs/conversations.md") as page:
         page.run_until(BAD_RULE)
         page.edit("chat/system.md", RULE, BAD_RULE)
-        page.copy("examples/assistant")
 
         page.run_until("Restore the prompt")
+        assert "Gate: fail. The merge is blocked by 1 case" in page.output
         page.edit("chat/system.md", BAD_RULE, RULE)
 
         page.run_until("Take the agent")
         assert server.requests[-1].said[-1] == "B2 was not found"
         project.write("shop/agent.py", the_agent())
 
-        page.run_until("delete `*history`")
-        assert server.requests[-1].headers["user-agent"].startswith("OpenAI/Python")
-        page.edit("shop/agent.py", ", *history", "")
-
         project.write("talk/own.py", page.take("import Reply").text)
+        assert server.requests[-1].headers["user-agent"].startswith("OpenAI/Python")
+
+    page.edit("shop/agent.py", ", *history", "")
+    page.run_line("pytest talk  # exits 1")
+    page.check_printed("turn 2: get_order was not called")
 
     project.suite(
         {"prompt": "Where?", "assert": [{"type": "tool-called", "value": "get_order"}]},

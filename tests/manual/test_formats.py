@@ -20,17 +20,19 @@ def test_the_page(project, server):
     (project.root / "pytest.ini").unlink()
     with reading(project, "docs/formats.md") as page:
         page.start_git()
+        page.run_until("Now change the prompt")
+        page.edit("cases/system.md", "belong to billing", "belong to shipping")
         assertion = page.take("[[assert]]").text
         columns = Columns(tomllib.loads(page.take("Height =").text)["columns"], [])
         yaml_case = page.take("long-complaint").text
     assert server.requests[-1].body["temperature"] == 0
+    assert "Gate: pass." in page.output
 
-    row = {"问题": "Why?", "Ticket #": "7", "Notes": "old", "schema": "v2", "Height": "40"}
+    row = {"prompt": "Why?", "Ticket #": "7", "Notes": "old", "schema": "v2", "Height": "40"}
     assert columns.case(columns.fields_of(list(row)), row) == {
         "id": "7",
         "prompt": "Why?",
-        "vars": {"schema": "v2"},
-        "expectedResult": {"properties": {"height": 40}},
+        "vars": {"schema": "v2", "height": 40},
     }
 
     page.edit("cases/genesis.toml", "[variants.short]", f"{assertion}[variants.short]")
