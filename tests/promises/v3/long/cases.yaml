@@ -1,0 +1,1 @@
+- { id: terms, prompt: Read me the terms. }

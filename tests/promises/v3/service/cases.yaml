@@ -1,0 +1,4 @@
+- id: hours
+  prompt: When do you open?
+  assert:
+    - { type: contains, value: nine }
