@@ -85,7 +85,9 @@ class EvalSDK:
 
         If the SDK has a suite, that scores the answer, unless `auto_eval` or `error` is given.
         `correction_history` is short for `self_correction={"history": ...}`. The totals, the
-        verdict and the answer are worked out from those attempts, unless they are given.
+        verdict and the answer are worked out from those attempts, unless they are given. Each
+        attempt has `success` or `errors`, and may have `generatedConfig`, `tokens`, `cost` and
+        `duration` (in ms).
         """
         if correction_history is not None:
             self_correction = _with_history(self_correction, correction_history)

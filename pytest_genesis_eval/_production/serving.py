@@ -34,7 +34,8 @@ def model_hash(suite: Suite) -> str:
 def _application(suite: Suite) -> list[Any]:
     """Gives what tells one version of an application from another, or nothing for a plain model.
 
-    A recording's key leaves this out wherever the application always runs.
+    A recording's key leaves this out wherever the application always runs. A Python target is its
+    function with what that names, and a program is its `depends_on` or else the source around it.
     """
     model = suite.settings.model
     named = model.model_dump(include={"target", "command", "start", "url", "body"})

@@ -1,4 +1,4 @@
-"""The dashboard's page: its commands, and the editor's client against a real server."""
+"""The dashboard's page: its commands, and the front end's client against a real server."""
 
 import json
 import shutil
@@ -8,12 +8,11 @@ import pytest
 from ..support.serving import serving
 from .runner import reading
 
-# This stands for the editor, and for its back end, which forwards the calls under /ai.
+# This stands for a front end, and for its back end, which forwards the calls under /ai.
 EDITOR = """
 const send = globalThis.fetch;
 globalThis.fetch = (path, options) => send(path.replace(/^\\/ai/, process.argv[2]), options);
-const prompt = 'Add a title saying "Sale"';
-const currentConfig = [];
+const prompt = "Where is order 1042?";
 const userId = "u1";
 const render = (config) => console.log(JSON.stringify(config));
 """
@@ -22,7 +21,7 @@ const render = (config) => console.log(JSON.stringify(config));
 def test_the_page(project):
     with reading(project, "docs/dashboard.md") as page:
         example = page.take("new GenesisClient")
-    assert "add-title" in (project.root / "report.html").read_text("utf-8")
+    assert "late-order" in (project.root / "report.html").read_text("utf-8")
 
     if not shutil.which("node"):
         pytest.skip("node is not installed, so the client's example was not run")

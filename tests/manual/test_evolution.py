@@ -1,4 +1,4 @@
-"""The page on evolution: three acceptances become a fast path, and a reported signal a memory."""
+"""The page on evolution: three acceptances become a fast path."""
 
 import re
 
@@ -14,5 +14,5 @@ def test_the_page(project):
         page.run_line(approval.text.replace("ID", proposal_id))
 
     with EvalSDK(project.root / "cases") as sdk:
-        record = sdk.generate('Add a title saying "Sale"', [], context={"userId": "u4"})
+        record = sdk.generate("When do you open?", context={"userId": "u4"})
     assert record["model"] == "(fast path)"

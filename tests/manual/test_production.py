@@ -18,7 +18,7 @@ def test_the_page(project):
         with serving(project) as client:
             reply = send(client, request.text).json()
         assert reply["success"]
-        assert reply["config"][0]["data"] == {"content": "Sale"}
+        assert "order 1042" in reply["config"]
 
         promotion = page.take("promote ID")
         page.run_line(promotion.text.replace("ID", reply["evalId"]))
