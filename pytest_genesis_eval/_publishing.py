@@ -14,7 +14,7 @@ from ._suite.layout import BASELINE_FILE
 from ._util.errors import EXIT_NEEDS_FIXING, EXIT_TRY_AGAIN, InputError
 from ._util.files import is_there, shown, write_atomically
 
-_COMMENT_BYTES = 50_000  # A pull-request comment holds 65,536, with what was accepted.
+COMMENT_BYTES = 50_000  # A pull-request comment holds 65,536, with what was accepted.
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def publish(
     summary = RunSummary(artifact, flags)
     in_sight, folded = summary.for_a_comment()
     if to.markdown:
-        comment = markdown(in_sight, _COMMENT_BYTES, folded)
+        comment = markdown(in_sight, COMMENT_BYTES, folded)
         outputs.write("Markdown", to.markdown, lambda path: write_atomically(path, comment))
     if to.html:
         from ._dashboard.page import report_page

@@ -2,14 +2,16 @@
 
 from argparse import Namespace
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import NamedTuple
 
 from .._blame.blame import Blame, LastRun, last_run
 from .._blame.report import blame_annotations, blame_json, blame_report
 from .._gating.earlier import at_ref, usual_ref, without_flags
 from .._gating.ref.suites import Ref
+from .._publishing import COMMENT_BYTES
 from .._results.text.github import append_job_summary
-from .._results.text.parts import Code, Line, ReportPart, plural, terminal_lines
+from .._results.text.parts import Code, Line, ReportPart, markdown, plural, terminal_lines
 from .._suite.functions import file_in_id
 from .._trials.sampling import TrialCase
 from .._util.errors import InputError, suggest
@@ -55,7 +57,7 @@ def run(options: Namespace) -> int:
     if options.once and kept_report.is_file():
         again: list[ReportPart] = [Line(_SAID_BEFORE, "title"), Code(read_text(kept_report))]
         show(again)
-        append_job_summary(again)
+        _publish(again, blame, options.markdown)
         return 0
 
     to_do = plural(len(blame.cases if chosen.needs_screening else blame.open_cases), "case")
@@ -74,7 +76,7 @@ def run(options: Namespace) -> int:
         command.run(blame.run(command.count_one_done, screens=chosen.needs_screening), to_do)
     parts = list(blame_report(blame, chosen.source, chosen.functions))
     command.report(parts, blame_json(blame, suite.root))
-    append_job_summary(parts)
+    _publish(parts, blame, options.markdown)
     for annotation in blame_annotations(blame):
         print(annotation, file=command.stream)
     has_ended = blame.stopped_by is None or command.trials.is_out_of_calls
@@ -82,6 +84,14 @@ def run(options: Namespace) -> int:
         write_atomically(kept_report, redact("\n".join(one.text for one in terminal_lines(parts))))
     command.raise_if_stopped(blame.stopped_by)
     return 0
+
+
+def _publish(parts: list[ReportPart], blame: Blame, summary: Path | None) -> None:
+    append_job_summary(parts)
+    if summary and blame.cases:
+        before = read_text(summary) + "\n" if summary.exists() else ""
+        report = markdown(parts, COMMENT_BYTES - len(before.encode()))
+        write_atomically(summary, before + redact(report))
 
 
 def _choose(
@@ -123,4 +133,6 @@ def _about_the_run(last: LastRun, regressed: int) -> str:
         sentence += " That run was incomplete, so others may have."
     elif not last.result.is_whole:
         sentence += f" It ran {len(last.result.cases)} of the suite's {last.result.suite_cases}."
+    elif not regressed and (changed := last.result.gate.behaviour) and any(changed.blockers()):
+        sentence += " Blame traces only failed checks, so add one for the change of behaviour."
     return sentence

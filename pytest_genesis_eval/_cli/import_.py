@@ -25,6 +25,10 @@ _KNOWN = (
     f"These logs can be imported: {'; '.join(FORMATS)}. So can a promptfoo config, an ADK evalset "
     "and a file of OpenAI evals. Other records may run as they are, through [columns]."
 )
+_FOR_A_SPREADSHEET = (
+    "Put it in a suite's folder, and add to genesis.toml:\n"
+    '[columns]\nYOUR_INPUT_COLUMN = "prompt"\n[scoring]\nlabel = "YOUR_ANSWER_COLUMN"'
+)
 
 
 def run(options: Namespace) -> int:
@@ -94,7 +98,10 @@ def _read_draft(path: Path, grader: str | None) -> Draft:
             raise InputError(unknown)
         return import_samples(path, grader)
     if path.suffix == ".csv":
-        refuse_data_set([test["vars"] for test in read_data(path)], path)
+        rows = [test["vars"] for test in read_data(path)]
+        refuse_data_set(rows, path)
+        if not any("prompt" in row for row in rows):
+            raise InputError(f"{shown(path)} needs no import. {_FOR_A_SPREADSHEET}")
         return import_config({"tests": path.name}, path)
 
     try:

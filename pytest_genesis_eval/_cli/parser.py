@@ -195,6 +195,13 @@ def _add_blame(commands: _Commands) -> None:
         help="Keep the report with the suite's recordings. While the changes and the cases are the "
         "same, print it again and make no call.",
     )
+    parser.add_argument(
+        "--markdown",
+        type=Path,
+        metavar="FILE",
+        help="If there is a case to look into, add the report to the end of this file. The CI "
+        "jobs name the summary, and post it again.",
+    )
     _add_trial_arguments(parser)
 
 

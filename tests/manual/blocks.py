@@ -13,7 +13,7 @@ PAGES = [
 ]
 
 _FENCED = re.compile(r"(?ms)^( *)(`{3,})([^\n`]*)\n(.*?)^\1\2$")
-_SUFFIXES = "toml|json|jsonl|yaml|yml|csv|tsv|md|txt|py|js|mjs|ts|sh|ini|html|j2"
+_SUFFIXES = "toml|json|jsonl|yaml|yml|csv|tsv|md|txt|py|js|mjs|ts|mts|sh|ini|html|j2"
 _ENDS_WITH_A_PATH = re.compile(rf"`([\w./-]+\.(?:{_SUFFIXES}))`:$")
 _ASKS_TO_APPEND = re.compile(r"(?i)\b(add|append)\b.* to (the end of )?`[^`]+`:$")
 

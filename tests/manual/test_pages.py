@@ -37,3 +37,14 @@ def test_links_lead_to_a_file_and_a_heading(page):
 def test_what_is_said_to_run_elsewhere_is_in_that_script(row):
     assert row.evidence
     assert row.evidence in text_of(row.script)
+
+
+def test_a_newcomer_reads_at_most_3000_words():
+    pages = ["README.md", "docs/tutorial.md", "docs/gate.md", "docs/glossary.md"]
+    assert sum(len(text_of(page).split()) for page in pages) <= 3000
+
+
+def test_the_glossary_has_ten_terms_and_the_tutorial_teaches_them():
+    terms = re.findall(r"(?m)^\| \*\*(.+?)\*\*", text_of("docs/glossary.md"))
+    taught = re.findall(r"\*\*(.+?)s?\*\*", text_of("docs/tutorial.md").lower())
+    assert (len(terms), set(taught)) == (10, set(terms))

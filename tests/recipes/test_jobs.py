@@ -40,6 +40,7 @@ def test_a_regression_is_blocked_and_blamed_and_its_fix_updates_the_comment(serv
     assert {"report.html", "report.json"} <= job.artifacts
     assert "blocked by 2 cases" in forge.bodies[0]
     assert "Sign it" in job.out.partition("Looking into 2 cases")[2], job
+    assert "Sign it" in forge.bodies[0].partition("breaks 2 cases")[2]
 
     origin.git("revert", "--no-edit", "HEAD")
     assert service.run("change").code == 0
@@ -172,7 +173,8 @@ def test_gitlab_gives_its_token_to_the_comment_alone(origin, forge, tmp_path):
     for program, status in (("pip", 0), ("pytest", 1), ("genesis-eval", 0)):
         gitlab.replace_program(program, f'echo "$1: $(env | grep -c {TOKEN})"; exit {status}')
     job = gitlab.run("change")
-    assert job.out.splitlines() == ["install: 0", "cases: 0", "comment: 1", "blame: 0"]
+    saw_the_token = ["install: 0", "cases: 0", "comment: 1", "blame: 0", "comment: 1"]
+    assert job.out.splitlines() == saw_the_token
 
 
 @pytest.mark.parametrize("status", [0, 1, 75])
@@ -237,6 +239,7 @@ def test_a_new_title_or_label_is_not_blamed_again(service, origin, forge):
 
     assert (job.code, calls) == (1, 0), job
     assert "Sign it" in job.out.partition("Blame has searched")[2]
+    assert forge.bodies[0].count("breaks 2 cases") == 1
 
 
 def test_a_requests_runs_take_turns_and_none_is_stopped(started):

@@ -47,6 +47,16 @@ def test_promptfoos_csv_tests(project):
     assert cases[1]["assert"] == [{"type": "contains", "value": "quantum"}]
 
 
+def test_a_plain_spreadsheet_is_sent_to_columns(project):
+    project.write("tickets.csv", "Ticket,Queue\nWhere is my refund?,billing\n")
+    result = project.command("import", "tickets.csv", "new")
+    assert (result.code, "needs no import" in result.out, "[columns]" in result.out) == (
+        2,
+        True,
+        True,
+    )
+
+
 def test_prompts_and_providers_become_variants_that_run(project, server):
     imported(project, shared("outside/promptfoo/getting-started/promptfooconfig.yaml"))
     toml, cases = written(project)

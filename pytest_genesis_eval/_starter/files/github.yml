@@ -118,13 +118,22 @@ jobs:
         run: |
           genesis-eval comment <state>/summary.md --unaccepted <state>/report.unaccepted.json
       - name: Blame
+        id: blame
         if: ${{ failure() && steps.gate.outputs.status == '1' && env.BASE && env.BLAME_CALLS != '0' && env.DRAW != 'true' }}
         continue-on-error: true
         timeout-minutes: 10
         env:
           <secrets>
         run: |
-          genesis-eval blame <suite> --ref "$BASE" --max-calls "$BLAME_CALLS" --once
+          genesis-eval blame <suite> --ref "$BASE" --max-calls "$BLAME_CALLS" --once \
+            --markdown <state>/summary.md
+      - name: Add the cause to the comment
+        if: ${{ !cancelled() && github.event_name == 'pull_request' && steps.blame.outcome != 'skipped' }}
+        continue-on-error: true
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: |
+          genesis-eval comment <state>/summary.md --unaccepted <state>/report.unaccepted.json
       - name: Draw the baseline
         id: draw
         if: ${{ !cancelled() && env.DRAW == 'true' }}

@@ -72,16 +72,20 @@ prompts:
         fi
       fi
     - |
-      if [ -n "$base" ]; then
+      comment() {
         GITLAB_TOKEN="$comment_token" genesis-eval comment <state>/summary.md \
           --unaccepted "$unaccepted" || true
+      }
+      if [ -n "$base" ]; then
+        comment
         if [[ ",$CI_MERGE_REQUEST_LABELS," = *,<update-label>,* ]]; then
           COMMIT="${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}" bash -e <<'DRAW' || true
             <draw>
       DRAW
         elif [ "$status" = 1 ] && [ "$BLAME_CALLS" != 0 ]; then
-          timeout 600 genesis-eval blame <suite> --ref "$base" --max-calls "$BLAME_CALLS" --once ||
-            true
+          timeout 600 genesis-eval blame <suite> --ref "$base" --max-calls "$BLAME_CALLS" --once \
+            --markdown <state>/summary.md || true
+          comment
         fi
       fi
     - exit "$status"
