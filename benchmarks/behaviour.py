@@ -53,6 +53,10 @@ class Case(NamedTuple):
 
     old: Sequence[Any]
     new: Iterator[Any]
+    prompt: str = ""
+
+
+Maker = Callable[[Row, Random], Case]
 
 
 def record_of(answer: Any) -> Record:
@@ -71,28 +75,27 @@ def record_of(answer: Any) -> Record:
     return Record.model_validate({"prompt": "", "selfCorrection": loop, "passed": True})
 
 
-def lined_up(cases: Sequence[Case]) -> list[CaseSamples]:
-    """Draws each case's line in the baseline, and its first new sample."""
+def lined_up(cases: Sequence[Case], first: int = 1) -> list[CaseSamples]:
+    """Draws each case's line in the baseline, and its first new samples."""
     compared = []
     for number, case in enumerate(cases):
         olds = [record_of(answer) for answer in case.old]
         samples = [to_sample(record) for record in olds]
         name = str(number)
         line = BaselineCase(id=name, fingerprint=name, samples=samples, **samples_to_keep(olds))
-        compared.append(
-            CaseSamples.of_records(CaseStandard.of_line(line), [record_of(next(case.new))])
-        )
+        news = [record_of(answer) for answer in islice(case.new, first)]
+        compared.append(CaseSamples.of_records(CaseStandard.of_line(line), news))
     return compared
 
 
-def judged(cases: Sequence[Case]) -> tuple[Behaviour, int]:
+def judged(cases: Sequence[Case], first: int = 1) -> tuple[Behaviour, int]:
     """Compares the cases as a run does, and returns the result with the number of redraws."""
     standard = Standard(settings=GateSettings(), baseline_cases=len(cases))
-    compared = lined_up(cases)
+    compared = lined_up(cases, first)
     while True:
         behaviour, wanted = compare_behaviour(standard, compared)
         if not wanted:
-            return behaviour, sum(len(one.new) - 1 for one in compared)
+            return behaviour, sum(len(one.new) - first for one in compared)
         for name, numbers in wanted.items():
             more = [record_of(next(cases[int(name)].new)) for _ in numbers]
             compared[int(name)] = compared[int(name)].with_records(more)
@@ -100,20 +103,20 @@ def judged(cases: Sequence[Case]) -> tuple[Behaviour, int]:
 
 def changed(row: Row, random: Random) -> Case:
     """The file has one answer a side, so the model stands for one that never varies."""
-    return Case([row["before"]] * OLD_SAMPLES, repeat(row["after"]))
+    return Case([row["before"]] * OLD_SAMPLES, repeat(row["after"]), row["input"])
 
 
 def unchanged(row: Row, random: Random) -> Case:
     """Both sides draw from the same answers, each draw by itself."""
     draws = (random.choice(row["answers"]) for _ in count())
-    return Case([next(draws) for _ in range(OLD_SAMPLES)], draws)
+    return Case([next(draws) for _ in range(OLD_SAMPLES)], draws, row["input"])
 
 
 def reworded(row: Row, random: Random) -> Case:
     """A harmless rewording at temperature 0 gives another text, and that every time."""
     distinct = sorted(set(row["answers"]))
     old, new = random.sample(distinct, 2) if len(distinct) > 1 else distinct * 2
-    return Case([old] * OLD_SAMPLES, repeat(new))
+    return Case([old] * OLD_SAMPLES, repeat(new), row["input"])
 
 
 @cache
@@ -122,13 +125,46 @@ def rows_of(path: Path) -> list[Row]:
     return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line]
 
 
-def draws_of(
-    path: Path, make: Callable[[Row, Random], Case], size: int, draws: int
-) -> Iterator[tuple[Behaviour, int]]:
-    """Judges so many suites, each of other rows."""
+def kinds_in(folder: Path) -> list[tuple[Path, Maker]]:
+    """Pairs each file with each way to make cases of its rows."""
+    kinds = [(path, changed) for path in sorted(folder.glob("changed-*.jsonl"))]
+    for make in (unchanged, reworded):
+        kinds += [(path, make) for path in sorted(folder.glob("unchanged-*.jsonl"))]
+    return kinds
+
+
+def suites_of(path: Path, make: Maker, size: int, draws: int) -> Iterator[list[Case]]:
+    """Draws so many suites, each of other rows."""
     random = Random(f"{path.name} {make.__name__} {size}")
     for _ in range(draws):
-        yield judged([make(row, random) for row in random.sample(rows_of(path), size)])
+        yield [make(row, random) for row in random.sample(rows_of(path), size)]
+
+
+def draws_of(path: Path, make: Maker, size: int, draws: int) -> Iterator[tuple[Behaviour, int]]:
+    """Judges so many suites."""
+    return map(judged, suites_of(path, make, size, draws))
+
+
+def _by_model(path: Path) -> list[list[Row]]:
+    """Returns each model's rows: a dozen scenarios, of which some have tools."""
+    rows: dict[str, list[Row]] = {}
+    for row in rows_of(path):
+        rows.setdefault(row["model"], []).append({"input": row["scenario"], "answers": row["runs"]})
+    return list(rows.values())
+
+
+def other_models(path: Path) -> Iterator[list[Case]]:
+    """Sets each model against each other one."""
+    for old, new in permutations(_by_model(path), 2):
+        pairs = zip(old, new, strict=True)
+        yield [Case(one["answers"], cycle(other["answers"]), one["input"]) for one, other in pairs]
+
+
+def same_models(path: Path, draws: int) -> Iterator[list[Case]]:
+    """Sets the models in turn against themselves."""
+    random = Random(0)
+    for rows in islice(cycle(_by_model(path)), draws):
+        yield [unchanged(row, random) for row in rows]
 
 
 def has_alarm(behaviour: Behaviour) -> bool:
@@ -137,11 +173,8 @@ def has_alarm(behaviour: Behaviour) -> bool:
 
 
 def _print_rates(folder: Path, draws: int) -> None:
-    kinds = [(path, changed) for path in sorted(folder.glob("changed-*.jsonl"))]
-    for make in (unchanged, reworded):
-        kinds += [(path, make) for path in sorted(folder.glob("unchanged-*.jsonl"))]
     table = []
-    for path, make in kinds:
+    for path, make in kinds_in(folder):
         rates = []
         for size in SIZES:
             results = list(draws_of(path, make, size, draws))
@@ -154,20 +187,9 @@ def _print_rates(folder: Path, draws: int) -> None:
 
 
 def _print_models(path: Path, draws: int) -> None:
-    """Sets each model against each other one, on a dozen scenarios of which some have tools."""
-    runs: dict[str, list[list[Any]]] = {}
-    for row in rows_of(path):
-        runs.setdefault(row["model"], []).append(row["runs"])
-    others = [
-        judged([Case(one, cycle(other)) for one, other in zip(old, new, strict=True)])[0]
-        for old, new in permutations(runs.values(), 2)
-    ]
+    others = [judged(suite)[0] for suite in other_models(path)]
     print(f"\nAnother model is reported in {sum(map(has_alarm, others))} of {len(others)} pairs.")
-    random = Random(0)
-    same = [
-        judged([unchanged({"answers": answers}, random) for answers in scenarios])[0]
-        for scenarios in islice(cycle(runs.values()), draws)
-    ]
+    same = [judged(suite)[0] for suite in same_models(path, draws)]
     print(f"The same model is reported in {sum(map(has_alarm, same))} of {draws} draws.")
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 from urllib.request import urlopen
 
 HERE = Path(__file__).parent
@@ -52,6 +53,12 @@ def install(environment: str, *packages: str) -> None:
     subprocess.run(["uv", "venv", "-q", "--allow-existing", folder], check=True)
     options = ["-q", "--compile-bytecode", "--reinstall-package=pytest-genesis-eval", "-p", folder]
     subprocess.run(["uv", "pip", "install", *options, *packages], check=True)
+
+
+def go_offline() -> NoReturn:
+    """Runs this script again with `--offline` and only loopback, so that no peer reports home."""
+    offline = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+    sys.exit(subprocess.call([*offline, sys.executable, *sys.argv, "--offline"]))
 
 
 @contextmanager

@@ -6,14 +6,24 @@ Linux only. Each figure is the wall time of a whole command; those that are comp
 
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from harness import HERE, Timing, calls_made, install, mock_model, python, timed, write, write_suite
+from harness import (
+    HERE,
+    Timing,
+    calls_made,
+    go_offline,
+    install,
+    mock_model,
+    python,
+    timed,
+    write,
+    write_suite,
+)
 from tabulate import tabulate
 
 LIMIT_SECONDS = 8  # sixteen rounds of 64 calls, 500 ms each
@@ -202,9 +212,7 @@ if __name__ == "__main__":
     if "--offline" not in sys.argv:
         for name in PACKAGES if "peers" in chosen else ("ours", "bare", "application"):
             install(name, *PACKAGES[name])
-        # The peers report home unless they cannot: go on in a network that is only loopback.
-        offline = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-        sys.exit(subprocess.call([*offline, sys.executable, *sys.argv, "--offline"]))
+        go_offline()
     rows = []
     for name in chosen:
         with tempfile.TemporaryDirectory() as scratch:
