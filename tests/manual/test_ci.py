@@ -6,15 +6,8 @@ from .runner import reading
 def test_the_page(project):
     project.env["GITLAB_CI"] = ""
     with reading(project, "docs/ci.md") as page:
-        page.run_until("Then finish the setup")
-        page.start_git()
-        project.git("switch", "--quiet", "--create", "unsigned")
-        page.edit("cases/user.md", 'Sign it "The Support Team".\n', "")
-
         page.check_shown("put these lines")
 
         limit = page.take("BLAME_CALLS").text
         for job in (".github/workflows/prompts.yml", ".gitlab/prompts.yml"):
             assert limit in (project.root / job).read_text("utf-8")
-
-        project.git("restore", "cases/user.md")  # The nightly run is of main.
