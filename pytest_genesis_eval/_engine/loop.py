@@ -210,6 +210,7 @@ class SampleLoop:
             attempt=call_id.attempt,
             attachments=turn.attachments,
             schema=task.schema_document if provider.settings.sends_schema else None,
+            has_schema=task.schema is not None,
             tools=task.tools.offered if task.tools else [],
             conversation_id=self._transcript.conversation_id,
         )

@@ -58,6 +58,7 @@ class ModelCall:
     attachments: list[Attachment] = field(default_factory=list)
     schema: Any = None
     """The answer's JSON Schema, where `structured_output` sends it."""
+    has_schema: bool = False
     tools: list[dict[str, Any]] = field(default_factory=list)
     """The tools on offer, each with `name`, `description` and `parameters`."""
     conversation_id: str | None = None

@@ -19,6 +19,7 @@ from .prices import cost_of
 from .provider import Provider
 from .recorder import Lookup, Recorder
 from .recording import Answered
+from .replies import clear_envelope
 from .throttle import Throttle
 
 if TYPE_CHECKING:
@@ -99,6 +100,8 @@ class Caller:
         recording = await self.live.call(call, sample)
         if lookup:
             # No replay would meet these credentials again, and it must show checks the same.
+            if self.provider.takes_vars:
+                clear_envelope(recording, call_id.of_case, has_schema=call.has_schema)
             clear = partial(without_noticed, case=call_id.of_case)
             recording.context = map_strings(recording.context, clear)
             for one in recording.tool_calls or []:

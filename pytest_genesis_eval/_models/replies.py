@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from .._util.errors import NoMeasurement
 from .._util.jsondata import as_text, dump, map_strings, parse
-from .._util.secrets import holds_key, notice_credentials, redact, without_keys
+from .._util.secrets import holds_key, notice_credentials, redact, without_keys, without_noticed
 from .._util.sums import known_sum
 from .call import MAX_REPLY_BYTES, CallId, Reply, ServiceReply, oversized_reply, says_its_tool_calls
 from .recording import RecordedCall, Recording, usable_count
@@ -59,8 +59,6 @@ def plain_data(value: Any) -> Any:
 
 
 def _cleared_data(data: Any) -> Any:
-    if data is None:
-        return None
     # A value may itself be JSON text, so each is cleared before the whole, which has the names.
     return parse(_cleared(dump(map_strings(data, _cleared))))
 
@@ -137,6 +135,18 @@ def envelope_of(
         raise NoMeasurement(f"Each of the answer's {key} must be {{name, arguments}}.") from None
 
 
+def clear_envelope(recording: Recording, case: str, *, has_schema: bool) -> None:
+    """Cuts credentials out of an envelope's context and tools' results, but not its answer."""
+    envelope = envelope_of(recording.reply, needs_calls=False, has_schema=has_schema)
+    data, _, calls = envelope or Envelope({}, "", None)
+    for part in [data, *((data.get("toolCalls") or data["tool_calls"]) if calls else [])]:
+        sources = {key: part[key] for key in ("context", "result", "error") if key in part}
+        notice_credentials([sources, dump(sources)], case)  # Only the JSON has the fields' names.
+        if (safe := map_strings(sources, lambda text: without_noticed(text, case))) != sources:
+            part.update(safe)
+            recording.reply = dump(data)
+
+
 def _recorded_calls(reply: Reply) -> list[RecordedCall] | None:
     if not says_its_tool_calls(reply):
         return None
@@ -167,7 +177,7 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
         reasoning = _cleared_data(reply.reasoning) if isinstance(reply, ServiceReply) else None
     with _unusable_means("Reply.context must be JSON data"):
         context = _cleared_data(plain_data(reply.context))
-    found = [context, [call.result for call in tool_calls or []]]
+    found = [context, dump(context), [call.result for call in tool_calls or []]]
     notice_credentials(found, CallId(case_id, 1).of_case)
     with _unusable_means("Reply.duration must be a number of milliseconds"):
         duration = round(elapsed_ms if reply.duration is None else reply.duration)

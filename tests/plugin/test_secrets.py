@@ -1,5 +1,7 @@
 """Secrets reach no file and no output, and redacting them changes no verdict."""
 
+import json
+
 import pytest
 
 from pytest_genesis_eval._util import secrets
@@ -117,6 +119,35 @@ def test_a_target_whose_sources_hold_a_credential_replays(project, server):
     project.suite([equals("ok")], model=model)
     assert (project.run().code, project.run(REPLAY).code) == (0, 0)
     assert files_with(project, "hunter2-pass", "tok-4f9a8b7c") == set()
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"text": "ok", "context": [f"See {URL}", {"api_key": "plain-4f9a8b7c"}]},
+        {"text": "ok", "toolCalls": [{"name": "find", "arguments": {}, "result": URL}]},
+    ],
+)
+def test_so_does_one_that_lists_them_beside_its_text(project, result):
+    project.write("cases/prompt.txt", "Answer.")
+    project.write("cases/app.py", "import os\ndef ask(request):\n    return os.environ['SAID']\n")
+    project.env["SAID"] = json.dumps(result).replace("://", ":\\u002f/")
+    model = 'provider = "python"\ntarget = "app:ask"\ndepends_on = ["prompt.txt"]'
+    turn = {"prompt": "Well?", "assert": [{"type": "equals", "value": "ok"}]}
+    project.suite([{"id": "a", "turns": [turn, turn]}], model=model)
+    live = project.run()
+    del project.env["SAID"]
+    assert (live.code, project.run(REPLAY).code) == (0, 0)
+    assert files_with(project, "hunter2-pass", "4f9a8b7c") == set()
+
+
+def test_under_a_schema_a_context_is_checked_as_part_of_the_answer(project, server):
+    server.reply = Raw({"text": "ok", "context": URL})
+    project.write("cases/prompt.txt", "Answer.")
+    model = f'provider = "http"\nurl = "{server.url}/ask"\ndepends_on = ["prompt.txt"]'
+    checks = {"schema": {"type": "object"}, "assert": [{"type": "not-regex", "value": "tok-"}]}
+    project.suite([case("a", **checks)], model=model)
+    assert (project.run().code, project.run(REPLAY).code) == (1, 1)
 
 
 def test_a_case_replays_without_another_that_took_its_answer_for_a_credential(project, server):

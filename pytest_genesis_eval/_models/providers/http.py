@@ -40,8 +40,6 @@ _DEFAULT_BODY = {
     "vars": "{{ vars }}",
     "messages": "{{ messages }}",
 }
-
-
 _VALUES_OF_A_CALL: dict[str, Callable[[ModelCall], Any]] = {
     "prompt": lambda call: call.prompt,
     "userMessage": lambda call: call.chat.request.content if call.chat.request else None,
