@@ -66,14 +66,16 @@ def _import_logs(paths: list[Path], options: Namespace) -> int:
         show([Line("Left out:"), listed(left_out, len(left_out))])
     if found.gone_wrong > 0:
         print(f"Of those, {found.gone_wrong:,} had an answer that was rated as bad, or corrected.")
+    if doubts := [f"{what}: {count:,}" for what, count in found.in_doubt.most_common()]:
+        show([Line("Check these in the suite:"), listed(doubts, 5)])
     if not drafts and not any(suites_below(options.folder)):
         raise InputError("no case could be made of these logs, so nothing was written.")
     if not drafts:
         print("There is no new kind of case, so nothing was written.")
         return 0
     _write(drafts)
-    replaced = "Email addresses, phone numbers, card numbers and keys have stand-ins. Names, "
-    replaced += "postal addresses and other identifiers, such as ID numbers and IBANs,"
+    replaced = "Email addresses, phone numbers, card numbers, IBANs and keys have stand-ins. "
+    replaced += "Names, postal addresses and other identifiers, such as ID numbers,"
     kept = "Personal data and keys" if options.keep_personal_data else replaced
     print(f"{kept} are not replaced: read the files before you commit them.")
     print(f"Next: pytest {options.folder} --genesis-update-baseline")
@@ -114,8 +116,7 @@ def _read_draft(path: Path, grader: str | None) -> Draft:
     if isinstance(data, dict):
         if any(key in data for key in _PROMPTFOO_KEYS):
             return import_config(data, path)
-        evals = [entry for entry in data.values() if isinstance(entry, dict) and "class" in entry]
-        if evals:
+        if evals := [one for one in data.values() if isinstance(one, dict) and "class" in one]:
             return import_registry(evals, path)
     raise InputError(unknown)
 
@@ -124,14 +125,12 @@ def _report(draft: Draft, folder: Path) -> Iterator[ReportPart]:
     where = folder if draft.settings else folder / draft.cases_file
     yield Line(f"Wrote {plural(len(draft.cases), 'case')} to {where}.")
 
-    variants = draft.settings.get("variants")
-    if variants:
+    if variants := draft.settings.get("variants"):
         yield Line(f"For --genesis-variant: default, {', '.join(variants)}.")
 
     for note in dict.fromkeys(draft.notes):  # each once, in order
         yield Line(f"Note: {note}")
 
-    skipped = [f"{case['id']}: {case['skip']}" for case in draft.cases if "skip" in case]
-    if skipped:
+    if skipped := [f"{case['id']}: {case['skip']}" for case in draft.cases if "skip" in case]:
         yield Line("Skipped until you complete them:")
         yield listed(skipped, len(skipped))

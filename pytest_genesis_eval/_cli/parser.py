@@ -381,7 +381,7 @@ def _add_import(commands: _Commands) -> None:
     parser.add_argument(
         "--keep-personal-data",
         action="store_true",
-        help="Do not replace the email addresses, phone numbers, card numbers and keys in logs.",
+        help="Do not replace email addresses, phone and card numbers, IBANs and keys in logs.",
     )
 
 

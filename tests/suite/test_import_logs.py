@@ -10,7 +10,7 @@ from pytest_genesis_eval._cli import import_
 from pytest_genesis_eval._cli.parser import build_parser
 from pytest_genesis_eval._importers.logs import conversations, importing
 from pytest_genesis_eval._importers.logs.logged_call import LoggedCall
-from pytest_genesis_eval._importers.logs.stand_ins import StandIns
+from pytest_genesis_eval._importers.logs.stand_ins import ANY_STAND_IN, StandIns
 from pytest_genesis_eval._util.errors import InputError
 
 from ..support.project import shared
@@ -283,9 +283,7 @@ def test_stand_ins_are_in_every_file(project, run):
     first = asked("I am ada@corp.io, on (415) 867-5309.", "Escalate to boss@corp.io.")
     call = {"name": "find", "arguments": {"email": "Ada@corp.io", "number": 4158675309}}
     step = [said("assistant", "", toolCalls=[call]), said("tool", '{"to": "x\\nada@corp.io"}')]
-    assert "such as ID numbers and IBANs, are not replaced" in run(
-        [first, LoggedCall(first.messages + step)]
-    )
+    assert "such as ID numbers, are not replaced" in run([first, LoggedCall(first.messages + step)])
     assert not re.search("corp|867.?5309", "".join(files(project).values()))
     (case,) = cases(project)
     (entry,) = case["toolResults"]
@@ -343,11 +341,46 @@ def test_a_stand_in_rests_on_a_secret_that_git_ignores(tmp_path, text):
         *('{"Smartphone": "1801728040"}', "Headphones 6992792935", "phone_id: 6992792935"),
         *("credit_card_4421486", "sk-learn-is-a-python-library", "the password is required"),
         *({"max_token": 100000}, "pass: 2024-05-15", "api_key=${API_KEY_1}", "+0.12345678"),
+        *("DE89370400440532013001", "ab12 that will have been seen"),
         pytest.param("sk-" * 20_000, id="in linear time"),
     ],
 )
 def test_other_numbers_stay(tmp_path, text):
     assert StandIns(tmp_path).replaced(text) == text
+
+
+@pytest.mark.parametrize(
+    "iban",
+    [
+        *("DE89 3704 0044 0532 0130 00", "GB82 WEST 1234 5698 7654 32", "NO93 8601 1117 947"),
+        *("BE68 5390 0754 7034", "FR14 2004 1010 0505 0001 3M02 606"),
+    ],
+)
+def test_an_iban_gets_one_valid_stand_in_however_it_is_written(tmp_path, iban):
+    forms = [iban, iban.replace(" ", ""), iban.lower(), iban.replace(" ", "\u00a0")]
+    texts = [json.dumps(f"Pay\n{form} EUR 20") for form in forms]
+    (text,) = set(StandIns(tmp_path / "a").replaced(texts))
+    new = re.fullmatch(r"Pay\n(\w+) EUR 20", json.loads(text))[1]
+    assert (new[:2], len(new), new == forms[1]) == (iban[:2], len(forms[1]), False)
+    assert int("".join(str(int(sign, 36)) for sign in new[4:] + new[:4])) % 97 == 1
+    in_another_clone = StandIns(tmp_path / "b").replaced(texts[0])
+    assert in_another_clone != text
+    assert ANY_STAND_IN.sub("", in_another_clone) == ANY_STAND_IN.sub("", text)
+
+
+def test_an_iban_is_found_after_a_code_or_another_iban(tmp_path):
+    text = "Flight BA12 to NO93 8601 1117 947 or DE89 3704 0044 0532 0130 00, ann@corp.io"
+    expected = r"Flight BA12 to NO\d\d0000\d{7} or DE\d\d0000\d{14}, person\d+@example.com"
+    assert re.fullmatch(expected, StandIns(tmp_path).replaced(text))
+
+
+def test_what_is_read_in_doubt_is_printed(project, run):
+    texts = ["user: Hi\nassistant: Hello\nuser: Bye", "user: Hi\nuser: Bye"]
+    rows = [{"call_type": "completion", "messages": text, "response": "Bye"} for text in texts]
+    printed = run(project.write("flat.jsonl", "\n".join(map(json.dumps, rows))))
+    left_out, _, in_doubt = printed.partition("Check these")
+    assert "whose messages cannot be told apart: 1" in left_out
+    assert "split at lines such as `user:`: 1" in in_doubt
 
 
 def test_a_stand_in_leaves_the_json_around_it_as_written(tmp_path):

@@ -134,6 +134,73 @@ def test_an_answer_that_is_json_stays_as_it_was_written(read, text):
     assert not call.has_failed
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"role": "user", "name": "Ann"},
+        {"role": "assistant", "salary": 100},
+        {"role": "user", "content": "What a customer might say."},
+        {"type": "refusal"},
+        {"type": "reasoning", "level": 2},
+        {"type": "text", "value": "Hi"},
+        {"message": {"type": "system", "code": 3}},
+        [{"type": "text", "label": "Hi"}, {"type": "image", "src": "a.png"}],
+        [{"role": "user", "content": "Tell a joke."}, {"role": "assistant", "content": "No."}],
+    ],
+    ids=json.dumps,
+)
+def test_an_answer_with_a_role_or_a_type_of_its_own_is_no_message(read, data):
+    text = json.dumps(data)
+    numbered = {"gen_ai.prompt.0.content": Q, "gen_ai.completion.0.content": text}
+    calls = read(
+        generation("written", output=text),
+        generation("parsed", output=data),
+        generation("inside", output={"role": "assistant", "content": text}),
+        otlp(span(numbered)),
+    )
+    assert [(call.answer["content"], call.doubt) for call in calls] == [(text, "")] * 4
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        {"role": "assistant", "content": "Here.", "confidence": 0.9},
+        [{"type": "text", "text": "Here.", "confidence": 0.9}],
+    ],
+)
+def test_an_answer_that_may_be_either_is_named(read, output):
+    (call,) = read(generation(output=json.dumps(output)))
+    assert (call.answer, "confidence" in call.doubt) == (ANSWER, True)
+
+
+def test_an_answer_in_which_nothing_is_found_is_named(read):
+    (call,) = read(generation(output='{"type": "refusal", "summary": "Too rude."}'))
+    assert call.doubt == "answers in which no text was found"
+
+
+def test_a_request_that_is_repeated_before_its_answer_is_no_part_of_it(read):
+    (call,) = read(generation(output=CHAT))
+    assert (call.answer, call.doubt) == (ANSWER, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "messages", "is_in_doubt"),
+    [
+        (f"system: Be brief.\nuser: {Q}", [SYSTEM, ASKED], False),
+        (f"user: {Q}", [ASKED], False),
+        (f"user: {Q}\nassistant: Here.\nuser: {Q}", [ASKED, ANSWER, ASKED], True),
+        ("Sum up:\nuser: Hi", [{"role": "user", "content": "Sum up:\nuser: Hi"}], False),
+        ("system: Be brief.\nuser: Sum up:\nuser: Hi", [], True),
+        ("user: Where?\nassistant: None\ntool: found", [], True),
+        ("user: text: What is it?, image_url: https://a.example/b.png", [], True),
+    ],
+)
+def test_openlits_one_text_is_split_at_its_roles(read, text, messages, is_in_doubt):
+    events = [span({"gen_ai.prompt": text}, name="gen_ai.content.prompt")]
+    (call,) = read(otlp(span({"gen_ai.operation.name": "chat"}, events=events)))
+    assert (call.messages, bool(call.doubt)) == (messages, is_in_doubt)
+
+
 def test_results_follow_in_the_order_of_their_calls(read):
     calls = [{"id": id, "function": {"name": id, "arguments": "{oops"}} for id in "abc"]
     results = [{"role": "tool", "tool_call_id": id, "content": id} for id in "cab"]

@@ -66,6 +66,7 @@ class Survey:
     gone_wrong: int = 0
     """So many of those end in an answer that was rated as bad, or corrected."""
     left_out: Counter[str] = field(default_factory=Counter)
+    in_doubt: Counter[str] = field(default_factory=Counter)
     pool: list[Conversation] = field(default_factory=list)
 
 
@@ -86,7 +87,7 @@ def _fault(call: LoggedCall) -> str | None:
         return "failed calls"
     if call.has_other_parts:
         return "calls with an image or another part that is no text"
-    return None if call.messages else "calls whose messages were not logged"
+    return None if call.messages else call.doubt or "calls whose messages were not logged"
 
 
 def _weight(call: LoggedCall) -> int:
@@ -106,6 +107,7 @@ def survey(calls: Iterable[LoggedCall], found: Survey, most_cases: int, waiting:
             found.left_out[fault] += 1
             found.conversations += bool(call.messages) and not earlier
             continue
+        found.in_doubt.update([call.doubt] if call.doubt else [])
         if len(call.unsent) > 1:
             request = hash((request, json.dumps(call.unsent)))
         pickle.dump((call, earlier, opening, request), waiting)

@@ -25,6 +25,8 @@ class LoggedCall:
     """A person wrote this in the answer's place."""
     has_other_parts: bool = False
     """The request had an image or another part that is no text, and that `messages` lack."""
+    doubt: str = ""
+    """This says what may be misread in such calls, or why they have no messages."""
     is_retold: bool = False
     """It is known from a later call's history, so the log may have it once more."""
     inputs: dict[str, Any] = field(default_factory=dict)

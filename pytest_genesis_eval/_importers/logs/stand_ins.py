@@ -1,4 +1,4 @@
-"""Replaces email addresses, phone numbers, card numbers and keys with consistent stand-ins."""
+"""Replaces email addresses, phone and card numbers, IBANs and keys with consistent stand-ins."""
 
 import hmac
 import re
@@ -38,6 +38,8 @@ _PERSONAL = re.compile(
     r"|\d{2,3}(?: \d{2,3}){2,4}(?! \d))(?!\w|[.-]\d))",
     re.ASCII,
 )
+_IBAN_GAP = r"(?:[ \u00a0\u202f]|\\+u(?:00a0|202f))"
+_IBAN = re.compile(rf"(?ai){WORD_START}(?=([a-z]{{2}}\d\d(?:{_IBAN_GAP}?[a-z\d]){{11,30}})\b)")
 _BEFORE_A_PHONE = re.compile(
     r"((?<![a-z])((tele)?phone|mobile|cell|tel(?![a-z])|fax|whatsapp|(call|text|reach) (me|us))"
     r"|(?-i:[a-z]{2}Phone)|my number|电话|電話|手机)((?!order|id\b)[^\d.,]|(?<=tel| no)\.){,18}$"
@@ -50,8 +52,7 @@ _BEFORE_ANOTHER_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _NO_SECRET = re.compile(r"(?i)(?!.*(passw|pwd|://))[\w.-]+(\W+| is )[\d.%-]{6,10}")
-ANY_STAND_IN = re.compile(r"(person|key-|5\W{,2}5\W{,2}5|4000\W{,2}00)(\W{,2}\d)+")
-_ANY_VALUE = ("number", "value")
+ANY_STAND_IN = re.compile(r"(person|key-|5\W{,2}5\W{,2}5|4000\W{,2}00|[A-Z]{2}\d\d0000)(\W{,2}\d)+")
 _DIGITS_OF_A_LINE = 9
 """A phone number ends in these with or without its country's code."""
 
@@ -63,6 +64,10 @@ def _plain(found: re.Match[str]) -> str:
 def _luhn(digits: str) -> int:
     weighed = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
     return sum(sum(divmod(value, 10)) for value in weighed) % 10
+
+
+def _mod_97(iban: str) -> int:
+    return int("".join(str(int(sign, 36)) for sign in iban[4:] + iban[:4])) % 97
 
 
 def _with_last_digits(written: str, digits: str) -> str:
@@ -95,7 +100,7 @@ class StandIns:
         return self._in_value(value)
 
     def _with_stand_ins(self, text: str) -> str:
-        if not _DISGUISED.search(text):
+        if not _DISGUISED.search(text := self._without_ibans(text)):
             return _PERSONAL.sub(self._stand_in, text)
         written = re.findall(rf"(?as){_DISGUISED.pattern}|.", text)
         for found in _PERSONAL.finditer(_DISGUISED.sub(_plain, text)):
@@ -107,10 +112,22 @@ class StandIns:
                 written[found.start() : found.end()] = [new, *[""] * (len(found[0]) - 1)]
         return "".join(written)
 
+    def _without_ibans(self, text: str) -> str:
+        """Words may follow one in a match. With gaps, its stand-in would be taken for a card."""
+        for found in _IBAN.findall(text):
+            for end in reversed([*re.finditer(rf"{_IBAN_GAP}|$", found)]):
+                iban = re.sub(_IBAN_GAP, "", written := found[: end.start()]).upper()
+                if len(iban) >= 15 and re.match(r"(\D*\d){10}", iban) and _mod_97(iban) == 1:
+                    new = f"{iban[:2]}000000{self._digits(iban, len(iban) - 8)}"
+                    text = text.replace(written, f"{new[:2]}{98 - _mod_97(new):02}{new[4:]}")
+        return text
+
     def _in_value(self, value: Any, name: str = "") -> Any:
         if isinstance(value, dict):
             return {
-                self._in_text(key): self._in_value(item, name if key in _ANY_VALUE else key)
+                self._in_text(key): self._in_value(
+                    item, name if key in ("number", "value") else key
+                )
                 for key, item in value.items()
             }
         if isinstance(value, list):

@@ -39,9 +39,11 @@ def values_in(path: Path, left_out: Counter[str]) -> Iterator[Any]:
             file.seek(start)
             head = file.read(_WHOLE_BYTES).lstrip()
             file.seek(start)
+            # The second line tells JSON Lines too, since the first may be the damaged one.
+            lines = [] if head.startswith(b"[") else head.split(b"\n", 2)[:2]
             if len(head) < _WHOLE_BYTES / 2 and (whole := parsed(head)) is not head:
                 yield whole
-            elif any(isinstance(parsed(line), dict) for line in _first_lines(head)):
+            elif any(isinstance(parsed(line), dict) for line in lines):
                 yield from _lines(file, path, left_out)
             elif head:
                 yield from _items(file, path, head)
@@ -59,11 +61,6 @@ def parsed(value: Any) -> Any:
             if isinstance(found := parsed(found), dict | list):
                 return found
     return value
-
-
-def _first_lines(head: bytes) -> list[bytes]:
-    """The second line tells JSON Lines too, since the first may be the damaged one."""
-    return [] if head.startswith(b"[") else head.split(b"\n", 2)[:2]
 
 
 def _lines(file: BufferedIOBase, path: Path, left_out: Counter[str]) -> Iterator[Any]:

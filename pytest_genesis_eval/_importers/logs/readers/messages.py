@@ -39,8 +39,13 @@ _PARAM_NAMES = {name: name for name in _PARAMS} | {
 _CHAT_NAMES = {*_ROLES, *_TEXTS, *_CALLS, *_THOUGHTS}
 _CHOICE_KEYS = {"message", "content", "finish_reason", "finishReason", "logprobs", "index"}
 _KEPT_BY_THE_SERVICE = ("previous_response_id", "conversation", "cachedContent", "cached_content")
+_OF_A_MESSAGE = {"role", "type", "tool_calls", "parts", "lc"}
 _HOLDERS = ("output", "message", "messages", "content")
 _CONTENTS = ("parts", "content_parts", "content", "contents", "blocks", "text", "refusal")
+_SAYING = {*_CONTENTS, *_CALLS, "tool_calls", "toolCalls", "data", "kwargs", "thinking", "summary"}
+_USUAL = _SAYING | _OF_A_MESSAGE | _CHOICE_KEYS | {"id", "name", "model", "status", "phase"}
+_USUAL_WORD = re.compile("reason|kwargs|metadata|_fields|_calls|usage|annotations|citations|stop_")
+_ROLE_LINE = re.compile(r"(?:\A|\n)(system|developer|user|assistant|tool|function): ")
 # A logger puts these in the place of a text, or of a part of it.
 _NOT_AS_SENT = re.compile(
     r"\A(redacted-by-litellm|__REDACTED__|<(truncated due to|fully masked due to) [\w ]+>)\Z"
@@ -71,16 +76,14 @@ def call_of(request: Any, response: Any, settings: Json, *, failed: object = Fal
         sent = body
     if isinstance(request, str) and _UNREADABLE_REQUEST.match(request):
         sent = None  # Its JSON is cut short, or it is as Python prints it.
-    if _is_chat(reply := parsed(response)):
-        response = reply
-    reply = reply if isinstance(reply, dict) and _is_chat(reply) else {}
+    is_flat = isinstance(sent, str) and _ROLE_LINE.match(sent)
+    sent, doubt = _split_at_roles(sent) if is_flat else (sent, "")
+    reply = reply if _is_chat(reply := object_in(response)) else {}
     # A response of the Responses API repeats the instructions and tools, which logs often omit.
     echo = {key: reply.get(key) for key in ("model", "instructions", "tools")}
-    given: Json = {}
     config = first(body, "config", "generationConfig", "generation_config", "inferenceConfig")
-    for source in (echo, settings, object_in(config), object_in(body.get("toolConfig")), body):
-        if source:
-            given |= {key: value for key, value in source.items() if value not in (None, "", [])}
+    sources = (echo, settings, object_in(config), object_in(body.get("toolConfig")), body)
+    given = {key: one[key] for one in sources for key in one if one[key] not in (None, "", [])}
 
     chat = Chat()
     chat.add(sent, "user")
@@ -94,15 +97,28 @@ def call_of(request: Any, response: Any, settings: Json, *, failed: object = Fal
         chat.messages = []
     model = first(given, "model", "model_name", "modelId")
     stored = first(given, *_KEPT_BY_THE_SERVICE) or isinstance(body.get("prompt"), dict)
+    answer, doubt_of_answer = _answer(response, chat.messages) if response else (None, "")
     return LoggedCall(
         chat.messages,
-        answer=_answer(response) if response else None,
+        answer=answer,
+        doubt=doubt or (doubt_of_answer if chat.messages else ""),
         model=model if isinstance(model, str) else None,
         tools=tools_in(first(given, "tools", "functions") or chat.definitions),
         params=params_in(given),
         has_failed=bool(failed or reply.get("error")),
         has_other_parts=bool(chat.has_other_parts or stored),
     )
+
+
+def _split_at_roles(text: str) -> tuple[list[list[str]], str]:
+    """OpenLIT joins messages as `role: text`, and a message may itself have such a line."""
+    _, *cut = _ROLE_LINE.split(text)
+    roles, texts = [_ROLES[role] for role in cut[::2]], cut[1::2]
+    had_parts = any(one.partition(": ")[0] in PART_TYPES for one in texts)
+    if had_parts or not re.fullmatch("(system)?(userassistant)*user", "".join(roles)):
+        return [], "calls logged as one text, whose messages cannot be told apart"
+    doubt = "chats split at lines such as `user:`" if "assistant" in roles else ""
+    return [[role, one] for role, one in zip(roles, texts, strict=True)], doubt
 
 
 def params_in(given: Json) -> Json:
@@ -153,8 +169,9 @@ def _is_chat(value: Any) -> bool:
         return bool(value) and _is_chat(value[0])
     if not isinstance(value, dict):
         return False
-    if str(value.get("role") or value.get("type")).lower() in _CHAT_NAMES:
-        return True
+    if (name := str(value.get("role") or value.get("type")).lower()) in _CHAT_NAMES:
+        says_something = name in _CALLS or not _SAYING.isdisjoint(value)
+        return says_something or (value.get("role") == "assistant" and not _own_keys(value))
     if value.get("object") == "response" or value.keys() & {"lc", "tool_calls"}:
         return True
     choices = first(value, "choices", "candidates", "generations")
@@ -163,22 +180,34 @@ def _is_chat(value: Any) -> bool:
     return _is_chat(first(value, "parts", *_HOLDERS))
 
 
-def _answer(response: Any) -> DraftMessage | None:
-    if not _is_chat(response):
-        return {"role": "assistant", "content": as_text(response)}
-    while isinstance(response, dict) and not response.keys() & {"role", "type", "tool_calls"}:
+def _own_keys(value: Any) -> set[str]:
+    """Gives the keys that no API has in a message or a text, so an answer's own JSON may have."""
+    if isinstance(value, dict) and str(first(value, "role", "type")) in {*_ROLES, *_TEXTS}:
+        keys = {key for key in value if value[key] and not _USUAL_WORD.search(key)}
+        return keys - _USUAL | _own_keys(value.get("content"))
+    return {key for one in value for key in _own_keys(one)} if isinstance(value, list) else set()
+
+
+def _answer(written: Any, sent: list[DraftMessage]) -> tuple[DraftMessage | None, str]:
+    """Gives the answer, and says what is lost if it is JSON that only looks like a message."""
+    if not _is_chat(response := parsed(written)):
+        return {"role": "assistant", "content": as_text(written)}, ""
+    while isinstance(response, dict) and not response.keys() & _OF_A_MESSAGE:
         if choices := first(response, "choices", "candidates", "generations"):
             choice = choices[0][0] if isinstance(choices[0], list) else choices[0]
             response = first(choice, "message", "content", "text")
-        elif response.keys() & {"parts", "lc"}:
-            break
         else:
             response = first(response, *_HOLDERS)
     chat = Chat()
     chat.add(response, "assistant")
     # Some logs repeat the request before the answer, and some list other choices after it.
     answers = list(takewhile(lambda one: one["role"] == "assistant", reversed(chat.messages)))
-    return answers[-1] if answers else None
+    if any(one not in sent for one in chat.messages if one["role"] == "user" or not answers):
+        return {"role": "assistant", "content": as_text(written)}, ""
+    if not any(one["content"] or "toolCalls" in one for one in answers):
+        return next(iter(answers), None), "answers in which no text was found"
+    lost = sorted(key for key in _own_keys(response) if f'"{key}":' not in answers[-1]["content"])
+    return answers[-1], f"answers taken for a message, without {', '.join(lost)}" if lost else ""
 
 
 def as_text(value: Any) -> str:
@@ -242,6 +271,8 @@ class Chat:
     def _add_message(self, message: Json, role: str) -> None:
         content = first(message, *_CONTENTS)
         parts = content if isinstance(content, list) else [] if content is None else [content]
+        if any(_own_keys(part) and _SAYING.isdisjoint(part) for part in parts):
+            parts = [as_text(content)]  # It is JSON, whose `type` only sounds like a part's.
         if role == "tool" and not any(_part(part)[0] in _RESULTS for part in parts):
             call_id = first(message, *_CALL_IDS)
             is_awaited = call_id or len(self._call_ids) > len(self._result_places)
