@@ -41,8 +41,7 @@ def run(options: Namespace) -> int:
             raise unreadable(path, error) from None
     if options.folder.is_file():
         raise InputError(f"{options.folder} is a file. Name the suite's folder last.")
-    other = next((path for path in paths if not is_a_log(path)), None)
-    if other is None:
+    if (other := next((path for path in paths if not is_a_log(path)), None)) is None:
         return _import_logs(paths, options)
     if len(paths) > 1 or other.is_dir() or options.app:
         raise InputError(f"{shown(other)} is no log of a known format. {_KNOWN}")

@@ -39,7 +39,8 @@ _PERSONAL = re.compile(
     re.ASCII,
 )
 _IBAN_GAP = r"(?:[ \u00a0\u202f]|\\+u(?:00a0|202f))"
-_IBAN = re.compile(rf"(?ai){WORD_START}(?=([a-z]{{2}}\d\d(?:{_IBAN_GAP}?[a-z\d]){{11,30}})\b)")
+_IBAN_GROUPS = rf"(?:{_IBAN_GAP}?[a-z\d]{{4}}){{2,7}}(?:{_IBAN_GAP}?[a-z\d]{{1,3}})?"
+_IBAN = re.compile(rf"(?ai){WORD_START}(?=([a-z]{{2}}\d\d{_IBAN_GROUPS})\b)")
 _BEFORE_A_PHONE = re.compile(
     r"((?<![a-z])((tele)?phone|mobile|cell|tel(?![a-z])|fax|whatsapp|(call|text|reach) (me|us))"
     r"|(?-i:[a-z]{2}Phone)|my number|电话|電話|手机)((?!order|id\b)[^\d.,]|(?<=tel| no)\.){,18}$"

@@ -52,8 +52,7 @@ def read_logs(paths: Sequence[Path], left_out: Counter[str]) -> Iterator[LoggedC
     with closing(Pieces()) as pieces:
         for file in _logs(paths, left_out):
             for record in _records(values_in(file, left_out)):
-                read = _reader_of(record)
-                if read is None:
+                if (read := _reader_of(record)) is None:
                     left_out[_UNKNOWN] += 1
                     continue
                 if read is openai_files.read_batch:
