@@ -104,7 +104,7 @@ def test_the_comment_is_that_of_the_example(project, server):
         assert "5 cases: 5 passed" in page.output
     assert not server.requests
 
-    comment = iter((project.root / "comment.md").read_text("utf-8").splitlines())
+    comment = iter((project.root / ".genesis/summary.md").read_text("utf-8").splitlines())
     quoted = re.findall(r"(?m)^> +(.+)", README)
     assert len(quoted) > 5
     assert [line for line in quoted if line not in comment] == []
@@ -140,6 +140,8 @@ def test_from_a_typescript_agent(repository, server):
     install(repository.root)
     repository.write("agent.ts", AGENT_CODE)
     repository.env["OPENAI_BASE_URL"] = server.url
-    follow(repository, README[AGENT:MODEL])
+    page = follow(repository, README[AGENT:MODEL])
+    # Each sample starts Node, so the baseline takes the fewest that it may.
+    page.edit("cases/genesis.toml", "[gate]", "[gate]\nbaseline_samples = 5")
     printed = change_and_blame(repository, "agent.ts", "to billing", "to shipping")
     assert "agent.ts:3 breaks 1 case" in printed
