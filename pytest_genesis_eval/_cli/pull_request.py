@@ -1,5 +1,7 @@
 """Reads and writes the pull request that a job of GitHub Actions or GitLab CI runs for."""
 
+import asyncio
+import json
 import os
 import re
 from abc import ABC, abstractmethod
@@ -8,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import httpx2
-
+from .._models.wire.client import Client
+from .._util.errors import NoMeasurement
 from .._util.files import read_json
 from .._util.jsondata import digest
 from .._util.secrets import read_secret
@@ -59,20 +61,27 @@ class Api:
     def ask(self, method: str, path: str, body: str | None = None) -> Any:
         """Makes a request, with a comment's `body` if it has one. Raises Unavailable."""
         try:
-            response = httpx2.request(
-                method,
-                self._api_url + path,
-                headers={"authorization": f"Bearer {self._token}"},
-                json=None if body is None else {"body": body},
-                timeout=_TIMEOUT_SECONDS,
-            )
-            if response.is_success:
-                return response.json() if response.content or method == "GET" else None
-        except (httpx2.HTTPError, ValueError) as error:
+            status, content = asyncio.run(self._send(method, path, body))
+            if 200 <= status < 300:
+                return json.loads(content) if content or method == "GET" else None
+        except (NoMeasurement, TimeoutError, ValueError) as error:
             raise Unavailable(f"the API gave no usable answer ({type(error).__name__}).") from None
-        if response.status_code in (401, 403, 404):
-            raise _Refused(f"{self._token_variable} may not do that (HTTP {response.status_code}).")
-        raise Unavailable(f"the API answered with HTTP {response.status_code}.")
+        if status in (401, 403, 404):
+            raise _Refused(f"{self._token_variable} may not do that (HTTP {status}).")
+        raise Unavailable(f"the API answered with HTTP {status}.")
+
+    async def _send(self, method: str, path: str, body: str | None) -> tuple[int, bytes]:
+        headers = {"authorization": f"Bearer {self._token}", "content-type": "application/json"}
+        content = None if body is None else json.dumps({"body": body}).encode()
+        client = Client()
+        try:
+            async with (
+                asyncio.timeout(_TIMEOUT_SECONDS),
+                client.exchange(method, self._api_url + path, content, headers) as response,
+            ):
+                return response.status, await response.read()
+        finally:
+            await client.close()
 
 
 class GitHubApi(Api):

@@ -5,18 +5,20 @@ import json
 import logging
 import select
 import socket
+import ssl
 import threading
 from contextlib import contextmanager
+from types import SimpleNamespace
 
-import httpx2
 import pytest
+import trustme
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_genesis_eval._models.wire.responses import read_events
 
 from ..support.project import case
-from ..support.server import closed_port
+from ..support.server import Raw, closed_port, completion
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +26,10 @@ def no_proxy_of_the_machine(monkeypatch):
     for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
+
+
+def at(address):
+    return f'provider = "openai"\nname = "m"\nretries = 0\nbase_url = "{address}"'
 
 
 @contextmanager
@@ -68,7 +74,8 @@ def test_a_bad_environment_stops_the_run_and_is_named(
 ):
     monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     monkeypatch.setenv(variable, value.replace("PORT", str(closed_port())))
-    project.suite(case("a"))
+    scheme = "https" if variable.startswith("SSL") else "http"
+    project.suite(case("a"), model=at(f"{scheme}://127.0.0.1:{closed_port()}"))
     error = project.records()[0].error
     assert error.stops_run
     assert message in error.message
@@ -88,16 +95,62 @@ def test_a_proxy_that_speaks_another_protocol_is_named(project, server, monkeypa
         assert "through the proxy in ALL_PROXY" in project.records()[0].error.message
 
 
-def test_the_log_shows_only_the_server_of_our_calls(project, server, caplog):
+def test_neither_the_log_nor_an_error_shows_more_of_a_url_than_the_server(project, server, caplog):
     caplog.set_level(logging.DEBUG)
-    address = server.url.replace("//", "//me:hunter2@") + "/hunter2?key=hunter2"
-    project.suite(case("a"), model=f'provider = "openai"\nname = "m"\nbase_url = "{address}"')
-    assert project.records()[0].passed
-    assert f"POST http://127.0.0.1:{server.server_port} " in caplog.text
-    assert "hunter2" not in caplog.text
+    for port in (server.server_port, closed_port()):
+        project.suite(case("a"), model=at(f"http://me:hunter2@127.0.0.1:{port}/hunter2?k=hunter2"))
+        [record] = project.records()
+        assert record.passed or f"Cannot reach http://127.0.0.1:{port}" in record.error.message
+        assert "hunter2" not in caplog.text + record.model_dump_json()
+    assert server.requests[0].headers["authorization"] == "Basic bWU6aHVudGVyMg=="
 
-    httpx2.post(f"{server.url}/the-users-own")
-    assert "the-users-own" in caplog.text
+
+def test_a_proxy_gets_the_request_unless_no_proxy_names_the_server(project, server, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", f"127.0.0.1:{server.server_port}")
+    closed = f"http://127.0.0.1:{closed_port()}"
+    project.suite(case("a"), model=at(closed))
+    assert project.records()[0].passed
+    assert server.requests[0].path == f"{closed}/chat/completions"
+
+    monkeypatch.setenv("NO_PROXY", "example.com, 127.0.0.1")
+    assert f"Cannot reach {closed}: " in project.records(mode="live")[0].error.message
+
+
+def test_no_cookie_password_or_redirect_is_taken_up(project, server, monkeypatch):
+    netrc = project.write("netrc", "machine localhost login me password hunter2")
+    monkeypatch.setenv("NETRC", str(netrc))
+    first = completion("ok")
+    first.headers["set-cookie"] = "session=1"
+    replies = iter([first, Raw("", 307, {"location": "/elsewhere"})])
+    server.reply = lambda seen: next(replies)
+    model = at(f"http://localhost:{server.server_port}")
+    project.suite([case("a"), case("b")], "run.concurrency = 1", model)
+    assert "answered 307" in project.records()[1].error.message
+    assert [{"cookie", "authorization"} & set(one.headers) for one in server.requests] == [
+        set(),
+        set(),
+    ]
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_a_servers_certificate_is_checked(project, server, monkeypatch, is_trusted):
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    if is_trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(project.write("ca", authority.cert_pem.bytes())))
+    accept = server.get_request
+
+    def accept_with_tls():
+        connection, address = accept()
+        return context.wrap_socket(connection, server_side=True), address
+
+    monkeypatch.setattr(server, "get_request", accept_with_tls)
+    project.suite(case("a"), model=at(f"https://127.0.0.1:{server.server_port}"))
+    [record] = project.records()
+    assert record.passed if is_trusted else "certificate verify failed" in record.error.message
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
@@ -115,6 +168,7 @@ def test_events_are_read_whole_wherever_the_stream_is_cut(texts, line_end, size)
             yield stream[start : start + size]
 
     async def read():
-        return [event async for event in read_events(httpx2.Response(200, content=chunks()))]
+        response = SimpleNamespace(content=SimpleNamespace(iter_any=chunks))
+        return [event async for event in read_events(response)]
 
     assert asyncio.run(read()) == texts

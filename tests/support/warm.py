@@ -25,7 +25,7 @@ import pydantic
 from _pytest.config import default_plugins
 
 _LIBRARIES = ["pytest", "execnet.gateway_base", "httpx2", "jsonschema", "ruamel.yaml", "tabulate"]
-_LIBRARIES += ["httpcore2", "regex", "pdb", "anyio._backends._asyncio", "referencing"]
+_LIBRARIES += ["httpcore2", "regex", "pdb", "anyio._backends._asyncio", "referencing", "aiohttp"]
 _PROVIDERS = ["echo", "openai", "anthropic", "python"]
 _LAYERS = ["_util", "_checks", "_records", "_suite", "_engine", "_gate", "_gating", "_results"]
 """`_plugin` is not among them, since it imports xdist, which notes `sys.path` as it is imported."""

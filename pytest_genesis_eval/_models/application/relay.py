@@ -16,9 +16,9 @@ import h11
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import dump
 from ..._util.processes import words_of
+from ..call import TransientFault
 from ..recording import HttpResponse
 from ..wire.responses import excerpt
-from ..wire.transport import as_own_request, new_client
 from .capture import Capture, Received, Refused, Rewritten
 from .ownership import owned_by
 from .programs import CommandLine
@@ -26,7 +26,7 @@ from .requests import ModelRequest, keys_in
 from .upstreams import Upstreams
 
 if TYPE_CHECKING:
-    import httpx2
+    from ..wire.client import Client
 
 _TARGET = re.compile(r"/(?P<token>[\w-]+)/(?P<variable>\w+)(?P<path>/[^#]*)")
 _STEP_UP = re.compile(r"[/\\]\.\.([/\\;]|$)")
@@ -93,13 +93,15 @@ class Relay:
         self._places: asyncio.Semaphore | None = None
 
     @cached_property
-    def _client(self) -> "httpx2.AsyncClient":
-        return new_client({})
+    def _client(self) -> "Client":
+        from ..wire.client import Client
+
+        return Client()
 
     async def close(self) -> None:
         """Closes the connections to the services, of which a replay has none."""
         if client := vars(self).pop("_client", None):
-            await client.aclose()
+            await client.close()
 
     @asynccontextmanager
     async def visit(self, capture: Capture) -> AsyncIterator[Visit]:
@@ -198,13 +200,15 @@ class Relay:
         return await visit.requests[-1]
 
     async def _send(self, method: str, url: str, headers: dict[str, str], body: bytes) -> Received:
-        import httpx2
-
-        # One that the client built would have its headers, and the cookies of other samples.
-        raw = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
-        with as_own_request():
-            got = await self._client.send(httpx2.Request(method, url, headers=raw, content=body))
-        response = _Response(got.status_code, got.headers, got.content)
+        sent = {
+            name: one.encode("latin-1").decode(errors="replace") for name, one in headers.items()
+        }
+        try:
+            async with self._client.exchange(method, url, body or None, sent) as got:
+                joined = {name.lower(): ", ".join(got.headers.getall(name)) for name in got.headers}
+                response = _Response(got.status, joined, await got.read())
+        except TransientFault as fault:  # The program may try again, as it would without us.
+            raise ConnectionError(str(fault)) from None
         return Received(*response, is_from_the_network=True, original=response)
 
 

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlsplit
 
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import as_text, shorten
@@ -29,7 +30,7 @@ from ..call import (
 from ..recording import CrashReport
 
 if TYPE_CHECKING:
-    import httpx2
+    from aiohttp import ClientResponse
 
 Json = dict[str, Any]
 
@@ -112,21 +113,23 @@ def marked(result: Any, *, is_error: object) -> Any:
     return CrashReport(as_text(result)) if is_error else result
 
 
-async def read_body(response: "httpx2.Response") -> str:
+async def read_body(response: "ClientResponse") -> str:
     """The response's text. One that is too large raises NoMeasurement."""
     body = bytearray()
-    async for chunk in response.aiter_bytes():
+    async for chunk in response.content.iter_any():
         body += chunk
         if len(body) > MAX_REPLY_BYTES:
             raise oversized_reply()
-    return body.decode(response.encoding or "utf-8", errors="replace")
+    with suppress(LookupError):
+        return body.decode(response.charset or "utf-8", errors="replace")
+    return body.decode(errors="replace")
 
 
-async def _read_lines(response: "httpx2.Response") -> AsyncIterator[bytes]:
+async def _read_lines(response: "ClientResponse") -> AsyncIterator[bytes]:
     """Splits bytes, since the client's own lines also end at characters such as U+2028."""
     size = 0
     unfinished: list[bytes] = []
-    async for chunk in response.aiter_bytes():
+    async for chunk in response.content.iter_any():
         size += len(chunk)
         if size > MAX_STREAM_BYTES:
             raise oversized_reply()
@@ -138,7 +141,7 @@ async def _read_lines(response: "httpx2.Response") -> AsyncIterator[bytes]:
     yield b"".join(unfinished)
 
 
-async def read_events(response: "httpx2.Response") -> AsyncIterator[Any]:
+async def read_events(response: "ClientResponse") -> AsyncIterator[Any]:
     """Yields the JSON of each server-sent event."""
     async for line in _read_lines(response):
         if line.startswith(b"data:"):
@@ -176,6 +179,13 @@ def _aws_events(body: bytes) -> Iterator[Json]:
         event = json.loads(frame[12 + of_headers : -4])
         yield json.loads(b64decode(event["bytes"])) if name == "chunk" else {name: event}
         start += length
+
+
+def server_name(url: str) -> str:
+    """Returns the server's name for a message. The rest of a URL may hold a key."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2]
+    return redact(f"{parts.scheme}://{host}")
 
 
 def excerpt(text: object) -> str:

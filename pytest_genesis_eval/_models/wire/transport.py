@@ -1,15 +1,9 @@
-"""HTTP for every provider: one client, a service's address and key, and its faults.
-
-The client follows the machine's proxies and certificates, and keeps URLs out of the log.
-"""
+"""What all providers over HTTP share: a service's address and key, and its faults."""
 
 import json
-import logging
-import os
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from urllib.parse import urlsplit
@@ -17,7 +11,6 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from ..._util.errors import NoMeasurement
-from ..._util.secrets import redact
 from ..call import FaultKind, Rejected, TransientFault
 from ..input_hashes import UnkeyedInputs
 from ..provider import Provider
@@ -31,99 +24,12 @@ from .environment import (
     newly_counted,
     read_key,
 )
-from .responses import error_of, excerpt, may_pass_later, read_body, retry_after
+from .responses import error_of, excerpt, may_pass_later, read_body, retry_after, server_name
 
 if TYPE_CHECKING:
-    import httpx2
-
-_CONNECT_SECONDS = 10
-_CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
-_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
-_own_request: ContextVar[bool] = ContextVar("genesis_own_request", default=False)
+    from aiohttp import ClientResponse
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-
-
-def server_name(url: str) -> str:
-    """Returns the server's name for a message. The rest of a URL may hold a key."""
-    parts = urlsplit(url)
-    host = parts.netloc.rpartition("@")[2]
-    return redact(f"{parts.scheme}://{host}")
-
-
-def _names_set(variables: tuple[str, ...]) -> list[str]:
-    """Returns those of the variables that are set. Their values may hold a password."""
-    return [name for name, value in os.environ.items() if value and name.upper() in variables]
-
-
-def proxy_note(url: str) -> str:
-    """Returns words that name the proxy's variables, if a request to this URL goes through one."""
-    from urllib.request import proxy_bypass
-
-    parts = urlsplit(url)
-    names = _names_set((f"{parts.scheme.upper()}_PROXY", "ALL_PROXY"))
-    if not names or proxy_bypass(parts.hostname or ""):
-        return ""
-    return f" through the proxy in {' or '.join(names)}"
-
-
-def _log_only_the_server(record: logging.LogRecord) -> bool:
-    """The client logs each URL, and pytest puts its log into reports and JUnit files."""
-    import httpx2
-
-    if _own_request.get() and isinstance(record.args, tuple):
-        record.args = tuple(
-            server_name(str(one)) if isinstance(one, httpx2.URL) else one for one in record.args
-        )
-    return True
-
-
-def _is_not_of_an_own_request(record: logging.LogRecord) -> bool:
-    return not _own_request.get()
-
-
-def keep_own_requests_out_of(*logger_names: str) -> None:
-    """Drops what these loggers say of our own requests, for an SDK that logs its credentials."""
-    for name in logger_names:
-        logging.getLogger(name).addFilter(_is_not_of_an_own_request)
-
-
-@contextmanager
-def as_own_request() -> Iterator[None]:
-    """Keeps the URL of a request that is sent inside this block out of the log."""
-    token = _own_request.set(True)
-    try:
-        yield
-    finally:
-        _own_request.reset(token)
-
-
-def new_client(headers: Mapping[str, str], *, is_direct: bool = False) -> "httpx2.AsyncClient":
-    """Makes a client. Raises NoMeasurement if the environment does not allow one."""
-    import httpx2
-
-    logging.getLogger("httpx2").addFilter(_log_only_the_server)
-    try:
-        return httpx2.AsyncClient(
-            headers={header.encode(): value.encode() for header, value in headers.items()},
-            # run.concurrency and model.timeout are the limits that count.
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            trust_env=not is_direct,
-        )
-    except OSError as error:
-        source = " or ".join(_names_set(_CERTIFICATE_VARIABLES)) or "this machine"
-        problem = f"The certificates of {source} cannot be loaded: {error.strerror or error}."
-        remedy = "Set SSL_CERT_FILE to a file of PEM certificates, or unset it."
-    except (ValueError, httpx2.InvalidURL):
-        names = _names_set((*_PROXY_VARIABLES, "NO_PROXY"))
-        problem = f"The proxy in {' or '.join(names) or 'the system settings'} cannot be used."
-        remedy = "Write it as http://HOST:PORT or socks5://HOST:PORT, or unset it."
-    raise NoMeasurement(f"{problem} {remedy}", stops_run=True)
-
-
-if TYPE_CHECKING:
-    import httpx2
 
 
 def _check_url(url: str) -> str:
@@ -133,6 +39,10 @@ def _check_url(url: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_check_url)]
+
+
+def _as_sent(body: Any) -> bytes:
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode()
 
 
 class HttpSettings(WithRecordingId):
@@ -211,6 +121,8 @@ class HttpProvider(Provider):
 
     async def open(self) -> None:
         """Reads the keys, and makes the client that all calls share."""
+        from .client import Client
+
         variables = key_variables(self.written_url)
         for header, value in self.settings.headers.items():
             variables += key_variables(value, header)
@@ -219,14 +131,14 @@ class HttpProvider(Provider):
         with suppress(ValueError):  # The first request says what is wrong with such a URL.
             hide_keys_in(self.base_url)
 
-        headers = self.own_headers()
+        headers = {"content-type": "application/json", **self.own_headers()}
         for header, value in self.settings.headers.items():
             headers[header.lower()] = expanded(value)
-        self._client = new_client(headers, is_direct=self.is_direct)
+        self._client = Client(headers, is_direct=self.is_direct)
 
     async def close(self) -> None:
         """Closes the client's connections."""
-        await self._client.aclose()
+        await self._client.close()
 
     def lasting_fault(self, status: int, error: dict[str, Any]) -> str | None:
         """The remedy, if this error would meet every call however long we wait."""
@@ -238,7 +150,7 @@ class HttpProvider(Provider):
             return "Check the model's name and the URL."
         return None
 
-    def fault(self, status: int, body: Any, headers: "httpx2.Headers | None" = None) -> Exception:
+    def fault(self, status: int, body: Any, headers: Mapping[str, str] | None = None) -> Exception:
         """The exception for an error response: it stops the run, is repeated, or fails one case."""
         error = error_of(body)
         said = excerpt(error.get("message") or body)
@@ -252,41 +164,24 @@ class HttpProvider(Provider):
             return TransientFault(message, kind, wait)
         return Rejected(f"{message}\nCheck the case's input, model.name and model.params.")
 
-    async def _fault_of(self, response: "httpx2.Response") -> Exception:
+    async def _fault_of(self, response: "ClientResponse") -> Exception:
         text = await read_body(response)
         try:
             body = json.loads(text)
         except ValueError:
             body = text
-        return self.fault(response.status_code, body, response.headers)
+        return self.fault(response.status, body, response.headers)
 
     @asynccontextmanager
     async def exchange(
         self, method: str, url: str, body: Any = None, headers: Mapping[str, str] | None = None
-    ) -> AsyncIterator["httpx2.Response"]:
+    ) -> AsyncIterator["ClientResponse"]:
         """Sends a request, and gives its successful response before that is read."""
-        import httpx2
-        from socksio import SOCKSError  # The client lets these through as they are.
-
-        try:
-            request = self._client.build_request(method, url, json=body, headers=headers)
-            with as_own_request():
-                response = await self._client.send(request, stream=True)
-            async with aclosing(response):
-                if not response.is_success:
-                    raise await self._fault_of(response)
-                yield response
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, SOCKSError) as error:
-            cause = excerpt(error) or "no answer"
-            message = f"Cannot reach {server_name(url)}{proxy_note(url)}: {cause}"
-            raise TransientFault(message, "unreachable") from None
-        except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError) as error:
-            cause = type(error).__name__
-            message = f"Cannot send the request ({cause}). Check the URL and headers."
-            raise NoMeasurement(message, stops_run=True) from None
-        except httpx2.HTTPError as error:
-            cause = excerpt(error) or type(error).__name__
-            raise TransientFault(f"The connection to {server_name(url)} broke: {cause}") from None
+        content = None if body is None else _as_sent(body)
+        async with self._client.exchange(method, url, content, headers or {}) as response:
+            if not 200 <= response.status < 300:
+                raise await self._fault_of(response)
+            yield response
 
     async def request_json(self, method: str, url: str, body: Any = None) -> Any:
         """Sends a request, and gives the JSON of its successful response."""

@@ -1,7 +1,7 @@
 """Python runs this first in each process that a page of the manual starts.
 
-Every request of httpx or httpx2 goes to the stand-in model, whichever server it names. Python
-refuses any other connection or look-up before it is made, so no example reaches a real service.
+Every request of aiohttp, httpx or httpx2 goes to the stand-in model, whichever server it names.
+Python refuses any other connection or look-up before it is made, so none reaches a real service.
 """
 
 import os
@@ -35,11 +35,25 @@ def _redirected(library, handle):
     return handle_at_the_stand_in
 
 
+def _redirect_aiohttp(library):
+    from yarl import URL
+
+    request = library.ClientSession._request
+
+    def request_at_the_stand_in(session, method, url, **options):
+        url = URL(url)
+        options["headers"] = {"host": url.host_port_subcomponent, **(options.get("headers") or {})}
+        stand_in = url.with_scheme("http").with_host(_HOST).with_port(_PORT)
+        return request(session, method, stand_in, **options)
+
+    library.ClientSession._request = request_at_the_stand_in
+
+
 class _RedirectOnImport:
     """Waits for a library to be imported, because most commands never need it."""
 
     def find_spec(self, name, path, target=None):
-        if name not in ("httpx", "httpx2"):
+        if name not in ("aiohttp", "httpx", "httpx2"):
             return None
         spec = PathFinder.find_spec(name, path)
         if spec is None:
@@ -48,6 +62,9 @@ class _RedirectOnImport:
 
         def execute_and_redirect(library):
             execute(library)
+            if name == "aiohttp":
+                _redirect_aiohttp(library)
+                return
             for transport, method in [
                 (library.HTTPTransport, "handle_request"),
                 (library.AsyncHTTPTransport, "handle_async_request"),

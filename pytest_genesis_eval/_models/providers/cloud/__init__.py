@@ -4,6 +4,10 @@ Only `open` imports `connection.py`, so a replay needs no extra.
 """
 
 import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from ...._util.errors import NoMeasurement, how_to_install
@@ -13,7 +17,6 @@ from ...messages import CHAT_TYPES, Attachment
 from ...provider import Provider
 from ...wire.environment import read_key, unset_empty_variables
 from ...wire.responses import excerpt
-from ...wire.transport import as_own_request, keep_own_requests_out_of
 from .settings import CloudSettings
 
 if TYPE_CHECKING:
@@ -27,6 +30,29 @@ _LISTED_AT = {
     "groq": "https://api.groq.com",
     "mistral": "https://api.mistral.ai",
 }
+
+# These log URLs or credentials, and pytest puts its log into reports and JUnit files.
+_LOGGERS_OF_CREDENTIALS = (
+    "botocore.auth",
+    "botocore.endpoint",
+    "botocore.parsers",
+    "httpx",
+    "httpx2",
+)
+_own_request: ContextVar[bool] = ContextVar("genesis_own_request", default=False)
+
+
+def _is_not_of_an_own_request(record: logging.LogRecord) -> bool:
+    return not _own_request.get()
+
+
+@contextmanager
+def _as_own_request() -> Iterator[None]:
+    token = _own_request.set(True)
+    try:
+        yield
+    finally:
+        _own_request.reset(token)
 
 
 def _connect(settings: CloudSettings, key: str | None) -> "Connection":
@@ -79,14 +105,15 @@ class Cloud(Provider):
         read_secret("AWS_BEARER_TOKEN_BEDROCK")  # Its name alone would not get it hidden.
         variable = self.settings.api_key_env
         key = read_key(variable, required=True) if variable else None
-        keep_own_requests_out_of("botocore.auth", "botocore.endpoint", "botocore.parsers")
-        with as_own_request():
+        for name in _LOGGERS_OF_CREDENTIALS:
+            logging.getLogger(name).addFilter(_is_not_of_an_own_request)
+        with _as_own_request():
             self._connection = await asyncio.to_thread(_connect, self.settings, key)
         await self._connection.open()
 
     async def complete(self, call: ModelCall) -> Reply:
         """Makes one request."""
-        with as_own_request():
+        with _as_own_request():
             return await self._connection.ask(call)
 
     async def close(self) -> None:
