@@ -12,6 +12,7 @@ from .._checks.expectations import Thresholds
 from .._checks.identity import Sources
 from .._checks.presets import create_preset
 from .._checks.schemas import ModelSchema, Schema, names_a_model
+from .._checks.schemas.plain import json_schema
 from .._models.input_hashes import dependency_hashes
 from .._models.settings import ModelSettings, WithDependencies
 from .._util.errors import InputError
@@ -68,14 +69,11 @@ class Schemas:
     def _read(self, source: Any, folder: Path) -> Schema:
         if names_a_model(source):
             return ModelSchema(source, self._code_folders)
-        # jsonschema is slow to import, and not every suite needs it.
-        from .._checks.schemas.json_schema import JsonSchema
-
         if isinstance(source, str):
             path = named_path(folder, source)
-            return JsonSchema(read_json(path), path, shown(path))
+            return json_schema(read_json(path), path, shown(path))
         # No such file exists: its path only says where the schema's references start from.
-        return JsonSchema(source, folder / "inline.schema.json", "schema")
+        return json_schema(source, folder / "inline.schema.json", "schema")
 
 
 class WrittenSuite:
@@ -140,9 +138,7 @@ class WrittenSuite:
         """The schema that the suite's preset brings, if it has a preset."""
         if self.preset is None:
             return None
-        from .._checks.schemas.json_schema import JsonSchema
-
-        return JsonSchema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
+        return json_schema(self.preset.schema, self.folder / SETTINGS_FILE, "preset", trusted=True)
 
     def _load_tools(self, read: ReadText = read_text) -> "Tools | None":
         if not self.settings.prompt.tools:

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_genesis_eval._checks.answer import json_in
 from pytest_genesis_eval._checks.assertions.types.text import Equals
-from pytest_genesis_eval._checks.schemas.json_schema import JsonSchema
+from pytest_genesis_eval._checks.schemas.plain import json_schema
 from pytest_genesis_eval._util.jsondata import select
 
 from ..support.project import shared
@@ -31,7 +31,7 @@ def test_json_schema_test_suite(draft, dialect):
             document = group["schema"]
             if isinstance(document, dict):
                 document = {"$schema": dialect} | document
-            schema = JsonSchema(document, path, path.name)
+            schema = json_schema(document, path, path.name)
             for test in group["tests"]:
                 total += 1
                 if bool(schema.errors(json_in(json.dumps(test["data"])))) == test["valid"]:

@@ -10,7 +10,7 @@ from ..._util.formats import WrittenJson, validated
 from ..._util.jsondata import brief
 from ..answer import ParsedToolCall
 from ..corrections import NO_OBJECT, RULE_VALUE_LIMIT, SCHEMA_RULES, Violation
-from .json_schema import JsonSchema
+from .plain import json_schema
 
 
 class _Tool(WrittenJson):
@@ -53,7 +53,7 @@ class Tools:
             one.name: list(one.parameters.get("properties", {})) for one in tools
         }
         self.schemas = {
-            tool.name: JsonSchema(tool.parameters, path, f"{shown(path)}: {tool.name}")
+            tool.name: json_schema(tool.parameters, path, f"{shown(path)}: {tool.name}")
             for tool in tools
         }
         if len(self.schemas) < len(tools):
