@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from .._models.input_hashes import file_hash, files_for_git
-from .._util.formats import Stored
+from .._util.formats import Numerous
 from .._util.jsondata import digest
 from .._util.source_code import SourceHashes
 
@@ -15,7 +15,7 @@ NEGATION = "not-"
 _KEY_LENGTH = 10
 
 
-class CheckInfo(Stored):
+class CheckInfo(Numerous):
     """Describes one thing that an answer must satisfy, such as an assertion or the schema."""
 
     key: str

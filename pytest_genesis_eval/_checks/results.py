@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from .._util.formats import Stored
+from .._util.formats import Numerous, Stored
 
 FEEDBACK_KEYWORD = "assert"
 """The keyword of an error that is a failed assertion, which the model is asked to correct."""
@@ -61,7 +61,7 @@ class ErrorTypes(Stored):
     other: int = 0
 
 
-class Correctness(Stored):
+class Correctness(Numerous):
     """This says whether an answer is valid, and scores out of 100 how close it is."""
 
     schema_valid: bool
@@ -72,7 +72,7 @@ class Correctness(Stored):
     score: int
 
 
-class IntentMatch(Stored):
+class IntentMatch(Numerous):
     """This scores out of 100 how well an answer did what was asked."""
 
     method: Literal["rule", "llm", "human"] = "rule"
@@ -105,7 +105,7 @@ class CommandResult(Stored):
     suggestions: list[str]
 
 
-class AssertionResult(Stored):
+class AssertionResult(Numerous):
     """This says whether one assertion held for an answer, and why."""
 
     type: str

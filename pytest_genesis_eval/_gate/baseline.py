@@ -9,7 +9,7 @@ from .._checks.identity import CheckInfo
 from .._models.recording import Instructions, Recording
 from .._records.metrics import STEPS
 from .._suite.gate_settings import GateSettings
-from .._util.formats import Stored
+from .._util.formats import Numerous, Stored
 from .steps import Step
 
 BASELINE_VERSION = 3
@@ -20,7 +20,7 @@ CUT_ANSWER_LENGTHS = (1000, 20_000)
 _SAMPLES_FOR_ONE_FAILURE = 5
 
 
-class Sample(Stored):
+class Sample(Numerous):
     """A measured sample is reduced to this: the parts that the gate looks at."""
 
     passed: bool
@@ -105,7 +105,7 @@ class KeptReply(Recording):
     """The response's body is a stream, which is kept deflated and in base64."""
 
 
-class BaselineCase(Stored):
+class BaselineCase(Numerous):
     """One case's line in the baseline says what was asked and how each sample went."""
 
     id: str

@@ -11,14 +11,14 @@ from pydantic import ConfigDict, Field
 from .._checks.identity import CheckInfo
 from .._suite.contents import unnamed_title
 from .._suite.gate_settings import GateSettings
-from .._util.formats import Stored
+from .._util.formats import Numerous, Stored
 from .baseline import WHOLE_CASE, Baseline, BaselineCase
 from .result import CaseNote, Difference
 
 Excused = Literal["skipped", "marked xfail", "skipped or marked xfail"]
 
 
-class CaseRules(Stored):
+class CaseRules(Numerous):
     """One version of a case file says this of how its case is judged."""
 
     fingerprint: str
@@ -45,7 +45,7 @@ class EditedFile(Stored):
     """It does not count if another case shows it to be a part of the application."""
 
 
-class CaseStandard(Stored):
+class CaseStandard(Numerous):
     """Describes one case to the gate, whether it is in the suite, at the ref or in a baseline."""
 
     model_config = ConfigDict(frozen=True)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
@@ -46,12 +47,6 @@ def recording_key(call_id: CallId, sent: dict[str, Any]) -> str:
     if call_id.purpose:
         sent = sent | {"purpose": call_id.purpose}
     return jsondata.digest([call_id.case_id, call_id.sample, position, sent], 20)
-
-
-def recording_name(call_id: CallId, sent: dict[str, Any]) -> str:
-    """The name of a call's recording. The hash is the key; the rest helps people to find it."""
-    key = recording_key(call_id, sent)
-    return f"{name_stem(call_id.case_id)}-s{call_id.sample}-c{call_id.attempt}-{key}.json"
 
 
 def read_recording(path: Path) -> Recording | None:
@@ -168,6 +163,22 @@ class Lookup:
     released: "Lookup | None" = None
     """Release 0.2.0 found the call by this, which leaves out some of what shapes its answer."""
 
+    @cached_property
+    def keys(self) -> list[str]:
+        """The call's key, and those that it had under its case's former ids."""
+        former = (replace(self.call_id, case_id=one) for one in self.call_id.former_ids)
+        return [recording_key(call_id, self.sent) for call_id in (self.call_id, *former)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of its recording under those. Beside the key, they help people to find it."""
+        call_id = self.call_id
+        case_ids = (call_id.case_id, *call_id.former_ids)
+        return [
+            f"{name_stem(case_id)}-s{call_id.sample}-c{call_id.attempt}-{key}.json"
+            for case_id, key in zip(case_ids, self.keys, strict=True)
+        ]
+
     def changes_since(self, made_under: dict[str, str]) -> list[str]:
         """Names the inputs that are known to have changed since a recording was made."""
         files = files_as_they_are(made_under, self.root) if self.root else {}
@@ -175,7 +186,9 @@ class Lookup:
 
     def with_files_of(self, recording: Recording) -> "Lookup":
         """Adds the inputs that only the making of a live reply has shown."""
-        return replace(self, unkeyed={**self.unkeyed, **(recording.made_under or {})})
+        if not recording.made_under:
+            return self
+        return replace(self, unkeyed={**self.unkeyed, **recording.made_under})
 
     def under_its_inputs(self, plain: Path) -> Path:
         """The file under these unkeyed inputs, so that it replaces none made under others."""
@@ -232,10 +245,8 @@ class Recorder:
         if read_again:
             recording = read_again(recording)
         if recording and self.policy.survey:
-            name = recording_name(lookup.call_id, lookup.sent)
-            self.policy.survey.replayed.add(
-                found if isinstance(found, Path) else self.folder / name
-            )
+            path = found if isinstance(found, Path) else self.folder / lookup.names[0]
+            self.policy.survey.replayed.add(path)
         return recording
 
     def _cannot_read(self, path: Path) -> None:
@@ -256,7 +267,7 @@ class Recorder:
         if self.policy.answered is not None:
             made_under = recording.made_under or known(lookup.unkeyed) or None
             stamped = recording.model_copy(update={"made_under": made_under})
-            self.policy.answered[recording.id] = recording_key(lookup.call_id, lookup.sent), stamped
+            self.policy.answered[recording.id] = lookup.keys[0], stamped
 
     def check_may_be_live(self, not_recorded: Callable[[], NoMeasurement]) -> None:
         """Raises NoMeasurement unless a call that was not replayed may go to its model."""
@@ -319,8 +330,7 @@ class Recorder:
         folders = [self.policy.scratch or self.folder]
         if self.policy.branch:
             folders.append(self.policy.branch.drawn)
-        name = recording_name(lookup.call_id, lookup.sent)
-        paths = [lookup.under_its_inputs(folder / name) for folder in folders]
+        paths = [lookup.under_its_inputs(folder / lookup.names[0]) for folder in folders]
         return [path for path in paths if path not in self._committed]
 
     def _find(self, lookup: Lookup) -> Path | Recording | None:
@@ -351,12 +361,10 @@ class Recorder:
     def _in_baseline(self, lookup: Lookup) -> Recording | None:
         if self.policy.in_baseline is None:
             return None
-        call_id = lookup.call_id
-        for case_id in (call_id.case_id, *call_id.former_ids):
-            key = recording_key(replace(call_id, case_id=case_id), lookup.sent)
+        for key in lookup.keys:
             recording = self.policy.in_baseline(key)
             if recording and not lookup.changes_since(recording.made_under or {}):
-                return recording.model_copy(update={"case_id": call_id.case_id})
+                return recording.model_copy(update={"case_id": lookup.call_id.case_id})
         return None
 
     def _path_beside(self, left_out: Collection[Path], lookup: Lookup) -> Path | None:
@@ -408,11 +416,7 @@ class Recorder:
 
     def _possible_paths(self, lookup: Lookup) -> Iterator[Path]:
         """Yields where a call may be recorded, under the present names before the former ones."""
-        call_id = lookup.call_id
-        name = recording_name(call_id, lookup.sent)
         for folder in self._folders:
-            yield folder / name
-            for former_id in call_id.former_ids:
-                yield folder / recording_name(replace(call_id, case_id=former_id), lookup.sent)
+            yield from (folder / name for name in lookup.names)
         if self.policy.scratch:
-            yield self.policy.scratch / name
+            yield self.policy.scratch / lookup.names[0]

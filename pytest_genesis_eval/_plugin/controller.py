@@ -135,6 +135,8 @@ class Controller:
         for suite in suites:
             if self._has_unshown_verdict(suite):
                 _report_gate_as_test(session, suite)
+        # pytest's last collections of garbage take as long as there are objects.
+        self._gathering.forget_results()
 
     def _ended_in_order(self, session: pytest.Session) -> bool:
         """Says whether the run ended by itself, and not by Ctrl-C, a crash or a usage error."""
@@ -310,6 +312,13 @@ class Gathering:
         """Returns each suite's result, in which a case that gave none counts as not measured."""
         suites = [self._result_of(position) for position in range(len(self._plan.suites))]
         return [with_paid(suite, paid) for suite, paid in zip(suites, self._paid, strict=True)]
+
+    def forget_results(self) -> None:
+        """Frees what is known of the cases, once the run has been published."""
+        for known in (self._cases, self._results, self._judged, self._late):
+            known.clear()
+        for suite in self._plan.suites:
+            suite.cases.clear()
 
     def _result_of(self, position: int) -> SuiteResult:
         if position not in self._judged:

@@ -106,7 +106,8 @@ def measure(value: Any) -> Measure:
     if isinstance(value, str):
         return Measure(len(value), value)
     text = to_json(value)
-    return Measure(len(text), hashlib.sha256(text).digest())
+    is_long = len(text) >= SHORTEST_LONG_VALUE
+    return Measure(len(text), hashlib.sha256(text).digest() if is_long else text)
 
 
 class ValuePool:

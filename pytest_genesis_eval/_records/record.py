@@ -18,7 +18,7 @@ from .._checks.results import (
     Quality,
 )
 from .._models.recording import Instructions
-from .._util.formats import Stored
+from .._util.formats import Numerous, Stored
 
 Milliseconds = int | float
 RequestsSeen = Literal["all", "some", "none"]
@@ -49,7 +49,7 @@ class ToolCallRecord(Stored):
     """The API or the application's framework marked the call as failed."""
 
 
-class StepRecord(Stored):
+class StepRecord(Numerous):
     """A step is one call of the model, and the results of the tools that it called."""
 
     reply: str
@@ -63,7 +63,7 @@ class StepRecord(Stored):
     """This is an application's first request, and it already had so many results of tools."""
 
 
-class AttemptRecord(Stored):
+class AttemptRecord(Numerous):
     """An attempt is one answer of the model: its first, or one after a correction."""
 
     turn: int = Field(default=1, exclude_if=lambda turn: turn == 1)
@@ -177,7 +177,7 @@ class Context(Stored):
     session_id: str | None = None
 
 
-class Record(Stored):
+class Record(Numerous):
     """Holds what was asked, what the model answered and how the answer was scored."""
 
     id: str = Field(default_factory=lambda: str(uuid.uuid4()))

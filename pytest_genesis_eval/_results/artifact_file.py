@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from .._released.results import upgrade_artifact
 from .._util.errors import InputError
 from .._util.files import shown, state_folder, write_atomically
@@ -46,7 +48,7 @@ def checked_out(root: Path) -> Git:
     return Git(commit=commit, branch=None if is_detached else branch)
 
 
-def artifact_json(artifact: Artifact) -> str:
+def artifact_json(artifact: Artifact) -> bytes:
     """Returns an artifact's JSON, which is compact if over 20 MB and over half would be repeats.
 
     Programs that know only version 1 can thus read every run but those that it would bloat.
@@ -55,8 +57,8 @@ def artifact_json(artifact: Artifact) -> str:
     if repeats.length > _MOST_REPEATED_IN_FULL:
         compact = repeats.compact_json(format_version=COMPACT_VERSION)
         if repeats.length > len(compact):
-            return compact
-    return artifact.model_dump_json()
+            return compact.encode()
+    return to_json(artifact)
 
 
 def make_whole(data: Any, where: str) -> None:
@@ -86,7 +88,7 @@ def write_artifact(artifact: Artifact, root: Path, path: Path) -> OSError | None
 
     It returns the error that kept it from making the copy, which nobody has asked for.
     """
-    text = artifact_json(artifact) + "\n"
+    text = artifact_json(artifact) + b"\n"
     write_atomically(path, text)
     try:
         _keep_copy(artifact, text, root)
@@ -95,7 +97,7 @@ def write_artifact(artifact: Artifact, root: Path, path: Path) -> OSError | None
     return None
 
 
-def _keep_copy(artifact: Artifact, text: str, root: Path) -> None:
+def _keep_copy(artifact: Artifact, text: bytes, root: Path) -> None:
     # A copy's name starts with its time, so that sorting by name puts the oldest first.
     runs = state_folder(root) / "runs"
     stamp = "".join(filter(str.isdigit, artifact.started_at))[:_STAMP_LENGTH]

@@ -66,13 +66,14 @@ class Repeats:
         return True
 
     def _measure(self, value: Any) -> Measure:
-        """Measures each object only once, however many samples hold it."""
+        """Measures each long object only once, however many samples hold it."""
         identity: Hashable = id(value)
         if isinstance(value, dict):  # Each record has a dict of its own around the same vars.
             identity = (tuple(value), tuple(map(id, value.values())))
-        if identity not in self._measures:
-            self._measures[identity] = measure(value)
-        return self._measures[identity]
+        found = self._measures.get(identity) or measure(value)
+        if found.length >= SHORTEST_LONG_VALUE:
+            self._measures[identity] = found
+        return found
 
     def compact_json(self, *, ensure_ascii: bool = False, **changed_fields: Any) -> str:
         """Returns the model's JSON without the later copies, and with the list of them."""

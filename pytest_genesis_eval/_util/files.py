@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -79,14 +80,15 @@ def _encoding_message(path: Path, encoding: str | None, error: UnicodeError) -> 
     return f"{shown(path)} is not {expected} text ({error}). {remedy}."
 
 
-def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
+def write_atomically(path: Path, text: str | bytes, mode: int = 0o666) -> None:
     """Write UTF-8 text beside `path` and then rename it, so that no reader sees half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not is_there(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
-        aside.touch(mode)
-        aside.write_bytes(text.encode())
-        aside.replace(path)
+        with open(aside, "wb", opener=partial(os.open, mode=mode)) as file:
+            file.write(text.encode() if isinstance(text, str) else text)
+        os.replace(aside, path)  # noqa: PTH105
     except BaseException:
         aside.unlink(missing_ok=True)
         raise

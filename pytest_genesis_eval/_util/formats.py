@@ -1,7 +1,7 @@
 """Defines the base classes of our formats, and puts their validation errors in plain words."""
 
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -79,6 +79,27 @@ class Stored(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
     )
+
+
+class Numerous(Stored):
+    """A run holds thousands of these, so all count their fields as set, in one shared set.
+
+    A set of its own would be half of each one's memory.
+    """
+
+    def model_post_init(self, context: Any) -> None:
+        """Drops the set that pydantic has made."""
+        object.__setattr__(self, "__pydantic_fields_set__", _all_fields(type(self)))
+
+
+class _SharedNames(set[str]):
+    def __copy__(self) -> Self:
+        return self
+
+
+@cache
+def _all_fields(model: type[BaseModel]) -> _SharedNames:
+    return _SharedNames(model.model_fields)
 
 
 def _location(error: ErrorDetails, data: Any) -> str:

@@ -214,11 +214,12 @@ def redact(text: str) -> str:
 
 
 def _without(secrets: set[str], text: str) -> str:
+    found = [secret for secret in tuple(secrets) if secret in text]
     # The longest go first, since one secret may hold another.
-    for secret in sorted(secrets, key=len, reverse=True):
+    for secret in sorted(found, key=len, reverse=True):
         text = text.replace(secret, REDACTED)
     # A lone surrogate cannot be written to any file or console.
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _holds_more_than_prose(text: str) -> bool:
@@ -295,16 +296,23 @@ def redacted(value: T) -> T:
     safe: Any = value
     if isinstance(value, str):
         safe = redact(value)
+    elif not value or isinstance(value, int | float):
+        return value
     elif isinstance(value, list):
         safe = [redacted(item) for item in value]
     elif isinstance(value, dict):
         safe = {k: item if _is_our_word(k, item) else redacted(item) for k, item in value.items()}
     elif isinstance(value, BaseModel):
         for name, item in vars(value).items():
-            if item and not _FIELD_THAT_IDENTIFIES.fullmatch(name):
+            if item and not _identifies(name):
                 new = redact_arguments(item) if name == "arguments" else redacted(item)
-                safe = safe if new == item else safe.model_copy(update={name: new})
+                safe = safe if new is item or new == item else safe.model_copy(update={name: new})
     return value if safe is value or safe == value else safe
+
+
+@cache
+def _identifies(field: str) -> bool:
+    return bool(_FIELD_THAT_IDENTIFIES.fullmatch(field))
 
 
 def _is_our_word(key: str, value: Any) -> bool:

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from pytest_genesis_eval._models.call import CallId
-from pytest_genesis_eval._models.recorder import recording_name
+from pytest_genesis_eval._models.recorder import Lookup
 
 from ..support.project import case
 from ..support.server import Raw, closed_port
@@ -48,7 +48,9 @@ def test_what_shapes_an_answer_is_in_the_key(project, change):
 
 def test_every_place_in_a_run_has_a_key_of_its_own():
     places = itertools.product(("a", "A"), (1, 2), (1, 2), (1, 2), (1, 2), (None, "judge"))
-    keys = [recording_name(CallId(*place), {"messages": []}).rpartition("-")[2] for place in places]
+    keys = [
+        Lookup(CallId(*place), {"messages": []}).names[0].rpartition("-")[2] for place in places
+    ]
     assert len(set(keys)) == len(keys) == 64
 
 
