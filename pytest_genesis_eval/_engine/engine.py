@@ -47,8 +47,14 @@ class Engine:
         control: CallControl,
         share: Share,
         serving_model: Provider | None = None,
+        *,
+        finds_limits: bool = False,
     ) -> None:
-        """With a `serving_model` it answers in production: with no recordings and no budgets."""
+        """With a `serving_model` it answers in production: with no recordings and no budgets.
+
+        One that `finds_limits` makes as many calls at once as each model's service can take.
+        """
+        self._finds_limits = finds_limits
         models = suite.models
         limits = suite.settings.run
         if serving_model:
@@ -76,7 +82,10 @@ class Engine:
         provider = model.provider
         address_and_name = (provider.priced_at, provider.settings.label)
         if address_and_name not in self._throttles:
-            self._throttles[address_and_name] = Throttle(self.control, self.allowance)
+            limit = None
+            if self._finds_limits and provider.priced_at:
+                limit = self.control.limit_of(address_and_name, self.allowance)
+            self._throttles[address_and_name] = Throttle(self.control, self.allowance, limit)
         is_a_judge = model is self.suite.models.get("judge")
         volatile = self.suite.settings.model.volatile if is_a_judge else ()
         return Caller(model, self._recorder, self._throttles[address_and_name], volatile)
@@ -104,6 +113,12 @@ class Engine:
         }
         engine.runtime = replace(self.runtime, callers=engine._callers)
         return engine
+
+    @property
+    def concurrency(self) -> int:
+        """So many calls to one of its models may be in flight now."""
+        found = [one.limit.now for one in self._throttles.values() if one.limit]
+        return max(found, default=self.allowance.concurrency)
 
     @property
     def paid(self) -> Paid:

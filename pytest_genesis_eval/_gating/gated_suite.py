@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from .._gate.standard import CaseStandard, Standard
 from .._models.recorder import BranchRecordings
 from .._models.recording import Instructions
 from .._records.labels import LABEL_SCORES, is_same_label
-from .._records.metrics import CAN_INCREASE, MACRO_F1, TAKE_LIMITS, tested_metrics
+from .._records.metrics import CAN_INCREASE, MACRO_F1, METRICS, TAKE_LIMITS, tested_metrics
 from .._results.artifact import CaseInfo, CaseResult, DatasetInfo, GateSetup, SuiteInfo
 from .._suite.contents import Contents, Entry, read_contents
 from .._suite.layout import SETTINGS_FILE
@@ -181,6 +182,27 @@ class GatedSuite:
         contents = self.contents
         unlisted = len(contents.uncollected_files) + len(contents.uncollected_classes)
         return len(contents.entries) + len(contents.errors) + unlisted
+
+    @cached_property
+    def runs_own_code(self) -> bool:
+        """The suite has an application, tools, checks or tests that its authors wrote."""
+        suite = self.suite
+        has_functions = suite.run_tool or suite.sources.code.names_hashed
+        return bool(suite.is_application or has_functions or self.contents.function_files)
+
+    @property
+    def finds_limits(self) -> bool:
+        """More calls may be made at once than `run.concurrency`'s default, as it harms nothing.
+
+        They could overshoot a budget by more, and a queue at the service would count as slowness.
+        """
+        run, gate = self.suite.settings.run, self.standard.settings
+        if "concurrency" in run.model_fields_set or run.max_cost is not None or self.runs_own_code:
+            return False
+        times = {name for name, metric in METRICS.items() if metric.unit == "ms"}
+        checks = [check for entry in self.contents.entries for check in entry.task.checks]
+        types = {one.type for check in checks for one in check.spec.with_all_inside()}
+        return times.isdisjoint(gate.limited_metrics) and "latency" not in types
 
     @property
     def instructions(self) -> list[Instructions]:

@@ -22,6 +22,7 @@ from .._gate.case_rules import (
 from .._gate.result import Decision
 from .._gate.sample_counts import least_samples, samples_in_small_baseline, samples_in_small_run
 from .._gate.samples import CaseSamples, to_sample
+from .._models.concurrency import Places
 from .._models.limits import CallControl, Share
 from .._models.recorder import RECORDING_NAME, CallPolicy, name_stem
 from .._models.recording import Instructions, Recording
@@ -40,6 +41,7 @@ from .kept_replies import KeptReplies, replies_to_keep
 from .own_standard import case_prompt_hash, prompt_hash
 from .unasked import UnaskedSamples
 
+_CASES_A_PLACE = 1.25
 _CONVERSATIONS_A_PLACE = 4
 # The old prompt's samples are numbered from here, or they would replay the baseline's own luck.
 _SAMPLES_BEFORE_THE_OLD_PROMPTS = 1000
@@ -85,6 +87,7 @@ class SuiteRunner:
     def __init__(
         self, gated: GatedSuite, policy: CallPolicy, control: CallControl, share: Share
     ) -> None:
+        learn_environment()  # A fixture may have set a key.
         self._lines_at_hand = {} if policy.resumes else gated.lines_at_hand()
         # A live run needs these too, so that it records no second reply to a call that has one.
         kept = KeptReplies(self._lines_at_hand)
@@ -94,7 +97,7 @@ class SuiteRunner:
         self._answered: dict[str, tuple[str, Recording]] = {}
         if gated.options.update:
             policy = replace(policy, answered=self._answered)
-        self.engine = Engine(gated.suite, policy, control, share)
+        self.engine = Engine(gated.suite, policy, control, share, finds_limits=gated.finds_limits)
         self.samplers: dict[str, Callable[[Task, int], Awaitable[Record]]] = {}
         """These draw the samples of test functions, by their ids. The engine draws all others."""
         self.has_fresh_cases = False
@@ -114,15 +117,18 @@ class SuiteRunner:
         self._undone: dict[str, tuple[Engine, int]] = {}
         """Each engine sends a case's old instructions, and repeats so many of its old samples."""
         self._copies = ExitStack()
-        # Admitting no more cases than there are places finishes them in order: a correction does
-        # not queue behind a thousand first attempts.
-        concurrency = self.engine.allowance.concurrency
-        self._admitted = asyncio.Semaphore(concurrency)
+        # Admitting few more cases than there are places finishes them in order: a correction does
+        # not queue behind a thousand first attempts. Those few have their calls ready for a free
+        # place, but `run.concurrency` also bounds the users' own code.
+        self._admitted = self._places(1 if gated.runs_own_code else _CASES_A_PLACE)
         # A conversation's calls come one after another, so the last few would leave most places
         # idle. With more of them under way, they take turns at the places and end together.
-        self._admitted_conversations = asyncio.Semaphore(_CONVERSATIONS_A_PLACE * concurrency)
+        self._admitted_conversations = self._places(_CONVERSATIONS_A_PLACE)
         # Each sample under way holds the messages that were rendered for its turns.
-        self._admitted_samples = asyncio.Semaphore(_CONVERSATIONS_A_PLACE * concurrency)
+        self._admitted_samples = self._places(_CONVERSATIONS_A_PLACE)
+
+    def _places(self, for_each_call: float) -> Places:
+        return Places(lambda: int(for_each_call * self.engine.concurrency))
 
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
         """Runs one case and decides on it. An error in any sample leaves the case unmeasured."""
@@ -232,7 +238,7 @@ class SuiteRunner:
         record.sent = []
         return record
 
-    def _admission(self, task: Task) -> asyncio.Semaphore:
+    def _admission(self, task: Task) -> Places:
         takes_many_calls = len(task.turns) > 1 or task.answers_tools
         return self._admitted_conversations if takes_many_calls else self._admitted
 
@@ -297,7 +303,8 @@ class SuiteRunner:
                 samples = samples.with_records([record])
         if error is None and samples.is_fresh:
             self.has_fresh_cases = True
-        learn_environment()
+        if self._gated.runs_own_code:  # It may have loaded a key since.
+            learn_environment()
         return CaseResult(
             **vars(info),
             status="passed" if has_passed(samples) and decision.outcome != "failed" else "failed",

@@ -10,9 +10,11 @@ from pydantic import Field
 from .._util.clock import monotonic
 from .._util.errors import NoMeasurement
 from .._util.formats import Written
+from .concurrency import ServiceLimit
 from .paid import Paid
 
 _POLL_SECONDS = 0.1
+_MOST_CALLS_AT_ONCE = 128
 
 
 class RunSettings(Written):
@@ -21,7 +23,8 @@ class RunSettings(Written):
     concurrency: int = Field(
         16,
         ge=1,
-        description="At most this many calls are made at the same time, across all workers.",
+        description="At most this many calls are made at the same time, across all workers. "
+        "Unset, it rises to as many as 128 while a model's service keeps up.",
     )
     samples: int = Field(
         1,
@@ -85,6 +88,7 @@ class CallControl:
     _places: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
     _place_count: int = 0
     _cores: asyncio.Semaphore | None = None
+    _service_limits: dict[object, ServiceLimit] = field(default_factory=dict)
 
     def stop(self, cause: NoMeasurement) -> None:
         """Stops the run's live calls. The first cause is the one that is reported."""
@@ -125,6 +129,11 @@ class CallControl:
             self._place_count += 1
             self._places.release()
         return self._places
+
+    def limit_of(self, model: object, allowance: "Allowance") -> ServiceLimit:
+        """Returns what finds the limit of a model's service, for all suites that call it."""
+        first = ServiceLimit(allowance.concurrency, allowance.share.part(_MOST_CALLS_AT_ONCE))
+        return self._service_limits.setdefault(model, first)
 
 
 class Allowance:

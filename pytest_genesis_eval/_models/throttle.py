@@ -7,11 +7,17 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from concurrent.futures import Future, InvalidStateError
-from contextlib import asynccontextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from typing import NamedTuple
 
 from .._util.clock import monotonic
 from .._util.errors import NoMeasurement
+from .concurrency import ServiceLimit
 from .limits import Allowance, CallControl
 from .prompt_cache import PromptCache
 
@@ -145,24 +151,32 @@ class Pace:
 class Throttle:
     """Lets the calls to one model go. It is used on the engine's loop, or through a `Permit`."""
 
-    def __init__(self, control: CallControl, allowance: Allowance) -> None:
+    def __init__(
+        self, control: CallControl, allowance: Allowance, limit: ServiceLimit | None = None
+    ) -> None:
+        """With a `limit`, the number of calls in flight follows what the service can take."""
         self.control = control
+        self.limit = limit
         self.allowance = allowance
         self.pace = Pace(control, allowance.least_gap, allowance.concurrency)
         self.cache = PromptCache()
-        self._own_places = asyncio.Semaphore(allowance.concurrency)
+        self._own_places = limit.places if limit else asyncio.Semaphore(allowance.concurrency)
         self._run_places = control.places_for_calls(allowance.concurrency)
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:
         """Holds a place for all of a call's tries. An error that is fatal here stops the run."""
-        async with self._own_places, self._run_places:
+        async with self._own_places, self._place_in_the_run():
             try:
                 self.control.check()
                 yield
             except NoMeasurement as error:
                 self.control.stop_if_fatal(error)
                 raise
+
+    def _place_in_the_run(self) -> AbstractAsyncContextManager[None]:
+        """What one service has shown that it can take gives no further places to the others."""
+        return nullcontext() if self.limit and self.limit.has_risen else self._run_places
 
     @asynccontextmanager
     async def one_try(self, timeout: float, *, is_free: bool = False) -> AsyncIterator[Start]:
@@ -178,7 +192,8 @@ class Throttle:
             raise
         self.control.counts["in flight"] += 1
         try:
-            yield start
+            with self.limit.watching(timeout) if self.limit else nullcontext():
+                yield start
         finally:
             self.control.counts["in flight"] -= 1
 

@@ -102,6 +102,12 @@ class GateSettings(Limits):
         "label NAME.",
     )
 
+    @property
+    def limited_metrics(self) -> set[str]:
+        """These metrics have a limit, for the suite or for one of its categories."""
+        limits = (self, *self.category.values())
+        return {*self.max_increase, *(name for one in limits for name in (*one.min, *one.max))}
+
     def _tables_of_metric_values(self) -> list[Amounts]:
         return [self.min, self.max, self.tolerance]
 
