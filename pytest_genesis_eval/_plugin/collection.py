@@ -14,8 +14,9 @@ from .._suite.layout import SETTINGS_FILE
 from .._suite.own_code import check_no_shared_names
 from .._suite.suite import Suite
 from .._util.errors import InputError
-from . import flags
+from . import flags, internals
 from .items import CaseItem, FunctionFinder, OutcomeOf
+from .only_cases import is_sure_to_run_whole
 
 
 class Suites:
@@ -35,6 +36,7 @@ class Suites:
         self._by_folder: dict[Path, list[GatedSuite] | InputError] = {}
         self._reported: set[InputError] = set()
         self.functions = FunctionFinder(self._first_variant_around)
+        self._is_sure: bool | None = None
         self._first_case_in_folder: dict[object, CaseItem] = {}
 
     @property
@@ -116,6 +118,20 @@ class Suites:
             return None
         return SuiteFile.from_parent(parent, path=path, suites=self)
 
+    def sure_to_run_around(self, path: Path) -> list[GatedSuite]:
+        """Returns a path's suite under each variant, if all its cases are sound and will run."""
+        variants = self._variants_around(path)
+        if isinstance(variants, InputError):
+            return []
+        if self._is_sure is None:
+            self._is_sure = all(map(_may_start_early, variants)) and self._runs_whole(variants[0])
+        return variants if self._is_sure else []
+
+    def _runs_whole(self, gated: GatedSuite) -> bool:
+        config = self._config
+        runs_here = flags.runs_tests(config) and not internals.is_xdist_worker(config)
+        return runs_here and is_sure_to_run_whole(config, gated.suite.folder)
+
     def items(self, file: "SuiteFile") -> Iterator[CaseItem]:
         """Yields a file's cases under each variant, or raises the reason that it has none."""
         variants = self._variants_around(file.path)
@@ -143,6 +159,12 @@ class Suites:
                 item = CaseItem.create(file, gated, entry, self._outcome_of, neighbour)
                 self._first_case_in_folder.setdefault(file.parent, item)
                 yield item
+
+
+def _may_start_early(gated: GatedSuite) -> bool:
+    """Users' code expects pytest's capture, and a run that observes files must see its imports."""
+    is_plain = not (gated.runs_own_code or gated.options.observes)
+    return is_plain and gated.suite.settings.run.ahead and not gated.contents.errors
 
 
 def _first_error(variants: list[GatedSuite], path: Path) -> str | None:

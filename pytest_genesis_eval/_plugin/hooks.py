@@ -1,5 +1,6 @@
 """This is the entry point. Every pytest run loads it, so the rest loads only for a suite."""
 
+import os
 import sys
 from argparse import ArgumentTypeError
 from collections.abc import Generator
@@ -58,6 +59,16 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
     return (yield)
 
 
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
+    """Has `-n auto` start no workers where they would only slow the run."""
+    if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+        return None
+    from .only_cases import needs_no_workers
+
+    return 0 if needs_no_workers(config) else None
+
+
 def pytest_configure(config: pytest.Config) -> None:
     """Declares the `genesis` marker, and starts to look out for suites."""
     config.addinivalue_line("markers", "genesis: a prompt case, collected by pytest-genesis-eval")
@@ -90,6 +101,7 @@ class SuiteFinder:
         self._suite_folder = cache(suite_folder)
         self._suites: Suites | None = None
         self._worker: Worker | None = None
+        self._folders_entered: set[Path] = set()
         self._entered_for_suites: set[Path] = set()
         """pytest would have passed over these folders, so only the suites in them are collected."""
 
@@ -136,10 +148,25 @@ class SuiteFinder:
             expect_users_code()
         may_be_ours = file_path.name == SETTINGS_FILE or file_path.suffix.lower() in _SUFFIXES
         if may_be_ours and self._in_suite(file_path):
-            return self._load_suites().collector(file_path, parent)
+            collector = self._load_suites().collector(file_path, parent)
+            if collector and file_path.parent not in self._folders_entered:
+                self._folders_entered.add(file_path.parent)
+                self._start_early(file_path)
+            return collector
         if file_path.suffix == ".py" and self._in_suite(file_path):
             self._load_suites()  # It may hold test functions that are cases.
         return None
+
+    def _start_early(self, first_file: Path) -> None:
+        """Starts a folder's cases before pytest has made their items, if it surely will."""
+        assert self._suites
+        assert self._worker
+        for gated in self._suites.sure_to_run_around(first_file):
+            files = gated.contents.files
+            entries = [
+                one for path in files if path.parent == first_file.parent for one in files[path]
+            ]
+            self._worker.start_early(gated, entries)
 
     def pytest_collection_finish(self) -> None:
         """Brings in what runs test functions as cases, if there are any."""

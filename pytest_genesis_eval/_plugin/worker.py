@@ -14,6 +14,7 @@ from .._records.record import SampleError
 from .._results.artifact import CaseResult
 from .._results.repeats import packed
 from .._results.text.failure import headline
+from .._suite.contents import Entry
 from .._suite.task import Task
 from .._util.files import state_folder
 from . import flags, internals
@@ -57,6 +58,8 @@ class Worker:
         self._unreported: CaseResult | None = None
         self._wanted: Future[Wanted] = Future()
         self._started: dict[CaseItem, Future[CaseResult]] = {}
+        self._early: dict[tuple[GatedSuite, str], Future[CaseResult]] = {}
+        """These cases were started before they had items."""
         self._final: dict[CaseItem, CaseResult] = {}
         """These are the results that a rerun gets again."""
         self._halted = False
@@ -64,7 +67,7 @@ class Worker:
     def start(self, session: pytest.Session, plan: Plan, selected: CasesBySuite) -> None:
         """Gives the plan to whoever judges the run, and learns which cases are this process's."""
         # A loop wakes itself through a pair of sockets, which a test may be forbidden to make.
-        self._loop = asyncio.new_event_loop()
+        self._loop = None if self._runner else asyncio.new_event_loop()
         self._planned = list(selected)
         plans = dict(zip(selected, plan.suites, strict=False))  # The gone suites come last.
         self._late_draws = LateDraws(plans, self._ask_what_to_draw)
@@ -77,6 +80,21 @@ class Worker:
             self._assignment.divide_unaided(selected, self._link)
         self._link.listen(partial(self._receive, session))
         self._link.send(_plan_message(session, plan, selected))
+
+    def start_early(self, gated: GatedSuite, entries: list[Entry]) -> None:
+        """Starts cases that are sure to run, while pytest is still making their items."""
+        runner = self._case_runner()
+        with runner.background.paused():
+            for entry in entries:
+                if not entry.task.case.skip:
+                    info = gated.case_info(entry, node_id="")
+                    future = runner.submit(gated, Share(), info, gated.task(entry))
+                    self._early[gated, entry.task.id] = future
+
+    def pytest_sessionfinish(self) -> None:
+        """Ends the early calls of a run that was interrupted while it collected."""
+        if self._runner:
+            self._runner.close()
 
     def _receive(self, session: pytest.Session, message: ToWorker) -> None:
         """Takes the controller's message, on execnet's thread. A share arrives before its items."""
@@ -113,6 +131,8 @@ class Worker:
         finally:
             future.cancel()  # after pytest-timeout
 
+        if not result.node_id:  # It started before its item was made.
+            result = result.but(node_id=item.nodeid)
         stops_run = result.error is not None and result.error.stops_run
         if stops_run:
             internals.stop_session(item.session, "genesis stopped the run")
@@ -174,8 +194,9 @@ class Worker:
         with runner.background.paused():
             for item in items:
                 share = self._assignment.share_of(item.gated)
+                early = self._early.pop((item.gated, item.entry.task.id), None)
                 task = item.gated.task(item.entry)
-                self._started[item] = runner.submit(item.gated, share, item.info, task)
+                self._started[item] = early or runner.submit(item.gated, share, item.info, task)
                 self._late_draws.note(item)
 
     def _wait(self, item: CaseItem, future: Future[CaseResult]) -> CaseResult:
@@ -301,6 +322,7 @@ class Worker:
                 endings = dict(enumerate(map(self._runner.ending_of, self._planned)))
                 for position, drawn in self._late_draws.unsent.items():
                     endings[position].late = drawn
+                self._runner = self._waiter = None
                 self._report(Ending(suites=endings))
             elif self._loop:
                 self._loop.close()

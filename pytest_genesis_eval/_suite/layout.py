@@ -38,7 +38,7 @@ def suite_folder(folder: Path) -> Path | None:
     return _nearest_with(SETTINGS_FILE, folder)
 
 
-def _is_foreign(folder: Path) -> bool:
+def is_foreign(folder: Path) -> bool:
     """Say whether a folder is hidden, or holds installed packages and not the user's work."""
     if folder.name.startswith(".") or folder.name == "node_modules":
         return True
@@ -46,7 +46,7 @@ def _is_foreign(folder: Path) -> bool:
 
 
 def _may_hold_case_files(folder: Path, named: set[Path]) -> bool:
-    if folder in named or folder.name.startswith("_") or _is_foreign(folder):
+    if folder in named or folder.name.startswith("_") or is_foreign(folder):
         return False
     is_another_suite = (folder / SETTINGS_FILE).exists()
     return not is_another_suite
@@ -89,7 +89,7 @@ def named_path(folder: Path, name: str) -> Path:
 def suites_below(folder: Path) -> Iterator[Path]:
     """Yield the folder of every suite in or below `folder`, in a stable order."""
     for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not _is_foreign(Path(parent, name)))
+        folders[:] = sorted(name for name in folders if not is_foreign(Path(parent, name)))
         if SETTINGS_FILE in files:
             yield Path(parent)
 
