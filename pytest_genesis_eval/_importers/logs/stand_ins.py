@@ -18,9 +18,12 @@ _LETTER = r"\w\u00c0-\u024f\u0400-\u04ff"
 _GAP = r"[ .\u00a0\u202f\u2010-\u2013-]"
 _IN_PHONE = rf"(?:{_GAP}|[()/])"
 _OF_A_SECRET = r"""(?:[^\s"'\\,&]|&(?![\w-]+=))"""
+# These two only save time: they rule out most places in prose before the slow patterns are tried.
+_MAY_START = rf"(?={WORD_START}\S|[-:])"
+_MAY_BE_A_NAME = r"""(?=[\w.-]{,80}+(?:[\\"':=]| (?:[:=]|is |(?i:key))))"""
 _PERSONAL = re.compile(
-    rf"(?P<key>{TOKEN})"
-    rf"|(?P<name>{WORD_START}(?i:{CREDENTIAL}"
+    rf"{_MAY_START}(?:(?P<key>{TOKEN})"
+    rf"|(?P<name>{WORD_START}{_MAY_BE_A_NAME}(?i:{CREDENTIAL}"
     rf"|\w{{,20}}(?:api|secret|private)[ _-]?key|(?<=[?&])key)"
     r"(?:\\?[\"']? ?[:=] ?| is )\\?[\"']?(?!\$?\{)|(?P<url>://[^\s/:@]+:))(?P<secret>"
     rf"(?(url)[^\s/@\"]+(?=@)|(?={_OF_A_SECRET}{{,40}}?(?:[\d!#$%]|[a-z][A-Z]{{2}}))"
@@ -35,7 +38,7 @@ _PERSONAL = re.compile(
     r"|0\d{1,4}[ -]\d{3,4}[ -]?\d{3,4}|0\d(?:[ .]\d\d){4}|(?:86)?1[3-9]\d(?:[ -]?\d{4}){2})"
     r"(?!(?!x\d)\w|[.-]\d))"
     rf"|(?P<digits>{WORD_START}(?<!\w[.-])(?:\d{{7,15}}|\d{{3,5}}[ /-]\d{{4,8}}"
-    r"|\d{2,3}(?: \d{2,3}){2,4}(?! \d))(?!\w|[.-]\d))",
+    r"|\d{2,3}(?: \d{2,3}){2,4}(?! \d))(?!\w|[.-]\d)))",
     re.ASCII,
 )
 _IBAN_GAP = r"(?:[ \u00a0\u202f]|\\+u(?:00a0|202f))"
@@ -87,6 +90,7 @@ class StandIns:
         self._phones: set[str] = set()
         self._public: set[str] = set()
         self._in_text = cache(self._with_stand_ins)
+        self._found_in = cache(lambda text: list(_PERSONAL.finditer(text)))
 
     def keep_contacts_in(self, text: str) -> None:
         """Leaves this text's email addresses and phone numbers as they are, wherever they occur."""
@@ -101,10 +105,10 @@ class StandIns:
         return self._in_value(value)
 
     def _with_stand_ins(self, text: str) -> str:
-        if not _DISGUISED.search(text := self._without_ibans(text)):
-            return _PERSONAL.sub(self._stand_in, text)
-        written = re.findall(rf"(?as){_DISGUISED.pattern}|.", text)
-        for found in _PERSONAL.finditer(_DISGUISED.sub(_plain, text)):
+        text = self._without_ibans(text)
+        plain = _DISGUISED.sub(_plain, text)
+        written = list(text) if plain == text else re.findall(rf"(?as){_DISGUISED.pattern}|.", text)
+        for found in self._found_in(plain):
             if (new := self._stand_in(found)) != found[0]:
                 marks = zip_longest(
                     written[found.start() : found.end()], found[0], new, fillvalue=""
