@@ -21,9 +21,8 @@ from .habits import (
 from .new_tools import NewTool, new_tools
 from .result import ANSWERS, Behaviour, CaseNote, Difference, Level
 from .samples import CaseSamples
-from .shifts import Shift, find_shifts
+from .shifts import Both, Shift, find_shifts
 from .standard import CaseStandard, Standard
-from .steps import Step
 from .traits import KINDS, Trait, Traits
 
 # Together these are the 2% of false alarms that docs/statistics.md states.
@@ -48,12 +47,11 @@ class _Shifts(NamedTuple):
     example: str | None
 
 
-def _shifts(cases: dict[str, tuple[list[Step], list[Step]]], alpha: float) -> _Shifts:
+def _shifts(cases: dict[str, Both], alpha: float) -> _Shifts:
     """Tests the first old and new sample of each case, which stand under its id."""
     if not cases:
         return _Shifts([], {}, None)
-    ids = list(cases)
-    both = [(Traits(cases[id][0]), Traits(cases[id][1])) for id in ids]
+    ids, both = list(cases), list(cases.values())
     shifts, traits = find_shifts(both, alpha)
     if not shifts:
         return _Shifts([], {}, None)
@@ -70,15 +68,16 @@ def compare_behaviour(
     standard: Standard, compared: Sequence[CaseSamples]
 ) -> tuple[Behaviour, dict[str, list[int]]]:
     """Returns what has changed, and the numbers of the samples that would confirm more."""
-    lines = {one.case.id: one.line for one in compared if one.line and one.line.first}
+    lines = {one.case.id: one.line for one in compared if one.line and one.line.first and one.new}
     # The replay of a baseline's own sample is no second draw.
     fresh = [one for one in compared if one.case.id in lines and one.new[0].twin is None]
     tested = _some(fresh, lambda one: one.case.id)
-    firsts = {one.case.id: (lines[one.case.id].first or [], one.new[0].steps) for one in tested}
+    firsts = {one.case.id: (one.old_traits, one.new_traits[0]) for one in tested}
     shifts = _shifts(firsts, _ALPHA_OF_SHIFTS)
     behaviour = Behaviour(
         compared=len(fresh),
         shifts=[shift.text for shift in shifts.found[:_SHIFTS_TOLD]],
+        lacking=sum(1 for one in compared if one.line and not one.line.first),
     )
 
     alone = [one for one in fresh if not one.is_row and has_habits(lines[one.case.id])]
@@ -87,8 +86,7 @@ def compare_behaviour(
     changed = []
     for one in alone:
         line = lines[one.case.id]
-        old = Habits.of_line(line)
-        new = [Traits(sample.steps) for sample in one.new]
+        old, new = Habits.of_line(line, one.old_traits), one.new_traits
         broken = broken_habits(old, Habits.of_samples(new), label_paths)
         if line.free_text:
             broken |= broken_text_habits(line.free_text, new, words)
@@ -166,7 +164,10 @@ def redrawn_behaviour(redrawn: Sequence[tuple[CaseStandard, BaselineCase]]) -> I
             yield about(case, "baseline", "changed", text, "acceptance")
 
     anew = [(case.id, old, new) for case, old, new in pairs if _is_drawn_anew(old, new)]
-    firsts = {id: (old.first or [], new.first or []) for id, old, new in _some(anew, itemgetter(0))}
+    firsts = {
+        id: (Traits(old.first or []), Traits(new.first or []))
+        for id, old, new in _some(anew, itemgetter(0))
+    }
     shifts = _shifts(firsts, _ALPHA_OF_A_REDRAWN_BASELINE)
     for shift in shifts.found:
         yield Difference(

@@ -34,11 +34,11 @@ class Habits:
     """These are as an earlier baseline had them, whatever the samples say."""
 
     @classmethod
-    def of_line(cls, line: BaselineCase) -> "Habits":
-        """Reads them from a line that has its first sample."""
+    def of_line(cls, line: BaselineCase, first: Traits | None = None) -> "Habits":
+        """Reads them from a line that has its first sample, whose traits may be at hand."""
         kept = {Trait._make(habit.trait): habit for habit in line.habits}
         varies = set(line.varies).difference(map(str, kept))
-        return cls(Traits(line.first or []), varies, len(line.samples), kept)
+        return cls(first or Traits(line.first or []), varies, len(line.samples), kept)
 
     @classmethod
     def of_samples(cls, samples: Sequence[Traits]) -> "Habits":

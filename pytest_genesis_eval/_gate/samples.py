@@ -18,6 +18,7 @@ from .matching import match_checks
 from .pairs import Pair
 from .standard import CaseStandard
 from .steps import Step, steps_of
+from .traits import Traits
 
 
 def to_sample(record: Record, checks: Sequence[CheckInfo] = ()) -> Sample:
@@ -221,6 +222,16 @@ class CaseSamples:
         """This is the case's line in the baseline, unless it was drawn for other inputs."""
         line = self.case.baseline
         return line if line and self.case.asks_the_same_as(line) else None
+
+    @cached_property
+    def old_traits(self) -> Traits:
+        """These are of the line's first sample. Each round of late samples needs them again."""
+        return Traits((self.line and self.line.first) or [])
+
+    @cached_property
+    def new_traits(self) -> list[Traits]:
+        """These are of each new sample."""
+        return [Traits(one.steps) for one in self.new]
 
     @property
     def is_row(self) -> bool:

@@ -120,8 +120,11 @@ class Traits:
     @cached_property
     def word_counts(self) -> Counter[str]:
         """These are its words, without numbers."""
-        counts = Counter(words_in(self.folded))
-        return Counter({word: times for word, times in counts.items() if not word[0].isdigit()})
+        pieces = self.folded.split()
+        # Most pieces are words as they stand, and Unicode's rules are slow to say so.
+        plain = [one for one in pieces if one.isascii() and one.isalpha()]
+        rest = " ".join(one for one in pieces if not (one.isascii() and one.isalpha()))
+        return Counter(plain + [word for word in words_in(rest) if not word[0].isdigit()])
 
     @cached_property
     def all(self) -> set[Trait]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._records.metrics import PASS_RATE, named_metrics
+from .behaviour import compare_behaviour
 from .case_rules import is_fixed
 from .changes import about
 from .comparison import real_gain, tested_changes, worsenings
 from .limits import Figures, broken_limits
 from .pairs import Pair
 from .result import (
-    Behaviour,
     Blocker,
     CaseNote,
     Comparison,
@@ -84,7 +84,7 @@ def decide(standard: Standard, run: Run) -> GateResult:
     is_in_doubt = bool(draw_next) and not is_worse
     behaviour = None
     if has_baseline and standard.settings.behaviour != "off" and not run.is_shard:
-        behaviour, wanted_of = behaviour_of(standard, compared)
+        behaviour, wanted_of = compare_behaviour(standard, compared)
         blocks = standard.settings.behaviour == "block"
         blocking = {case.id for case in failed}  # Their failures show how they changed.
         behaviour.unconfirmed = [note for note in behaviour.unconfirmed if note.id not in blocking]
@@ -133,21 +133,6 @@ def _of_case(case: CaseStandard, decision: Decision) -> Blocker:
     return Blocker(
         kind="case", name=case.id, title=case.title, reason=reason, is_absolute=is_absolute
     )
-
-
-def behaviour_of(
-    standard: Standard, compared: Sequence[CaseSamples]
-) -> tuple[Behaviour, dict[str, list[int]]]:
-    """Compares the cases' behaviour, and returns the samples that would confirm more."""
-    lacking = sum(1 for one in compared if one.line and not one.line.first)
-    cases = [one for one in compared if one.line and one.line.first and one.new]
-    if not any(one.is_fresh for one in cases):
-        return Behaviour(lacking=lacking), {}
-    from .behaviour import compare_behaviour  # Most runs only replay their baseline.
-
-    behaviour, wanted = compare_behaviour(standard, cases)
-    behaviour.lacking = lacking
-    return behaviour, wanted
 
 
 def _outcome(

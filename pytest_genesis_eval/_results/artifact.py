@@ -69,6 +69,9 @@ class CaseInfo(CaseStandard):
 class CaseResult(CaseInfo):
     """A case's result holds its samples and the gate's decision on them."""
 
+    # Unlike a field or a cached property, a slot does not pass to an altered copy.
+    __slots__ = ("_lined_up",)
+
     status: Literal["passed", "failed", "errored", "skipped"]
     """This is what the model did, whatever the gate then excuses."""
     gate: Decision
@@ -100,10 +103,14 @@ class CaseResult(CaseInfo):
 
     def lined_up(self) -> CaseSamples:
         """Returns its samples as the gate takes them. One that errored has none."""
-        xfail = "marked xfail" if self.marked_xfail else None
-        if self.error:
-            return CaseSamples.of_records(self, xfail=xfail)
-        return CaseSamples.of_records(self, self.samples, self.redraws, xfail)
+        samples: CaseSamples | None = getattr(self, "_lined_up", None)
+        if samples is None:
+            xfail = "marked xfail" if self.marked_xfail else None
+            drawn = ([], []) if self.error else (self.samples, self.redraws)
+            samples = CaseSamples.of_records(self, *drawn, xfail)
+            if self.baseline:  # Without one, it is not asked for again.
+                object.__setattr__(self, "_lined_up", samples)
+        return samples
 
 
 class GateSetup(Stored):

@@ -6,11 +6,12 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from .._checks.results import JudgeCall
+from .._gate.behaviour import compare_behaviour
 from .._gate.changes import edited_file
 from .._gate.limits import Figures
 from .._gate.result import Difference, GateResult
 from .._gate.standard import Standard
-from .._gate.verdict import Run, behaviour_of, decide, open_differences
+from .._gate.verdict import Run, decide, open_differences
 from .._models.paid import Paid, unknown_payment
 from .._records.labels import Labelled, Labels, label_scores
 from .._records.metrics import COST
@@ -127,7 +128,7 @@ def _verdict(info: SuiteInfo, run: Run) -> GateResult:
         gate.verdict = "pass" if run.is_whole else "partial"
         if setup.settings.behaviour == "block" and not run.is_shard:
             # A habit that seems to have ended would need accepting, so redraws first confirm it.
-            _, gate.draw_next = behaviour_of(setup.standard(), run.cases)
+            _, gate.draw_next = compare_behaviour(setup.standard(), run.cases)
     return gate
 
 
