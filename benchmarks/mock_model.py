@@ -9,6 +9,7 @@ import json
 import re
 import sys
 import time
+from collections.abc import Callable
 
 from rate_limits import Limit, limit_named
 
@@ -35,7 +36,7 @@ def reply_to(request: bytes) -> bytes:
     return COMPLETION
 
 
-async def serve(delay: float, limit: Limit) -> None:
+async def serve(delay: float, limit: Limit, reply: Callable[[bytes], bytes] = reply_to) -> None:
     calls = 0
     log: list[tuple[float, int]] = []
 
@@ -53,7 +54,7 @@ async def serve(delay: float, limit: Limit) -> None:
                         writer.write(b"HTTP/1.1 429 Wait\r\n%scontent-length: 0\r\n\r\n" % refusal)
                         continue
                     await asyncio.sleep(delay)
-                    body = reply_to(request)
+                    body = reply(request)
                 elif head.startswith(b"GET /log"):
                     body = json.dumps(log).encode()
                 else:
