@@ -1,6 +1,7 @@
 """Lists the changes from an earlier version of a suite, and makes the suite with any of them."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache
 from os.path import relpath
 from pathlib import Path
 
@@ -81,9 +82,13 @@ class Changes:
     def join_dependent(self, tasks: Sequence[Task]) -> None:
         """Makes one change of those that cannot stand apart, such as an `if` and its `endif`."""
         everything = set(range(len(self.listed)))
+        # Each try compiles the whole prompt, and no rewording of plain text decides how it ends.
+        plain = {edit for file in self._files for edit in file.edits if _is_rewording(edit)}
+        deciding = frozenset(at for at in everything if not plain.issuperset(self.listed[at]))
+        renders = cache(lambda kept: self._renders(kept, tasks))
 
         def stands_apart(positions: set[int]) -> bool:
-            return self._renders(positions, tasks) and self._renders(everything - positions, tasks)
+            return renders(deciding & positions) and renders(deciding - positions)
 
         groups: list[list[int]] = []
         waiting: list[int] = []
@@ -101,7 +106,7 @@ class Changes:
             tuple(edit for position in group for edit in self.listed[position]) for group in groups
         ]
 
-    def _renders(self, kept: set[int], tasks: Sequence[Task]) -> bool:
+    def _renders(self, kept: Collection[int], tasks: Sequence[Task]) -> bool:
         try:
             altered = self.suite_with(kept)
             for task in tasks:
@@ -139,6 +144,10 @@ class Changes:
             elif path in by_name_now and earlier.prompts.files().is_whole:
                 yield EditedFile(path, "", text)
             # Any other file may be a generated one, which git lacks and both versions use.
+
+
+def _is_rewording(edit: Edit) -> bool:
+    return all(text.strip() and "{" not in text for text in (edit.old, edit.new))
 
 
 def _included_by_name(suite: WrittenSuite, folder: Path) -> dict[Path, str]:
