@@ -269,6 +269,7 @@ def comment(project: Project, cases: int) -> Timing:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         timing = project.run(
             "genesis-eval comment summary.md --unaccepted .genesis/report.json | grep 'was added'",
+            status=0,
             GITHUB_ACTIONS="true",
             GITHUB_EVENT_PATH="event.json",
             GITHUB_API_URL=f"http://127.0.0.1:{server.server_port}",
