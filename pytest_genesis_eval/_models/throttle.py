@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.02
 
 # Calls that start together end together, and each round of them then waits for all its own work.
 # With about one call's work between the first starts, that work is done while the others wait.
-_FIRST_ROUND_GAP_SECONDS = 0.003
+_FIRST_ROUND_GAP_SECONDS = 0.001
 
 # These two factors balance where 28% of calls are refused. A service that refuses fewer,
 # however slowly it is asked, gains nothing from a wide gap and does not get one.

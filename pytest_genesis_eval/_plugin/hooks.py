@@ -184,9 +184,9 @@ class SuiteFinder:
             if not self._in_suite(collection_path / SETTINGS_FILE):
                 self._entered_for_suites.add(collection_path)
             return False
-        if not self._in_suite(collection_path):
+        if not (self._in_suite(collection_path) and collection_path.is_dir()):
             return None
-        if collection_path.is_dir() and self._load_suites().is_named(collection_path):
+        if self._load_suites().is_named(collection_path):
             return True  # a workspace's tests are for the model's code
         # pytest passes over folders such as `build`; cases there must not vanish in silence.
         if self._is_passed_over(collection_path):

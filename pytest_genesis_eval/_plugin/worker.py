@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Generator
-from concurrent.futures import CancelledError, Future, InvalidStateError
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
 
@@ -35,6 +35,8 @@ from .messages import (
     Wanted,
 )
 from .plan import Ending, Plan
+
+_HEAD_START_SECONDS = 0.35
 
 
 class Worker:
@@ -83,13 +85,20 @@ class Worker:
 
     def start_early(self, gated: GatedSuite, entries: list[Entry]) -> None:
         """Starts cases that are sure to run, while pytest is still making their items."""
+        entries = [entry for entry in entries if not entry.task.case.skip]
+        first_round = 0 if self._early else gated.suite.settings.run.concurrency
+        # Until their calls are out, collecting would only take the interpreter from them.
+        wait(self._submit_early(gated, entries[:first_round]), _HEAD_START_SECONDS, FIRST_COMPLETED)
+        self._submit_early(gated, entries[first_round:])
+
+    def _submit_early(self, gated: GatedSuite, entries: list[Entry]) -> list[Future[CaseResult]]:
         runner = self._case_runner()
+        # The loop runs on meanwhile, since it may have replies to take in.
+        infos = [gated.case_info(entry, node_id="") for entry in entries]
         with runner.background.paused():
-            for entry in entries:
-                if not entry.task.case.skip:
-                    info = gated.case_info(entry, node_id="")
-                    future = runner.submit(gated, Share(), info, gated.task(entry))
-                    self._early[gated, entry.task.id] = future
+            for entry, info in zip(entries, infos, strict=True):
+                self._early[gated, info.id] = runner.submit(gated, Share(), info, gated.task(entry))
+        return [self._early[gated, info.id] for info in infos]
 
     def pytest_sessionfinish(self) -> None:
         """Ends the early calls of a run that was interrupted while it collected."""
