@@ -36,6 +36,7 @@ class Suites:
         self._by_folder: dict[Path, list[GatedSuite] | InputError] = {}
         self._reported: set[InputError] = set()
         self.functions = FunctionFinder(self._first_variant_around)
+        self._items: list[CaseItem] = []
         self._is_sure: bool | None = None
         self._first_case_in_folder: dict[object, CaseItem] = {}
 
@@ -68,6 +69,14 @@ class Suites:
             gated.add_functions(entries_by_file)
         sound = [one for one in self._by_folder.values() if not isinstance(one, InputError)]
         check_no_shared_names([gated.suite for variants in sound for gated in variants])
+
+    def forget_cases(self) -> None:
+        """Drops all that was read of the cases, once the run is over."""
+        for item in self._items:
+            del item.entry
+            vars(item).pop("info", None)
+        for gated in self.collected:
+            vars(gated).clear()
 
     def include(self, folder: Path) -> None:
         """Makes a suite part of the run, though pytest may have ignored it. Raises InputError."""
@@ -158,6 +167,7 @@ class Suites:
                 neighbour = self._first_case_in_folder.get(file.parent)
                 item = CaseItem.create(file, gated, entry, self._outcome_of, neighbour)
                 self._first_case_in_folder.setdefault(file.parent, item)
+                self._items.append(item)
                 yield item
 
 

@@ -7,13 +7,14 @@ from typing import Self
 
 import pytest
 
-from .._gate.result import Decision
+from .._gate.result import Decision, GateResult
 from .._gating.held_back import HeldBack
 from .._gating.runner import LateSamples, judge
 from .._models.paid import Paid, unknown_payment
 from .._publishing import Published, publish
 from .._records.record import SampleError
-from .._results.artifact import CaseInfo, CaseResult, SuiteResult
+from .._records.statistics import Statistics
+from .._results.artifact import Artifact, CaseInfo, CaseResult, SuiteResult
 from .._results.artifact_file import new_artifact
 from .._results.assembly import with_paid
 from .._results.repeats import unpacked
@@ -66,6 +67,9 @@ class Controller:
         """Makes the run's controller, and registers its hooks."""
         controller = cls(config, plan, stop_workers)
         config.pluginmanager.register(controller, "genesis-controller")
+        # Their validators are built on first use, and now the run is only waiting for its calls.
+        for model in (GateResult, Statistics, SuiteResult, Artifact):
+            model.model_rebuild()
         return controller
 
     def add_ending(self, ending: Ending | str) -> None:
@@ -135,7 +139,6 @@ class Controller:
         for suite in suites:
             if self._has_unshown_verdict(suite):
                 _report_gate_as_test(session, suite)
-        # pytest's last collections of garbage take as long as there are objects.
         self._gathering.forget_results()
 
     def _ended_in_order(self, session: pytest.Session) -> bool:
@@ -314,7 +317,7 @@ class Gathering:
         return [with_paid(suite, paid) for suite, paid in zip(suites, self._paid, strict=True)]
 
     def forget_results(self) -> None:
-        """Frees what is known of the cases, once the run has been published."""
+        """Frees the published results, since each later collection of garbage would visit them."""
         for known in (self._cases, self._results, self._judged, self._late):
             known.clear()
         for suite in self._plan.suites:

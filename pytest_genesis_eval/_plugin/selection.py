@@ -175,6 +175,10 @@ class Selection:
             start = self._config.stash.get(TAKES_THE_PLAN, self._worker.start)
             start(session, plan, selected)
 
+    def pytest_unconfigure(self) -> None:
+        """Frees the cases, since pytest and Python now look at every object several times."""
+        self._suites.forget_cases()
+
     def _suite_plan(self, gated: GatedSuite, cases: list[AnyCase]) -> SuitePlan:
         info = gated.info(unreadable_files=self._suites.collected[gated])
         info.left_out = self._left_out.get(gated, [])
