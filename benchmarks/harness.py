@@ -81,13 +81,16 @@ def write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def write_suite(folder: Path, url: str, count: int, *, file_each: bool = True) -> Path:
+def write_suite(
+    folder: Path, url: str, count: int, *, file_each: bool = True, concurrency: int | None = 64
+) -> Path:
     """Each case is one chat call, checked against a JSON Schema and one property."""
     write(folder / "pytest.ini", "[pytest]\n")
     write(folder / "cases/reply.schema.json", json.dumps(SCHEMA))
+    limit = f"run.concurrency = {concurrency}" if concurrency else ""
     write(
         folder / "cases/genesis.toml",
-        f'schema = "reply.schema.json"\n[run]\nconcurrency = 64\n'
+        f'schema = "reply.schema.json"\n{limit}\n'
         f'[model]\nprovider = "openai"\nname = "mock"\nbase_url = "{url}"\n',
     )
     expected = {"properties": {"$.title": "Summer Sale"}}

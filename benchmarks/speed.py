@@ -1,6 +1,6 @@
 """Our speed beside the peers' and bare pytest's: `speed.py [PART ...]`.
 
-The parts are peers, overhead, scale, conversations, application and relay.
+The parts are peers, replays, scale, conversations, application and relay.
 Linux only. Each figure is the wall time of a whole command; those that are compared take turns.
 """
 
@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -26,7 +27,7 @@ from harness import (
 )
 from tabulate import tabulate
 
-LIMIT_SECONDS = 8  # sixteen rounds of 64 calls, 500 ms each
+MODEL_SECONDS = 8  # sixteen rounds of 64 calls, 500 ms each
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
@@ -64,16 +65,26 @@ def in_turns(rounds: int, *runs: Callable[[], Timing]) -> list[Timing]:
     ]
 
 
-def ratio(name: str, ours: Timing, other: float, target: str) -> list[str]:
-    return [name, f"{ours.seconds:.2f} s", f"{ours.seconds / other:.2f} x {other:.2f} s", target]
+def verdict(value: float, most: float, unit: str) -> str:
+    return f"at most {most:g} {unit}: {'met' if value <= most else 'MISSED'}"
+
+
+def ratio(name: str, ours: float, other: float, most: float | None = None) -> list[str]:
+    target = verdict(ours / other, most, "x") if most else ""
+    return [name, f"{ours:.2f} s", f"{ours / other:.2f} x {other:.2f} s", target]
+
+
+def amount(name: str, value: float, most: float, unit: str) -> list[str]:
+    return [name, f"{value:g} {unit}", "", verdict(value, most, unit)]
 
 
 def peers(scratch: Path) -> Rows:
     with mock_model(500) as url:
-        folder = write_suite(scratch, url, 1000)
+        folder = write_suite(scratch / "given", url, 1000)
+        by_default = write_suite(scratch / "default", url, 1000, concurrency=None)
         shutil.copytree(HERE / "peers", folder, dirs_exist_ok=True)
 
-        def run(command: list[str]) -> Callable[[], Timing]:
+        def run(command: list[str], folder: Path = folder) -> Callable[[], Timing]:
             def once() -> Timing:
                 shutil.rmtree(folder / ".genesis", ignore_errors=True)
                 timing = timed(command, folder, MOCK_URL=url, CASES="1000", **NO_TELEMETRY)
@@ -82,42 +93,49 @@ def peers(scratch: Path) -> Rows:
 
             return once
 
-        commands = {
-            "deepeval `evaluate()`": [python("deepeval"), "with_deepeval.py"],
-            "pydantic-evals": [python("pydantic-evals"), "with_pydantic_evals.py"],
-        }
-        serial, workers, *others = in_turns(
+        script, plain, auto, workers, default, deepeval = in_turns(
             5,
+            run([python("pydantic-evals"), "with_pydantic_evals.py"]),
             run(pytest("ours", "cases")),
             run(pytest("ours", "cases", "-n", "auto")),
-            *map(run, commands.values()),
+            run(pytest("ours", "cases", "-n", "2")),
+            run(pytest("ours", "cases", "-n", "auto"), by_default),
+            run([python("deepeval"), "with_deepeval.py"]),
         )
-        bare = run(pytest("bare", "with_pytest.py", "-n", "64"))()
-    yield ratio("1,000 cases, 500 ms, 64 in flight; the limit", serial, LIMIT_SECONDS, "1.2 x")
-    yield ratio("The same, with `-n auto`", workers, LIMIT_SECONDS, "1.3 x")
-    for name, other in zip([*commands, "bare pytest, `-n 64`"], [*others, bare], strict=True):
-        yield ratio(f"The same, without workers; {name}", serial, other.seconds, "1 x")
+    name = "1,000 case files, 500 ms, 64 in flight; the pydantic-evals script"
+    yield ratio(name, plain.seconds, script.seconds, 1)
+    yield ratio("The same, with `-n auto`", auto.seconds, script.seconds, 1.05)
+    yield ratio("CPU for that run; the script's", auto.cpu_seconds, script.cpu_seconds, 2)
+    yield ratio("The same, with default settings; the model", default.seconds, MODEL_SECONDS, 1.8)
+    yield ratio(
+        "The same, 64 in flight; deepeval's `evaluate()`", auto.seconds, deepeval.seconds, 1
+    )
+    yield ratio("The same, with `-n 2`; the script", workers.seconds, script.seconds)
+    yield ratio("CPU for that run; the script's", workers.cpu_seconds, script.cpu_seconds)
 
 
-def overhead(scratch: Path) -> Rows:
-    for count, name in ((1000, "1,000 cases replayed"), (1, "One case replayed")):
+def replays(scratch: Path) -> Rows:
+    for count, name in ((1000, "1,000 replays"), (1, "One replay")):
         folder = scratch / str(count)
         tests = f"import pytest\n@pytest.mark.parametrize('n', range({count}))\ndef test(n): pass"
         write(folder / "empty/test_empty.py", tests)
         with mock_model(0) as url:
             timed(pytest("ours", "cases"), write_suite(folder, url, count, file_each=False))
-        ours, empty = in_turns(
-            7,
-            lambda folder=folder: timed(pytest("ours", "cases", "--genesis-mode=replay"), folder),
-            lambda folder=folder: timed(pytest("bare", "empty"), folder),
+        shutil.copy(HERE / "least_replay.py", folder)
+        ours, empty, least = in_turns(
+            11,
+            partial(timed, pytest("ours", "cases", "--genesis-mode=replay"), folder),
+            partial(timed, pytest("bare", "empty"), folder),
+            partial(timed, pytest("ours", "least_replay.py", "-pno:genesis"), folder),
         )
-        yield ratio(f"{name}; as many empty tests", ours, empty.seconds, "2.5 x")
+        yield ratio(f"{name}; as many empty tests", ours.seconds, empty.seconds, 2)
+        yield ratio("The least that a replay does on our libraries", least.seconds, empty.seconds)
     on, off = in_turns(
         41,
         lambda: timed(pytest("ours", "empty"), folder),
         lambda: timed(pytest("ours", "empty", "-pno:genesis"), folder),
     )
-    yield ratio("Installed but unused; turned off", on, off.seconds, "1.03 x")
+    yield ratio("Installed but unused; turned off", on.seconds, off.seconds, 1.03)
 
 
 def scale(scratch: Path) -> Rows:
@@ -126,8 +144,8 @@ def scale(scratch: Path) -> Rows:
             timed(pytest("ours", "cases", "-n", "auto"), write_suite(scratch / str(n), url, n))
             for n in (1000, 10_000)
         )
-    yield ratio("10,000 case files, 0 ms; 1,000", large, small.seconds, "11 x")
-    yield ["The same, largest process", f"{large.peak_mb:.0f} MB", "", "400 MB"]
+    yield ratio("10,000 case files, 0 ms; 1,000", large.seconds, small.seconds, 11)
+    yield amount("10,000 case files: the largest process", round(large.peak_mb), 350, "MB")
 
 
 def conversations(scratch: Path) -> Rows:
@@ -148,10 +166,9 @@ def conversations(scratch: Path) -> Rows:
             assert calls_made(url) == 1000
             return timing
 
-        serial, workers = in_turns(3, run, lambda: run("-n", "auto"))
-    name = "200 conversations of five calls, 500 ms, 64 in flight; the limit"
-    yield ratio(name, serial, LIMIT_SECONDS, "1.4 x")
-    yield ratio("The same, with `-n auto`", workers, LIMIT_SECONDS, "1.4 x")
+        [ours] = in_turns(3, lambda: run("-n", "auto"))
+    name = "200 conversations of five calls, 500 ms, 64 in flight; the model"
+    yield ratio(name, ours.seconds, MODEL_SECONDS, 1.4)
 
 
 def application(scratch: Path) -> Rows:
@@ -185,9 +202,9 @@ def application(scratch: Path) -> Rows:
             lambda: run(suite, 0),
         )
     added_ms = recording.cpu_seconds - unrecorded.cpu_seconds  # over 1,000 calls
-    yield ["Recording an application: CPU added to a call", f"{added_ms:.2f} ms", "", "3 ms"]
+    yield amount("Recording an application: CPU added to a call", round(added_ms, 1), 3, "ms")
     name = "200 cases of five calls replayed; the application alone, 0 ms"
-    yield ratio(name, replay, alone.seconds, "1.5 x")
+    yield ratio(name, replay.seconds, alone.seconds, 1.5)
 
 
 def relay(scratch: Path) -> Rows:
@@ -202,11 +219,11 @@ def relay(scratch: Path) -> Rows:
     [case] = json.loads((scratch / ".genesis/report.json").read_bytes())["suites"][0]["cases"]
     direct, relayed = json.loads(case["samples"][0]["selfCorrection"]["history"][0]["reply"])
     name = f"The relay: time added to a call; a direct call, {direct:.2f} ms"
-    yield [name, f"{relayed - direct:.2f} ms", f"{relayed / direct:.2f} x", "5 ms"]
+    yield amount(name, round(relayed - direct, 1), 5, "ms")
 
 
 if __name__ == "__main__":
-    every = (peers, overhead, scale, conversations, application, relay)
+    every = (peers, replays, scale, conversations, application, relay)
     parts = {part.__name__: part for part in every}
     chosen = [name for name in parts if name in sys.argv] or list(parts)
     if "--offline" not in sys.argv:
