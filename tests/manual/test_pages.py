@@ -48,3 +48,9 @@ def test_the_glossary_has_ten_terms_and_the_tutorial_teaches_them():
     terms = re.findall(r"(?m)^\| \*\*(.+?)\*\*", text_of("docs/glossary.md"))
     taught = re.findall(r"\*\*(.+?)s?\*\*", text_of("docs/tutorial.md").lower())
     assert (len(terms), set(taught)) == (10, set(terms))
+
+
+def test_the_rest_beside_the_reference_has_at_most_30000_words():
+    others = {"tutorial.md", "gate.md", "glossary.md", "reference.md"}
+    pages = [path for path in (REPOSITORY / "docs").glob("*.md") if path.name not in others]
+    assert 0 < sum(len(text_of(page).split()) for page in pages) <= 30_000

@@ -52,7 +52,7 @@ class Commands(Written):
     pass_env: list[str] = Field(
         default=[],
         description="Commands get these environment variables too. Otherwise they get only a few, "
-        "such as `PATH` and `HOME`.",
+        "such as `PATH`. In the sandbox, `HOME` is a temporary folder.",
     )
     sandbox: bool = Field(
         default=True,
