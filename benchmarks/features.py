@@ -39,7 +39,7 @@ WORDS = [
 WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 QUEUES = [f"queue-{word}" for word in WORDS[1000:1020]]
 RULES = 20
-SHARDS = 4
+SHARDS = 2
 SETTINGS = """
 prompt.system = "system.md"
 run.concurrency = 64
@@ -386,7 +386,7 @@ def usage(project: Project, _: int) -> Timing:
 class Feature:
     measure: Callable[[Project, int], Timing]
     title: str
-    small: int = 50
+    small: int = 40
     unit: str = "cases"
     """It is empty if the feature has no size."""
 
@@ -402,7 +402,7 @@ FEATURES = (
     Feature(merge, f"The same, `merge` of {SHARDS} shards"),
     Feature(compare, "`compare`"),
     Feature(comment, "`comment`"),
-    Feature(spreadsheet, "A spreadsheet's run", 100, "rows"),
+    Feature(spreadsheet, "A spreadsheet's run", 60, "rows"),
     Feature(blame, "`blame`", 10, "edits"),
     Feature(coverage, "`coverage` with 20 cases", 10, "rules"),
     Feature(suggest, "`suggest`", 10, "rules"),
@@ -426,7 +426,9 @@ def served_model() -> Iterator[str]:
 def row(feature: Feature, scratch: Path, url: str) -> list[str]:
     def measured(size: int) -> tuple[Timing, int]:
         project = Project(scratch / f"{feature.measure.__name__}-{size}", url)
-        return feature.measure(project, size), project.calls
+        timing = feature.measure(project, size)
+        print(f"{project.folder.name}: {timing.cpu_seconds:.1f} s of CPU", file=sys.stderr)
+        return timing, project.calls
 
     small, few = measured(feature.small)
     if not feature.unit:
