@@ -21,6 +21,7 @@ from .edits import Edit, EditedFile, EditedSettings
 from .request_edits import EditedPrompt
 
 MOST_CHANGES = 500
+_MOST_CANDIDATES = 5
 _LEAST_LIKENESS_OF_A_MOVE = 80
 _JSON_FILES = ("examples", "tools")
 _TEMPLATES = ("system", "user", "correction")
@@ -77,7 +78,9 @@ class Changes:
         if edit.path:
             return Place(edit.path, edit.first_changed_line)
         prompt = next(one for one in self._prompts if edit in one.part_of)
-        return prompt.place_of(edit, edited_lines()) or prompt.part_of[edit]
+        places = prompt.places_of(edit, edited_lines())
+        hint = f" (perhaps at {' or '.join(map(str, places[:_MOST_CANDIDATES]))})" if places else ""
+        return places[0] if len(places) == 1 else prompt.part_of[edit] + hint
 
     def join_dependent(self, tasks: Sequence[Task]) -> None:
         """Makes one change of those that cannot stand apart, such as an `if` and its `endif`."""

@@ -61,20 +61,22 @@ class EditedPrompt:
         system, user = self._system.stretches(undone), self._user.stretches(undone)
         return Rewrite(self._now, system, user, listed(self._examples), settings)
 
-    def place_of(self, edit: Edit, edited_lines: Sources) -> Place | None:
+    def places_of(self, edit: Edit, edited_lines: Sources) -> list[Place]:
         """Looks for an edit among the lines that have changed in the repository."""
         now = self._now
         prompt = f"{now.system}\n{now.user}\n{dump(now.tools)}"
         changed = edit.diff.split("\n")
         written = [line[1:] for line in changed if line.startswith("+") and line[1:].strip()]
-        texts = written or [line[1:] for line in changed if line.startswith("-")]
+        deleted = [line[1:] for line in changed if line.startswith("-")]
+        texts = written or deleted
         # Code has its own name for a key of the request, but the same value.
         is_data = edit not in (*self._system.edits, *self._user.edits)
         values = [text.partition(": ")[2] for text in texts if is_data]
         for text in ["\n".join(texts), *sorted(values, key=len, reverse=True)]:
-            if place := edited_lines.find(text, prompt, is_deleted=not written):
-                return place
-        return None
+            new, old = (text, "\n".join(deleted)) if written else ("", text)
+            if places := edited_lines.candidates(new, prompt, old):
+                return places
+        return []
 
 
 def _edited_list(old: Any, new: Any) -> EditedFile:

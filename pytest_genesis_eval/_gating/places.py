@@ -67,7 +67,9 @@ class Sources:
     def __init__(self, top: Path, since: str | None = None) -> None:
         """With a commit, these are only the lines that were written or deleted `since` then."""
         self._lines: list[_Line] = []
+        self._at_ref: set[Path] = set()
         with suppress(InputError):  # Outside a repository, no text is found.
+            self._at_ref = set(_named(top, "ls-tree", "-rz", "--name-only", since) if since else ())
             self._lines = list(_edited_lines(top, since) if since else _all_lines(top, "--cached"))
         self._lines_with: dict[str, list[int]] = defaultdict(list)
         for at, line in enumerate(self._lines):
@@ -92,32 +94,42 @@ class Sources:
             near = len(runs & _runs(line.with_those_near(_LINES_OF_A_SENTENCE), length))
             yield line, (near, count), 2 * near >= len(runs)
 
-    def find(self, text: str, prompt: str, *, is_deleted: bool = False) -> Place | None:
-        """Finds a text. Of several places, it takes the one with most of its `prompt` around."""
+    def find(self, text: str, prompt: str) -> Place | None:
+        """Finds a text, unless it fits several places equally well."""
+        places = self.candidates(text, prompt)
+        return places[0] if len(places) == 1 else None
+
+    def candidates(self, text: str, prompt: str, old: str = "") -> list[Place]:
+        """Finds a text, or without one the `old` that was deleted, with most of `prompt` around."""
+        text, is_deleted = text or old, not text
         around = _runs(prompt, _LONGEST_RUN) - _runs(text, _LONGEST_RUN)
 
         def shared(line: _Line, distance: int) -> int:
             return len(around & _runs(line.with_those_near(distance), _LONGEST_RUN))
 
         hits = [(line, counts) for line, counts, most in self._hits(text, _LONGEST_RUN) if most]
-        if not any(line.is_deleted == is_deleted for line, _ in hits):
+        # Other files may quote an edit, so those that had `old` or the prompt before come first.
+        olds = self._hits(old, _LONGEST_RUN)
+        homes = {line.place.path for line, _, most in olds if most and line.is_deleted}
+        homes |= {one.place.path for one, _ in hits if shared(one, _LINES_AROUND)} & self._at_ref
+        hits = [(line, counts) for line, counts in hits if line.is_deleted == is_deleted]
+        if not any(line.place.path in homes or not homes for line, _ in hits):
             # A constant may supply most of its words. Then a few, amid the prompt, must do.
             few = self._hits(text, _SHORTEST_RUN)
-            hits = [
+            hits += [
                 (line, n) for line, n, _ in few if _FILLED_IN.search(line.text) and shared(line, 1)
             ]
         ranked = {
-            line.place: (*counts, shared(line, 1), shared(line, _LINES_AROUND))
-            for line, counts in hits
+            line.place: (line.place.path in homes, *n, shared(line, 1), shared(line, _LINES_AROUND))
+            for line, n in reversed(hits)
             if line.is_deleted == is_deleted
         }
         highest = max(ranked.values(), default=None)
-        best = sorted(place for place, rank in ranked.items() if rank == highest)
-        # A sentence may lie evenly on two lines. Two places that are far apart settle nothing.
-        is_one = all(
-            place.path == best[0].path and abs(place.line - best[0].line) <= 1 for place in best
-        )
-        return best[0] if best and is_one else None
+        best = {place for place, rank in ranked.items() if rank == highest}
+        if self._at_ref and highest and not highest[0]:  # A quotation may fit best.
+            best.update({one.path: one for one in sorted(ranked, key=ranked.__getitem__)}.values())
+        # A sentence may lie evenly on two lines.
+        return sorted(place for place in best if Place(place.path, place.line - 1) not in best)
 
 
 def _read(path: Path) -> list[str]:

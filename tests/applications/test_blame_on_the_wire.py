@@ -121,6 +121,20 @@ def test_a_line_that_two_prompts_share_is_named_once(shop):
     assert blamed.count("breaks") == blamed.count("app.py:8 breaks 1 case") == 1
 
 
+def test_a_file_that_quotes_the_edit_does_not_hide_its_line(shop):
+    edit(shop, "Say that it is done.", "Admit nothing at all.")
+    shop.write("summary.md", "You work for a shop. Admit nothing at all. Keep it short.")
+    assert "app.py:8 breaks 1 case" in blame(shop, "--case", "orders").out
+    shop.git("add", "summary.md")
+    assert "app.py:8 breaks 1 case" in blame(shop, "--case", "orders").out
+
+    # Neither file is older than the branch, so either may be the source.
+    edit(shop, '"Admit nothing at all. "', '+ __import__("rules").RULE +')
+    shop.write("rules.py", 'RULE = "Admit nothing at all. "')
+    candidates = "an edit of the system prompt (perhaps at rules.py:1 or summary.md:1) breaks"
+    assert candidates in blame(shop, "--case", "orders").out
+
+
 def test_a_prompt_from_a_library_is_shown_as_text(shop):
     shop.write(".gitignore", "__pycache__\n.pytest_cache\nlibrary.py\n")
     shop.write("library.py", 'RULE = "Say that it is done. "')
