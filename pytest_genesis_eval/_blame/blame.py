@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import compress
+from itertools import compress, groupby
 from typing import Literal, NamedTuple
 
 from .._gate.baseline import WHOLE_CASE
 from .._gate.instructions import Versions, instructions_in, lined_up
 from .._gate.steps import steps_of
+from .._gate.traits import Departure
 from .._gating.earlier import Earlier
 from .._gating.old_instructions import is_as_in
 from .._gating.own_standard import case_prompt_hash, prompt_hash
@@ -18,7 +19,7 @@ from .._results.artifact import CaseResult, SuiteResult
 from .._results.artifact_file import read_artifact
 from .._results.text.diff import step_change
 from .._suite.suite import Suite
-from .._trials.sampling import BY_THE_REF, Outcome, TrialCase, Trials, Unmeasurable
+from .._trials.sampling import AS_BEFORE, BY_THE_REF, Outcome, TrialCase, Trials, Unmeasurable
 from .._util.background import together
 from .._util.errors import InputError, NoMeasurement
 from .._util.files import state_folder
@@ -37,6 +38,7 @@ Conclusion = Literal[
     "elsewhere",
     "drifted-or-elsewhere",
     "drifted-or-own-file",
+    "fails-earlier",
     "edited-case",
     "never-reliable",
     "error",
@@ -81,7 +83,7 @@ class Blame:
         self.cases = list(cases)
         self.left_out: list[TrialCase] = []
         """These were not searched, since others show the loss better."""
-        self._searches_all = searches_all
+        self._searches_all = searches_all or any(case.departure for case in cases)
         self.stopped_by: NoMeasurement | None = None
         self._trials = trials
         self._concluded: dict[str, CaseBlame] = {}
@@ -115,7 +117,8 @@ class Blame:
     @property
     def conclusions(self) -> list[CaseBlame]:
         """These are the conclusions so far, in the order of the cases."""
-        return [self._concluded[case.id] for case in self.cases if case.id in self._concluded]
+        found = [self._concluded[case.id] for case in self.cases if case.id in self._concluded]
+        return [_corroborated(one, found) for one in found]
 
     @property
     def open_cases(self) -> list[TrialCase]:
@@ -179,12 +182,11 @@ class Blame:
                 await self._reach_every_prompt()
             if self._has_too_many:
                 await self._look_into_the_clearest(on_case)
-            if not self.open_cases:
-                return
             # One change often breaks many cases, so the first one's causes guide the others.
-            first, *others = self.open_cases
-            hints = await self._look_into(first, [], on_case)
-            await together(self._look_into(case, hints, on_case) for case in others)
+            hints: list[Kept] = []
+            for _, (first, *others) in groupby(self.open_cases, _trait_of):
+                hints = await self._look_into(first, hints, on_case)
+                await together(self._look_into(case, hints, on_case) for case in others)
         except NoMeasurement as error:
             self.stopped_by = error
 
@@ -296,6 +298,9 @@ class Blame:
 
     async def _conclude(self, case: TrialCase, hints: list[Kept]) -> CaseBlame:
         """Searches by what the gate guards, and if that holds, by the whole case."""
+        if case.departure:
+            result = await self._search(case, {AS_BEFORE}, hints)
+            return CaseBlame(case, result.outcome, result)
         if case.guards and not case.is_reliable:
             result = await self._search(case, set(case.guards), hints)
             if result.outcome != "passes":
@@ -365,6 +370,22 @@ class Blame:
         return "drifted"
 
 
+def _trait_of(case: TrialCase) -> tuple[str, ...]:
+    return case.departure.trait if case.departure else ()
+
+
+def _corroborated(one: CaseBlame, every: Sequence[CaseBlame]) -> CaseBlame:
+    """Any rewording may move one answer, so a shift's cause must be proven in a second case."""
+    departure, result = one.case.departure, one.result
+    if not (departure and departure.is_of_suite and result and result.proofs):
+        return one
+    alike = [it.result for it in every if it is not one and _trait_of(it.case) == departure.trait]
+    elsewhere = {proof.change for other in alike if other for proof in other.proofs}
+    proofs = [proof for proof in result.proofs if proof.together_with | {proof.change} <= elsewhere]
+    result = replace(result, proofs=proofs, outcome="culprits" if proofs else "unsettled")
+    return CaseBlame(one.case, result.outcome, result)
+
+
 class LastRun(NamedTuple):
     """The latest run of a suite has this id, and gave this result."""
 
@@ -377,11 +398,18 @@ class LastRun(NamedTuple):
 
         The clearest loss comes first.
         """
-        cases = self.result.cases
+        cases, gate = self.result.cases, self.result.gate
+        kinds = {blocker.kind for blocker in gate.blocks}
         blocking = [case for case in cases if case.gate.outcome == "failed"]
-        if not blocking and self.result.gate.verdict == "fail":
+        if not blocking and gate.verdict == "fail" and kinds != {"behaviour"}:
             blocking = [case for case in cases if _has_slipped(case)]
         return sorted(blocking, key=_clearest_first) if len(blocking) > _MOST_SEARCHES else blocking
+
+    @property
+    def departures(self) -> list[Departure]:
+        """These changes of behaviour are traced, unless a case regressed."""
+        behaviour = self.result.gate.behaviour
+        return behaviour.departures if behaviour and not self.regressed else []
 
 
 def _clearest_first(case: CaseResult) -> tuple[float, str]:

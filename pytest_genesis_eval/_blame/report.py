@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from .._gate.traits import LONGER, Trait, phrase
 from .._results.text.github import annotation, as_many_as_shown
 from .._results.text.parts import Code, Line, ReportPart, listed, plural
 from .._util.files import path_from
@@ -31,6 +32,8 @@ _HEADINGS: dict[Conclusion, str] = {
     "drifted-or-own-file": "These cases fail with the prompt of {earlier} too. Either the "
     "{drifter} has drifted, or the application reads the prompt's file itself, and then it cannot "
     "be split:",
+    "fails-earlier": "These cases behave in the new way with the prompt of {earlier} too, so no "
+    "edit is named. The model may have drifted, or the cause is outside the prompt:",
     "edited-case": "These cases fail with the prompt of {earlier}, but their inputs or checks "
     "have changed since the baseline. The schema, the judge and the tools' code count as checks:",
     "never-reliable": "These cases fail with the prompt of {earlier} too, and no baseline has "
@@ -61,7 +64,7 @@ def blame_report(blame: Blame, source: str, functions: Sequence[str]) -> Iterato
         yield Line("There is no case to look into. You can name one with --case.")
     for culprit in blame.culprits:
         place = _place(blame, culprit.change[0])
-        yield Line(f"{place} breaks {plural(len(culprit.proofs), 'case')}:", "bad")
+        yield Line(f"{place} {_harm(culprit)}:", "bad")
         yield Code(_diff(blame, culprit.change))
         yield listed(_evidence(blame, culprit), _CASES_LISTED)
 
@@ -118,12 +121,17 @@ def blame_annotations(blame: Blame) -> list[str]:
     return as_many_as_shown(
         annotation(
             *place,
-            f"This change breaks {plural(len(culprit.proofs), 'case')}",
+            f"This change {_harm(culprit)}",
             "\n".join(_evidence(blame, culprit)),
         )
         for culprit in blame.culprits
         if not isinstance(place := blame.place_of(culprit.change[0]), str)
     )
+
+
+def _harm(culprit: Culprit) -> str:
+    verb = "alters the answers of" if culprit.proofs[0][0].case.departure else "breaks"
+    return f"{verb} {plural(len(culprit.proofs), 'case')}"
 
 
 def _place(blame: Blame, edit: Edit) -> str:
@@ -149,7 +157,13 @@ def _proof_line(blame: Blame, concluded: CaseBlame, proof: Proof) -> str:
 
 
 def _passed(one: CaseBlame) -> str:
-    return f"{one.case.title}: {_PASSED[one.judged_by]}"
+    if not (departure := one.case.departure):
+        return f"{one.case.title}: {_PASSED[one.judged_by]}"
+    trait = Trait(*departure.trait)
+    if trait.kind == "length":
+        side = "over" if trait == LONGER else "at most"
+        trait = Trait("length", f"{side} {departure.length:,} characters")
+    return f"{one.case.title} {phrase(trait, is_gain=departure.is_gain, of_one=True)}: as before"
 
 
 def _case_line(one: CaseBlame, earlier: str) -> str:

@@ -112,8 +112,11 @@ def _choose(
             source = "The suite has no run here, so its reliable cases are asked first."
         return _Chosen(reliable, [], source, needs_screening=True)
     else:
-        ids = [case.id for case in last.regressed]
-        source = _about_the_run(last, len(ids))
+        departures = {one.id: one for one in last.departures}
+        for case in cases:
+            case.departure = departures.get(case.id)
+        ids = [case.id for case in last.regressed] or list(departures)
+        source = _about_the_run(last)
     functions = [case_id for case_id in ids if case_id not in by_id and file_in_id(case_id)]
     return _Chosen([by_id[case_id] for case_id in ids if case_id in by_id], functions, source)
 
@@ -124,15 +127,18 @@ def _speaks_for(last: LastRun, by_id: dict[str, TrialCase]) -> bool:
         if case.id in by_id and case.prompt_hash != by_id[case.id].info.prompt_hash:
             return False
     is_complete = last.result.is_whole and not last.result.gate.incomplete_because
-    return is_complete or bool(last.regressed)
+    return is_complete or bool(last.regressed or last.departures)
 
 
-def _about_the_run(last: LastRun, regressed: int) -> str:
-    sentence = f"In the last run, {plural(regressed, 'case')} regressed."
+def _about_the_run(last: LastRun) -> str:
+    sentence = f"In the last run, {plural(len(last.regressed), 'case')} regressed."
+    if last.departures:
+        sentence = "In the last run, behaviour changed. Blame searches the cases that show it best."
     if last.result.gate.incomplete_because:
         sentence += " That run was incomplete, so others may have."
     elif not last.result.is_whole:
         sentence += f" It ran {len(last.result.cases)} of the suite's {last.result.suite_cases}."
-    elif not regressed and (changed := last.result.gate.behaviour) and any(changed.blockers()):
-        sentence += " Blame traces only failed checks, so add one for the change of behaviour."
+    elif not last.departures and any(one.kind == "behaviour" for one in last.result.gate.blocks):
+        reason = "while a check fails" if last.regressed else "of this kind without a check for it"
+        sentence += f" Blame cannot trace a change of behaviour {reason}."
     return sentence

@@ -23,7 +23,7 @@ from .result import ANSWERS, Behaviour, CaseNote, Difference, Level
 from .samples import CaseSamples
 from .shifts import Both, Shift, find_shifts
 from .standard import CaseStandard, Standard
-from .traits import KINDS, Trait, Traits
+from .traits import KINDS, Departure, Trait, Traits
 
 # Together these are the 2% of false alarms that docs/statistics.md states.
 _ALPHA_OF_SHIFTS = 0.006
@@ -33,6 +33,7 @@ _ALPHA_OF_A_REDRAWN_BASELINE = 0.002
 # A large shift is certain among this many, and more would only take longer.
 _MOST_CASES_OF_A_SHIFT = 500
 _SHIFTS_TOLD = 4
+_EXAMPLES_OF_A_SHIFT = 3
 _NOISE_OF_A_SHIFT = 0.7
 _HABITS_CONFIRMED = 5
 _MOST_SAMPLES_OF_A_HABIT = 30
@@ -100,13 +101,35 @@ def compare_behaviour(
         note = CaseNote(id=one.case.id, title=one.case.title, text=habits_text(changes))
         if len(one.new) >= needed:
             behaviour.habits.append(note)
+            both = one.old_traits, one.new_traits[0]
+            behaviour.departures.append(_departure(note.id, both, *next(iter(changes.items()))))
         else:
             behaviour.unconfirmed.append(note)
             doubted.append((one, needed))
+    del behaviour.departures[_HABITS_CONFIRMED:]
+    _add_examples(behaviour, shifts, firsts)
     told = {*shifts.traits, *(trait for _, changes, _ in changed for trait in changes)}
     _add_new_tools(behaviour, list(new_tools(fresh, lines.values())), told)
     behaviour.example = shifts.example or next((note.id for note in behaviour.habits), None)
     return behaviour, _next_draws(doubted, len(behaviour.habits))
+
+
+def _departure(id: str, both: Both, trait: Trait, is_gain: bool, shift: bool = False) -> Departure:
+    length = int(((both[0].length + 1) * (both[1].length + 1)) ** 0.5) - 1
+    return Departure(id=id, trait=trait, is_gain=is_gain, length=length, is_of_suite=shift)
+
+
+def _add_examples(behaviour: Behaviour, shifts: _Shifts, cases: dict[str, Both]) -> None:
+    """Gives each shift a few cases of its own: those that moved most."""
+    for shift in shifts.found[:_SHIFTS_TOLD]:
+        taken = {one.id for one in behaviour.departures}
+        moves = zip(shift.moves, cases, strict=True)
+        moved = sorted((-move, id) for move, id in moves if move > 0 and id not in taken)
+        behaviour.departures += [
+            _departure(id, cases[id], shift.trait, shifts.traits[shift.trait], shift=True)
+            for _, id in moved[:_EXAMPLES_OF_A_SHIFT]
+            if shift.trait
+        ]
 
 
 def _add_new_tools(behaviour: Behaviour, tools: Sequence[NewTool], told: Collection[Trait]) -> None:

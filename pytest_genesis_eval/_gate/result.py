@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from .._util.formats import Stored
+from .traits import Departure
 
 GateOutcome = Literal["fail", "incomplete", "no-baseline", "partial", "pass"]
 Excuse = Literal["marked", "known-failure", "flaky", "row", "update", "variants"]
@@ -168,6 +169,8 @@ class Behaviour(Stored):
     """These changed in all their new samples, which are too few to rule out chance."""
     example: str | None = None
     """This case shows the first change: in its line's `first`, and in its own first sample."""
+    departures: list[Departure] = Field(default_factory=list)
+    """Blame searches these: a few broken habits, and the cases that moved most in each shift."""
     lacking: int = 0
     """This many cases have a line that is too old to say how they behaved."""
     wanted_more: bool = False

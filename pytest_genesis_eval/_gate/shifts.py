@@ -32,6 +32,8 @@ class Shift(NamedTuple):
     """Each case moved this far in the shift's direction."""
     size: float
     """It is so many times as large as the least shift that is told."""
+    trait: Trait | None = None
+    """This was gained or lost. The number of steps is no trait."""
 
 
 def find_shifts(cases: Sequence[Both], alpha: float) -> tuple[list[Shift], dict[Trait, bool]]:
@@ -145,12 +147,13 @@ def _of_trait(trait: Trait, moves: Sequence[float], cases: Sequence[Both]) -> Sh
     size = abs(fmean(moves)) / _large_share(trait)
     if not is_gain:
         text = f"{moves.count(-1):,} of {len(cases):,} answers {gist}."
-        return Shift(text, gist, _towards_the_shift(moves), size)
+        return Shift(text, gist, _towards_the_shift(moves), size, trait)
     then = sum(trait in old.all for old, _ in cases)
     now = sum(trait in new.all for _, new in cases)
     verb = "did" if trait.kind not in ("form", "script") else "were" if then > 1 else "was"
     before = f"{then:,}" if then else "none"
-    return Shift(f"{now:,} of {len(cases):,} answers {gist}; {before} {verb}.", gist, moves, size)
+    text = f"{now:,} of {len(cases):,} answers {gist}; {before} {verb}."
+    return Shift(text, gist, moves, size, trait)
 
 
 def _of_length(log_ratios: Sequence[float]) -> Shift:
@@ -160,9 +163,8 @@ def _of_length(log_ratios: Sequence[float]) -> Shift:
     else:
         amount = f"{ratio - 1:.0%} longer" if ratio < 2 else f"{ratio:.1f} times as long"
     gist = "are shorter" if ratio < 1 else "are longer"
-    return Shift(
-        f"Answers are {amount}.", gist, _towards_the_shift(_capped(log_ratios)), _size(log_ratios)
-    )
+    moves, trait = _towards_the_shift(_capped(log_ratios)), SHORTER if ratio < 1 else LONGER
+    return Shift(f"Answers are {amount}.", gist, moves, _size(log_ratios), trait)
 
 
 def _of_steps(log_ratios: Sequence[float], cases: Sequence[Both]) -> Shift:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from .._checks.answer import Found, NoJson, find_json, holds_an_object, trimmed
 from .._checks.reasoning import without_reasoning
 from .._checks.texts import composed, words_in
+from .._util.formats import Stored
 from .result_shapes import ResultShapes, is_inside
 from .steps import Step, answers_in, type_name
 
@@ -254,3 +255,21 @@ def phrase(trait: Trait, *, is_gain: bool, of_one: bool) -> str:
         "word": ("has", "have", f'the word "{trait.name}"'),
     }[trait.kind]
     return f"{when} {verb_of_one if of_one else verb} {rest}"
+
+
+class Departure(Stored):
+    """One case's answer has gained a trait, or lost it. Blame searches for the cause."""
+
+    id: str
+    trait: tuple[Kind, str, str]
+    is_gain: bool
+    length: int
+    """This is midway between the old and new lengths by ratio, so a nudge does not cross it."""
+    is_of_suite: bool
+
+    def shows_in(self, sample: Traits) -> bool:
+        """Says whether a sample departs in this way. Of a cut one, only some traits are known."""
+        trait = Trait(*self.trait)
+        if trait.kind == "length":
+            return (sample.length > self.length) == (trait == LONGER)
+        return (trait in sample.all) == self.is_gain and (trait.kind == "tool" or not sample.is_cut)

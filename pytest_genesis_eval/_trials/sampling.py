@@ -12,6 +12,7 @@ from .._engine.engine import Engine
 from .._gate.baseline import WHOLE_CASE, BaselineCase
 from .._gate.case_rules import failures_to_break
 from .._gate.samples import CaseSamples, answer_text
+from .._gate.traits import Departure, Traits
 from .._gating.gated_suite import GatedSuite
 from .._gating.old_instructions import replays_only
 from .._models.caller import Caller, Model
@@ -29,6 +30,8 @@ from .._util.jsondata import dump
 
 BY_THE_REF = "the checks of the ref"
 """This stands among the guards that held if a sample passed the ref's version of its case."""
+AS_BEFORE = "the behaviour of the baseline"
+"""This stands among them if a sample does not show its case's departure."""
 _MADE_UP_PROMPTS = ("Hello, can you help me?", "What do you offer today?")
 """In a suite without cases, an application is given these, to see what it would send."""
 
@@ -57,6 +60,8 @@ class TrialCase:
             standard = replace(standard, baseline_cases=gated.size)
         self.guards = failures_to_break(standard, self.samples)
         """The gate blocks when one of these has failed so many times in a row."""
+        self.departure: Departure | None = None
+        """Blame looks for the cause of this, in place of a failed check's."""
 
     @property
     def is_excused(self) -> bool:
@@ -143,6 +148,8 @@ class Trials:
         held = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if seen.keeps(guard))
         if record.by_standard.passed:
             held |= {BY_THE_REF}
+        if case.departure and not case.departure.shows_in(Traits(seen.steps)):
+            held |= {AS_BEFORE}
         is_replayed = all(call.replayed for call in record.self_correction.calls)
         called = [(call.name, call.arguments) for step in seen.steps for call in step.calls]
         return Outcome(held, dump([called, answer_text(record)]), is_replayed)

@@ -120,7 +120,7 @@ def test_from_a_log(repository):
     repository.write("calls.jsonl", "\n".join(map(logged, ["bell", "lamp", "pump"])))
     follow(repository, README[LOG:SHEET])
     printed = change_and_blame(repository, "cases/prompts/system.md", "in JSON", "briefly")
-    assert "cases/prompts/system.md:3 breaks 3 cases" in printed
+    assert "cases/prompts/system.md:3 alters the answers of 3 cases" in printed
 
 
 def test_from_a_spreadsheet(repository, server):

@@ -101,11 +101,12 @@ def _is_in_own_baseline(suite: SuiteResult) -> bool:
 
 
 def _can_be_blamed(suite: SuiteResult, suspects: Sequence[CaseResult]) -> bool:
-    """Says whether a reliable case failed in a blocked run, whose prompt can be split."""
+    """Says whether a blocked run, whose prompt can be split, has a case that blame can search."""
     is_hidden = suite.prompt_is_in_application and not suite.setup.instructions
     if suite.gate.verdict != "fail" or is_hidden:
         return False
-    return any(
+    departures = suite.gate.behaviour.departures if suite.gate.behaviour else []
+    return any(not file_in_id(one.id) for one in departures) or any(
         case.baseline is not None and case.baseline.guards and not file_in_id(case.id)
         for case in suspects
     )
