@@ -15,7 +15,16 @@ from typing import Any, NamedTuple, TypedDict
 
 from .._models.recording import RecordedCall
 from .._models.replies import Envelope
-from .._util.jsondata import MAX_DEPTH, Flaw, Unacceptable, parse, parse_at, same, skip_space
+from .._util.jsondata import (
+    MAX_DEPTH,
+    Flaw,
+    Unacceptable,
+    parse,
+    parse_at,
+    parse_or,
+    same,
+    skip_space,
+)
 from .corrections import Phrase, Violation
 from .reasoning import without_reasoning
 
@@ -175,11 +184,8 @@ class Answer:
 
 
 def _parse_call(call: RecordedCall) -> ParsedToolCall:
-    try:
-        arguments = parse(call.arguments.strip() or "{}")
-    except ValueError:
-        # Arguments that are not JSON stay text, which no tool's schema takes.
-        arguments = call.arguments
+    # Arguments that are not JSON stay text, which no tool's schema takes.
+    arguments = parse_or(call.arguments.strip() or "{}", call.arguments)
     return {"name": call.name, "arguments": arguments}
 
 

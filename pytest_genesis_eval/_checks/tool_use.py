@@ -1,12 +1,11 @@
 """A tool call as the checks see it: what was asked, where, and what came of it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from .._util.errors import NoMeasurement
-from .._util.jsondata import brief, parse
+from .._util.jsondata import brief, parse_or
 from .answer import ParsedToolCall
 
 
@@ -52,12 +51,10 @@ class ToolUse:
 
 def _meant_by(text: str) -> Any:
     """Some SDKs send a result as a list of text blocks, and others as the text itself."""
-    with suppress(ValueError):
-        data = parse(text)
-        if isinstance(data, list) and data and all(map(_is_text_block, data)):
-            return _meant_by("\n".join(block["text"] for block in data))
-        return data
-    return text
+    data = parse_or(text, text)
+    if isinstance(data, list) and data and all(map(_is_text_block, data)):
+        return _meant_by("\n".join(block["text"] for block in data))
+    return data
 
 
 def _is_text_block(item: Any) -> bool:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from .._util.errors import NoMeasurement
-from .._util.jsondata import as_text, dump, map_strings, parse
+from .._util.jsondata import as_text, dump, map_strings, parse, parse_or
 from .._util.secrets import holds_key, notice_credentials, redact, without_keys, without_noticed
 from .._util.sums import known_sum
 from .call import MAX_REPLY_BYTES, CallId, Reply, ServiceReply, oversized_reply, says_its_tool_calls
@@ -112,10 +112,7 @@ def envelope_of(
     """Reads `{text, toolCalls, context}`. Under a schema, a `context` is a field like any other."""
     if not any(key in reply for key in (*_KEYS_OF_CALLS, "context", '"text"')):
         return None
-    try:
-        data = parse(reply)
-    except ValueError:
-        return None
+    data = parse_or(reply, None)
     if not isinstance(data, dict):
         return None
     texts = [data[key] for key in _KEYS_OF_TEXT if key in data]

@@ -125,7 +125,7 @@ class Signatures:
         checks = [
             _WHOLE_ANSWER,
             *self._schemas(case, folder, thresholds),
-            *self._scores(case, thresholds),
+            *self._scores(thresholds),
             *self._expectations(case.expected_result, turn=None),
         ]
         for number, turn in enumerate(case.turns, 1):
@@ -177,7 +177,7 @@ class Signatures:
                 self._shared["tools", least] = tools
             yield self._shared["tools", least]
 
-    def _scores(self, case: Case, thresholds: Thresholds) -> Iterator[CheckInfo]:
+    def _scores(self, thresholds: Thresholds) -> Iterator[CheckInfo]:
         suite = self._suite
         scoring = suite.settings.scoring
         is_judged = scoring.intent == "llm"

@@ -37,7 +37,8 @@ Text = Annotated[str, Field(min_length=1)]
 
 
 @cache
-def _accepted_keys(model: type[BaseModel]) -> frozenset[str]:
+def accepted_keys(model: type[BaseModel]) -> frozenset[str]:
+    """Return the keys that may be written for a model's fields."""
     keys = {field.alias or name for name, field in model.model_fields.items()}
     if model.model_config.get("validate_by_name"):
         keys.update(model.model_fields)
@@ -60,7 +61,7 @@ class Written(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         """Refuse an unknown key before pydantic does, so as to suggest the right one."""
         if isinstance(data, dict):
-            accepted = _accepted_keys(cls)
+            accepted = accepted_keys(cls)
             for key in data:
                 if key not in accepted:
                     raise ValueError(f"unknown key {key!r}. {suggest(str(key), accepted)}")

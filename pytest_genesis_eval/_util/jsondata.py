@@ -125,6 +125,14 @@ def parse(text: str) -> Any:
     return value
 
 
+def parse_or(text: str, default: Any) -> Any:
+    """Return the one JSON value that the text holds, or else the default."""
+    try:
+        return parse(text)
+    except ValueError:
+        return default
+
+
 def dump(value: Any) -> str:
     """Return compact JSON, with the keys in their order and non-ASCII text unescaped."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)

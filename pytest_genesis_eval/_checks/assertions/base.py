@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, SerializeAsAny, Validat
 from pydantic.alias_generators import to_camel, to_snake
 
 from ..._util.errors import suggest
-from ..._util.formats import JsonPath, Text, WrittenJson, validate_nested
+from ..._util.formats import JsonPath, Text, WrittenJson, accepted_keys, validate_nested
 from ..._util.jsondata import as_text, is_number
 from ..commands import COMMAND_KINDS, with_kind_spelt_out
 from ..context import AnswerContext, SuiteContext
@@ -272,19 +272,14 @@ def assertion_types() -> dict[str, type[Assertion]]:
     return TYPES
 
 
-@cache
-def _keys_of(assertion_type: type[Assertion]) -> frozenset[str]:
-    fields = assertion_type.model_fields
-    return frozenset([*fields, *(field.alias or name for name, field in fields.items())])
-
-
 def _check_keys(name: str, written: dict[str, Any]) -> None:
     """Raises ValueError for a key of another type. A misspelt key is left to the type itself."""
     assertion_type = assertion_types()[name]
-    stray_keys = written.keys() - _keys_of(assertion_type)
+    accepted = accepted_keys(assertion_type)
+    stray_keys = written.keys() - accepted
     for key in sorted(stray_keys, key=str):
-        if any(key in _keys_of(other) for other in assertion_types().values()):
-            own_keys = [one for one in ("assert", "threshold") if one in _keys_of(assertion_type)]
+        if any(key in accepted_keys(other) for other in assertion_types().values()):
+            own_keys = [one for one in ("assert", "threshold") if one in accepted]
             remedy = f"Use {own_keys[0]!r}." if key == "value" and own_keys else "Remove it."
             raise ValueError(f"{name} does not use {to_camel(to_snake(key))!r}. {remedy}")
 

@@ -12,7 +12,7 @@ from ..._models.messages import messages_as_json
 from ..._suite.file_values import literal
 from ..._suite.suite import Suite
 from ..._suite.task import Task
-from ..._util.jsondata import as_text, digest, parse
+from ..._util.jsondata import as_text, digest, parse_or
 from ..draft import DraftAssertion, DraftMessage
 from .conversations import Conversation
 from .stand_ins import ANY_STAND_IN
@@ -81,11 +81,8 @@ class Script:
                 return [{"type": "tool-called", "value": one["name"]} for one in self.last_calls]
             right = self.call.answer["content"]
         text = "" if right is None else as_text(right).strip()
-        try:
-            if isinstance(value := parse(text), dict | list):
-                return [{"type": "equals", "value": value}]
-        except ValueError:
-            pass
+        if isinstance(value := parse_or(text, None), dict | list):
+            return [{"type": "equals", "value": value}]
         if _LABEL.fullmatch(text) and (text.isascii() or len(text) < 8):
             return [{"type": "equals", "value": text}]
         rubric = f"The last answer agrees in substance with this one, in any words:\n{text}"

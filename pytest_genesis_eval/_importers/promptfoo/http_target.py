@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ..._models.wire.environment import HEADER_OF_A_KEY
-from ..._util.jsondata import map_strings, parse
+from ..._util.jsondata import map_strings, parse_or
 from ..._util.secrets import holds_a_credential, redact_arguments
 from ..draft import Unsupported
 from .source import Source
@@ -103,10 +103,7 @@ def http_table(provider_id: str, options: dict[str, Any], source: Source) -> dic
         raise Unsupported(f"the option {', '.join(lost)}")
     content_type = next((headers[name] for name in headers if name.lower() == "content-type"), "")
     if isinstance(body, str) and "json" in content_type:
-        try:
-            body = parse(_UNQUOTED_NAME.sub(lambda m: f'"{m[0]}"' if m["tag"] else m[0], body))
-        except ValueError:
-            body = None
+        body = parse_or(_UNQUOTED_NAME.sub(lambda m: f'"{m[0]}"' if m["tag"] else m[0], body), None)
     if not isinstance(body, dict) or "json" not in (content_type or "json"):
         raise Unsupported("a body that is not a JSON object")
     table = {

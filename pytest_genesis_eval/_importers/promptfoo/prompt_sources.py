@@ -13,7 +13,7 @@ from ..._models.messages import CHAT_TYPES
 from ..._suite.prompt_formats import SUFFIXES, foreign_format
 from ..._util.errors import InputError
 from ..._util.files import read_text
-from ..._util.jsondata import as_text, brief, dump, map_strings, parse
+from ..._util.jsondata import as_text, brief, dump, map_strings, parse, parse_or
 from ..draft import DraftMessage, Unsupported
 from .data import parse_yaml, read_data, read_prompts
 from .nunjucks.template import TAG
@@ -171,7 +171,6 @@ def is_chat(data: Any) -> bool:
 
 def messages_in(text: str) -> list[dict[str, Any]] | None:
     """Returns the messages of a chat that is written as JSON or YAML, or None for other text."""
-    data = None
     if text.lstrip().startswith("- role:"):
         try:
             data = parse_yaml(text)
@@ -180,8 +179,7 @@ def messages_in(text: str) -> list[dict[str, Any]] | None:
                 f"a chat that is not YAML once it is rendered: {brief(text)}"
             ) from None
     else:
-        with suppress(ValueError):
-            data = parse(text)
+        data = parse_or(text, None)
         if data is None and re.match(r'\s*\[\s*\{\s*"(role|content)"', text):
             raise Unsupported(f"a chat that is not JSON once it is rendered: {brief(text)}")
     return data if is_chat(data) else None

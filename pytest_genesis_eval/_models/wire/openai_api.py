@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..._util.jsondata import as_text, is_number, parse
+from ..._util.jsondata import as_text, is_number, parse_or
 from ..call import Finish, Reply, ServiceReply
 from ..recording import EMBEDDINGS_REPLY
 from .responses import Api, Endings, Json, error_of, parts_of, token_count, unfinished
@@ -141,10 +141,7 @@ def _starts_anew(id: str | None, function: Json, call: Json) -> bool:
         return False
     if function["name"] != so_far["name"] or (id and call["id"] and id != call["id"]):
         return True
-    try:
-        return bool(function.get("arguments")) and isinstance(parse(so_far["arguments"]), dict)
-    except ValueError:
-        return False
+    return bool(function.get("arguments")) and isinstance(parse_or(so_far["arguments"], None), dict)
 
 
 def _add_to_call(call: Json, piece: Json) -> None:

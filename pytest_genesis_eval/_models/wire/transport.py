@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from ..._util.errors import NoMeasurement
+from ..._util.jsondata import dump
 from ..call import FaultKind, Rejected, TransientFault
 from ..input_hashes import UnkeyedInputs
 from ..provider import Provider
@@ -39,10 +40,6 @@ def _check_url(url: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_check_url)]
-
-
-def _as_sent(body: Any) -> bytes:
-    return json.dumps(body, ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode()
 
 
 class HttpSettings(WithRecordingId):
@@ -177,7 +174,7 @@ class HttpProvider(Provider):
         self, method: str, url: str, body: Any = None, headers: Mapping[str, str] | None = None
     ) -> AsyncIterator["ClientResponse"]:
         """Sends a request, and gives its successful response before that is read."""
-        content = None if body is None else _as_sent(body)
+        content = None if body is None else dump(body).encode()
         async with self._client.exchange(method, url, content, headers or {}) as response:
             if not 200 <= response.status < 300:
                 raise await self._fault_of(response)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from ...._util.errors import NoMeasurement
-from ...._util.jsondata import as_text, brief, is_number, parse
+from ...._util.jsondata import as_text, brief, is_number, parse_or
 from ...cells import as_items, as_list, comparable_with
 from ...context import HOW_TO_GIVE_CONTEXT, AnswerContext, SuiteContext
 from ...identity import NEGATION
@@ -315,8 +314,7 @@ def _tidy(text: str) -> str:
 def _texts_in(value: Any) -> Iterator[str]:
     """Yields every plain value, also of JSON that a tool gave as text."""
     if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError):
-            value = parse(value)
+        value = parse_or(value, value)
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ...._util.jsondata import parse
+from ...._util.jsondata import parse_or
 from ...call import ModelCall, Reply
 
 OPENING_TAG = "<tool_call>"
@@ -42,10 +42,7 @@ def with_calls_read(reply: Reply) -> Reply:
 
 def _read_call(block: str) -> dict[str, Any]:
     """Reads one block. A broken one becomes a call of no known tool, which the loop corrects."""
-    try:
-        call = parse(block)
-    except ValueError:
-        call = None
+    call = parse_or(block, None)
     if isinstance(call, dict) and isinstance(call.get("name"), str):
         return {"name": call["name"], "arguments": call.get("arguments")}
     return {"name": "(unreadable)", "arguments": block.strip()}

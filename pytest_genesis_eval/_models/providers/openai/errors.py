@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...._util.errors import NoMeasurement
-from ...._util.jsondata import parse
+from ...._util.jsondata import parse, parse_or
 from ...call import ModelCall, Reply
 from ...wire.openai_api import is_refusal, metadata_of
 from ...wire.responses import Json, excerpt
@@ -71,10 +71,7 @@ def _is_json(text: str) -> bool:
 
 def _failed_call(written: str) -> Json:
     """The call that the model tried. One that cannot be read goes to a tool that is not there."""
-    try:
-        call = parse(written)
-    except ValueError:
-        call = None
+    call = parse_or(written, None)
     if isinstance(call, dict) and isinstance(call.get("name"), str) and "arguments" in call:
         return {"name": call["name"], "arguments": call["arguments"]}
     return {"name": _UNREADABLE_CALL, "arguments": written}
