@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from .._util.errors import NoMeasurement
-from .._util.jsondata import as_text, dump, map_strings, parse, parse_or
+from .._util.jsondata import as_text, dump, map_strings, parse, parse_or, strings_in
 from .._util.secrets import holds_key, notice_credentials, redact, without_keys, without_noticed
 from .._util.sums import known_sum
 from .call import MAX_REPLY_BYTES, CallId, Reply, ServiceReply, oversized_reply, says_its_tool_calls
@@ -154,9 +154,8 @@ def _recorded_calls(reply: Reply) -> list[RecordedCall] | None:
 
 
 def _calls_hold_key(reply: Reply) -> bool:
-    texts = [str(reply.tool_calls)]
     # Arguments may be JSON text, whose escapes `str` doubles, so each string is also taken alone.
-    map_strings(reply.tool_calls, texts.append)
+    texts = [str(reply.tool_calls), *strings_in(reply.tool_calls)]
     return any(_holds_key(text) for text in texts)
 
 

@@ -9,7 +9,7 @@ from .._checks.reasoning import without_reasoning
 from .._models.caller import Model
 from .._models.providers import create_provider
 from .._suite.suite import Suite
-from .._util.jsondata import dump, map_strings, parse_at
+from .._util.jsondata import dump, parse_at, strings_in
 
 Written = dict[str, Any]
 """This is a case as a case file has it."""
@@ -124,8 +124,7 @@ def _versions(written: Written) -> Iterator[Written]:
         if isinstance(check, dict)
         and str(check.get("type")).removeprefix("not-") in (*_PLAIN_CHECKS, JUDGED)
     ]
-    texts: list[str] = []
-    map_strings([inputs, checks], texts.append)
+    texts = strings_in([inputs, checks])
     if not inputs or any(text.lstrip("\\").startswith("file://") for text in texts):
         return
     plain = [check for check in checks if not check["type"].endswith(JUDGED)]

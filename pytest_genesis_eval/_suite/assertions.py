@@ -12,25 +12,15 @@ from typing import Any
 from .._checks.assertions.base import Assertion
 from .._checks.assertions.types.text import Equals
 from .._util.errors import InputError
-from .._util.jsondata import as_text, map_strings
+from .._util.jsondata import as_text, map_strings, strings_in
 from .case import Case
 from .file_values import FileValues
 from .prompts import Prompts, template_values
 from .settings import Settings
 
 
-def _has_template_marks(value: Any) -> bool:
-    return isinstance(value, str) and ("{{" in value or "{%" in value)
-
-
-def _texts_with_marks(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from _texts_with_marks(item)
-    elif _has_template_marks(value):
-        yield value
+def _has_template_marks(text: str) -> bool:
+    return "{{" in text or "{%" in text
 
 
 def _fillable_keys(assertion: Assertion) -> dict[str, Any]:
@@ -42,7 +32,7 @@ def _fillable_keys(assertion: Assertion) -> dict[str, Any]:
 def marked_texts(assertion: Assertion, outer: bool | None) -> Iterator[tuple[str, bool | None]]:
     """Yields each text in it that looks like a template, and what `template` says of that text."""
     said = outer if assertion.template is None else assertion.template
-    for text in _texts_with_marks(_fillable_keys(assertion)):
+    for text in filter(_has_template_marks, strings_in(_fillable_keys(assertion))):
         yield text, said
     for inner in assertion.inner:
         yield from marked_texts(inner, said)

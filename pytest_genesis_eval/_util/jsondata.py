@@ -152,6 +152,13 @@ def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
+def strings_in(value: Any) -> list[str]:
+    """Return each string in a JSON value, in order, without the keys."""
+    found: list[str] = []
+    map_strings(value, found.append)
+    return found
+
+
 def shorten(text: str, limit: int) -> str:
     """Cut text to at most `limit` characters, ending it with `...` if any were lost."""
     if len(text) <= limit:

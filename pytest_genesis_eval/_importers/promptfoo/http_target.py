@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ..._models.wire.environment import HEADER_OF_A_KEY
-from ..._util.jsondata import map_strings, parse_or
+from ..._util.jsondata import parse_or, strings_in
 from ..._util.secrets import holds_a_credential, redact_arguments
 from ..draft import Unsupported
 from .source import Source
@@ -120,6 +120,5 @@ def http_table(provider_id: str, options: dict[str, Any], source: Source) -> dic
 
 def names_in_body(model: dict[str, Any]) -> set[str]:
     """Returns the placeholders that a model's body has, such as `vars.topic`."""
-    names: set[str] = set()
-    map_strings(model.get("body"), lambda text: names.update(re.findall(r"\{\{ (\S+) \}\}", text)))
-    return names
+    texts = strings_in(model.get("body"))
+    return {name for text in texts for name in re.findall(r"\{\{ (\S+) \}\}", text)}

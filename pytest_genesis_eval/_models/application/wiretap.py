@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from ..._util.errors import NoMeasurement
-from ..._util.jsondata import dump, map_strings
+from ..._util.jsondata import dump, map_strings, strings_in
 from ..._util.secrets import redact, redact_arguments
 from ..recording import Instructions, Recording
 from ..wire.openai_api import EMBEDDINGS_API
@@ -74,7 +74,7 @@ class Wiretap:
         """Notes texts that are the case's own, and so no instructions, wherever they turn up."""
         if values and isinstance(values, dict | list):
             self._values.update((dump(values), json.dumps(values), json.dumps(values, indent=2)))
-        map_strings(values, lambda text: self._values.add(text.strip()))
+        self._values.update(text.strip() for text in strings_in(values))
         self._values.discard("")
 
     def heard(self, reply: Recording) -> None:
