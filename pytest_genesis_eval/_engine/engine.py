@@ -84,7 +84,7 @@ class Engine:
         if address_and_name not in self._throttles:
             limit = None
             if self._finds_limits and provider.priced_at:
-                limit = self.control.limit_of(address_and_name, self.allowance)
+                limit = self.control.limit_of(provider.priced_at, self.allowance)
             self._throttles[address_and_name] = Throttle(self.control, self.allowance, limit)
         is_a_judge = model is self.suite.models.get("judge")
         volatile = self.suite.settings.model.volatile if is_a_judge else ()

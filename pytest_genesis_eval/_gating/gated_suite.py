@@ -190,19 +190,21 @@ class GatedSuite:
         has_functions = suite.run_tool or suite.sources.code.names_hashed
         return bool(suite.is_application or has_functions or self.contents.function_files)
 
-    @property
-    def finds_limits(self) -> bool:
-        """More calls may be made at once than `run.concurrency`'s default, as it harms nothing.
-
-        They could overshoot a budget by more, and a queue at the service would count as slowness.
-        """
-        run, gate = self.suite.settings.run, self.standard.settings
-        if "concurrency" in run.model_fields_set or run.max_cost is not None or self.runs_own_code:
-            return False
+    @cached_property
+    def judges_time(self) -> bool:
+        """A check or a limit looks at how long the calls take, which haste must not lengthen."""
         times = {name for name, metric in METRICS.items() if metric.unit == "ms"}
         checks = [check for entry in self.contents.entries for check in entry.task.checks]
         types = {one.type for check in checks for one in check.spec.with_all_inside()}
-        return times.isdisjoint(gate.limited_metrics) and "latency" not in types
+        has_limit = not times.isdisjoint(self.standard.settings.limited_metrics)
+        return has_limit or not types.isdisjoint(("latency", "not-latency"))
+
+    @property
+    def finds_limits(self) -> bool:
+        """More calls may be made at once than by default. They could overshoot a budget by more."""
+        run = self.suite.settings.run
+        is_limited = "concurrency" in run.model_fields_set or run.max_cost is not None
+        return not (is_limited or self.runs_own_code or self.judges_time)
 
     @property
     def instructions(self) -> list[Instructions]:

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from statistics import mean, median
 
 from .._util.clock import monotonic
@@ -64,11 +64,38 @@ class ServiceLimit:
         """So many calls still fill new places. They meet a shorter queue than later ones will."""
         self._watched = 0
         self._seconds: list[float] = []
+        self._timed = 0
+        self._untimed: dict[asyncio.Timeout, float] = {}
+        """These calls' clocks have yet to start, the oldest first."""
 
     @property
     def has_risen(self) -> bool:
         """More calls are allowed than at the start."""
         return self.now > self._least
+
+    @asynccontextmanager
+    async def timeout(self, seconds: float) -> AsyncIterator[None]:
+        """Times a call from when it would have been sent, had the number never risen.
+
+        So no call times out in a queue that only the rise has made.
+        """
+        async with asyncio.timeout(None) as deadline:
+            self._untimed[deadline] = seconds
+            self._start_clocks()
+            try:
+                yield
+            finally:
+                if deadline in self._untimed:
+                    del self._untimed[deadline]
+                else:
+                    self._timed -= 1
+                    self._start_clocks()
+
+    def _start_clocks(self) -> None:
+        while self._untimed and self._timed < self._least:
+            oldest = next(iter(self._untimed))
+            oldest.reschedule(asyncio.get_running_loop().time() + self._untimed.pop(oldest))
+            self._timed += 1
 
     @contextmanager
     def watching(self, timeout: float) -> Iterator[None]:
@@ -95,7 +122,8 @@ class ServiceLimit:
         if len(self._seconds) < self._calls_to_judge:
             return
         self._usual_seconds = self._usual_seconds or median(self._seconds)
-        # Were it to answer one at a time, twice the calls would add the mean time to each.
+        # Were it to answer one at a time, twice the calls would add the mean time to each, and a
+        # gateway on the way may have a timeout like ours.
         at_worst = max(self._seconds) + mean(self._seconds)
         if median(self._seconds) > _SLOWDOWN_OF_A_QUEUE * self._usual_seconds:
             self._stay_below(self.now)

@@ -88,7 +88,7 @@ class CallControl:
     _places: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
     _place_count: int = 0
     _cores: asyncio.Semaphore | None = None
-    _service_limits: dict[object, ServiceLimit] = field(default_factory=dict)
+    _service_limits: dict[str, ServiceLimit] = field(default_factory=dict)
 
     def stop(self, cause: NoMeasurement) -> None:
         """Stops the run's live calls. The first cause is the one that is reported."""
@@ -130,10 +130,10 @@ class CallControl:
             self._places.release()
         return self._places
 
-    def limit_of(self, model: object, allowance: "Allowance") -> ServiceLimit:
-        """Returns what finds the limit of a model's service, for all suites that call it."""
+    def limit_of(self, address: str, allowance: "Allowance") -> ServiceLimit:
+        """Returns what finds a service's limit, for all its models and all suites."""
         first = ServiceLimit(allowance.concurrency, allowance.share.part(_MOST_CALLS_AT_ONCE))
-        return self._service_limits.setdefault(model, first)
+        return self._service_limits.setdefault(address, first)
 
 
 class Allowance:

@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 
 from .._util.clock import monotonic
@@ -230,12 +231,17 @@ class LiveCalls:
             stops_run=fault.kind == "unreachable" or self._shows_outage or asks_too_much,
         )
 
+    def _time_limit(self) -> AbstractAsyncContextManager[object]:
+        seconds = self.provider.settings.timeout
+        if self.throttle.limit:
+            return self.throttle.limit.timeout(seconds)
+        return asyncio.timeout(None if self.provider.keeps_own_time else seconds)
+
     async def _try_once(self, call: ModelCall) -> Recording:
         settings = self.provider.settings
-        time_limit = None if self.provider.keeps_own_time else settings.timeout
         started = monotonic()
         try:
-            async with asyncio.timeout(time_limit):
+            async with self._time_limit():
                 reply = await self.provider.complete(call)
             elapsed_ms = (monotonic() - started) * 1000
             recording = recording_of(reply, call.case_id, settings.label, elapsed_ms)

@@ -173,7 +173,7 @@ class Suites:
 
 def _may_start_early(gated: GatedSuite) -> bool:
     """Users' code expects pytest's capture, and a run that observes files must see its imports."""
-    is_plain = not (gated.runs_own_code or gated.options.observes)
+    is_plain = not (gated.runs_own_code or gated.options.observes or gated.judges_time)
     return is_plain and gated.suite.settings.run.ahead and not gated.contents.errors
 
 

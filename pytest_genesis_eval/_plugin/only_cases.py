@@ -4,6 +4,7 @@ Every run with `-n auto` imports this, so it stays light.
 """
 
 import os
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +13,10 @@ import pytest
 
 from .._suite.layout import SETTINGS_FILE, is_foreign, suite_folder, suites_below
 
+_NAME_OF_PYTHON = re.compile(r".*\.py|test.*\.txt")  # The second are doctests.
 # anyio comes with many SDKs, and touches only async tests.
 _PACKAGES_THAT_SELECT_NOTHING = {"_pytest", "pytest_genesis_eval", "xdist", "anyio"}
-_OPTIONS_THAT_SELECT = (
+_OPTIONS_THAT_SELECT_OR_ORDER = (
     "keyword",
     "markexpr",
     "deselect",
@@ -22,6 +24,10 @@ _OPTIONS_THAT_SELECT = (
     "ignore_glob",
     "lf",
     "stepwise",
+    "failedfirst",
+    "newfirst",
+    "maxfail",
+    "doctestglob",
     "genesis_shard",
 )
 
@@ -33,10 +39,10 @@ def _given_paths(config: pytest.Config) -> list[Path]:
 
 def _holds_python(path: Path) -> bool:
     for parent, folders, files in os.walk(path, followlinks=True):
-        if any(name.endswith(".py") for name in files):
+        if any(map(_NAME_OF_PYTHON.fullmatch, files)):
             return True
         folders[:] = [name for name in folders if not is_foreign(Path(parent, name))]
-    return path.suffix == ".py"
+    return bool(_NAME_OF_PYTHON.fullmatch(path.name))
 
 
 def _calls_python(suite: Path) -> bool:
@@ -70,7 +76,7 @@ def needs_no_workers(config: pytest.Config) -> bool:
 
 def is_sure_to_run_whole(config: pytest.Config, suite: Path) -> bool:
     """Says whether the run is just this suite, and nothing can deselect or prepare its cases."""
-    has_selection = any(config.getoption(name, None) for name in _OPTIONS_THAT_SELECT)
+    has_selection = any(config.getoption(name, None) for name in _OPTIONS_THAT_SELECT_OR_ORDER)
     if has_selection or config.getini("usefixtures") or _given_paths(config) != [suite]:
         return False
     if config.pluginmanager.has_plugin("genesis-merge-run"):

@@ -7,22 +7,25 @@ import pytest
 
 from ..support.project import case
 
-# It is no plugin, which would rule early calls out. It holds up pytest's first item.
+# It is no plugin, which would rule early calls out.
 SPY = """
 import os, sys, time, pytest
 from pathlib import Path
 from pytest_genesis_eval._plugin.items import CaseItem
+from pytest_genesis_eval._plugin.worker import Worker
 
-def create(*arguments, original=CaseItem.create, seen=[]):
-    if not seen:
-        seen.append(time.sleep(0.3))
-        while os.getenv("SPY") == "waits" and len(list(Path().glob(".genesis/rec*/*/*.json"))) < 2:
-            time.sleep(0.05)
-        if os.getenv("SPY") == "interrupts":
-            raise KeyboardInterrupt
+def start_early(*arguments, original=Worker.start_early):
+    Path("started-early").touch()
+    original(*arguments)
+
+def create(*arguments, original=CaseItem.create):
+    while os.getenv("SPY") == "waits" and len(list(Path().glob(".genesis/rec*/*/*.json"))) < 2:
+        time.sleep(0.05)
+    if os.getenv("SPY") == "interrupts":
+        raise KeyboardInterrupt
     return original(*arguments)
 
-CaseItem.create = create
+Worker.start_early, CaseItem.create = start_early, create
 sys.exit(pytest.main(["-pgenesis", *sys.argv[1:]]))
 """
 
@@ -71,6 +74,7 @@ SKIPS_ALL = "import pytest\n@pytest.fixture(autouse=True)\ndef skip(): pytest.sk
         ({"mine.py": DROPS_ALL}, ["-p", "mine", "-o", "pythonpath=."]),
         ({"cases/later/conftest.py": DROPS_ALL}, []),
         ({"cases/test_z.py": "import missing"}, []),
+        ({"cases/test_notes.txt": ">>>1"}, []),
         ({"cases/z.json": "{"}, []),
         ({"cases/z/genesis.toml": "unknown = 1"}, []),
         ({"other/test_z.py": "import missing"}, ["other"]),
@@ -82,6 +86,14 @@ def test_a_case_that_will_not_run_costs_no_call(project, server, files, argument
         project.write(name, text)
     spied(project, "cases", *arguments)
     assert server.requests == []
+    assert not (project.root / "started-early").exists()
+
+
+@pytest.mark.parametrize("flag", ["-x", "--ff", "--genesis-set=gate.max.p90=60000", "-q"])
+def test_none_starts_early_where_the_order_or_the_time_counts(project, flag):
+    project.suite([case("a")])
+    assert spied(project, "cases", flag).code == 0
+    assert (project.root / "started-early").exists() == (flag == "-q")
 
 
 @pytest.mark.parametrize(

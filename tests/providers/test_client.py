@@ -7,6 +7,7 @@ import select
 import socket
 import ssl
 import threading
+from base64 import b64decode
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -112,8 +113,34 @@ def test_a_proxy_gets_the_request_unless_no_proxy_names_the_server(project, serv
     assert project.records()[0].passed
     assert server.requests[0].path == f"{closed}/chat/completions"
 
-    monkeypatch.setenv("NO_PROXY", "example.com, 127.0.0.1")
-    assert f"Cannot reach {closed}: " in project.records(mode="live")[0].error.message
+    for entry in ("127.0.0.1", "127.0.0.0/8", "*", "http://127.0.0.1"):
+        monkeypatch.setenv("NO_PROXY", f"example.com, {entry}")
+        assert f"Cannot reach {closed}: " in project.records(mode="live")[0].error.message
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_large_request_goes_to_the_address_as_it_is_written(project, server):
+    address = server.url.replace("//", "//me:密码@") + "/a%3Ab/é?to=a%2Fb"
+    project.suite(case("a", prompt="word " * 300_000), model=at(address))
+    assert project.records()[0].passed
+    [seen] = server.requests
+    assert seen.path == "/v1/a%3Ab/%C3%A9/chat/completions?to=a%2Fb"
+    assert b64decode(seen.headers["authorization"].split()[1]).decode() == "me:密码"
+
+
+def test_a_reply_that_ends_within_its_headers_is_not_quoted(project):
+    def hang_up(listener):
+        with listener.accept()[0] as client:
+            while b"}" not in client.recv(65536):
+                pass
+            client.sendall(b"HTTP/1.1 200 OK\r\nset-cookie: hunter2\r\nx: y")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=hang_up, args=(listener,), daemon=True).start()
+        project.suite(case("a"), model=at(f"http://127.0.0.1:{listener.getsockname()[1]}"))
+        message = project.records()[0].error.message
+    assert "broke" in message
+    assert "hunter2" not in message
 
 
 def test_no_cookie_password_or_redirect_is_taken_up(project, server, monkeypatch):

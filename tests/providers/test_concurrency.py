@@ -3,13 +3,17 @@
 import asyncio
 import random
 from contextlib import suppress
+from itertools import chain, repeat
 
 import pytest
 
+from pytest_genesis_eval._engine.engine import Engine
 from pytest_genesis_eval._gating.gated_suite import GatedSuite, GateOptions
 from pytest_genesis_eval._models import concurrency
 from pytest_genesis_eval._models.call import TransientFault
 from pytest_genesis_eval._models.concurrency import Places, ServiceLimit
+from pytest_genesis_eval._models.limits import CallControl, Share
+from pytest_genesis_eval._models.recorder import CallPolicy
 
 from ..support.project import case
 
@@ -44,7 +48,7 @@ def simulated(monkeypatch, slots, seconds, refuses_above=1000):
             with suppress(TransientFault), limit.watching(TIMEOUT):
                 if limit.places.taken > refuses_above:
                     raise TransientFault("429", "throttled")
-                async with server:
+                async with limit.timeout(TIMEOUT), server:
                     await asyncio.sleep(seconds())
             times.append(loop.time() - started)
 
@@ -85,6 +89,27 @@ def test_a_server_that_queues_is_never_driven_into_a_timeout(monkeypatch, seed):
     usual = draw.uniform(0.1, 0.65) * TIMEOUT * min(slots, 16) / 16
     times, _ = simulated(monkeypatch, slots, lambda: usual * draw.uniform(0.7, 1.3))
     assert max(times) < TIMEOUT
+
+
+@pytest.mark.parametrize("quick_calls", [45, 60, 400])
+def test_no_call_times_out_where_slow_ones_follow_quick_ones(monkeypatch, quick_calls):
+    seconds = chain([0.01] * quick_calls, repeat(3.5))  # Sixteen of those take 56 s.
+    times, limits = simulated(monkeypatch, 1, lambda: next(seconds))
+    assert (len(times), max(limits)) == (1500, 32)
+
+
+def test_a_call_that_hangs_still_times_out(monkeypatch):
+    seconds = chain([1] * 500, [TIMEOUT + 2], repeat(1))
+    with pytest.raises(TimeoutError):
+        simulated(monkeypatch, 1000, lambda: next(seconds))
+
+
+def test_all_models_of_a_service_share_its_limit(project, server):
+    judge = f'[judge]\nprovider = "openai"\nname = "other"\nbase_url = "{server.url}"'
+    project.suite(case("a"), judge)
+    engine = Engine(project.load()[0], CallPolicy(), CallControl(), Share(), finds_limits=True)
+    of_model, of_judge = (one.live.throttle.limit for one in engine.runtime.callers.values())
+    assert of_model is of_judge is not None
 
 
 @pytest.mark.parametrize(("allowed", "settles_at"), [(10, 16), (40, 32), (100, 64)])

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -200,26 +200,29 @@ class Relay:
         return await visit.requests[-1]
 
     async def _send(self, method: str, url: str, headers: dict[str, str], body: bytes) -> Received:
-        sent = {
-            name: one.encode("latin-1").decode(errors="replace") for name, one in headers.items()
-        }
         try:
-            async with self._client.exchange(method, url, body or None, sent) as got:
-                joined = {name.lower(): ", ".join(got.headers.getall(name)) for name in got.headers}
-                response = _Response(got.status, joined, await got.read())
+            async with self._client.exchange(method, url, body or None, headers) as got:
+                response = _Response(got.status, _joined(got.raw_headers), await got.read())
         except TransientFault as fault:  # The program may try again, as it would without us.
             raise ConnectionError(str(fault)) from None
         return Received(*response, is_from_the_network=True, original=response)
 
 
+def _joined(raw_headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in raw_headers:
+        name, value = raw_name.decode().lower(), raw_value.decode(errors="replace")
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
+
+
 def _headers_of(head: h11.Request) -> dict[str, str]:
     """Leaves out what `fetch` adds in some runtimes, so that a recording fits under all."""
-    headers: dict[str, str] = {}
-    for raw_name, raw_value in head.headers:
-        name, value = raw_name.decode(), raw_value.decode("latin-1")
+    headers = {}
+    for name, value in _joined(head.headers).items():
         is_of_fetch = name.startswith("sec-fetch-") or (name, value) == ("accept-language", "*")
         if not (is_of_fetch or _HEADER_OF_ONE_HOP.fullmatch(name)):
-            headers[name] = f"{headers[name]}, {value}" if name in headers else value
+            headers[name] = value
     return headers
 
 

@@ -8,10 +8,15 @@ import os
 import re
 import ssl
 import sys
+from base64 import b64encode
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
+from io import BytesIO
+from ipaddress import ip_address, ip_network
+from string import punctuation
 from typing import Any
+from urllib.parse import quote, unquote, urlsplit, urlunsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -61,15 +66,22 @@ class Client:
     ) -> aiohttp.ClientResponse:
         sent = {**self._headers, **headers}
         try:
-            # A signature may cover the path just as it is written.
-            address = URL(url, encoded=url.isascii() and " " not in url)
-            if address.user or address.password:
-                sent.pop("authorization", None)  # Those in the URL take its place.
-            return await self._session_for(address.origin()).request(
-                method, address, data=body, headers=sent, allow_redirects=False
+            parts = urlsplit(url)
+            if parts.username or parts.password:
+                login = unquote(f"{parts.username}:{parts.password or ''}")
+                sent["authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+            server = URL(url).origin()
+            # What is quoted already stays as it is, since a signature may cover it.
+            path = quote(urlunsplit(("", "", parts.path, parts.query, "")), safe=punctuation)
+            return await self._session_for(server).request(
+                method,
+                URL(f"{server}{path}", encoded=True),
+                data=None if body is None else BytesIO(body),
+                headers=sent,
+                allow_redirects=False,
             )
         except _unreachable() as error:
-            names = "" if self._is_direct else _proxy_variables(address)
+            names = "" if self._is_direct else _proxy_variables(server)
             way = f" through the proxy in {names}" if names else ""
             message = f"Cannot reach {server_name(url)}{way}: {_cause(error)}"
             raise TransientFault(message, "unreachable") from None
@@ -139,14 +151,32 @@ def _unreachable() -> tuple[type[Exception], ...]:
 
 
 def _cause(error: Exception) -> str:
-    """aiohttp's messages quote URLs, which may hold a key."""
-    return excerpt(_ANY_URL.sub("...", str(error))) or type(error).__name__
+    """aiohttp's messages quote URLs and headers, which may hold a key."""
+    said = str(error)
+    if isinstance(error, aiohttp.ServerDisconnectedError):
+        said = "the server hung up"
+    elif isinstance(error, aiohttp.ClientHttpProxyError):
+        said = f"{error.status} {error.message}"
+    elif isinstance(error, aiohttp.ClientResponseError):
+        said = "its answer is no valid HTTP"
+    return excerpt(_ANY_URL.sub("...", said)) or type(error).__name__
+
+
+def _is_exempt(server: URL, no_proxy: str) -> bool:
+    """Beside the names that urllib knows, NO_PROXY may list networks, URLs and `*`."""
+    for entry in no_proxy.replace(",", " ").split():
+        with suppress(ValueError):
+            if entry == "*" or ("://" in entry and URL(entry).host == server.host):
+                return True
+            if ip_address(server.host or "") in ip_network(entry.strip("[]"), strict=False):
+                return True
+    return bool(proxy_bypass(f"{server.host}:{server.port}"))
 
 
 def _written_proxy(server: URL) -> str | None:
     proxies = getproxies()
     written = proxies.get(server.scheme) or proxies.get("all")
-    return written if written and not proxy_bypass(f"{server.host}:{server.port}") else None
+    return written if written and not _is_exempt(server, proxies.get("no", "")) else None
 
 
 def _proxy_variables(server: URL) -> str:
