@@ -46,6 +46,12 @@ class Pair:
         return average([one.passed for one in new]) - average([one.passed for one in old])
 
     @property
+    def even_gain(self) -> float:
+        """The same over equally many old and new samples, so that chance wins as it loses."""
+        both = zip(*self.compared, strict=False)
+        return average([new.passed - old.passed for old, new in both])
+
+    @property
     def compared(self) -> tuple[Sequence[Sample], Sequence[Sample]]:
         """These are the old samples and the fresh ones, or without any the replays' two sides."""
         return (self.old, self.fresh) if self.fresh else self._replayed

@@ -101,7 +101,7 @@ def decide(standard: Standard, run: Run) -> GateResult:
             comparison.could_miss = None
     if is_in_doubt:
         gap = "The gate is in doubt, and lacks the samples that would settle it"
-    gains = {one.case.id: one.pair().gain for one in compared if one.is_row}
+    gains = {one.case.id: one.pair().even_gain for one in compared if one.is_row}
     gap = gap or _gap_in_comparison(standard, run, len(compared))
     is_compared = has_baseline and (bool(compared) or run.is_shard)
     return GateResult(

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -115,6 +116,15 @@ def test_rows_block_only_when_more_are_lost_than_chance_explains(lost, won, verd
     result = decide(PLAIN, run(PLAIN, *rows(lost, won)))
     assert (result.verdict, result.draw_next, result.comparison.blocks_at) == (verdict, {}, 0.025)
     assert (len(result.lost_rows), len(result.won_rows)) == (lost, won)
+
+
+def test_chance_loses_as_many_rows_as_it_wins_though_the_baseline_has_more_samples():
+    draws = [(a + b, new) for a, b, new in product("PPPF", repeat=3)]
+    unchanged = [
+        drawn(case(str(n), old, is_together=True), new) for n, (old, new) in enumerate(draws)
+    ]
+    result = decide(PLAIN, run(PLAIN, *unchanged))
+    assert (len(result.lost_rows), len(result.won_rows)) == (12, 12)
 
 
 def test_asking_a_deterministic_model_again_proves_nothing():
