@@ -1,9 +1,9 @@
 """Asks git about the checkout."""
 
-import os
 import subprocess
 from pathlib import Path
 
+from .environment import current_environment
 from .errors import InputError
 
 
@@ -12,7 +12,7 @@ def git(folder: Path, *arguments: str, stdin: str = "", index: Path | None = Non
 
     With an `index`, git uses that file and leaves the repository's own alone.
     """
-    environment = os.environ | {"GIT_INDEX_FILE": str(index)} if index else None
+    environment = current_environment() | {"GIT_INDEX_FILE": str(index)} if index else None
     try:
         process = subprocess.run(
             ["git", *arguments],

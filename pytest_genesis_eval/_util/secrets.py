@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from .environment import current_environment
 from .jsondata import map_strings
 
 T = TypeVar("T")
@@ -142,7 +143,7 @@ def holds_a_credential(variable: str) -> bool:
 
 def learn_environment() -> None:
     """Hide the credentials that users' own code reads, as far as names and places show them."""
-    for name, value in list(os.environ.items()):
+    for name, value in current_environment().items():
         value = value.strip()
         if len(value) < _SHORTEST_GUESSED_SECRET or value in _revealed or STAND_IN in value:
             continue

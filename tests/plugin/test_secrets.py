@@ -1,10 +1,12 @@
 """Secrets reach no file and no output, and redacting them changes no verdict."""
 
 import json
+import os
 
 import pytest
 
 from pytest_genesis_eval._util import secrets
+from pytest_genesis_eval._util.environment import current_environment
 
 from ..support.project import case
 from ..support.server import Raw, calling, in_turn
@@ -160,3 +162,9 @@ def test_a_case_replays_without_another_that_took_its_answer_for_a_credential(pr
     project.suite([equals("blue2024") | {"id": "later"}], settings)
     assert project.records()[0].passed
     assert project.run(REPLAY).code == 0
+
+
+def test_a_variable_may_vanish_while_the_environment_is_read(monkeypatch):
+    names = [*os.environ, "PYTEST_HAS_JUST_REMOVED_THIS"]
+    monkeypatch.setattr(type(os.environ), "__iter__", lambda _: iter(names))
+    assert list(current_environment()) == names[:-1]

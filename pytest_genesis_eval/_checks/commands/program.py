@@ -4,12 +4,12 @@ The program has a time limit, capped output, a sandbox, and none of our keys.
 Suggestions are fed back, so their wording is part of recordings' keys. Hints are only shown.
 """
 
-import os
 import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..._util.environment import current_environment
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import shorten
 from ..._util.observing import note_checks_command
@@ -143,7 +143,7 @@ def _environment(more: Sequence[str]) -> dict[str, str]:
     """Returns a command's environment. Of our variables it has the harmless ones, and `more`."""
     inherited = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in current_environment().items()
         if _HARMLESS.fullmatch(name) or name in more
     }
     return _DEFAULTS | _NPM_DEFAULTS | inherited | {"PATH": search_path()}

@@ -20,6 +20,7 @@ from pathlib import Path
 import regress
 
 from ..._util.clock import monotonic
+from ..._util.environment import current_environment
 from ..._util.errors import NoMeasurement
 from ..._util.jsondata import brief
 from ..texts import MATCH_SECONDS, too_slow
@@ -116,7 +117,7 @@ class _Searcher:
 
     def _start(self) -> None:
         # It finds the library where we did, and skips all else that Python does at a start.
-        environment = os.environ | {"PYTHONPATH": str(Path(regress.__file__).parents[1])}
+        environment = current_environment() | {"PYTHONPATH": str(Path(regress.__file__).parents[1])}
         self._process = subprocess.Popen(
             [sys.executable, "-S", "-P", pattern_process.__file__, str(MATCH_SECONDS)],
             stdin=subprocess.PIPE,

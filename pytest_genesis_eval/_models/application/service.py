@@ -1,13 +1,13 @@
 """Starts the service of `model.start`, waits for it, and ends it."""
 
 import asyncio
-import os
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ..._util.environment import current_environment
 from ..._util.errors import NoMeasurement
 from ..._util.hosts import is_loopback
 from ..._util.processes import Process, words_of
@@ -55,7 +55,9 @@ class Service:
                 stops_run=True,
             )
         relaying = self._relay.listening(self._traces.whose)
-        async with relaying if self._is_relayed else nullcontext(os.environ) as variables:
+        async with (
+            relaying if self._is_relayed else nullcontext(current_environment()) as variables
+        ):
             words = [word.replace(PORT, str(self.port)) for word in words_of(self._command)]
             self._process = start(words, self._folder, {**variables, "PORT": str(self.port)})
             ending = asyncio.create_task(self._process.finish())

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..._util.environment import current_environment
 from ..._util.errors import NoMeasurement
 from ..._util.files import shown
 from ..._util.secrets import STAND_IN
@@ -62,7 +63,7 @@ class Upstreams:
         loadable = {name for _, name, _ in self._in_dotenv}
         variables = {
             name: value
-            for name, value in os.environ.items()
+            for name, value in current_environment().items()
             if not (name in loadable and value.startswith(STAND_IN))
         }
         # In the suite's folder, it may not find the project's file. A replay needs some key too.
@@ -90,7 +91,7 @@ class Upstreams:
         if variable in self._set:
             return
         service = _SERVICES[variable]
-        known = [("the environment", name, value) for name, value in os.environ.items()]
+        known = [("the environment", name, value) for name, value in current_environment().items()]
         known += [(shown(file), name, value) for file, name, value in self._in_dotenv]
         own_keys = {value.strip() for _, name, value in known if name in service.key_variables}
         doubts = [

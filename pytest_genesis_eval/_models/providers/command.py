@@ -1,11 +1,11 @@
 """A program in any language as the model."""
 
-import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
+from ..._util.environment import current_environment
 from ..._util.jsondata import dump
 from ..._util.processes import Process, words_of
 from ..application.programs import CommandLine, Crashed, as_line, end_of_log, start
@@ -79,7 +79,7 @@ class Program(Provider):
 
         owner = current_owner() if self.settings.record_calls else None
         if owner is None:
-            process = self._start(call, dict(os.environ))
+            process = self._start(call, current_environment())
             return self._reply(process, await process.finish())
         relay = self._relay = self._relay or Relay(self.settings.command, self.folders)
         async with (

@@ -22,6 +22,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
+from ..._util.environment import current_environment
 from ..._util.errors import NoMeasurement
 from ..call import TransientFault
 from .responses import excerpt, server_name
@@ -184,7 +185,9 @@ def _proxy_variables(server: URL) -> str:
     if _written_proxy(server) is None:
         return ""
     variables = (f"{server.scheme.upper()}_PROXY", "ALL_PROXY")
-    names = [name for name, value in os.environ.items() if value and name.upper() in variables]
+    names = [
+        name for name, value in current_environment().items() if value and name.upper() in variables
+    ]
     return " or ".join(names) or "the system settings"
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import parse_qsl, urlsplit
 
 from ..._released.keys import was_taken_for_a_key
+from ..._util.environment import current_environment
 from ..._util.errors import NoMeasurement
 from ..._util.secrets import (
     CREDENTIAL_WORDS,
@@ -48,7 +49,7 @@ def unset_empty_variables(*prefixes: str) -> None:
 
     CI gives an empty value for each secret that does not exist.
     """
-    for name, value in list(os.environ.items()):
+    for name, value in current_environment().items():
         if name.startswith(prefixes) and not value.strip():
             os.environ.pop(name, None)
 
