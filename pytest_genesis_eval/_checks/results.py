@@ -51,7 +51,7 @@ class AnswerError(Stored):
         return f"{self.path}: {self.message}"
 
 
-class ErrorTypes(Stored):
+class ErrorTypes(Numerous):
     """This counts validation errors by their type."""
 
     type_errors: int = 0

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from .._util.formats import Stored
+from .._util.formats import Numerous, Stored
 from .traits import Departure
 
 GateOutcome = Literal["fail", "incomplete", "no-baseline", "partial", "pass"]
@@ -25,7 +25,7 @@ Needs = Literal[
 """
 
 
-class Decision(Stored):
+class Decision(Numerous):
     """The gate's decision on a case says what becomes of its pytest item, and why."""
 
     outcome: Literal["passed", "failed", "xfail", "error", "skipped"]

@@ -41,7 +41,6 @@ from .kept_replies import KeptReplies, replies_to_keep
 from .own_standard import case_prompt_hash, prompt_hash
 from .unasked import UnaskedSamples
 
-_CASES_A_PLACE = 1.25
 _CONVERSATIONS_A_PLACE = 4
 # The old prompt's samples are numbered from here, or they would replay the baseline's own luck.
 _SAMPLES_BEFORE_THE_OLD_PROMPTS = 1000
@@ -117,18 +116,19 @@ class SuiteRunner:
         self._undone: dict[str, tuple[Engine, int]] = {}
         """Each engine sends a case's old instructions, and repeats so many of its old samples."""
         self._copies = ExitStack()
-        # Admitting few more cases than there are places finishes them in order: a correction does
-        # not queue behind a thousand first attempts. Those few have their calls ready for a free
-        # place, but `run.concurrency` also bounds the users' own code.
-        self._admitted = self._places(1 if gated.runs_own_code else _CASES_A_PLACE)
+        # Admitting few cases finishes them in order: a correction does not queue behind a thousand
+        # first attempts. A second round has its calls ready, but `run.concurrency` also bounds the
+        # users' own code, and with one place all goes in turn.
+        is_bound = gated.runs_own_code or self.engine.concurrency == 1
+        self._admitted = self._places(1 if is_bound else 2)
         # A conversation's calls come one after another, so the last few would leave most places
         # idle. With more of them under way, they take turns at the places and end together.
         self._admitted_conversations = self._places(_CONVERSATIONS_A_PLACE)
         # Each sample under way holds the messages that were rendered for its turns.
         self._admitted_samples = self._places(_CONVERSATIONS_A_PLACE)
 
-    def _places(self, for_each_call: float) -> Places:
-        return Places(lambda: int(for_each_call * self.engine.concurrency))
+    def _places(self, for_each_call: int) -> Places:
+        return Places(lambda: for_each_call * self.engine.concurrency)
 
     async def run(self, info: CaseInfo, task: Task) -> CaseResult:
         """Runs one case and decides on it. An error in any sample leaves the case unmeasured."""

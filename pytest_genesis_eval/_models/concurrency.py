@@ -23,6 +23,10 @@ class Places:
         self._size = size
         self._waiting: deque[asyncio.Future[None]] = deque()
 
+    def locked(self) -> bool:
+        """Says whether all places are taken."""
+        return self.taken >= self._size()
+
     async def __aenter__(self) -> None:
         turn = asyncio.get_running_loop().create_future()
         self._waiting.append(turn)

@@ -66,10 +66,8 @@ class PromptCache:
         try:
             if any(prefix.written is None for prefix in prefixes.values()):
                 await asyncio.sleep(_GATHERING_SECONDS)  # Calls that start together meet here.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
-                    while writing := _being_written(prefixes):
-                        await writing.wait()
+            if _being_written(prefixes):
+                await _until_written(prefixes)
             turn.marks = frozenset(() if self.is_refused else _worth_marking(prefixes))
             for mark in turn.marks:
                 prefixes[mark].written = prefixes[mark].written or turn.writes
@@ -96,6 +94,13 @@ class PromptCache:
 def _being_written(prefixes: dict[str, _Prefix]) -> asyncio.Event | None:
     events = (prefix.written for prefix in prefixes.values())
     return next((event for event in events if event and not event.is_set()), None)
+
+
+async def _until_written(prefixes: dict[str, _Prefix]) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
+            while writing := _being_written(prefixes):
+                await writing.wait()
 
 
 def _worth_marking(prefixes: dict[str, _Prefix]) -> list[str]:

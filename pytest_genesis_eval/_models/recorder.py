@@ -241,7 +241,7 @@ class Recorder:
             if isinstance(found, Path):
                 self._cannot_read(found)
             return None
-        self._note(lookup, recording)
+        self._note(lookup, recording, recording.made_under or known(lookup.unkeyed))
         if read_again:
             recording = read_again(recording)
         if recording and self.policy.survey:
@@ -263,10 +263,9 @@ class Recorder:
         redrawn = self.policy.redrawn
         return None if redrawn is None or lookup.call_id.of_case in redrawn else lookup.released
 
-    def _note(self, lookup: Lookup, recording: Recording) -> None:
+    def _note(self, lookup: Lookup, recording: Recording, made_under: dict[str, str]) -> None:
         if self.policy.answered is not None:
-            made_under = recording.made_under or known(lookup.unkeyed) or None
-            stamped = recording.model_copy(update={"made_under": made_under})
+            stamped = recording.model_copy(update={"made_under": made_under or None})
             self.policy.answered[recording.id] = lookup.keys[0], stamped
 
     def check_may_be_live(self, not_recorded: Callable[[], NoMeasurement]) -> None:
@@ -297,7 +296,7 @@ class Recorder:
     def keep(self, lookup: Lookup, recording: Recording, *, replaces: bool = False) -> None:
         """Records a live reply, unless the call has a recording that must stay."""
         in_full = lookup.with_files_of(recording)
-        self._note(in_full, recording.model_copy(update={"made_under": None}))
+        self._note(in_full, recording, known(in_full.unkeyed))
         # While the call was in flight, another run in the same folder may have recorded it.
         if replaces or self.policy.replace_recordings or not self.has(lookup):
             recording = recording.model_copy(update={"suite": self._owner})

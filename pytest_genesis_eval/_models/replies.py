@@ -59,6 +59,8 @@ def plain_data(value: Any) -> Any:
 
 
 def _cleared_data(data: Any) -> Any:
+    if data is None:
+        return None
     # A value may itself be JSON text, so each is cleared before the whole, which has the names.
     return parse(_cleared(dump(map_strings(data, _cleared))))
 

@@ -25,8 +25,8 @@ LONGEST_WAIT_SECONDS = 120
 """A service that asks us to wait longer than this is not waited for."""
 _POLL_SECONDS = 0.02
 
-# Calls that start together end together, and each round of them then waits for all its own work.
-# With about one call's work between the first starts, that work is done while the others wait.
+_SECONDS_TO_SEND = 0.002
+# Calls that start together end together, and each would wait until all their replies are recorded.
 _FIRST_ROUND_GAP_SECONDS = 0.001
 
 # These two factors balance where 28% of calls are refused. A service that refuses fewer,
@@ -196,6 +196,15 @@ class Throttle:
                 yield start
         finally:
             self.control.counts["in flight"] -= 1
+
+    async def give_way(self) -> None:
+        """Puts a reply aside while queued calls take the places that its round has left.
+
+        Replies come in rounds, and each call would otherwise wait for all the scoring before it.
+        """
+        if self._own_places.locked():
+            places = self.limit.now if self.limit else self.allowance.concurrency
+            await asyncio.sleep(places * _SECONDS_TO_SEND)
 
     def start_blocking(self) -> Start:
         """Lets a call go from code that blocks the loop, for which no place could come free."""

@@ -1,5 +1,6 @@
 """Runs cases in the background, so that waiting for one wastes no time on the rest."""
 
+import time
 from asyncio import AbstractEventLoop
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future
@@ -27,6 +28,8 @@ from .messages import PROGRESS_SECONDS, ProgressMessage
 from .plan import SuiteEnding
 
 T = TypeVar("T")
+_LONGEST_GATHERING_SECONDS = 0.3
+_PAUSE_THAT_ENDS_GATHERING_SECONDS = 0.01
 Sampler = Callable[[Engine, Task, int], Awaitable[Record]]
 """Draws one sample of a test function, which the engine cannot do by itself."""
 
@@ -105,6 +108,16 @@ class CaseRunner:
             return SuiteEnding()
         paid = self._runners[gated].engine.paid
         return SuiteEnding(paid=paid, held_back=self._held_back.get(gated))
+
+    def let_results_gather(self) -> None:
+        """Waits a little longer while further cases keep ending.
+
+        Two threads that take turns for each case need a third more time than one after the other.
+        """
+        deadline, before = monotonic() + _LONGEST_GATHERING_SECONDS, 0
+        while 0 < len(self._unfinished) != before and monotonic() < deadline:
+            before = len(self._unfinished)
+            time.sleep(_PAUSE_THAT_ENDS_GATHERING_SECONDS)
 
     def halt(self) -> None:
         """Forbids new calls and cancels the unfinished cases. Any thread may call it."""

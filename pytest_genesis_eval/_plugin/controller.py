@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator
+from pathlib import Path
 from typing import Self
 
 import pytest
@@ -11,7 +12,7 @@ from .._gate.result import Decision, GateResult
 from .._gating.held_back import HeldBack
 from .._gating.runner import LateSamples, judge
 from .._models.paid import Paid, unknown_payment
-from .._publishing import Published, publish
+from .._publishing import Destinations, Published, publish
 from .._records.record import SampleError
 from .._records.statistics import Statistics
 from .._results.artifact import Artifact, CaseInfo, CaseResult, SuiteResult
@@ -130,7 +131,7 @@ class Controller:
         artifact.invocation = flags.invocation(config) if artifact.shard else None
         self._published = publish(
             artifact,
-            flags.destinations(config),
+            _destinations(config),
             flags.rerun_flags(config),
             self._gathering.held_back,
             verbose=config.get_verbosity() > 0,
@@ -193,6 +194,22 @@ class Controller:
             terminalreporter.write_line(annotation)
 
 
+def _destinations(config: pytest.Config) -> Destinations:
+    """Returns where the artifact and the summaries are to be written."""
+    return Destinations(
+        config.rootpath,
+        artifact=_output_path(config, config.option.genesis_report),
+        markdown=_output_path(config, config.option.genesis_markdown),
+        html=_output_path(config, config.option.genesis_html),
+    )
+
+
+def _output_path(config: pytest.Config, name: str | None) -> Path | None:
+    if not name:
+        return None
+    return config.invocation_params.dir / Path(name).expanduser()
+
+
 def _report_gate_as_test(session: pytest.Session, suite: SuiteResult) -> None:
     """Makes a suite's verdict a failed test, for pytest's last line and for JUnit."""
     file = f"{suite.path}/{SETTINGS_FILE}".removeprefix("./")
@@ -214,10 +231,11 @@ class Gathering:
         """These live replies wait for the verdict on the suite at each position."""
         self._plan = plan
         self._stop_workers = stop_workers
-        self._cases: dict[str, CaseInfo] = {}
+        self._node_ids = [[case.node_id for case in suite.cases] for suite in plan.suites]
+        self._cases = {case.node_id: case for suite in plan.suites for case in suite.cases}
+        """A result takes its case's place here, since it says all the same."""
         for suite in plan.suites:
-            for case in suite.cases:
-                self._cases[case.node_id] = case
+            suite.cases.clear()
         self._results: dict[str, CaseResult] = {}
         self._paid = [Paid() for _ in plan.suites]
         self._late: dict[int, list[LateSamples]] = defaultdict(list)
@@ -266,7 +284,8 @@ class Gathering:
 
     def _add_result(self, sent: CaseResult | str, report: pytest.TestReport) -> None:
         result = unpacked(CaseResult, sent) if isinstance(sent, str) else sent
-        self._results[report.nodeid] = result
+        self._results[report.nodeid] = self._cases[report.nodeid] = result
+        result.lined_up()  # It keeps them, and after the last call the run would wait for that.
         # The report of a try that will be rerun does not count as failed.
         if result.error and result.error.stops_run and report.failed:
             if self.stopped_by is None:
@@ -318,10 +337,10 @@ class Gathering:
 
     def forget_results(self) -> None:
         """Frees the published results, since each later collection of garbage would visit them."""
+        for result in self._results.values():
+            result.forget_lined_up()
         for known in (self._cases, self._results, self._judged, self._late):
             known.clear()
-        for suite in self._plan.suites:
-            suite.cases.clear()
 
     def _result_of(self, position: int) -> SuiteResult:
         if position not in self._judged:
@@ -329,7 +348,8 @@ class Gathering:
             retryable = self.stopped_by.retryable if self.stopped_by else True
             error = SampleError(message="Not reached: the run ended first.", retryable=retryable)
             results = [
-                self._results.get(case.node_id) or case.errored(error) for case in suite.cases
+                self._results.get(node_id) or self._cases[node_id].errored(error)
+                for node_id in self._node_ids[position]
             ]
             self._judged[position] = judge(suite.info, results, self._late[position])
         return self._judged[position]

@@ -10,7 +10,6 @@ import pytest
 
 from .._gating.gated_suite import GateOptions
 from .._models.recorder import CallPolicy
-from .._publishing import Destinations
 from .._results.artifact import Invocation, Shard
 from .._suite.settings import DEFAULT_VARIANT
 from . import internals
@@ -104,22 +103,6 @@ def invocation(config: pytest.Config) -> Invocation:
         arguments=arguments if are_safe(arguments, config.option.file_or_dir or ()) else None,
         rerun_flags=rerun_flags(config),
     )
-
-
-def destinations(config: pytest.Config) -> Destinations:
-    """Returns where the artifact and the summaries are to be written."""
-    return Destinations(
-        config.rootpath,
-        artifact=_output_path(config, config.option.genesis_report),
-        markdown=_output_path(config, config.option.genesis_markdown),
-        html=_output_path(config, config.option.genesis_html),
-    )
-
-
-def _output_path(config: pytest.Config, name: str | None) -> Path | None:
-    if not name:
-        return None
-    return config.invocation_params.dir / Path(name).expanduser()
 
 
 def runs_tests(config: pytest.Config) -> bool:

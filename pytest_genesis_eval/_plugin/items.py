@@ -53,6 +53,8 @@ class CaseItem(pytest.Function):
 
     gated: GatedSuite
     entry: Entry
+    """This is gone once the run is over."""
+    line: int
     outcome_of: OutcomeOf
     result: CaseResult | None = None
     """This is set from the item's setup until its teardown."""
@@ -78,6 +80,7 @@ class CaseItem(pytest.Function):
         item = internals.new_function(cls, parent, _safe_line(name), _case, fixtures_like)
         item.gated = gated
         item.entry = entry
+        item.line = entry.line
         item.outcome_of = outcome_of
 
         case = entry.task.case
@@ -108,7 +111,7 @@ class CaseItem(pytest.Function):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         """Points pytest at the case in its file. pytest counts lines from 0."""
-        return self.path, self.entry.line - 1, self.name
+        return self.path, self.line - 1, self.name
 
     def setup(self) -> None:
         """Sets up the fixtures, then waits for the case's result.

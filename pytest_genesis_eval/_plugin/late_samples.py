@@ -141,7 +141,11 @@ class LateDraws:
         """`ask` gives the controller what has been drawn, and returns what it wants next."""
         self.unsent: dict[int, LateSamples] = {}
         """The run was stopped before it could hand in these, by their suites' positions."""
-        self._plans = plans
+        self._suites = {
+            position: gated
+            for position, (gated, plan) in enumerate(plans.items())
+            if _may_want_more(gated, plan)
+        }
         self._ask = ask
         self._started: dict[GatedSuite, dict[str, AnyCase]] = defaultdict(dict)
 
@@ -152,11 +156,7 @@ class LateDraws:
     def draw(self, runner: CaseRunner, waiter: Waiter, sampler: LateSampler) -> None:
         """Draws until the gate is content or the run stops."""
         # A process that only replayed the baseline has nothing to add, and need wait for nobody.
-        suites = {
-            position: gated
-            for position, (gated, plan) in enumerate(self._plans.items())
-            if _may_want_more(gated, plan) and runner.has_fresh_cases(gated)
-        }
+        suites = {at: gated for at, gated in self._suites.items() if runner.has_fresh_cases(gated)}
         if not suites:
             return
         self.unsent = {position: LateSamples() for position in suites}

@@ -175,9 +175,11 @@ class Selection:
             start = self._config.stash.get(TAKES_THE_PLAN, self._worker.start)
             start(session, plan, selected)
 
-    def pytest_unconfigure(self) -> None:
-        """Frees the cases, since pytest and Python now look at every object several times."""
+    @pytest.hookimpl(wrapper=True)
+    def pytest_sessionfinish(self) -> Generator[None, None, None]:
+        """Frees the cases, to make room for the artifact and shorten the collections of garbage."""
         self._suites.forget_cases()
+        yield
 
     def _suite_plan(self, gated: GatedSuite, cases: list[AnyCase]) -> SuitePlan:
         info = gated.info(unreadable_files=self._suites.collected[gated])

@@ -5,6 +5,7 @@ from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -20,7 +21,6 @@ from .._util.files import state_folder
 from . import flags, internals
 from .assignment import Assignment, CasesBySuite
 from .background import CaseRunner, LoopIsBlocked, Sampler, Waiter
-from .controller import Controller
 from .items import AnyCase, CaseItem, FunctionCase, case_of
 from .late_samples import LateDraws, LateSampler
 from .messages import (
@@ -35,6 +35,9 @@ from .messages import (
     Wanted,
 )
 from .plan import Ending, Plan
+
+if TYPE_CHECKING:
+    from .controller import Controller
 
 _HEAD_START_SECONDS = 0.35
 
@@ -74,6 +77,8 @@ class Worker:
         plans = dict(zip(selected, plan.suites, strict=False))  # The gone suites come last.
         self._late_draws = LateDraws(plans, self._ask_what_to_draw)
         if self._link is None:
+            from .controller import Controller  # Neither a worker nor an early call needs it.
+
             self._controller = Controller.start(self._config, plan)
             for gated, cases in selected.items():
                 self._assignment.add(gated, Share(), cases)
@@ -211,7 +216,11 @@ class Worker:
     def _wait(self, item: CaseItem, future: Future[CaseResult]) -> CaseResult:
         assert self._waiter is not None
         try:
-            return self._waiter.wait(future, item.gated, item.name)
+            was_ready = future.done()
+            result = self._waiter.wait(future, item.gated, item.name)
+            if not (was_ready or result.error or self._config.option.maxfail):
+                self._case_runner().let_results_gather()
+            return result
         except LoopIsBlocked as blocked:
             error = SampleError(message=str(blocked), retryable=False, stops_run=True)
             return item.info.errored(error)
@@ -246,6 +255,7 @@ class Worker:
     def _release(self, item: CaseItem) -> None:
         """Drops an item's result, and cancels its case if that was started and never awaited."""
         item.result = None
+        vars(item).pop("info", None)
         future = self._started.pop(item, None)
         if future:  # the item was skipped, or a fixture failed
             future.cancel()

@@ -29,7 +29,7 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
-class ValidationResult(Stored):
+class ValidationResult(Numerous):
     """Says whether one attempt's answer was valid, and what was wrong with it."""
 
     success: bool
@@ -169,7 +169,7 @@ class SampleError(Stored):
     """Nothing went wrong: a survey has come to a call that would be live."""
 
 
-class Context(Stored):
+class Context(Numerous):
     """Names the conversation, user and session that a production request belongs to."""
 
     conversation_id: str | None = None

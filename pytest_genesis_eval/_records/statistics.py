@@ -115,6 +115,10 @@ def facts_of(record: Record) -> Facts:
 def _error_types(record: Record, errors_by_attempt: list[list[AnswerError]]) -> dict[str, int]:
     """Counts errors by type. Another program's errors are bare messages, with the counts beside."""
     correctness = record.auto_eval.correctness
+    if not any(errors_by_attempt) and not (
+        correctness and any(vars(correctness.error_types).values())
+    ):
+        return {}
     final_errors = errors_by_attempt[-1] if errors_by_attempt else []
     stated: Counter[str] = Counter()
     if correctness and all(error.keyword == "other" for error in final_errors):

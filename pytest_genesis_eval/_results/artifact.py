@@ -55,15 +55,18 @@ class CaseInfo(CaseStandard):
     attachments: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)
     """These are the names of the files that go with its requests."""
 
+    def _known(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CaseInfo.model_fields}
+
     def errored(self, error: SampleError) -> "CaseResult":
         """Returns the case's result if this error has kept it from being measured."""
         decision = Decision(outcome="error")
-        return CaseResult(**vars(self), status="errored", gate=decision, error=error)
+        return CaseResult(**self._known(), status="errored", gate=decision, error=error)
 
     def skipped(self, reason: str = "") -> "CaseResult":
         """Returns the case's result if it was skipped."""
         decision = Decision(outcome="skipped", reason=reason)
-        return CaseResult(**vars(self), status="skipped", gate=decision)
+        return CaseResult(**self._known(), status="skipped", gate=decision)
 
 
 class CaseResult(CaseInfo):
@@ -108,9 +111,12 @@ class CaseResult(CaseInfo):
             xfail = "marked xfail" if self.marked_xfail else None
             drawn = ([], []) if self.error else (self.samples, self.redraws)
             samples = CaseSamples.of_records(self, *drawn, xfail)
-            if self.baseline:  # Without one, it is not asked for again.
-                object.__setattr__(self, "_lined_up", samples)
+            object.__setattr__(self, "_lined_up", samples)
         return samples
+
+    def forget_lined_up(self) -> None:
+        """Drops those, which refer back to it, so that both are freed at once."""
+        object.__setattr__(self, "_lined_up", None)
 
 
 class GateSetup(Stored):

@@ -2,9 +2,12 @@
 
 import json
 import uuid
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 from pydantic_core import to_json
 
@@ -19,6 +22,7 @@ from .run_pairs import contests
 
 _KEPT_RUNS = 50
 _MOST_REPEATED_IN_FULL = 20_000_000
+_MOST_BYTES_IN_MEMORY = 1_000_000
 _STAMP_LENGTH = len("YYYYMMDDhhmmssfff")
 
 
@@ -48,17 +52,46 @@ def checked_out(root: Path) -> Git:
     return Git(commit=commit, branch=None if is_detached else branch)
 
 
-def artifact_json(artifact: Artifact) -> bytes:
-    """Returns an artifact's JSON, which is compact if over 20 MB and over half would be repeats.
+def artifact_json(artifact: Artifact) -> str:
+    """Returns the JSON that an artifact's file has."""
+    file = BytesIO()
+    _write_json(artifact, file)
+    return file.getvalue().decode()
+
+
+def _write_json(artifact: Artifact, file: IO[bytes]) -> None:
+    """Writes the compact form if over 20 MB and over half would be repeats, and else the full.
 
     Programs that know only version 1 can thus read every run but those that it would bloat.
     """
+    pieces = _in_pieces(artifact)
+    for piece in pieces:
+        file.write(piece)
+        if file.tell() > _MOST_REPEATED_IN_FULL:
+            break
+    else:
+        return
     repeats = Repeats(artifact)
     if repeats.length > _MOST_REPEATED_IN_FULL:
         compact = repeats.compact_json(format_version=COMPACT_VERSION)
         if repeats.length > len(compact):
-            return compact.encode()
-    return to_json(artifact)
+            file.seek(0)
+            file.truncate()
+            pieces = iter([compact.encode()])
+    for piece in pieces:
+        file.write(piece)
+
+
+def _in_pieces(artifact: Artifact) -> Iterator[bytes]:
+    """Yields the full form case by case, so that it need not be in memory whole."""
+    yield to_json(artifact, exclude={"suites"}).removesuffix(b"}") + b',"suites":['
+    for position, suite in enumerate(artifact.suites):
+        head = to_json(suite, exclude={"cases"}).removesuffix(b"}")
+        yield b"," * bool(position) + head + b',"cases":['
+        for number, case in enumerate(suite.cases):
+            yield b"," * bool(number) + to_json(case)
+        yield b"]}"
+    yield b"]}"
 
 
 def make_whole(data: Any, where: str) -> None:
@@ -88,16 +121,18 @@ def write_artifact(artifact: Artifact, root: Path, path: Path) -> OSError | None
 
     It returns the error that kept it from making the copy, which nobody has asked for.
     """
-    text = artifact_json(artifact) + b"\n"
-    write_atomically(path, text)
-    try:
-        _keep_copy(artifact, text, root)
-    except OSError as error:
-        return error
+    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as text:
+        _write_json(artifact, text)
+        text.write(b"\n")
+        write_atomically(path, text)
+        try:
+            _keep_copy(artifact, text, root)
+        except OSError as error:
+            return error
     return None
 
 
-def _keep_copy(artifact: Artifact, text: bytes, root: Path) -> None:
+def _keep_copy(artifact: Artifact, text: IO[bytes], root: Path) -> None:
     # A copy's name starts with its time, so that sorting by name puts the oldest first.
     runs = state_folder(root) / "runs"
     stamp = "".join(filter(str.isdigit, artifact.started_at))[:_STAMP_LENGTH]

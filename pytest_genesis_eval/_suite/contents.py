@@ -333,15 +333,16 @@ def _claim_id(written: WrittenCase, first_by_id: dict[str, WrittenCase]) -> None
 
 
 def _prepare(suite: Suite, signatures: Signatures, written: WrittenCase) -> Entry:
-    task = suite.prepare(written.case, written.id, written.path.parent)
+    folder = written.path.parent
+    task = suite.prepare(written.case, written.id, folder)
     if not (task.case.skip or has_any_check(task) or suite.settings.gate.behaviour == "block"):
         raise InputError(
             "nothing checks its answer. Add an assert, an expectedResult or a schema, "
             'or set gate.behaviour = "block".'
         )
-    path_in_suite = written.path.relative_to(suite.folder).as_posix()
-    file = posixpath.normpath(f"{suite.name}/{path_in_suite}")
-    signature = signatures.of(written.case, written.path.parent, task)
+    path_in_suite = written.path.parts[len(suite.folder.parts) :]
+    file = posixpath.normpath(posixpath.join(suite.name, *path_in_suite))
+    signature = signatures.of(written.case, folder, task)
     return Entry(task, file, written.line, signature, written)
 
 

@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .errors import InputError
 from .jsondata import parse
@@ -80,14 +81,18 @@ def _encoding_message(path: Path, encoding: str | None, error: UnicodeError) -> 
     return f"{shown(path)} is not {expected} text ({error}). {remedy}."
 
 
-def write_atomically(path: Path, text: str | bytes, mode: int = 0o666) -> None:
+def write_atomically(path: Path, text: str | IO[bytes], mode: int = 0o666) -> None:
     """Write UTF-8 text beside `path` and then rename it, so that no reader sees half of it."""
     if not is_there(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with open(aside, "wb", opener=partial(os.open, mode=mode)) as file:
-            file.write(text.encode() if isinstance(text, str) else text)
+            if isinstance(text, str):
+                file.write(text.encode())
+            else:
+                text.seek(0)
+                shutil.copyfileobj(text, file)
         os.replace(aside, path)  # noqa: PTH105
     except BaseException:
         aside.unlink(missing_ok=True)

@@ -16,7 +16,7 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from .environment import current_environment
-from .jsondata import map_strings
+from .jsondata import strings_in
 
 T = TypeVar("T")
 REDACTED = "[redacted]"
@@ -162,9 +162,7 @@ def _notice(value: str, case: str) -> None:
 
 def notice_credentials(data: Any, case: str) -> None:
     """Hide by value the credentials in what a tool gave, since a model may repeat them anywhere."""
-    texts: list[str] = []
-    map_strings(data, texts.append)
-    for text in texts:
+    for text in strings_in(data):
         if _without_places(text) != text:
             for _, found in (one for place in _PLACES for one in place.findall(text)):
                 value = found.rpartition(":")[2]

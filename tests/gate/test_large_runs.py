@@ -134,13 +134,13 @@ def test_the_html_report_gives_its_views_whole_cases(large):
 def test_an_artifact_with_fewer_repeats_keeps_the_full_form(large):
     artifact = read_artifact(large.root / ".genesis/report.json")
     del artifact.suites[0].cases[1:]
-    assert artifact_json(artifact).decode() == artifact.model_dump_json()
+    assert json.loads(artifact_json(artifact)) == json.loads(artifact.model_dump_json())
 
 
 def test_so_does_one_that_is_mostly_no_repeats(large):
     artifact = read_artifact(large.root / "shard-1.json")
     artifact.suites[0].warnings = ["x" * 30_000_000]
-    assert artifact_json(artifact).decode().startswith('{"formatVersion":1,')
+    assert artifact_json(artifact).startswith('{"formatVersion":1,')
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def import_run(store: Records, artifact: Artifact, report: ImportReport) -> None
     run_row = {
         "id": artifact.run_id,
         "timestamp": round(started.timestamp() * 1000),
-        "json": artifact_json(artifact).decode(),
+        "json": artifact_json(artifact),
     }
     new = 0
     read = 0
