@@ -108,7 +108,9 @@ class Caller:
                 one.result = one.result and clear(one.result)
             recording.made_under = self.provider.files_used() or None
             self.recorder.keep(lookup, recording, replaces=afresh)
-        await self.live.throttle.give_way()
+        # A judge must be able to take back an unclear reply before the run can stop.
+        if lookup and not call_id.purpose:
+            await self.live.throttle.give_way()
         return Answered(recording, cost_of(recording, self.provider), replayed=False)
 
     async def ask(self, prompt: str, call_id: CallId) -> Answered:

@@ -46,6 +46,7 @@ class _Tries:
 
     made: int = 0
     counted: int = 0
+    has_timed_out: bool = False
     turns_waited: int = 0
     """It met a rate limit this often while other calls got through."""
     discarded: list[Recording] = field(default_factory=list)
@@ -138,7 +139,7 @@ class LiveCalls:
         while True:
             try:
                 async with self.throttle.one_try(timeout, is_free=is_free) as start:
-                    recording = await self._try_once(call)
+                    recording = await self._try_once(call, tries)
             except Rejected:
                 if not call.cache_marks:
                     raise
@@ -231,21 +232,23 @@ class LiveCalls:
             stops_run=fault.kind == "unreachable" or self._shows_outage or asks_too_much,
         )
 
-    def _time_limit(self) -> AbstractAsyncContextManager[object]:
+    def _time_limit(self, tries: _Tries) -> AbstractAsyncContextManager[object]:
+        """A call that has timed out does not queue for its clock again, or a hang would last."""
         seconds = self.provider.settings.timeout
-        if self.throttle.limit:
+        if self.throttle.limit and not tries.has_timed_out:
             return self.throttle.limit.timeout(seconds)
         return asyncio.timeout(None if self.provider.keeps_own_time else seconds)
 
-    async def _try_once(self, call: ModelCall) -> Recording:
+    async def _try_once(self, call: ModelCall, tries: _Tries) -> Recording:
         settings = self.provider.settings
         started = monotonic()
         try:
-            async with self._time_limit():
+            async with self._time_limit(tries):
                 reply = await self.provider.complete(call)
             elapsed_ms = (monotonic() - started) * 1000
             recording = recording_of(reply, call.case_id, settings.label, elapsed_ms)
         except TimeoutError:
+            tries.has_timed_out = True
             self.note_unanswered()
             message = f"No answer within model.timeout, {settings.timeout:g} s"
             raise TimedOut(message) from None

@@ -121,7 +121,8 @@ def write_artifact(artifact: Artifact, root: Path, path: Path) -> OSError | None
 
     It returns the error that kept it from making the copy, which nobody has asked for.
     """
-    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as text:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=str(path.parent)) as text:
         _write_json(artifact, text)
         text.write(b"\n")
         write_atomically(path, text)

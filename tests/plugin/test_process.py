@@ -56,7 +56,7 @@ LOOKS_AT_HOW_WE_WERE_LOADED = """
 import sys
 
 def look():
-    module = sys.modules["pytest_genesis_eval._plugin.controller"]
+    module = sys.modules["pytest_genesis_eval._plugin.plan"]
     return type(module.__loader__).__name__
 """
 

@@ -14,6 +14,7 @@ from pytest_genesis_eval._models.call import TransientFault
 from pytest_genesis_eval._models.concurrency import Places, ServiceLimit
 from pytest_genesis_eval._models.limits import CallControl, Share
 from pytest_genesis_eval._models.recorder import CallPolicy
+from pytest_genesis_eval._suite.contents import read_contents
 
 from ..support.project import case
 
@@ -149,3 +150,23 @@ def test_it_is_looked_for_only_where_that_harms_nothing(project, settings, finds
     project.write("cases/own.py", "def check(*arguments): return True")
     project.suite(case("a"), settings)
     assert GatedSuite(project.load()[0], GateOptions()).finds_limits == finds
+
+
+def test_a_call_that_has_timed_out_is_timed_at_once_the_next_time(project, server, monkeypatch):
+    queued = []
+    timeout = ServiceLimit.timeout
+    monkeypatch.setattr(ServiceLimit, "timeout", lambda *given: queued.append(1) or timeout(*given))
+    server.delay = 5
+    model = (
+        f'provider = "openai"\nname = "m"\nbase_url = "{server.url}"\ntimeout = 0.2\nretries = 1'
+    )
+    project.suite(case("a"), model=model)
+    engine = Engine(project.load()[0], CallPolicy(), CallControl(), Share(), finds_limits=True)
+
+    async def run():
+        record = await engine.run(read_contents(engine.suite).entries[0].task)
+        await engine.close()
+        return record
+
+    assert "(tries: 2)" in asyncio.run(run()).error.message
+    assert len(queued) == 1
