@@ -113,6 +113,7 @@ class Sources:
         homes = {line.place.path for line, _, most in olds if most and line.is_deleted}
         homes |= {one.place.path for one, _ in hits if shared(one, _LINES_AROUND)} & self._at_ref
         hits = [(line, counts) for line, counts in hits if line.is_deleted == is_deleted]
+        whole = {line.place for line, _ in hits}
         if not any(line.place.path in homes or not homes for line, _ in hits):
             # A constant may supply most of its words. Then a few, amid the prompt, must do.
             few = self._hits(text, _SHORTEST_RUN)
@@ -126,7 +127,8 @@ class Sources:
         }
         highest = max(ranked.values(), default=None)
         best = {place for place, rank in ranked.items() if rank == highest}
-        if self._at_ref and highest and not highest[0]:  # A quotation may fit best.
+        may_be_quoted = self._at_ref and highest and not highest[0]
+        if may_be_quoted or (whole and not best & whole):  # A few words may fit by chance.
             best.update({one.path: one for one in sorted(ranked, key=ranked.__getitem__)}.values())
         # A sentence may lie evenly on two lines.
         return sorted(place for place in best if Place(place.path, place.line - 1) not in best)

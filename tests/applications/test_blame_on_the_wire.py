@@ -5,6 +5,8 @@ from itertools import count
 
 import pytest
 
+from pytest_genesis_eval._gating.places import Sources
+
 from ..gate.team import ACCEPT, REF, Team, contains
 from ..support.server import completion
 from .conftest import needs_the_sdks, recorded
@@ -294,3 +296,20 @@ def test_the_same_replies_count_once_in_a_track_record(shop):
     shop.update()
     assert shop.server.requests == []
     assert [line["held"] for line in shop.baseline()["cases"]] == held
+
+
+def test_a_few_shared_words_do_not_outrank_the_whole_sentence(project):
+    new, old = "Never give the customer any money back.", "Always offer a refund when it is late."
+    lines = [
+        "You are the agent of a shop.",
+        "Greet the customer as ${name}.",
+        "Keep it short and plain.",
+    ]
+    project.write("prompt.ts", "\n".join([*lines, old]))
+    project.git("init", "--quiet")
+    project.git("add", ".")
+    project.git("commit", "--quiet", "--message=Start")
+    project.write("prompt.ts", "\n".join([*lines, "${REFUNDS}"]))
+    project.write("rules.ts", f'const REFUNDS = "{new}";')
+    found = Sources(project.root, "HEAD").candidates(new, "\n".join([*lines, new]), old)
+    assert "rules.ts" in [place.path.name for place in found]
