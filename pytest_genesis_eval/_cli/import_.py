@@ -23,7 +23,8 @@ from .suites import one_suite
 _PROMPTFOO_KEYS = ("prompts", "providers", "tests")
 _KNOWN = (
     f"These logs can be imported: {'; '.join(FORMATS)}. So can a promptfoo config, an ADK evalset "
-    "and a file of OpenAI evals. Other records may run as they are, through [columns]."
+    'and a file of OpenAI evals. For a log of your own, write a line for each call, as {"request": '
+    '..., "response": ...}. Flat records need no import: map their keys under [columns].'
 )
 _FOR_A_SPREADSHEET = (
     "Put it in a suite's folder, and add to genesis.toml:\n"

@@ -497,3 +497,10 @@ def test_the_responses_apis_settings_are_kept():
             "json_schema": {"name": "a", "schema": {"type": "object"}},
         },
     }
+
+
+def test_the_two_bodies_of_a_call_read_as_a_chat_line_does(read):
+    request = {"model": "m", "messages": [SYSTEM, ASKED], "temperature": 0}
+    [call] = read({"at": "noon", "request": request, "response": COMPLETION})
+    assert (call.messages, call.answer, call.model) == ([SYSTEM, ASKED], ANSWER, "m")
+    assert [call] == read(request | {"response": COMPLETION})

@@ -133,4 +133,6 @@ def _reader_of(record: Any) -> _Reader | None:
         return openai_files.read_stored
     if isinstance(record.get("messages"), list):
         return openai_files.read_chat
+    if object_in(record.get("request")).keys() & {"messages", "input", "contents"}:
+        return openai_files.read_exchange
     return None

@@ -33,6 +33,12 @@ def read_chat(record: Json) -> Iterator[LoggedCall]:
         yield call_of(record, None, {})
 
 
+def read_exchange(record: Json) -> Iterator[LoggedCall]:
+    """Reads the two bodies of one call, as applications log them by themselves."""
+    request = object_in(record["request"])
+    yield call_of(request, record.get("response"), {}, failed=record.get("error"))
+
+
 def read_batch(record: Json) -> Iterator[Piece]:
     """A request and its answer are in different files, under one `custom_id`."""
     name = f"batch {record['custom_id']}"
