@@ -139,6 +139,8 @@ def _about_the_run(last: LastRun) -> str:
     elif not last.result.is_whole:
         sentence += f" It ran {len(last.result.cases)} of the suite's {last.result.suite_cases}."
     elif not last.departures and any(one.kind == "behaviour" for one in last.result.gate.blocks):
-        reason = "while a check fails" if last.regressed else "of this kind without a check for it"
-        sentence += f" Blame cannot trace a change of behaviour {reason}."
+        if last.regressed:
+            sentence += " Blame traces the failed checks, and not the change of behaviour."
+        else:
+            sentence += " Blame cannot trace a change of behaviour of this kind without a check."
     return sentence

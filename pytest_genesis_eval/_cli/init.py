@@ -58,7 +58,8 @@ def run(options: Namespace) -> int:
     if job_only:
         return 0
     if options.command_line:
-        print(f"Your program runs in {folder}, as `{suites[options.folder]['model']['command']}`.")
+        command = suites[options.folder]["model"]["command"]
+        print(f"Your program is started from the folder {folder}, as `{command}`.")
         print("It must read JSON with a `prompt` on its standard input, and print only its answer.")
     if application:
         print(f"Your cases go in {folder}/cases.yaml. The first run needs your application's keys.")

@@ -10,7 +10,7 @@ import pytest
 from .._gating.gated_suite import GatedSuite
 from .._results.text.parts import printable
 from .._suite.contents import Contents
-from .._suite.layout import SETTINGS_FILE
+from .._suite.layout import BASELINE_FILE, SETTINGS_FILE
 from .._suite.own_code import check_no_shared_names
 from .._suite.suite import Suite
 from .._util.errors import InputError
@@ -118,10 +118,9 @@ class Suites:
         """Returns the collector for a file inside a suite, or None if it is no case file."""
         contents = self._contents_around(path)
         is_ours = (
-            contents is None  # whichever file pytest collects must report the suite's fault
-            or path.name == SETTINGS_FILE
-            or path in contents.files
-            or path in contents.errors
+            path.name != BASELINE_FILE  # whichever other file pytest collects reports the fault
+            if contents is None
+            else path.name == SETTINGS_FILE or path in contents.files or path in contents.errors
         )
         if not is_ours:
             return None

@@ -44,8 +44,8 @@ PROVIDERS = {
     "local": StarterProvider('provider = "local"\nname = "HuggingFaceTB/SmolLM2-360M-Instruct"'),
 }
 _GATE_TABLE = (
-    "[gate]\nratchet = true  # a fixed failure must be locked in\n"
-    'behaviour = "block"  # so must a change that no check sees'
+    "[gate]\nratchet = true  # a known failure that now passes must go into the baseline\n"
+    'behaviour = "block"  # a change in the answers that no check sees blocks too'
 )
 _STAND_IN_MODEL_LINES = (
     'provider = "python"  # no model yet\ntarget = "stand_in:edit"\ndepends_on = ["stand_in.py"]'

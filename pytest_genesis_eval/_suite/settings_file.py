@@ -117,8 +117,8 @@ def _read_table(path: Path) -> Table:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
-            f"{shown(path)} is not TOML: {error}. Text needs quotes, as do keys that are not "
-            "ASCII; a path needs / in place of \\; and a key stands only once."
+            f"{shown(path)} is not TOML: {error}. Text needs quotes, as do keys with spaces or "
+            "outside ASCII; a path needs / in place of \\; and a key stands only once."
         ) from None
 
 

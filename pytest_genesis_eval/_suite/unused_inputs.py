@@ -161,7 +161,8 @@ class UnusedInputs:
             yield (
                 f"No prompt file or check uses the column {some_of(list(columns.values()))}. "
                 f'Under [columns] in {SETTINGS_FILE}, {header} = "" leaves a column out, and '
-                f'{header} = "id" names the rows by it. A row\'s own prompt is no template.'
+                f'{header} = "id" names the rows by it. '
+                "A {{ name }} within a row's own text is not filled in."
             )
         if others:
             yield (

@@ -76,7 +76,10 @@ def unreadable(path: Path, error: OSError) -> InputError:
 def _encoding_message(path: Path, encoding: str | None, error: UnicodeError) -> str:
     remedy = "Save it as UTF-8"
     if encoding:
-        remedy += ', or set encoding in genesis.toml, such as "gb18030", "cp1252" or "utf-16"'
+        remedy += (
+            ', or set encoding in genesis.toml, above its first [table], such as "gb18030", '
+            '"cp1252" or "utf-16"'
+        )
     expected = (encoding or "utf-8").upper()
     return f"{shown(path)} is not {expected} text ({error}). {remedy}."
 

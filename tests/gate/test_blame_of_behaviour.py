@@ -70,7 +70,7 @@ def test_a_failed_check_comes_first(bare):
     bare.server.reply = lambda seen: obedient(seen).replace("look", "see", "Shun" in seen.said[0])
     said = blamed(bare, "No JSON.", "Shun looking.")
     assert "cases/system.md:4 breaks" in said
-    assert "Blame cannot trace a change of behaviour while a check fails." in said
+    assert "Blame traces the failed checks, and not the change of behaviour." in said
 
 
 def test_a_drift_blames_no_edit(bare):

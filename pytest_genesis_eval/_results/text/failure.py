@@ -146,7 +146,8 @@ def failure_text(result: CaseResult, limits: Thresholds) -> str:
         lines.append(f"Redraw {result.redraws.index(sample) + 1}:")
     elif len(result.samples) > 1:
         number = result.samples.index(sample) + 1
-        lines.append(f"Passed {passes(result)} samples. Sample {number}:")
+        later = f", before the gate took {len(result.redraws)} more" if result.redraws else ""
+        lines.append(f"Passed {passes(result)} samples{later}. Sample {number}:")
     lines.extend(_sample_lines(result, sample, limits))
     change = change_from(result.baseline, sample) if result.baseline and has_slipped(result) else []
     if change:
