@@ -131,11 +131,13 @@ def read_secret(name: str) -> str | None:
     return value or None
 
 
+@lru_cache(maxsize=1024)
 def looks_secret(name: str) -> bool:
     """Say whether a name is like that of a key, a token or a password."""
     return bool(_SECRET_NAME.search(name))
 
 
+@lru_cache(maxsize=1024)
 def holds_a_credential(variable: str) -> bool:
     """Goes by a variable's name alone, since by its length a commit's hash would pass for a key."""
     return bool(_CREDENTIAL_VARIABLE.search(variable))

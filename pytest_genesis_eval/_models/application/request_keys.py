@@ -38,7 +38,8 @@ _KEYS_OF_DATA = {
 }
 _LISTS_OF_MESSAGES = {"input", "result", "output"}
 _KEYS_OF_A_CALLS_ID = {"call_id", "tool_call_id", "tool_use_id", "toolUseId"}
-_ENCODED_FILE = re.compile(r"[A-Za-z0-9+/_-]{4000,}={0,2}")
+_SHORTEST_FILE = 4000
+_ENCODED_FILE = re.compile(rf"[A-Za-z0-9+/_-]{{{_SHORTEST_FILE},}}={{0,2}}")
 _DIFFERENCES_SHOWN = 3
 _QUOTED_BEFORE = 30
 _QUOTED_LENGTH = 120
@@ -164,6 +165,8 @@ def _credentials(listed: Sequence[str]) -> list[str]:
 
 
 def _without_files(text: str) -> str:
+    if len(text) < _SHORTEST_FILE:
+        return text
     return _ENCODED_FILE.sub(lambda file: f"<file {digest(file[0])}>", text)
 
 
