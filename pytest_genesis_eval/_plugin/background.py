@@ -112,7 +112,7 @@ class CaseRunner:
     def let_results_gather(self) -> None:
         """Waits a little longer while further cases keep ending.
 
-        Two threads that take turns for each case need a third more time than one after the other.
+        Two threads that take turns for each case need a fifth more time than one after the other.
         """
         deadline, before = monotonic() + _LONGEST_GATHERING_SECONDS, 0
         while 0 < len(self._unfinished) != before and monotonic() < deadline:
