@@ -58,7 +58,7 @@ def test_the_commands_paths_are_written_from_the_suites_folder(here, capsys, typ
 
     model = tomllib.loads(Path("cases/genesis.toml").read_text("utf-8"))["model"]
     assert model == {"provider": "command", "command": written, "record_calls": True}
-    assert f"runs in cases, as `{written}`" in capsys.readouterr().out
+    assert f"from the folder cases, as `{written}`" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
