@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from .._models.call import CallId, ModelCall
@@ -159,7 +158,7 @@ class Judge:
         caller = self._callers["embeddings"]
         messages = [Message(role="user", content=text) for text in texts]
         call = _model_call(caller, self._about.case_id, messages, None)
-        answered = await caller.call(call, replace(self._about, purpose="embeddings"))
+        answered = await caller.call(call, self._about._replace(purpose="embeddings"))
         self._note(answered, "embeddings", reply="")
         return list(parse(answered.recording.reply))
 
@@ -185,7 +184,7 @@ class Judge:
         unclear = []
         for number in range(1, _MOST_ASKS + 1):
             call = _model_call(caller, self._about.case_id, messages, schema, files)
-            call_id = replace(self._about, purpose=f"judge's call {number}")
+            call_id = self._about._replace(purpose=f"judge's call {number}")
             answered = await caller.call(call, call_id)
             reply = answered.recording.reply
             self._note(answered, "judge", reply)

@@ -24,6 +24,14 @@ class _Form:
     must_start_a_line: bool = False
     """Answers in XML use this tag too, but nested: indented, in mid-line or in the root element."""
 
+    @cached_property
+    def opening_tag(self) -> re.Pattern[str]:
+        return re.compile(self.opening, re.IGNORECASE)
+
+    @cached_property
+    def closing_tag(self) -> re.Pattern[str]:
+        return re.compile(self.closing, re.IGNORECASE)
+
 
 _FORMS = (
     _Form("<think>", "</think>"),
@@ -48,8 +56,6 @@ _FORMS = (
         may_lack_opening=False,
     ),
 )
-_OPENINGS = {form: re.compile(form.opening, re.IGNORECASE) for form in _FORMS}
-_CLOSINGS = {form: re.compile(form.closing, re.IGNORECASE) for form in _FORMS}
 _TAG = "|".join(f"{form.opening}|{form.closing}" for form in _FORMS)
 _ANY_TAG = re.compile(_TAG, re.IGNORECASE)
 
@@ -57,9 +63,7 @@ _CODE_FENCE = r"(?<!`)(?P<fence>`{3,}+)[^`\n]*+\n"
 _INLINE_CODE = r"(?<!`)(?P<ticks>``?)[^`\n]++(?P=ticks)(?!`)"
 # The marks on both sides tell a string in JSON or in code from two stray quotes in prose.
 _STRING = r'[\[{(,:=]\s*+"(?:[^"\\\n]|\\.)*+"(?=\s*+(?:[\]}),:;]|\Z)|\r?\n)'
-_TAG_OR_QUOTATION = re.compile(
-    f"(?P<tag>{_TAG})|{_CODE_FENCE}|{_INLINE_CODE}|{_STRING}", re.IGNORECASE
-)
+_TAG_OR_QUOTATION = f"(?i)(?P<tag>{_TAG})|{_CODE_FENCE}|{_INLINE_CODE}|{_STRING}"
 _FENCE_AT_LINE_START = re.compile(r"^[ \t]*+(?P<fence>`{3,}+)(?P<label>\w)?", re.MULTILINE)
 _ROOT_ELEMENT = re.compile(r"\s*+(?:<\?xml[^<>]*+>\s*+)?<(?P<name>[\w:.-]++)[^<>]*+>")
 
@@ -108,7 +112,8 @@ class _Scan:
 
     def blocks(self) -> Iterator[tuple[int, int]]:
         """Yields where each block of reasoning starts and ends."""
-        while mark := _TAG_OR_QUOTATION.search(self._text, self._position):
+        tag_or_quotation = re.compile(_TAG_OR_QUOTATION)  # This is slow, and few replies need it.
+        while mark := tag_or_quotation.search(self._text, self._position):
             if self._text[self._position : mark.start()].strip():
                 self._has_answer_begun = True
             self._position = mark.end()
@@ -137,9 +142,9 @@ class _Scan:
 
     def _block_at(self, tag: re.Match[str]) -> tuple[int, int] | None:
         for form in _FORMS:
-            if _OPENINGS[form].fullmatch(tag[0]):
+            if form.opening_tag.fullmatch(tag[0]):
                 return self._block_from(tag, form)
-            if _CLOSINGS[form].fullmatch(tag[0]):
+            if form.closing_tag.fullmatch(tag[0]):
                 return (0, tag.end()) if self._ends_unopened_block(tag, form) else None
         return None
 
@@ -162,7 +167,7 @@ class _Scan:
     def _end_of_block(self, form: _Form) -> int | None:
         if form in self._never_closed:
             return None
-        closing = _CLOSINGS[form].search(self._text, self._position)
+        closing = form.closing_tag.search(self._text, self._position)
         if closing is None:
             self._never_closed.add(form)
             return None
@@ -181,7 +186,7 @@ class _Scan:
         if self._only_if_certain and not (stands_apart or self._ends_a_thought(start)):
             return False
         if form not in self._first_openings:
-            opening = _OPENINGS[form].search(self._text)
+            opening = form.opening_tag.search(self._text)
             self._first_openings[form] = opening.start() if opening else len(self._text)
         return start < self._first_openings[form]
 

@@ -266,8 +266,7 @@ class Transcript:
     def next_call_id(self) -> CallId:
         """Where the next call stands: it is the next step of the last turn's last attempt."""
         attempts = self.turns[-1].attempts
-        return replace(
-            self.first_call,
+        return self.first_call._replace(
             turn=len(self.turns),
             attempt=len(attempts),
             step=len(attempts[-1].steps) + 1,

@@ -1,7 +1,9 @@
 """Reads and writes `genesis.baseline.json`: a line a case, sorted, with no timestamps."""
 
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from .._gate.baseline import BASELINE_VERSION, Baseline, BaselineCase, is_reliable
 from .._released.results import upgrade_baseline, upgrade_line
@@ -17,6 +19,8 @@ _REMEDY = "Restore it from git, or draw a new one: --genesis-update-baseline on 
 _REMEDY_OF_A_CONFLICT = (
     "Leave them, and run --genesis-update-baseline on the whole suite. It keeps the lines that fit."
 )
+_in_use: WeakValueDictionary[bytes, Baseline] = WeakValueDictionary()
+"""Most branches have the ref's baseline, which is then parsed and held only once."""
 
 
 class DamagedBaseline(InputError):
@@ -52,11 +56,14 @@ def read_baseline(folder: Path, shown_as: str | None = None) -> Baseline | None:
     path = folder / BASELINE_FILE
     where = shown_as or shown(path)
     try:
-        return _parse(path.read_text(encoding="utf-8-sig"), where)
+        text = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         return None
     except (OSError, UnicodeError) as error:
         raise DamagedBaseline(f"{where} cannot be read: {error}. Restore it from git.") from None
+    text_hash = sha256(text.encode()).digest()
+    baseline = _in_use[text_hash] = _in_use.get(text_hash) or _parse(text, where)
+    return baseline
 
 
 def salvaged_lines(folder: Path) -> list[BaselineCase]:

@@ -83,6 +83,7 @@ class GatedSuite:
         self.contents = read_contents(suite)
         self._observed: dict[str, CaseObservation] = defaultdict(CaseObservation)
         self._uses = Uses(suite)
+        self._early_infos: dict[str, CaseInfo] = {}
         self.damage: DamagedBaseline | None = None
         """This is an error, unless the update turns out to cover the whole suite."""
         self.is_partly_selected = False
@@ -286,9 +287,16 @@ class GatedSuite:
         used = self._uses.listed(usage, seen) if usage else None
         return result.but(used=used, edited_files=edited) if used or edited else result
 
+    def early_info(self, entry: Entry) -> CaseInfo:
+        """Describes a case of a whole run that starts before it has a node id."""
+        info = self._early_infos[entry.task.id] = self.case_info(entry, node_id="")
+        return info
+
     def case_info(self, entry: Entry, node_id: str) -> CaseInfo:
         """Describes one of the suite's cases for the run's results, with its baseline entry."""
         task = entry.task
+        if early := self._early_infos.pop(task.id, None):
+            return early.but(node_id=node_id)
         case = self._cases[task.id]
         if case.baseline and not case.baseline.samples:
             case = case.but(baseline=None)

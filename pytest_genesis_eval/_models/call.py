@@ -17,8 +17,7 @@ ASK_IN_ID = " ask "
 """A question of a test function has the test's id, then this, then its number."""
 
 
-@dataclass(frozen=True)
-class CallId:
+class CallId(NamedTuple):
     """Where a call stands in a run. Every number counts from 1.
 
     A sample has turns, a turn has attempts, and an attempt has steps of one call each.

@@ -167,7 +167,7 @@ class Caller:
             return Lookup(call_id, sent, unkeyed)
         released = Lookup(call_id, sent, {n: one for n, one in unkeyed.items() if n not in newer})
         root = self.provider.folders[1] if USED_FILES in newer else None
-        return Lookup(call_id, sent | {"keyRules": KEY_RULES}, unkeyed, root, released)
+        return Lookup(call_id, sent | {"keyRules": KEY_RULES}, unkeyed, root, lambda: released)
 
     async def _read_unkeyed_inputs(self) -> None:
         """Does so at the first call and no sooner, since it may read large files."""

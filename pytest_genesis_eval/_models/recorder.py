@@ -19,7 +19,7 @@ from .._util import jsondata
 from .._util.errors import InputError, NoMeasurement
 from .._util.files import is_there, read_text, shown, write_atomically
 from .._util.formats import check_version, validated
-from .._util.secrets import holds_secret, with_marks, without_marks
+from .._util.secrets import has_marks, holds_secret, with_marks, without_marks
 from .call import CallId
 from .input_hashes import UnkeyedInputs, differences, files_as_they_are, input_hash, known
 from .recording import RECORDING_VERSION, Recording
@@ -57,7 +57,10 @@ def read_recording(path: Path) -> Recording | None:
     if not is_there(path):
         return None
     try:
-        data = jsondata.map_strings(jsondata.parse(read_text(path)), without_marks)
+        text = read_text(path)
+        data = jsondata.parse(text)
+        if has_marks(text):
+            data = jsondata.map_strings(data, without_marks)
         check_version(data, RECORDING_VERSION, "it")
         return validated(Recording, data, "")
     except LookupError:
@@ -160,13 +163,13 @@ class Lookup:
     unkeyed: UnkeyedInputs = field(default_factory=dict)
     root: Path | None = None
     """Its recordings may name files that they were made under, by their paths from here."""
-    released: "Lookup | None" = None
-    """Release 0.2.0 found the call by this, which leaves out some of what shapes its answer."""
+    released: "Callable[[], Lookup] | None" = None
+    """This gives what release 0.2.0 found the call by, which is less than shapes its answer."""
 
     @cached_property
     def keys(self) -> list[str]:
         """The call's key, and those that it had under its case's former ids."""
-        former = (replace(self.call_id, case_id=one) for one in self.call_id.former_ids)
+        former = (self.call_id._replace(case_id=one) for one in self.call_id.former_ids)
         return [recording_key(call_id, self.sent) for call_id in (self.call_id, *former)]
 
     @cached_property
@@ -261,7 +264,9 @@ class Recorder:
 
     def _fallback(self, lookup: Lookup) -> Lookup | None:
         redrawn = self.policy.redrawn
-        return None if redrawn is None or lookup.call_id.of_case in redrawn else lookup.released
+        if lookup.released is None or redrawn is None or lookup.call_id.of_case in redrawn:
+            return None
+        return lookup.released()
 
     def _note(self, lookup: Lookup, recording: Recording, made_under: dict[str, str]) -> None:
         if self.policy.answered is not None:

@@ -32,7 +32,7 @@ def _unescaped(text: str) -> str:
 
 def _holds_key(text: str) -> bool:
     """Says whether the text has a key in it, or would have once it is read as JSON."""
-    return holds_key(text) or holds_key(_unescaped(text))
+    return holds_key(text) or ("\\" in text and holds_key(_unescaped(text)))
 
 
 def _cleared_string(inside: re.Match[str]) -> str:
@@ -170,13 +170,14 @@ def recording_of(reply: Reply, case_id: str, model: str, elapsed_ms: float) -> R
         raise oversized_reply()
     with _unusable_means("Each tool call must be a dict with a name, and JSON data as arguments"):
         tool_calls = _recorded_calls(reply)
-        leaks_key = _holds_key(output) or _calls_hold_key(reply)
+        leaks_key = _holds_key(output) or (bool(tool_calls) and _calls_hold_key(reply))
     with _unusable_means("The reasoning that the service sent is not JSON data"):
         reasoning = _cleared_data(reply.reasoning) if isinstance(reply, ServiceReply) else None
     with _unusable_means("Reply.context must be JSON data"):
         context = _cleared_data(plain_data(reply.context))
-    found = [context, dump(context), [call.result for call in tool_calls or []]]
-    notice_credentials(found, CallId(case_id, 1).of_case)
+    if context or tool_calls:
+        found = [context, dump(context), [call.result for call in tool_calls or []]]
+        notice_credentials(found, CallId(case_id, 1).of_case)
     with _unusable_means("Reply.duration must be a number of milliseconds"):
         duration = round(elapsed_ms if reply.duration is None else reply.duration)
     try:

@@ -24,6 +24,7 @@ from .messages import (
     SuiteItems,
     ToController,
 )
+from .scheduling import CaseScheduling, is_default_scheduler
 
 if TYPE_CHECKING:
     from .controller import Controller
@@ -145,8 +146,8 @@ class Distributor:
 
     def scheduler(self, chosen: object, log: object) -> object:
         """Returns our scheduler in place of xdist's default one, and any other as it is."""
-        if internals.is_default_scheduler(chosen):
-            return internals.CaseScheduling(self._config, log, self)
+        if is_default_scheduler(chosen):
+            return CaseScheduling(self._config, log, self)
         return chosen
 
     def has_suites(self) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from os.path import relpath
+from os.path import normpath, relpath
 from pathlib import Path
 from typing import Any, Self
 
@@ -82,6 +82,8 @@ class CaseItem(pytest.Function):
         item.entry = entry
         item.line = entry.line
         item.outcome_of = outcome_of
+        # pytest would work this out again from the root, which is slow for a file each.
+        item.location = (normpath(entry.file), entry.line - 1, item.name)
 
         case = entry.task.case
         for keyword in (*case.tags, case.category):

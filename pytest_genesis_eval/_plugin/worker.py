@@ -99,7 +99,7 @@ class Worker:
     def _submit_early(self, gated: GatedSuite, entries: list[Entry]) -> list[Future[CaseResult]]:
         runner = self._case_runner()
         # The loop runs on meanwhile, since it may have replies to take in.
-        infos = [gated.case_info(entry, node_id="") for entry in entries]
+        infos = [gated.early_info(entry) for entry in entries]
         with runner.background.paused():
             for entry, info in zip(entries, infos, strict=True):
                 self._early[gated, info.id] = runner.submit(gated, Share(), info, gated.task(entry))

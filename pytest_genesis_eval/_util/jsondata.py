@@ -39,11 +39,13 @@ class Unacceptable(ValueError):
 
 
 def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    result: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in result:
-            raise Unacceptable("repeated key", brief(key))
-        result[key] = value
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise Unacceptable("repeated key", brief(key))
+            seen.add(key)
     return result
 
 
@@ -59,21 +61,21 @@ _DECODER = json.JSONDecoder(
     parse_float=_finite_number,
     parse_constant=_finite_number,
 )
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+# These hashes are stored, in ids and recording keys: the text that is hashed must not change.
+_ENCODER_FOR_HASHES = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def check_depth(value: Any) -> None:
     """Raise ValueError if arrays and objects are nested more than `MAX_DEPTH` deep."""
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
+        containers = [item for item in level if isinstance(item, (dict, list))]
         if not containers:
             return
         level = []
         for container in containers:
-            if isinstance(container, dict):
-                level.extend(container.values())
-            else:
-                level.extend(container)
+            level += container.values() if isinstance(container, dict) else container
     raise Unacceptable("too deep")
 
 
@@ -135,7 +137,7 @@ def parse_or(text: str, default: Any) -> Any:
 
 def dump(value: Any) -> str:
     """Return compact JSON, with the keys in their order and non-ASCII text unescaped."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return _ENCODER.encode(value)
 
 
 def as_text(value: Any) -> str:
@@ -145,11 +147,13 @@ def as_text(value: Any) -> str:
 
 def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
     """Return a copy of a JSON value with each of its strings changed. Keys stay as they are."""
+    if isinstance(value, str):
+        return change(value)
     if isinstance(value, dict):
         return {key: map_strings(item, change) for key, item in value.items()}
     if isinstance(value, list):
         return [map_strings(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    return value
 
 
 def strings_in(value: Any) -> list[str]:
@@ -173,8 +177,7 @@ def brief(value: Any, limit: int = 80) -> str:
 
 def digest(value: Any, length: int = 16) -> str:
     """Return a hash of a JSON value, in hexadecimal, whatever the order of its keys."""
-    # These hashes are stored, in ids and recording keys: the text that is hashed must not change.
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    text = _ENCODER_FOR_HASHES.encode(value)
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 

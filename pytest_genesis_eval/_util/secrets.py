@@ -34,6 +34,7 @@ _KEYS_OF_OUR_WORDS = {"source", "userAction", "event", "method", "status", "prop
 _FIELD_THAT_IDENTIFIES = re.compile(
     r"(.*_)?(ids?|label|checks?|type)|name|checks_of_failures|exception|sent|role|finish"
 )
+_NUMBERS = (bool, bool | None, int, int | None, float, float | None, int | float)
 _KIND_OF_KEY = r"(?:api|access|subscription|functions|private|licen[sc]e)[-_]?key"
 _SECRET_WORD = r"secret|bearer|credentials?|jwt|passw(?:or)?d|_pat"
 # `key` alone says too little: `X-Prompt-Key` and `MODEL_KEY` choose what answers. The other words
@@ -252,9 +253,14 @@ def with_marks(text: str, case: str) -> str:
     return text
 
 
+def has_marks(text: str) -> bool:
+    """Say whether `with_marks` has put a mark in this text."""
+    return bool(_MARK.search(text))
+
+
 def without_marks(text: str) -> str:
     """Undo `with_marks`, or raise LookupError if one of the values is not known here."""
-    if not _MARK.search(text):
+    if not has_marks(text):
         return text
     learn_environment()
     values = {_mark(secret): secret for secret in _known_secrets | _noticed}
@@ -297,23 +303,26 @@ def redacted(value: T) -> T:
     safe: Any = value
     if isinstance(value, str):
         safe = redact(value)
-    elif not value or isinstance(value, int | float):
-        return value
+    elif isinstance(value, BaseModel):
+        fields = vars(value)
+        for name in _fields_to_redact(type(value)):
+            if item := fields.get(name):
+                new = redact_arguments(item) if name == "arguments" else redacted(item)
+                safe = safe if new is item or new == item else safe.model_copy(update={name: new})
     elif isinstance(value, list):
         safe = [redacted(item) for item in value]
     elif isinstance(value, dict):
         safe = {k: item if _is_our_word(k, item) else redacted(item) for k, item in value.items()}
-    elif isinstance(value, BaseModel):
-        for name, item in vars(value).items():
-            if item and not _identifies(name):
-                new = redact_arguments(item) if name == "arguments" else redacted(item)
-                safe = safe if new is item or new == item else safe.model_copy(update={name: new})
     return value if safe is value or safe == value else safe
 
 
 @cache
-def _identifies(field: str) -> bool:
-    return bool(_FIELD_THAT_IDENTIFIES.fullmatch(field))
+def _fields_to_redact(model: type[BaseModel]) -> list[str]:
+    return [
+        name
+        for name, field in model.model_fields.items()
+        if field.annotation not in _NUMBERS and not _FIELD_THAT_IDENTIFIES.fullmatch(name)
+    ]
 
 
 def _is_our_word(key: str, value: Any) -> bool:

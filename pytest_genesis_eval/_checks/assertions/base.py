@@ -274,8 +274,7 @@ def assertion_types() -> dict[str, type[Assertion]]:
 
 def _check_keys(name: str, written: dict[str, Any]) -> None:
     """Raises ValueError for a key of another type. A misspelt key is left to the type itself."""
-    assertion_type = assertion_types()[name]
-    accepted = accepted_keys(assertion_type)
+    accepted = accepted_keys(TYPES[name])
     stray_keys = written.keys() - accepted
     for key in sorted(stray_keys, key=str):
         if any(key in accepted_keys(other) for other in assertion_types().values()):
@@ -295,7 +294,7 @@ def read_assertion(written: Any, info: ValidationInfo | None = None) -> Any:
         return {}
     written = with_kind_spelt_out(written)
     name = str(written["type"]).removeprefix(NEGATION)
-    known = assertion_types()
+    known = TYPES if name in TYPES else assertion_types()  # Most suites need only a few.
     if name not in known:
         raise ValueError(
             f"unknown type {written['type']!r}. {suggest(name, [*known, *COMMAND_KINDS])}"

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from typing import Any, NamedTuple, NoReturn
 
@@ -118,6 +118,18 @@ def _unset_key(request: ModelRequest) -> str | None:
     """Names the variable that a request needs for its key, if it has only a stand-in."""
     stand_ins = [key for key in request.keys if key.startswith(STAND_IN)]
     return stand_ins[0].removeprefix(STAND_IN) if stand_ins and not request.is_local else None
+
+
+def _lookup(run: CallId, key: str, taken: Sequence[Lookup]) -> Lookup:
+    """Equal requests get replies of their own, and one that is tried again keeps its number."""
+    sent = {"request": key}
+    used = {one.call_id for one in taken if one.sent == sent}
+    call_ids = (run._replace(purpose=f"request {n}") for n in count(1))
+    return Lookup(next(one for one in call_ids if one not in used), sent)
+
+
+def _released_lookup(run: CallId, keyed: RequestKey, taken: Sequence[Lookup]) -> Lookup:
+    return _lookup(run, keyed.released_hash, [one.released() for one in taken if one.released])
 
 
 class Capture:
@@ -241,8 +253,8 @@ class Capture:
         keyed = RequestKey(request, self.settings, self.conversation_id)
         with self._lock:
             taken = [one.lookup for one in self._exchanges]
-            released = self._lookup(keyed.released_hash, [one.released for one in taken])
-            lookup = replace(self._lookup(keyed.hash, taken), released=released)
+            released = cache(partial(_released_lookup, self._call_id, keyed, taken))
+            lookup = replace(_lookup(self._call_id, keyed.hash, taken), released=released)
             exchange = _Exchange(request, keyed, lookup, carrier)
             self._exchanges.append(exchange)
         try:
@@ -260,13 +272,6 @@ class Capture:
             self._withdraw(exchange)
             self._refuse(error)
         return exchange
-
-    def _lookup(self, key: str, taken: Sequence[Lookup | None]) -> Lookup:
-        """Equal requests get replies of their own, and one that is tried again keeps its number."""
-        sent = {"request": key}
-        used = {one.call_id for one in taken if one and one.sent == sent}
-        call_ids = (replace(self._call_id, purpose=f"request {n}") for n in count(1))
-        return Lookup(next(one for one in call_ids if one not in used), sent)
 
     def as_recorded(self, answer: str) -> str:
         """Returns an answer with the volatile values that the replayed replies once had."""

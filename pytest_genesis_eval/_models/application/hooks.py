@@ -10,8 +10,10 @@ from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from functools import cache, partial, wraps
 from importlib import import_module
-from importlib.util import find_spec
+from types import ModuleType
 from typing import Any, NamedTuple
+
+from wrapt import register_post_import_hook
 
 from ..._util.secrets import learn_environment
 from ..recording import HttpResponse
@@ -19,7 +21,7 @@ from ..stand_in_keys import stand_in_keys
 from ..wire.opaque_api import UPLOAD_PATH
 from .capture import Capture, Received, Rewritten
 from .frameworks import watch_frameworks
-from .lm15_hook import watch_lm15
+from .lm15_hook import LM15_MODULES, wrap_lm15
 from .ownership import current_owner, owned_by, passing_on_to_pools, passing_on_to_threads
 from .requests import ModelRequest
 
@@ -33,38 +35,53 @@ class _Hook(NamedTuple):
     wrap: Callable[[Any], Any]
 
 
-@cache
-def _hooks() -> list[_Hook]:
-    hooks = [
-        _Hook(threading.Thread, "start", passing_on_to_threads),
-        _Hook(ThreadPoolExecutor, "submit", passing_on_to_pools),
-    ]
-    for name in ("httpx", "httpx2"):  # They have the same interface.
-        if find_spec(name):
-            library = import_module(name)
-            hooks.append(_Hook(library.Client, "send", partial(_sync_send, library)))
-            hooks.append(_Hook(library.AsyncClient, "send", partial(_async_send, library)))
-    if find_spec("aiohttp"):
-        from aiohttp import ClientSession
+def _httpx_hooks(name: str) -> Iterator[_Hook]:
+    library = import_module(name)
+    yield _Hook(library.Client, "send", partial(_sync_send, library))
+    yield _Hook(library.AsyncClient, "send", partial(_async_send, library))
 
-        from .aiohttp_hook import session_request
 
-        hooks.append(_Hook(ClientSession, "_request", session_request))
-    if find_spec("urllib3"):
-        from urllib3 import HTTPConnectionPool
+def _aiohttp_hooks() -> Iterator[_Hook]:
+    from aiohttp import ClientSession
 
-        from .urllib3_hook import pool_urlopen
+    from .aiohttp_hook import session_request
 
-        hooks.append(_Hook(HTTPConnectionPool, "urlopen", pool_urlopen))
-    if find_spec("boto3"):
-        from boto3 import Session
-        from botocore.signers import RequestSigner
+    yield _Hook(ClientSession, "_request", session_request)
 
-        from .aws_hook import get_credentials, sign
 
-        hooks.append(_Hook(RequestSigner, "sign", sign))
-        hooks.append(_Hook(Session, "get_credentials", get_credentials))
-    return hooks
+def _urllib3_hooks() -> Iterator[_Hook]:
+    from urllib3 import HTTPConnectionPool
+
+    from .urllib3_hook import pool_urlopen
+
+    yield _Hook(HTTPConnectionPool, "urlopen", pool_urlopen)
+
+
+def _botocore_hooks() -> Iterator[_Hook]:
+    from botocore.signers import RequestSigner
+
+    from .aws_hook import sign
+
+    yield _Hook(RequestSigner, "sign", sign)
+
+
+def _boto3_hooks() -> Iterator[_Hook]:
+    from boto3 import Session
+
+    from .aws_hook import get_credentials
+
+    yield _Hook(Session, "get_credentials", get_credentials)
+
+
+# Each function imports its library by name, and so waits for a thread that is still loading it.
+_HOOKS_BY_MODULE: dict[str, Callable[[], Iterator[_Hook]]] = {
+    "httpx": partial(_httpx_hooks, "httpx"),
+    "httpx2": partial(_httpx_hooks, "httpx2"),
+    "aiohttp": _aiohttp_hooks,
+    "urllib3": _urllib3_hooks,
+    "botocore.signers": _botocore_hooks,
+    "boto3": _boto3_hooks,
+}
 
 
 class _Installation:
@@ -73,18 +90,32 @@ class _Installation:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
+        self._hooks = [
+            _Hook(threading.Thread, "start", passing_on_to_threads),
+            _Hook(ThreadPoolExecutor, "submit", passing_on_to_pools),
+        ]
         self._wrapped: list[tuple[_Hook, Any, Any]] = []
+
+    def add_library(self, module: ModuleType) -> None:
+        """Takes in a library's hooks, at once if a sample is under way."""
+        hooks = list(_HOOKS_BY_MODULE[module.__name__]())
+        with self._lock:
+            self._hooks += hooks
+            if self._users:
+                self._wrap(hooks)
 
     def __enter__(self) -> None:
         with self._lock:
             self._users += 1
-            if self._users > 1:
-                return
-            for hook in _hooks():
-                original = getattr(hook.owner, hook.name)
-                wrapper = wraps(original)(hook.wrap(original))
-                setattr(hook.owner, hook.name, wrapper)
-                self._wrapped.append((hook, original, wrapper))
+            if self._users == 1:
+                self._wrap(self._hooks)
+
+    def _wrap(self, hooks: list[_Hook]) -> None:
+        for hook in hooks:
+            original = getattr(hook.owner, hook.name)
+            wrapper = wraps(original)(hook.wrap(original))
+            setattr(hook.owner, hook.name, wrapper)
+            self._wrapped.append((hook, original, wrapper))
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
@@ -99,14 +130,23 @@ class _Installation:
 _installation = _Installation()
 
 
+@cache
+def _watch_imports() -> None:
+    """Importing every client that is installed would take up to a second, and most go unused."""
+    for name in _HOOKS_BY_MODULE:
+        register_post_import_hook(_installation.add_library, name)
+    for name in LM15_MODULES:
+        register_post_import_hook(wrap_lm15, name)
+
+
 @contextmanager
 def catching(capture: Capture, *, is_relayed: bool = False) -> Iterator[None]:
     """Inside this block, the requests of code that belongs to this capture are caught.
 
-    A program that `is_relayed` needs no hooks, which are slow to import.
+    A program that `is_relayed` needs no hooks.
     """
     learn_environment()
-    watch_lm15()
+    _watch_imports()
     capture.before_request = watch_frameworks  # An application may import its framework late.
     hooks = nullcontext() if is_relayed else _installation
     with hooks, stand_in_keys(capture.settings.key_variables), capture.opened():

@@ -1,13 +1,7 @@
-"""Catches the requests of lm15, DSPy's engine, which speaks HTTP over sockets of its own.
+"""Catches the requests of lm15, DSPy's engine, which speaks HTTP over sockets of its own."""
 
-Importing DSPy takes seconds, so its transports are wrapped only once the application imports them.
-"""
-
-import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import replace
-from functools import cache
-from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 from ..recording import HttpResponse
@@ -15,34 +9,11 @@ from .capture import Received, Rewritten
 from .ownership import current_owner, owned_by
 from .requests import ModelRequest
 
-_MODULES = ("dspy._vendor.lm15.transports", "lm15.transports")
+LM15_MODULES = ("dspy._vendor.lm15.transports", "lm15.transports")
 
 
-@cache
-def watch_lm15() -> None:
+def wrap_lm15(transports: Any) -> None:
     """Wraps the transports for good. Outside a sample, a wrapper only passes its call on."""
-    sys.meta_path.insert(0, _WrapsOnImport())
-    for name in _MODULES:
-        if name in sys.modules:
-            _wrap(sys.modules[name])
-
-
-class _WrapsOnImport:
-    def find_spec(self, name: str, path: Sequence[str] | None, _: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _MODULES else None
-        if spec:
-            loader: Any = spec.loader
-            run = loader.exec_module
-
-            def run_and_wrap(module: Any) -> None:
-                run(module)
-                _wrap(module)
-
-            loader.exec_module = run_and_wrap
-        return spec
-
-
-def _wrap(transports: Any) -> None:
     stream = transports.StdlibTransport.stream
     stream_async = transports.StdlibAsyncTransport._do_stream
 

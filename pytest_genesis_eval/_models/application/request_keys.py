@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import islice, zip_longest
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -56,21 +57,26 @@ class RequestKey:
     ) -> None:
         """`own_id` is the conversation id that we made up for the sample."""
         self._request = request
-        self._patterns = settings.volatile
-        self._own_id = None
-        if own_id and not any(re.search(pattern, own_id) for pattern in self._patterns):
-            self._own_id = own_id
-            self._patterns = [re.escape(own_id), *self._patterns]
+        self._patterns = list(map(re.compile, settings.volatile))
+        is_covered = any(pattern.search(own_id or "") for pattern in self._patterns)
+        self._own_id = None if is_covered else own_id
         self._server: str | None = getattr(settings, "recording_id", None)
         self._credentials = _credentials(settings.key_variables)
         self.volatile: list[str] = []
         """The volatile parts of the body had these values, in order."""
-        content = self._content()
-        self.hash = digest(dump(content), 32)  # As text, since an order can change an answer.
-        self.content: Json = map_strings(content, _safe_to_store)
+        self._hashed = self._content()
+        self.hash = digest(dump(self._hashed), 32)  # As text, since an order can change an answer.
+
+    @cached_property
+    def content(self) -> Json:
         """A recording keeps this, to show how a later request differs."""
-        self.released_content = self._released_content()
-        self.released_hash = digest(dump(self.released_content), 32)
+        safe: Json = map_strings(self._hashed, _safe_to_store)
+        return safe
+
+    @cached_property
+    def released_hash(self) -> str:
+        """This was its hash in release 0.2.0."""
+        return digest(dump(self.released_content), 32)
 
     def _content(self) -> Json:
         request = self._request
@@ -94,9 +100,7 @@ class RequestKey:
 
     def _header_hashes(self, own_host: str) -> Iterator[tuple[str, str]]:
         for name, value in sorted(self._request.headers.items()):
-            if _HEADER_OF_A_CLIENT.fullmatch(name) or _HEADER_OF_AN_ACCOUNT.fullmatch(name):
-                continue
-            if shapes_no_answer(name) or (name == "host" and value in own_host):
+            if _is_left_out(name) or (name == "host" and value in own_host):
                 continue
             if name == "anthropic-beta":
                 betas = (beta.strip() for beta in value.split(","))
@@ -112,12 +116,17 @@ class RequestKey:
         return self._without_volatile(text, [] if volatile is None else volatile)
 
     def _without_volatile(self, text: str, found: list[str]) -> str:
+        if self._own_id and self._own_id in text:
+            found += [self._own_id] * text.count(self._own_id)
+            text = text.replace(self._own_id, "<volatile>")
         for pattern in self._patterns:
-            found += (match[0] for match in re.finditer(pattern, text))
-            text = re.sub(pattern, "<volatile>", text)
+            found += (match[0] for match in pattern.finditer(text))
+            text = pattern.sub("<volatile>", text)
         return text
 
-    def _released_content(self) -> Json:
+    @cached_property
+    def released_content(self) -> Json:
+        """That release hashed this."""
         request = self._request
         url = urlsplit(request.url)
         headers = request.headers
@@ -157,6 +166,12 @@ class RequestKey:
         return "\n".join(["Against the nearest recorded one:", *lines, advice])
 
 
+@lru_cache(maxsize=1024)
+def _is_left_out(header: str) -> bool:
+    is_routine = _HEADER_OF_A_CLIENT.fullmatch(header) or _HEADER_OF_AN_ACCOUNT.fullmatch(header)
+    return bool(is_routine) or shapes_no_answer(header)
+
+
 def _credentials(listed: Sequence[str]) -> list[str]:
     """Returns the values of the variables that hold credentials, the longest first."""
     names = [name for name in list(os.environ) if name in listed or holds_a_credential(name)]
@@ -179,11 +194,11 @@ def _safe_to_store(text: str) -> str:
 def _in_one_form(body: Json) -> Any:
     """Sorts a body's keys, and numbers the ids that only tie a tool's result to its call."""
     ids: list[str] = []
-    _sorted(body, ids.append)
+    in_order = _sorted(body, ids.append)
     # An id that stands alone names a call that the service holds.
     paired = (id for id, times in Counter(ids).items() if times > 1)
     numbers = {id: f"<call {number}>" for number, id in enumerate(paired, 1)}
-    return _sorted(body, lambda id: numbers.get(id, id))
+    return _sorted(body, lambda id: numbers.get(id, id)) if ids else in_order
 
 
 def _sorted(value: Any, change_id: Callable[[str], Any]) -> Any:

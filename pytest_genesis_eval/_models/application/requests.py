@@ -63,12 +63,12 @@ class ModelRequest:
         """This is the server's name, without its port."""
         return urlsplit(self.url).hostname or ""
 
-    @property
+    @cached_property
     def is_local(self) -> bool:
         """The server is on this machine."""
         return is_loopback(self.host)
 
-    @property
+    @cached_property
     def model(self) -> str:
         """This is the model's name, which some services take in the address."""
         in_path = _MODEL_IN_PATH.search(urlsplit(self.url).path)
@@ -94,7 +94,7 @@ class ModelRequest:
         """These leave it to the HTTP client to say how long the body is."""
         return {name: one for name, one in self.headers.items() if name != "content-length"}
 
-    @property
+    @cached_property
     def keys(self) -> list[str]:
         """These are the secrets that it carries."""
         return keys_in(self.url, self.headers)

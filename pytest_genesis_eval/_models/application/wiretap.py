@@ -88,11 +88,12 @@ class Wiretap:
         if request.api.is_opaque or request.api is EMBEDDINGS_API:
             return request
         parts = RequestParts(request)
-        asked = self._continued_by(parts) or self._note(parts)
+        users = parts.users
+        asked = self._continued_by(parts, users) or self._note(parts)
         self._last_tools = parts.tools
         self._made_of_turns.add(asked.user)
-        if self._turn and self._turn in (last := parts.users[-1]):
-            self._made_of_turns.add(last)
+        if self._turn and self._turn in users[-1]:
+            self._made_of_turns.add(users[-1])
         if asked.rewrite is None or asked.rewrite.changes_nothing:
             return request
         if request.headers.get("authorization", "").startswith("AWS4-"):
@@ -102,9 +103,9 @@ class Wiretap:
             )
         return self._rewritten(request, asked.rewrite)
 
-    def _continued_by(self, parts: RequestParts) -> _Asked | None:
+    def _continued_by(self, parts: RequestParts, users: list[str]) -> _Asked | None:
         """Finds the prompt that a request goes on with, as after a tool's result or a retry."""
-        system, tools, users = parts.system, parts.tools, parts.users
+        system, tools = parts.system, parts.tools
         for asked in self._asked:
             if (asked.system, asked.tools) == (system, tools) and asked.user in users:
                 return asked

@@ -11,7 +11,7 @@ import sys
 from base64 import b64encode
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from io import BytesIO
 from ipaddress import ip_address, ip_network
 from string import punctuation
@@ -67,16 +67,12 @@ class Client:
     ) -> aiohttp.ClientResponse:
         sent = {**self._headers, **headers}
         try:
-            parts = urlsplit(url)
-            if parts.username or parts.password:
-                login = unquote(f"{parts.username}:{parts.password or ''}")
+            server, whole, login = _parts_of(url)
+            if login:
                 sent["authorization"] = f"Basic {b64encode(login.encode()).decode()}"
-            server = URL(url).origin()
-            # What is quoted already stays as it is, since a signature may cover it.
-            path = quote(urlunsplit(("", "", parts.path, parts.query, "")), safe=punctuation)
             return await self._session_for(server).request(
                 method,
-                URL(f"{server}{path}", encoded=True),
+                whole,
                 data=None if body is None else BytesIO(body),
                 headers=sent,
                 allow_redirects=False,
@@ -135,6 +131,18 @@ class Client:
                 "Set it to a file of PEM certificates, or unset it.",
                 stops_run=True,
             ) from None
+
+
+@lru_cache(maxsize=16)
+def _parts_of(url: str) -> tuple[URL, URL, str | None]:
+    """Returns a URL's server, the URL as it is sent, and its `user:password`."""
+    parts = urlsplit(url)
+    server = URL(url).origin()
+    # What is quoted already stays as it is, since a signature may cover it.
+    path = quote(urlunsplit(("", "", parts.path, parts.query, "")), safe=punctuation)
+    has_login = parts.username or parts.password
+    login = unquote(f"{parts.username}:{parts.password or ''}") if has_login else None
+    return server, URL(f"{server}{path}", encoded=True), login
 
 
 def _unreachable() -> tuple[type[Exception], ...]:
