@@ -122,6 +122,7 @@ def replays(scratch: Path) -> Rows:
         with mock_model(0) as url:
             timed(pytest("ours", "cases"), write_suite(folder, url, count, file_each=False))
         shutil.copy(HERE / "least_replay.py", folder)
+        shutil.copy(HERE.parent / "pytest_genesis_eval/schemas/artifact.schema.json", folder)
         ours, empty, least = in_turns(
             11,
             partial(timed, pytest("ours", "cases", "--genesis-mode=replay"), folder),
