@@ -79,7 +79,7 @@ _HOOKS_BY_MODULE: dict[str, Callable[[], Iterator[_Hook]]] = {
     "httpx2": partial(_httpx_hooks, "httpx2"),
     "aiohttp": _aiohttp_hooks,
     "urllib3": _urllib3_hooks,
-    "botocore.signers": _botocore_hooks,
+    "botocore": _botocore_hooks,
     "boto3": _boto3_hooks,
 }
 

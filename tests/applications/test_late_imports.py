@@ -1,0 +1,66 @@
+"""An HTTP client is wrapped whenever the application imports it, and is never imported for it."""
+
+import pytest
+
+from ..support.project import case
+from .conftest import recorded
+
+HEAD = """
+import os, sys
+URL = os.environ["SHOP_MODEL_URL"] + "/chat/completions"
+
+def body(text):
+    return {"model": "mock", "messages": [{"role": "user", "content": text}]}
+
+def said(completion):
+    return completion["choices"][0]["message"]["content"]
+"""
+APPLICATIONS = {
+    "httpx2": """
+def answer(text):
+    import httpx2
+    return said(httpx2.post(URL, json=body(text), verify=False).json())
+""",
+    "requests": """
+def answer(text):
+    import requests
+    return said(requests.post(URL, json=body(text)).json())
+""",
+    "aiohttp": """
+async def answer(text):
+    from aiohttp.client import request
+    async with request("POST", URL, json=body(text)) as response:
+        return said(await response.json())
+""",
+    "botocore": """
+def answer(text):
+    import botocore.credentials, urllib3
+    return said(urllib3.request("POST", URL, json=body(text)).json())
+""",
+}
+
+
+@pytest.fixture
+def project(project):
+    project.is_cold = True
+    return project
+
+
+@pytest.mark.parametrize("library", APPLICATIONS)
+def test_a_client_that_many_samples_import_at_once_is_replayed(project, server, library):
+    pytest.importorskip(library)
+    project.write("app.py", HEAD + APPLICATIONS[library])
+    project.suite([case(f"c{n}") for n in range(12)], model=recorded("app:answer"))
+
+    assert project.run().suite["calls"] == {"live": 12, "replayed": 0}
+    assert project.run().suite["calls"] == {"live": 0, "replayed": 12}
+    assert len(server.requests) == 12
+
+
+def test_no_unused_client_is_imported(project):
+    clients = {"aiohttp", "boto3", "httpx", "httpx2", "urllib3"}
+    project.write("app.py", HEAD + f"def answer(text): return sorted({clients} & {{*sys.modules}})")
+    check = {"type": "equals", "value": "[]"}
+    project.suite(case("a", **{"assert": [check]}), model=recorded("app:answer"))
+
+    assert project.run().code == 0
