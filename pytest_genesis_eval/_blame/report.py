@@ -64,7 +64,7 @@ def blame_report(blame: Blame, source: str, functions: Sequence[str]) -> Iterato
         yield Line("There is no case to look into. You can name one with --case.")
     for culprit in blame.culprits:
         place = _place(blame, culprit.change[0])
-        yield Line(f"{place} {_harm(culprit)}:", "bad")
+        yield Line(f"{place} {_harm(blame, culprit)}:", "bad")
         yield Code(_diff(blame, culprit.change))
         yield listed(_evidence(blame, culprit), _CASES_LISTED)
 
@@ -121,7 +121,7 @@ def blame_annotations(blame: Blame) -> list[str]:
     return as_many_as_shown(
         annotation(
             *place,
-            f"This change {_harm(culprit)}",
+            f"This change {_harm(blame, culprit)}",
             "\n".join(_evidence(blame, culprit)),
         )
         for culprit in blame.culprits
@@ -129,9 +129,10 @@ def blame_annotations(blame: Blame) -> list[str]:
     )
 
 
-def _harm(culprit: Culprit) -> str:
+def _harm(blame: Blame, culprit: Culprit) -> str:
     verb = "alters the answers of" if culprit.proofs[0][0].case.departure else "breaks"
-    return f"{verb} {plural(len(culprit.proofs), 'case')}"
+    at_least = "at least " if blame.left_out else ""
+    return f"{verb} {at_least}{plural(len(culprit.proofs), 'case')}"
 
 
 def _place(blame: Blame, edit: Edit) -> str:

@@ -441,6 +441,13 @@ def test_two_edits_that_lose_many_rows_are_both_named_within_a_jobs_budget(table
     assert len(result["notSearched"]) > 50
 
 
+def test_a_culprits_count_is_a_lower_bound_where_cases_were_passed_over(table):
+    table.prompt(*edited("mute a"))
+    assert table.run("cases", *REF).code == 1
+
+    assert "breaks at least 1 case:" in blame(table).out
+
+
 def test_a_drift_of_many_rows_blames_nothing(table):
     table.prompt(*edited())
     table.server.reply = lambda seen: "failed" if seen.prompt[0] in "ab" else "done"
