@@ -37,6 +37,15 @@ def test_a_target_gets_the_request_and_may_report_usage(project):
     assert (result.suite["metrics"]["totalTokens"], result.suite["metrics"]["cost"]) == (14, 1)
 
 
+def test_a_target_gets_the_schema_under_structured_output(project):
+    project.write("app.py", "def answer(request): return {'got': request.schema}")
+    project.write("cases/a.schema.json", '{"type": "object"}')
+    for is_sent, schema in (("true", {"type": "object"}), ("false", None)):
+        model = f"{TARGET}\nstructured_output = {is_sent}"
+        project.suite(case("a"), 'schema = "a.schema.json"', model)
+        assert project.records()[0].generated_config == {"got": schema}
+
+
 def test_a_target_is_replayed_only_while_what_it_depends_on_is_unchanged(project):
     project.write(
         "cases/app.py", "def answer(request):\n    return open('prompt.txt').read().strip()"

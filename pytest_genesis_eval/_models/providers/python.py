@@ -24,13 +24,13 @@ from ..input_hashes import USED_FILES, dependency_hashes, file_hash
 from ..messages import Attachment, messages_as_json
 from ..provider import Provider
 from ..replies import plain_data
-from ..settings import WithMemory, WithRecordedCalls, WithRecordingId
+from ..settings import WithMemory, WithRecordedCalls, WithRecordingId, WithStructuredOutput
 from ..target_files import TargetFiles
 
 _NAMES_FOR_TEXT = ("prompt", "question", "query", "message", "text", "user_input", "user_message")
 
 
-class TargetSettings(WithMemory, WithRecordingId, WithRecordedCalls):
+class TargetSettings(WithMemory, WithRecordingId, WithRecordedCalls, WithStructuredOutput):
     """The keys of the provider `python`."""
 
     target: CodeName = Field(
