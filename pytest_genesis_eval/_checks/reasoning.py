@@ -112,7 +112,7 @@ class _Scan:
 
     def blocks(self) -> Iterator[tuple[int, int]]:
         """Yields where each block of reasoning starts and ends."""
-        tag_or_quotation = re.compile(_TAG_OR_QUOTATION)  # This is slow, and few replies need it.
+        tag_or_quotation = re.compile(_TAG_OR_QUOTATION)  # Slow to compile, and seldom needed.
         while mark := tag_or_quotation.search(self._text, self._position):
             if self._text[self._position : mark.start()].strip():
                 self._has_answer_begun = True

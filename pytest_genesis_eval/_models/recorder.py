@@ -164,7 +164,7 @@ class Lookup:
     root: Path | None = None
     """Its recordings may name files that they were made under, by their paths from here."""
     released: "Callable[[], Lookup] | None" = None
-    """This gives what release 0.2.0 found the call by, which is less than shapes its answer."""
+    """This gives release 0.2.0's lookup, which leaves out some of what shapes the answer."""
 
     @cached_property
     def keys(self) -> list[str]:

@@ -37,6 +37,67 @@ def answer(text):
     import botocore.credentials, urllib3
     return said(urllib3.request("POST", URL, json=body(text)).json())
 """,
+    "aiohttp, by its package and by a module": """
+import asyncio, itertools
+turns = itertools.count()
+
+def answer(text):
+    if not next(turns):
+        import aiohttp
+    from aiohttp.client import ClientSession
+
+    async def ask():
+        async with ClientSession() as session, session.post(URL, json=body(text)) as response:
+            return said(await response.json())
+    return asyncio.run(ask())
+""",
+    "boto3, or only a part of botocore": """
+import itertools
+turns = itertools.count()
+
+def answer(text):
+    if next(turns) % 2:
+        from botocore.config import Config
+    else:
+        import boto3
+    import urllib3
+    return said(urllib3.request("POST", URL, json=body(text)).json())
+""",
+    "httpx2, anew each time": """
+import threading
+from unittest import mock
+alone = threading.Lock()
+
+def answer(text):
+    with alone, mock.patch.dict(sys.modules):
+        import httpx2
+        return said(httpx2.post(URL, json=body(text), verify=False).json())
+""",
+    "httpx2, beside another watcher of imports": """
+import importlib.util
+
+class Watcher:
+    is_asking = False
+
+    def find_spec(self, name, *_):
+        if name == "httpx2" and not self.is_asking:
+            self.is_asking = True
+            return importlib.util.find_spec(name)
+
+sys.meta_path.insert(0, Watcher())
+
+def answer(text):
+    import httpx2
+    return said(httpx2.post(URL, json=body(text), verify=False).json())
+""",
+    "httpx2, with a fork in the place of httpx": """
+import httpx2, types
+sys.modules["httpx"] = httpx = types.ModuleType("fork")
+vars(httpx).update({name: getattr(httpx2, name) for name in httpx2.__all__ if name[0].isupper()})
+
+def answer(text):
+    return said(httpx.Client(verify=False).post(URL, json=body(text)).json())
+""",
 }
 
 
@@ -48,7 +109,7 @@ def project(project):
 
 @pytest.mark.parametrize("library", APPLICATIONS)
 def test_a_client_that_many_samples_import_at_once_is_replayed(project, server, library):
-    pytest.importorskip(library)
+    pytest.importorskip(library.partition(",")[0])
     project.write("app.py", HEAD + APPLICATIONS[library])
     project.suite([case(f"c{n}") for n in range(12)], model=recorded("app:answer"))
 

@@ -1,14 +1,7 @@
 """Catches aiohttp's requests. Google's SDK makes those whenever aiohttp is installed."""
 
-import asyncio
 from collections.abc import Callable
-from http import HTTPStatus
 from typing import Any
-from unittest.mock import Mock
-
-from aiohttp import ClientResponse, ClientSession, RequestInfo, StreamReader
-from multidict import CIMultiDict, CIMultiDictProxy
-from yarl import URL
 
 from ..recording import HttpResponse
 from .capture import Received, Rewritten
@@ -16,35 +9,7 @@ from .ownership import current_owner, owned_by
 from .requests import ModelRequest
 
 
-def _stream_of(body: bytes) -> StreamReader:
-    stream = StreamReader(Mock(), len(body) + 1, loop=asyncio.get_running_loop())
-    stream.feed_data(body)
-    stream.feed_eof()
-    return stream
-
-
-class _RecordedResponse(ClientResponse):
-    """Is a response that has arrived whole, and has no connection to release."""
-
-    def __init__(self, url: URL, recorded: HttpResponse) -> None:
-        self.method = "POST"
-        self.status = recorded.status
-        self.reason = HTTPStatus(recorded.status).phrase
-        self._url = self._real_url = url
-        self._headers = CIMultiDictProxy(CIMultiDict(recorded.all_headers))
-        self._cache = {}
-        self._body = recorded.content
-        self._loop = asyncio.get_running_loop()
-        self._history = ()
-        self._request_info = RequestInfo(url, "POST", CIMultiDictProxy(CIMultiDict()), url)
-        self.content = _stream_of(self._body)
-
-    async def read(self) -> bytes:
-        """Returns the whole body."""
-        return self._body or b""
-
-
-def _recognised(session: ClientSession, method: str, url: Any, options: Any) -> ModelRequest | None:
+def _recognised(session: Any, method: str, url: Any, options: Any) -> ModelRequest | None:
     if method.upper() != "POST":
         return None
     content = options.get("data")
@@ -58,12 +23,14 @@ def _recognised(session: ClientSession, method: str, url: Any, options: Any) -> 
 def session_request(request: Callable[..., Any]) -> Callable[..., Any]:
     """Wraps `ClientSession._request`, which all of a session's methods call."""
 
-    async def request_or_replay(
-        session: ClientSession, method: str, str_or_url: Any, **options: Any
-    ) -> Any:
+    async def request_or_replay(session: Any, method: str, str_or_url: Any, **options: Any) -> Any:
         owner = current_owner()
         if not owner or not (known := _recognised(session, method, str_or_url, options)):
             return await request(session, method, str_or_url, **options)
+
+        from aiohttp import ClientResponse
+
+        from .aiohttp_response import RecordedResponse, stream_of
 
         async def send(rewritten: Rewritten) -> Received:
             url, sent = str_or_url, options
@@ -74,13 +41,13 @@ def session_request(request: Callable[..., Any]) -> Callable[..., Any]:
             response = await request(session, method, url, **sent)
             is_real = type(response) is ClientResponse
             body = await response.read()
-            response.content = _stream_of(body)
+            response.content = stream_of(body)
             return Received(response.status, response.headers, body, is_real, response)
 
         with owned_by(None):
             answer = await owner.capture.answer(known, owner.carrier, send)
         if isinstance(answer, HttpResponse):
-            return _RecordedResponse(URL(known.url), answer)
+            return RecordedResponse(known.url, answer)
         return answer
 
     return request_or_replay

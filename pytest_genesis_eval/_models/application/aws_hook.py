@@ -7,9 +7,6 @@ AWS's own sources have failed.
 from collections.abc import Callable
 from typing import Any
 
-from botocore.credentials import Credentials
-from botocore.exceptions import NoCredentialsError
-
 from ..._util.secrets import STAND_IN
 from .ownership import current_owner
 
@@ -22,6 +19,8 @@ def sign(original: Callable[..., None]) -> Callable[..., None]:
     def sign_or_stand_in(
         signer: Any, operation_name: str, request: Any, *more: Any, **options: Any
     ) -> None:
+        from botocore.exceptions import NoCredentialsError
+
         try:
             original(signer, operation_name, request, *more, **options)
         except NoCredentialsError:
@@ -34,4 +33,10 @@ def sign(original: Callable[..., None]) -> Callable[..., None]:
 
 def get_credentials(original: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Wraps the method of boto3's `Session`, which SDKs call to sign by themselves."""
-    return lambda session: original(session) or (current_owner() and Credentials(_KEY, _KEY))
+
+    def own_or_stand_in(session: Any) -> Any:
+        from botocore.credentials import Credentials
+
+        return original(session) or (current_owner() and Credentials(_KEY, _KEY))
+
+    return own_or_stand_in

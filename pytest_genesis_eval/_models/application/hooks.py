@@ -4,26 +4,27 @@ They stay wrapped for as long as some sample is under way. The application also 
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from functools import cache, partial, wraps
-from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
-
-from wrapt import register_post_import_hook
 
 from ..._util.secrets import learn_environment
 from ..recording import HttpResponse
 from ..stand_in_keys import stand_in_keys
 from ..wire.opaque_api import UPLOAD_PATH
+from .aiohttp_hook import session_request
+from .aws_hook import get_credentials, sign
 from .capture import Capture, Received, Rewritten
 from .frameworks import watch_frameworks
+from .imports import watch_imports
 from .lm15_hook import LM15_MODULES, wrap_lm15
 from .ownership import current_owner, owned_by, passing_on_to_pools, passing_on_to_threads
 from .requests import ModelRequest
+from .urllib3_hook import pool_urlopen
 
 # These call a web application in this process. It is the code under test, whatever it is sent.
 _TRANSPORTS_TO_AN_APPLICATION = ("ASGITransport", "WSGITransport", "_TestClientTransport")
@@ -35,52 +36,22 @@ class _Hook(NamedTuple):
     wrap: Callable[[Any], Any]
 
 
-def _httpx_hooks(name: str) -> Iterator[_Hook]:
-    library = import_module(name)
+def _httpx_hooks(library: ModuleType) -> Iterator[_Hook]:
     yield _Hook(library.Client, "send", partial(_sync_send, library))
     yield _Hook(library.AsyncClient, "send", partial(_async_send, library))
 
 
-def _aiohttp_hooks() -> Iterator[_Hook]:
-    from aiohttp import ClientSession
-
-    from .aiohttp_hook import session_request
-
-    yield _Hook(ClientSession, "_request", session_request)
-
-
-def _urllib3_hooks() -> Iterator[_Hook]:
-    from urllib3 import HTTPConnectionPool
-
-    from .urllib3_hook import pool_urlopen
-
-    yield _Hook(HTTPConnectionPool, "urlopen", pool_urlopen)
-
-
-def _botocore_hooks() -> Iterator[_Hook]:
-    from botocore.signers import RequestSigner
-
-    from .aws_hook import sign
-
-    yield _Hook(RequestSigner, "sign", sign)
-
-
-def _boto3_hooks() -> Iterator[_Hook]:
-    from boto3 import Session
-
-    from .aws_hook import get_credentials
-
-    yield _Hook(Session, "get_credentials", get_credentials)
-
-
-# Each function imports its library by name, and so waits for a thread that is still loading it.
-_HOOKS_BY_MODULE: dict[str, Callable[[], Iterator[_Hook]]] = {
-    "httpx": partial(_httpx_hooks, "httpx"),
-    "httpx2": partial(_httpx_hooks, "httpx2"),
-    "aiohttp": _aiohttp_hooks,
-    "urllib3": _urllib3_hooks,
-    "botocore": _botocore_hooks,
-    "boto3": _boto3_hooks,
+# Each is the innermost public module with the class. A thread that imports it directly does not
+# wait for the package around it.
+_HOOKS_BY_MODULE: dict[str, Callable[[ModuleType], Iterable[_Hook]]] = {
+    "httpx": _httpx_hooks,
+    "httpx2": _httpx_hooks,
+    "aiohttp.client": lambda module: [_Hook(module.ClientSession, "_request", session_request)],
+    "urllib3.connectionpool": lambda module: [
+        _Hook(module.HTTPConnectionPool, "urlopen", pool_urlopen)
+    ],
+    "botocore.signers": lambda module: [_Hook(module.RequestSigner, "sign", sign)],
+    "boto3.session": lambda module: [_Hook(module.Session, "get_credentials", get_credentials)],
 }
 
 
@@ -96,9 +67,9 @@ class _Installation:
         ]
         self._wrapped: list[tuple[_Hook, Any, Any]] = []
 
-    def add_library(self, module: ModuleType) -> None:
+    def add_library(self, name: str, module: ModuleType) -> None:
         """Takes in a library's hooks, at once if a sample is under way."""
-        hooks = list(_HOOKS_BY_MODULE[module.__name__]())
+        hooks = list(_HOOKS_BY_MODULE[name](module))
         with self._lock:
             self._hooks += hooks
             if self._users:
@@ -131,12 +102,10 @@ _installation = _Installation()
 
 
 @cache
-def _watch_imports() -> None:
+def _watch_clients() -> None:
     """Importing every client that is installed would take up to a second, and most go unused."""
-    for name in _HOOKS_BY_MODULE:
-        register_post_import_hook(_installation.add_library, name)
-    for name in LM15_MODULES:
-        register_post_import_hook(wrap_lm15, name)
+    clients = {name: partial(_installation.add_library, name) for name in _HOOKS_BY_MODULE}
+    watch_imports({**clients, **dict.fromkeys(LM15_MODULES, wrap_lm15)})
 
 
 @contextmanager
@@ -146,7 +115,8 @@ def catching(capture: Capture, *, is_relayed: bool = False) -> Iterator[None]:
     A program that `is_relayed` needs no hooks.
     """
     learn_environment()
-    _watch_imports()
+    if not is_relayed:
+        _watch_clients()
     capture.before_request = watch_frameworks  # An application may import its framework late.
     hooks = nullcontext() if is_relayed else _installation
     with hooks, stand_in_keys(capture.settings.key_variables), capture.opened():

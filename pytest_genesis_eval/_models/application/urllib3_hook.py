@@ -4,16 +4,13 @@ from collections.abc import Callable
 from io import BytesIO
 from typing import Any
 
-from urllib3 import HTTPConnectionPool, HTTPHeaderDict, HTTPResponse
-from urllib3.util import parse_url
-
 from ..recording import HttpResponse
 from .capture import Received, Rewritten
 from .ownership import current_owner, owned_by
 from .requests import ModelRequest
 
 
-def _recognised(pool: HTTPConnectionPool, url: str, body: Any, headers: Any) -> ModelRequest | None:
+def _recognised(pool: Any, url: str, body: Any, headers: Any) -> ModelRequest | None:
     if url.startswith("/"):  # A proxy is given the whole address.
         host = f"[{pool.host}]" if ":" in pool.host else pool.host
         port = "" if pool.port in (None, 80, 443) else f":{pool.port}"
@@ -28,8 +25,10 @@ def _text(value: Any) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
-def _unread(status: int, headers: Any, body: bytes, **options: Any) -> HTTPResponse:
+def _unread(status: int, headers: Any, body: bytes, **options: Any) -> Any:
     """Makes a response whose body, which is already decoded, has yet to be read."""
+    from urllib3 import HTTPHeaderDict, HTTPResponse
+
     headers = HTTPHeaderDict(headers)
     headers.discard("content-encoding")
     headers.discard("transfer-encoding")
@@ -41,7 +40,7 @@ def pool_urlopen(urlopen: Callable[..., Any]) -> Callable[..., Any]:
     """Wraps `HTTPConnectionPool.urlopen`, through which every request goes."""
 
     def open_or_replay(
-        pool: HTTPConnectionPool,
+        pool: Any,
         method: str,
         url: str,
         body: Any = None,
@@ -60,6 +59,8 @@ def pool_urlopen(urlopen: Callable[..., Any]) -> Callable[..., Any]:
             whole["release_conn"] = True
             sent = url, body, headers
             if rewritten:
+                from urllib3.util import parse_url
+
                 target = parse_url(rewritten.url).request_uri if url[0] == "/" else rewritten.url
                 sent = target, rewritten.content, rewritten.headers_to_send
             live = urlopen(pool, method, *sent, *more, **whole)
