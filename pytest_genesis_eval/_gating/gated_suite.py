@@ -314,7 +314,7 @@ class GatedSuite:
             file=entry.file,
             sheet=written.sheet if written else None,
             line=entry.line,
-            description=task.case.description,
+            description=redacted(task.case.description),
             dataset=dataset,
             category=task.case.category,
             tags=task.case.tags,

@@ -15,6 +15,7 @@ from .._suite.signatures import Signature
 from .._suite.suite import Suite
 from .._suite.task import Task
 from .._util.jsondata import digest
+from .._util.secrets import redact
 
 _SUFFIXES_OF_ROWS = (*TABLE_SUFFIXES, ".jsonl", ".ndjson")
 _FEWEST_ROWS_OF_A_POPULATION = 50
@@ -80,7 +81,8 @@ def case_standard(
         pass_rate=thresholds.pass_rate,
         samples=case.samples,
     )
-    return CaseStandard(id=id, title=title, excused=excused, rules=rules, **vars(signature))
+    described = vars(signature) | {"text": redact(signature.text)}
+    return CaseStandard(id=id, title=title, excused=excused, rules=rules, **described)
 
 
 def is_together(

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .._util.formats import Written
+from .._util.secrets import expect_keys_in
 from .input_hashes import matching_files
 
 PORTABLE_KEYS = {"provider", "name", "params", "timeout", "retries"}
@@ -83,6 +84,14 @@ class ModelSettings(Written):
         description="These environment variables hold API keys. An application gets a stand-in "
         "for each that is unset, and a new value in a header keeps the recordings valid.",
     )
+
+    def model_post_init(self, context: Any) -> None:
+        """Keeps its keys out of all that is stored from now on."""
+        expect_keys_in(self.variables_with_keys())
+
+    def variables_with_keys(self) -> list[str]:
+        """The variables that this table names as holding a key."""
+        return self.key_variables
 
     @property
     def records_calls(self) -> bool:
@@ -207,13 +216,18 @@ class WithKey(ModelSettings):
             raise ValueError("must be the name of an environment variable, not the key itself")
         return name
 
+    def variables_with_keys(self) -> list[str]:
+        """Also that of `api_key_env`."""
+        own = [self.api_key_env] if self.api_key_env else []
+        return super().variables_with_keys() + own
+
 
 class WithStructuredOutput(ModelSettings):
     """For a service that can enforce a schema."""
 
     structured_output: bool = Field(
         default=False,
-        description="With `true`, the answer's schema is also sent, for the service to enforce.",
+        description="With `true`, the provider is also given the answer's schema, to enforce it.",
     )
 
     @property

@@ -14,6 +14,7 @@ from .._records.labels import usual_spellings
 from .._util.errors import InputError, some_of
 from .._util.files import shown
 from .._util.jsondata import shorten
+from .._util.secrets import redact
 from .case import Case
 from .case_files import WrittenCase, first_problems, read_cases
 from .functions import file_in_id, function_files
@@ -208,7 +209,7 @@ def _warning_about_other(path: Path) -> str | None:
 
 def unnamed_title(where: str, text: str) -> str:
     """Returns what messages call a case that has no id of its own."""
-    return f'{where} "{shorten(text, _TITLE_TEXT_LENGTH)}"'
+    return f'{where} "{shorten(redact(text), _TITLE_TEXT_LENGTH)}"'
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import json
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -92,6 +93,8 @@ _noticed: set[str] = set()
 _noticed_by: defaultdict[str, set[str]] = defaultdict(set)
 """These are the same by case, with the environment's under "". Each case must replay alone."""
 _revealed: set[str] = set()
+_key_variables: set[str] = set()
+"""Settings say that these hold keys, whatever their names."""
 
 
 def hide(secret: str, *, is_sent: bool = True) -> None:
@@ -144,10 +147,17 @@ def holds_a_credential(variable: str) -> bool:
     return bool(_CREDENTIAL_VARIABLE.search(variable))
 
 
+def expect_keys_in(variables: Iterable[str]) -> None:
+    """Have `learn_environment` hide these, since a replay reads no key and a run reads it late."""
+    _key_variables.update(variables)
+
+
 def learn_environment() -> None:
     """Hide the credentials that users' own code reads, as far as names and places show them."""
     for name, value in current_environment().items():
         value = value.strip()
+        if name in _key_variables and _may_be_a_key(value):
+            _notice(value, "")
         if len(value) < _SHORTEST_GUESSED_SECRET or value in _revealed or STAND_IN in value:
             continue
         if looks_secret(name):
@@ -156,6 +166,12 @@ def learn_environment() -> None:
             _notice(value, "")
         elif "://" in value:
             notice_credentials(value, "")
+
+
+def _may_be_a_key(value: str) -> bool:
+    return len(value) >= SHORTEST_SECRET and not (
+        STAND_IN in value or _PLACEHOLDER.fullmatch(value)
+    )
 
 
 def _notice(value: str, case: str) -> None:

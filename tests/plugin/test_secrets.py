@@ -8,7 +8,7 @@ import pytest
 from pytest_genesis_eval._util import secrets
 from pytest_genesis_eval._util.environment import current_environment
 
-from ..support.project import case
+from ..support.project import SAYS_OK, case
 from ..support.server import Raw, calling, in_turn
 
 REPLAY = "--genesis-mode=replay"
@@ -168,3 +168,23 @@ def test_a_variable_may_vanish_while_the_environment_is_read(monkeypatch):
     names = [*os.environ, "PYTEST_HAS_JUST_REMOVED_THIS"]
     monkeypatch.setattr(type(os.environ), "__iter__", lambda _: iter(names))
     assert list(current_environment()) == names[:-1]
+
+
+@pytest.mark.parametrize(
+    "naming",
+    [
+        'api_key_env = "SHOP_LOGIN"',
+        'key_variables = ["SHOP_LOGIN"]',
+        'headers = { Authorization = "Bearer ${SHOP_LOGIN}" }',
+    ],
+)
+def test_a_key_that_only_the_settings_name_is_hidden_before_it_is_read(project, server, naming):
+    project.env["SHOP_LOGIN"] = key = "zq81hfk2mmx0"
+    model = f'provider = "openai"\nname = "mock"\nbase_url = "{server.url}"\n{naming}'
+    unnamed = {"prompt": f"Try {key}.", "description": f"Uses {key}.", "assert": SAYS_OK}
+    project.suite([case("a", prompt=f"Log in with {key}."), unnamed], model=model)
+    written = files_with(project, key)
+    for flags in ((), (REPLAY,), ("--genesis-update-baseline",)):
+        result = project.run("cases", *flags, *OUTPUTS)
+        assert (result.code, key in result.out) == (0, False)
+        assert files_with(project, key) == written

@@ -77,6 +77,14 @@ def key_variables(text: str, header: str = "") -> list[str]:
     return variables
 
 
+def credentials_in(headers: Mapping[str, str]) -> list[str]:
+    """The variables in those headers that are named as carrying a credential."""
+    values = [value for header, value in headers.items() if _CREDENTIAL_HEADER.search(header)]
+    return [
+        name for name in _VARIABLE.findall(" ".join(values)) if not _VERSION_VARIABLE.search(name)
+    ]
+
+
 def hide_keys_in(url: str) -> None:
     """Hides a key that is written into a URL, since a server's error may quote the address."""
     parts = urlsplit(url)

@@ -17,6 +17,7 @@ from ..input_hashes import UnkeyedInputs
 from ..provider import Provider
 from ..settings import WithKey, WithRecordingId
 from .environment import (
+    credentials_in,
     expanded,
     has_unset_variable,
     header_inputs,
@@ -50,6 +51,10 @@ class HttpSettings(WithRecordingId):
         description="These headers are added to each request. `${NAME}` in a value is replaced by "
         "that environment variable.",
     )
+
+    def variables_with_keys(self) -> list[str]:
+        """Also those in a header that carries a credential."""
+        return super().variables_with_keys() + credentials_in(self.headers)
 
 
 class HttpProvider(Provider):
