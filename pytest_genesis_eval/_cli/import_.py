@@ -17,6 +17,7 @@ from .._suite.contents import read_contents
 from .._suite.layout import suites_below
 from .._util.errors import InputError
 from .._util.files import shown, unreadable
+from .._util.git import git
 from .output import show
 from .suites import one_suite
 
@@ -78,8 +79,18 @@ def _import_logs(paths: list[Path], options: Namespace) -> int:
     replaced += "Names, postal addresses and other identifiers, such as ID numbers,"
     kept = "Personal data and keys" if options.keep_personal_data else replaced
     print(f"{kept} are not replaced: read the files before you commit them.")
+    for path in filter(_could_be_committed, paths):
+        print(f"{shown(path)} itself has no stand-ins. Move it away, or add it to .gitignore.")
     print(f"Next: pytest {options.folder} --genesis-update-baseline")
     return 0
+
+
+def _could_be_committed(log: Path) -> bool:
+    """Says whether `git add .` would take it in."""
+    try:
+        return bool(git(log.parent, "ls-files", "--others", "--exclude-standard", "--", log.name))
+    except InputError:  # It is in no repository.
+        return False
 
 
 def _write(drafts: dict[Path, Draft]) -> None:

@@ -313,7 +313,7 @@ def _about_access(needs: Needs) -> Iterator[str]:
         yield (
             "The settings do not say which service your code calls. Store its key as a CI secret. "
             f"The job passes on {', '.join(needs.guessed_keys)}; add any other variable that your "
-            "code reads."
+            "code reads, such as OPENAI_BASE_URL."
         )
     if needs.signs_in_to_google:
         yield "Add a step that signs in to Google Cloud, before the job runs pytest."

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 
 import pytest
 
@@ -277,6 +278,20 @@ def test_an_unknown_file_writes_nothing(project, run, name):
     with pytest.raises(InputError, match="Langfuse; LangSmith"):
         run(source)
     assert {path.name for path in project.root.iterdir()} == {name, "pytest.ini"}
+
+
+def test_a_raw_log_that_git_would_add_is_pointed_out(project, run):
+    advice = "log.jsonl itself has no stand-ins"
+    calls = [asked(question) for question in QUESTIONS]
+    assert advice not in run(calls)
+
+    project.git("init")
+    shutil.rmtree(project.root / "cases")
+    assert advice in run(calls)
+
+    project.write(".gitignore", "log.jsonl\n")
+    shutil.rmtree(project.root / "cases")
+    assert advice not in run(calls)
 
 
 def test_stand_ins_are_in_every_file(project, run):
