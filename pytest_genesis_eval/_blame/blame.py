@@ -1,6 +1,6 @@
 """Finds which changes since an earlier version broke which cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -9,12 +9,14 @@ from typing import Literal, NamedTuple
 
 from .._gate.baseline import WHOLE_CASE
 from .._gate.instructions import Versions, instructions_in, lined_up
+from .._gate.samples import to_sample
 from .._gate.steps import steps_of
 from .._gate.traits import Departure
 from .._gating.earlier import Earlier
 from .._gating.old_instructions import is_as_in
 from .._gating.own_standard import case_prompt_hash, prompt_hash
 from .._gating.places import Place, Sources
+from .._records.record import Record
 from .._results.artifact import CaseResult, SuiteResult
 from .._results.artifact_file import read_artifact
 from .._results.text.diff import step_change
@@ -27,6 +29,7 @@ from .._util.jsondata import digest
 from .._util.observing import top_of
 from .changes import Change, Changes
 from .edits import Edit
+from .screening import departed
 from .search import Kept, Proof, Search, SearchResult, expected_samples
 
 Conclusion = Literal[
@@ -176,8 +179,7 @@ class Blame:
         """Looks into each open case. With `screens`, it first drops the cases that pass now."""
         try:
             if screens:
-                fails = await together(map(self._fails_now, self.cases))
-                self.cases = list(compress(self.cases, fails))
+                await self._screen()
             if self.earlier.instructions:
                 await self._reach_every_prompt()
             if self._has_too_many:
@@ -189,6 +191,15 @@ class Blame:
                 await together(self._look_into(case, hints, on_case) for case in others)
         except NoMeasurement as error:
             self.stopped_by = error
+
+    async def _screen(self) -> None:
+        """Keeps the cases that fail now, or if none does, those whose behaviour has changed."""
+        asked = self.cases
+        self.cases = list(compress(asked, await together(map(self._fails_now, asked))))
+        if not self.cases:
+            as_it_is = self.changes.suite_with(range(len(self.changes.listed)))
+            self.cases = await departed(asked, partial(self._trials.draw, as_it_is))
+            self._searches_all = True
 
     async def _reach_every_prompt(self) -> None:
         """Undoing one edit may lead a case to another agent, whose prompt has changed too."""
@@ -410,6 +421,16 @@ class LastRun(NamedTuple):
         """These changes of behaviour are traced, unless a case regressed."""
         behaviour = self.result.gate.behaviour
         return behaviour.departures if behaviour and not self.regressed else []
+
+    def has_answers_of(self, replayed: Mapping[str, Record]) -> bool:
+        """Says whether an application replays as in this run. If not, its code has changed."""
+        if any(record.error for record in replayed.values()):
+            return False
+        return all(
+            to_sample(case.samples[0]).answer_ids == to_sample(replayed[case.id]).answer_ids
+            for case in self.result.cases
+            if case.id in replayed and case.samples
+        )
 
 
 def _clearest_first(case: CaseResult) -> tuple[float, str]:

@@ -61,7 +61,7 @@ def blame_report(blame: Blame, source: str, functions: Sequence[str]) -> Iterato
             f"lists. It passed over {plural(len(blame.left_out), 'case')}; --case searches any."
         )
     if not blame.cases and not functions and not blame.stopped_by:
-        yield Line("There is no case to look into. You can name one with --case.")
+        yield Line("Blame found no case to search. You can name one with --case.")
     for culprit in blame.culprits:
         place = _place(blame, culprit.change[0])
         yield Line(f"{place} {_harm(blame, culprit)}:", "bad")
@@ -130,9 +130,10 @@ def blame_annotations(blame: Blame) -> list[str]:
 
 
 def _harm(blame: Blame, culprit: Culprit) -> str:
-    verb = "alters the answers of" if culprit.proofs[0][0].case.departure else "breaks"
-    at_least = "at least " if blame.left_out else ""
-    return f"{verb} {at_least}{plural(len(culprit.proofs), 'case')}"
+    cases = plural(len(culprit.proofs), "case")
+    if culprit.proofs[0][0].case.departure:  # Only the clearest examples are searched.
+        return f"alters the answers of at least {cases}"
+    return f"breaks at least {cases}" if blame.left_out else f"breaks {cases}"
 
 
 def _place(blame: Blame, edit: Edit) -> str:

@@ -46,8 +46,8 @@ def run(options: Namespace) -> int:
         gated, cases = load_cases(suite, ref)
         chosen = _choose(cases, options.cases, last)
         if gated.instructions:
-            is_recorded = command.listen([*chosen.cases, *cases])
-            if not (is_recorded or chosen.cases):  # The code has been edited since the last run.
+            replayed = command.listen([*chosen.cases, *cases])
+            if last and not chosen.cases and not last.has_answers_of(replayed):
                 chosen = _choose(cases, options.cases, last, is_outdated=True)
         earlier = at_ref(gated, ref) if ref else without_flags(suite)
         blame = Blame(command.trials, earlier, chosen.cases, searches_all=bool(options.cases))

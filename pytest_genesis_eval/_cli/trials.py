@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 from .._gating.gated_suite import GatedSuite, GateOptions
 from .._gating.ref.suites import Ref
+from .._records.record import Record
 from .._results.text.parts import Line, ReportPart, plural
 from .._suite.suite import Suite
 from .._trials.sampling import TrialCase, Trials
@@ -62,8 +63,8 @@ class TrialCommand:
         self._whole = ""
         self._noted_at = time.monotonic()
 
-    def listen(self, cases: Iterable[TrialCase]) -> bool:
-        """Has the trials see an application's prompts, with no call. Says if all were recorded."""
+    def listen(self, cases: Iterable[TrialCase]) -> dict[str, Record]:
+        """Has the trials see an application's prompts, with no call. Returns what they replayed."""
         some = list({case.id: case for case in cases if not case.task.case.skip}.values())
         with redirect_stdout(self.stream):
             return asyncio.run(self.trials.listen(some[:_MOST_CASES_LISTENED_TO]))

@@ -58,6 +58,7 @@ class TrialCase:
         standard = gated.standard
         if standard.baseline_cases is None:
             standard = replace(standard, baseline_cases=gated.size)
+        self.standard = standard
         self.guards = failures_to_break(standard, self.samples)
         """The gate blocks when one of these has failed so many times in a row."""
         self.departure: Departure | None = None
@@ -188,27 +189,27 @@ class Trials:
         """Makes a caller of another model, within the same budget. Its maker must close it."""
         return self._engines[0].caller_of(model)
 
-    async def listen(self, cases: Sequence[TrialCase]) -> bool:
-        """Runs an application on its recordings, to see its prompts. Says if those answered all."""
+    async def listen(self, cases: Sequence[TrialCase]) -> dict[str, Record]:
+        """Runs an application on its recordings, to see its prompts. Returns each case's sample."""
         lines = [case.kept_line for case in cases if case.kept_line]
         engine = Engine(self.suite, CallPolicy(), CallControl(), Share())
         replaying = engine.with_policy(replays_only(lines), self._own_recordings)
         places = asyncio.Semaphore(engine.allowance.concurrency)
 
-        async def run(inputs: str, task: Task) -> bool:
+        async def run(inputs: str, task: Task) -> tuple[str, Record]:
             async with places:
                 record = await replaying.run(task)
             record.add_prompts_to(self.sent, inputs)
             if record.error and not record.error.not_called and not record.sent:
                 raise NoMeasurement(f"{task.id}: {record.error.message}")
-            return record.error is None
+            return task.id, record
 
         tasks = [(case.inputs, case.task) for case in cases] or [
             (text, self.suite.prepare(Case(prompt=text), "a made-up case", self.suite.folder))
             for text in _MADE_UP_PROMPTS
         ]
         try:
-            return all(await together(starmap(run, tasks)))
+            return dict(await together(starmap(run, tasks)))
         finally:
             await engine.close()
 

@@ -313,3 +313,16 @@ def test_a_few_shared_words_do_not_outrank_the_whole_sentence(project):
     project.write("rules.ts", f'const REFUNDS = "{new}";')
     found = Sources(project.root, "HEAD").candidates(new, "\n".join([*lines, new]), old)
     assert "rules.ts" in [place.path.name for place in found]
+
+
+def test_a_run_of_other_code_does_not_clear_a_recorded_edit(shop):
+    edit(shop, "Say that it is done.", "Admit nothing.")
+    assert shop.run(*REF).code == 1
+    edit(shop, "Admit nothing.", "Say that it is done. Be kind.")
+    assert shop.run(*REF).code == 0
+    shop.server.requests.clear()
+    assert "In the last run, 0 cases regressed." in blame(shop).out
+    assert shop.server.requests == []
+
+    edit(shop, "Say that it is done. Be kind.", "Admit nothing.")
+    assert "app.py:8 breaks 3 cases" in blame(shop).out

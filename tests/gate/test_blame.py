@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shlex
 
 import pytest
@@ -445,7 +446,8 @@ def test_a_culprits_count_is_a_lower_bound_where_cases_were_passed_over(table):
     table.prompt(*edited("mute a"))
     assert table.run("cases", *REF).code == 1
 
-    assert "breaks at least 1 case:" in blame(table).out
+    # The noise decides how many rows are searched before one proves the culprit.
+    assert re.search(r"system.md:5 breaks at least [1-5] cases?:", blame(table).out)
 
 
 def test_a_drift_of_many_rows_blames_nothing(table):

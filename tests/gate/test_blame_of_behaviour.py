@@ -41,13 +41,15 @@ def blamed(team, *lines):
 
 def test_a_habit_of_one_case(bare):
     said = blamed(bare, "No JSON for topic c.")
-    assert "cases/system.md:3 alters the answers of 1 case:\n  +No JSON for topic c." in said
+    assert (
+        "cases/system.md:3 alters the answers of at least 1 case:\n  +No JSON for topic c." in said
+    )
     assert "topic c is no longer bare JSON: as before with it 0 of 5, without it 5 of 5" in said
 
 
 def test_each_shift_has_its_own_line(bare):
     said = blamed(bare, "No JSON.", "Explain.")
-    of_form, of_length = said.split("alters the answers of 3 cases:")[1:]
+    of_form, of_length = said.split("alters the answers of at least 3 cases:")[1:]
     assert "+No JSON." in of_form
     assert of_form.count("bare JSON: as before with it 0 of 5, without it 5 of 5") == 3
     assert "+Explain." in of_length
@@ -79,3 +81,28 @@ def test_a_drift_blames_no_edit(bare):
     assert "alters" not in said
     assert "behave in the new way with the prompt of main too" in said
     assert "is now in a code fence: as before 0 of 5 with the prompt of main" in said
+
+
+@pytest.mark.parametrize("line", ["No JSON.", "No JSON for topic c."])
+def test_blame_finds_a_change_of_behaviour_without_a_run(bare, line):
+    bare.prompt("Use English.", line)
+    said = bare.command("blame", "cases", "--ref", "main").out
+    assert "cases/system.md:3 alters the answers" in said
+    assert "Use English." not in said
+
+
+def test_without_a_run_a_harmless_edit_costs_one_call_a_case(bare):
+    bare.prompt("Use English.")
+    said = bare.command("blame", "cases", "--ref", "main").out
+    assert "Blame found no case to search." in said
+    assert len(bare.server.requests) == len(TOPICS)
+
+
+def test_the_verdict_counts_each_changed_case_once_and_leaves_out_none(bare):
+    bare.cases([{"id": f"topic {n}", "prompt": f"topic {n}"} for n in range(40)], BLOCK)
+    bare.settle()
+    bare.prompt(*(f"No JSON for topic {n}." for n in range(7)))
+    counted = "blocked by 5 behaviour changes. Another 2 cases may have changed too."
+    assert counted in bare.run("cases", *REF).out
+    bare.update()
+    assert "blocked by 7 cases. It differs" in bare.run("cases", *REF).out

@@ -117,10 +117,10 @@ def test_from_a_log(repository):
         messages = [{"role": role, "content": text} for role, text in roles]
         return json.dumps({"model": "gpt-5.4-mini", "messages": messages})
 
-    repository.write("calls.jsonl", "\n".join(map(logged, ["bell", "lamp", "pump"])))
+    repository.write("../calls.jsonl", "\n".join(map(logged, ["bell", "lamp", "pump"])))
     follow(repository, README[LOG:SHEET])
     printed = change_and_blame(repository, "cases/prompts/system.md", "in JSON", "briefly")
-    assert "cases/prompts/system.md:3 alters the answers of 3 cases" in printed
+    assert "cases/prompts/system.md:3 alters the answers of at least 3 cases" in printed
 
 
 def test_from_a_spreadsheet(repository, server):

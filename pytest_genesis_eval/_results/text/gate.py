@@ -93,13 +93,7 @@ def verdict_line(suite: SuiteResult, *, speaks_for_run: bool = True) -> Line:
 
 def _fail_text(suite: SuiteResult) -> str:
     blockers = suite.gate.blocks
-    causes = []
-    kind_of = [(one.name, "behaviour" if one.name == ANSWERS else one.kind) for one in blockers]
-    for noun in dict.fromkeys(_NOUN_OF_BLOCKER.values()):
-        names = {name for name, kind in kind_of if _NOUN_OF_BLOCKER.get(kind) == noun}
-        if names:
-            causes.append(plural(len(names), noun))
-    causes += _fallen_metrics(blockers)
+    causes = _counted_blockers(suite) + _fallen_metrics(blockers)
 
     *first, last = causes
     all_causes = f"{', '.join(first)} and {last}" if first else last
@@ -110,9 +104,24 @@ def _fail_text(suite: SuiteResult) -> str:
         text += f" With no baseline{where}, every failure blocks."
     if suite.setup.ref and kinds & {"lapsed", "change"}:
         text += f" It differs from {suite.setup.ref} in ways that a reviewer must see."
+    if "behaviour" in kinds and suite.gate.behaviour:
+        unconfirmed = {note.id for note in suite.gate.behaviour.unconfirmed}
+        if others := unconfirmed - {blocker.name for blocker in blockers}:
+            text += f" Another {plural(len(others), 'case')} may have changed too."
     if suite.gate.incomplete_because:
         text += f" {suite.gate.incomplete_because}."
     return text
+
+
+def _counted_blockers(suite: SuiteResult) -> list[str]:
+    """Counts the blockers of each kind. A case that also behaves otherwise counts once."""
+    names_by_noun: dict[str, set[str]] = {noun: set() for noun in _NOUN_OF_BLOCKER.values()}
+    for blocker in suite.gate.blocks:
+        kind = "behaviour" if blocker.name == ANSWERS else blocker.kind
+        if kind in _NOUN_OF_BLOCKER:
+            names_by_noun[_NOUN_OF_BLOCKER[kind]].add(blocker.name)
+    names_by_noun[_NOUN_OF_BLOCKER["behaviour"]] -= names_by_noun["case"]
+    return [plural(len(names), noun) for noun, names in names_by_noun.items() if names]
 
 
 def _fallen_metrics(blockers: Sequence[Blocker]) -> list[str]:
