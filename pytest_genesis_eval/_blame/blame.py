@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import compress, groupby
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from .._gate.baseline import WHOLE_CASE
 from .._gate.instructions import Versions, instructions_in, lined_up
-from .._gate.samples import to_sample
 from .._gate.steps import steps_of
 from .._gate.traits import Departure
 from .._gating.earlier import Earlier
@@ -29,7 +28,7 @@ from .._util.jsondata import digest
 from .._util.observing import top_of
 from .changes import Change, Changes
 from .edits import Edit
-from .screening import departed
+from .screening import SAMPLES_OF_A_SCREENING, Screening
 from .search import Kept, Proof, Search, SearchResult, expected_samples
 
 Conclusion = Literal[
@@ -46,7 +45,6 @@ Conclusion = Literal[
     "never-reliable",
     "error",
 ]
-_SAMPLES_OF_A_SCREENING = 2
 _MOST_SEARCHES = 5
 _MOST_HANDOFFS = 4
 _MOST_CANDIDATES = 40
@@ -193,13 +191,10 @@ class Blame:
             self.stopped_by = error
 
     async def _screen(self) -> None:
-        """Keeps the cases that fail now, or if none does, those whose behaviour has changed."""
-        asked = self.cases
-        self.cases = list(compress(asked, await together(map(self._fails_now, asked))))
-        if not self.cases:
-            as_it_is = self.changes.suite_with(range(len(self.changes.listed)))
-            self.cases = await departed(asked, partial(self._trials.draw, as_it_is))
-            self._searches_all = True
+        as_it_is = self.changes.suite_with(range(len(self.changes.listed)))
+        self.cases = await Screening(self._trials, as_it_is).suspects(self.cases)
+        if any(case.departure for case in self.cases):
+            self._searches_all = True  # They are few, and a shift's cause must be proven in two.
 
     async def _reach_every_prompt(self) -> None:
         """Undoing one edit may lead a case to another agent, whose prompt has changed too."""
@@ -240,7 +235,7 @@ class Blame:
         guards = set(case.guards) or {WHOLE_CASE}
         try:
             for kept, should_pass in ((changes, False), (frozenset[int](), True)):
-                for number in range(1, _SAMPLES_OF_A_SCREENING + 1):
+                for number in range(1, SAMPLES_OF_A_SCREENING + 1):
                     held = (await self._sample(case, kept, number)).held
                     fails_the_ref = bool(case.info.at_ref and case.info.at_ref.checks) and (
                         BY_THE_REF not in held
@@ -283,17 +278,6 @@ class Blame:
                 "If it is gone, commit the new model without your other changes, and name that "
                 "commit with --ref."
             ) from None
-
-    async def _fails_now(self, case: TrialCase) -> bool:
-        everything = frozenset(range(len(self.changes.listed)))
-        try:
-            for number in range(1, _SAMPLES_OF_A_SCREENING + 1):
-                outcome = await self._sample(case, everything, number)
-                if outcome.held.issuperset(case.guards):
-                    return False
-        except Unmeasurable:
-            return True  # The search meets the same error, and reports it.
-        return True
 
     async def _look_into(
         self, case: TrialCase, hints: list[Kept], on_case: Callable[[], None]
@@ -422,15 +406,20 @@ class LastRun(NamedTuple):
         behaviour = self.result.gate.behaviour
         return behaviour.departures if behaviour and not self.regressed else []
 
-    def has_answers_of(self, replayed: Mapping[str, Record]) -> bool:
-        """Says whether an application replays as in this run. If not, its code has changed."""
+    def has_replies_of(self, replayed: Mapping[str, Record]) -> bool:
+        """Says whether an application replays as in this run. If not, its code may have changed."""
         if any(record.error for record in replayed.values()):
             return False
         return all(
-            to_sample(case.samples[0]).answer_ids == to_sample(replayed[case.id]).answer_ids
+            _reply_ids(case.samples[0]) == _reply_ids(replayed[case.id])
             for case in self.result.cases
             if case.id in replayed and case.samples
         )
+
+
+def _reply_ids(record: Record) -> set[str | None]:
+    """The application's own answer is left out, since it may hold the time or a new id."""
+    return {call.recording_id for call in record.self_correction.calls}
 
 
 def _clearest_first(case: CaseResult) -> tuple[float, str]:

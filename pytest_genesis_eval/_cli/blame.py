@@ -47,8 +47,9 @@ def run(options: Namespace) -> int:
         chosen = _choose(cases, options.cases, last)
         if gated.instructions:
             replayed = command.listen([*chosen.cases, *cases])
-            if last and not chosen.cases and not last.has_answers_of(replayed):
-                chosen = _choose(cases, options.cases, last, is_outdated=True)
+            is_cleared = not (options.cases or chosen.cases or chosen.needs_screening)
+            if last and is_cleared and not last.has_replies_of(replayed):
+                chosen = _reliable(cases, "The application does not replay as in the last run")
         earlier = at_ref(gated, ref) if ref else without_flags(suite)
         blame = Blame(command.trials, earlier, chosen.cases, searches_all=bool(options.cases))
 
@@ -64,10 +65,10 @@ def run(options: Namespace) -> int:
     if options.dry_run:
         changes = plural(len(blame.changes.listed), "change")
         calls = blame.expected_calls()
-        bound = "at most about" if chosen.needs_screening else "about"
+        more = " A change of behaviour takes more." if chosen.needs_screening else ""
         command.report_estimate(
-            f"{chosen.source} With {changes} since {earlier.name}, blame would take {bound} "
-            f"{plural(calls, 'call')} for {to_do}, if one change broke them.",
+            f"{chosen.source} With {changes} since {earlier.name}, blame would take about "
+            f"{plural(calls, 'call')} for {to_do}, if one change broke them.{more}",
             calls,
         )
         return 0
@@ -94,9 +95,7 @@ def _publish(parts: list[ReportPart], blame: Blame, summary: Path | None) -> Non
         write_atomically(summary, before + redact(report))
 
 
-def _choose(
-    cases: list[TrialCase], named: list[str], last: LastRun | None, *, is_outdated: bool = False
-) -> _Chosen:
+def _choose(cases: list[TrialCase], named: list[str], last: LastRun | None) -> _Chosen:
     by_id = {case.id: case for case in cases}
     if named:
         id_of_row = {case.place: case.id for case in cases}
@@ -105,12 +104,10 @@ def _choose(
             if case_id not in by_id and not file_in_id(case_id):
                 raise InputError(f"there is no case {case_id!r}. {suggest(case_id, by_id)}")
         source = f"You named {plural(len(ids), 'case')}."
-    elif last is None or is_outdated or not _speaks_for(last, by_id):
-        reliable = [case for case in cases if case.guards and not case.is_excused]
-        source = "The last run was not a whole run of this prompt, so the reliable cases are asked."
-        if last is None:
-            source = "The suite has no run here, so its reliable cases are asked first."
-        return _Chosen(reliable, [], source, needs_screening=True)
+    elif last is None:
+        return _reliable(cases, "The suite has no run here")
+    elif not _speaks_for(last, by_id):
+        return _reliable(cases, "The last run was not a whole run of this prompt")
     else:
         departures = {one.id: one for one in last.departures}
         for case in cases:
@@ -119,6 +116,18 @@ def _choose(
         source = _about_the_run(last)
     functions = [case_id for case_id in ids if case_id not in by_id and file_in_id(case_id)]
     return _Chosen([by_id[case_id] for case_id in ids if case_id in by_id], functions, source)
+
+
+def _reliable(cases: list[TrialCase], reason: str) -> _Chosen:
+    """Without a run, only a case that used to pass reliably can show a loss in a few samples."""
+    judged = [case for case in cases if not case.is_excused]
+    reliable = [case for case in judged if case.guards]
+    source = f"{reason}, so the reliable cases are asked first."
+    if others := len(judged) - len(reliable):
+        source += (
+            f" That leaves out {plural(others, 'case')}: to cover all, run pytest before blame."
+        )
+    return _Chosen(reliable, [], source, needs_screening=True)
 
 
 def _speaks_for(last: LastRun, by_id: dict[str, TrialCase]) -> bool:

@@ -143,7 +143,10 @@ class Trials:
         self, altered: Suite, case: TrialCase, number: int, *, afresh: bool = False
     ) -> Outcome:
         """Draws a sample as `draw` does, and says which of the case's guards held."""
-        record = await self.draw(altered, case.task, number, afresh=afresh)
+        return self.outcome(case, await self.draw(altered, case.task, number, afresh=afresh))
+
+    def outcome(self, case: TrialCase, record: Record) -> Outcome:
+        """Says which of a case's guards held in a sample, and notes the prompts that it sent."""
         record.add_prompts_to(self.sent, case.inputs)
         [seen] = case.samples.with_records([record]).new
         held = frozenset(guard for guard in (WHOLE_CASE, *case.guards) if seen.keeps(guard))

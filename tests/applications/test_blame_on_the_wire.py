@@ -326,3 +326,13 @@ def test_a_run_of_other_code_does_not_clear_a_recorded_edit(shop):
 
     edit(shop, "Say that it is done. Be kind.", "Admit nothing.")
     assert "app.py:8 breaks 3 cases" in blame(shop).out
+
+
+def test_a_new_id_in_each_answer_does_not_outdate_a_run(shop):
+    edit(shop, '["content"]\n', '["content"] + str(__import__("uuid").uuid4())\n')
+    shop.settle()
+    edit(shop, "Say that it is done.", "Say that it is done. Be kind.")
+    assert shop.run(*REF).code == 0
+    shop.server.requests.clear()
+    assert "In the last run, 0 cases regressed." in blame(shop).out
+    assert shop.server.requests == []

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ..support.server import Raw
 from .team import REF, task
 
 BLOCK = '[gate]\nbehaviour = "block"\nbaseline_samples = 5\n'
@@ -95,7 +96,25 @@ def test_without_a_run_a_harmless_edit_costs_one_call_a_case(bare):
     bare.prompt("Use English.")
     said = bare.command("blame", "cases", "--ref", "main").out
     assert "Blame found no case to search." in said
+    assert f"Calls: {len(TOPICS)} live, 0 replayed." in said
     assert len(bare.server.requests) == len(TOPICS)
+
+
+def test_without_a_run_one_cases_error_hides_no_change_of_behaviour(bare):
+    refusal = Raw(status=400, body='{"error": {"message": "too long"}}')
+    bare.server.reply = lambda seen: refusal if seen.prompt == "topic a" else obedient(seen)
+    bare.prompt("Use English.", "No JSON.")
+    said = bare.command("blame", "cases", "--ref", "main").out
+    assert "cases/system.md:3 alters the answers" in said
+    assert "too long" in said
+
+
+def test_without_a_run_blame_says_which_cases_it_cannot_judge(bare):
+    bare.write("cases/rows.csv", "prompt\n" + "".join(f"topic {n}\n" for n in range(60)))
+    bare.settle()
+    bare.prompt("Use English.")
+    said = bare.command("blame", "cases", "--ref", "main").out
+    assert "That leaves out 60 cases: to cover all, run pytest before blame." in said
 
 
 def test_the_verdict_counts_each_changed_case_once_and_leaves_out_none(bare):
