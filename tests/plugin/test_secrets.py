@@ -188,3 +188,12 @@ def test_a_key_that_only_the_settings_name_is_hidden_before_it_is_read(project, 
         result = project.run("cases", *flags, *OUTPUTS)
         assert (result.code, key in result.out) == (0, False)
         assert files_with(project, key) == written
+
+
+def test_an_ordinary_value_in_a_sessions_header_stays_in_the_answer(project, server):
+    project.env["TENANT"] = "acme-corp"
+    server.reply = "ok, acme-corp"
+    model = f'provider = "openai"\nname = "mock"\nbase_url = "{server.url}"\n'
+    project.suite([case("a")], model=model + 'headers = { X-Session-Id = "${TENANT}" }')
+    assert project.run("cases", "--genesis-update-baseline").code == 0
+    assert "genesis.baseline.json" in files_with(project, "ok, acme-corp")

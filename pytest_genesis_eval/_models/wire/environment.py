@@ -78,8 +78,15 @@ def key_variables(text: str, header: str = "") -> list[str]:
 
 
 def credentials_in(headers: Mapping[str, str]) -> list[str]:
-    """The variables in those headers that are named as carrying a credential."""
-    values = [value for header, value in headers.items() if _CREDENTIAL_HEADER.search(header)]
+    """The variables in those headers that are named as carrying a key.
+
+    A session's header does not count: its value may be an ordinary word, which answers hold.
+    """
+    values = [
+        value
+        for header, value in headers.items()
+        if _CREDENTIAL_HEADER.search(header) and HEADER_OF_A_KEY.search(header)
+    ]
     return [
         name for name in _VARIABLE.findall(" ".join(values)) if not _VERSION_VARIABLE.search(name)
     ]
