@@ -90,6 +90,18 @@ def answer(text):
     import httpx2
     return said(httpx2.post(URL, json=body(text), verify=False).json())
 """,
+    "httpx2, beside a finder of the old kind": """
+class Old:
+    def find_module(self, name, path=None):
+        return None
+
+if sys.version_info < (3, 12):
+    sys.meta_path.insert(1, Old())
+
+def answer(text):
+    import httpx2
+    return said(httpx2.post(URL, json=body(text), verify=False).json())
+""",
     "httpx2, with a fork in the place of httpx": """
 import httpx2, types
 sys.modules["httpx"] = httpx = types.ModuleType("fork")

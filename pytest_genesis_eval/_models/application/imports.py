@@ -34,7 +34,8 @@ class _Finder:
         if name not in self._listeners:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if spec := finder.find_spec(name, path, target):
+            # Python 3.11 still takes a finder that has only `find_module`.
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 loader: Any = spec.loader and _Loader(spec.loader, self._listeners[name])
                 spec.loader = loader
                 return spec
