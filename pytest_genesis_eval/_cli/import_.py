@@ -73,22 +73,28 @@ def _import_logs(paths: list[Path], options: Namespace) -> int:
         raise InputError("no case could be made of these logs, so nothing was written.")
     if not drafts:
         print("There is no new kind of case, so nothing was written.")
+        _warn_of_raw_logs(paths)
         return 0
     _write(drafts)
     replaced = "Email addresses, phone numbers, card numbers, IBANs and keys have stand-ins. "
     replaced += "Names, postal addresses and other identifiers, such as ID numbers,"
     kept = "Personal data and keys" if options.keep_personal_data else replaced
     print(f"{kept} are not replaced: read the files before you commit them.")
-    for path in filter(_could_be_committed, paths):
-        print(f"{shown(path)} itself has no stand-ins. Move it away, or add it to .gitignore.")
+    _warn_of_raw_logs(paths)
     print(f"Next: pytest {options.folder} --genesis-update-baseline")
     return 0
 
 
+def _warn_of_raw_logs(paths: list[Path]) -> None:
+    for path in filter(_could_be_committed, paths):
+        print(f"{shown(path)} itself has no stand-ins. Keep it out of git, or move it away.")
+
+
 def _could_be_committed(log: Path) -> bool:
-    """Says whether `git add .` would take it in."""
+    """Says whether git has it, or `git add .` would take it in."""
+    flags = ("--cached", "--others", "--exclude-standard")
     try:
-        return bool(git(log.parent, "ls-files", "--others", "--exclude-standard", "--", log.name))
+        return bool(git(log.parent, "ls-files", *flags, "--", log.name))
     except InputError:  # It is in no repository.
         return False
 

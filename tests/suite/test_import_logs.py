@@ -286,12 +286,14 @@ def test_a_raw_log_that_git_would_add_is_pointed_out(project, run):
     assert advice not in run(calls)
 
     project.git("init")
-    shutil.rmtree(project.root / "cases")
-    assert advice in run(calls)
+    assert advice in run(calls)  # It has no new case to write.
 
     project.write(".gitignore", "log.jsonl\n")
-    shutil.rmtree(project.root / "cases")
     assert advice not in run(calls)
+
+    project.git("add", "--force", "log.jsonl")
+    shutil.rmtree(project.root / "cases")
+    assert advice in run(calls)
 
 
 def test_stand_ins_are_in_every_file(project, run):
