@@ -98,6 +98,23 @@ def _execute(name: str, spec: ModuleSpec | None) -> None:
         raise
 
 
+def _is_shadowed(package: str, submodule: str, file: Path) -> bool:
+    """Say whether `import` would miss this file, for a namesake that is earlier on the path."""
+    spec = importlib.util.find_spec(package)
+    folders = spec and spec.submodule_search_locations
+    found = source_file(submodule, [Path(folder) for folder in folders or ()])
+    return found is None or not found.samefile(file)
+
+
+def _package_apart(spec: ModuleSpec) -> str:
+    """Make a package of one folder alone, and return the name of its own that it has."""
+    folders = list(spec.submodule_search_locations or ())
+    apart = ModuleSpec(f"{spec.name}_{digest(folders, 8)}", loader=None)
+    apart.submodule_search_locations = folders
+    sys.modules.setdefault(apart.name, importlib.util.module_from_spec(apart))
+    return apart.name
+
+
 def _import(module_name: str, folders: Sequence[Path]) -> ModuleType:
     """Import a module from the project's folders, or failing that from the installed packages."""
     file = source_file(module_name, folders)
@@ -109,8 +126,12 @@ def _import(module_name: str, folders: Sequence[Path]) -> ModuleType:
     importlib.invalidate_caches()
     top_name, dot, submodule = module_name.partition(".")
     spec = _project_spec(top_name, file, folders)
-    if spec is None or spec.origin is None or spec.loader is None:
+    if spec is None or file is None:
         return importlib.import_module(module_name)
+    if spec.origin is None:  # It is a folder without `__init__.py`.
+        if _is_shadowed(top_name, submodule, file):
+            top_name = _package_apart(spec)
+        return importlib.import_module(top_name + dot + submodule)
 
     namesake = sys.modules.get(top_name)
     if namesake is not None and getattr(namesake, "__file__", None) != spec.origin:

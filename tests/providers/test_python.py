@@ -65,12 +65,15 @@ def test_a_target_is_replayed_only_while_what_it_depends_on_is_unchanged(project
     assert project.run().code == 1
 
 
-def test_two_suites_keep_their_own_module_of_one_name(project):
-    for folder, word in (("one", "ok"), ("two", "no")):
-        project.write(f"{folder}/app.py", f"def answer(request): return {word!r}")
-        project.suite(case("a"), model=TARGET, folder=folder)
+@pytest.mark.parametrize("modules", [("app", "app"), ("shop.app", "shop.app"), ("app", "app.bot")])
+def test_two_suites_keep_their_own_module_of_one_name(project, modules):
+    for folder, word, module in zip(("one", "two"), ("ok", "no"), modules, strict=True):
+        source = f"def answer(request): return {word!r}"
+        project.write(f"{folder}/{module.replace('.', '/')}.py", source)
+        project.suite(case("a"), model=TARGET.replace("app:", f"{module}:"), folder=folder)
     suites = project.run().artifact["suites"]
     assert [suite["counts"]["passed"] for suite in suites] == [1, 0]
+    assert [suite["counts"]["failed"] for suite in suites] == [0, 1]
 
 
 @pytest.mark.parametrize(
