@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import uuid
 
 import psycopg
@@ -24,7 +25,8 @@ def server():
 
 
 @pytest.fixture
-def project(tmp_path, server):
+def project(tmp_path, server, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])  # A suite that loads here adds its folders.
     return Project(tmp_path, server)
 
 

@@ -38,12 +38,15 @@ def answer(text):
     return said(urllib3.request("POST", URL, json=body(text)).json())
 """,
     "aiohttp, by its package and by a module": """
-import asyncio, itertools
+import asyncio, itertools, time
 turns = itertools.count()
 
 def answer(text):
     if not next(turns):
         import aiohttp
+    # A thread that came any sooner would deadlock in Python 3.13 itself, without any hook.
+    while "aiohttp.client" not in sys.modules:
+        time.sleep(0.001)
     from aiohttp.client import ClientSession
 
     async def ask():

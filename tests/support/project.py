@@ -116,6 +116,10 @@ class Project:
         path.write_bytes(
             content if isinstance(content, bytes) else textwrap.dedent(content).encode()
         )
+        # Python misses an edit that keeps a file's size and comes within the same second.
+        if path.suffix == ".py":
+            for bytecode in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+                bytecode.unlink()
         return path
 
     def suite(self, cases=None, settings="", model=None, folder="cases"):
